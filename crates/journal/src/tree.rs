@@ -1,0 +1,108 @@
+//! The Merkle tree of RFC 6962, whose leaves are the journal's lines.
+
+use std::fmt;
+
+use ring::digest::{Context, SHA256};
+use serde::{Deserialize, Serialize};
+
+use crate::{FRAME_ENTRIES, Head};
+
+/// A SHA-256 digest, shown and serialised as lower-case hex.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Hash(#[serde(with = "hex::serde")] pub [u8; 32]);
+
+impl fmt::Display for Hash {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&hex::encode(self.0))
+    }
+}
+
+impl fmt::Debug for Hash {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Hash({self})")
+    }
+}
+
+fn sha256(parts: &[&[u8]]) -> Hash {
+    let mut context = Context::new(&SHA256);
+    for part in parts {
+        context.update(part);
+    }
+    Hash(context.finish().as_ref().try_into().expect("SHA-256 gives 32 bytes"))
+}
+
+/// The hash of a line, given without its newline.
+pub fn leaf_hash(line: &[u8]) -> Hash {
+    sha256(&[&[0], line])
+}
+
+fn node_hash(left: Hash, right: Hash) -> Hash {
+    sha256(&[&[1], &left.0, &right.0])
+}
+
+/// The root over complete subtrees, given from the largest (leftmost) to the smallest.
+fn join<'a>(peaks: impl DoubleEndedIterator<Item = &'a Hash>) -> Hash {
+    peaks.rev().copied().reduce(|right, left| node_hash(left, right)).unwrap_or_else(|| sha256(&[]))
+}
+
+/// A growing tree that keeps only what its root depends on: one hash for each set bit of its size.
+#[derive(Clone, Debug, Default)]
+pub struct Frontier {
+    size: u64,
+    peaks: Vec<Hash>,
+}
+
+impl Frontier {
+    pub fn push(&mut self, leaf: Hash) {
+        // As in adding one to a binary number, each carry merges two subtrees of equal size.
+        let kept = self.peaks.len() - self.size.trailing_ones() as usize;
+        let peak = self.peaks.drain(kept..).rfold(leaf, |right, left| node_hash(left, right));
+        self.peaks.push(peak);
+        self.size += 1;
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    pub fn root(&self) -> Hash {
+        join(self.peaks.iter())
+    }
+}
+
+/// The same tree, cut at the height of a frame, so that a stored hash can stand for a frame's lines.
+#[derive(Default)]
+pub(crate) struct FrameTree {
+    frames: Vec<Hash>,
+    above_frames: Frontier,
+    open_frame: Frontier,
+}
+
+impl FrameTree {
+    pub fn push_line(&mut self, line: &[u8]) {
+        self.open_frame.push(leaf_hash(line));
+        if self.open_frame.size() == FRAME_ENTRIES {
+            let frame = std::mem::take(&mut self.open_frame).root();
+            self.push_frame(frame);
+        }
+    }
+
+    pub fn push_frame(&mut self, frame: Hash) {
+        assert_eq!(self.open_frame.size(), 0, "segments begin where frames do");
+        self.frames.push(frame);
+        self.above_frames.push(frame);
+    }
+
+    /// The hashes of the complete frames.
+    pub fn frames(&self) -> &[Hash] {
+        &self.frames
+    }
+
+    pub fn head(&self) -> Head {
+        Head {
+            size: self.above_frames.size() * FRAME_ENTRIES + self.open_frame.size(),
+            root: join(self.above_frames.peaks.iter().chain(&self.open_frame.peaks)),
+        }
+    }
+}
