@@ -1,1 +1,38 @@
+//! Hourbook's accounting: plain functions over plain data, with no I/O, clock, randomness or async.
+//!
+//! The modules come in layers, and each imports only from its own and earlier ones.
 
+// Values.
+pub mod amount;
+pub mod calendar;
+pub mod digest;
+pub mod name;
+pub mod report;
+pub mod spelling;
+pub mod tokens;
+pub mod tree;
+
+// Rules.
+pub mod account;
+pub mod fold;
+pub mod hardware;
+pub mod holds;
+pub mod lots;
+pub mod policy;
+pub mod pricing;
+pub mod reallocation;
+pub mod runs;
+pub mod settling;
+
+// The ledger.
+pub mod apply;
+pub mod command;
+pub mod decide;
+pub mod entry;
+pub mod refusal;
+pub mod state;
+
+// Read-only.
+pub mod balance;
+pub mod fairshare;
+pub mod usage;

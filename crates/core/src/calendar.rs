@@ -1,0 +1,177 @@
+//! Instants are UTC; days and months are those of the ledger's zone.
+
+use std::{fmt, ops, str::FromStr, sync::LazyLock};
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use jiff::{
+    SignedDuration, Span, Timestamp,
+    civil::{self, Date},
+    tz::{TimeZone, TimeZoneDatabase},
+};
+
+use crate::spelling::{Misspelt, spelt};
+
+pub const HOUR_SECONDS: i64 = 3_600;
+pub const DAY_SECONDS: i64 = 86_400;
+
+/// A whole second of UTC, from 1970 to 2199.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, BorshSerialize, BorshDeserialize)]
+pub struct Instant(i64);
+
+impl Instant {
+    const LAST_SECOND: i64 = Day::LAST.0 as i64 * DAY_SECONDS;
+
+    pub fn from_epoch_seconds(seconds: i64) -> Option<Self> {
+        (0..=Self::LAST_SECOND).contains(&seconds).then_some(Self(seconds))
+    }
+
+    pub fn epoch_seconds(self) -> i64 {
+        self.0
+    }
+
+    /// Stops at the ends of the calendar.
+    pub fn plus_seconds(self, seconds: i64) -> Self {
+        Self(self.0.saturating_add(seconds).clamp(0, Self::LAST_SECOND))
+    }
+
+    pub fn timestamp(self) -> Timestamp {
+        Timestamp::from_second(self.0).expect("our calendar is within jiff's")
+    }
+}
+
+impl From<Timestamp> for Instant {
+    fn from(timestamp: Timestamp) -> Self {
+        Self(0).plus_seconds(timestamp.as_second())
+    }
+}
+
+impl ops::Sub for Instant {
+    /// Seconds.
+    type Output = i64;
+
+    fn sub(self, earlier: Self) -> i64 {
+        self.0 - earlier.0
+    }
+}
+
+impl FromStr for Instant {
+    type Err = Misspelt;
+
+    fn from_str(text: &str) -> Result<Self, Misspelt> {
+        let instant = text.parse::<Timestamp>().ok().and_then(|time| Self::from_epoch_seconds(time.as_second()));
+        instant.ok_or_else(|| Misspelt::new(text, "a time from 1970 to 2199: write it as 2026-01-30T08:00:00Z"))
+    }
+}
+
+impl fmt::Display for Instant {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(&self.timestamp(), f)
+    }
+}
+
+spelt!(Instant, "a time in RFC 3339, such as 2026-01-30T08:00:00Z");
+
+/// A calendar day, from 1970 to 2199.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, BorshSerialize, BorshDeserialize)]
+pub struct Day(i32);
+
+impl Day {
+    pub const FIRST: Self = Self(0);
+    /// 31 December 2199. Arithmetic stops here, so nothing may be dated on it.
+    pub const LAST: Self = Self(84_005);
+    const EPOCH: Date = civil::date(1970, 1, 1);
+
+    fn from_date(date: Date) -> Self {
+        Self::FIRST.plus_days((date.duration_since(Self::EPOCH).as_secs() / DAY_SECONDS) as i32)
+    }
+
+    pub fn date(self) -> Date {
+        Self::EPOCH.saturating_add(SignedDuration::from_secs(i64::from(self.0) * DAY_SECONDS))
+    }
+
+    pub fn plus_days(self, days: i32) -> Self {
+        Self(self.0.saturating_add(days).clamp(Self::FIRST.0, Self::LAST.0))
+    }
+
+    /// The same day of a later month, or that month's last: 31 August plus six is the last of February.
+    pub fn plus_months(self, months: u32) -> Self {
+        let months = Span::new().try_months(months).ok();
+        months.and_then(|months| self.date().checked_add(months).ok()).map_or(Self::LAST, Self::from_date)
+    }
+
+    pub fn first_of_month(self) -> Self {
+        Self::from_date(self.date().first_of_month())
+    }
+}
+
+impl ops::Sub for Day {
+    /// Days.
+    type Output = i32;
+
+    fn sub(self, earlier: Self) -> i32 {
+        self.0 - earlier.0
+    }
+}
+
+impl FromStr for Day {
+    type Err = Misspelt;
+
+    fn from_str(text: &str) -> Result<Self, Misspelt> {
+        // jiff would also read a time after the date, and drop it in silence.
+        let date = Some(text.trim()).filter(|text| text.len() == 10).and_then(|text| text.parse::<Date>().ok());
+        let day = date.filter(|date| (Self::EPOCH..Self::LAST.date()).contains(date)).map(Self::from_date);
+        day.ok_or_else(|| Misspelt::new(text, "a day from 1970 to 2199: write year-month-day, such as 2026-01-30"))
+    }
+}
+
+impl fmt::Display for Day {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(&self.date(), f)
+    }
+}
+
+spelt!(Day, "a day in the ledger's zone, such as 2026-01-30");
+
+/// An IANA time zone, by the rules built into the program, so that every machine replays a journal alike.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Zone(TimeZone);
+
+impl Default for Zone {
+    fn default() -> Self {
+        Self(TimeZone::UTC)
+    }
+}
+
+impl Zone {
+    pub fn day_of(&self, instant: Instant) -> Day {
+        let local_seconds = instant.0 + i64::from(self.0.to_offset(instant.timestamp()).seconds());
+        Day::FIRST.plus_days(local_seconds.div_euclid(DAY_SECONDS) as i32)
+    }
+
+    pub fn start_of(&self, day: Day) -> Instant {
+        self.0.to_timestamp(day.date().into()).expect("our calendar is within jiff's").into()
+    }
+
+    pub fn rules(&self) -> &TimeZone {
+        &self.0
+    }
+}
+
+impl FromStr for Zone {
+    type Err = Misspelt;
+
+    fn from_str(text: &str) -> Result<Self, Misspelt> {
+        static ZONES: LazyLock<TimeZoneDatabase> = LazyLock::new(TimeZoneDatabase::bundled);
+        let zone = ZONES.get(text.trim()).ok().filter(|zone| zone.iana_name().is_some());
+        zone.map(Self)
+            .ok_or_else(|| Misspelt::new(text, "a time zone: write its IANA name, such as Europe/Berlin or UTC"))
+    }
+}
+
+impl fmt::Display for Zone {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.0.iana_name().unwrap_or("UTC"))
+    }
+}
+
+spelt!(Zone, "an IANA time zone, such as Europe/Berlin");

@@ -1,0 +1,200 @@
+//! Everything that can be asked of the ledger. An entry keeps its command whole, as the facts it was decided from.
+
+use std::sync::Arc;
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use crate::{
+    amount::{Figure, Su},
+    calendar::{Day, Instant, Zone},
+    digest::Digest,
+    name::{AccountName, Label, Text},
+    policy::Policy,
+    report::{Report, RunKey},
+    tokens::Role,
+    tree::{Shares, Tree},
+    words,
+};
+
+/// A command, who gave it and how it came.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Request {
+    pub actor: Text,
+    pub source: Option<Source>,
+    pub command: Command,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema, BorshSerialize, BorshDeserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Source {
+    Kafka(Position),
+    File {
+        name: Text,
+        line: u64,
+    },
+    /// The caller's idempotency key.
+    Key(Text),
+}
+
+/// Where a message lay in Kafka.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema, BorshSerialize, BorshDeserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Position {
+    pub topic: Text,
+    pub partition: i32,
+    pub offset: i64,
+    /// Of the payload, to notice a topic that was made anew.
+    pub crc32: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[expect(clippy::large_enum_variant, reason = "nearly every command is a report, so a box would only add work")]
+pub enum Command {
+    /// The first entry, and only that.
+    Begin {
+        #[schemars(with = "String")]
+        ledger: Uuid,
+        timezone: Zone,
+        policy: Arc<Policy>,
+    },
+    SetPolicy {
+        policy: Arc<Policy>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        from: Option<Day>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<Text>,
+    },
+    OpenAccount(AccountName, Opening),
+    ImportTree(Tree),
+    Grant(AccountName, Grant),
+    Purchase(AccountName, Purchase),
+    AddHardware(AccountName, Nodes),
+    /// Posts the earliest difference between the fold and the journal.
+    Settle {
+        account: AccountName,
+        through: Day,
+    },
+    Report(Report),
+    /// Looks at a run again by the clock, which releases its hold if it is overdue.
+    Release {
+        cluster: Label,
+        run: RunKey,
+    },
+    Reject(Rejection),
+    Resolve {
+        rejection: Digest,
+        outcome: Resolution,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<Text>,
+    },
+    /// Records the source's Kafka position, which only duplicates have advanced.
+    Advance,
+    /// Messages may have been missed. The partition is read again from its earliest offset.
+    Gap {
+        topic: Text,
+        partition: i32,
+        cause: Text,
+    },
+    CreateToken {
+        name: Label,
+        role: Role,
+        hash: Digest,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        expires_at: Option<Instant>,
+    },
+    RevokeToken {
+        name: Label,
+    },
+}
+
+/// Registers an account, and so starts its cycle.
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Opening {
+    /// One of the policy's kinds; its default kind if left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<Label>,
+    /// The day its periods count from; today if left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<Day>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<AccountName>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shares: Option<Shares>,
+}
+
+/// Credit given by hand.
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Grant {
+    pub amount: Su,
+    /// Its first day; today if left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at: Option<Day>,
+    /// It lapses as this day begins; as the policy says if left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expires: Option<Day>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Text>,
+}
+
+/// Credit that is paid for.
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Purchase {
+    pub amount: Su,
+    /// Its first day; today if left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at: Option<Day>,
+    /// In all, in the policy's currency; by the policy's price if left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub price: Option<Figure>,
+    /// What pays for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fund: Option<Text>,
+    /// The order's number.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub order: Option<Text>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Text>,
+}
+
+/// Like nodes that an account has bought.
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Nodes {
+    pub nodes: u32,
+    pub cores_per_node: u32,
+    #[serde(default)]
+    pub gpus_per_node: u32,
+    /// In all, in the policy's currency.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub price: Option<Figure>,
+    /// The day their warranty begins; today if left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at: Option<Day>,
+}
+
+/// A row or message that could not be booked. Its bytes are kept outside the journal, under `id`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, BorshSerialize, BorshDeserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rejection {
+    pub id: Digest,
+    pub cause: Text,
+    /// The zone that its local times were read in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timezone: Option<Text>,
+    /// The cluster that was given for input that names none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<Label>,
+}
+
+words! {
+    #[derive(JsonSchema, BorshSerialize, BorshDeserialize)]
+    Resolution { Retried = "retried", Dismissed = "dismissed" }
+}

@@ -1,0 +1,127 @@
+//! A command gives one entry, nothing, or a refusal. The same inputs always give the same answer.
+
+mod accounts;
+mod deposits;
+mod records;
+mod runs;
+
+use crate::{
+    amount::Su,
+    calendar::{Day, Instant},
+    command::{Command, Request, Resolution},
+    entry::{Book, Centre, Effect, Entry, EntryKind, FORMAT, Posting},
+    name::AccountName,
+    refusal::Refusal,
+    runs::Job,
+    state::State,
+};
+
+/// What a command needs from history, which the caller looks up.
+#[derive(Debug, Default, Clone)]
+pub struct Recalled {
+    pub job: Job,
+    /// The entry that already bears the command's idempotency key.
+    pub keyed: Option<Box<Entry>>,
+    /// Whether the command's rejection is on record, and if so how it was resolved.
+    pub rejection: Option<Option<Resolution>>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "nearly every decision is an entry, so a box would only add work")]
+pub enum Decision {
+    Append(Entry),
+    /// The ledger already is as the command would make it.
+    Nothing,
+    /// A report that loses to an earlier one, and contradicts it in span, account or user.
+    Contradicted,
+    /// The same command came with this key before, and gave this entry.
+    Repeat(Box<Entry>),
+}
+
+/// The part of an entry that a rule decides.
+struct Draft {
+    kind: EntryKind,
+    effective_at: Option<Instant>,
+    effect: Option<Effect>,
+    postings: Vec<Posting>,
+}
+
+impl Draft {
+    /// An entry that takes effect as it is recorded, and whose facts say it all.
+    fn plain(kind: EntryKind) -> Self {
+        Self { kind, effective_at: None, effect: None, postings: Vec::new() }
+    }
+
+    fn dated(kind: EntryKind, state: &State, day: Day, effect: Effect) -> Self {
+        Self { effective_at: Some(state.zone.start_of(day)), effect: Some(effect), ..Self::plain(kind) }
+    }
+
+    /// Moves `amount` from the centre's book to the account, or back if it is negative.
+    fn post(&mut self, account: &AccountName, amount: Su, centre: Centre) {
+        for (book, amount) in [(Book::Account(account.clone()), amount), (Book::Centre(centre), -amount)] {
+            match self.postings.iter_mut().find(|posting| posting.book == book) {
+                Some(posting) => posting.amount += amount,
+                None => self.postings.push(Posting { book, amount }),
+            }
+        }
+        self.postings.retain(|posting| !posting.amount.is_zero());
+    }
+}
+
+pub fn decide(state: &State, recalled: &Recalled, request: &Request, now: Instant) -> Result<Decision, Refusal> {
+    let command = &request.command;
+    if let Some(earlier) = &recalled.keyed {
+        let reused =
+            || format!("this idempotency key was used for another request, entry {}; use a new one", earlier.seq);
+        return (earlier.facts == *command)
+            .then(|| Decision::Repeat(earlier.clone()))
+            .ok_or_else(|| Refusal::Conflict(reused()));
+    }
+    if (state.seq == 0) != matches!(command, Command::Begin { .. }) {
+        return Err(Refusal::Conflict("a ledger is begun by its first entry, and only by that".into()));
+    }
+    let draft = match command {
+        Command::Begin { policy, .. } => policy.check().map(|()| Some(Draft::plain(EntryKind::Ledger)))?,
+        Command::SetPolicy { policy, from, .. } => records::set_policy(state, policy, *from, now)?,
+        Command::OpenAccount(name, opening) => Some(accounts::open(state, name, opening, now)?),
+        Command::ImportTree(tree) => accounts::import_tree(state, tree)?,
+        Command::Grant(name, grant) => Some(deposits::grant(state, name, grant, now)?),
+        Command::Purchase(name, purchase) => Some(deposits::purchase(state, name, purchase, now)?),
+        Command::AddHardware(name, nodes) => Some(deposits::add_hardware(state, name, nodes, now)?),
+        Command::Settle { account, through } => deposits::settle(state, account, *through, now)?,
+        Command::Report(report) => match runs::loses(&recalled.job, report) {
+            Some(decision) => return Ok(decision),
+            None => Some(runs::report(state, &recalled.job, report, now)?),
+        },
+        Command::Release { .. } => runs::release(state, &recalled.job, now),
+        Command::Reject(_) => recalled.rejection.is_none().then(|| Draft::plain(EntryKind::Rejection)),
+        Command::Resolve { rejection, .. } => records::resolve(rejection, recalled)?,
+        Command::Advance => records::advance(state, request.source.as_ref()),
+        Command::Gap { .. } => Some(Draft::plain(EntryKind::Gap)),
+        Command::CreateToken { name, expires_at, .. } => Some(records::create_token(state, name, *expires_at, now)?),
+        Command::RevokeToken { name } => records::revoke_token(state, name)?,
+    };
+    let Some(Draft { kind, effective_at, effect, postings }) = draft else { return Ok(Decision::Nothing) };
+    Ok(Decision::Append(Entry {
+        v: FORMAT,
+        seq: state.seq + 1,
+        kind,
+        recorded_at: now,
+        effective_at: effective_at.unwrap_or(now),
+        actor: request.actor.clone(),
+        source: request.source.clone(),
+        facts: command.clone(),
+        effect,
+        postings,
+    }))
+}
+
+/// The day that a command is dated: today, unless it names one that is not a likely slip of the hand.
+fn dated(state: &State, given: Option<Day>, field: &'static str, now: Instant) -> Result<Day, Refusal> {
+    let today = state.today(now);
+    let day = given.unwrap_or(today);
+    if day > today.plus_months(5 * 12) || day.plus_months(30 * 12) < today {
+        return Err(Refusal::field(field, format!("{day} is over 5 years ahead or 30 years back; check the year")));
+    }
+    Ok(day)
+}

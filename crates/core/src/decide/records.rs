@@ -1,0 +1,70 @@
+//! Entries that move no credit: policies, tokens, rejections and Kafka positions.
+
+use super::{Draft, Recalled, dated};
+use crate::{
+    calendar::{Day, Instant},
+    command::Source,
+    digest::Digest,
+    entry::{Effect, EntryKind},
+    name::Label,
+    policy::Policy,
+    refusal::Refusal,
+    state::State,
+};
+
+pub(super) fn set_policy(
+    state: &State,
+    policy: &Policy,
+    from: Option<Day>,
+    now: Instant,
+) -> Result<Option<Draft>, Refusal> {
+    policy.check()?;
+    let from = dated(state, from, "from", now)?;
+    // An account whose kind is gone would lose its grants without a word.
+    for (name, account) in &state.accounts {
+        let kind = account.registration.as_ref().and_then(|registration| registration.kind.as_ref());
+        if let Some(kind) = kind.filter(|kind| !policy.kinds.contains_key(*kind)) {
+            return Err(Refusal::field(
+                "kinds",
+                format!("account {name} is of kind {kind}; keep a [kinds.{kind}] table"),
+            ));
+        }
+    }
+    Ok((policy != state.policies.on(from))
+        .then(|| Draft::dated(EntryKind::Policy, state, from, Effect::Policy { from })))
+}
+
+pub(super) fn resolve(rejection: &Digest, recalled: &Recalled) -> Result<Option<Draft>, Refusal> {
+    let unknown =
+        || Refusal::Unknown(format!("there is no rejection {rejection}; `hourbook rejected list` shows them"));
+    Ok(recalled.rejection.ok_or_else(unknown)?.is_none().then(|| Draft::plain(EntryKind::Resolution)))
+}
+
+pub(super) fn advance(state: &State, source: Option<&Source>) -> Option<Draft> {
+    let Some(Source::Kafka(position)) = source else { return None };
+    let stored = state.positions.get(&(position.topic.clone(), position.partition));
+    (stored != Some(position)).then(|| Draft::plain(EntryKind::Position))
+}
+
+pub(super) fn create_token(
+    state: &State,
+    name: &Label,
+    expires_at: Option<Instant>,
+    now: Instant,
+) -> Result<Draft, Refusal> {
+    if state.tokens.values().any(|token| token.name == *name && token.is_valid(now)) {
+        return Err(Refusal::Conflict(format!("a token named {name} is in use; revoke it, or choose another name")));
+    }
+    if expires_at.is_some_and(|expiry| expiry <= now) {
+        return Err(Refusal::field("expires", "give a time in the future"));
+    }
+    Ok(Draft::plain(EntryKind::Token))
+}
+
+pub(super) fn revoke_token(state: &State, name: &Label) -> Result<Option<Draft>, Refusal> {
+    let mut named = state.tokens.values().filter(|token| token.name == *name).peekable();
+    if named.peek().is_none() {
+        return Err(Refusal::Unknown(format!("there is no token {name}; `hourbook token list` shows them")));
+    }
+    Ok(named.any(|token| token.revoked_at.is_none()).then(|| Draft::plain(EntryKind::Token)))
+}

@@ -1,0 +1,125 @@
+//! A report books the difference between the runs that all of a job's reports give and those already booked.
+
+use super::{Decision, Draft};
+use crate::{
+    amount::Su,
+    calendar::Instant,
+    entry::{Booking, Centre, Effect, EntryKind, Mend},
+    holds,
+    pricing::price,
+    refusal::Refusal,
+    report::Report,
+    runs::{Job, Resolved, Run, Status, conflicts, outweighs, resolve},
+    state::State,
+};
+
+/// Far above the three or four that a run has, or the few dozen of a job resized many times.
+const MOST_REPORTS: usize = 500;
+
+pub(super) fn loses(job: &Job, report: &Report) -> Option<Decision> {
+    if job.reports.contains(report) {
+        return Some(Decision::Nothing);
+    }
+    let winner = job.reports.iter().find(|kept| outweighs(kept, report))?;
+    Some(if conflicts(winner, report).next().is_some() { Decision::Contradicted } else { Decision::Nothing })
+}
+
+pub(super) fn report(state: &State, job: &Job, report: &Report, now: Instant) -> Result<Draft, Refusal> {
+    report.check(now)?;
+    if job.reports.len() >= MOST_REPORTS {
+        return Err(Refusal::Conflict(format!("its job has {MOST_REPORTS} differing reports already; check the feed")));
+    }
+    Ok(rebook(state, job, Some(report), now))
+}
+
+pub(super) fn release(state: &State, job: &Job, now: Instant) -> Option<Draft> {
+    Some(rebook(state, job, None, now)).filter(|draft| draft.kind == EntryKind::Release)
+}
+
+fn rebook(state: &State, job: &Job, report: Option<&Report>, now: Instant) -> Draft {
+    let reports: Vec<&Report> = job.reports.iter().chain(report).collect();
+    let mut mended: Vec<&Run> = job.runs.iter().collect();
+    let mut fresh = Vec::new();
+    for resolved in resolve(&reports) {
+        let earlier = mended.iter().position(|run| run.facts.key() == resolved.facts.key());
+        let booking = book(state, &resolved, earlier.map(|place| mended[place]), now);
+        match earlier.filter(|place| stands(mended[*place], &resolved.facts, &booking)) {
+            Some(place) => drop(mended.remove(place)),
+            None => fresh.push((resolved.facts, booking)),
+        }
+    }
+    // An auditor's index may list them in another order.
+    mended.sort_by_key(|run| run.facts.key());
+
+    let mut draft = Draft::plain(kind_of(&mended, &fresh));
+    draft.effective_at = fresh.first().map(|(facts, _)| facts).or(report).map(|facts| facts.start);
+    for run in mended.iter().filter(|run| run.booked.status == Status::Charged) {
+        draft.post(run.facts.account_or_none(), run.booked.amount, Centre::Used);
+    }
+    for (facts, booking) in fresh.iter().filter(|(_, booking)| booking.status == Status::Charged) {
+        draft.post(facts.account_or_none(), -booking.amount, Centre::Used);
+    }
+    let with_facts = |(facts, booking)| Booking { run: (report != Some(&facts)).then(|| Box::new(facts)), ..booking };
+    let booked = fresh.into_iter().map(with_facts).collect();
+    draft.effect = Some(Effect::Runs { mends: mended.into_iter().map(mend).collect(), booked });
+    draft
+}
+
+fn book(state: &State, resolved: &Resolved, earlier: Option<&Run>, now: Instant) -> Booking {
+    let day = state.zone.day_of(resolved.facts.start);
+    let version = state.policies.version_on(day);
+    let policy = &version.policy;
+    let valued = |run: &Report| match run.end {
+        Some(_) => price(policy, run, day, run.elapsed_seconds)
+            .map_or((Status::Unpriced, Su::ZERO), |su| (Status::Charged, su)),
+        None if now >= holds::overdue_at(&policy.holds, run) => (Status::Overdue, Su::ZERO),
+        None => (Status::Held, price(policy, run, day, holds::limit_seconds(&policy.holds, run)).unwrap_or(Su::ZERO)),
+    };
+    let value = if resolved.waits { (Status::Waiting, Su::ZERO) } else { valued(&resolved.facts) };
+    // A report that only confirms a charge must not reprice it under a policy that was backdated since.
+    let confirmed = earlier
+        .filter(|run| run.booked.status == Status::Charged && run.booked.day == day && valued(&run.facts) == value);
+    let (status, amount, policy) = match confirmed {
+        Some(Run { booked, .. }) => (booked.status, booked.amount, booked.policy),
+        None => (value.0, value.1, version.seq),
+    };
+    Booking { run: None, status, day, amount, policy, flags: resolved.flags.clone() }
+}
+
+fn stands(run: &Run, facts: &Report, booking: &Booking) -> bool {
+    let booked = &run.booked;
+    run.facts == *facts
+        && (booked.status, booked.amount, &booked.flags) == (booking.status, booking.amount, &booking.flags)
+}
+
+fn mend(Run { facts, booked }: &Run) -> Mend {
+    let account = facts.account_or_none().clone();
+    Mend { seq: booked.seq, run: facts.key(), account, status: booked.status, day: booked.day, amount: booked.amount }
+}
+
+fn kind_of(mended: &[&Run], fresh: &[(Report, Booking)]) -> EntryKind {
+    fn measures(run: &Report) -> impl PartialEq {
+        (run.account_or_none(), run.elapsed_seconds, run.cpus, run.gpu_count())
+    }
+    let mut new: Vec<&(Report, Booking)> = fresh.iter().collect();
+    for Run { facts, booked } in mended.iter().filter(|run| run.booked.status.counts_as_usage()) {
+        let confirmed = new.iter().position(|(other, booking)| {
+            (booking.status, booking.day, booking.amount) == (booked.status, booked.day, booked.amount)
+                && measures(other) == measures(facts)
+        });
+        let Some(place) = confirmed else { return EntryKind::Adjustment };
+        new.remove(place);
+    }
+    let books = |status| new.iter().any(|(_, booking)| booking.status == status);
+    if books(Status::Charged) {
+        EntryKind::Charge
+    } else if books(Status::Unpriced) {
+        EntryKind::Unpriced
+    } else if books(Status::Held) {
+        EntryKind::Hold
+    } else if mended.iter().any(|run| run.booked.status == Status::Held) {
+        EntryKind::Release
+    } else {
+        EntryKind::Note
+    }
+}

@@ -1,0 +1,83 @@
+//! Names that come from Slurm or from people.
+
+use std::{borrow::Borrow, fmt, str::FromStr};
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use compact_str::CompactString;
+use serde::Serialize;
+
+use crate::spelling::{Misspelt, spelt};
+
+macro_rules! name {
+    ($(#[$doc:meta])* $type:ident, $longest_bytes:literal, $case:expr, $description:literal) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, BorshSerialize, BorshDeserialize)]
+        pub struct $type(CompactString);
+
+        impl $type {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl FromStr for $type {
+            type Err = Misspelt;
+
+            fn from_str(text: &str) -> Result<Self, Misspelt> {
+                let name: CompactString = $case(text.trim());
+                if name.is_empty() || name.len() > $longest_bytes || name.contains(char::is_control) {
+                    let expected = concat!($description, ": use 1 to ", $longest_bytes, " bytes and no control characters");
+                    return Err(Misspelt::new(text, expected));
+                }
+                Ok(Self(name))
+            }
+        }
+
+        impl fmt::Display for $type {
+            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+
+        impl Borrow<str> for $type {
+            fn borrow(&self) -> &str {
+                &self.0
+            }
+        }
+
+        spelt!(@read $type, $description);
+    };
+}
+
+name!(
+    /// An account, lower-cased as Slurm does.
+    AccountName, 128, CompactString::from_str_to_lowercase, "an account name"
+);
+name!(
+    /// A cluster, QOS, GPU type, account kind or token, lower-cased.
+    Label, 128, CompactString::from_str_to_lowercase, "a name"
+);
+name!(
+    /// A user, partition, node list or reason, with its case kept.
+    Text, 4096, CompactString::new, "a line of text"
+);
+
+impl AccountName {
+    /// The top of Slurm's tree.
+    pub const ROOT: Self = Self(CompactString::const_new("root"));
+    /// Where runs that Slurm reported without an account are booked.
+    pub const NONE: Self = Self(CompactString::const_new("(none)"));
+}
+
+impl Label {
+    /// The type of GPUs that Slurm counted without one.
+    pub const UNTYPED: Self = Self(CompactString::const_new("untyped"));
+}
+
+impl Text {
+    /// Any text made to fit: control characters become spaces and the rest is cut at 500 characters.
+    pub fn fitted(text: &str) -> Self {
+        let fitted: String = text.chars().take(500).map(|c| if c.is_control() { ' ' } else { c }).collect();
+        fitted.parse().unwrap_or(Self(CompactString::const_new("?")))
+    }
+}

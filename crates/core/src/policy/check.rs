@@ -1,0 +1,112 @@
+//! Mistakes in a policy that its types cannot rule out.
+
+use std::ops::RangeInclusive;
+
+use super::{BadPolicy, Bins, Conversion, Kind, LotKind, Policy, Rate};
+use crate::amount::{Figure, Su};
+
+const MOST_RATES: usize = 1_000;
+const MONTHS: RangeInclusive<u32> = 1..=1_200;
+const HOURS: RangeInclusive<u32> = 1..=43_800;
+
+fn require(holds: bool, field: &str, remedy: &str) -> Result<(), BadPolicy> {
+    if holds { Ok(()) } else { Err(BadPolicy(format!("{field}: {remedy}"))) }
+}
+
+fn within(value: Option<u32>, range: RangeInclusive<u32>, field: &str) -> Result<(), BadPolicy> {
+    let remedy = format!("give a whole number from {} to {}", range.start(), range.end());
+    require(value.is_none_or(|value| range.contains(&value)), field, &remedy)
+}
+
+fn depositable(amount: Option<Su>, field: &str) -> Result<(), BadPolicy> {
+    let holds = amount.is_none_or(|amount| amount > Su::ZERO && amount <= Su::LARGEST);
+    require(holds, field, "give more than 0 and at most 10^12 SU, or leave it out")
+}
+
+impl Policy {
+    pub fn check(&self) -> Result<(), BadPolicy> {
+        self.check_rates()?;
+        within(Some(self.holds.hours_without_limit), HOURS, "holds.hours_without_limit")?;
+        within(Some(self.holds.grace_hours), HOURS, "holds.grace_hours")?;
+        self.check_credit()?;
+        self.kinds.iter().try_for_each(|(name, kind)| self.check_kind(kind, &format!("kinds.{name}")))?;
+        self.conversion.iter().try_for_each(check_conversion)?;
+        depositable(self.purchase.least, "purchase.least")?;
+        within(self.purchase.forfeited_after_months, MONTHS, "purchase.forfeited_after_months")?;
+        require(!self.fairshare.dampening.is_zero(), "fairshare.dampening", "give more than 0; Slurm's default is 1")
+    }
+
+    fn check_rates(&self) -> Result<(), BadPolicy> {
+        let count_fits = (1..=MOST_RATES).contains(&self.rates.len());
+        require(count_fits, "rates", "give 1 to 1,000 [[rates]] tables; `hourbook policy preset default` shows one")?;
+        for (place, rate) in self.rates.iter().enumerate() {
+            let field = format!("rates, number {}", place + 1);
+            let joined = rate.partitions.iter().any(|partition| partition.as_str().contains(','));
+            require(!joined, &field, "list each partition on its own, as in [\"a\", \"b\"]")?;
+            if let Some(earlier) = self.rates[..place].iter().position(|earlier| hides(earlier, rate)) {
+                let remedy = format!("it can never apply, as number {} fits all its runs; put it first", earlier + 1);
+                return require(false, &field, &remedy);
+            }
+        }
+        Ok(())
+    }
+
+    fn check_credit(&self) -> Result<(), BadPolicy> {
+        let credit = &self.credit;
+        let mut order = credit.spending_order.clone();
+        order.sort();
+        require(order == LotKind::ALL, "credit.spending_order", "list converted, granted and purchased, once each")?;
+        within(credit.cycle_months, MONTHS, "credit.cycle_months")?;
+        let lapses_with_nothing = credit.manual_grants_lapse && credit.cycle_months.is_none();
+        require(!lapses_with_nothing, "credit.manual_grants_lapse", "it needs credit.cycle_months")?;
+        let default_is_known = credit.default_kind.as_ref().is_none_or(|kind| self.kinds.contains_key(kind));
+        require(default_is_known, "credit.default_kind", "name one of the [kinds.NAME] tables")
+    }
+
+    fn check_kind(&self, kind: &Kind, field: &str) -> Result<(), BadPolicy> {
+        depositable(kind.opening_grant, &format!("{field}.opening_grant"))?;
+        depositable(kind.period_grant, &format!("{field}.period_grant"))?;
+        depositable(kind.least_purchase, &format!("{field}.least_purchase"))?;
+        require(kind.period_grant.is_none() || kind.bins.is_none(), field, "give period_grant or bins, not both")?;
+        let periodic = kind.period_grant.is_some() || kind.bins.is_some();
+        require(
+            !periodic || self.credit.cycle_months.is_some(),
+            field,
+            "a grant each period needs credit.cycle_months",
+        )?;
+        kind.bins.iter().try_for_each(|bins| check_bins(bins, &format!("{field}.bins")))
+    }
+}
+
+fn hides(earlier: &Rate, later: &Rate) -> bool {
+    fn covers<T: PartialEq>(earlier: &[T], later: &[T]) -> bool {
+        earlier.is_empty() || !later.is_empty() && later.iter().all(|name| earlier.contains(name))
+    }
+    covers(&earlier.partitions, &later.partitions)
+        && covers(&earlier.qos, &later.qos)
+        && covers(&earlier.clusters, &later.clusters)
+        && (earlier.gpu.is_some() || earlier.gpu_types.is_empty())
+}
+
+fn check_bins(bins: &Bins, field: &str) -> Result<(), BadPolicy> {
+    let (amounts, steps) = (format!("{field}.amounts"), format!("{field}.steps"));
+    bins.amounts.iter().try_for_each(|amount| depositable(Some(*amount), &amounts))?;
+    require(bins.amounts.is_sorted_by(|low, high| low < high), &amounts, "list them from the lowest up, once each")?;
+    require(bins.amounts.contains(&bins.first), &format!("{field}.first"), "give one of the amounts")?;
+    for (place, step) in bins.steps.iter().enumerate() {
+        let mut percents = step.over_percent.iter().chain(&step.from_percent);
+        require(percents.all(|percent| *percent <= 10_000.into()), &steps, "give percentages from 0 to 10000")?;
+        let always_fits = step.under_su.is_none() && step.over_percent.is_none() && step.from_percent.is_none();
+        let is_last = place + 1 == bins.steps.len();
+        require(always_fits == is_last, &steps, "the last step, and only it, has no condition, as in { move = -2 }")?;
+    }
+    require(!bins.steps.is_empty(), &steps, "give at least one, as in { move = 0 }")
+}
+
+fn check_conversion(terms: &Conversion) -> Result<(), BadPolicy> {
+    within(Some(terms.hours_a_year), 1..=8_784, "conversion.hours_a_year")?;
+    require(terms.availability <= Figure::ONE, "conversion.availability", "give a share from 0 to 1, such as 0.95")?;
+    within(Some(terms.warranty_years), 1..=50, "conversion.warranty_years")?;
+    within(Some(terms.years_after_warranty), 0..=50, "conversion.years_after_warranty")?;
+    within(Some(terms.every_months), MONTHS, "conversion.every_months")
+}

@@ -1,0 +1,144 @@
+//! A centre's rules: one TOML file, checked on load and kept in the journal.
+
+mod check;
+mod credit;
+mod rates;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use self::{
+    credit::{Bins, Conversion, Credit, Kind, LotKind, Measure, PartPeriod, Purchase, Step},
+    rates::{Holds, Rate},
+};
+use crate::{
+    amount::{Currency, Figure},
+    calendar::{Day, Zone},
+    name::{Label, Text},
+    words,
+};
+
+pub const LONGEST_POLICY_BYTES: usize = 1 << 20;
+
+/// Each shipped policy's name and commented file.
+pub const PRESETS: &[(&str, &str)] =
+    &[("default", include_str!("../../presets/default.toml")), ("hpc3", include_str!("../../presets/hpc3.toml"))];
+
+pub fn preset(name: &str) -> Option<&'static str> {
+    PRESETS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, file)| *file)
+}
+
+/// What is wrong with a policy, and where.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct BadPolicy(String);
+
+/// A centre's rules.
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<Text>,
+    /// The zone that `init` gives a new ledger. A later policy cannot change it.
+    pub timezone: Zone,
+    pub currency: Currency,
+    /// Runs that start before this day count as usage and cost nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub charging_starts: Option<Day>,
+    /// Runs that end in these states, such as `NODE_FAIL`, count as usage and cost nothing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waived_states: Vec<Text>,
+    /// The first that fits a run prices it.
+    pub rates: Vec<Rate>,
+    /// Multiplies the price of a run in that QOS.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub qos_factors: BTreeMap<Label, Figure>,
+    pub holds: Holds,
+    pub credit: Credit,
+    /// The kinds of account, by name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub kinds: BTreeMap<Label, Kind>,
+    /// Without it, hardware earns no credit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conversion: Option<Conversion>,
+    pub purchase: Purchase,
+    pub fairshare: Fairshare,
+}
+
+impl Policy {
+    pub fn from_toml(text: &str) -> Result<Self, BadPolicy> {
+        if text.len() > LONGEST_POLICY_BYTES {
+            return Err(BadPolicy("a policy may be 1 MiB at most; is this the right file?".into()));
+        }
+        let policy: Self = toml::from_str(text).map_err(|error| BadPolicy(error.to_string().trim_end().into()))?;
+        policy.check()?;
+        Ok(policy)
+    }
+
+    pub fn to_toml(&self) -> String {
+        toml::to_string(self).expect("every policy has a TOML form")
+    }
+}
+
+words! {
+    #[derive(JsonSchema)]
+    Algorithm { FairTree = "fair-tree", Classic = "classic" }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Fairshare {
+    pub algorithm: Algorithm,
+    /// 0 means no decay.
+    pub half_life_days: Figure,
+    /// Slurm's `FairShareDampeningFactor`, for the classic algorithm.
+    pub dampening: Figure,
+}
+
+impl Default for Fairshare {
+    fn default() -> Self {
+        Self { algorithm: Algorithm::FairTree, half_life_days: 7.into(), dampening: Figure::ONE }
+    }
+}
+
+/// A policy with the entry that set it and the day it takes effect.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Version {
+    pub seq: u64,
+    pub from: Day,
+    pub policy: Arc<Policy>,
+}
+
+/// Every version, in the order of their days. The first covers all earlier time.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Timeline(Vec<Version>);
+
+impl Default for Timeline {
+    fn default() -> Self {
+        Self(vec![Version { seq: 0, from: Day::FIRST, policy: Arc::default() }])
+    }
+}
+
+impl Timeline {
+    pub fn version_on(&self, day: Day) -> &Version {
+        &self.0[self.0.partition_point(|version| version.from <= day).saturating_sub(1)]
+    }
+
+    pub fn on(&self, day: Day) -> &Policy {
+        &self.version_on(day).policy
+    }
+
+    pub fn versions(&self) -> &[Version] {
+        &self.0
+    }
+
+    /// A version takes the place of one that begins on the same day.
+    pub(crate) fn insert(&mut self, version: Version) {
+        match self.0.binary_search_by_key(&version.from, |known| known.from) {
+            Ok(place) => self.0[place] = version,
+            Err(place) => self.0.insert(place, version),
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Why a command changed nothing.
+
+use crate::{name::AccountName, policy::BadPolicy, report::Implausible};
+
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum Refusal {
+    #[error("there is no account {name}; {}", match .similar {
+        Some(similar) => format!("did you mean {similar}?"),
+        None => "`hourbook account list` shows them all, and `hourbook account open` adds one".into(),
+    })]
+    UnknownAccount { name: AccountName, similar: Option<AccountName> },
+    /// Something other than an account is not there.
+    #[error("{0}")]
+    Unknown(String),
+    /// The command is sound, but the ledger's state forbids it.
+    #[error("{0}")]
+    Conflict(String),
+    #[error("{field}: {remedy}")]
+    Field { field: &'static str, remedy: String },
+    #[error("the policy is wrong: {0}")]
+    Policy(#[from] BadPolicy),
+    #[error("{0}")]
+    Report(#[from] Implausible),
+}
+
+impl Refusal {
+    pub fn field(field: &'static str, remedy: impl Into<String>) -> Self {
+        Self::Field { field, remedy: remedy.into() }
+    }
+}

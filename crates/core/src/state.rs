@@ -1,0 +1,78 @@
+//! All that deciding needs, apart from the history of single runs.
+
+use std::{collections::BTreeMap, io, sync::Arc};
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use serde::{Serialize, de::DeserializeOwned};
+use uuid::Uuid;
+
+use crate::{
+    account::Account,
+    calendar::{Day, Instant, Zone},
+    command::Position,
+    digest::Digest,
+    name::{AccountName, Text},
+    policy::Timeline,
+    refusal::Refusal,
+    runs::Status,
+    tokens::Token,
+};
+
+/// Cheap to copy: a copy shares every account with the original until one of them changes it.
+#[derive(Debug, Default, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
+pub struct State {
+    /// The last entry applied.
+    pub seq: u64,
+    pub ledger: Uuid,
+    #[borsh(serialize_with = "write_json", deserialize_with = "read_json")]
+    pub zone: Zone,
+    #[borsh(serialize_with = "write_json", deserialize_with = "read_json")]
+    pub policies: Timeline,
+    pub accounts: BTreeMap<AccountName, Arc<Account>>,
+    /// By their hashes.
+    pub tokens: Arc<BTreeMap<Digest, Token>>,
+    /// The last message taken from each topic and partition.
+    pub positions: BTreeMap<(Text, i32), Position>,
+    pub runs: BTreeMap<Status, u64>,
+    pub open_rejections: u64,
+    pub gaps: u64,
+}
+
+fn write_json<T: Serialize, W: io::Write>(value: &T, writer: &mut W) -> io::Result<()> {
+    BorshSerialize::serialize(&serde_json::to_vec(value)?, writer)
+}
+
+fn read_json<T: DeserializeOwned, R: io::Read>(reader: &mut R) -> io::Result<T> {
+    Ok(serde_json::from_slice(&Vec::<u8>::deserialize_reader(reader)?)?)
+}
+
+impl State {
+    pub fn today(&self, now: Instant) -> Day {
+        self.zone.day_of(now)
+    }
+
+    pub fn account(&self, name: &AccountName) -> Result<&Account, Refusal> {
+        self.accounts.get(name).map(Arc::as_ref).ok_or_else(|| {
+            let distances =
+                self.accounts.keys().map(|known| (strsim::osa_distance(known.as_str(), name.as_str()), known));
+            let similar = distances.min().filter(|(distance, _)| *distance <= 2).map(|(_, known)| known.clone());
+            Refusal::UnknownAccount { name: name.clone(), similar }
+        })
+    }
+
+    /// `None` only for `root`.
+    pub fn parent_of(&self, name: &AccountName) -> Option<&AccountName> {
+        static ROOT: AccountName = AccountName::ROOT;
+        let given = self.accounts.get(name).and_then(|account| account.branch.as_ref()?.parent.as_ref());
+        (*name != ROOT).then(|| given.unwrap_or(&ROOT))
+    }
+
+    /// Whether `name` is `top` or lies below it.
+    pub fn is_within(&self, name: &AccountName, top: &AccountName) -> bool {
+        std::iter::successors(Some(name), |name| self.parent_of(name)).any(|ancestor| ancestor == top)
+    }
+
+    pub fn count_of(&self, status: Status) -> u64 {
+        self.runs.get(&status).copied().unwrap_or(0)
+    }
+}
