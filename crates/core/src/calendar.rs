@@ -19,6 +19,7 @@ pub const DAY_SECONDS: i64 = 86_400;
 pub struct Instant(i64);
 
 impl Instant {
+    pub const EPOCH: Self = Self(0);
     const LAST_SECOND: i64 = Day::LAST.0 as i64 * DAY_SECONDS;
 
     pub fn from_epoch_seconds(seconds: i64) -> Option<Self> {

@@ -53,7 +53,6 @@ pub struct Position {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-#[expect(clippy::large_enum_variant, reason = "nearly every command is a report, so a box would only add work")]
 pub enum Command {
     /// The first entry, and only that.
     Begin {

@@ -134,10 +134,13 @@ impl Entry {
         if let Some(Effect::Runs { mends, .. }) = &self.effect { mends } else { &[] }
     }
 
+    pub fn bookings(&self) -> &[Booking] {
+        if let Some(Effect::Runs { booked, .. }) = &self.effect { booked } else { &[] }
+    }
+
     /// Each run that it books, with its facts.
     pub fn runs(&self) -> impl Iterator<Item = (&Report, Booked)> {
-        let booked = if let Some(Effect::Runs { booked, .. }) = &self.effect { &booked[..] } else { &[] };
-        booked.iter().filter_map(|Booking { run, status, day, amount, policy, flags }| {
+        self.bookings().iter().filter_map(|Booking { run, status, day, amount, policy, flags }| {
             let booked = Booked {
                 seq: self.seq,
                 status: *status,

@@ -35,4 +35,5 @@ pub mod state;
 // Read-only.
 pub mod balance;
 pub mod fairshare;
+pub mod tally;
 pub mod usage;

@@ -67,9 +67,14 @@ impl State {
         (*name != ROOT).then(|| given.unwrap_or(&ROOT))
     }
 
+    /// The account, its parent and so on up to `root`.
+    pub fn ancestry<'a>(&'a self, name: &'a AccountName) -> impl Iterator<Item = &'a AccountName> {
+        std::iter::successors(Some(name), |name| self.parent_of(name))
+    }
+
     /// Whether `name` is `top` or lies below it.
     pub fn is_within(&self, name: &AccountName, top: &AccountName) -> bool {
-        std::iter::successors(Some(name), |name| self.parent_of(name)).any(|ancestor| ancestor == top)
+        self.ancestry(name).any(|ancestor| ancestor == top)
     }
 
     pub fn count_of(&self, status: Status) -> u64 {

@@ -86,17 +86,13 @@ impl AddAssign<&Self> for Measures {
     }
 }
 
-/// Calls `each` for every day and GPU type of a run. The pieces add up to the run exactly.
+/// A run's measures for each day and GPU type. The pieces add up to the run exactly.
 ///
 /// With several GPU types, each has its own GPU-seconds and a share of the rest by its count of GPUs,
 /// rounded down (the charge half to even) with the remainder on the last. The run counts once, under the first.
-pub fn spread<'a>(
-    zone: &Zone,
-    run: &'a Report,
-    booked: &Booked,
-    mut each: impl FnMut(Day, Option<&'a Label>, Measures),
-) {
-    let Some(end) = run.end.filter(|_| booked.status.counts_as_usage()) else { return };
+pub fn spread<'a>(zone: &Zone, run: &'a Report, booked: &Booked) -> Vec<(Day, Option<&'a Label>, Measures)> {
+    let mut pieces = Vec::new();
+    let Some(end) = run.end.filter(|_| booked.status.counts_as_usage()) else { return pieces };
     let (span, elapsed) = ((end - run.start).max(1).unsigned_abs(), u64::from(run.elapsed_seconds));
     let (mut day, last_day) = (booked.day, zone.day_of(end));
     let mut seconds_before = 0;
@@ -116,10 +112,10 @@ pub fn spread<'a>(
             unpriced: (is_first_day && booked.status == Status::Unpriced).into(),
         };
         if whole != Measures::default() {
-            by_gpu_type(run, whole, |gpu_type, measures| each(day, gpu_type, measures));
+            by_gpu_type(run, whole, |gpu_type, measures| pieces.push((day, gpu_type, measures)));
         }
         if day >= last_day {
-            return;
+            return pieces;
         }
         (day, seconds_before) = (day.plus_days(1), seconds_so_far);
     }

@@ -1,1 +1,26 @@
+//! The single writer, recovery, views, queries and audit. The only user of sled; it knows no protocol.
 
+pub mod audit;
+mod books;
+mod engine;
+mod error;
+mod folder;
+mod queries;
+mod rehearsal;
+mod replay;
+mod shift;
+mod views;
+mod writer;
+
+pub use hourbook_journal::{Head, Lines};
+
+pub use self::{
+    engine::{Clock, Engine, Options, system_clock},
+    error::Error,
+    folder::{Folder, sha256},
+    queries::{Answer, EntryQuery, RunCursor, RunQuery, UsageRow},
+    rehearsal::Rehearsal,
+    shift::{Shift, ShiftCheck},
+    views::Rejected,
+    writer::{Lane, Outcome, Receipt, Settle},
+};

@@ -38,6 +38,12 @@ pub enum Decision {
     Repeat(Box<Entry>),
 }
 
+impl Decision {
+    pub fn appended(&self) -> Option<&Entry> {
+        if let Self::Append(entry) = self { Some(entry) } else { None }
+    }
+}
+
 /// The part of an entry that a rule decides.
 struct Draft {
     kind: EntryKind,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    amount::{Figure, Su},
+    amount::Figure,
     name::{AccountName, Text},
     policy::{Algorithm, Fairshare},
     state::State,
@@ -19,10 +19,10 @@ use crate::{
 /// Decayed charges by account and user. A run without a user counts for its account alone.
 pub type Usage = BTreeMap<AccountName, BTreeMap<Option<Text>, f64>>;
 
-/// What a charge still counts for after `age_days`.
-pub fn decayed(charge: Su, age_days: i32, half_life_days: Figure) -> f64 {
+/// The part of a charge that still counts after `age_days`.
+pub fn decayed(age_days: i32, half_life_days: Figure) -> f64 {
     let half_lives = if half_life_days.is_zero() { 0.0 } else { f64::from(age_days) / half_life_days.approximate() };
-    charge.approximate() * (-half_lives).exp2()
+    (-half_lives).exp2()
 }
 
 /// One line of what `sshare -a` would show.

@@ -1,0 +1,38 @@
+use std::{io, path::PathBuf};
+
+use hourbook_core::refusal::Refusal;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("there is no ledger in {0}; make one with `hourbook init`, or name its folder with --data")]
+    NoLedger(PathBuf),
+    #[error("{0} holds a ledger already, which was left as it is; choose another folder")]
+    AlreadyBegun(PathBuf),
+    #[error("another hourbook process is using {0}")]
+    InUse(PathBuf),
+    #[error("{path}: {cause}")]
+    Io { path: PathBuf, cause: io::Error },
+    #[error(transparent)]
+    Journal(#[from] hourbook_journal::Error),
+    #[error("entry {seq} cannot be read: {cause}; run `hourbook audit verify`, or use the release that wrote it")]
+    Unreadable { seq: u64, cause: String },
+    /// Mended by a rebuild from the journal, so callers see it only if that fails too.
+    #[error("the views cannot be read or written: {0}")]
+    Views(String),
+    #[error("the disk is nearly full, so nothing was written; free some space and try again")]
+    DiskFull,
+    #[error("the ledger has stopped; its log says why")]
+    Stopped,
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+}
+
+impl Error {
+    pub(crate) fn at(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
+        |cause| Self::Io { path: path.into(), cause }
+    }
+
+    pub(crate) fn views(cause: impl ToString) -> Self {
+        Self::Views(cause.to_string())
+    }
+}

@@ -1,0 +1,141 @@
+//! A ledger's data folder, and the lock that makes one process its writer.
+
+use std::{
+    fs::{self, File, Permissions, TryLockError},
+    io::Write,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+use hourbook_core::{
+    command::{Request, Source},
+    decide::{Decision, Recalled, decide},
+    digest::Digest,
+    state::State,
+};
+use hourbook_journal::{Journal, Reader};
+
+use crate::{Error, Options, books::write_line};
+
+#[derive(Debug, Clone)]
+pub struct Folder(PathBuf);
+
+/// Held until it is dropped, or the process ends in any way.
+pub(crate) struct Lock {
+    _file: File,
+}
+
+impl Folder {
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self(path.into())
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub(crate) fn journal(&self) -> PathBuf {
+        self.0.join("journal")
+    }
+
+    pub(crate) fn views(&self) -> PathBuf {
+        self.0.join("views")
+    }
+
+    /// For uploads and dry runs. Emptied at every start.
+    pub fn scratch(&self) -> PathBuf {
+        self.0.join("scratch")
+    }
+
+    fn rejected(&self) -> PathBuf {
+        self.0.join("rejected")
+    }
+
+    /// Makes a new ledger, whose first entry `begin` asks for. A refusal leaves no folder behind.
+    pub fn init(&self, begin: &Request, options: &Options) -> Result<(), Error> {
+        let mut line = Vec::new();
+        if let Decision::Append(entry) = decide(&State::default(), &Recalled::default(), begin, (options.clock)())? {
+            write_line(&entry, &mut line);
+        }
+        if Reader::open(&self.journal()).is_ok_and(|journal| journal.head().size > 0) {
+            return Err(Error::AlreadyBegun(self.0.clone()));
+        }
+        let is_new = !self.0.exists();
+        fs::create_dir_all(self.journal()).map_err(Error::at(&self.0))?;
+        // Whoever can open the folder is an admin. A folder that the site made keeps its own permissions.
+        let private = if is_new { self.0.clone() } else { self.journal() };
+        fs::set_permissions(&private, Permissions::from_mode(0o700)).map_err(Error::at(private))?;
+        let _lock = self.lock()?;
+        let mut journal = Journal::create(&self.journal(), options.journal.clone())?;
+        journal.append(&line)?;
+        sync_folder(&self.0)?;
+        sync_folder(&self.0.join(".."))?;
+        Ok(journal.close()?)
+    }
+
+    pub fn require_ledger(&self) -> Result<(), Error> {
+        let exists = self.journal().try_exists().map_err(Error::at(&self.0))?;
+        if exists { Ok(()) } else { Err(Error::NoLedger(self.0.clone())) }
+    }
+
+    pub(crate) fn lock(&self) -> Result<Lock, Error> {
+        self.require_ledger()?;
+        let file = File::open(&self.0).map_err(Error::at(&self.0))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Lock { _file: file }),
+            Err(TryLockError::WouldBlock) => Err(Error::InUse(self.0.clone())),
+            Err(TryLockError::Error(cause)) => Err(Error::at(&self.0)(cause)),
+        }
+    }
+
+    pub(crate) fn clear_scratch(&self) -> Result<(), Error> {
+        renew(&self.scratch())
+    }
+
+    /// Syncs a bad row's bytes, so that it can be retried. The same bytes from the same place get the same id.
+    pub fn keep_rejected(&self, source: &Source, bytes: &[u8]) -> Result<Digest, Error> {
+        let place = match source {
+            Source::Kafka(position) => format!("{}/{}/{}\n", position.topic, position.partition, position.offset),
+            Source::File { line, .. } => format!("{line}\n"),
+            Source::Key(key) => format!("{key}\n"),
+        };
+        let id = sha256(&[place.as_bytes(), bytes]);
+        let (folder, path) = (self.rejected(), self.rejected().join(id.to_string()));
+        if !folder.exists() {
+            fs::create_dir_all(&folder).map_err(Error::at(&folder))?;
+            sync_folder(&self.0)?;
+        }
+        let write = || {
+            let mut file = tempfile::NamedTempFile::new_in(self.scratch())?;
+            file.write_all(bytes)?;
+            file.as_file().sync_all()?;
+            file.persist(&path).map(drop).map_err(|failed| failed.error)
+        };
+        write().map_err(Error::at(&path))?;
+        sync_folder(&folder)?;
+        Ok(id)
+    }
+
+    pub fn rejected_bytes(&self, id: Digest) -> Result<Vec<u8>, Error> {
+        let path = self.rejected().join(id.to_string());
+        fs::read(&path).map_err(Error::at(path))
+    }
+}
+
+pub fn sha256(pieces: &[&[u8]]) -> Digest {
+    let mut context = ring::digest::Context::new(&ring::digest::SHA256);
+    pieces.iter().for_each(|piece| context.update(piece));
+    Digest(context.finish().as_ref().try_into().expect("a SHA-256 has 32 bytes"))
+}
+
+/// Leaves an empty folder at `path`.
+pub(crate) fn renew(path: &Path) -> Result<(), Error> {
+    if path.exists() {
+        fs::remove_dir_all(path).map_err(Error::at(path))?;
+    }
+    fs::create_dir(path).map_err(Error::at(path))
+}
+
+fn sync_folder(path: &Path) -> Result<(), Error> {
+    File::open(path).and_then(|folder| folder.sync_all()).map_err(Error::at(path))
+}

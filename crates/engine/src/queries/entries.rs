@@ -1,0 +1,71 @@
+//! Entries as they are stored, and the rejections among them.
+
+use hourbook_core::{entry::EntryKind, name::AccountName};
+
+use super::Answer;
+use crate::{
+    Engine, Error, Rejected,
+    books::Books,
+    views::listings::{ENTRIES_A_PAGE, EntryRow},
+};
+
+#[derive(Debug, Clone)]
+pub struct EntryQuery {
+    pub account: Option<AccountName>,
+    pub kind: Option<EntryKind>,
+    pub newest_first: bool,
+    /// The last `seq` of the page before.
+    pub after: Option<u64>,
+    pub limit: usize,
+}
+
+impl Engine {
+    /// The `seq` of each, for [`Engine::line`].
+    pub fn entries(&self, query: &EntryQuery) -> Result<Answer<Vec<u64>>, Error> {
+        self.read(|books| matching(books, query))
+    }
+
+    pub fn line(&self, seq: u64) -> Result<Vec<u8>, Error> {
+        Ok(self.shared.journal.get(seq)?)
+    }
+
+    /// The first `limit` that are wanted, oldest first.
+    pub fn rejections(&self, wanted: impl Fn(&Rejected) -> bool, limit: usize) -> Result<Answer<Vec<Rejected>>, Error> {
+        self.read(|Books { decider, .. }| decider.history.rejections(&decider.store, &wanted, limit))
+    }
+}
+
+fn matching(Books { decider, listings, .. }: &mut Books, query: &EntryQuery) -> Result<Vec<u64>, Error> {
+    query.account.iter().try_for_each(|name| decider.state.account(name).map(drop))?;
+    let account = query.account.as_ref().map(|name| listings.catalogue.accounts.get_index_of(name));
+    let wanted = |row: &&EntryRow| {
+        query.kind.is_none_or(|kind| kind == row.kind)
+            && account.is_none_or(|number| number.is_some() && number == row.account.map(|number| number as usize))
+    };
+    let end = decider.state.seq + 1;
+    let seqs = match query.after {
+        Some(after) if query.newest_first => 1..after.min(end),
+        Some(after) => after.saturating_add(1)..end,
+        None => 1..end,
+    };
+    let mut pages: Vec<u64> = (seqs.start / ENTRIES_A_PAGE..=seqs.end / ENTRIES_A_PAGE).collect();
+    if query.newest_first {
+        pages.reverse();
+    }
+    let mut found = Vec::new();
+    for page in pages {
+        let rows = listings.entries.read(&decider.store, &page)?.0.iter().filter(wanted);
+        let on_page = rows.map(|row| page * ENTRIES_A_PAGE + u64::from(row.place)).filter(|seq| seqs.contains(seq));
+        if query.newest_first {
+            found.extend(on_page.rev())
+        } else {
+            found.extend(on_page)
+        }
+        found.dedup();
+        if found.len() >= query.limit {
+            break;
+        }
+    }
+    found.truncate(query.limit);
+    Ok(found)
+}

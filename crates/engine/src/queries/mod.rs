@@ -1,0 +1,48 @@
+//! Questions that need the views. Balances and accounts are read from `Engine::state` instead.
+
+mod entries;
+mod runs;
+mod usage;
+
+use std::ops::Range;
+
+use hourbook_core::{calendar::Day, refusal::Refusal, state::State, usage::Filter};
+
+pub use self::{
+    entries::EntryQuery,
+    runs::{RunCursor, RunQuery},
+    usage::UsageRow,
+};
+use crate::views::listings::Profile;
+
+/// What was so after entry `seq`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Answer<T> {
+    pub seq: u64,
+    pub value: T,
+}
+
+/// The filter's days. A slip in it is refused, since an empty answer would pass for "no usage".
+fn checked_days(state: &State, filter: &Filter) -> Result<Range<Day>, Refusal> {
+    for name in filter.account.iter().chain(&filter.subtree).filter(|name| state.parent_of(name).is_some()) {
+        state.account(name)?;
+    }
+    let days = filter.from.unwrap_or(Day::FIRST)..filter.to.unwrap_or(Day::LAST);
+    if days.start > days.end {
+        return Err(Refusal::field("to", format!("{} is before from, {}; swap them", days.end, days.start)));
+    }
+    Ok(days)
+}
+
+/// All of the filter but its days and GPU type.
+fn admits(state: &State, filter: &Filter, profile: &Profile) -> bool {
+    fn fits<T: PartialEq>(wanted: &Option<T>, found: Option<&T>) -> bool {
+        wanted.is_none() || wanted.as_ref() == found
+    }
+    fits(&filter.account, Some(&profile.account))
+        && fits(&filter.user, profile.user.as_ref())
+        && fits(&filter.cluster, Some(&profile.cluster))
+        && fits(&filter.partition, profile.partition.as_ref())
+        && fits(&filter.qos, profile.qos.as_ref())
+        && filter.subtree.as_ref().is_none_or(|top| state.is_within(&profile.account, top))
+}

@@ -1,0 +1,116 @@
+//! Single runs, latest start first.
+
+use std::{collections::BTreeSet, fmt, str::FromStr};
+
+use hourbook_core::{
+    calendar::Instant,
+    name::Label,
+    report::{JobId, RunKey},
+    runs::{Run, Status},
+    spelling::Misspelt,
+    usage::Filter,
+};
+
+use super::{Answer, admits, checked_days};
+use crate::{
+    Engine, Error,
+    books::{Books, Decider},
+    views::listings::{Catalogue, Listed, Profile},
+};
+
+#[derive(Debug, Clone)]
+pub struct RunQuery {
+    /// Its days are those on which runs started.
+    pub filter: Filter,
+    pub job: Option<JobId>,
+    pub status: Option<Status>,
+    /// Only runs whose reports contradict each other, or that are overdue.
+    pub flagged: bool,
+    pub after: Option<RunCursor>,
+    pub limit: usize,
+}
+
+/// A run's place in the order. It stays valid while runs are added.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct RunCursor(Listed);
+
+impl fmt::Display for RunCursor {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Listed { start, key, profile } = self.0;
+        // A plus sign would turn into a space in a URL.
+        let job = key.job.to_string().replace('+', "-");
+        write!(f, "{}.{job}.{}.{profile}", start.epoch_seconds(), key.submit.epoch_seconds())
+    }
+}
+
+impl FromStr for RunCursor {
+    type Err = Misspelt;
+
+    fn from_str(text: &str) -> Result<Self, Misspelt> {
+        let instant = |seconds: &str| Instant::from_epoch_seconds(seconds.parse().ok()?);
+        let listed = || {
+            let [start, job, submit, profile] = text.splitn(4, '.').collect::<Vec<_>>()[..] else { return None };
+            let key = RunKey { job: job.replace('-', "+").parse().ok()?, submit: instant(submit)? };
+            Some(Listed { start: instant(start)?, key, profile: profile.parse().ok()? })
+        };
+        listed().map(Self).ok_or_else(|| Misspelt::new(text, "a cursor: pass on the `next` of the page before"))
+    }
+}
+
+impl Engine {
+    pub fn runs(&self, query: &RunQuery) -> Result<Answer<Vec<(RunCursor, Run)>>, Error> {
+        self.read(|books| listed(books, query))
+    }
+}
+
+fn listed(Books { decider, listings, .. }: &mut Books, query: &RunQuery) -> Result<Vec<(RunCursor, Run)>, Error> {
+    let (filter, catalogue) = (&query.filter, &listings.catalogue);
+    let days = checked_days(&decider.state, filter)?;
+    let of_job = query.job.map(|job| runs_of(decider, catalogue, job)).transpose()?;
+    let Decider { state, history, store } = decider;
+    let admits =
+        |profile: &Profile| admits(state, filter, profile) && (filter.gpu_type.is_none() || profile.gpu_type.is_some());
+    let admitted: Vec<bool> = catalogue.profiles.iter().map(admits).collect();
+    let last_day = query.after.map(|RunCursor(after)| state.zone.day_of(after.start));
+
+    let mut found = Vec::new();
+    for day in catalogue.days.range(days).rev().filter(|day| last_day.is_none_or(|last| **day <= last)) {
+        if of_job.as_ref().is_some_and(|runs| runs.iter().all(|run| run.booked.day != *day)) {
+            continue;
+        }
+        for (listed, (status, has_flags)) in listings.runs.read(store, day)?.0.iter().rev() {
+            let cluster = &catalogue.profiles[listed.profile as usize].cluster;
+            let is_listed = |run: &Run| {
+                (run.facts.key(), run.facts.start, &run.facts.cluster) == (listed.key, listed.start, cluster)
+            };
+            let wanted = admitted[listed.profile as usize]
+                && query.after.is_none_or(|RunCursor(after)| *listed < after)
+                && query.status.is_none_or(|wanted| wanted == *status)
+                && (!query.flagged || *has_flags || *status == Status::Overdue)
+                && of_job.as_ref().is_none_or(|runs| runs.iter().any(is_listed));
+            if wanted {
+                let run = history.runs.runs_at(store, cluster, listed.key)?.into_iter().find(is_listed);
+                found.extend(run.filter(|run| has_gpu_type(run, filter)).map(|run| (RunCursor(*listed), run)));
+                if found.len() >= query.limit {
+                    return Ok(found);
+                }
+            }
+        }
+    }
+    Ok(found)
+}
+
+fn has_gpu_type(run: &Run, filter: &Filter) -> bool {
+    filter.gpu_type.as_ref().is_none_or(|wanted| run.facts.gpus_by_type().any(|(gpu_type, _)| gpu_type == wanted))
+}
+
+/// On every cluster, under any submit time.
+fn runs_of(Decider { history, store, .. }: &mut Decider, catalogue: &Catalogue, job: JobId) -> Result<Vec<Run>, Error> {
+    let mut runs = Vec::new();
+    for cluster in catalogue.profiles.iter().map(|profile| &profile.cluster).collect::<BTreeSet<&Label>>() {
+        let keys = history.runs.keys_of(store, cluster, job)?;
+        runs.extend(history.runs.recall(store, cluster, &keys, false)?.runs);
+    }
+    runs.retain(|run| run.facts.ids().any(|id| id == job));
+    Ok(runs)
+}

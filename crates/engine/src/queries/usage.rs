@@ -1,0 +1,138 @@
+//! Usage and fairshare, from the daily and monthly roll-ups.
+
+use std::ops::Range;
+
+use foldhash::{HashMap, fast::RandomState};
+use hourbook_core::{
+    calendar::Day,
+    fairshare::{self, Standing, decayed},
+    name::AccountName,
+    policy::Fairshare,
+    state::State,
+    usage::{Dimension, Filter, Measures},
+};
+use indexmap::IndexSet;
+
+use super::{Answer, admits, checked_days};
+use crate::{
+    Engine, Error,
+    books::Books,
+    views::listings::{Catalogue, Grain, Profile},
+};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct UsageRow {
+    /// One for each dimension asked for; `None` where the runs had no such thing.
+    pub keys: Vec<Option<String>>,
+    pub measures: Measures,
+}
+
+impl Engine {
+    /// In order of their keys. With no dimension, one row of totals.
+    pub fn usage(&self, filter: &Filter, by: &[Dimension]) -> Result<Answer<Vec<UsageRow>>, Error> {
+        let mut answer = self.read(|books| grouped(books, filter, by))?;
+        answer.value.sort_by(|a, b| a.keys.cmp(&b.keys));
+        if by.is_empty() && answer.value.is_empty() {
+            answer.value.push(UsageRow { keys: Vec::new(), measures: Measures::default() });
+        }
+        Ok(answer)
+    }
+
+    /// As of now, or as the day `at` begins.
+    pub fn fairshare(&self, settings: &Fairshare, at: Option<Day>) -> Result<Answer<Vec<Standing>>, Error> {
+        let now = self.now();
+        self.read(|Books { decider, listings, .. }| {
+            let (catalogue, present) = (&listings.catalogue, at.unwrap_or(decider.state.today(now)));
+            let mut by_profile: Vec<Option<f64>> = vec![None; catalogue.profiles.len()];
+            for day in catalogue.days.range(..at.unwrap_or(Day::LAST)) {
+                let weight = decayed((present - *day).max(0), settings.half_life_days);
+                for (profile, measures) in &listings.usage.read(&decider.store, &Grain::Day(*day))?.0 {
+                    *by_profile[*profile as usize].get_or_insert(0.0) += measures.charged.approximate() * weight;
+                }
+            }
+            let mut usage = fairshare::Usage::new();
+            for (profile, used) in catalogue.profiles.iter().zip(by_profile) {
+                if let Some(used) = used {
+                    *usage.entry(profile.account.clone()).or_default().entry(profile.user.clone()).or_default() += used;
+                }
+            }
+            Ok(fairshare::standings(&decider.state, &usage, settings))
+        })
+    }
+}
+
+fn grouped(
+    Books { decider, listings, .. }: &mut Books,
+    filter: &Filter,
+    by: &[Dimension],
+) -> Result<Vec<UsageRow>, Error> {
+    let (state, catalogue) = (&decider.state, &listings.catalogue);
+    let days = checked_days(state, filter)?;
+    let mut groups: IndexSet<Vec<Option<&str>>, RandomState> = IndexSet::default();
+    let group_of_profile: Vec<Option<usize>> = (catalogue.profiles.iter())
+        .map(|profile| {
+            let wanted =
+                admits(state, filter, profile) && (filter.gpu_type.is_none() || filter.gpu_type == profile.gpu_type);
+            wanted.then(|| groups.insert_full(by.iter().map(|by| key(state, filter, profile, *by)).collect()).0)
+        })
+        .collect();
+
+    let (by_day, by_month) = (by.contains(&Dimension::Day), by.contains(&Dimension::Month));
+    let mut totals: HashMap<(usize, Day), Measures> = HashMap::default();
+    for grain in grains(catalogue, days, by_day) {
+        let (Grain::Day(day) | Grain::Month(day)) = grain;
+        let time = if by_day {
+            day
+        } else if by_month {
+            day.first_of_month()
+        } else {
+            Day::FIRST
+        };
+        for (profile, measures) in &listings.usage.read(&decider.store, &grain)?.0 {
+            if let Some(group) = group_of_profile[*profile as usize] {
+                *totals.entry((group, time)).or_default() += measures;
+            }
+        }
+    }
+    let rows = totals.into_iter().map(|((group, day), measures)| {
+        let keys = by.iter().zip(&groups[group]).map(|(dimension, key)| match dimension {
+            Dimension::Day => Some(day.to_string()),
+            Dimension::Month => Some(day.date().strftime("%Y-%m").to_string()),
+            _ => key.map(str::to_owned),
+        });
+        UsageRow { keys: keys.collect(), measures }
+    });
+    Ok(rows.collect())
+}
+
+/// The fewest pages that cover the days.
+fn grains(catalogue: &Catalogue, days: Range<Day>, by_day: bool) -> Vec<Grain> {
+    let grain = |day: &Day| {
+        let month = day.first_of_month();
+        if !by_day && days.start <= month && month.plus_months(1) <= days.end {
+            Grain::Month(month)
+        } else {
+            Grain::Day(*day)
+        }
+    };
+    let mut grains: Vec<Grain> = catalogue.days.range(days.clone()).map(grain).collect();
+    grains.dedup();
+    grains
+}
+
+fn key<'a>(state: &'a State, filter: &Filter, profile: &'a Profile, dimension: Dimension) -> Option<&'a str> {
+    match dimension {
+        Dimension::Account => Some(profile.account.as_str()),
+        Dimension::Subtree => {
+            let top = filter.subtree.clone().unwrap_or(AccountName::ROOT);
+            let below_top = state.ancestry(&profile.account).take_while(|name| **name != top).last();
+            Some(below_top.unwrap_or(&profile.account).as_str())
+        }
+        Dimension::User => profile.user.as_ref().map(|user| user.as_str()),
+        Dimension::Cluster => Some(profile.cluster.as_str()),
+        Dimension::Partition => profile.partition.as_ref().map(|partition| partition.as_str()),
+        Dimension::Qos => profile.qos.as_ref().map(|qos| qos.as_str()),
+        Dimension::GpuType => profile.gpu_type.as_ref().map(|gpu_type| gpu_type.as_str()),
+        Dimension::Day | Dimension::Month => None,
+    }
+}

@@ -1,0 +1,166 @@
+//! What deciding looks up: runs, idempotency keys and rejections.
+
+use std::collections::BTreeMap;
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use hourbook_core::{
+    calendar::Instant,
+    command::{Command, Rejection, Request, Resolution, Source},
+    decide::Recalled,
+    digest::Digest,
+    entry::Entry,
+    name::Text,
+    runs::Run,
+};
+
+use super::{
+    pages::{Page, Pages},
+    run_index::RunIndex,
+    store::Store,
+};
+use crate::Error;
+
+/// The entry that bears each key, as JSON.
+#[derive(Default, BorshSerialize, BorshDeserialize)]
+struct KeyPage(BTreeMap<Text, Vec<u8>>);
+
+impl KeyPage {
+    fn key_for(key: &Text) -> u32 {
+        crc32fast::hash(key.as_str().as_bytes()) % 4_096
+    }
+}
+
+impl Page for KeyPage {
+    type Key = u32;
+    const TAG: u8 = b'k';
+    const CACHED_ROWS: usize = 20_000;
+
+    fn rows(&self) -> usize {
+        self.0.len()
+    }
+}
+
+/// A rejection on record.
+#[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
+pub struct Rejected {
+    pub seq: u64,
+    pub recorded_at: Instant,
+    pub source: Option<Source>,
+    pub rejection: Rejection,
+    pub resolution: Option<Resolution>,
+}
+
+/// Those whose id begins with one byte.
+#[derive(Default, BorshSerialize, BorshDeserialize)]
+struct RejectionPage(BTreeMap<Digest, Rejected>);
+
+impl Page for RejectionPage {
+    type Key = u8;
+    const TAG: u8 = b'x';
+    const CACHED_ROWS: usize = 100_000;
+
+    fn rows(&self) -> usize {
+        self.0.len()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct History {
+    pub runs: RunIndex,
+    keys: Pages<KeyPage>,
+    rejections: Pages<RejectionPage>,
+}
+
+impl History {
+    pub fn with_runs(runs: RunIndex) -> Self {
+        Self { runs, ..Self::default() }
+    }
+
+    pub fn recall(&mut self, store: &Store, request: &Request) -> Result<Recalled, Error> {
+        let mut recalled = Recalled::default();
+        if let Some(Source::Key(key)) = &request.source {
+            let earlier = self.keys.read(store, &KeyPage::key_for(key))?.0.get(key);
+            recalled.keyed = earlier.map(|json| serde_json::from_slice(json)).transpose().map_err(Error::views)?;
+        }
+        match &request.command {
+            Command::Report(report) => {
+                let keys: Vec<_> = report.keys().collect();
+                recalled.job = self.runs.recall(store, &report.cluster, &keys, report.shows_resize())?;
+            }
+            Command::Release { cluster, run } => recalled.job = self.runs.recall(store, cluster, &[*run], false)?,
+            Command::Reject(Rejection { id, .. }) | Command::Resolve { rejection: id, .. } => {
+                recalled.rejection = self.rejections.read(store, &id.0[0])?.0.get(id).map(|known| known.resolution);
+            }
+            _ => {}
+        }
+        Ok(recalled)
+    }
+
+    /// Returns the runs that the entry took back.
+    pub fn record(&mut self, store: &Store, entry: &Entry) -> Result<Vec<Run>, Error> {
+        if let Some(Source::Key(key)) = &entry.source {
+            let json = serde_json::to_vec(entry).map_err(Error::views)?;
+            self.keys.change(store, &KeyPage::key_for(key))?.0.insert(key.clone(), json);
+        }
+        match &entry.facts {
+            Command::Report(hourbook_core::report::Report { cluster, .. }) | Command::Release { cluster, .. } => {
+                let mended = entry.mends().iter().map(|mend| self.runs.take_run(store, cluster, mend));
+                let mended = mended.collect::<Result<_, _>>()?;
+                self.file_runs(store, entry)?;
+                return Ok(mended);
+            }
+            Command::Reject(rejection) => {
+                let (seq, recorded_at, source) = (entry.seq, entry.recorded_at, entry.source.clone());
+                let rejected = Rejected { seq, recorded_at, source, rejection: rejection.clone(), resolution: None };
+                self.rejections.change(store, &rejection.id.0[0])?.0.insert(rejection.id, rejected);
+            }
+            Command::Resolve { rejection: id, outcome, .. } => {
+                self.rejections
+                    .change(store, &id.0[0])?
+                    .0
+                    .entry(*id)
+                    .and_modify(|known| known.resolution = Some(*outcome));
+            }
+            _ => {}
+        }
+        Ok(Vec::new())
+    }
+
+    fn file_runs(&mut self, store: &Store, entry: &Entry) -> Result<(), Error> {
+        let mut as_reported = None;
+        for (facts, booked) in entry.runs() {
+            if entry.report().is_some_and(|report| std::ptr::eq(report, facts)) {
+                as_reported = Some(booked);
+            } else {
+                self.runs.add_run(store, facts, booked)?;
+            }
+        }
+        entry.report().map_or(Ok(()), |report| self.runs.add_report(store, report, as_reported))
+    }
+
+    /// The first `limit` that are wanted, oldest first.
+    pub fn rejections(
+        &mut self,
+        store: &Store,
+        wanted: impl Fn(&Rejected) -> bool,
+        limit: usize,
+    ) -> Result<Vec<Rejected>, Error> {
+        let mut found = Vec::new();
+        for page in 0..=u8::MAX {
+            found.extend(self.rejections.read(store, &page)?.0.values().filter(|known| wanted(known)).cloned());
+            found.sort_by_key(|known| known.seq);
+            found.truncate(limit);
+        }
+        Ok(found)
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.runs.pages.is_full() || self.keys.is_full() || self.rejections.is_full()
+    }
+
+    pub fn stage(&mut self, store: &mut Store) -> Result<(), Error> {
+        self.runs.pages.stage(store)?;
+        self.keys.stage(store)?;
+        self.rejections.stage(store)
+    }
+}

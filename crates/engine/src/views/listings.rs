@@ -1,0 +1,199 @@
+//! What only queries read: usage rolled up by day and month, each day's runs, and each account's entries.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use foldhash::{HashMap, fast::RandomState};
+use hourbook_core::{
+    calendar::{Day, Instant, Zone},
+    entry::{Entry, EntryKind},
+    name::{AccountName, Label, Text},
+    report::{Report, RunKey},
+    runs::{Booked, Run, Status},
+    usage::{Measures, spread},
+};
+use indexmap::IndexSet;
+
+use super::{
+    pages::{Page, Pages},
+    store::Store,
+};
+use crate::Error;
+
+pub(crate) const ENTRIES_A_PAGE: u64 = 4_096;
+
+/// Everything about a run that usage can be grouped by, apart from time. Pages name it by its number.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, BorshSerialize, BorshDeserialize)]
+pub(crate) struct Profile {
+    pub account: AccountName,
+    pub user: Option<Text>,
+    pub cluster: Label,
+    pub partition: Option<Text>,
+    pub qos: Option<Label>,
+    pub gpu_type: Option<Label>,
+}
+
+/// The small part, which stays in memory and is saved with the snapshot.
+#[derive(Default, BorshSerialize, BorshDeserialize)]
+pub(crate) struct Catalogue {
+    pub profiles: IndexSet<Profile, RandomState>,
+    pub accounts: IndexSet<AccountName, RandomState>,
+    /// Those that have a page of usage or runs.
+    pub days: BTreeSet<Day>,
+}
+
+impl Catalogue {
+    fn profile(&mut self, run: &Report, gpu_type: Option<&Label>) -> u32 {
+        let profile = Profile {
+            account: run.account_or_none().clone(),
+            user: run.user.clone(),
+            cluster: run.cluster.clone(),
+            partition: run.partition.clone(),
+            qos: run.qos.clone(),
+            gpu_type: gpu_type.cloned(),
+        };
+        self.profiles.insert_full(profile).0 as u32
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, BorshSerialize)]
+pub(crate) enum Grain {
+    Day(Day),
+    /// By its first day.
+    Month(Day),
+}
+
+/// By profile.
+#[derive(Default, BorshSerialize, BorshDeserialize)]
+pub(crate) struct UsagePage(pub HashMap<u32, Measures>);
+
+impl Page for UsagePage {
+    type Key = Grain;
+    const TAG: u8 = b'u';
+    const CACHED_ROWS: usize = 500_000;
+
+    fn rows(&self) -> usize {
+        self.0.len()
+    }
+}
+
+/// A run's place in a listing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
+pub(crate) struct Listed {
+    pub start: Instant,
+    pub key: RunKey,
+    /// With the first of its GPU types.
+    pub profile: u32,
+}
+
+/// The runs that started on one day, each with its status and whether it is flagged.
+#[derive(Default, BorshSerialize, BorshDeserialize)]
+pub(crate) struct RunPage(pub BTreeMap<Listed, (Status, bool)>);
+
+impl Page for RunPage {
+    type Key = Day;
+    const TAG: u8 = b'r';
+    const CACHED_ROWS: usize = 400_000;
+
+    fn rows(&self) -> usize {
+        self.0.len()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, BorshSerialize, BorshDeserialize)]
+pub(crate) struct EntryRow {
+    /// Within its page.
+    pub place: u16,
+    pub kind: EntryKind,
+    pub account: Option<u32>,
+}
+
+/// A row for each account of each entry.
+#[derive(Default, BorshSerialize, BorshDeserialize)]
+pub(crate) struct EntryPage(pub Vec<EntryRow>);
+
+impl Page for EntryPage {
+    type Key = u64;
+    const TAG: u8 = b'e';
+    const CACHED_ROWS: usize = 1_000_000;
+
+    fn rows(&self) -> usize {
+        self.0.len()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Listings {
+    pub catalogue: Catalogue,
+    pub usage: Pages<UsagePage>,
+    pub runs: Pages<RunPage>,
+    pub entries: Pages<EntryPage>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    In,
+    Out,
+}
+
+impl Listings {
+    pub fn record(&mut self, store: &Store, zone: &Zone, entry: &Entry, mended: &[Run]) -> Result<(), Error> {
+        for run in mended {
+            self.move_run(store, zone, &run.facts, &run.booked, Way::Out)?;
+        }
+        for (facts, booked) in entry.runs() {
+            self.move_run(store, zone, facts, &booked, Way::In)?;
+        }
+        let rows = &mut self.entries.change(store, &(entry.seq / ENTRIES_A_PAGE))?.0;
+        let (first, row) =
+            (rows.len(), EntryRow { place: (entry.seq % ENTRIES_A_PAGE) as u16, kind: entry.kind, account: None });
+        for account in entry.accounts() {
+            let row = EntryRow { account: Some(self.catalogue.accounts.insert_full(account.clone()).0 as u32), ..row };
+            if !rows[first..].contains(&row) {
+                rows.push(row);
+            }
+        }
+        if rows.len() == first {
+            rows.push(row);
+        }
+        Ok(())
+    }
+
+    fn move_run(&mut self, store: &Store, zone: &Zone, run: &Report, booked: &Booked, way: Way) -> Result<(), Error> {
+        let first_type = run.gpus_by_type().next().map(|(gpu_type, _)| gpu_type);
+        let listed = Listed { start: run.start, key: run.key(), profile: self.catalogue.profile(run, first_type) };
+        let page = &mut self.runs.change(store, &booked.day)?.0;
+        match way {
+            Way::In => page.insert(listed, (booked.status, !booked.flags.is_empty())),
+            Way::Out => page.remove(&listed),
+        };
+        self.catalogue.days.insert(booked.day);
+
+        for (day, gpu_type, measures) in spread(zone, run, booked) {
+            let profile = if gpu_type == first_type { listed.profile } else { self.catalogue.profile(run, gpu_type) };
+            self.catalogue.days.insert(day);
+            for grain in [Grain::Day(day), Grain::Month(day.first_of_month())] {
+                let page = &mut self.usage.change(store, &grain)?.0;
+                let total = page.entry(profile).or_default();
+                match way {
+                    Way::In => *total += &measures,
+                    Way::Out => total.take_back(&measures),
+                }
+                if *total == Measures::default() {
+                    page.remove(&profile);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.usage.is_full() || self.runs.is_full() || self.entries.is_full()
+    }
+
+    pub fn stage(&mut self, store: &mut Store) -> Result<(), Error> {
+        self.usage.stage(store)?;
+        self.runs.stage(store)?;
+        self.entries.stage(store)
+    }
+}

@@ -1,0 +1,10 @@
+//! Everything that is derived from the journal and too large for memory. Any of it may be thrown away.
+
+mod history;
+pub(crate) mod listings;
+mod pages;
+pub(crate) mod run_index;
+mod store;
+
+pub use self::history::Rejected;
+pub(crate) use self::{history::History, store::Store};

@@ -1,0 +1,106 @@
+//! A write-back cache of one kind of page. sled is quick with few large values and slow with many small ones.
+
+use std::{collections::hash_map::Entry, hash::Hash};
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use foldhash::HashMap;
+
+use super::store::Store;
+use crate::Error;
+
+const LOADS_BETWEEN_TRIMS: u32 = 64;
+
+pub(crate) trait Page: Default + BorshSerialize + BorshDeserialize {
+    type Key: Clone + Eq + Hash + BorshSerialize;
+    /// Keeps the kinds of page apart in the store.
+    const TAG: u8;
+    /// How many rows of such pages may stay in memory.
+    const CACHED_ROWS: usize;
+
+    fn rows(&self) -> usize;
+}
+
+struct Cached<P> {
+    page: P,
+    changed: bool,
+    last_use: u64,
+}
+
+pub(crate) struct Pages<P: Page> {
+    cached: HashMap<P::Key, Cached<P>>,
+    uses: u64,
+    loads_since_trim: u32,
+}
+
+impl<P: Page> Default for Pages<P> {
+    fn default() -> Self {
+        Self { cached: HashMap::default(), uses: 0, loads_since_trim: 0 }
+    }
+}
+
+fn store_key<P: Page>(key: &P::Key) -> Vec<u8> {
+    borsh::to_vec(&(P::TAG, key)).expect("writing to memory cannot fail")
+}
+
+impl<P: Page> Pages<P> {
+    fn load(&mut self, store: &Store, key: &P::Key) -> Result<&mut Cached<P>, Error> {
+        self.uses += 1;
+        if self.loads_since_trim >= LOADS_BETWEEN_TRIMS {
+            self.trim();
+        }
+        let cached = match self.cached.entry(key.clone()) {
+            Entry::Occupied(found) => found.into_mut(),
+            Entry::Vacant(place) => {
+                self.loads_since_trim += 1;
+                let page = store.get(&store_key::<P>(key))?.unwrap_or_default();
+                place.insert(Cached { page, changed: false, last_use: 0 })
+            }
+        };
+        cached.last_use = self.uses;
+        Ok(cached)
+    }
+
+    /// A page that was never written is empty.
+    pub fn read(&mut self, store: &Store, key: &P::Key) -> Result<&P, Error> {
+        Ok(&self.load(store, key)?.page)
+    }
+
+    pub fn change(&mut self, store: &Store, key: &P::Key) -> Result<&mut P, Error> {
+        let cached = self.load(store, key)?;
+        cached.changed = true;
+        Ok(&mut cached.page)
+    }
+
+    pub fn was_touched(&self, store: &Store, key: &P::Key) -> bool {
+        self.cached.contains_key(key) || store.contains(&store_key::<P>(key))
+    }
+
+    /// Whether changed pages alone fill the cache, so that it is time to commit.
+    pub fn is_full(&self) -> bool {
+        self.cached.values().filter(|cached| cached.changed).map(|cached| cached.page.rows()).sum::<usize>()
+            > P::CACHED_ROWS
+    }
+
+    pub fn stage(&mut self, store: &mut Store) -> Result<(), Error> {
+        for (key, cached) in self.cached.iter_mut().filter(|(_, cached)| cached.changed) {
+            store.stage(store_key::<P>(key), &cached.page)?;
+            cached.changed = false;
+        }
+        Ok(())
+    }
+
+    /// Drops the unchanged pages that have gone unused longest.
+    fn trim(&mut self) {
+        self.loads_since_trim = 0;
+        let mut by_age: Vec<_> = self.cached.values().map(|cached| (cached.last_use, cached.page.rows() + 1)).collect();
+        by_age.sort_unstable();
+        let mut kept_rows = 0;
+        let too_old = by_age.iter().rev().find(|(_, rows)| {
+            kept_rows += rows;
+            kept_rows > P::CACHED_ROWS
+        });
+        if let Some((newest_dropped, _)) = too_old {
+            self.cached.retain(|_, cached| cached.changed || cached.last_use > *newest_dropped);
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Every kept report and booked run, by cluster, job id and submit time.
+//!
+//! Job ids are nearly sequential, so a page holds a range of them. A slot stays encoded until it is asked for.
+
+use std::collections::BTreeSet;
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use hourbook_core::{
+    entry::Mend,
+    name::Label,
+    report::{JobId, Report, RunKey},
+    runs::{Booked, Job, Run},
+};
+
+use super::{
+    pages::{Page, Pages},
+    store::Store,
+};
+use crate::Error;
+
+const IDS_A_PAGE: u32 = 128;
+
+pub(crate) type PageKey = (Label, JobId);
+
+fn page_key(cluster: &Label, job: JobId) -> PageKey {
+    let range = match job {
+        JobId::Raw(id) => JobId::Raw(id / IDS_A_PAGE),
+        JobId::Task(id, task) => JobId::Task(id / IDS_A_PAGE, task / IDS_A_PAGE),
+        JobId::Component(id, _) => JobId::Component(id / IDS_A_PAGE, 0),
+    };
+    (cluster.clone(), range)
+}
+
+#[derive(Default, Clone, BorshSerialize, BorshDeserialize)]
+pub(crate) struct IndexPage {
+    /// Encoded slots, in order of key.
+    slots: Vec<(RunKey, Vec<u8>)>,
+    /// Jobs whose reports bear on each other across submit times.
+    resized: BTreeSet<JobId>,
+}
+
+impl Page for IndexPage {
+    type Key = PageKey;
+    const TAG: u8 = b'i';
+    const CACHED_ROWS: usize = 400_000;
+
+    fn rows(&self) -> usize {
+        self.slots.len()
+    }
+}
+
+impl IndexPage {
+    fn find(&self, key: RunKey) -> Result<usize, usize> {
+        self.slots.binary_search_by_key(&key, |(key, _)| *key)
+    }
+
+    fn slot(&self, key: RunKey) -> Result<Slot, Error> {
+        self.find(key)
+            .map_or(Ok(Slot::default()), |place| borsh::from_slice(&self.slots[place].1).map_err(Error::views))
+    }
+
+    fn keys_of(&self, job: JobId) -> impl Iterator<Item = RunKey> {
+        let first = self.slots.partition_point(|(key, _)| key.job < job);
+        self.slots[first..].iter().map(|(key, _)| *key).take_while(move |key| key.job == job)
+    }
+}
+
+#[derive(Default, BorshSerialize, BorshDeserialize)]
+struct Slot {
+    reports: Vec<Report>,
+    /// Facts are left out where they are simply the first report.
+    runs: Vec<(Option<Report>, Booked)>,
+    /// Where reports are filed that this key also finds.
+    links: Vec<RunKey>,
+}
+
+impl Slot {
+    fn take_runs(&mut self) -> impl Iterator<Item = Run> {
+        let first = self.reports.first();
+        self.runs
+            .drain(..)
+            .filter_map(move |(facts, booked)| Some(Run { facts: facts.or_else(|| first.cloned())?, booked }))
+    }
+}
+
+type Base = Box<dyn Fn(&PageKey) -> Result<IndexPage, Error> + Send>;
+
+#[derive(Default)]
+pub(crate) struct RunIndex {
+    pub pages: Pages<IndexPage>,
+    /// Where a dry run copies each page from, on first touch.
+    base: Option<Base>,
+    encoding: Vec<u8>,
+}
+
+impl RunIndex {
+    pub fn over(base: Base) -> Self {
+        Self { base: Some(base), ..Self::default() }
+    }
+
+    fn page(&mut self, store: &Store, cluster: &Label, job: JobId) -> Result<&IndexPage, Error> {
+        let key = page_key(cluster, job);
+        if let Some(base) = self.base.as_ref().filter(|_| !self.pages.was_touched(store, &key)) {
+            *self.pages.change(store, &key)? = base(&key)?;
+        }
+        self.pages.read(store, &key)
+    }
+
+    fn page_mut(&mut self, store: &Store, cluster: &Label, job: JobId) -> Result<&mut IndexPage, Error> {
+        if self.base.is_some() {
+            self.page(store, cluster, job)?;
+        }
+        self.pages.change(store, &page_key(cluster, job))
+    }
+
+    /// Everything filed under `keys`, under the other keys of what is found there, and so on.
+    /// With `all_submits`, or if the job was ever resized, that goes for every submit time of its ids.
+    pub fn recall(&mut self, store: &Store, cluster: &Label, keys: &[RunKey], all_submits: bool) -> Result<Job, Error> {
+        let mut job = Job::default();
+        let (mut wanted, mut seen, mut widened) = (keys.to_vec(), BTreeSet::new(), BTreeSet::new());
+        while let Some(key) = wanted.pop() {
+            let page = self.page(store, cluster, key.job)?;
+            if !all_submits && page.resized.contains(&key.job) {
+                return self.recall(store, cluster, keys, true);
+            }
+            if all_submits && widened.insert(key.job) {
+                wanted.extend(page.keys_of(key.job));
+            }
+            if page.find(key).is_ok() && seen.insert(key) {
+                let mut slot = page.slot(key)?;
+                job.runs.extend(slot.take_runs());
+                wanted.extend(slot.reports.iter().flat_map(Report::keys).chain(slot.links));
+                job.reports.append(&mut slot.reports);
+            }
+        }
+        Ok(job)
+    }
+
+    /// The keys that a job id is known under, earliest submit first.
+    pub fn keys_of(&mut self, store: &Store, cluster: &Label, job: JobId) -> Result<Vec<RunKey>, Error> {
+        Ok(self.page(store, cluster, job)?.keys_of(job).collect())
+    }
+
+    pub fn runs_at(&mut self, store: &Store, cluster: &Label, key: RunKey) -> Result<Vec<Run>, Error> {
+        Ok(self.page(store, cluster, key.job)?.slot(key)?.take_runs().collect())
+    }
+
+    fn change<T>(
+        &mut self,
+        store: &Store,
+        cluster: &Label,
+        key: RunKey,
+        edit: impl FnOnce(&mut Slot) -> T,
+    ) -> Result<T, Error> {
+        let mut encoding = std::mem::take(&mut self.encoding);
+        let page = self.page_mut(store, cluster, key.job)?;
+        let mut slot = page.slot(key)?;
+        let result = edit(&mut slot);
+        encoding.clear();
+        slot.serialize(&mut encoding).map_err(Error::views)?;
+        match page.find(key) {
+            Ok(place) => page.slots[place].1.clone_from(&encoding),
+            Err(place) => page.slots.insert(place, (key, encoding.clone())),
+        }
+        self.encoding = encoding;
+        Ok(result)
+    }
+
+    /// Files a report, with the booking of the run that it is, if it is one as it stands.
+    pub fn add_report(&mut self, store: &Store, report: &Report, booked: Option<Booked>) -> Result<(), Error> {
+        let (cluster, home) = (&report.cluster, report.key());
+        self.change(store, cluster, home, |slot| {
+            let facts = (!slot.reports.is_empty()).then(|| report.clone());
+            slot.runs.extend(booked.map(|booked| (facts, booked)));
+            slot.reports.push(report.clone());
+        })?;
+        for key in report.keys().filter(|key| *key != home) {
+            self.change(store, cluster, key, |slot| {
+                if !slot.links.contains(&home) {
+                    slot.links.push(home);
+                }
+            })?;
+        }
+        for job in report.ids().filter(|_| report.shows_resize()) {
+            self.page_mut(store, cluster, job)?.resized.insert(job);
+        }
+        Ok(())
+    }
+
+    pub fn add_run(&mut self, store: &Store, facts: &Report, booked: Booked) -> Result<(), Error> {
+        self.change(store, &facts.cluster, facts.key(), |slot| slot.runs.push((Some(facts.clone()), booked)))
+    }
+
+    pub fn take_run(&mut self, store: &Store, cluster: &Label, mend: &Mend) -> Result<Run, Error> {
+        let taken = self.change(store, cluster, mend.run, |slot| {
+            let (facts, booked) = slot.runs.remove(slot.runs.iter().position(|(_, booked)| booked.seq == mend.seq)?);
+            Some(Run { facts: facts.or_else(|| slot.reports.first().cloned())?, booked })
+        })?;
+        taken.ok_or_else(|| Error::views(format!("the run that entry {} booked is not in the index", mend.seq)))
+    }
+}

@@ -1,0 +1,95 @@
+//! Compressed values in sled, each checked against a manifest, since sled can lose data without a word.
+
+use std::{panic::AssertUnwindSafe, path::Path};
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use foldhash::HashMap;
+use tempfile::TempDir;
+
+use crate::Error;
+
+const ROOT_KEY: &[u8] = b"root";
+/// The pages have a cache of their own.
+const SLED_CACHE_BYTES: u64 = 8 << 20;
+const ZSTD_LEVEL: i32 = 1;
+
+pub(crate) struct Store {
+    db: sled::Db,
+    /// The CRC of every value but the root, which holds this.
+    manifest: HashMap<Vec<u8>, u32>,
+    staged: sled::Batch,
+    compressor: zstd::bulk::Compressor<'static>,
+    _scratch: Option<TempDir>,
+}
+
+impl Store {
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let config = sled::Config::new().path(path).cache_capacity(SLED_CACHE_BYTES).flush_every_ms(None);
+        Ok(Self {
+            db: guarded(|| config.open())?,
+            manifest: HashMap::default(),
+            staged: sled::Batch::default(),
+            compressor: zstd::bulk::Compressor::new(ZSTD_LEVEL).map_err(Error::views)?,
+            _scratch: None,
+        })
+    }
+
+    /// A store below `parent` that is deleted with it.
+    pub fn scratch(parent: &Path) -> Result<Self, Error> {
+        let folder = tempfile::Builder::new().prefix("hourbook-").tempdir_in(parent).map_err(Error::at(parent))?;
+        let store = Self::open(folder.path())?;
+        Ok(Self { _scratch: Some(folder), ..store })
+    }
+
+    /// What the last commit was given, if there was one.
+    pub fn load_root<T: BorshDeserialize>(&mut self) -> Result<Option<T>, Error> {
+        let Some(stored) = guarded(|| self.db.get(ROOT_KEY))? else { return Ok(None) };
+        let (bytes, crc) = stored.split_last_chunk().ok_or_else(|| Error::views("the snapshot is cut short"))?;
+        let root;
+        (root, self.manifest) = decode(bytes, u32::from_le_bytes(*crc))?;
+        Ok(Some(root))
+    }
+
+    pub fn contains(&self, key: &[u8]) -> bool {
+        self.manifest.contains_key(key)
+    }
+
+    pub fn get<T: BorshDeserialize>(&self, key: &[u8]) -> Result<Option<T>, Error> {
+        let Some(crc) = self.manifest.get(key) else { return Ok(None) };
+        let bytes = guarded(|| self.db.get(key))?.ok_or_else(|| Error::views("a page is missing"))?;
+        decode(&bytes, *crc).map(Some)
+    }
+
+    /// Takes effect at the next commit, which must come before the key is read.
+    pub fn stage(&mut self, key: Vec<u8>, value: &impl BorshSerialize) -> Result<(), Error> {
+        let bytes = encode(&mut self.compressor, value)?;
+        self.manifest.insert(key.clone(), crc32fast::hash(&bytes));
+        self.staged.insert(key, bytes);
+        Ok(())
+    }
+
+    /// Writes what is staged and `root` in one atomic batch.
+    pub fn commit(&mut self, root: &impl BorshSerialize) -> Result<(), Error> {
+        let mut bytes = encode(&mut self.compressor, &(root, &self.manifest))?;
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        self.staged.insert(ROOT_KEY, bytes);
+        let batch = std::mem::take(&mut self.staged);
+        guarded(|| self.db.apply_batch(batch).and_then(|()| self.db.flush().map(drop)))
+    }
+}
+
+fn encode(compressor: &mut zstd::bulk::Compressor, value: &impl BorshSerialize) -> Result<Vec<u8>, Error> {
+    borsh::to_vec(value).and_then(|plain| compressor.compress(&plain)).map_err(Error::views)
+}
+
+fn decode<T: BorshDeserialize>(bytes: &[u8], crc: u32) -> Result<T, Error> {
+    if crc32fast::hash(bytes) != crc {
+        return Err(Error::views("a page is not the one that was written"));
+    }
+    zstd::decode_all(bytes).and_then(|plain| borsh::from_slice(&plain)).map_err(Error::views)
+}
+
+/// sled reports some kinds of damage by panicking.
+fn guarded<T>(call: impl FnOnce() -> sled::Result<T>) -> Result<T, Error> {
+    std::panic::catch_unwind(AssertUnwindSafe(call)).map_err(|_| Error::views("sled panicked"))?.map_err(Error::views)
+}

@@ -1,0 +1,208 @@
+//! The one thread that decides and appends. It answers a batch only once the batch is synced.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use crossbeam_channel::{Receiver, Sender, select_biased};
+use hourbook_core::{
+    calendar::{Day, Instant},
+    command::{Command, Request},
+    decide::Decision,
+    entry::{Entry, EntryKind},
+    name::{AccountName, Text},
+    refusal::Refusal,
+};
+use hourbook_journal::Journal;
+use parking_lot::MutexGuard;
+
+use crate::{
+    Error,
+    books::{Books, write_line},
+    engine::Shared,
+};
+
+pub type Outcome = Result<Decision, Refusal>;
+
+/// Waiting interactive batches go ahead of waiting bulk ones.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Lane {
+    Interactive,
+    Bulk,
+}
+
+/// What is settled after a batch's own requests.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Settle {
+    /// Nothing. An import settles once, at its end.
+    Later,
+    /// The accounts that the batch touched, up to today.
+    Touched,
+    /// Only releases the holds that are overdue.
+    Holds,
+    /// Overdue holds and every account, up to that day or today.
+    All(Option<Day>),
+}
+
+#[derive(Debug)]
+pub struct Receipt {
+    /// The journal's size after the batch.
+    pub seq: u64,
+    /// One for each request.
+    pub outcomes: Vec<Outcome>,
+    /// What settling appended.
+    pub settled: Vec<Entry>,
+}
+
+pub(crate) enum Task {
+    Batch {
+        requests: Vec<Request>,
+        settle: Settle,
+        reply: Sender<Result<Receipt, Error>>,
+    },
+    /// A query met damaged views.
+    Rebuild {
+        cause: String,
+        done: Sender<()>,
+    },
+    Save,
+    Stop,
+}
+
+pub(crate) struct Writer {
+    pub shared: Arc<Shared>,
+    pub journal: Journal,
+    pub lines: Vec<u8>,
+}
+
+impl Writer {
+    /// Any error leaves memory ahead of the disk, so the writer cannot go on.
+    pub fn run(mut self, interactive: &Receiver<Task>, bulk: &Receiver<Task>) -> Result<(), Error> {
+        let shared = self.shared.clone();
+        loop {
+            let task = select_biased! { recv(interactive) -> task => task, recv(bulk) -> task => task };
+            let mut books = shared.books.lock();
+            let stops = matches!(task, Ok(Task::Stop) | Err(_));
+            let done = match task {
+                Ok(Task::Batch { requests, settle, reply }) => self.answer(&mut books, &requests, settle, &reply),
+                Ok(Task::Rebuild { cause, done }) => self.rebuild(&mut books, &cause).map(|()| _ = done.send(())),
+                Ok(Task::Save | Task::Stop) | Err(_) => {
+                    self.mending(&mut books, |_, books| books.save(&shared.journal))
+                }
+            };
+            if let Err(error) = done {
+                *books = None;
+                return Err(error);
+            }
+            if stops {
+                *books = None;
+                return Ok(self.journal.close()?);
+            }
+            // Otherwise an import would take the lock straight back, and queries would wait for its end.
+            MutexGuard::unlock_fair(books);
+        }
+    }
+
+    fn answer(
+        &mut self,
+        books: &mut Option<Books>,
+        requests: &[Request],
+        settle: Settle,
+        reply: &Sender<Result<Receipt, Error>>,
+    ) -> Result<(), Error> {
+        // A caller that has gone away needs no answer.
+        if !self.journal.has_room()? {
+            _ = reply.send(Err(Error::DiskFull));
+            return Ok(());
+        }
+        let receipt = self.mending(books, |writer, books| writer.decide(books, requests, settle))?;
+        if !self.lines.is_empty() {
+            self.journal.append(&self.lines)?;
+            *self.shared.published.write() = Arc::new(books.as_ref().ok_or(Error::Stopped)?.state().clone());
+        }
+        _ = reply.send(Ok(receipt));
+        self.mending(books, |writer, books| books.save_if_due(&writer.shared.journal))
+    }
+
+    /// If the views fail, rebuilds them from the journal and tries once more.
+    fn mending<T>(
+        &mut self,
+        books: &mut Option<Books>,
+        work: impl Fn(&mut Self, &mut Books) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        match work(self, books.as_mut().ok_or(Error::Stopped)?) {
+            Err(Error::Views(cause)) => {
+                self.rebuild(books, &cause)?;
+                work(self, books.as_mut().ok_or(Error::Stopped)?)
+            }
+            done => done,
+        }
+    }
+
+    fn rebuild(&self, books: &mut Option<Books>, cause: &str) -> Result<(), Error> {
+        *books = None;
+        *books = Some(Books::rebuild(&self.shared.folder.views(), &self.shared.journal, cause)?);
+        Ok(())
+    }
+
+    fn decide(&mut self, books: &mut Books, requests: &[Request], settle: Settle) -> Result<Receipt, Error> {
+        self.lines.clear();
+        let mut batch = Batch { books, lines: &mut self.lines, now: (self.shared.clock)(), settled: Vec::new() };
+        let mut outcomes = Vec::with_capacity(requests.len());
+        for request in requests {
+            outcomes.push(batch.take(request)?);
+        }
+        batch.settle(settle, &outcomes)?;
+        Ok(Receipt { seq: batch.books.state().seq, outcomes, settled: batch.settled })
+    }
+}
+
+struct Batch<'a> {
+    books: &'a mut Books,
+    lines: &'a mut Vec<u8>,
+    now: Instant,
+    settled: Vec<Entry>,
+}
+
+impl Batch<'_> {
+    fn take(&mut self, request: &Request) -> Result<Outcome, Error> {
+        let outcome = self.books.decider.decide(request, self.now)?;
+        if let Ok(Decision::Append(entry)) = &outcome {
+            self.books.record(entry)?;
+            write_line(entry, self.lines);
+        }
+        Ok(outcome)
+    }
+
+    fn settle(&mut self, settle: Settle, outcomes: &[Outcome]) -> Result<(), Error> {
+        let entries = outcomes.iter().filter_map(|outcome| outcome.as_ref().ok()?.appended());
+        let state = self.books.state();
+        let today = state.today(self.now);
+        let all = || state.accounts.keys().cloned().collect();
+        let (accounts, through): (BTreeSet<AccountName>, Day) = match settle {
+            Settle::Later | Settle::Holds => (BTreeSet::new(), today),
+            Settle::Touched if entries.clone().any(|entry| entry.kind == EntryKind::Policy) => (all(), today),
+            Settle::Touched => (entries.flat_map(Entry::accounts).cloned().collect(), today),
+            Settle::All(through) => (all(), through.unwrap_or(today)),
+        };
+        if matches!(settle, Settle::Holds | Settle::All(_)) {
+            let holds = state.accounts.values().flat_map(|account| &account.holds);
+            let overdue = holds.filter(|(_, hold)| hold.overdue_at <= self.now);
+            let releases =
+                overdue.map(|((_, run), hold)| Command::Release { cluster: hold.cluster.clone(), run: *run });
+            for release in releases.collect::<Vec<_>>() {
+                self.take_own(release)?;
+            }
+        }
+        for account in accounts {
+            while self.take_own(Command::Settle { account: account.clone(), through })? {}
+        }
+        Ok(())
+    }
+
+    /// Whether the ledger's own command gave an entry.
+    fn take_own(&mut self, command: Command) -> Result<bool, Error> {
+        let request = Request { actor: Text::fitted("system:settling"), source: None, command };
+        let Ok(Decision::Append(entry)) = self.take(&request)? else { return Ok(false) };
+        self.settled.push(entry);
+        Ok(true)
+    }
+}
