@@ -1,0 +1,138 @@
+//! The account tree in a `sacctmgr dump`.
+
+use std::{collections::BTreeSet, iter};
+
+use hourbook_core::{
+    name::{AccountName, Text},
+    spelling::{Misspelt, quoted},
+    tree::{Branch, DEEPEST_TREE, Shares, Tree},
+};
+
+use crate::{Refusal, input::is_decoration};
+
+const REMEDY: &str = "make the file with: sacctmgr dump CLUSTER file=accounts.cfg";
+
+/// Reads the dumps of one or more clusters. Where they give different shares, the first stand.
+pub fn read_tree(text: &str) -> Result<Tree, Refusal> {
+    let mut growth = Growth { tree: Tree::new(), parent: AccountName::ROOT, provisional: BTreeSet::new() };
+    for (number, line) in (1..).zip(text.lines().flat_map(|line| line.split('\r'))) {
+        let line = line.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\0'));
+        if !is_decoration(line) {
+            growth.add(line).map_err(|cause| Refusal::at(number, cause))?;
+        }
+    }
+    if growth.tree.is_empty() {
+        return Err(Refusal::new(format!("the file names no cluster, account or user; {REMEDY}")));
+    }
+    Ok(growth.tree)
+}
+
+struct Growth {
+    tree: Tree,
+    parent: AccountName,
+    /// Users whose shares so far are only those of one partition.
+    provisional: BTreeSet<(AccountName, Text)>,
+}
+
+impl Growth {
+    fn add(&mut self, line: &str) -> Result<(), String> {
+        let unknown = || format!("it is not a Cluster, Parent, Account, User or QOS line; {REMEDY}");
+        let (kind, rest) = line.split_once('-').ok_or_else(unknown)?;
+        let add = match kind.trim().to_ascii_lowercase().as_str() {
+            "cluster" => Self::begin_cluster,
+            "parent" => Self::move_to_parent,
+            "account" => Self::add_account,
+            "user" => Self::add_user,
+            "qos" => return Ok(()),
+            _ => return Err(unknown()),
+        };
+        add(self, &Association::read(rest)?)
+    }
+
+    fn begin_cluster(&mut self, cluster: &Association) -> Result<(), String> {
+        self.parent = AccountName::ROOT;
+        self.tree.entry(AccountName::ROOT).or_insert(Branch { shares: cluster.shares, ..Branch::default() });
+        Ok(())
+    }
+
+    /// A parent must come before its children, as sacctmgr demands too. That rules out cycles.
+    fn move_to_parent(&mut self, parent: &Association) -> Result<(), String> {
+        self.parent = parent.name.parse().map_err(cause)?;
+        if self.parent != AccountName::ROOT && !self.tree.contains_key(&self.parent) {
+            return Err(format!("the parent {} has no Account line above this one; add it", quoted(parent.name)));
+        }
+        Ok(())
+    }
+
+    fn add_account(&mut self, account: &Association) -> Result<(), String> {
+        let name: AccountName = account.name.parse().map_err(cause)?;
+        let parent = Some(self.parent.clone()).filter(|parent| *parent != AccountName::ROOT);
+        let ancestors = iter::successors(parent.as_ref(), |name| self.tree.get(*name)?.parent.as_ref());
+        if ancestors.count() + 1 >= DEEPEST_TREE {
+            return Err(format!("the tree is over {DEEPEST_TREE} levels deep; flatten it"));
+        }
+        self.tree.entry(AccountName::ROOT).or_default();
+        let branch = Branch { parent: parent.clone(), shares: account.shares, ..Branch::default() };
+        if self.tree.entry(name).or_insert(branch).parent != parent {
+            let name = quoted(account.name);
+            return Err(format!(
+                "the account {name} has another parent above; all clusters share one tree, so keep one"
+            ));
+        }
+        Ok(())
+    }
+
+    fn add_user(&mut self, user: &Association) -> Result<(), String> {
+        let name: Text = user.name.parse().map_err(cause)?;
+        let users = &mut self.tree.entry(self.parent.clone()).or_default().users;
+        let key = (self.parent.clone(), name.clone());
+        if !users.contains_key(&name) {
+            users.insert(name, user.shares);
+            self.provisional.extend(user.has_partition.then_some(key));
+        } else if !user.has_partition && self.provisional.remove(&key) {
+            users.insert(name, user.shares);
+        }
+        Ok(())
+    }
+}
+
+fn cause(misspelt: Misspelt) -> String {
+    misspelt.to_string()
+}
+
+/// `'physics':Description='Physics: theory':Fairshare=30`
+struct Association<'a> {
+    name: &'a str,
+    shares: Shares,
+    has_partition: bool,
+}
+
+impl<'a> Association<'a> {
+    fn read(text: &'a str) -> Result<Self, String> {
+        let (name, mut rest) = value(text)?;
+        let mut association = Self { name, shares: Shares::default(), has_partition: false };
+        while let Some((key, after)) = rest.split_once('=') {
+            let (value, after) = value(after)?;
+            // A limit such as `MaxWall=1-00:00:00` leaves its tail before the next key.
+            match key.rsplit(':').next().unwrap_or(key).trim().to_ascii_lowercase().as_str() {
+                "fairshare" | "share" | "shares" => association.shares = value.parse().map_err(cause)?,
+                "partition" => association.has_partition = !value.is_empty(),
+                _ => {}
+            }
+            rest = after;
+        }
+        Ok(association)
+    }
+}
+
+/// The value at the start of a text, and what follows it. Nothing is escaped, so a quote closes only before a colon.
+fn value(text: &str) -> Result<(&str, &str), String> {
+    let text = text.trim_start();
+    let Some(quote) = text.chars().next().filter(|first| matches!(first, '\'' | '"')) else {
+        return Ok(text.split_once(':').unwrap_or((text, "")));
+    };
+    let inside = &text[1..];
+    let mut halves = inside.match_indices(quote).map(|(at, _)| (&inside[..at], inside[at + 1..].trim_start()));
+    let closed = halves.find(|(_, after)| after.is_empty() || after.starts_with([':', '#']));
+    closed.ok_or_else(|| format!("a quote is not closed, so the line may be cut off; {REMEDY}"))
+}
