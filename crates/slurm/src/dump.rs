@@ -85,7 +85,8 @@ fn refuse_other_formats(head: &[u8]) -> Result<(), Refusal> {
         [0xfd, b'7', b'z', b'X', b'Z', ..] => unpack("unxz"),
         [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', ..] => unpack("bunzip2"),
         [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => format!(
-            "the file is a spreadsheet or a zip archive; save it as CSV or unpack it, or make a dump with: {SACCT_COMMAND}"
+            "the file is a spreadsheet or a zip archive; save it as CSV or unpack it, \
+             or make a dump with: {SACCT_COMMAND}"
         ),
         _ => return Ok(()),
     };

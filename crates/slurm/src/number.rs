@@ -56,6 +56,15 @@ pub(crate) fn has_exponent(text: &str) -> bool {
     })
 }
 
+/// `5.101` or `1,005,101`.
+pub(crate) fn has_thousands_marks(text: &str) -> bool {
+    const MARKS: [char; 6] = ['.', ',', '\'', ' ', '\u{a0}', '\u{202f}'];
+    text.split_once(MARKS).is_some_and(|(first, rest)| {
+        let is_group = |group: &str| group.len() == 3 && digits(group).is_some();
+        first.len() <= 3 && digits(first).is_some() && rest.split(MARKS).all(is_group)
+    })
+}
+
 /// The seconds in `[DD-]HH:MM:SS` or `MM:SS`.
 pub(crate) fn duration_seconds(text: &str) -> Option<u64> {
     let (days, clock) = text.split_once('-').map_or((None, text), |(days, clock)| (Some(days), clock));

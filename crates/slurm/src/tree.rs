@@ -86,11 +86,10 @@ impl Growth {
         let name: Text = user.name.parse().map_err(cause)?;
         let users = &mut self.tree.entry(self.parent.clone()).or_default().users;
         let key = (self.parent.clone(), name.clone());
-        if !users.contains_key(&name) {
+        let is_new = !users.contains_key(&name);
+        if is_new || (!user.has_partition && self.provisional.remove(&key)) {
             users.insert(name, user.shares);
             self.provisional.extend(user.has_partition.then_some(key));
-        } else if !user.has_partition && self.provisional.remove(&key) {
-            users.insert(name, user.shares);
         }
         Ok(())
     }

@@ -62,7 +62,6 @@ object!(Time {
 });
 object!(Resources { allocated: Option<Vec<Resource<'a>>> });
 
-/// Its type is required, so that a long list of empty objects cannot swell in memory.
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
 struct Resource<'a> {

@@ -109,7 +109,8 @@ fn ids(cells: &Cells, layout: &Layout) -> Result<Option<Ids>, Fault> {
     let is_bare = [User, Partition, Qos, Timelimit, TimelimitRaw].iter().all(|column| cells[*column].is_empty());
     if is_bare && !cells[Account].is_empty() && layout.has(User) && layout.has(Partition) {
         return Err(Fault::new(
-            "it has no User or Partition, like a step whose id lost its .0 in a spreadsheet; make the dump with sacct -X",
+            "it has no User or Partition, like a step whose id lost its .0 in a spreadsheet; \
+             make the dump with sacct -X",
         ));
     }
     Ok(Some((raw, shown)))
@@ -117,17 +118,15 @@ fn ids(cells: &Cells, layout: &Layout) -> Result<Option<Ids>, Fault> {
 
 fn unusual_id(field: &str, text: &str, cells: &Cells) -> Result<Option<JobId>, Fault> {
     let misspelt = || Fault::misspelt(field, text, "a job id such as 4401, 4400_7 or 4410+1");
-    let id = match text.split_once(['.', ',', '[']) {
-        None if !text.contains(['E', 'e']) => text,
-        _ if number::has_exponent(text) => {
-            return Err(Fault::Rewritten(format!("{field} {} is an id that a spreadsheet rounded", quoted(text))));
-        }
-        // `12.0` is a step, unless every number gained a point and the row has an owner, as steps do not.
-        Some((job, "0")) if has_pointed_numbers(cells) && !(cells[User].is_empty() && cells[Partition].is_empty()) => {
-            job
-        }
-        Some((job, _)) if !text[job.len()..].starts_with(',') && Column::JobId.admits(job) => return Ok(None),
-        _ => return Err(misspelt()),
+    let rewritten = |how| Fault::Rewritten(format!("{field} {} is an id that a spreadsheet {how}", quoted(text)));
+    // Steps have none, which tells `12.0` and `5.101` from numbers that a spreadsheet gave a point.
+    let has_owner = !cells[User].is_empty() || !cells[Partition].is_empty();
+    let id = match text.split_once(['.', '[']) {
+        _ if number::has_exponent(text) => return Err(rewritten("rounded")),
+        _ if has_owner && number::has_thousands_marks(text) => return Err(rewritten("split into thousands")),
+        Some((job, "0")) if has_owner && has_pointed_numbers(cells) => job,
+        Some((job, _)) if Column::JobId.admits(job) => return Ok(None),
+        _ => text,
     };
     id.parse().map(Some).map_err(|_| misspelt())
 }

@@ -43,6 +43,8 @@ fn ids() {
     check(dump(&[("JobID", "7.0"), ("ElapsedRaw", "100.0")]), &[RUN]);
     check(dump(&[("User", ""), ("Partition", "")]), &["rejected step"]);
     check(dump(&[("JobID", "1.7E+07")]), &["refused line 2 JobID rounded"]);
+    check(dump(&[("JobID", "5.101")]), &["refused JobID thousands"]);
+    check(dump(&[("JobID", "5.101"), ("User", ""), ("Partition", "")]), &["no run", NO_RUNS]);
     for id in ["", "x7", "99999999999"] {
         check(dump(&[("JobID", id)]), &["rejected"]);
     }
