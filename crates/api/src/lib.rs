@@ -1,1 +1,77 @@
+//! The REST wire types, one file for each resource, and their client.
 
+pub mod accounts;
+mod client;
+pub mod entries;
+pub mod imports;
+pub mod policy;
+pub mod reallocations;
+pub mod rejections;
+pub mod status;
+pub mod tokens;
+pub mod usage;
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
+
+pub use self::client::{Client, Error, Upload};
+
+pub const DEFAULT_PAGE_ITEMS: usize = 1_000;
+pub const MOST_PAGE_ITEMS: usize = 10_000;
+
+/// One page of a list.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Page<T> {
+    /// The last entry that the answer reflects.
+    pub seq: u64,
+    pub items: Vec<T>,
+    /// The `cursor` of the next page; null on the last.
+    pub next: Option<String>,
+}
+
+#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Paging {
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
+    /// From 1 to 10,000; 1,000 if left out.
+    #[param(minimum = 1, maximum = 10_000)]
+    pub limit: Option<usize>,
+}
+
+/// One thing, as it stood after an entry.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Stated<T> {
+    /// The last entry that the answer reflects.
+    pub seq: u64,
+    #[serde(flatten)]
+    pub value: T,
+}
+
+/// The answer to a write, given once it is durable.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Recorded {
+    /// The last entry that the answer reflects.
+    pub seq: u64,
+    /// The entry that records the request; null if it changed nothing.
+    pub entry: Option<u64>,
+    #[schema(value_type = Option<String>, format = "uuid")]
+    pub id: Option<Uuid>,
+    /// The same request came with this idempotency key before, and `entry` is the one it gave then.
+    pub repeated: bool,
+}
+
+/// An error, after RFC 9457.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Problem {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub title: String,
+    pub status: u16,
+    /// What was wrong, where, and what to do.
+    pub detail: String,
+    /// The field or parameter at fault.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub field: Option<String>,
+}

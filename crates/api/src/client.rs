@@ -1,0 +1,130 @@
+//! A blocking client, over TCP or the service's Unix socket.
+
+use std::{io::Read, path::Path, time::Duration};
+
+use reqwest::{
+    Method, Url,
+    blocking::{
+        ClientBuilder, RequestBuilder, Response,
+        multipart::{Form, Part},
+    },
+};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{
+    Problem,
+    imports::{ImportOptions, Imported},
+};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}", .0.detail)]
+    Refused(Problem),
+    #[error("{0:?} is not a server's address: write it as http://HOST:PORT")]
+    Address(String),
+    #[error("the server answered {0}, and not as Hourbook does; check its address")]
+    Foreign(reqwest::StatusCode),
+    #[error("the request to the ledger failed")]
+    Transport(#[from] reqwest::Error),
+}
+
+/// A file to import.
+pub struct Upload {
+    pub name: String,
+    pub content: Box<dyn Read + Send>,
+}
+
+/// Routes are given as their segments after `/v1`, so that no name can change the path.
+#[derive(Clone)]
+pub struct Client {
+    http: reqwest::blocking::Client,
+    base: Url,
+    token: Option<String>,
+    idempotency_key: Option<String>,
+}
+
+impl Client {
+    pub fn over_tcp(address: &str, token: Option<String>) -> Result<Self, Error> {
+        let base = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let base = base.ok_or_else(|| Error::Address(address.into()))?;
+        Self::build(ClientBuilder::new(), base, token)
+    }
+
+    pub fn over_socket(socket: &Path, secret: String) -> Result<Self, Error> {
+        let base = Url::parse("http://localhost").expect("a valid address");
+        Self::build(ClientBuilder::new().unix_socket(socket), base, Some(secret))
+    }
+
+    fn build(mut builder: ClientBuilder, base: Url, token: Option<String>) -> Result<Self, Error> {
+        // It fails only if a provider is there already.
+        #[expect(deprecated, reason = "the journal needs ring anyway; aws-lc would lengthen every first build")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        if base.scheme() == "http" {
+            // Loading the machine's certificates would slow every command, and fails where it has none.
+            builder = builder.tls_certs_only([]).no_proxy();
+        }
+        // An import or export takes as long as its file does.
+        let builder =
+            builder.timeout(None).connect_timeout(CONNECT_TIMEOUT).redirect(reqwest::redirect::Policy::none());
+        Ok(Self { http: builder.build()?, base, token, idempotency_key: None })
+    }
+
+    /// Sent with every write, which may then be repeated safely.
+    pub fn with_idempotency_key(self, idempotency_key: Option<String>) -> Self {
+        Self { idempotency_key, ..self }
+    }
+
+    fn request(&self, method: Method, route: &[&str]) -> RequestBuilder {
+        let mut url = self.base.clone();
+        url.path_segments_mut().expect("an HTTP address has a path").pop_if_empty().push("v1").extend(route);
+        let key = self.idempotency_key.as_ref().filter(|_| method != Method::GET);
+        let mut request = self.http.request(method, url);
+        if let Some(key) = key {
+            request = request.header("idempotency-key", key);
+        }
+        self.token.iter().fold(request, RequestBuilder::bearer_auth)
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, route: &[&str], query: &impl Serialize) -> Result<T, Error> {
+        Ok(self.download(route, query)?.json()?)
+    }
+
+    /// The body as a stream, with its headers.
+    pub fn download(&self, route: &[&str], query: &impl Serialize) -> Result<Response, Error> {
+        send(self.request(Method::GET, route).query(query))
+    }
+
+    pub fn post<T: DeserializeOwned>(&self, route: &[&str], body: &impl Serialize) -> Result<T, Error> {
+        Ok(send(self.request(Method::POST, route).json(body))?.json()?)
+    }
+
+    pub fn post_query<T: DeserializeOwned>(&self, route: &[&str], query: &impl Serialize) -> Result<T, Error> {
+        Ok(send(self.request(Method::POST, route).query(query))?.json()?)
+    }
+
+    pub fn post_text<T: DeserializeOwned>(&self, route: &[&str], text: String) -> Result<T, Error> {
+        Ok(send(self.request(Method::POST, route).header("content-type", "text/plain").body(text))?.json()?)
+    }
+
+    pub fn delete<T: DeserializeOwned>(&self, route: &[&str]) -> Result<T, Error> {
+        Ok(send(self.request(Method::DELETE, route))?.json()?)
+    }
+
+    pub fn import(&self, uploads: Vec<Upload>, options: &ImportOptions) -> Result<Imported, Error> {
+        // A server that refuses the caller stops reading, and its answer would be lost in the broken upload.
+        send(self.request(Method::GET, &["imports"]))?;
+        let parts = uploads.into_iter().map(|upload| Part::reader(upload.content).file_name(upload.name));
+        let form = parts.fold(Form::new(), |form, part| form.part("file", part));
+        Ok(send(self.request(Method::POST, &["imports"]).query(options).multipart(form))?.json()?)
+    }
+}
+
+fn send(request: RequestBuilder) -> Result<Response, Error> {
+    let response = request.send()?;
+    match response.status() {
+        status if status.is_success() => Ok(response),
+        status => Err(response.json().map_or(Error::Foreign(status), Error::Refused)),
+    }
+}

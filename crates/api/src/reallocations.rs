@@ -1,0 +1,35 @@
+//! The turn of each account's period, and settling.
+
+use hourbook_core::{balance::Reallocation, calendar::Day, name::AccountName, settling::Settlement};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ReallocationQuery {
+    /// Lists every reallocation from this day on. Left out, only each account's latest is listed.
+    pub from: Option<Day>,
+    /// The last day that counts; today if left out.
+    pub through: Option<Day>,
+    /// Lists only this account's.
+    pub account: Option<AccountName>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Reallocations {
+    /// The last entry that the answer reflects.
+    pub seq: u64,
+    pub through: Day,
+    /// `through` is ahead of today, and no more use is assumed.
+    pub forecast: bool,
+    pub items: Vec<Reallocation>,
+    /// Whether `settlements` were posted, or only would be.
+    pub posted: bool,
+    pub settlements: Vec<AccountSettlement>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct AccountSettlement {
+    pub account: AccountName,
+    pub settlement: Settlement,
+}

@@ -1,0 +1,50 @@
+//! How the ledger and its feeds are doing.
+
+use hourbook_core::{
+    calendar::{Day, Zone},
+    name::Text,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct LedgerStatus {
+    /// The last entry that the answer reflects.
+    pub seq: u64,
+    #[schema(value_type = String, format = "uuid")]
+    pub ledger: Uuid,
+    pub version: String,
+    pub timezone: Zone,
+    pub today: Day,
+    pub policy: Option<Text>,
+    pub accounts: usize,
+    pub flagged_accounts: usize,
+    pub charged_runs: u64,
+    pub running: u64,
+    pub unpriced_runs: u64,
+    pub waiting_runs: u64,
+    pub overdue_runs: u64,
+    pub open_rejections: u64,
+    /// How often Kafka may have lost messages before they were read.
+    pub gaps: u64,
+    /// Null if this process reads no Kafka.
+    pub kafka: Option<KafkaStatus>,
+}
+
+#[derive(Debug, Default, Clone, Serialize, Deserialize, ToSchema)]
+pub struct KafkaStatus {
+    /// Why some or all messages are not being read; null if all is well.
+    pub trouble: Option<String>,
+    pub partitions: Vec<PartitionStatus>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct PartitionStatus {
+    pub topic: Text,
+    pub partition: i32,
+    /// Every message before it is booked.
+    pub next_offset: i64,
+    /// Messages that the broker had beyond that when it was last asked.
+    pub lag: i64,
+}

@@ -1,0 +1,95 @@
+//! Usage, single runs and fairshare.
+
+use std::collections::BTreeMap;
+
+use hourbook_core::{
+    amount::{Figure, Su},
+    calendar::{Day, Instant},
+    name::{AccountName, Label, Text},
+    policy::Algorithm,
+    report::{Feed, JobId},
+    runs::{Flag, Status},
+    usage::Measures,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Grouping {
+    /// Any of `account`, `subtree`, `user`, `cluster`, `partition`, `qos`, `gpu_type`, `day` and `month`, joined by
+    /// commas. Left out, there is one item of totals.
+    pub by: Option<String>,
+}
+
+/// A run's charge counts on the day it started, its seconds on the days it ran.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct UsageItem {
+    /// A field for each name in `by`: text, or null where the runs had no such thing.
+    #[serde(flatten)]
+    #[schema(value_type = Object)]
+    pub keys: serde_json::Map<String, serde_json::Value>,
+    #[serde(flatten)]
+    pub measures: Measures,
+}
+
+#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct RunSelection {
+    /// A raw id, or a task's or component's such as `16_7`.
+    pub job: Option<JobId>,
+    pub status: Option<Status>,
+    /// Only runs whose reports contradict each other, or that are overdue.
+    pub flagged: Option<bool>,
+}
+
+/// One execution of a job. A null is something that no report gave.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Run {
+    pub cluster: Label,
+    /// As Slurm shows it.
+    pub job: JobId,
+    pub raw_job: Option<u32>,
+    pub account: AccountName,
+    pub user: Option<Text>,
+    pub partition: Option<Text>,
+    pub qos: Option<Label>,
+    pub submit: Instant,
+    pub start: Instant,
+    pub end: Option<Instant>,
+    pub elapsed_seconds: u32,
+    pub limit_seconds: Option<u32>,
+    /// How Slurm says it ended.
+    pub state: Option<Text>,
+    pub cpus: u32,
+    pub gpus: Option<u32>,
+    #[schema(value_type = BTreeMap<String, u32>)]
+    pub gpu_types: BTreeMap<Label, u32>,
+    pub nodes: Option<u32>,
+    pub node_list: Option<Text>,
+    pub status: Status,
+    /// The day it is charged on.
+    pub day: Day,
+    pub charged: Su,
+    pub held: Su,
+    /// Why it has no price, if it has none.
+    pub unpriced_because: Option<String>,
+    pub flags: Vec<Flag>,
+    /// The feed whose report stands.
+    pub feed: Feed,
+    /// The entry that booked it last.
+    pub entry: u64,
+}
+
+#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct FairshareQuery {
+    /// The policy's, if left out.
+    pub algorithm: Option<Algorithm>,
+    /// In days; 0 means no decay. The policy's, if left out.
+    pub half_life: Option<Figure>,
+    /// As this day begins. Now, if left out.
+    pub at: Option<Day>,
+    /// Lists only this account and all below it. Factors are still those of the whole tree.
+    pub subtree: Option<AccountName>,
+}

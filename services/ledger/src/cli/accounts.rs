@@ -1,0 +1,143 @@
+use std::path::PathBuf;
+
+use anyhow::Context;
+use clap::Subcommand;
+use hourbook_api::{
+    Stated,
+    accounts::{Account, AccountQuery, NewAccount, Opened, TreeImported},
+};
+use hourbook_core::{
+    calendar::Day,
+    name::{AccountName, Label},
+    tree::Shares,
+};
+
+use super::{
+    Done, Session,
+    files::read_text,
+    output::{Column, Style, pairs, show, su, table},
+    session::query,
+};
+
+/// Open, import and list accounts
+#[derive(Subcommand)]
+#[command(after_help = "Example:\n  hourbook account open kelp-lab")]
+pub enum Accounts {
+    /// Open an account, which starts its cycle; runs that it already has stay
+    #[command(after_help = "Example:\n  hourbook account open kelp-lab --kind lab --at 2026-01-30")]
+    Open {
+        /// As Slurm knows it
+        name: AccountName,
+        /// One of the policy's kinds [default: the policy's default kind]
+        #[arg(long)]
+        kind: Option<Label>,
+        /// The day its periods count from [default: today]
+        #[arg(long, value_name = "DATE")]
+        at: Option<Day>,
+        /// The account above it in the tree
+        #[arg(long, value_name = "NAME")]
+        parent: Option<AccountName>,
+        /// Its fairshare weight, or "parent"
+        #[arg(long, value_name = "N")]
+        shares: Option<Shares>,
+    },
+    /// Take the tree, shares and users from a `sacctmgr dump`; starts no cycle
+    #[command(after_help = "Example:\n  sacctmgr dump hpc3 file=hpc3.cfg\n  hourbook account import hpc3.cfg")]
+    Import {
+        /// The dump; - is standard input
+        file: PathBuf,
+    },
+    /// List accounts
+    #[command(after_help = "Example:\n  hourbook account list --subtree science")]
+    List {
+        /// Only this account and all below it
+        #[arg(long, value_name = "NAME")]
+        subtree: Option<AccountName>,
+        /// Only those that nobody opened or imported, and only runs have named
+        #[arg(long)]
+        flagged: bool,
+    },
+    /// Show one account with its users and hardware
+    #[command(after_help = "Example:\n  hourbook account show kelp-lab")]
+    Show {
+        /// The account
+        name: AccountName,
+    },
+}
+
+const COLUMNS: [Column; 7] = [
+    Column("ACCOUNT", "name", Style::Text),
+    Column("KIND", "kind", Style::Text),
+    Column("OPENED", "opened", Style::Text),
+    Column("PARENT", "parent", Style::Text),
+    Column("SHARES", "shares", Style::Count),
+    Column(
+        "USERS",
+        "users",
+        Style::MadeFigure(|item| item["users"].as_object().map_or(0, |users| users.len()).to_string()),
+    ),
+    Column("FLAGGED", "flagged", Style::Text),
+];
+
+const HARDWARE_COLUMNS: [Column; 6] = [
+    Column("NODES", "nodes", Style::Count),
+    Column("CORES", "cores", Style::Count),
+    Column("GPUS", "gpus", Style::Count),
+    Column("SU A YEAR", "yearly", Style::Su),
+    Column("FROM", "starts", Style::Text),
+    Column("UNTIL", "ends", Style::Text),
+];
+
+impl Accounts {
+    pub fn run(self, session: &Session) -> Done {
+        let (client, output) = (&session.client, session.output);
+        match self {
+            Self::Open { name, kind, at, parent, shares } => {
+                let opened: Opened = client.post(&["accounts"], &NewAccount { name, kind, at, parent, shares })?;
+                let Account { name, kind, opened: day, .. } = &opened.account;
+                let (kind, day) = (or_dash(kind), or_dash(day));
+                show(output, &opened, || {
+                    format!("Opened {name} ({kind}) from {day}. It has {} SU available.", su(opened.available))
+                })
+            }
+            Self::Import { file } => {
+                let tree = client.post_text(&["account-tree"], read_text(&file)?);
+                let tree: TreeImported = tree.with_context(|| file.display().to_string())?;
+                let change = if tree.recorded.entry.is_some() { "" } else { " Nothing had changed." };
+                show(output, &tree, || {
+                    format!("Read {} accounts and {} memberships.{change}", tree.accounts, tree.users)
+                })
+            }
+            Self::List { subtree, flagged } => session.list(
+                &["accounts"],
+                query!(AccountQuery { subtree, flagged: flagged.then_some(true) }),
+                &COLUMNS,
+                None,
+            ),
+            Self::Show { name } => {
+                let account: Stated<Account> = client.get(&["accounts", name.as_str()], &())?;
+                show(output, &account, || for_people(&account.value))
+            }
+        }
+    }
+}
+
+fn or_dash(value: &Option<impl ToString>) -> String {
+    value.as_ref().map_or("-".into(), ToString::to_string)
+}
+
+fn for_people(account: &Account) -> String {
+    let users =
+        account.users.iter().map(|(user, shares)| format!("{user} ({shares})")).reduce(|all, user| all + "\n" + &user);
+    let facts = [
+        ("Account", account.name.to_string()),
+        ("Kind", or_dash(&account.kind)),
+        ("Opened", account.opened.map_or("not yet, so it has no cycle".into(), |day| day.to_string())),
+        ("Parent", or_dash(&account.parent)),
+        ("Shares", account.shares.to_string()),
+        ("Users (shares)", or_dash(&users)),
+    ];
+    let hardware =
+        if account.hardware.is_empty() { String::new() } else { table(&HARDWARE_COLUMNS, &account.hardware) };
+    format!("{}\n\n{hardware}", pairs(facts, false))
+}

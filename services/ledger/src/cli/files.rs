@@ -1,0 +1,69 @@
+//! Files that people name on the command line.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, bail};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use hourbook_core::policy::{self, PRESETS, Policy};
+
+const LONGEST_TEXT_BYTES: u64 = 8 << 20;
+
+/// `-` is standard input.
+fn open(path: &Path) -> anyhow::Result<Box<dyn Read + Send>> {
+    if path == Path::new("-") {
+        return Ok(Box::new(io::stdin()));
+    }
+    if path.is_dir() {
+        bail!("{0} is a folder; name the files in it, as in {0}/*", path.display());
+    }
+    Ok(Box::new(File::open(path).with_context(|| format!("cannot read {}", path.display()))?))
+}
+
+/// Checks the file now, and opens it again at its turn: thousands may be named, more than a process may hold open.
+pub fn open_later(path: &Path) -> anyhow::Result<Box<dyn Read + Send>> {
+    let checked = open(path)?;
+    Ok(if path.is_file() { Box::new(Later { path: path.into(), file: None }) } else { checked })
+}
+
+struct Later {
+    path: PathBuf,
+    file: Option<File>,
+}
+
+impl Read for Later {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let file = self.file.take().map_or_else(|| File::open(&self.path), Ok)?;
+        self.file.insert(file).read(buffer)
+    }
+}
+
+pub fn read_text(path: &Path) -> anyhow::Result<String> {
+    let mut bytes = Vec::new();
+    let mut decoded = DecodeReaderBytesBuilder::new().strip_bom(true).build(open(path)?).take(LONGEST_TEXT_BYTES + 1);
+    if decoded.read_to_end(&mut bytes).with_context(|| format!("cannot read {}", path.display()))? as u64
+        > LONGEST_TEXT_BYTES
+    {
+        bail!("{} has over 8 MiB; is it the right file?", path.display());
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// The text and rules of a preset, or else of a file.
+pub fn read_policy(preset_or_file: &Path) -> anyhow::Result<(String, Policy)> {
+    let text = match preset_or_file.to_str().and_then(policy::preset) {
+        Some(preset) => preset.to_owned(),
+        None => read_text(preset_or_file)
+            .with_context(|| format!("the policy is no preset ({}) and no file", preset_names()))?,
+    };
+    let policy =
+        Policy::from_toml(&text).with_context(|| format!("the policy {} is wrong", preset_or_file.display()))?;
+    Ok((text, policy))
+}
+
+pub fn preset_names() -> String {
+    PRESETS.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,47 @@
+use std::{path::PathBuf, sync::Arc};
+
+use clap::Args;
+use hourbook_core::{
+    calendar::Zone,
+    command::{Command, Request},
+    policy::Policy,
+};
+use hourbook_engine::{Folder, Options};
+use serde_json::json;
+use uuid::Uuid;
+
+use super::{Done, Globals, files::read_policy, output::show};
+use crate::access;
+
+/// Make a new ledger
+#[derive(Args)]
+#[command(after_help = "Example:\n  hourbook init --data /var/lib/hourbook --policy hpc3 --timezone Europe/Berlin")]
+pub struct Init {
+    /// A preset (see `hourbook policy preset`) or a policy file
+    #[arg(long, value_name = "PRESET|FILE", default_value = "default")]
+    policy: PathBuf,
+    /// The zone of the ledger's days and months, for good [default: the policy's]
+    #[arg(long, value_name = "TZ")]
+    timezone: Option<Zone>,
+}
+
+impl Init {
+    pub fn run(self, globals: &Globals) -> Done {
+        let (folder, (_, mut policy)) = (globals.folder(None)?, read_policy(&self.policy)?);
+        policy.timezone = self.timezone.unwrap_or(policy.timezone);
+        let (zone, path) = (policy.timezone.clone(), folder.path().display());
+        let ledger = begin(&folder, policy)?;
+        let made = json!({ "seq": 1, "ledger": ledger, "data": path.to_string(), "timezone": zone });
+        show(globals.output, &made, || {
+            format!("Made a ledger in {path}, under the policy {} and in the time zone {zone}.", self.policy.display())
+        })
+    }
+}
+
+pub fn begin(folder: &Folder, policy: Policy) -> anyhow::Result<Uuid> {
+    let ledger = uuid::Builder::from_random_bytes(rand::random()).into_uuid();
+    let command = Command::Begin { ledger, timezone: policy.timezone.clone(), policy: Arc::new(policy) };
+    let actor = access::login_name(uzers::get_effective_uid());
+    folder.init(&Request { actor, source: None, command }, &Options::default())?;
+    Ok(ledger)
+}

@@ -1,0 +1,150 @@
+//! The command line. Apart from `init`, `serve` and `audit`, each command is a client of the REST API.
+
+mod accounts;
+mod audit;
+mod balances;
+mod deposits;
+mod files;
+mod import;
+mod init;
+mod journal;
+mod output;
+mod policy;
+mod rejected;
+mod schema;
+mod serve;
+mod session;
+mod status;
+mod tokens;
+mod usage;
+
+use std::{io, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+
+use self::session::{Globals, Session};
+
+/// The bank of an HPC centre: Slurm's jobs in; balances, fairshare and reallocations out.
+#[derive(Parser)]
+#[command(
+    name = "hourbook",
+    version,
+    max_term_width = 110,
+    after_help = "Example:
+  hourbook init --policy hpc3
+  hourbook account open kelp-lab
+  hourbook import sacct.txt
+  hourbook balance kelp-lab
+
+Exit codes: 0 success, 1 failure or a failed audit, 2 wrong usage, 3 done with rows rejected."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Init(init::Init),
+    Serve(serve::Serve),
+    Status(status::ShowStatus),
+    Import(import::Import),
+    #[command(subcommand)]
+    Rejected(rejected::Rejected),
+    #[command(subcommand)]
+    Account(accounts::Accounts),
+    Grant(deposits::GiveGrant),
+    Purchase(deposits::Sell),
+    #[command(subcommand)]
+    Hardware(deposits::Hardware),
+    Balance(balances::ShowBalance),
+    Reallocate(balances::Reallocate),
+    Usage(usage::Usage),
+    Jobs(usage::Jobs),
+    Fairshare(usage::Fairshare),
+    #[command(subcommand)]
+    Policy(policy::Policies),
+    #[command(subcommand)]
+    Token(tokens::Tokens),
+    Entries(journal::Entries),
+    Export(journal::Export),
+    #[command(subcommand)]
+    Audit(audit::Audit),
+    Schema(schema::Schema),
+}
+
+/// How a command that ran to its end turned out.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Exit {
+    Success = 0,
+    Failure = 1,
+    RowsRejected = 3,
+}
+
+type Done = anyhow::Result<Exit>;
+
+pub fn main() -> ExitCode {
+    let Cli { command, globals } = Cli::parse();
+    start_logging(matches!(command, Command::Serve(_)));
+    match run(command, &globals) {
+        Ok(exit) => ExitCode::from(exit as u8),
+        // The reader has what it wanted, as with `| head`.
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::from(128 + 13)
+        }
+        Err(error) => {
+            eprintln!("error: {}", explain(&error));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// The error and its causes, without those that it already quotes.
+fn explain(error: &anyhow::Error) -> String {
+    error
+        .chain()
+        .skip(1)
+        .map(ToString::to_string)
+        .fold(error.to_string(), |said, cause| if said.contains(&cause) { said } else { format!("{said}: {cause}") })
+}
+
+fn run(command: Command, globals: &Globals) -> Done {
+    match command {
+        Command::Init(init) => init.run(globals),
+        Command::Serve(serve) => serve.run(globals),
+        Command::Audit(audit) => audit.run(globals),
+        Command::Policy(policy) => policy.run(globals),
+        Command::Schema(schema) => schema.run(),
+        Command::Import(import) => import.run(globals),
+        Command::Status(status) => Session::run(globals, |session| status.run(session)),
+        Command::Rejected(rejected) => Session::run(globals, |session| rejected.run(session)),
+        Command::Account(accounts) => Session::run(globals, |session| accounts.run(session)),
+        Command::Grant(grant) => Session::run(globals, |session| grant.run(session)),
+        Command::Purchase(purchase) => Session::run(globals, |session| purchase.run(session)),
+        Command::Hardware(hardware) => Session::run(globals, |session| hardware.run(session)),
+        Command::Balance(balance) => Session::run(globals, |session| balance.run(session)),
+        Command::Reallocate(reallocate) => Session::run(globals, |session| reallocate.run(session)),
+        Command::Usage(usage) => Session::run(globals, |session| usage.run(session)),
+        Command::Jobs(jobs) => Session::run(globals, |session| jobs.run(session)),
+        Command::Fairshare(fairshare) => Session::run(globals, |session| fairshare.run(session)),
+        Command::Token(tokens) => Session::run(globals, |session| tokens.run(session)),
+        Command::Entries(entries) => Session::run(globals, |session| entries.run(session)),
+        Command::Export(export) => Session::run(globals, |session| export.run(session)),
+    }
+}
+
+/// To standard error. `HOURBOOK_LOG` takes a filter such as `debug` or `hourbook::kafka=debug`.
+fn start_logging(is_service: bool) {
+    use io::IsTerminal;
+
+    // sled's own complaints are answered by a rebuild, which is logged.
+    let filter = std::env::var("HOURBOOK_LOG")
+        .unwrap_or_else(|_| format!("{},sled=off", if is_service { "info" } else { "warn" }));
+    let logger =
+        tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr).with_ansi(io::stderr().is_terminal());
+    if is_service { logger.init() } else { logger.without_time().with_target(false).init() }
+}

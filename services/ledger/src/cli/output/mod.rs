@@ -1,0 +1,123 @@
+//! Results as a table for people, or as JSON or CSV for programs. All three are drawn from the API's JSON.
+
+mod cells;
+
+use std::io::{self, Write};
+
+use clap::ValueEnum;
+use comfy_table::{CellAlignment, Table, presets};
+use serde::Serialize;
+use serde_json::Value;
+
+pub use self::cells::{Style, grouped, su};
+use super::{Done, Exit};
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Table,
+    Json,
+    Csv,
+}
+
+/// A heading, the JSON field under it, and how a table shows that.
+#[derive(Clone, Copy)]
+pub struct Column(pub &'static str, pub &'static str, pub Style);
+
+/// Prints one result. `for_people` is what the table format shows.
+pub fn show(format: Format, result: &impl Serialize, for_people: impl FnOnce() -> String) -> Done {
+    match format {
+        Format::Table => writeln!(io::stdout(), "{}", for_people().trim_end())?,
+        Format::Json => writeln!(io::stdout(), "{}", serde_json::to_string_pretty(result)?)?,
+        Format::Csv => write_csv(&[serde_json::to_value(result)?], &mut None)?,
+    }
+    Ok(Exit::Success)
+}
+
+/// JSON and CSV are written as the items come, so a list may be of any length.
+pub struct List<'a> {
+    format: Format,
+    columns: &'a [Column],
+    rows: Vec<Vec<String>>,
+    csv_fields: Option<Vec<String>>,
+    json_items: Option<usize>,
+}
+
+impl<'a> List<'a> {
+    pub fn new(format: Format, columns: &'a [Column]) -> Self {
+        Self { format, columns, rows: Vec::new(), csv_fields: None, json_items: None }
+    }
+
+    /// The `seq` of the first page is the one that is stated.
+    pub fn push(&mut self, seq: u64, items: &[Value]) -> io::Result<()> {
+        match self.format {
+            Format::Table => self.rows.extend(items.iter().map(|item| row(self.columns, item))),
+            Format::Csv => write_csv(items, &mut self.csv_fields)?,
+            Format::Json => {
+                let mut text =
+                    if self.json_items.is_none() { format!("{{\"seq\": {seq}, \"items\": [") } else { String::new() };
+                let written = self.json_items.get_or_insert(0);
+                for item in items {
+                    text += &format!("{}\n  {item}", if *written == 0 { "" } else { "," });
+                    *written += 1;
+                }
+                io::stdout().write_all(text.as_bytes())?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        match self.format {
+            Format::Table if self.rows.is_empty() => writeln!(io::stdout(), "None."),
+            Format::Table => writeln!(io::stdout(), "{}", draw(self.columns, self.rows)),
+            Format::Json => writeln!(io::stdout(), "\n]}}"),
+            Format::Csv if self.csv_fields.is_some() => Ok(()),
+            Format::Csv => {
+                writeln!(io::stdout(), "{}", self.columns.iter().map(|column| column.1).collect::<Vec<_>>().join(","))
+            }
+        }
+    }
+}
+
+pub fn table(columns: &[Column], items: &[impl Serialize]) -> String {
+    draw(columns, items.iter().map(|item| row(columns, &serde_json::to_value(item).unwrap_or_default())).collect())
+}
+
+/// Labels with their values, which are aligned to the right if they are `figures`.
+pub fn pairs(rows: impl IntoIterator<Item = (&'static str, String)>, figures: bool) -> String {
+    let columns = [Column("", "", Style::Text), Column("", "", if figures { Style::Su } else { Style::Text })];
+    draw(&columns, rows.into_iter().map(|(label, value)| vec![label.into(), value]).collect())
+}
+
+fn row(columns: &[Column], item: &Value) -> Vec<String> {
+    columns.iter().map(|Column(_, field, style)| style.cell(item, field)).collect()
+}
+
+fn draw(columns: &[Column], rows: Vec<Vec<String>>) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    if columns.iter().any(|column| !column.0.is_empty()) {
+        table.set_header(columns.iter().map(|column| column.0.to_uppercase()));
+    }
+    table.add_rows(rows);
+    for (drawn, column) in table.column_iter_mut().zip(columns) {
+        drawn.set_padding((0, 2));
+        drawn.set_cell_alignment(if column.2.is_figure() { CellAlignment::Right } else { CellAlignment::Left });
+    }
+    table.trim_fmt()
+}
+
+/// Every field of the items, under a header that is written once.
+fn write_csv(items: &[Value], fields: &mut Option<Vec<String>>) -> io::Result<()> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    for item in items.iter().filter_map(Value::as_object) {
+        if fields.is_none() {
+            writer.write_record(item.keys())?;
+        }
+        let fields = fields.get_or_insert_with(|| item.keys().cloned().collect());
+        writer
+            .write_record(fields.iter().map(|field| cells::for_spreadsheet(item.get(field).unwrap_or(&Value::Null))))?;
+    }
+    io::stdout().write_all(&writer.into_inner().map_err(|failed| failed.into_error())?)
+}

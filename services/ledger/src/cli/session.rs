@@ -1,0 +1,137 @@
+//! The flags that every command takes, and the way to the ledger that they name.
+
+use std::{env, path::PathBuf};
+
+use anyhow::bail;
+use clap::Args;
+use hourbook_api::{Client, MOST_PAGE_ITEMS, Page};
+use hourbook_engine::Folder;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::{
+    Done, Exit,
+    output::{Column, Format, List},
+};
+use crate::{
+    local::{Holder, take_or_find},
+    server::Server,
+};
+
+const DEFAULT_FOLDER: &str = "hourbook-data";
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Globals {
+    /// The ledger's folder [env: HOURBOOK_DATA] [default: ./hourbook-data]
+    #[arg(long, global = true, value_name = "DIR", conflicts_with = "server")]
+    pub data: Option<PathBuf>,
+    /// A running service, with its token in HOURBOOK_TOKEN [env: HOURBOOK_SERVER]
+    #[arg(long, global = true, value_name = "URL")]
+    server: Option<String>,
+    /// How results are printed
+    #[arg(long, global = true, value_enum, default_value_t, ignore_case = true)]
+    pub output: Format,
+    /// Makes a write safe to repeat: the same command with the same key is booked once
+    #[arg(long, global = true, value_name = "KEY")]
+    idempotency_key: Option<String>,
+}
+
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+impl Globals {
+    /// A flag outranks both variables.
+    pub fn server(&self) -> Option<String> {
+        self.server.clone().or_else(|| variable("HOURBOOK_SERVER").filter(|_| self.data.is_none()))
+    }
+
+    /// For a command that works only where the ledger is. `configured` comes after the flag and the variable.
+    pub fn folder(&self, configured: Option<PathBuf>) -> anyhow::Result<Folder> {
+        if self.server.is_some() {
+            bail!("this command works on the ledger's folder; give --data instead of --server");
+        }
+        let path = self.data.clone().or_else(|| variable("HOURBOOK_DATA").map(PathBuf::from)).or(configured);
+        Ok(Folder::new(path.unwrap_or_else(|| DEFAULT_FOLDER.into())))
+    }
+}
+
+pub struct Session {
+    pub client: Client,
+    pub output: Format,
+}
+
+impl Session {
+    /// With no service running, this process locks the folder and serves the router to itself meanwhile.
+    pub fn run(globals: &Globals, command: impl FnOnce(&Self) -> Done) -> Done {
+        let with = |client: Client| {
+            command(&Self {
+                client: client.with_idempotency_key(globals.idempotency_key.clone()),
+                output: globals.output,
+            })
+        };
+        if let Some(address) = globals.server() {
+            return with(Client::over_tcp(&address, variable("HOURBOOK_TOKEN"))?);
+        }
+        match take_or_find(&globals.folder(None)?)? {
+            Holder::Service(address) => with(address.client()?),
+            Holder::ThisProcess(service) => {
+                let server = Server::private(service)?;
+                let done = server.client().map_err(Into::into).and_then(with);
+                server.stop()?;
+                done
+            }
+        }
+    }
+
+    /// Prints a list page by page, up to `most` items.
+    pub fn list(&self, route: &[&str], query: Map<String, Value>, columns: &[Column], most: Option<usize>) -> Done {
+        let (mut list, mut query, mut left) = (List::new(self.output, columns), query, most.unwrap_or(usize::MAX));
+        loop {
+            query.insert("limit".into(), left.min(MOST_PAGE_ITEMS).into());
+            let page: Page<Value> = self.client.get(route, &query)?;
+            left = left.saturating_sub(page.items.len());
+            list.push(page.seq, &page.items)?;
+            match page.next {
+                Some(cursor) if left > 0 => _ = query.insert("cursor".into(), cursor.into()),
+                more => {
+                    list.finish()?;
+                    more.inspect(|_| eprintln!("There are more; raise --limit, or give --all."));
+                    return Ok(Exit::Success);
+                }
+            }
+        }
+    }
+}
+
+/// One query string from the fields of several structs, without those that are not given.
+macro_rules! query {
+    ($($group:expr),*) => {
+        [$($crate::cli::session::fields(&$group)),*].into_iter().flatten().collect::<serde_json::Map<_, _>>()
+    };
+}
+pub(super) use query;
+
+pub fn fields(group: &impl Serialize) -> Map<String, Value> {
+    let Ok(Value::Object(mut fields)) = serde_json::to_value(group) else { return Map::new() };
+    fields.retain(|_, value| !value.is_null());
+    fields
+}
+
+/// How much of a long list to print.
+#[derive(Args)]
+pub struct Length {
+    /// How many to print
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
+    limit: u32,
+    /// Print every one
+    #[arg(long, conflicts_with = "limit")]
+    all: bool,
+}
+
+impl Length {
+    pub fn most(&self) -> Option<usize> {
+        (!self.all).then_some(self.limit as usize)
+    }
+}

@@ -1,0 +1,89 @@
+//! The service's settings. They say how it runs; what it charges is the policy's business.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use anyhow::{anyhow, bail};
+use hourbook_core::name::{Label, Text};
+use serde::Deserialize;
+
+pub const DEFAULT_LISTEN: &str = "127.0.0.1:8470";
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub data: Option<PathBuf>,
+    pub listen: Option<String>,
+    pub kafka: Kafka,
+}
+
+#[derive(Debug, Default, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Kafka {
+    #[serde(deserialize_with = "list")]
+    pub brokers: Vec<Text>,
+    #[serde(deserialize_with = "list")]
+    pub topics: Vec<Text>,
+    /// The group that offsets are committed to, for monitoring.
+    pub group: Option<Text>,
+    /// For messages that name no cluster.
+    pub cluster: Option<Label>,
+    /// librdkafka's own, such as those for TLS and SASL.
+    pub settings: toml::Table,
+}
+
+/// A list, or one string with commas as Kafka's own tools take it.
+fn list<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<Text>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "give a list of names, such as [\"a\", \"b\"]")]
+    enum List {
+        Items(Vec<Text>),
+        Joined(String),
+    }
+    match List::deserialize(deserializer)? {
+        List::Items(items) => Ok(items),
+        List::Joined(text) => text.split(',').map(|item| item.parse().map_err(serde::de::Error::custom)).collect(),
+    }
+}
+
+impl Config {
+    pub fn from_toml(text: &str) -> anyhow::Result<Self> {
+        // The parser's own message would quote the line, which may hold a password.
+        toml::from_str(text).map_err(|error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            anyhow!("line {}: {}", before.matches('\n').count() + 1, error.message())
+        })
+    }
+}
+
+impl Kafka {
+    /// Whether there is a feed to read. Half of one is a mistake.
+    pub fn is_wanted(&self) -> anyhow::Result<bool> {
+        if self.brokers.is_empty() != self.topics.is_empty() {
+            bail!("Kafka needs both brokers and topics: give --brokers and --topic, or both in the [kafka] table");
+        }
+        let legal = |topic: &&Text| {
+            topic.as_str().len() <= 249
+                && topic.as_str().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+        };
+        if let Some(topic) = self.topics.iter().find(|topic| !legal(topic)) {
+            bail!("{topic} cannot be a topic: Kafka allows up to 249 letters, digits, dots, underscores and hyphens");
+        }
+        Ok(!self.topics.is_empty())
+    }
+
+    /// By their dotted names, which TOML reads as nested tables unless they are quoted.
+    pub fn flat_settings(&self) -> BTreeMap<String, String> {
+        fn flatten(prefix: &str, table: &toml::Table, flat: &mut BTreeMap<String, String>) {
+            for (key, value) in table {
+                match value {
+                    toml::Value::Table(inner) => flatten(&format!("{prefix}{key}."), inner, flat),
+                    toml::Value::String(text) => _ = flat.insert(format!("{prefix}{key}"), text.clone()),
+                    other => _ = flat.insert(format!("{prefix}{key}"), other.to_string()),
+                }
+            }
+        }
+        let mut flat = BTreeMap::new();
+        flatten("", &self.settings, &mut flat);
+        flat
+    }
+}

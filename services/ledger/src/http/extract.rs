@@ -1,0 +1,129 @@
+//! Extractors whose failures are problems like any other.
+
+use std::sync::Arc;
+
+use axum::{
+    extract::{self, FromRequest, FromRequestParts, Request},
+    http::{StatusCode, request::Parts},
+};
+use hourbook_api::Recorded;
+use hourbook_core::{
+    command::{self, Command, Source},
+    decide::Decision,
+    entry::Entry,
+    name::Text,
+    spelling::quoted,
+};
+use serde::de::DeserializeOwned;
+use utoipa::IntoParams;
+
+use super::{blocking, problem::Problem};
+use crate::{access::Caller, service::Service};
+
+const LONGEST_KEY_BYTES: usize = 255;
+
+pub struct Body<T>(pub T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
+        let body = axum::Json::from_request(request, state).await;
+        body.map(|body| Self(body.0)).map_err(|wrong| Problem::new(wrong.status(), wrong.body_text()))
+    }
+}
+
+pub struct Segment<T>(pub T);
+
+impl<T: std::str::FromStr<Err: ToString>, S: Send + Sync> FromRequestParts<S> for Segment<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        let wrong = |cause: String| Problem::new(StatusCode::BAD_REQUEST, format!("in the path: {cause}"));
+        let text = extract::Path::<String>::from_request_parts(parts, state)
+            .await
+            .map_err(|failed| wrong(failed.body_text()))?;
+        text.parse().map(Self).map_err(|cause: T::Err| wrong(cause.to_string()))
+    }
+}
+
+/// A tuple of structs that share one query string.
+pub trait Parameters: Sized {
+    fn names() -> Vec<String>;
+    fn parse(parts: &Parts) -> Result<Self, Problem>;
+}
+
+macro_rules! parameters {
+    ($($group:ident),+) => {
+        impl<$($group: DeserializeOwned + IntoParams),+> Parameters for ($($group,)+) {
+            fn names() -> Vec<String> {
+                [$($group::into_params(|| None)),+].into_iter().flatten().map(|parameter| parameter.name).collect()
+            }
+
+            fn parse(parts: &Parts) -> Result<Self, Problem> {
+                Ok(($(query::<$group>(parts)?,)+))
+            }
+        }
+    };
+}
+parameters!(A);
+parameters!(A, B);
+parameters!(A, B, C);
+
+fn query<T: DeserializeOwned>(parts: &Parts) -> Result<T, Problem> {
+    let query = extract::Query::try_from_uri(&parts.uri);
+    query.map(|query| query.0).map_err(|wrong| Problem::new(StatusCode::BAD_REQUEST, wrong.body_text()))
+}
+
+/// Refuses a parameter that it does not know, since a misspelt filter would otherwise give everyone's figures.
+pub struct Query<T>(pub T);
+
+impl<T: Parameters, S: Send + Sync> FromRequestParts<S> for Query<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        let given: Vec<(String, String)> = query(parts)?;
+        let known = if given.is_empty() { Vec::new() } else { T::names() };
+        if let Some((name, _)) = given.iter().find(|(name, _)| !known.contains(name)) {
+            let detail = format!("there is no parameter {}; this route takes {}", quoted(name), known.join(", "));
+            return Err(Problem::new(StatusCode::BAD_REQUEST, detail));
+        }
+        T::parse(parts).map(Self)
+    }
+}
+
+/// The caller of a write, with their idempotency key.
+pub struct Author {
+    pub actor: Text,
+    key: Option<Text>,
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Author {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        let caller = parts.extensions.get::<Caller>().ok_or_else(|| Problem::internal("a write has no caller"))?;
+        let key = parts.headers.get("idempotency-key").map(|key| {
+            let key = str::from_utf8(key.as_bytes()).ok().filter(|key| key.len() <= LONGEST_KEY_BYTES);
+            key.and_then(|key| key.parse().ok())
+                .ok_or_else(|| Problem::field("Idempotency-Key", "use 1 to 255 bytes of text"))
+        });
+        Ok(Self { actor: caller.actor.clone(), key: key.transpose()? })
+    }
+}
+
+impl Author {
+    /// Returns once the command is durable, with its entry if it has one.
+    pub async fn command(self, service: &Arc<Service>, command: Command) -> Result<(Recorded, Option<Entry>), Problem> {
+        let request = command::Request { actor: self.actor, source: self.key.map(Source::Key), command };
+        let answer = blocking(service.clone(), |service| Ok(service.engine.command(request)?)).await?;
+        let (entry, repeated) = match answer.value {
+            Decision::Append(entry) => (Some(entry), false),
+            Decision::Repeat(entry) => (Some(*entry), true),
+            Decision::Nothing | Decision::Contradicted => (None, false),
+        };
+        let seq = entry.as_ref().map(|entry| entry.seq);
+        let id = seq.map(|seq| Entry::id(service.engine.state().ledger, seq));
+        Ok((Recorded { seq: answer.seq, entry: seq, id, repeated }, entry))
+    }
+}

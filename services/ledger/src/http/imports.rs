@@ -1,0 +1,116 @@
+//! Takes dumps into the scratch folder and books them.
+
+use std::sync::{Arc, atomic::Ordering};
+
+use axum::{
+    Json,
+    extract::{
+        DefaultBodyLimit, Multipart, State,
+        multipart::{MultipartError, MultipartRejection},
+    },
+    http::StatusCode,
+};
+use hourbook_api::{
+    Page,
+    imports::{Dumps, ImportOptions, ImportProgress, Imported},
+};
+use hourbook_core::name::Text;
+use tokio::io::{AsyncWriteExt, BufWriter};
+use utoipa_axum::routes;
+
+use super::{
+    Routes, Shared, blocking,
+    extract::{Author, Query},
+    problem::Problem,
+};
+use crate::{
+    import::{Dump, Progress, import},
+    service::Service,
+};
+
+/// In one request: some 80 million rows of sacct text.
+const LONGEST_UPLOAD_BYTES: usize = 16 << 30;
+const MOST_FILES: usize = 5_000;
+const SPOOL_BUFFER_BYTES: usize = 1 << 20;
+/// How much may be spooled between two looks at the disk's free space.
+const ROOM_CHECK_BYTES: u64 = 32 << 20;
+/// Twice the journal's own reserve, so that an upload never stops the Kafka feed.
+const SPOOL_RESERVE_BYTES: u64 = 512 << 20;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(list_imports, import_dumps)).layer(DefaultBodyLimit::max(LONGEST_UPLOAD_BYTES))
+}
+
+/// The imports that are under way.
+#[utoipa::path(get, path = "/v1/imports", tag = "feeds", responses((status = OK, body = Page<ImportProgress>)))]
+async fn list_imports(State(service): Shared) -> Json<Page<ImportProgress>> {
+    let items = service.imports.lock().iter().filter_map(|progress| progress.now.lock().clone()).collect();
+    Json(Page { seq: service.engine.state().seq, items, next: None })
+}
+
+/// Books sacct text, sacct JSON or saved messages. Safe to repeat: a run is charged once.
+#[utoipa::path(post, path = "/v1/imports", tag = "feeds", params(ImportOptions), request_body(content = Dumps, content_type = "multipart/form-data"), responses((status = OK, body = Imported)))]
+async fn import_dumps(
+    State(service): Shared,
+    author: Author,
+    Query((options,)): Query<(ImportOptions,)>,
+    form: Result<Multipart, MultipartRejection>,
+) -> Result<Json<Imported>, Problem> {
+    let form = form
+        .map_err(|_| Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "send a form, as `curl -F file=@DUMP` does"))?;
+    let spool = spool(&service, form).await?;
+    let turn = service.import_turns.clone().acquire_owned().await.map_err(Problem::internal)?;
+    let waiting = Waiting(Arc::default());
+    let progress = waiting.0.clone();
+    blocking(service, move |service| {
+        let _turn = turn;
+        Ok(Json(import(service, author.actor, &spool, options, &progress)?))
+    })
+    .await
+}
+
+/// Stops the import after its present batch if the caller goes away.
+struct Waiting(Arc<Progress>);
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        self.0.abandoned.store(true, Ordering::Relaxed);
+    }
+}
+
+/// One file holds all the dumps, and has no name, so nothing is left of it however the process ends.
+async fn spool(service: &Service, mut form: Multipart) -> Result<Vec<Dump>, Problem> {
+    let broken = |wrong: MultipartError| match wrong.status() {
+        StatusCode::PAYLOAD_TOO_LARGE => Problem::new(wrong.status(), "an import may have 16 GiB at most; split it"),
+        _ => Problem::new(StatusCode::BAD_REQUEST, format!("the upload is not whole: {}", wrong.body_text())),
+    };
+    let scratch = service.engine.folder().scratch();
+    let file = Arc::new(tempfile::tempfile_in(&scratch).map_err(Problem::internal)?);
+    let mut writer = BufWriter::with_capacity(
+        SPOOL_BUFFER_BYTES,
+        tokio::fs::File::from_std(file.try_clone().map_err(Problem::internal)?),
+    );
+    let (mut dumps, mut written, mut checked) = (Vec::new(), 0, 0);
+    while let Some(mut part) = form.next_field().await.map_err(broken)? {
+        if dumps.len() == MOST_FILES {
+            return Err(Problem::field("file", "an import takes 5,000 files at most; split it"));
+        }
+        // Only the last part of a path, since the name enters the journal.
+        let name = Text::fitted(part.file_name().and_then(|path| path.rsplit(['/', '\\']).next()).unwrap_or("upload"));
+        let start = written;
+        while let Some(chunk) = part.chunk().await.map_err(broken)? {
+            written += chunk.len() as u64;
+            if written - checked > ROOM_CHECK_BYTES {
+                let disk = rustix::fs::statvfs(&scratch).map_err(Problem::internal)?;
+                if disk.f_bavail.saturating_mul(disk.f_frsize) < SPOOL_RESERVE_BYTES {
+                    return Err(hourbook_engine::Error::DiskFull.into());
+                }
+                checked = written;
+            }
+            writer.write_all(&chunk).await.map_err(Problem::internal)?;
+        }
+        dumps.push(Dump { name, spool: file.clone(), bytes: start..written });
+    }
+    writer.flush().await.map_err(Problem::internal)?;
+    if dumps.is_empty() { Err(Problem::field("file", "the form holds no file")) } else { Ok(dumps) }
+}

@@ -1,0 +1,67 @@
+//! The centre's rules over time.
+
+use std::sync::Arc;
+
+use axum::{Json, extract::State};
+use hourbook_api::{
+    Page, Paging, Recorded, Stated,
+    accounts::At,
+    policy::{NewPolicy, PolicyVersion},
+};
+use hourbook_core::{
+    calendar::Day,
+    command::Command,
+    policy::{Policy, Version},
+    refusal::Refusal,
+};
+use utoipa_axum::routes;
+
+use super::{
+    Routes, Shared,
+    extract::{Author, Body, Query},
+    paging::Window,
+    problem::Problem,
+};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(get_policy)).routes(routes!(list_policies, set_policy))
+}
+
+fn describe(Version { seq, from, policy }: &Version) -> PolicyVersion {
+    let from = Some(*from).filter(|from| *from > Day::FIRST);
+    PolicyVersion { entry: *seq, from, name: policy.name.clone(), policy: Policy::clone(policy) }
+}
+
+/// The policy in force, today or on another day.
+#[utoipa::path(get, path = "/v1/policy", tag = "policy", params(At), responses((status = OK, body = Stated<PolicyVersion>)))]
+async fn get_policy(State(service): Shared, Query((At { at },)): Query<(At,)>) -> Json<Stated<PolicyVersion>> {
+    let state = service.engine.state();
+    let day = at.unwrap_or(state.today(service.engine.now()));
+    Json(Stated { seq: state.seq, value: describe(state.policies.version_on(day)) })
+}
+
+/// Every policy, in the order they take effect.
+#[utoipa::path(get, path = "/v1/policies", tag = "policy", params(Paging), responses((status = OK, body = Page<PolicyVersion>)))]
+async fn list_policies(
+    State(service): Shared,
+    Query((paging,)): Query<(Paging,)>,
+) -> Result<Json<Page<PolicyVersion>>, Problem> {
+    let state = service.engine.state();
+    let versions = state.policies.versions().iter().map(|version| (version.from, describe(version)));
+    Ok(Json(Window::new(paging)?.page_of_all(state.seq, versions)))
+}
+
+/// Checks a policy and appends it to the journal. The ledger keeps its own time zone, whatever the file says.
+#[utoipa::path(post, path = "/v1/policies", tag = "policy", request_body = NewPolicy, responses((status = OK, body = Recorded)))]
+async fn set_policy(
+    State(service): Shared,
+    author: Author,
+    Body(new): Body<NewPolicy>,
+) -> Result<Json<Recorded>, Problem> {
+    let policy = Policy {
+        timezone: service.engine.state().zone.clone(),
+        ..Policy::from_toml(&new.toml).map_err(Refusal::from)?
+    };
+    let command = Command::SetPolicy { policy: Arc::new(policy), from: new.from, reason: new.reason };
+    Ok(Json(author.command(&service, command).await?.0))
+}

@@ -1,0 +1,87 @@
+//! The one error type of the routes, answered after RFC 9457.
+
+use axum::{
+    Json,
+    http::{HeaderValue, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use hourbook_core::refusal::Refusal;
+use hourbook_engine::Error;
+
+use crate::import::Failure;
+
+#[derive(Debug)]
+pub struct Problem {
+    status: StatusCode,
+    detail: String,
+    field: Option<&'static str>,
+}
+
+impl Problem {
+    pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
+        Self { status, detail: detail.into(), field: None }
+    }
+
+    pub fn field(field: &'static str, remedy: impl ToString) -> Self {
+        Refusal::field(field, remedy.to_string()).into()
+    }
+
+    pub fn internal(cause: impl ToString) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, cause.to_string())
+    }
+}
+
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        let (status, field) = match &refusal {
+            Refusal::UnknownAccount { .. } | Refusal::Unknown(_) => (StatusCode::NOT_FOUND, None),
+            Refusal::Conflict(_) => (StatusCode::CONFLICT, None),
+            Refusal::Field { field, .. } => (StatusCode::UNPROCESSABLE_ENTITY, Some(*field)),
+            Refusal::Policy(_) | Refusal::Report(_) => (StatusCode::UNPROCESSABLE_ENTITY, None),
+        };
+        Self { status, detail: refusal.to_string(), field }
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Refused(refusal) => refusal.into(),
+            Error::DiskFull => Self::new(StatusCode::INSUFFICIENT_STORAGE, error.to_string()),
+            Error::Stopped => Self::new(StatusCode::SERVICE_UNAVAILABLE, error.to_string()),
+            other => Self::internal(other),
+        }
+    }
+}
+
+impl From<Failure> for Problem {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Refused(cause) => Self::new(StatusCode::UNPROCESSABLE_ENTITY, cause),
+            Failure::Interrupted => Self::new(StatusCode::SERVICE_UNAVAILABLE, failure.to_string()),
+            Failure::Scratch(_) => Self::internal(failure),
+            Failure::Engine(error) => error.into(),
+        }
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let Self { status, detail, field } = self;
+        if status == StatusCode::INTERNAL_SERVER_ERROR {
+            tracing::error!("{detail}");
+        }
+        let body = hourbook_api::Problem {
+            kind: "about:blank".into(),
+            title: status.canonical_reason().unwrap_or_default().into(),
+            status: status.as_u16(),
+            detail,
+            field: field.map(str::to_owned),
+        };
+        let mut response = (status, [(header::CONTENT_TYPE, "application/problem+json")], Json(body)).into_response();
+        if status == StatusCode::UNAUTHORIZED {
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        response
+    }
+}

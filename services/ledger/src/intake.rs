@@ -1,0 +1,145 @@
+//! Books rows from any feed: reports go to the ledger, and bad rows are kept and recorded.
+
+use hourbook_api::imports::RejectedRow;
+use hourbook_core::{
+    calendar::Zone,
+    command::{Command, Rejection, Request, Source},
+    digest::Digest,
+    name::{Label, Text},
+    tally::Tally,
+};
+use hourbook_engine::{Engine, Error, Lane, Outcome, Rehearsal, Settle};
+use hourbook_slurm::{Rejected, Row};
+
+const MOST_BATCH_ROWS: usize = 4_096;
+const MOST_BATCH_REJECTED_BYTES: usize = 32 << 20;
+pub const REJECTIONS_SHOWN: usize = 20;
+
+/// Rows on their way in, in the order they were read.
+#[derive(Default, Clone)]
+pub struct Batch {
+    rows: Vec<(Source, Row)>,
+    pub rejected: usize,
+    rejected_bytes: usize,
+    skipped: u64,
+}
+
+impl Batch {
+    pub fn push(&mut self, source: Source, row: Row) {
+        match &row {
+            Row::NotARun => return self.skipped += 1,
+            Row::Rejected(rejected) => {
+                self.rejected += 1;
+                self.rejected_bytes += rejected.bytes.len();
+            }
+            Row::Report(_) => {}
+        }
+        self.rows.push((source, row));
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.rows.len() >= MOST_BATCH_ROWS || self.rejected_bytes >= MOST_BATCH_REJECTED_BYTES
+    }
+
+    pub fn has_reports(&self) -> bool {
+        self.rows.len() > self.rejected
+    }
+
+    pub fn first_rejected(&self) -> Option<RejectedRow> {
+        self.rows.iter().find_map(|(source, row)| match row {
+            Row::Rejected(rejected) => Some(RejectedRow { place: place(Some(source)), cause: rejected.cause.clone() }),
+            _ => None,
+        })
+    }
+}
+
+pub struct Intake<'a> {
+    engine: &'a Engine,
+    actor: Text,
+    /// How the rows were read, which a retry must know.
+    reading: (Option<Text>, Option<Label>),
+    rehearsal: Option<Rehearsal>,
+    pub tally: Tally,
+    /// The first few.
+    pub rejections: Vec<RejectedRow>,
+}
+
+impl<'a> Intake<'a> {
+    pub fn new(engine: &'a Engine, actor: Text, zone: Option<&Zone>, cluster: Option<Label>) -> Self {
+        let reading = (zone.map(|zone| Text::fitted(&zone.to_string())), cluster);
+        Self { engine, actor, reading, rehearsal: None, tally: Tally::default(), rejections: Vec::new() }
+    }
+
+    /// From here on nothing reaches the ledger.
+    pub fn rehearse(&mut self) -> Result<(), Error> {
+        self.rehearsal = Some(self.engine.rehearse()?);
+        Ok(())
+    }
+
+    pub fn account_count(&self) -> usize {
+        self.rehearsal.as_ref().map_or_else(|| self.engine.state().accounts.len(), |dry| dry.state().accounts.len())
+    }
+
+    pub fn book(&mut self, batch: Batch, settle: Settle) -> Result<(), Error> {
+        self.tally.skipped += batch.skipped;
+        let mut requests = Vec::with_capacity(batch.rows.len());
+        for (source, row) in batch.rows {
+            let command = match row {
+                Row::Report(report) => Command::Report(report),
+                Row::Rejected(rejected) => self.rejection(&source, rejected)?,
+                Row::NotARun => continue,
+            };
+            requests.push(Request { actor: self.actor.clone(), source: Some(source), command });
+        }
+        if requests.is_empty() {
+            return Ok(());
+        }
+        let (requests, outcomes) = self.submit(requests, settle)?;
+
+        // The ledger may refuse a report that read well. It is then kept like any other bad row.
+        let mut refused = Batch::default();
+        for (request, outcome) in requests.into_iter().zip(outcomes) {
+            match (request.command, request.source, outcome) {
+                (Command::Report(_), _, Ok(decision)) => self.tally.count(&decision),
+                (Command::Report(report), Some(source), Err(refusal)) => {
+                    let bytes = serde_json::to_vec(&report).expect("every report has a JSON form");
+                    refused.push(source, Row::Rejected(Rejected { cause: refusal.to_string(), bytes }));
+                }
+                _ => {}
+            }
+        }
+        self.book(refused, Settle::Later)
+    }
+
+    fn submit(&mut self, requests: Vec<Request>, settle: Settle) -> Result<(Vec<Request>, Vec<Outcome>), Error> {
+        match &mut self.rehearsal {
+            Some(rehearsal) => rehearsal.submit(&requests).map(|outcomes| (requests, outcomes)),
+            None => {
+                self.engine.submit(Lane::Bulk, requests.clone(), settle).map(|receipt| (requests, receipt.outcomes))
+            }
+        }
+    }
+
+    fn rejection(&mut self, source: &Source, Rejected { cause, bytes }: Rejected) -> Result<Command, Error> {
+        let id = if self.rehearsal.is_some() {
+            Digest([0; 32])
+        } else {
+            self.engine.folder().keep_rejected(source, &bytes)?
+        };
+        let (timezone, cluster) = self.reading.clone();
+        let rejection = Rejection { id, cause: Text::fitted(&cause), timezone, cluster };
+        self.tally.rejected += 1;
+        if self.rejections.len() < REJECTIONS_SHOWN {
+            self.rejections.push(RejectedRow { place: place(Some(source)), cause });
+        }
+        Ok(Command::Reject(rejection))
+    }
+}
+
+pub fn place(source: Option<&Source>) -> String {
+    match source {
+        Some(Source::File { name, line }) => format!("{name}, line {line}"),
+        Some(Source::Kafka(at)) => format!("topic {}, partition {}, offset {}", at.topic, at.partition, at.offset),
+        Some(Source::Key(_)) | None => "a request".into(),
+    }
+}

@@ -1,0 +1,55 @@
+//! Reads Slurm's start and end messages from every partition of some topics.
+//!
+//! It joins no group. On taking up a partition it first reads the last message that it had, and compares:
+//! if that is gone or differs, it records a possible gap and starts from the earliest offset.
+
+mod client;
+mod reader;
+
+use std::{io, sync::Arc};
+
+use hourbook_api::status::KafkaStatus;
+use tokio::sync::oneshot;
+
+use self::{
+    client::{Complaints, Consumer, connect},
+    reader::Reader,
+};
+use crate::{config::Kafka, service::Service};
+
+/// Clients whose settings librdkafka has accepted. No broker need be there yet.
+pub struct Feed {
+    settings: Kafka,
+    consumer: Consumer,
+    /// Asks for topics and watermarks, which on the consumer's connections would queue behind its long polls.
+    scout: Consumer,
+    complaints: Complaints,
+}
+
+impl Feed {
+    pub fn new(settings: Kafka) -> anyhow::Result<Self> {
+        let complaints = Complaints::default();
+        Ok(Self {
+            consumer: connect(&settings, &complaints)?,
+            scout: connect(&settings, &complaints)?,
+            complaints,
+            settings,
+        })
+    }
+
+    /// Reads until the service stops. The receiver then hears that the last batch is booked.
+    pub fn spawn(self, service: Arc<Service>) -> io::Result<oneshot::Receiver<()>> {
+        *service.kafka.lock() = Some(KafkaStatus { trouble: Some("connecting".into()), partitions: Vec::new() });
+        let (finished, receiver) = oneshot::channel();
+        std::thread::Builder::new().name("kafka".into()).spawn(move || {
+            let read = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| Reader::new(&service, &self).run()));
+            if read.is_err() {
+                // A service that looks healthy and books nothing would be worse.
+                std::process::exit(1);
+            }
+            // Before the clients close, which takes long when the broker is away.
+            _ = finished.send(());
+        })?;
+        Ok(receiver)
+    }
+}

@@ -1,0 +1,12 @@
+//! The `hourbook` program: its service, REST API, Kafka feed and command line. It does no accounting arithmetic.
+
+mod access;
+pub mod cli;
+mod config;
+mod http;
+mod import;
+mod intake;
+mod kafka;
+mod local;
+mod server;
+mod service;

@@ -1,0 +1,132 @@
+//! Runs the router on its sockets, with the clock and the Kafka feed beside it, and stops them in order.
+
+use std::{
+    io,
+    net::{SocketAddr, TcpListener},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::Context;
+use hourbook_api::Client;
+use hourbook_engine::{Lane, Settle};
+use tokio::{
+    runtime::Runtime,
+    signal::unix::{Signal, SignalKind, signal},
+    sync::watch,
+    task::JoinSet,
+};
+
+use crate::{
+    http::{self, LocalPeer},
+    kafka::Feed,
+    local::Socket,
+    service::Service,
+};
+
+const CLOCK_TICK: Duration = Duration::from_secs(60);
+/// For requests under way, and for the feed's last batch.
+const STOP_PATIENCE: Duration = Duration::from_secs(4);
+
+pub struct Server {
+    pub service: Arc<Service>,
+    socket: Socket,
+    runtime: Runtime,
+    stop: watch::Sender<bool>,
+    tasks: JoinSet<()>,
+}
+
+/// Hears SIGTERM and Ctrl-C from the moment it is made.
+pub struct StopSignals([Signal; 2]);
+
+impl Server {
+    /// Answers on a Unix socket that only this process knows of.
+    pub fn private(service: Arc<Service>) -> anyhow::Result<Self> {
+        let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(64).build()?;
+        let (socket, listener) = Socket::bind(&service).context("cannot make a Unix socket in the data folder")?;
+        let mut server = Self { service, socket, runtime, stop: watch::Sender::new(false), tasks: JoinSet::new() };
+        let _inside = server.runtime.enter();
+        let router = http::router(server.service.clone()).into_make_service_with_connect_info::<LocalPeer>();
+        let serving =
+            axum::serve(tokio::net::UnixListener::from_std(listener)?, router).with_graceful_shutdown(server.stopped());
+        server.tasks.spawn(async { _ = serving.await });
+        drop(_inside);
+        Ok(server)
+    }
+
+    /// Becomes the folder's service: answers on `listener` and to local commands, and keeps the clock.
+    pub fn open_up(&mut self, listener: TcpListener) -> io::Result<SocketAddr> {
+        use axum::serve::ListenerExt;
+
+        let _inside = self.runtime.enter();
+        let address = listener.local_addr()?;
+        listener.set_nonblocking(true)?;
+        let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
+        let serving = axum::serve(listener, http::router(self.service.clone())).with_graceful_shutdown(self.stopped());
+        self.tasks.spawn(async { _ = serving.await });
+        self.socket.publish(self.service.engine.folder())?;
+        self.runtime.spawn(keep_clock(self.service.clone()));
+        Ok(address)
+    }
+
+    pub fn read_kafka(&mut self, feed: Feed) -> io::Result<()> {
+        let finished = feed.spawn(self.service.clone())?;
+        self.tasks.spawn_on(async { _ = finished.await }, self.runtime.handle());
+        Ok(())
+    }
+
+    pub fn client(&self) -> Result<Client, hourbook_api::Error> {
+        self.socket.address.client()
+    }
+
+    fn stopped(&self) -> impl Future<Output = ()> + use<> {
+        let mut stop = self.stop.subscribe();
+        async move { _ = stop.wait_for(|stop| *stop).await }
+    }
+
+    pub fn stop_signals(&self) -> io::Result<StopSignals> {
+        let _inside = self.runtime.enter();
+        Ok(StopSignals([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
+    }
+
+    pub fn wait_for(&self, StopSignals([terminate, interrupt]): &mut StopSignals) {
+        self.runtime.block_on(async {
+            tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+        });
+    }
+
+    /// Takes no more work, lets what is under way finish, saves the views and unlocks the folder.
+    pub fn stop(self) -> Result<(), hourbook_engine::Error> {
+        let Self { service, socket, runtime, stop, tasks } = self;
+        drop(socket);
+        service.begin_stopping();
+        stop.send_replace(true);
+        if runtime.block_on(async { tokio::time::timeout(STOP_PATIENCE, tasks.join_all()).await }).is_err() {
+            tracing::warn!("stopping without waiting longer for open connections");
+        }
+        let closed = service.engine.close();
+        runtime.shutdown_background();
+        closed
+    }
+}
+
+/// Settles every account at the start and on each new day, and releases overdue holds each minute.
+async fn keep_clock(service: Arc<Service>) {
+    let (mut ticks, mut settled_on) = (tokio::time::interval(CLOCK_TICK), None);
+    while !service.is_stopping() {
+        ticks.tick().await;
+        let today = service.engine.state().today(service.engine.now());
+        let settle = if settled_on == Some(today) { Settle::Holds } else { Settle::All(None) };
+        match tokio::task::block_in_place(|| service.engine.submit(Lane::Bulk, Vec::new(), settle)) {
+            Ok(receipt) => {
+                settled_on = Some(today);
+                if !receipt.settled.is_empty() {
+                    tracing::info!(entries = receipt.settled.len(), "settled");
+                }
+            }
+            Err(_) if service.is_stopping() => {}
+            Err(error) => tracing::error!(%error, "settling failed, and will be tried again"),
+        }
+        service.engine.save_soon();
+    }
+}

@@ -1,0 +1,51 @@
+//! What the routes, the Kafka feed and the clock share.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
+use hourbook_api::status::KafkaStatus;
+use hourbook_engine::{Engine, Error, Folder, Options};
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+
+use crate::{access, import::Progress};
+
+const MOST_IMPORTS_AT_ONCE: usize = 2;
+
+pub struct Service {
+    pub engine: Engine,
+    /// Proves on the Unix socket that a caller can open the data folder.
+    pub local_secret: String,
+    pub kafka: Mutex<Option<KafkaStatus>>,
+    pub imports: Mutex<Vec<Arc<Progress>>>,
+    pub import_turns: Arc<Semaphore>,
+    stopping: AtomicBool,
+}
+
+impl Service {
+    pub fn open(folder: &Folder) -> Result<Arc<Self>, Error> {
+        let on_failure = |error: &Error| {
+            // Memory may be ahead of the disk. Only recovery at the next start can say what was written.
+            tracing::error!(%error, "a write failed, so the ledger stops");
+            std::process::exit(1);
+        };
+        Ok(Arc::new(Self {
+            engine: Engine::open(folder, Options { on_failure, ..Options::default() })?,
+            local_secret: access::new_secret(),
+            kafka: Mutex::default(),
+            imports: Mutex::default(),
+            import_turns: Arc::new(Semaphore::new(MOST_IMPORTS_AT_ONCE)),
+            stopping: AtomicBool::new(false),
+        }))
+    }
+
+    pub fn begin_stopping(&self) {
+        self.stopping.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.stopping.load(Ordering::Relaxed)
+    }
+}
