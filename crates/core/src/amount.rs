@@ -19,7 +19,7 @@ const PLACES: u32 = 6;
 const MILLION: i128 = 1_000_000;
 
 /// An amount of service units, to six places.
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, BorshSerialize, BorshDeserialize)]
+#[derive(Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, BorshSerialize, BorshDeserialize)]
 pub struct Su(Decimal);
 
 impl Su {
@@ -60,8 +60,9 @@ impl Su {
         self.millionths() as f64 / MILLION as f64
     }
 
+    /// Without trailing zeros, which would differ between an amount just priced and one read from the journal.
     pub fn decimal(self) -> Decimal {
-        self.0
+        self.0.normalize()
     }
 }
 
@@ -100,6 +101,12 @@ impl FromStr for Su {
 impl fmt::Display for Su {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         fmt::Display::fmt(&self.0.normalize(), f)
+    }
+}
+
+impl fmt::Debug for Su {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Su({self})")
     }
 }
 
@@ -239,7 +246,7 @@ impl Money {
         let cents =
             divide_half_even(amount.millionths().checked_mul(unit_price.millionths())?, MILLION * MILLION / 100);
         let total = Su::from_ratio(cents * (MILLION / 100), 1)?;
-        Some(Self { amount: Figure(total.0), currency })
+        Some(Self { amount: Figure(total.decimal()), currency })
     }
 }
 

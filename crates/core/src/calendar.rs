@@ -78,7 +78,7 @@ pub struct Day(i32);
 
 impl Day {
     pub const FIRST: Self = Self(0);
-    /// 31 December 2199. Arithmetic stops here, so nothing may be dated on it.
+    /// 31 December 2199. Arithmetic stops here, so it also stands for any later day.
     pub const LAST: Self = Self(84_005);
     const EPOCH: Date = civil::date(1970, 1, 1);
 
@@ -120,7 +120,7 @@ impl FromStr for Day {
     fn from_str(text: &str) -> Result<Self, Misspelt> {
         // jiff would also read a time after the date, and drop it in silence.
         let date = Some(text.trim()).filter(|text| text.len() == 10).and_then(|text| text.parse::<Date>().ok());
-        let day = date.filter(|date| (Self::EPOCH..Self::LAST.date()).contains(date)).map(Self::from_date);
+        let day = date.filter(|date| (Self::EPOCH..=Self::LAST.date()).contains(date)).map(Self::from_date);
         day.ok_or_else(|| Misspelt::new(text, "a day from 1970 to 2199: write year-month-day, such as 2026-01-30"))
     }
 }

@@ -41,7 +41,9 @@ pub fn fold(account: &Account, timeline: &Timeline, horizon: Horizon) -> Fold {
     let last = horizon.day();
     let registration = account.registration.as_ref();
     let cycle = registration.map_or_else(Vec::new, |registration| {
-        spans(registration.opened, last.max(registration.opened), timeline, |policy| policy.credit.cycle_months)
+        // A new cycle starts up to a month after its policy, and a grant made in between lapses with its first period.
+        let through = last.max(registration.opened).plus_days(31);
+        spans(registration.opened, through, timeline, |policy| policy.credit.cycle_months)
     });
     let arrivals = arrivals(account, timeline, &cycle, last);
     let charges = account.charges.days();

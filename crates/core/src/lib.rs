@@ -29,6 +29,7 @@ pub mod apply;
 pub mod command;
 pub mod decide;
 pub mod entry;
+pub mod limits;
 pub mod refusal;
 pub mod state;
 

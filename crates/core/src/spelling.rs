@@ -51,6 +51,10 @@ impl<'de, T: FromStr<Err: fmt::Display>> Visitor<'de> for Spelt<T> {
     }
 
     fn visit_f64<E: de::Error>(self, number: f64) -> Result<T, E> {
+        // A float keeps 15 digits, and six are decimals.
+        if number.abs() >= 1e9 {
+            return Err(E::custom("a number this large loses its decimals unless it is in quotes; add them"));
+        }
         self.visit_str(&number.to_string())
     }
 

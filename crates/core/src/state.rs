@@ -16,6 +16,7 @@ use crate::{
     refusal::Refusal,
     runs::Status,
     tokens::Token,
+    tree::DEEPEST_TREE,
 };
 
 /// Cheap to copy: a copy shares every account with the original until one of them changes it.
@@ -67,9 +68,9 @@ impl State {
         (*name != ROOT).then(|| given.unwrap_or(&ROOT))
     }
 
-    /// The account, its parent and so on up to `root`.
+    /// The account, its parent and so on up to `root`. It ends even where a forged journal made a loop.
     pub fn ancestry<'a>(&'a self, name: &'a AccountName) -> impl Iterator<Item = &'a AccountName> {
-        std::iter::successors(Some(name), |name| self.parent_of(name))
+        std::iter::successors(Some(name), |name| self.parent_of(name)).take(DEEPEST_TREE + 1)
     }
 
     /// Whether `name` is `top` or lies below it.

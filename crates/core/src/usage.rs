@@ -99,7 +99,10 @@ pub fn spread<'a>(zone: &Zone, run: &'a Report, booked: &Booked) -> Vec<(Day, Op
     loop {
         // Suspended time has no known place, so each day loses its share of it.
         let seconds_so_far = match day < last_day {
-            true => elapsed * (zone.start_of(day.plus_days(1)).clamp(run.start, end) - run.start).unsigned_abs() / span,
+            true => {
+                let passed = (zone.start_of(day.plus_days(1)).min(end) - run.start).max(0).unsigned_abs();
+                (u128::from(elapsed) * u128::from(passed) / u128::from(span)) as u64
+            }
             false => elapsed,
         };
         let (seconds, is_first_day) = (seconds_so_far - seconds_before, day == booked.day);

@@ -47,10 +47,12 @@ fn check_shape(state: &State, changes: &Tree) -> Result<(), Refusal> {
         }
     }
     let too_deep = |name: &&AccountName| {
-        let mut ancestors = std::iter::successors(Some(*name), |name| {
+        let ancestors = std::iter::successors(Some(*name), |name| {
             changes.get(*name).map_or_else(|| state.parent_of(name), |branch| branch.parent.as_ref())
         });
-        ancestors.nth(DEEPEST_TREE).is_some()
+        // `root` is no level, and a branch may leave it unsaid.
+        let mut ancestors = ancestors.skip(DEEPEST_TREE);
+        ancestors.next().is_some_and(|top| *top != AccountName::ROOT) || ancestors.next().is_some()
     };
     match changes.keys().chain(state.accounts.keys()).find(too_deep) {
         Some(name) => Err(Refusal::field("parent", format!("{name} would lie below itself, or over 64 levels deep"))),

@@ -115,11 +115,16 @@ pub(super) fn add_hardware(state: &State, name: &AccountName, nodes: &Nodes, now
     Ok(Draft::dated(EntryKind::Hardware, state, starts, Effect::Hardware(hardware)))
 }
 
-pub(super) fn settle(state: &State, name: &AccountName, through: Day, now: Instant) -> Result<Option<Draft>, Refusal> {
-    if through > state.today(now) {
+pub fn check_not_ahead(through: Day, today: Day) -> Result<(), Refusal> {
+    if through > today {
         let remedy = format!("{through} is ahead of today, and nothing is posted ahead; a dry run forecasts it");
         return Err(Refusal::field("through", remedy));
     }
+    Ok(())
+}
+
+pub(super) fn settle(state: &State, name: &AccountName, through: Day, now: Instant) -> Result<Option<Draft>, Refusal> {
+    check_not_ahead(through, state.today(now))?;
     let earliest = unsettled(state.account(name)?, &state.policies, through).into_iter().next();
     Ok(earliest.map(|settlement| {
         let (movement, change) = (settlement.movement, settlement.change);

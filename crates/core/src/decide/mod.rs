@@ -5,6 +5,7 @@ mod deposits;
 mod records;
 mod runs;
 
+pub use self::deposits::check_not_ahead;
 use crate::{
     amount::Su,
     calendar::{Day, Instant},
@@ -95,7 +96,7 @@ pub fn decide(state: &State, recalled: &Recalled, request: &Request, now: Instan
         Command::Purchase(name, purchase) => Some(deposits::purchase(state, name, purchase, now)?),
         Command::AddHardware(name, nodes) => Some(deposits::add_hardware(state, name, nodes, now)?),
         Command::Settle { account, through } => deposits::settle(state, account, *through, now)?,
-        Command::Report(report) => match runs::loses(&recalled.job, report) {
+        Command::Report(report) => match runs::loses(&recalled.job, report, now)? {
             Some(decision) => return Ok(decision),
             None => Some(runs::report(state, &recalled.job, report, now)?),
         },

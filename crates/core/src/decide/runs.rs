@@ -9,23 +9,24 @@ use crate::{
     pricing::price,
     refusal::Refusal,
     report::Report,
-    runs::{Job, Resolved, Run, Status, conflicts, outweighs, resolve},
+    runs::{Job, Resolved, Run, Status, conflicts, outweighs, resolve, same_run},
     state::State,
 };
 
 /// Far above the three or four that a run has, or the few dozen of a job resized many times.
 const MOST_REPORTS: usize = 500;
 
-pub(super) fn loses(job: &Job, report: &Report) -> Option<Decision> {
+/// A report that cannot be true is refused even where it would lose, so that it is on record in any order.
+pub(super) fn loses(job: &Job, report: &Report, now: Instant) -> Result<Option<Decision>, Refusal> {
     if job.reports.contains(report) {
-        return Some(Decision::Nothing);
+        return Ok(Some(Decision::Nothing));
     }
-    let winner = job.reports.iter().find(|kept| outweighs(kept, report))?;
-    Some(if conflicts(winner, report).next().is_some() { Decision::Contradicted } else { Decision::Nothing })
+    report.check(now)?;
+    let winner = job.reports.iter().find(|kept| outweighs(kept, report));
+    Ok(winner.map(|winner| conflicts(winner, report).next().map_or(Decision::Nothing, |_| Decision::Contradicted)))
 }
 
 pub(super) fn report(state: &State, job: &Job, report: &Report, now: Instant) -> Result<Draft, Refusal> {
-    report.check(now)?;
     if job.reports.len() >= MOST_REPORTS {
         return Err(Refusal::Conflict(format!("its job has {MOST_REPORTS} differing reports already; check the feed")));
     }
@@ -41,7 +42,10 @@ fn rebook(state: &State, job: &Job, report: Option<&Report>, now: Instant) -> Dr
     let mut mended: Vec<&Run> = job.runs.iter().collect();
     let mut fresh = Vec::new();
     for resolved in resolve(&reports) {
-        let earlier = mended.iter().position(|run| run.facts.key() == resolved.facts.key());
+        // A run's key changes when it learns its raw id or its exact submit time.
+        let alike = mended.iter().enumerate().filter(|(_, run)| same_run(&run.facts, &resolved.facts));
+        let earlier = alike.min_by_key(|(_, run)| (run.facts.key() != resolved.facts.key(), run.facts.key()));
+        let earlier = earlier.map(|(place, _)| place);
         let booking = book(state, &resolved, earlier.map(|place| mended[place]), now);
         match earlier.filter(|place| stands(mended[*place], &resolved.facts, &booking)) {
             Some(place) => drop(mended.remove(place)),
@@ -77,13 +81,20 @@ fn book(state: &State, resolved: &Resolved, earlier: Option<&Run>, now: Instant)
     };
     let value = if resolved.waits { (Status::Waiting, Su::ZERO) } else { valued(&resolved.facts) };
     // A report that only confirms a charge must not reprice it under a policy that was backdated since.
-    let confirmed = earlier
-        .filter(|run| run.booked.status == Status::Charged && run.booked.day == day && valued(&run.facts) == value);
+    let confirmed = earlier.filter(|run| {
+        (run.booked.status, run.booked.day) == (Status::Charged, day)
+            && size(&run.facts) == size(&resolved.facts)
+            && valued(&run.facts) == value
+    });
     let (status, amount, policy) = match confirmed {
         Some(Run { booked, .. }) => (booked.status, booked.amount, booked.policy),
         None => (value.0, value.1, version.seq),
     };
     Booking { run: None, status, day, amount, policy, flags: resolved.flags.clone() }
+}
+
+fn size(run: &Report) -> [u32; 3] {
+    [run.elapsed_seconds, run.cpus, run.gpu_count()]
 }
 
 fn stands(run: &Run, facts: &Report, booking: &Booking) -> bool {
@@ -98,14 +109,11 @@ fn mend(Run { facts, booked }: &Run) -> Mend {
 }
 
 fn kind_of(mended: &[&Run], fresh: &[(Report, Booking)]) -> EntryKind {
-    fn measures(run: &Report) -> impl PartialEq {
-        (run.account_or_none(), run.elapsed_seconds, run.cpus, run.gpu_count())
-    }
     let mut new: Vec<&(Report, Booking)> = fresh.iter().collect();
     for Run { facts, booked } in mended.iter().filter(|run| run.booked.status.counts_as_usage()) {
         let confirmed = new.iter().position(|(other, booking)| {
             (booking.status, booking.day, booking.amount) == (booked.status, booked.day, booked.amount)
-                && measures(other) == measures(facts)
+                && (other.account_or_none(), size(other)) == (facts.account_or_none(), size(facts))
         });
         let Some(place) = confirmed else { return EntryKind::Adjustment };
         new.remove(place);

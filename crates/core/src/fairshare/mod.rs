@@ -13,7 +13,7 @@ use crate::{
     name::{AccountName, Text},
     policy::{Algorithm, Fairshare},
     state::State,
-    tree::Shares,
+    tree::{DEEPEST_TREE, Shares},
 };
 
 /// Decayed charges by account and user. A run without a user counts for its account alone.
@@ -95,7 +95,7 @@ impl Grower<'_> {
             self.add(Standing { user, depth: depth + 1, shares, usage, ..standing.clone() }, Some(arena));
         }
         let mut total = used.into_iter().flat_map(BTreeMap::values).fold(0.0, |total, usage| total + usage);
-        for child in self.children.remove(name).unwrap_or_default() {
+        for child in self.children.remove(name).filter(|_| depth < DEEPEST_TREE).unwrap_or_default() {
             total += self.grow(child, depth + 1, Some(arena));
         }
         self.grown[place].standing.usage = total;

@@ -1,6 +1,6 @@
 //! Mistakes in a policy that its types cannot rule out.
 
-use std::ops::RangeInclusive;
+use std::{borrow::Borrow, ops::RangeInclusive};
 
 use super::{BadPolicy, Bins, Conversion, Kind, LotKind, Policy, Rate};
 use crate::amount::{Figure, Su};
@@ -79,8 +79,9 @@ impl Policy {
 }
 
 fn hides(earlier: &Rate, later: &Rate) -> bool {
-    fn covers<T: PartialEq>(earlier: &[T], later: &[T]) -> bool {
-        earlier.is_empty() || !later.is_empty() && later.iter().all(|name| earlier.contains(name))
+    fn covers<T: Borrow<str>>(earlier: &[T], later: &[T]) -> bool {
+        let lists = |name: &T| earlier.iter().any(|listed| listed.borrow().eq_ignore_ascii_case(name.borrow()));
+        earlier.is_empty() || !later.is_empty() && later.iter().all(lists)
     }
     covers(&earlier.partitions, &later.partitions)
         && covers(&earlier.qos, &later.qos)

@@ -6,7 +6,7 @@ use super::{
     Flag,
     resize::{Part, part_of},
 };
-use crate::report::Report;
+use crate::{calendar::Instant, report::Report};
 
 /// A run as its reports have it, not yet priced.
 pub(crate) struct Resolved {
@@ -16,18 +16,40 @@ pub(crate) struct Resolved {
 }
 
 pub(crate) fn resolve(reports: &[&Report]) -> Vec<Resolved> {
-    let mut groups: Vec<Vec<Part>> = Vec::new();
-    for report in reports {
-        let part = part_of(report, reports);
+    let parts: Vec<Part> = reports.iter().map(|report| part_of(report, reports)).collect();
+    let submits: Vec<Submits> = parts.iter().map(|part| likely_submits(&part.facts, &parts)).collect();
+    let mut groups: Vec<Vec<(Part, Submits)>> = Vec::new();
+    for (part, submits) in parts.into_iter().zip(submits) {
+        let is_same = |(other, others): &(Part, Submits)| {
+            same_job(&part.facts, &other.facts) && submits.iter().any(|submit| others.contains(submit))
+        };
         // A report with both ids may join two runs that were known by one id each.
-        let joined = groups.extract_if(.., |group| group.iter().any(|other| same_run(&part.facts, &other.facts)));
-        let mut group: Vec<Part> = joined.flatten().collect();
-        group.push(part);
+        let mut group: Vec<_> = groups.extract_if(.., |group| group.iter().any(is_same)).flatten().collect();
+        group.push((part, submits));
         groups.push(group);
     }
-    let mut runs: Vec<Resolved> = groups.into_iter().filter_map(merge).collect();
+    let merged = groups.into_iter().filter_map(|group| merge(group.into_iter().map(|(part, _)| part).collect()));
+    let mut runs: Vec<Resolved> = merged.collect();
     runs.sort_by_key(|run| (run.facts.submit, run.facts.home_id()));
     runs
+}
+
+/// The instants that a submit time may mean. An exact one is there twice.
+type Submits = [Instant; 2];
+
+/// A job may be submitted in both passes of the hour that repeats, and an ambiguous row must not join those two runs.
+fn likely_submits(row: &Report, parts: &[Part]) -> Submits {
+    let Some(other_submit) = row.other_submit else { return [row.submit; 2] };
+    let misfit = |submit: Instant| {
+        let exact = parts.iter().map(|part| &part.facts).filter(|known| known.other_submit.is_none());
+        let spans = exact.filter(|known| known.submit == submit && same_job(row, known)).map(Report::span_seconds);
+        spans.map(|span| span.zip(row.span_seconds()).map_or(u64::MAX, |(a, b)| a.abs_diff(b))).min()
+    };
+    match (misfit(row.submit), misfit(other_submit)) {
+        (Some(first), Some(second)) if second < first => [other_submit; 2],
+        (Some(_), Some(_)) => [row.submit; 2],
+        _ => [row.submit, other_submit],
+    }
 }
 
 pub(super) fn same_job(a: &Report, b: &Report) -> bool {
@@ -37,7 +59,7 @@ pub(super) fn same_job(a: &Report, b: &Report) -> bool {
     }
 }
 
-fn same_run(a: &Report, b: &Report) -> bool {
+pub(crate) fn same_run(a: &Report, b: &Report) -> bool {
     same_job(a, b) && a.keys().any(|key| b.keys().any(|other| key == other))
 }
 
@@ -70,10 +92,12 @@ fn fill_gaps(winner: &mut Report, loser: Report) {
     if !names_one_partition(winner) && (winner.partition.is_none() || names_one_partition(&loser)) {
         winner.partition = loser.partition;
     }
-    if winner.gpus.is_none() && loser.gpus.is_some() {
-        (winner.gpus, winner.memory_mib, winner.billing) = (loser.gpus, loser.memory_mib, loser.billing);
+    winner.gpus = winner.gpus.or(loser.gpus);
+    if winner.gpu_types.is_empty() && winner.gpus == loser.gpus {
         winner.gpu_types = loser.gpu_types;
     }
+    winner.memory_mib = winner.memory_mib.or(loser.memory_mib);
+    winner.billing = winner.billing.or(loser.billing);
     winner.job = winner.job.or(loser.job);
     winner.shown = winner.shown.or(loser.shown);
     winner.limit_seconds = winner.limit_seconds.or(loser.limit_seconds);
@@ -91,14 +115,16 @@ fn names_one_partition(report: &Report) -> bool {
 
 /// Whether `kept` makes `new` worthless, whatever else may yet be reported.
 pub(crate) fn outweighs(kept: &Report, new: &Report) -> bool {
-    // Parts of a resized job are ranked only once they are cut, and an early start may date the first of them.
-    let may_shape_parts = kept.shows_resize() || new.shows_resize() || (new.end.is_none() && new.start < kept.start);
+    // Parts of a resized job are ranked only once they are cut, and another start may date the first of them.
+    let may_shape_parts = kept.shows_resize() || new.shows_resize() || (new.end.is_none() && new.start != kept.start);
+    // An ambiguous row may yet prove to be of the run at its other instant.
+    let surely_same = kept.other_submit.or(new.other_submit).is_none() && same_run(kept, new);
     let adds_nothing = || {
         let mut filled = kept.clone();
         fill_gaps(&mut filled, new.clone());
         filled == *kept
     };
-    kept == new || (!may_shape_parts && same_run(kept, new) && rank(kept) > rank(new) && adds_nothing())
+    kept == new || (!may_shape_parts && surely_same && rank(kept) > rank(new) && adds_nothing())
 }
 
 pub(crate) fn conflicts(a: &Report, b: &Report) -> impl Iterator<Item = Flag> + use<> {

@@ -6,7 +6,7 @@ mod resize;
 use borsh::{BorshDeserialize, BorshSerialize};
 use schemars::JsonSchema;
 
-pub(crate) use self::merge::{Resolved, conflicts, outweighs, resolve};
+pub(crate) use self::merge::{Resolved, conflicts, outweighs, resolve, same_run};
 use crate::{amount::Su, calendar::Day, report::Report, words};
 
 words! {

@@ -6,7 +6,7 @@
 use super::merge::same_job;
 use crate::{
     calendar::Instant,
-    report::{Feed, Report},
+    report::{Feed, LONGEST_RUN_SECONDS, Report},
 };
 
 /// The stretch of time that one report vouches for.
@@ -23,7 +23,7 @@ pub(super) fn part_of(report: &Report, all: &[&Report]) -> Part {
     let mut waits = false;
     match (report.feed, report.end) {
         (Feed::Message, Some(end)) if report.is_resizing() => {
-            match (last_cut_before(end, report, kin.clone()), first_start(end, report, kin)) {
+            match (last_cut_before(end, report, kin.clone()), first_start(end, report, kin.clone())) {
                 (Some(cut), _) => (facts.submit, facts.start) = (cut, cut),
                 (None, Some(start)) => facts.start = start,
                 (None, None) => (facts.start, waits) = (end, true),
@@ -41,9 +41,14 @@ pub(super) fn part_of(report: &Report, all: &[&Report]) -> Part {
             facts.start = end.map_or(report.submit, |end| end.min(report.submit));
             facts.elapsed_seconds = report.elapsed_seconds.min(span(&facts));
         }
-        // If the job has ended and this is still its only report, the message that cut this part was lost.
-        (_, None) => waits = kin.clone().any(|other| other.submit == report.submit && other.end.is_some()),
-        (Feed::Sacct, Some(_)) => {}
+        (_, None) | (Feed::Sacct, Some(_)) => {}
+    }
+    if report.end.is_none() {
+        // If the job has moved on and this is still the part's only report, the one that cut it was lost.
+        waits = kin.clone().any(|other| match other.submit == report.submit {
+            true => other.end.is_some(),
+            false => other.feed == Feed::Sacct && other.start == report.start,
+        });
     }
     Part { facts, waits }
 }
@@ -58,21 +63,38 @@ fn start_of_whole_job(message: &Report) -> Option<Instant> {
     (message.submit..message.start).contains(&start).then_some(start)
 }
 
-fn last_cut_before<'a>(end: Instant, message: &Report, kin: impl Iterator<Item = &'a Report>) -> Option<Instant> {
-    let cuts = kin.flat_map(|other| {
-        [other.end.filter(|_| other.is_resizing()), Some(other.submit).filter(|submit| *submit > message.submit)]
-    });
-    cuts.flatten().filter(|cut| *cut < end).max()
+/// Whether a part that `message` ends may have begun at `start`.
+fn in_time(start: Instant, end: Instant, message: &Report) -> bool {
+    (message.submit..=end).contains(&start) && end - start <= LONGEST_RUN_SECONDS
+}
+
+fn last_cut_before<'a>(
+    end: Instant,
+    message: &Report,
+    kin: impl Iterator<Item = &'a Report> + Clone,
+) -> Option<Instant> {
+    // `sacct -T` ends a row with its window, which is no cut.
+    let is_clipped = |row: &Report| {
+        let outlasts = |other: &Report| (other.feed, other.submit) == (row.feed, row.submit) && other.end > row.end;
+        row.feed == Feed::Sacct && kin.clone().any(outlasts)
+    };
+    let ends = kin.clone().filter(|other| other.is_resizing() && !is_clipped(other)).filter_map(|other| other.end);
+    let submits = kin.clone().map(|other| other.submit).filter(|submit| *submit > message.submit);
+    ends.chain(submits).filter(|cut| *cut < end && in_time(*cut, end, message)).max()
 }
 
 fn first_start<'a>(end: Instant, message: &Report, kin: impl Iterator<Item = &'a Report> + Clone) -> Option<Instant> {
-    let in_time = |start: &Instant| (message.submit..=end).contains(start);
-    let from_ended = kin.clone().filter(|other| other.end.is_some()).filter_map(|other| match other.feed {
+    let in_time = |start: &Instant| in_time(*start, end, message);
+    // Every sacct row of a resized job has the start of the whole job.
+    let kin = kin.filter(|other| other.submit == message.submit || other.start < other.submit);
+    let (ended, running) = (kin.clone().filter(|other| other.end.is_some()), kin.filter(|other| other.end.is_none()));
+    let from_ended = ended.clone().filter_map(|other| match other.feed {
         Feed::Message => start_of_whole_job(other),
-        Feed::Sacct => (other.submit == message.submit || other.start < other.submit).then_some(other.start),
+        Feed::Sacct => Some(other.start),
     });
     // A start is moved later when nodes have to power up, so a report of the running job comes second.
-    let from_running =
-        kin.filter(|other| other.end.is_none() && other.submit == message.submit).map(|other| other.start);
-    from_ended.filter(in_time).min().or_else(|| from_running.filter(in_time).max())
+    let from_running = || running.map(|other| other.start).filter(in_time).max();
+    // If the last part's elapsed time is the whole job's, the job was cut in the second that it started.
+    let cut_at_once = || ended.filter(|other| !other.is_resizing()).map(|last| last.start).find(|start| *start == end);
+    from_ended.filter(in_time).min().or_else(from_running).or_else(cut_at_once)
 }
