@@ -10,7 +10,12 @@ use hourbook_core::{amount::Su, command::Request, decide::Decision, entry::Entry
 use hourbook_journal::{Frontier, Head, Reader, leaf_hash};
 use serde_json::Value;
 
-use crate::{Error, Folder, books::Decider, replay::replay, views::History};
+use crate::{
+    Error, Folder, Options,
+    books::Decider,
+    replay::replay,
+    views::{History, Store},
+};
 
 #[derive(Debug)]
 pub struct Verdict {
@@ -57,7 +62,8 @@ pub fn verify_file(path: &Path) -> Result<Verdict, Error> {
 }
 
 fn verify(mut read: impl FnMut(&mut Vec<u8>) -> Result<bool, Error> + Send) -> Result<Verdict, Error> {
-    let mut decider = Decider::scratch(State::default(), History::default(), &std::env::temp_dir())?;
+    let store = Store::scratch(&std::env::temp_dir(), Options::default().cache_percent)?;
+    let mut decider = Decider { state: State::default(), history: History::default(), store };
     let mut tree = Frontier::default();
     let read_and_hash =
         |line: &mut Vec<u8>| read(line).inspect(|more| more.then(|| tree.push(leaf_hash(line))).unwrap_or(()));
@@ -86,9 +92,6 @@ fn failure(error: Error) -> Result<Failure, Error> {
 
 fn check(decider: &mut Decider, found: Entry) -> Result<(), Error> {
     let wrong = |cause: String| Err(Error::Unreadable { seq: found.seq, cause });
-    if found.postings.iter().any(|posting| posting.amount.max(-posting.amount) > Su::whole(u64::MAX)) {
-        return wrong("a posting is larger than any that the rules give".into());
-    }
     let sum: Su = found.postings.iter().map(|posting| posting.amount).sum();
     if !sum.is_zero() {
         return wrong(format!("its postings sum to {sum}, not to zero"));

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_core::{
     apply::apply,
     calendar::Instant,
@@ -22,9 +23,10 @@ use crate::{
 };
 
 /// Views of another layout are rebuilt. Raise the number with any change to a type that derives Borsh.
-const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
+const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
 /// Bounds what a start after a crash must replay.
 const MOST_UNSAVED_ENTRIES: u64 = 250_000;
+const ENTRIES_BETWEEN_SPILLS: usize = 4_096;
 
 /// The state with the history that deciding needs: all that an audit or a dry run keeps.
 pub(crate) struct Decider {
@@ -34,10 +36,6 @@ pub(crate) struct Decider {
 }
 
 impl Decider {
-    pub fn scratch(state: State, history: History, parent: &Path) -> Result<Self, Error> {
-        Ok(Self { state, history, store: Store::scratch(parent)? })
-    }
-
     pub fn decide(&mut self, request: &Request, now: Instant) -> Result<Outcome, Error> {
         let recalled = self.history.recall(&self.store, request)?;
         Ok(decide(&self.state, &recalled, request, now))
@@ -49,7 +47,9 @@ impl Decider {
         if let Ok(Decision::Append(entry)) = &outcome {
             self.history.record(&self.store, entry)?;
             apply(&mut self.state, entry);
-            if entry.seq.is_multiple_of(4_096) && self.history.is_full() {
+            if entry.seq.is_multiple_of(self.store.cache_share(ENTRIES_BETWEEN_SPILLS).max(1) as u64)
+                && self.history.is_full(&self.store)
+            {
                 self.history.stage(&mut self.store)?;
                 self.store.commit(&())?;
             }
@@ -64,30 +64,55 @@ pub(crate) struct Books {
     saved_seq: u64,
 }
 
-/// The layout, the hash of the last line taken in, the state and the catalogue.
-type Snapshot = (String, [u8; 32], State, Catalogue);
+/// The layout, the journal that was taken in, the state and the catalogue.
+type Snapshot = (String, Origin, State, Catalogue);
+
+/// Ties a snapshot to its journal. Lines are not chained, so two journals may well share one.
+#[derive(BorshSerialize, BorshDeserialize)]
+struct Origin {
+    /// The hashes of the first line, which names the ledger, and of the last line taken in.
+    lines: [[u8; 32]; 2],
+    size: u64,
+    root: [u8; 32],
+}
+
+impl Origin {
+    fn of(journal: &Reader, seq: u64) -> Result<Self, Error> {
+        let lines = [leaf_hash(&journal.get(1)?).0, leaf_hash(&journal.get(seq)?).0];
+        let head = journal.head();
+        Ok(Self { lines, size: head.size, root: head.root.0 })
+    }
+
+    /// The root can be compared only while the journal has not grown, as after every clean stop.
+    fn fits(&self, journal: &Reader, seq: u64) -> Result<bool, Error> {
+        if self.size > journal.head().size {
+            return Ok(false);
+        }
+        let present = Self::of(journal, seq)?;
+        Ok(self.lines == present.lines && (self.size < present.size || self.root == present.root))
+    }
+}
 
 impl Books {
     /// Catches up from the last snapshot, or from nothing if the views fail in any way.
-    pub fn open(path: &Path, journal: &Reader) -> Result<Self, Error> {
-        match Self::resume(path, journal) {
-            Err(Error::Views(cause)) => Self::rebuild(path, journal, &cause),
+    pub fn open(path: &Path, journal: &Reader, cache_percent: u16) -> Result<Self, Error> {
+        match Self::resume(path, journal, cache_percent) {
+            Err(Error::Views(cause)) => Self::rebuild(path, journal, cache_percent, &cause),
             opened => opened,
         }
     }
 
-    pub fn rebuild(path: &Path, journal: &Reader, cause: &str) -> Result<Self, Error> {
+    pub fn rebuild(path: &Path, journal: &Reader, cache_percent: u16, cause: &str) -> Result<Self, Error> {
         tracing::warn!(cause, entries = journal.head().size, "rebuilding the views from the journal");
         folder::renew(path)?;
-        Self::resume(path, journal)
+        Self::resume(path, journal, cache_percent)
     }
 
-    fn resume(path: &Path, journal: &Reader) -> Result<Self, Error> {
-        let mut store = Store::open(path)?;
+    fn resume(path: &Path, journal: &Reader, cache_percent: u16) -> Result<Self, Error> {
+        let mut store = Store::open(path, cache_percent)?;
         let (mut state, mut listings) = (State::default(), Listings::default());
-        if let Some((layout, last_line, saved_state, catalogue)) = store.load_root::<Snapshot>()? {
-            let seq = saved_state.seq;
-            if layout != LAYOUT || seq > journal.head().size || leaf_hash(&journal.get(seq)?).0 != last_line {
+        if let Some((layout, origin, saved_state, catalogue)) = store.load_root::<Snapshot>()? {
+            if layout != LAYOUT || !origin.fits(journal, saved_state.seq)? {
                 return Err(Error::views("they belong to another release or another journal"));
             }
             (state, listings.catalogue) = (saved_state, catalogue);
@@ -116,7 +141,8 @@ impl Books {
 
     pub fn save_if_due(&mut self, journal: &Reader) -> Result<(), Error> {
         let unsaved = self.state().seq - self.saved_seq;
-        let due = unsaved >= MOST_UNSAVED_ENTRIES || self.decider.history.is_full() || self.listings.is_full();
+        let Decider { history, store, .. } = &self.decider;
+        let due = unsaved >= MOST_UNSAVED_ENTRIES || history.is_full(store) || self.listings.is_full(store);
         if due { self.save(journal) } else { Ok(()) }
     }
 
@@ -124,10 +150,10 @@ impl Books {
     pub fn save(&mut self, journal: &Reader) -> Result<(), Error> {
         let Decider { state, history, store } = &mut self.decider;
         if state.seq > self.saved_seq {
-            let last_line = leaf_hash(&journal.get(state.seq)?).0;
+            let origin = Origin::of(journal, state.seq)?;
             history.stage(store)?;
             self.listings.stage(store)?;
-            store.commit(&(LAYOUT, last_line, &*state, &self.listings.catalogue))?;
+            store.commit(&(LAYOUT, origin, &*state, &self.listings.catalogue))?;
             self.saved_seq = state.seq;
         }
         Ok(())

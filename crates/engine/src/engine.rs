@@ -7,14 +7,15 @@ use std::{
     time::{SystemTime, UNIX_EPOCH},
 };
 
-use crossbeam_channel::{Receiver, Sender, bounded, select_biased};
+use crossbeam_channel::bounded;
 use hourbook_core::{calendar::Instant, command::Request, decide::Decision, state::State};
-use hourbook_journal::{Head, Journal, Lines, Reader};
+use hourbook_journal::{Head, Journal, Lines};
 use parking_lot::{Mutex, RwLock};
 
 use crate::{
     Answer, Error, Folder, Lane, Receipt, Settle,
     books::Books,
+    shared::Shared,
     writer::{Task, Writer},
 };
 
@@ -32,32 +33,25 @@ pub fn system_clock() -> Instant {
 pub struct Options {
     pub clock: Clock,
     pub journal: hourbook_journal::Options,
+    /// How much of the views may stay in memory, against the usual 100. At 0, every batch saves them.
+    pub cache_percent: u16,
     /// Called when a write fails and the writer stops for good. A service ends its process here.
     pub on_failure: fn(&Error),
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { clock: Arc::new(system_clock), journal: hourbook_journal::Options::default(), on_failure: |_| {} }
+        Self {
+            clock: Arc::new(system_clock),
+            journal: hourbook_journal::Options::default(),
+            cache_percent: 100,
+            on_failure: |_| {},
+        }
     }
-}
-
-pub(crate) struct Shared {
-    pub folder: Folder,
-    pub clock: Clock,
-    pub journal: Reader,
-    /// The writer holds this from a batch's first decision until its sync. `None` once it has stopped.
-    pub books: Mutex<Option<Books>>,
-    /// The state after the last synced batch, which balances are read from without waiting for the writer.
-    pub published: RwLock<Arc<State>>,
 }
 
 pub struct Engine {
     pub(crate) shared: Arc<Shared>,
-    interactive: Sender<Task>,
-    bulk: Sender<Task>,
-    /// Disconnects when the writer's thread ends.
-    stopped: Receiver<()>,
     writer: Mutex<Option<JoinHandle<Result<(), Error>>>>,
 }
 
@@ -70,16 +64,20 @@ impl Engine {
             return Err(Error::NoLedger(folder.path().into()));
         }
         folder.clear_scratch()?;
-        let books = Books::open(&folder.views(), &journal.reader())?;
+        let books = Books::open(&folder.views(), &journal.reader(), options.cache_percent)?;
+        let ((interactive, interactive_tasks), (bulk, bulk_tasks)) = (bounded(INTERACTIVE_QUEUE), bounded(BULK_QUEUE));
+        let (running, stopped) = bounded(0);
         let shared = Arc::new(Shared {
             folder: folder.clone(),
             clock: options.clock,
             journal: journal.reader(),
+            cache_percent: options.cache_percent,
             published: RwLock::new(Arc::new(books.state().clone())),
             books: Mutex::new(Some(books)),
+            interactive,
+            bulk,
+            stopped,
         });
-        let ((interactive, interactive_tasks), (bulk, bulk_tasks)) = (bounded(INTERACTIVE_QUEUE), bounded(BULK_QUEUE));
-        let (running, stopped) = bounded(0);
         let writer = Writer { shared: shared.clone(), journal, lines: Vec::new() };
         let work = move || {
             let _held = (running, lock);
@@ -87,7 +85,7 @@ impl Engine {
             ended.unwrap_or(Err(Error::Stopped)).inspect_err(options.on_failure)
         };
         let writer = std::thread::Builder::new().name("writer".into()).spawn(work).map_err(Error::at(folder.path()))?;
-        Ok(Self { shared, interactive, bulk, stopped, writer: Mutex::new(Some(writer)) })
+        Ok(Self { shared, writer: Mutex::new(Some(writer)) })
     }
 
     pub fn folder(&self) -> &Folder {
@@ -114,7 +112,7 @@ impl Engine {
     /// Decides the requests in order and returns once their entries are durable. A refusal stops only its own.
     pub fn submit(&self, lane: Lane, requests: Vec<Request>, settle: Settle) -> Result<Receipt, Error> {
         let (reply, answer) = bounded(1);
-        self.ask(lane, Task::Batch { requests, settle, reply }, &answer)?
+        self.shared.ask(lane, Task::Batch { requests, settle, reply }, &answer)?
     }
 
     /// One command from a person.
@@ -125,39 +123,17 @@ impl Engine {
 
     /// Asks for a snapshot, which shortens the next start after a crash.
     pub fn save_soon(&self) {
-        _ = self.bulk.try_send(Task::Save);
+        _ = self.shared.bulk.try_send(Task::Save);
     }
 
-    fn ask<T>(&self, lane: Lane, task: Task, answer: &Receiver<T>) -> Result<T, Error> {
-        let queue = if lane == Lane::Interactive { &self.interactive } else { &self.bulk };
-        queue.send(task).map_err(|_| Error::Stopped)?;
-        select_biased! {
-            recv(answer) -> answer => answer.map_err(|_| Error::Stopped),
-            recv(self.stopped) -> _ => Err(Error::Stopped),
-        }
-    }
-
-    /// Runs a query on the views between two batches. If they prove damaged, it is run again after a rebuild.
     pub(crate) fn read<T>(&self, query: impl Fn(&mut Books) -> Result<T, Error>) -> Result<Answer<T>, Error> {
-        let attempt = || {
-            let mut books = self.shared.books.lock();
-            let books = books.as_mut().ok_or(Error::Stopped)?;
-            Ok(Answer { value: query(books)?, seq: books.state().seq })
-        };
-        match attempt() {
-            Err(Error::Views(cause)) => {
-                let (done, rebuilt) = bounded(1);
-                self.ask(Lane::Interactive, Task::Rebuild { cause, done }, &rebuilt)?;
-                attempt()
-            }
-            answer => answer,
-        }
+        self.shared.read(query)
     }
 
     /// Finishes the batch under way, saves the views and unlocks the folder. Later calls fail with `Stopped`.
     pub fn close(&self) -> Result<(), Error> {
         let Some(writer) = self.writer.lock().take() else { return Ok(()) };
-        _ = self.interactive.send(Task::Stop);
+        _ = self.shared.interactive.send(Task::Stop);
         writer.join().unwrap_or(Err(Error::Stopped))
     }
 }

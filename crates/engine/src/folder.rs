@@ -130,8 +130,8 @@ pub fn sha256(pieces: &[&[u8]]) -> Digest {
 
 /// Leaves an empty folder at `path`.
 pub(crate) fn renew(path: &Path) -> Result<(), Error> {
-    if path.exists() {
-        fs::remove_dir_all(path).map_err(Error::at(path))?;
+    if let Ok(found) = path.symlink_metadata() {
+        if found.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }.map_err(Error::at(path))?;
     }
     fs::create_dir(path).map_err(Error::at(path))
 }

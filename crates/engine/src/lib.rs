@@ -8,6 +8,7 @@ mod folder;
 mod queries;
 mod rehearsal;
 mod replay;
+mod shared;
 mod shift;
 mod views;
 mod writer;

@@ -1,12 +1,15 @@
 //! A dry run: the real rules on a scratch copy of whatever it touches.
 
+use std::sync::Arc;
+
 use hourbook_core::{command::Request, state::State};
 
 use crate::{
     Engine, Error, Outcome,
     books::Decider,
     engine::Clock,
-    views::{History, run_index::RunIndex},
+    shared::Shared,
+    views::{History, Live, Store},
 };
 
 pub struct Rehearsal {
@@ -14,16 +17,16 @@ pub struct Rehearsal {
     clock: Clock,
 }
 
+impl Live for Arc<Shared> {
+    fn with<T>(&self, read: impl Fn(&mut History, &Store) -> Result<T, Error>) -> Result<T, Error> {
+        Ok(self.read(|books| read(&mut books.decider.history, &books.decider.store))?.value)
+    }
+}
+
 impl Engine {
     pub fn rehearse(&self) -> Result<Rehearsal, Error> {
-        let shared = self.shared.clone();
-        let runs = RunIndex::over(Box::new(move |key| {
-            let mut books = shared.books.lock();
-            let Decider { history, store, .. } = &mut books.as_mut().ok_or(Error::Stopped)?.decider;
-            history.runs.pages.read(store, key).cloned()
-        }));
-        let decider =
-            Decider::scratch(State::clone(&self.state()), History::with_runs(runs), &self.folder().scratch())?;
+        let store = Store::scratch(&self.folder().scratch(), self.shared.cache_percent)?;
+        let decider = Decider { state: State::clone(&self.state()), history: History::over(&self.shared), store };
         Ok(Rehearsal { decider, clock: self.shared.clock.clone() })
     }
 }

@@ -1,6 +1,9 @@
 //! Reads and parses entries on one thread while another takes them in.
 
-use hourbook_core::entry::{Entry, FORMAT};
+use hourbook_core::{
+    entry::{Entry, FORMAT},
+    limits,
+};
 
 use crate::Error;
 
@@ -50,5 +53,6 @@ fn parse(seq: u64, line: &[u8]) -> Result<Entry, Error> {
     if entry.seq != seq {
         return Err(unreadable(format!("entry {} stands in its place", entry.seq)));
     }
+    limits::check(&entry).map_err(|refusal| unreadable(refusal.to_string()))?;
     Ok(entry)
 }

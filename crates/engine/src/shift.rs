@@ -1,7 +1,8 @@
 //! Notices a dump read in the wrong time zone, which would make every known run look new.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, hash::BuildHasher};
 
+use foldhash::{HashSet, quality::FixedState};
 use hourbook_core::{
     calendar::DAY_SECONDS,
     report::{Report, RunKey},
@@ -13,10 +14,12 @@ const ZONE_STEP_SECONDS: i64 = 15 * 60;
 /// So many shifted runs are no coincidence, however many others match.
 const MANY: u64 = 5;
 
+/// Counts jobs, not rows, since a dump may repeat one. Each is kept as a hash, as there may be millions.
 #[derive(Debug, Default)]
 pub struct ShiftCheck {
-    matched: u64,
-    shifted: BTreeMap<i64, Shift>,
+    matched: HashSet<u64>,
+    /// By offset, with an example.
+    shifted: BTreeMap<i64, (HashSet<u64>, Report)>,
 }
 
 /// Runs of a dump that the ledger knows with all their times moved by one offset.
@@ -31,8 +34,12 @@ pub struct Shift {
 impl ShiftCheck {
     /// One such run proves nothing, and a few count only if they are at least half of those known.
     pub fn verdict(self) -> Option<Shift> {
-        let commonest = self.shifted.into_values().max_by_key(|shift| shift.runs)?;
-        (commonest.runs >= MANY || commonest.runs >= self.matched.max(2)).then_some(commonest)
+        let shifts = self.shifted.into_iter().map(|(seconds, (jobs, example))| {
+            // A job that the dump also has at its known time has simply run again.
+            Shift { seconds, runs: jobs.difference(&self.matched).count() as u64, example }
+        });
+        let commonest = shifts.max_by_key(|shift| shift.runs)?;
+        (commonest.runs >= MANY || commonest.runs >= self.matched.len().max(2) as u64).then_some(commonest)
     }
 }
 
@@ -42,17 +49,14 @@ impl Engine {
             reports.iter().map(|report| offset(&mut books.decider, report)).collect::<Result<Vec<_>, _>>()
         })?;
         for (report, offset) in reports.iter().zip(offsets.value) {
-            match offset {
-                Some(0) => check.matched += 1,
+            let jobs = match offset {
+                Some(0) => &mut check.matched,
                 Some(seconds) => {
-                    check
-                        .shifted
-                        .entry(seconds)
-                        .or_insert_with(|| Shift { seconds, runs: 0, example: report.clone() })
-                        .runs += 1;
+                    &mut check.shifted.entry(seconds).or_insert_with(|| (HashSet::default(), report.clone())).0
                 }
-                None => {}
-            }
+                None => continue,
+            };
+            jobs.insert(FixedState::default().hash_one((&report.cluster, report.home_id())));
         }
         Ok(())
     }

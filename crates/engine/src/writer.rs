@@ -6,18 +6,18 @@ use crossbeam_channel::{Receiver, Sender, select_biased};
 use hourbook_core::{
     calendar::{Day, Instant},
     command::{Command, Request},
-    decide::Decision,
+    decide::{Decision, check_not_ahead},
     entry::{Entry, EntryKind},
     name::{AccountName, Text},
     refusal::Refusal,
 };
-use hourbook_journal::Journal;
+use hourbook_journal::{Journal, MAX_LINE_BYTES};
 use parking_lot::MutexGuard;
 
 use crate::{
     Error,
     books::{Books, write_line},
-    engine::Shared,
+    shared::Shared,
 };
 
 pub type Outcome = Result<Decision, Refusal>;
@@ -79,25 +79,24 @@ impl Writer {
         let shared = self.shared.clone();
         loop {
             let task = select_biased! { recv(interactive) -> task => task, recv(bulk) -> task => task };
-            let mut books = shared.books.lock();
+            let mut guard = shared.books.lock();
+            // Taken out, so that after an error or a panic no query can read what the journal does not hold.
+            let mut books = guard.take();
             let stops = matches!(task, Ok(Task::Stop) | Err(_));
-            let done = match task {
+            match task {
                 Ok(Task::Batch { requests, settle, reply }) => self.answer(&mut books, &requests, settle, &reply),
                 Ok(Task::Rebuild { cause, done }) => self.rebuild(&mut books, &cause).map(|()| _ = done.send(())),
                 Ok(Task::Save | Task::Stop) | Err(_) => {
                     self.mending(&mut books, |_, books| books.save(&shared.journal))
                 }
-            };
-            if let Err(error) = done {
-                *books = None;
-                return Err(error);
-            }
+            }?;
             if stops {
-                *books = None;
+                drop(books);
                 return Ok(self.journal.close()?);
             }
+            *guard = books;
             // Otherwise an import would take the lock straight back, and queries would wait for its end.
-            MutexGuard::unlock_fair(books);
+            MutexGuard::unlock_fair(guard);
         }
     }
 
@@ -112,6 +111,13 @@ impl Writer {
         if !self.journal.has_room()? {
             _ = reply.send(Err(Error::DiskFull));
             return Ok(());
+        }
+        if let Settle::All(Some(through)) = settle {
+            let today = books.as_ref().ok_or(Error::Stopped)?.state().today((self.shared.clock)());
+            if let Err(refusal) = check_not_ahead(through, today) {
+                _ = reply.send(Err(refusal.into()));
+                return Ok(());
+            }
         }
         let receipt = self.mending(books, |writer, books| writer.decide(books, requests, settle))?;
         if !self.lines.is_empty() {
@@ -139,7 +145,8 @@ impl Writer {
 
     fn rebuild(&self, books: &mut Option<Books>, cause: &str) -> Result<(), Error> {
         *books = None;
-        *books = Some(Books::rebuild(&self.shared.folder.views(), &self.shared.journal, cause)?);
+        *books =
+            Some(Books::rebuild(&self.shared.folder.views(), &self.shared.journal, self.shared.cache_percent, cause)?);
         Ok(())
     }
 
@@ -166,8 +173,14 @@ impl Batch<'_> {
     fn take(&mut self, request: &Request) -> Result<Outcome, Error> {
         let outcome = self.books.decider.decide(request, self.now)?;
         if let Ok(Decision::Append(entry)) = &outcome {
-            self.books.record(entry)?;
+            let before = self.lines.len();
             write_line(entry, self.lines);
+            // The journal would refuse the whole batch, and that stops the writer.
+            if self.lines.len() - before > MAX_LINE_BYTES {
+                self.lines.truncate(before);
+                return Ok(Err(Refusal::Conflict("it would make an entry of over 64 MiB; send it in parts".into())));
+            }
+            self.books.record(entry)?;
         }
         Ok(outcome)
     }

@@ -88,12 +88,12 @@ fn listed(Books { decider, listings, .. }: &mut Books, query: &RunQuery) -> Resu
                 && query.status.is_none_or(|wanted| wanted == *status)
                 && (!query.flagged || *has_flags || *status == Status::Overdue)
                 && of_job.as_ref().is_none_or(|runs| runs.iter().any(is_listed));
+            if found.len() >= query.limit {
+                return Ok(found);
+            }
             if wanted {
                 let run = history.runs.runs_at(store, cluster, listed.key)?.into_iter().find(is_listed);
                 found.extend(run.filter(|run| has_gpu_type(run, filter)).map(|run| (RunCursor(*listed), run)));
-                if found.len() >= query.limit {
-                    return Ok(found);
-                }
             }
         }
     }

@@ -21,7 +21,7 @@ use super::{
 use crate::Error;
 
 /// The entry that bears each key, as JSON.
-#[derive(Default, BorshSerialize, BorshDeserialize)]
+#[derive(Default, Clone, BorshSerialize, BorshDeserialize)]
 struct KeyPage(BTreeMap<Text, Vec<u8>>);
 
 impl KeyPage {
@@ -51,7 +51,7 @@ pub struct Rejected {
 }
 
 /// Those whose id begins with one byte.
-#[derive(Default, BorshSerialize, BorshDeserialize)]
+#[derive(Default, Clone, BorshSerialize, BorshDeserialize)]
 struct RejectionPage(BTreeMap<Digest, Rejected>);
 
 impl Page for RejectionPage {
@@ -71,9 +71,24 @@ pub(crate) struct History {
     rejections: Pages<RejectionPage>,
 }
 
+/// The ledger's own history, which others may borrow between batches.
+pub(crate) trait Live: Send + 'static {
+    fn with<T>(&self, read: impl Fn(&mut History, &Store) -> Result<T, Error>) -> Result<T, Error>;
+}
+
 impl History {
-    pub fn with_runs(runs: RunIndex) -> Self {
-        Self { runs, ..Self::default() }
+    /// A history that reads through to `live` and keeps its changes to itself.
+    pub fn over(live: &(impl Live + Clone)) -> Self {
+        fn through<P: Page + 'static>(live: impl Live, pages: fn(&mut History) -> &mut Pages<P>) -> Pages<P> {
+            Pages::over(move |key| live.with(|history, store| pages(history).read(store, key).cloned()))
+        }
+        let mut runs = RunIndex::default();
+        runs.pages = through(live.clone(), |history| &mut history.runs.pages);
+        Self {
+            runs,
+            keys: through(live.clone(), |history| &mut history.keys),
+            rejections: through(live.clone(), |history| &mut history.rejections),
+        }
     }
 
     pub fn recall(&mut self, store: &Store, request: &Request) -> Result<Recalled, Error> {
@@ -154,8 +169,8 @@ impl History {
         Ok(found)
     }
 
-    pub fn is_full(&self) -> bool {
-        self.runs.pages.is_full() || self.keys.is_full() || self.rejections.is_full()
+    pub fn is_full(&self, store: &Store) -> bool {
+        self.runs.pages.is_full(store) || self.keys.is_full(store) || self.rejections.is_full(store)
     }
 
     pub fn stage(&mut self, store: &mut Store) -> Result<(), Error> {

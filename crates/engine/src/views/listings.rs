@@ -64,7 +64,7 @@ pub(crate) enum Grain {
 }
 
 /// By profile.
-#[derive(Default, BorshSerialize, BorshDeserialize)]
+#[derive(Default, Clone, BorshSerialize, BorshDeserialize)]
 pub(crate) struct UsagePage(pub HashMap<u32, Measures>);
 
 impl Page for UsagePage {
@@ -87,7 +87,7 @@ pub(crate) struct Listed {
 }
 
 /// The runs that started on one day, each with its status and whether it is flagged.
-#[derive(Default, BorshSerialize, BorshDeserialize)]
+#[derive(Default, Clone, BorshSerialize, BorshDeserialize)]
 pub(crate) struct RunPage(pub BTreeMap<Listed, (Status, bool)>);
 
 impl Page for RunPage {
@@ -109,7 +109,7 @@ pub(crate) struct EntryRow {
 }
 
 /// A row for each account of each entry.
-#[derive(Default, BorshSerialize, BorshDeserialize)]
+#[derive(Default, Clone, BorshSerialize, BorshDeserialize)]
 pub(crate) struct EntryPage(pub Vec<EntryRow>);
 
 impl Page for EntryPage {
@@ -187,8 +187,8 @@ impl Listings {
         Ok(())
     }
 
-    pub fn is_full(&self) -> bool {
-        self.usage.is_full() || self.runs.is_full() || self.entries.is_full()
+    pub fn is_full(&self, store: &Store) -> bool {
+        self.usage.is_full(store) || self.runs.is_full(store) || self.entries.is_full(store)
     }
 
     pub fn stage(&mut self, store: &mut Store) -> Result<(), Error> {

@@ -3,8 +3,11 @@
 mod history;
 pub(crate) mod listings;
 mod pages;
-pub(crate) mod run_index;
+mod run_index;
 mod store;
 
 pub use self::history::Rejected;
-pub(crate) use self::{history::History, store::Store};
+pub(crate) use self::{
+    history::{History, Live},
+    store::Store,
+};

@@ -8,9 +8,9 @@ use foldhash::HashMap;
 use super::store::Store;
 use crate::Error;
 
-const LOADS_BETWEEN_TRIMS: u32 = 64;
+const LOADS_BETWEEN_TRIMS: usize = 64;
 
-pub(crate) trait Page: Default + BorshSerialize + BorshDeserialize {
+pub(crate) trait Page: Default + Clone + BorshSerialize + BorshDeserialize {
     type Key: Clone + Eq + Hash + BorshSerialize;
     /// Keeps the kinds of page apart in the store.
     const TAG: u8;
@@ -26,15 +26,19 @@ struct Cached<P> {
     last_use: u64,
 }
 
+/// Where a dry run reads the pages that it has not changed.
+type Base<P> = Box<dyn Fn(&<P as Page>::Key) -> Result<P, Error> + Send>;
+
 pub(crate) struct Pages<P: Page> {
+    base: Option<Base<P>>,
     cached: HashMap<P::Key, Cached<P>>,
     uses: u64,
-    loads_since_trim: u32,
+    loads_since_trim: usize,
 }
 
 impl<P: Page> Default for Pages<P> {
     fn default() -> Self {
-        Self { cached: HashMap::default(), uses: 0, loads_since_trim: 0 }
+        Self { base: None, cached: HashMap::default(), uses: 0, loads_since_trim: 0 }
     }
 }
 
@@ -43,16 +47,24 @@ fn store_key<P: Page>(key: &P::Key) -> Vec<u8> {
 }
 
 impl<P: Page> Pages<P> {
+    pub fn over(base: impl Fn(&P::Key) -> Result<P, Error> + Send + 'static) -> Self {
+        Self { base: Some(Box::new(base)), ..Self::default() }
+    }
+
     fn load(&mut self, store: &Store, key: &P::Key) -> Result<&mut Cached<P>, Error> {
         self.uses += 1;
-        if self.loads_since_trim >= LOADS_BETWEEN_TRIMS {
-            self.trim();
+        if self.loads_since_trim >= store.cache_share(LOADS_BETWEEN_TRIMS) {
+            self.trim(store.cache_share(P::CACHED_ROWS));
         }
         let cached = match self.cached.entry(key.clone()) {
             Entry::Occupied(found) => found.into_mut(),
             Entry::Vacant(place) => {
                 self.loads_since_trim += 1;
-                let page = store.get(&store_key::<P>(key))?.unwrap_or_default();
+                let page = match (store.get(&store_key::<P>(key))?, &self.base) {
+                    (Some(page), _) => page,
+                    (None, Some(base)) => base(key)?,
+                    (None, None) => P::default(),
+                };
                 place.insert(Cached { page, changed: false, last_use: 0 })
             }
         };
@@ -71,14 +83,10 @@ impl<P: Page> Pages<P> {
         Ok(&mut cached.page)
     }
 
-    pub fn was_touched(&self, store: &Store, key: &P::Key) -> bool {
-        self.cached.contains_key(key) || store.contains(&store_key::<P>(key))
-    }
-
     /// Whether changed pages alone fill the cache, so that it is time to commit.
-    pub fn is_full(&self) -> bool {
+    pub fn is_full(&self, store: &Store) -> bool {
         self.cached.values().filter(|cached| cached.changed).map(|cached| cached.page.rows()).sum::<usize>()
-            > P::CACHED_ROWS
+            > store.cache_share(P::CACHED_ROWS)
     }
 
     pub fn stage(&mut self, store: &mut Store) -> Result<(), Error> {
@@ -90,14 +98,14 @@ impl<P: Page> Pages<P> {
     }
 
     /// Drops the unchanged pages that have gone unused longest.
-    fn trim(&mut self) {
+    fn trim(&mut self, most_rows: usize) {
         self.loads_since_trim = 0;
         let mut by_age: Vec<_> = self.cached.values().map(|cached| (cached.last_use, cached.page.rows() + 1)).collect();
         by_age.sort_unstable();
         let mut kept_rows = 0;
         let too_old = by_age.iter().rev().find(|(_, rows)| {
             kept_rows += rows;
-            kept_rows > P::CACHED_ROWS
+            kept_rows > most_rows
         });
         if let Some((newest_dropped, _)) = too_old {
             self.cached.retain(|_, cached| cached.changed || cached.last_use > *newest_dropped);

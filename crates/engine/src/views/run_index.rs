@@ -83,33 +83,18 @@ impl Slot {
     }
 }
 
-type Base = Box<dyn Fn(&PageKey) -> Result<IndexPage, Error> + Send>;
-
 #[derive(Default)]
 pub(crate) struct RunIndex {
     pub pages: Pages<IndexPage>,
-    /// Where a dry run copies each page from, on first touch.
-    base: Option<Base>,
     encoding: Vec<u8>,
 }
 
 impl RunIndex {
-    pub fn over(base: Base) -> Self {
-        Self { base: Some(base), ..Self::default() }
-    }
-
     fn page(&mut self, store: &Store, cluster: &Label, job: JobId) -> Result<&IndexPage, Error> {
-        let key = page_key(cluster, job);
-        if let Some(base) = self.base.as_ref().filter(|_| !self.pages.was_touched(store, &key)) {
-            *self.pages.change(store, &key)? = base(&key)?;
-        }
-        self.pages.read(store, &key)
+        self.pages.read(store, &page_key(cluster, job))
     }
 
     fn page_mut(&mut self, store: &Store, cluster: &Label, job: JobId) -> Result<&mut IndexPage, Error> {
-        if self.base.is_some() {
-            self.page(store, cluster, job)?;
-        }
         self.pages.change(store, &page_key(cluster, job))
     }
 

@@ -19,25 +19,27 @@ pub(crate) struct Store {
     manifest: HashMap<Vec<u8>, u32>,
     staged: sled::Batch,
     compressor: zstd::bulk::Compressor<'static>,
+    cache_percent: u16,
     _scratch: Option<TempDir>,
 }
 
 impl Store {
-    pub fn open(path: &Path) -> Result<Self, Error> {
+    pub fn open(path: &Path, cache_percent: u16) -> Result<Self, Error> {
         let config = sled::Config::new().path(path).cache_capacity(SLED_CACHE_BYTES).flush_every_ms(None);
         Ok(Self {
             db: guarded(|| config.open())?,
             manifest: HashMap::default(),
             staged: sled::Batch::default(),
             compressor: zstd::bulk::Compressor::new(ZSTD_LEVEL).map_err(Error::views)?,
+            cache_percent,
             _scratch: None,
         })
     }
 
     /// A store below `parent` that is deleted with it.
-    pub fn scratch(parent: &Path) -> Result<Self, Error> {
+    pub fn scratch(parent: &Path, cache_percent: u16) -> Result<Self, Error> {
         let folder = tempfile::Builder::new().prefix("hourbook-").tempdir_in(parent).map_err(Error::at(parent))?;
-        let store = Self::open(folder.path())?;
+        let store = Self::open(folder.path(), cache_percent)?;
         Ok(Self { _scratch: Some(folder), ..store })
     }
 
@@ -50,8 +52,9 @@ impl Store {
         Ok(Some(root))
     }
 
-    pub fn contains(&self, key: &[u8]) -> bool {
-        self.manifest.contains_key(key)
+    /// So much of a page cache's usual size.
+    pub fn cache_share(&self, usual: usize) -> usize {
+        usual * usize::from(self.cache_percent) / 100
     }
 
     pub fn get<T: BorshDeserialize>(&self, key: &[u8]) -> Result<Option<T>, Error> {

@@ -1,0 +1,53 @@
+//! What the writer, its callers and their dry runs have in common.
+
+use std::sync::Arc;
+
+use crossbeam_channel::{Receiver, Sender, bounded, select_biased};
+use hourbook_core::state::State;
+use hourbook_journal::Reader;
+use parking_lot::{Mutex, RwLock};
+
+use crate::{Answer, Clock, Error, Folder, Lane, books::Books, writer::Task};
+
+pub(crate) struct Shared {
+    pub folder: Folder,
+    pub clock: Clock,
+    pub journal: Reader,
+    pub cache_percent: u16,
+    /// The writer holds this from a batch's first decision until its sync. `None` once it has stopped.
+    pub books: Mutex<Option<Books>>,
+    /// The state after the last synced batch, which balances are read from without waiting for the writer.
+    pub published: RwLock<Arc<State>>,
+    pub interactive: Sender<Task>,
+    pub bulk: Sender<Task>,
+    /// Disconnects when the writer's thread ends.
+    pub stopped: Receiver<()>,
+}
+
+impl Shared {
+    pub fn ask<T>(&self, lane: Lane, task: Task, answer: &Receiver<T>) -> Result<T, Error> {
+        let queue = if lane == Lane::Interactive { &self.interactive } else { &self.bulk };
+        queue.send(task).map_err(|_| Error::Stopped)?;
+        select_biased! {
+            recv(answer) -> answer => answer.map_err(|_| Error::Stopped),
+            recv(self.stopped) -> _ => Err(Error::Stopped),
+        }
+    }
+
+    /// Runs a query on the views between two batches. If they prove damaged, it is run again after a rebuild.
+    pub fn read<T>(&self, query: impl Fn(&mut Books) -> Result<T, Error>) -> Result<Answer<T>, Error> {
+        let attempt = || {
+            let mut books = self.books.lock();
+            let books = books.as_mut().ok_or(Error::Stopped)?;
+            Ok(Answer { value: query(books)?, seq: books.state().seq })
+        };
+        match attempt() {
+            Err(Error::Views(cause)) => {
+                let (done, rebuilt) = bounded(1);
+                self.ask(Lane::Interactive, Task::Rebuild { cause, done }, &rebuilt)?;
+                attempt()
+            }
+            answer => answer,
+        }
+    }
+}
