@@ -1,0 +1,13 @@
+//! The engine on real folders, with a clock that the tests move.
+
+mod audit;
+mod campus;
+mod forgery;
+mod ledger;
+mod model;
+mod properties;
+mod queries;
+mod recovery;
+mod rehearsal;
+mod shift;
+mod writing;
