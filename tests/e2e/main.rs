@@ -1,0 +1,13 @@
+//! Tests through the `hourbook` binary. Those that need a real server are `#[ignore]`d, and `.ci/run` runs them.
+
+mod bank;
+mod captures;
+mod command_line;
+mod fairshare;
+mod harness;
+mod importing;
+mod kafka;
+mod recovery;
+mod rest;
+mod schemas;
+mod tansu;
