@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::{
     Flag,
-    resize::{Part, part_of},
+    resize::{Part, part_of, pinned_to_cut},
 };
 use crate::{calendar::Instant, report::Report};
 
@@ -16,7 +16,9 @@ pub(crate) struct Resolved {
 }
 
 pub(crate) fn resolve(reports: &[&Report]) -> Vec<Resolved> {
-    let parts: Vec<Part> = reports.iter().map(|report| part_of(report, reports)).collect();
+    let pinned: Vec<_> = reports.iter().map(|report| pinned_to_cut(report, reports)).collect();
+    let reports: Vec<&Report> = pinned.iter().map(AsRef::as_ref).collect();
+    let parts: Vec<Part> = reports.iter().map(|report| part_of(report, &reports)).collect();
     let submits: Vec<Submits> = parts.iter().map(|part| likely_submits(&part.facts, &parts)).collect();
     let mut groups: Vec<Vec<(Part, Submits)>> = Vec::new();
     for (part, submits) in parts.into_iter().zip(submits) {

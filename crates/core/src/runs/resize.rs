@@ -3,6 +3,8 @@
 //! Slurm's last record of such a job covers all of it, and a `RESIZING` message says only when its part ended.
 //! Every part but the first is keyed by the instant it began, as sacct has it.
 
+use std::borrow::Cow;
+
 use super::merge::same_job;
 use crate::{
     calendar::Instant,
@@ -14,6 +16,25 @@ pub(super) struct Part {
     pub facts: Report,
     /// Its start or end is not known yet.
     pub waits: bool,
+}
+
+/// A row whose local submit time is ambiguous, read as the instant at which its job is known to have been cut.
+pub(super) fn pinned_to_cut<'a>(row: &'a Report, all: &[&Report]) -> Cow<'a, Report> {
+    let Some(other_submit) = row.other_submit else { return Cow::Borrowed(row) };
+    let cuts = all.iter().filter(|other| **other != row && same_job(row, other)).filter_map(|other| {
+        let cut = match other.feed {
+            _ if other.is_resizing() => other.end?,
+            Feed::Message => start_of_whole_job(other).map(|_| other.start)?,
+            Feed::Sacct => return None,
+        };
+        // A message's times are exact, so its word comes first.
+        [row.submit, other_submit].contains(&cut).then_some((other.feed, cut))
+    });
+    let Some((_, submit)) = cuts.min() else { return Cow::Borrowed(row) };
+    // A row that would end before that instant lies wholly in the repeated hour, and all its times were misread.
+    let misread_seconds = if row.end.is_some_and(|end| end < submit) { submit - row.submit } else { 0 };
+    let moved = |time: Instant| time.plus_seconds(misread_seconds);
+    Cow::Owned(Report { submit, other_submit: None, start: moved(row.start), end: row.end.map(moved), ..row.clone() })
 }
 
 pub(super) fn part_of(report: &Report, all: &[&Report]) -> Part {
@@ -79,7 +100,9 @@ fn last_cut_before<'a>(
         row.feed == Feed::Sacct && kin.clone().any(outlasts)
     };
     let ends = kin.clone().filter(|other| other.is_resizing() && !is_clipped(other)).filter_map(|other| other.end);
-    let submits = kin.clone().map(|other| other.submit).filter(|submit| *submit > message.submit);
+    // A requeue's submit time, if misread by an hour, may fall within the run before it.
+    let later_parts = kin.clone().filter(|other| other.other_submit.is_none() || other.start < other.submit);
+    let submits = later_parts.map(|other| other.submit).filter(|submit| *submit > message.submit);
     ends.chain(submits).filter(|cut| *cut < end && in_time(*cut, end, message)).max()
 }
 

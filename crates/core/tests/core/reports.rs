@@ -63,6 +63,11 @@ pub fn lasting(elapsed_seconds: u32, report: Report) -> Report {
     Report { elapsed_seconds, ..report }
 }
 
+/// As it is read in the hour that repeats: under the earlier instant.
+pub fn ambiguous(row: Report) -> Report {
+    Report { other_submit: Some(row.submit.plus_seconds(3_600)), ..row }
+}
+
 pub fn on(partition: &str, report: Report) -> Report {
     Report { partition: Some(the(partition)), ..report }
 }

@@ -4,7 +4,7 @@ use hourbook_core::report::Report;
 
 use crate::{
     bank::the,
-    reports::{check, in_state, lasting, message, row, running, started},
+    reports::{ambiguous, at, check, in_state, lasting, message, row, running, started},
 };
 
 /// Says only when its part ended.
@@ -114,6 +114,34 @@ fn a_resized_task_matches_rows_that_have_only_its_shown_id() {
             task(None, row(8, 0, 17, 2)),
         ],
         &["0..8 x4 = 32", "8..17 x2 = 18"],
+    );
+}
+
+#[test]
+fn a_cut_in_the_hour_that_repeats_is_read_as_the_part_before_it_ends() {
+    let (misread, parts) = (ambiguous(row(400, 3, 9_000, 2)), ["3..4000 x4 = 15988", "4000..9000 x2 = 10000"]);
+    check(&[cut_row(0, 3, 4_000, 4), misread.clone()], &parts);
+    check(&[cut_message(4_000, 4), misread.clone()], &parts);
+    check(&[last_message(3, 4_000, 9_000, 2), misread], &parts[1..]);
+
+    // The whole job ran in that hour's second pass.
+    let cut = Report { submit: at(3_600), ..cut_message(3_608, 4) };
+    check(
+        &[cut, ambiguous(cut_row(0, 3, 8, 4)), ambiguous(row(8, 3, 17, 2))],
+        &["3603..3608 x4 = 20", "3608..3617 x2 = 18"],
+    );
+}
+
+#[test]
+fn a_requeue_in_the_hour_that_repeats_is_no_cut() {
+    check(
+        &[
+            cut_message(3_000, 4),
+            last_message(0, 3_000, 4_000, 2),
+            message(4_000, 4_100, 4_110, 4),
+            ambiguous(row(400, 500, 510, 4)),
+        ],
+        &["0..3000 x4 = 12000", "3000..4000 x2 = 2000", "4100..4110 x4 = 40"],
     );
 }
 

@@ -4,7 +4,9 @@ use hourbook_core::{command::Command, decide::Decision, policy::Policy, report::
 
 use crate::{
     bank::the,
-    reports::{at, by_the_second, check, in_state, lasting, message, on, row, running, started, summary, with_gpus},
+    reports::{
+        ambiguous, at, by_the_second, check, in_state, lasting, message, on, row, running, started, summary, with_gpus,
+    },
 };
 
 #[test]
@@ -93,11 +95,6 @@ fn tasks_of_one_array_stay_apart() {
         &[task(Some(17), "16_0", 1), task(None, "16_0", 1), task(Some(16), "16_1", 2), task(None, "16_2", 3)],
         &["0..9 x1 = 9", "0..9 x2 = 18", "0..9 x3 = 27"],
     );
-}
-
-/// As it is read in the hour that repeats: under the earlier instant.
-fn ambiguous(row: Report) -> Report {
-    Report { other_submit: Some(row.submit.plus_seconds(3_600)), ..row }
 }
 
 #[test]

@@ -184,6 +184,7 @@ fn rows(part: &Part, row: Report, is_whole: bool) -> Vec<Report> {
             let (submit, start, end) = (early(row.submit), early(row.start), row.end.map(early));
             vec![Report { submit, other_submit: Some(row.submit), start, end, ..row }]
         }
+        Row::AmbiguousTime => vec![Report { submit: early(row.submit), other_submit: Some(row.submit), ..row }],
         _ => vec![row],
     }
 }
