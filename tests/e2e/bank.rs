@@ -78,7 +78,10 @@ fn credit_is_spent_in_order_and_a_purchase_is_forfeited() {
         let balance = ledger.json(&format!("balance kelp --at {day}"));
         has(&balance, json!({ "converted": converted, "granted": granted, "purchased": purchased, "overdraft": "0" }));
     }
-    assert!(ledger.journal().contains(r#"{"book":"centre:forfeited","amount":"15000"}"#));
+    // The runs came after the forfeit was posted, so a second entry mends it.
+    let postings = ledger.items("entries --kind lapse --all").into_iter().map(|entry| entry["postings"][1].clone());
+    let forfeits = postings.filter(|posting| posting["book"] == "centre:forfeited");
+    assert_eq!(forfeits.map(|posting| posting["amount"].clone()).collect::<Vec<_>>(), ["-5000", "20000"]);
 }
 
 #[test]

@@ -84,7 +84,7 @@ fn a_backlog() {
 
 #[test]
 #[ignore = "needs Tansu"]
-fn one_service_outlasts_a_late_broker_its_crash_and_a_topic_made_anew() {
+fn one_service_outlasts_a_late_broker_its_crash_and_the_loss_of_its_data() {
     let (mut tansu, ledger) = (Tansu::planned(), Ledger::new(""));
     let served = tansu.feed(&ledger, "jobs");
     served.process.wait_for("waiting for Kafka");
@@ -98,7 +98,10 @@ fn one_service_outlasts_a_late_broker_its_crash_and_a_topic_made_anew() {
     tansu.publish("jobs", &ends(10..=18));
     has(&read_through(&ledger, 18), json!({ "charged_runs": 18, "gaps": 0 }));
 
-    tansu.administer(&["topic", "delete", "jobs"]);
+    // Not by `topic delete`: Tansu's answer to a fetch of a deleted topic crashes librdkafka.
+    (tansu.process, tansu.storage) = (None, TempDir::new().unwrap());
+    eventually("the outage to show", || ledger.json("status")["kafka"]["trouble"].as_str().map(drop));
+    tansu.restart(&[]);
     tansu.create_topic("jobs");
     tansu.publish("jobs", &ends(19..=21));
     has(&read_through(&ledger, 3), json!({ "charged_runs": 21, "gaps": PARTITIONS }));

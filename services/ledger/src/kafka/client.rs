@@ -53,7 +53,7 @@ impl ConsumerContext for Complaints {}
 
 pub type Consumer = BaseConsumer<Complaints>;
 
-pub fn connect(kafka: &Kafka, complaints: &Complaints) -> anyhow::Result<Consumer> {
+pub fn configure(kafka: &Kafka) -> anyhow::Result<ClientConfig> {
     let mut config = ClientConfig::new();
     config.set("bootstrap.servers", kafka.brokers.iter().map(Text::as_str).collect::<Vec<_>>().join(","));
     config.set("group.id", kafka.group.as_ref().map_or("hourbook", Text::as_str));
@@ -66,7 +66,12 @@ pub fn connect(kafka: &Kafka, complaints: &Complaints) -> anyhow::Result<Consume
         }
         config.set(key, value);
     }
-    config.set_log_level(RDKafkaLogLevel::Info).create_with_context(complaints.clone()).map_err(|error| {
+    config.set_log_level(RDKafkaLogLevel::Info);
+    Ok(config)
+}
+
+pub fn connect(config: &ClientConfig, complaints: &Complaints) -> anyhow::Result<Consumer> {
+    config.create_with_context(complaints.clone()).map_err(|error| {
         // The error's own text would show the value, which may be a password.
         let cause = match error {
             KafkaError::ClientConfig(_, cause, key, _) => format!("{key}: {cause}"),

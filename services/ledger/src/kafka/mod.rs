@@ -9,18 +9,19 @@ mod reader;
 use std::{io, sync::Arc};
 
 use hourbook_api::status::KafkaStatus;
+use rdkafka::ClientConfig;
 use tokio::sync::oneshot;
 
 use self::{
-    client::{Complaints, Consumer, connect},
+    client::{Complaints, Consumer, configure, connect},
     reader::Reader,
 };
 use crate::{config::Kafka, service::Service};
 
-/// Clients whose settings librdkafka has accepted. No broker need be there yet.
+/// Settings that librdkafka has accepted. No broker need be there yet.
 pub struct Feed {
     settings: Kafka,
-    consumer: Consumer,
+    config: ClientConfig,
     /// Asks for topics and watermarks, which on the consumer's connections would queue behind its long polls.
     scout: Consumer,
     complaints: Complaints,
@@ -28,13 +29,8 @@ pub struct Feed {
 
 impl Feed {
     pub fn new(settings: Kafka) -> anyhow::Result<Self> {
-        let complaints = Complaints::default();
-        Ok(Self {
-            consumer: connect(&settings, &complaints)?,
-            scout: connect(&settings, &complaints)?,
-            complaints,
-            settings,
-        })
+        let (config, complaints) = (configure(&settings)?, Complaints::default());
+        Ok(Self { scout: connect(&config, &complaints)?, config, complaints, settings })
     }
 
     /// Reads until the service stops. The receiver then hears that the last batch is booked.

@@ -18,7 +18,7 @@ use rdkafka::{
     error::KafkaError,
 };
 
-use super::Feed;
+use super::{Feed, client};
 use crate::{
     intake::{Batch, Intake},
     service::Service,
@@ -60,8 +60,8 @@ pub struct Reader<'a> {
     service: &'a Service,
     feed: &'a Feed,
     tracks: BTreeMap<Partition, Track>,
-    /// Why the consumer's own positions can no longer be trusted until the next survey.
-    detached: bool,
+    /// Dropped whenever its positions are in doubt. A new one starts from the tracks, and knows no old topic.
+    consumer: Option<client::Consumer>,
     /// Topics that the broker does not offer, each with its reason.
     missing: Vec<String>,
     /// Batches were booked without settling, while catching up.
@@ -73,30 +73,37 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     pub fn new(service: &'a Service, feed: &'a Feed) -> Self {
         let (tracks, committed, advanced_at) = (BTreeMap::new(), TopicPartitionList::new(), Instant::now());
-        Self { service, feed, tracks, detached: true, missing: Vec::new(), unsettled: false, committed, advanced_at }
+        Self { service, feed, tracks, consumer: None, missing: Vec::new(), unsettled: false, committed, advanced_at }
     }
 
     pub fn run(mut self) {
         while !self.service.is_stopping() {
             if let Err(trouble) = self.round() {
-                // The reason arrives as an event.
-                while self.feed.scout.poll(RETRY_AFTER).is_some() && !self.service.is_stopping() {}
+                self.rest();
                 let complaint = self.feed.complaints.0.lock().take().filter(|_| matches!(trouble, Trouble::Broker(_)));
                 self.publish(Some(trouble.to_string()), complaint);
-                self.detached = true;
             }
         }
         self.commit();
     }
 
+    /// Waits before the next try, and meanwhile hears what went wrong.
+    fn rest(&mut self) {
+        self.consumer = None;
+        let began = Instant::now();
+        while began.elapsed() < RETRY_AFTER && !self.service.is_stopping() {
+            _ = self.feed.scout.poll(POLL_WAIT);
+        }
+    }
+
     fn round(&mut self) -> Result<(), Trouble> {
         self.survey()?;
-        if self.detached {
+        if self.consumer.is_none() {
             self.attach()?;
         }
         let began = Instant::now();
         let lasts = if self.missing.is_empty() { SURVEY_EVERY } else { RETRY_AFTER };
-        while began.elapsed() < lasts && !self.detached && !self.service.is_stopping() {
+        while began.elapsed() < lasts && self.consumer.is_some() && !self.service.is_stopping() {
             self.take_batch()?;
             self.publish(
                 (!self.missing.is_empty()).then(|| format!("waiting for {}", self.missing.join(" and "))),
@@ -111,7 +118,7 @@ impl<'a> Reader<'a> {
     /// Finds every partition and its offsets, and notices those that are new or have shrunk.
     fn survey(&mut self) -> Result<(), Trouble> {
         let (scout, mut found) = (&self.feed.scout, BTreeMap::new());
-        while scout.poll(Duration::ZERO).is_some() {}
+        _ = scout.poll(Duration::ZERO);
         self.missing.clear();
         for topic in &self.feed.settings.topics {
             for described in scout.fetch_metadata(Some(topic.as_str()), BROKER_PATIENCE)?.topics() {
@@ -127,16 +134,17 @@ impl<'a> Reader<'a> {
                 }
             }
         }
-        self.detached |= !found.keys().eq(self.tracks.keys());
+        let mut changed = !found.keys().eq(self.tracks.keys());
         self.tracks.retain(|partition, _| found.contains_key(partition));
         let state = self.service.engine.state();
         for (partition, offsets) in found {
             let last = state.positions.get(&partition).cloned();
             let track = self.tracks.entry(partition).or_insert_with(|| Track { last, ..Track::default() });
             // Not every broker complains of an offset past the end.
-            self.detached |= track.next_offset() > offsets.end;
+            changed |= track.last.as_ref().is_some_and(|last| last.offset >= offsets.end);
             track.offsets = offsets;
         }
+        self.consumer.take_if(|_| changed);
         Ok(())
     }
 
@@ -152,8 +160,9 @@ impl<'a> Reader<'a> {
             let offset = track.last.as_ref().map_or(Offset::Beginning, |last| Offset::Offset(last.offset));
             assignment.add_partition_offset(partition.0.as_str(), partition.1, offset)?;
         }
-        self.feed.consumer.assign(&assignment)?;
-        self.detached = false;
+        let consumer: client::Consumer = self.feed.config.create_with_context(self.feed.complaints.clone())?;
+        consumer.assign(&assignment)?;
+        self.consumer = Some(consumer);
         Ok(())
     }
 
@@ -161,8 +170,9 @@ impl<'a> Reader<'a> {
     fn take_batch(&mut self) -> Result<(), Trouble> {
         let (engine, cluster) = (&self.service.engine, self.feed.settings.cluster.as_ref());
         let (mut batch, mut reached, mut count, mut failed) = (Batch::default(), BTreeMap::new(), 0, None);
-        while count < MOST_BATCH_MESSAGES && !batch.is_full() && !self.detached {
-            let message = match self.feed.consumer.poll(if count == 0 { POLL_WAIT } else { Duration::ZERO }) {
+        let (Some(consumer), mut moved) = (&self.consumer, false) else { return Ok(()) };
+        while count < MOST_BATCH_MESSAGES && !batch.is_full() && !moved {
+            let message = match consumer.poll(if count == 0 { POLL_WAIT } else { Duration::ZERO }) {
                 Some(Ok(message)) => message,
                 Some(Err(error)) => {
                     failed = Some(error);
@@ -181,9 +191,10 @@ impl<'a> Reader<'a> {
                 count += 1;
             } else if track.last.as_ref() != Some(&position) {
                 record_gap(self.service, &partition, "the message last read is no longer in its place")?;
-                (track.last, self.detached) = (None, true);
+                (track.last, moved) = (None, true);
             }
         }
+        self.consumer.take_if(|_| moved);
 
         // Settling after each batch of a backlog would post grants only to correct them.
         let is_behind = count == MOST_BATCH_MESSAGES;
@@ -223,7 +234,7 @@ impl<'a> Reader<'a> {
         }
         if offsets.count() > 0
             && offsets != self.committed
-            && self.feed.consumer.commit(&offsets, CommitMode::Async).is_ok()
+            && self.feed.scout.commit(&offsets, CommitMode::Async).is_ok()
         {
             self.committed = offsets;
         }
