@@ -49,13 +49,19 @@ macro_rules! name {
     };
 }
 
+/// Nearly every name is lower-case already, and copying is several times quicker than converting.
+fn lower_cased(text: &str) -> CompactString {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
+    if is_plain { CompactString::new(text) } else { CompactString::from_str_to_lowercase(text) }
+}
+
 name!(
     /// An account, lower-cased as Slurm does.
-    AccountName, 128, CompactString::from_str_to_lowercase, "an account name"
+    AccountName, 128, lower_cased, "an account name"
 );
 name!(
     /// A cluster, QOS, GPU type, account kind or token, lower-cased.
-    Label, 128, CompactString::from_str_to_lowercase, "a name"
+    Label, 128, lower_cased, "a name"
 );
 name!(
     /// A user, partition, node list or reason, with its case kept.

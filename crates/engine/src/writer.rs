@@ -46,6 +46,8 @@ pub enum Settle {
 pub struct Receipt {
     /// The journal's size after the batch.
     pub seq: u64,
+    /// Handed back, so that the caller need keep no copy and the writer need not free them.
+    pub requests: Vec<Request>,
     /// One for each request.
     pub outcomes: Vec<Outcome>,
     /// What settling appended.
@@ -84,7 +86,7 @@ impl Writer {
             let mut books = guard.take();
             let stops = matches!(task, Ok(Task::Stop) | Err(_));
             match task {
-                Ok(Task::Batch { requests, settle, reply }) => self.answer(&mut books, &requests, settle, &reply),
+                Ok(Task::Batch { requests, settle, reply }) => self.answer(&mut books, requests, settle, &reply),
                 Ok(Task::Rebuild { cause, done }) => self.rebuild(&mut books, &cause).map(|()| _ = done.send(())),
                 Ok(Task::Save | Task::Stop) | Err(_) => {
                     self.mending(&mut books, |_, books| books.save(&shared.journal))
@@ -103,7 +105,7 @@ impl Writer {
     fn answer(
         &mut self,
         books: &mut Option<Books>,
-        requests: &[Request],
+        requests: Vec<Request>,
         settle: Settle,
         reply: &Sender<Result<Receipt, Error>>,
     ) -> Result<(), Error> {
@@ -119,12 +121,12 @@ impl Writer {
                 return Ok(());
             }
         }
-        let receipt = self.mending(books, |writer, books| writer.decide(books, requests, settle))?;
+        let receipt = self.mending(books, |writer, books| writer.decide(books, &requests, settle))?;
         if !self.lines.is_empty() {
             self.journal.append(&self.lines)?;
             *self.shared.published.write() = Arc::new(books.as_ref().ok_or(Error::Stopped)?.state().clone());
         }
-        _ = reply.send(Ok(receipt));
+        _ = reply.send(Ok(Receipt { requests, ..receipt }));
         self.mending(books, |writer, books| books.save_if_due(&writer.shared.journal))
     }
 
@@ -158,7 +160,7 @@ impl Writer {
             outcomes.push(batch.take(request)?);
         }
         batch.settle(settle, &outcomes)?;
-        Ok(Receipt { seq: batch.books.state().seq, outcomes, settled: batch.settled })
+        Ok(Receipt { seq: batch.books.state().seq, requests: Vec::new(), outcomes, settled: batch.settled })
     }
 }
 

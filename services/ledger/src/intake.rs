@@ -115,7 +115,7 @@ impl<'a> Intake<'a> {
         match &mut self.rehearsal {
             Some(rehearsal) => rehearsal.submit(&requests).map(|outcomes| (requests, outcomes)),
             None => {
-                self.engine.submit(Lane::Bulk, requests.clone(), settle).map(|receipt| (requests, receipt.outcomes))
+                self.engine.submit(Lane::Bulk, requests, settle).map(|receipt| (receipt.requests, receipt.outcomes))
             }
         }
     }
