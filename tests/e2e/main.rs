@@ -3,6 +3,7 @@
 mod bank;
 mod captures;
 mod command_line;
+mod demo;
 mod fairshare;
 mod harness;
 mod importing;

@@ -3,6 +3,7 @@
 mod access;
 pub mod cli;
 mod config;
+mod demo;
 mod http;
 mod import;
 mod intake;

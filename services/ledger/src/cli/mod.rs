@@ -3,6 +3,7 @@
 mod accounts;
 mod audit;
 mod balances;
+mod demo;
 mod deposits;
 mod files;
 mod import;
@@ -47,6 +48,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Demo),
     Init(init::Init),
     Serve(serve::Serve),
     Status(status::ShowStatus),
@@ -114,6 +116,7 @@ fn explain(error: &anyhow::Error) -> String {
 
 fn run(command: Command, globals: &Globals) -> Done {
     match command {
+        Command::Demo(demo) => demo.run(globals),
         Command::Init(init) => init.run(globals),
         Command::Serve(serve) => serve.run(globals),
         Command::Audit(audit) => audit.run(globals),

@@ -1,0 +1,13 @@
+//! What benchmarks share: the workload, the two programs that take it, and how a process is measured.
+
+mod ledger;
+mod measure;
+mod sqlite;
+mod workload;
+
+pub use self::{
+    ledger::Ledger,
+    measure::{Cost, bytes_on_disk},
+    sqlite::Database,
+    workload::Workload,
+};

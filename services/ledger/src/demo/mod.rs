@@ -1,0 +1,76 @@
+//! A made-up campus's year, sent through a broker in this process and booked by the real consumer.
+
+mod broker;
+mod interrupt;
+mod opening;
+mod results;
+
+use std::{
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
+    time::{Duration, Instant},
+};
+
+use anyhow::bail;
+use hourbook_api::{Client, reallocations::Reallocations, status::LedgerStatus};
+use hourbook_campus::{Campus, Plan};
+
+pub use self::{broker::Broker, interrupt::Interrupt, results::Results};
+use crate::{kafka::Feed, server::Server};
+
+const SEED: u64 = 1;
+/// One of each of the generator's habits, and few enough for a screen.
+const ACCOUNTS: usize = 10;
+const RUNS: u64 = 5_000;
+
+const POLL: Duration = Duration::from_millis(20);
+/// How long the consumer may go without booking anything.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Fills an empty ledger under `hpc3` and reads it back. None if it was interrupted.
+pub fn play(
+    server: &mut Server,
+    listener: TcpListener,
+    broker: &Broker,
+    interrupt: &mut Interrupt,
+) -> anyhow::Result<Option<Results>> {
+    let ends = server.service.engine.now().timestamp();
+    let (campus, admin) = (Campus::new(Plan { seed: SEED, accounts: ACCOUNTS, runs: RUNS, ends }), server.client()?);
+    opening::open_accounts(&admin, &campus)?;
+    let token = opening::issue_token(&admin)?;
+    let published = broker.publish(&campus)?;
+
+    let url = url_of(server.open_up(listener)?);
+    server.read_kafka(Feed::new(broker.settings())?)?;
+    if !await_booking(&admin, published.messages(), interrupt)? {
+        return Ok(None);
+    }
+    // The consumer may not have settled its last batch yet.
+    let _: Reallocations = admin.post_query(&["reallocations"], &())?;
+    Results::read(url, token, &campus, published).map(Some)
+}
+
+/// False if it was interrupted.
+fn await_booking(client: &Client, messages: u64, interrupt: &mut Interrupt) -> anyhow::Result<bool> {
+    let (mut booked, mut moved_at) = (0, Instant::now());
+    while !interrupt.comes_within(POLL) {
+        let kafka = client.get::<LedgerStatus>(&["status"], &())?.kafka.unwrap_or_default();
+        match kafka.partitions.iter().map(|partition| partition.next_offset.unsigned_abs()).sum() {
+            reached if reached >= messages => return Ok(true),
+            reached if reached > booked => (booked, moved_at) = (reached, Instant::now()),
+            _ if moved_at.elapsed() > PATIENCE => {
+                let cause = kafka.trouble.unwrap_or_else(|| "run with HOURBOOK_LOG=debug to see why".into());
+                bail!("the consumer stalled after {booked} of {messages} messages: {cause}");
+            }
+            _ => {}
+        }
+    }
+    Ok(false)
+}
+
+/// "Every interface" is no address to connect to.
+fn url_of(mut address: SocketAddr) -> String {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+    }
+    format!("http://{address}")
+}
