@@ -111,6 +111,11 @@ fn a_missing_file_stops_the_import_before_anything_is_booked() {
 }
 
 #[test]
+fn the_empty_output_of_a_failed_sacct_draws_a_warning() {
+    Ledger::new("").import(&["-"], &[]).exits(0).says("standard input: it holds no rows");
+}
+
+#[test]
 fn standard_input_and_a_large_script_are_read() {
     let ledger = Ledger::new("");
     let mut message = Job::hour(1, "kelp", "2025-03-01", 2).end_message();

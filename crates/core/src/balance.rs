@@ -95,5 +95,6 @@ pub fn reallocations(state: &State, name: &AccountName, account: &Account, throu
             converted: moved(LotEvent::Arrival, &[LotKind::Converted]),
         }
     });
-    turns.collect()
+    // An account whose kind has no grant each period may have nothing to show for a turn.
+    turns.filter(|turn| [turn.previous_grant, turn.lapsed, turn.grant, turn.converted] != [Su::ZERO; 4]).collect()
 }

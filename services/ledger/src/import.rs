@@ -82,7 +82,11 @@ pub fn import(
         if !given.allow_shifted.unwrap_or(false) && !engine.state().runs.is_empty() {
             reading.refuse_if_shifted()?;
         }
+        let before = intake.tally;
         warnings.extend(reading.book(&mut intake)?.into_iter().map(|warning| format!("{}: {warning}", dump.name)));
+        if intake.tally == before {
+            warnings.push(format!("{}: it holds no rows; if it should, check that sacct succeeded", dump.name));
+        }
         Ok(())
     });
     service.imports.lock().retain(|other| !Arc::ptr_eq(other, progress));

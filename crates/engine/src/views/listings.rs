@@ -70,7 +70,7 @@ pub(crate) struct UsagePage(pub HashMap<u32, Measures>);
 impl Page for UsagePage {
     type Key = Grain;
     const TAG: u8 = b'u';
-    const CACHED_ROWS: usize = 500_000;
+    const CACHED_ROWS: usize = 300_000;
 
     fn rows(&self) -> usize {
         self.0.len()
@@ -93,7 +93,7 @@ pub(crate) struct RunPage(pub BTreeMap<Listed, (Status, bool)>);
 impl Page for RunPage {
     type Key = Day;
     const TAG: u8 = b'r';
-    const CACHED_ROWS: usize = 400_000;
+    const CACHED_ROWS: usize = 200_000;
 
     fn rows(&self) -> usize {
         self.0.len()

@@ -42,7 +42,7 @@ pub(crate) struct IndexPage {
 impl Page for IndexPage {
     type Key = PageKey;
     const TAG: u8 = b'i';
-    const CACHED_ROWS: usize = 400_000;
+    const CACHED_ROWS: usize = 200_000;
 
     fn rows(&self) -> usize {
         self.slots.len()

@@ -1,4 +1,4 @@
-//! The command line. Apart from `init`, `serve` and `audit`, each command is a client of the REST API.
+//! The command line. Apart from `init`, `serve`, `demo` and `audit`, each command is a client of the REST API.
 
 mod accounts;
 mod audit;
