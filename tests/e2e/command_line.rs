@@ -36,7 +36,7 @@ fn a_wrong_start_says_what_to_do_and_makes_no_folder() {
         ("init --timezone Mars/Olympus", 2, "IANA name"),
         ("usage --by colour", 2, "one of: account"),
         ("usage --server http://127.0.0.1:1", 2, "cannot be used with"),
-        ("serve --topic jobs", 1, "both brokers and topics"),
+        ("serve --topic jobs", 2, "both brokers and topics"),
         ("serve --config secret.toml", 1, "sasl.pasword"),
     ] {
         assert!(!ledger.run(line).exits(code).says(words).stderr.contains("swordfish"));

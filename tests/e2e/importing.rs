@@ -128,3 +128,19 @@ fn standard_input_and_a_large_script_are_read() {
     );
     assert!(ledger.journal().len() < 2_000);
 }
+
+#[test]
+fn a_dry_run_holds_a_dump_against_the_files_before_it() {
+    let files = [capture("26.05-kafka/topic-lab.jsonl"), capture("26.05-kafka/sacct-X-D-parsable2.txt")];
+    Ledger::new("").import(&[&files[0], &files[1]], &["--dry-run"]).exits(1).says("1:00 hours later");
+}
+
+#[test]
+fn a_bad_row_that_moves_to_another_line_is_recorded_once() {
+    let (ledger, bad) = (Ledger::new(""), rows(1)[0].replace("cpu=2", "cpu=two"));
+    for good in [1, 2] {
+        ledger.write("nightly.txt", format!("{HEADER}\n{}\n{bad}\n", rows(good).join("\n")));
+        ledger.import(&["nightly.txt"], &[]).exits(3);
+    }
+    has(&ledger.json("rejected dismiss --all --reason known"), json!({ "dismissed": 1 }));
+}

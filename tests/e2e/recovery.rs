@@ -1,6 +1,6 @@
 //! Crashes, damaged files and several processes on one folder.
 
-use std::fs;
+use std::{fs, io::Read, process::Stdio};
 
 use rustix::process::Signal;
 use serde_json::json;
@@ -97,4 +97,16 @@ fn commands_reach_a_service_whose_folder_has_a_long_path() {
     run("serve --listen 127.0.0.1:0").exits(1).says("a service is running");
     assert!(service.signal(Signal::INT).success());
     assert!(!data.join("service.json").exists());
+}
+
+#[test]
+fn a_command_that_waits_on_a_pipe_does_not_hold_the_folder() {
+    let ledger = Ledger::new("");
+    ledger.import_rows(&(1..=1_000).map(|id| Job::hour(id, "kelp", "2025-03-01", 1).row()).collect::<Vec<_>>());
+    let mut reading = ledger.command(["import", "-"]).stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    let mut writing = ledger.command(["jobs", "--all", "--output", "json"]).stdout(Stdio::piped()).spawn().unwrap();
+    // Its first byte shows that it has begun to print more than a pipe holds.
+    writing.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    Process::start(&mut ledger.command(["status"])).wait_for("Runs charged");
+    assert!(reading.wait().unwrap().success() && writing.wait_with_output().unwrap().status.success());
 }

@@ -5,7 +5,7 @@ use std::{
     net::TcpStream,
 };
 
-use reqwest::Method;
+use reqwest::{Method, blocking::multipart::Form};
 use serde_json::{Value, json};
 
 use crate::harness::{Job, Ledger, Ran, Served, answer, capture, eventually, has, hourbook};
@@ -170,6 +170,8 @@ fn a_bad_request_gets_a_problem_and_appends_nothing() {
         (grants, Some(r#"{"amount": "10", "date": "2025-01-01"}"#.into()), 422, "unknown field `date`"),
         (grants, Some(format!(r#"{{"amount": {}}}"#, "[".repeat(100_000))), 422, "amount"),
         (grants, Some(" ".repeat((2 << 20) + 1)), 413, "limit"),
+        ("/v1/accounts/kelp/grants?dry_run=true", Some(r#"{"amount": "10"}"#.into()), 400, "no parameter"),
+        ("/v1/reallocations", Some(r#"{"dry_run": true}"#.into()), 400, "no body is taken"),
         ("/v1/imports", Some("{}".into()), 415, "curl -F"),
     ] {
         let request =
@@ -179,6 +181,9 @@ fn a_bad_request_gets_a_problem_and_appends_nothing() {
         assert_eq!((found, &problem["status"]), (status, &json!(status)), "{route}: {problem}");
         assert!(problem["detail"].as_str().unwrap().contains(words), "{route}: {problem}");
     }
+    let form = Form::new().file("file", capture("26.05-kafka/sacct.json")).unwrap().text("dry_run", "true");
+    let (_, problem) = answer(served.request(Method::POST, "/v1/imports").bearer_auth(&token).multipart(form));
+    has(&problem, json!({ "status": 422, "field": "file" }));
     assert_eq!(ledger.journal(), before);
 }
 

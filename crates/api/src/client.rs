@@ -78,6 +78,8 @@ impl Client {
 
     fn request(&self, method: Method, route: &[&str]) -> RequestBuilder {
         let mut url = self.base.clone();
+        // A URL would drop these two, and so name another route.
+        let route = route.iter().map(|segment| if matches!(*segment, "." | "..") { "..." } else { segment });
         url.path_segments_mut().expect("an HTTP address has a path").pop_if_empty().push("v1").extend(route);
         let key = self.idempotency_key.as_ref().filter(|_| method != Method::GET);
         let mut request = self.http.request(method, url);

@@ -36,6 +36,8 @@ pub struct LedgerStatus {
 pub struct KafkaStatus {
     /// Why some or all messages are not being read; null if all is well.
     pub trouble: Option<String>,
+    /// Set once messages have repeated known runs with shifted times.
+    pub warning: Option<String>,
     pub partitions: Vec<PartitionStatus>,
 }
 

@@ -92,12 +92,12 @@ impl Folder {
         renew(&self.scratch())
     }
 
-    /// Syncs a bad row's bytes, so that it can be retried. The same bytes from the same place get the same id.
+    /// Syncs a bad row's bytes, so that it can be retried. The same row, or the same message, gets the same id.
     pub fn keep_rejected(&self, source: &Source, bytes: &[u8]) -> Result<Digest, Error> {
         let place = match source {
             Source::Kafka(position) => format!("{}/{}/{}\n", position.topic, position.partition, position.offset),
-            Source::File { line, .. } => format!("{line}\n"),
-            Source::Key(key) => format!("{key}\n"),
+            // A row moves from line to line in dumps that overlap.
+            Source::File { .. } | Source::Key(_) => String::new(),
         };
         let id = sha256(&[place.as_bytes(), bytes]);
         let (folder, path) = (self.rejected(), self.rejected().join(id.to_string()));

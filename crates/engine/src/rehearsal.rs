@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use hourbook_core::{command::Request, state::State};
+use hourbook_core::{command::Request, report::Report, state::State};
 
 use crate::{
-    Engine, Error, Outcome,
+    Engine, Error, Outcome, ShiftCheck,
     books::Decider,
     engine::Clock,
     shared::Shared,
+    shift::offsets,
     views::{History, Live, Store},
 };
 
@@ -35,6 +36,11 @@ impl Rehearsal {
     pub fn submit(&mut self, requests: &[Request]) -> Result<Vec<Outcome>, Error> {
         let now = (self.clock)();
         requests.iter().map(|request| self.decider.step(request, now)).collect()
+    }
+
+    pub fn check_shift(&mut self, check: &mut ShiftCheck, reports: &[Report]) -> Result<(), Error> {
+        check.note(reports, offsets(&mut self.decider, reports)?);
+        Ok(())
     }
 
     pub fn state(&self) -> &State {

@@ -1,6 +1,6 @@
 //! Notices a dump read in the wrong time zone, which would make every known run look new.
 
-use std::{collections::BTreeMap, hash::BuildHasher};
+use std::{collections::BTreeMap, fmt, hash::BuildHasher};
 
 use foldhash::{HashSet, quality::FixedState};
 use hourbook_core::{
@@ -43,22 +43,37 @@ impl ShiftCheck {
     }
 }
 
+impl fmt::Display for Shift {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (minutes, way) = (self.seconds.abs() / 60, if self.seconds > 0 { "later" } else { "earlier" });
+        write!(f, "{} jobs, such as {}, are known already, ", self.runs, self.example.shown_id())?;
+        write!(f, "but here all their times are {}:{:02} hours {way}", minutes / 60, minutes % 60)
+    }
+}
+
 impl Engine {
     pub fn check_shift(&self, check: &mut ShiftCheck, reports: &[Report]) -> Result<(), Error> {
-        let offsets = self.read(|books| {
-            reports.iter().map(|report| offset(&mut books.decider, report)).collect::<Result<Vec<_>, _>>()
-        })?;
-        for (report, offset) in reports.iter().zip(offsets.value) {
+        check.note(reports, self.read(|books| offsets(&mut books.decider, reports))?.value);
+        Ok(())
+    }
+}
+
+pub(crate) fn offsets(decider: &mut Decider, reports: &[Report]) -> Result<Vec<Option<i64>>, Error> {
+    reports.iter().map(|report| offset(decider, report)).collect()
+}
+
+impl ShiftCheck {
+    pub(crate) fn note(&mut self, reports: &[Report], offsets: Vec<Option<i64>>) {
+        for (report, offset) in reports.iter().zip(offsets) {
             let jobs = match offset {
-                Some(0) => &mut check.matched,
+                Some(0) => &mut self.matched,
                 Some(seconds) => {
-                    &mut check.shifted.entry(seconds).or_insert_with(|| (HashSet::default(), report.clone())).0
+                    &mut self.shifted.entry(seconds).or_insert_with(|| (HashSet::default(), report.clone())).0
                 }
                 None => continue,
             };
             jobs.insert(FixedState::default().hash_one((&report.cluster, report.home_id())));
         }
-        Ok(())
     }
 }
 

@@ -13,7 +13,7 @@ use std::{
 
 use hourbook_api::imports::{ImportOptions, ImportProgress, Imported};
 use hourbook_core::{command::Source, name::Text};
-use hourbook_engine::{Lane, Settle, Shift, ShiftCheck};
+use hourbook_engine::{Lane, Settle, ShiftCheck};
 use hourbook_slurm::{Row, read_dump};
 use parking_lot::Mutex;
 
@@ -74,13 +74,13 @@ pub fn import(
     if dry_run {
         intake.rehearse()?;
     }
-    let (accounts_before, mut warnings) = (intake.account_count(), Vec::new());
+    let (accounts_before, mut warnings) = (intake.state().accounts.len(), Vec::new());
 
     service.imports.lock().push(progress.clone());
     let booked = dumps.iter().try_for_each(|dump| {
         let reading = Reading { service, dump, options: &options, progress };
-        if !given.allow_shifted.unwrap_or(false) && !engine.state().runs.is_empty() {
-            reading.refuse_if_shifted()?;
+        if !given.allow_shifted.unwrap_or(false) && !intake.state().runs.is_empty() {
+            reading.refuse_if_shifted(&mut intake)?;
         }
         let before = intake.tally;
         warnings.extend(reading.book(&mut intake)?.into_iter().map(|warning| format!("{}: {warning}", dump.name)));
@@ -105,7 +105,7 @@ pub fn import(
         )),
         other => other,
     })?;
-    let new_accounts = intake.account_count() - accounts_before;
+    let new_accounts = intake.state().accounts.len().saturating_sub(accounts_before);
     Ok(Imported { seq, dry_run, tally, new_accounts, rejections: intake.rejections, warnings })
 }
 
@@ -143,28 +143,23 @@ impl Reading<'_> {
     }
 
     /// Reads the whole file first, since the runs that give a wrong zone away may be its last.
-    fn refuse_if_shifted(&self) -> Result<(), Failure> {
-        let (engine, mut check, mut reports) = (&self.service.engine, ShiftCheck::default(), Vec::new());
+    fn refuse_if_shifted(&self, intake: &mut Intake) -> Result<(), Failure> {
+        let (mut check, mut reports) = (ShiftCheck::default(), Vec::new());
         self.rows(true, |_, row| {
             if let Row::Report(report) = row {
                 reports.push(report);
             }
             if reports.len() >= SHIFT_CHECK_ROWS {
-                engine.check_shift(&mut check, &reports)?;
+                intake.check_shift(&mut check, &reports)?;
                 reports.clear();
             }
             Ok(())
         })?;
-        engine.check_shift(&mut check, &reports)?;
-        let Some(Shift { seconds, runs, example }) = check.verdict() else { return Ok(()) };
-        let (minutes, way) = (seconds.abs() / 60, if seconds > 0 { "later" } else { "earlier" });
+        intake.check_shift(&mut check, &reports)?;
+        let Some(shift) = check.verdict() else { return Ok(()) };
         Err(self.refusal(format_args!(
-            "{runs} of its jobs, such as {}, are known already, but here all their times are {}:{:02} hours {way}. \
-             It was read in the time zone {}; give the one that sacct ran in with --timezone. \
-             If they really are other runs, add --allow-shifted.",
-            example.shown_id(),
-            minutes / 60,
-            minutes % 60,
+            "{shift}. Either this dump's local times are not in {}, and --timezone should name the zone that sacct ran \
+             in, or an earlier dump was read in the wrong zone. If they really are other runs, add --allow-shifted.",
             self.options.zone,
         )))
     }

@@ -1,14 +1,18 @@
 //! Books rows from any feed: reports go to the ledger, and bad rows are kept and recorded.
 
+use std::sync::Arc;
+
 use hourbook_api::imports::RejectedRow;
 use hourbook_core::{
     calendar::Zone,
     command::{Command, Rejection, Request, Source},
     digest::Digest,
     name::{Label, Text},
+    report::Report,
+    state::State,
     tally::Tally,
 };
-use hourbook_engine::{Engine, Error, Lane, Outcome, Rehearsal, Settle};
+use hourbook_engine::{Engine, Error, Lane, Outcome, Rehearsal, Settle, ShiftCheck};
 use hourbook_slurm::{Rejected, Row};
 
 const MOST_BATCH_ROWS: usize = 4_096;
@@ -16,7 +20,7 @@ const MOST_BATCH_REJECTED_BYTES: usize = 32 << 20;
 pub const REJECTIONS_SHOWN: usize = 20;
 
 /// Rows on their way in, in the order they were read.
-#[derive(Default, Clone)]
+#[derive(Default)]
 pub struct Batch {
     rows: Vec<(Source, Row)>,
     pub rejected: usize,
@@ -43,6 +47,12 @@ impl Batch {
 
     pub fn has_reports(&self) -> bool {
         self.rows.len() > self.rejected
+    }
+
+    pub fn reports(&self) -> Vec<Report> {
+        let reports =
+            self.rows.iter().filter_map(|(_, row)| if let Row::Report(report) = row { Some(report) } else { None });
+        reports.cloned().collect()
     }
 
     pub fn first_rejected(&self) -> Option<RejectedRow> {
@@ -76,8 +86,15 @@ impl<'a> Intake<'a> {
         Ok(())
     }
 
-    pub fn account_count(&self) -> usize {
-        self.rehearsal.as_ref().map_or_else(|| self.engine.state().accounts.len(), |dry| dry.state().accounts.len())
+    pub fn state(&self) -> Arc<State> {
+        self.rehearsal.as_ref().map_or_else(|| self.engine.state(), |dry| Arc::new(dry.state().clone()))
+    }
+
+    pub fn check_shift(&mut self, check: &mut ShiftCheck, reports: &[Report]) -> Result<(), Error> {
+        match &mut self.rehearsal {
+            Some(rehearsal) => rehearsal.check_shift(check, reports),
+            None => self.engine.check_shift(check, reports),
+        }
     }
 
     pub fn book(&mut self, batch: Batch, settle: Settle) -> Result<(), Error> {

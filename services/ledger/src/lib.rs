@@ -9,5 +9,6 @@ mod import;
 mod intake;
 mod kafka;
 mod local;
+mod retry;
 mod server;
 mod service;

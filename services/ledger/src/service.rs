@@ -13,6 +13,7 @@ use tokio::sync::Semaphore;
 use crate::{access, import::Progress};
 
 const MOST_IMPORTS_AT_ONCE: usize = 2;
+const MOST_UPLOADS: usize = 16;
 
 pub struct Service {
     pub engine: Engine,
@@ -21,6 +22,7 @@ pub struct Service {
     pub kafka: Mutex<Option<KafkaStatus>>,
     pub imports: Mutex<Vec<Arc<Progress>>>,
     pub import_turns: Arc<Semaphore>,
+    pub upload_places: Semaphore,
     stopping: AtomicBool,
 }
 
@@ -37,6 +39,7 @@ impl Service {
             kafka: Mutex::default(),
             imports: Mutex::default(),
             import_turns: Arc::new(Semaphore::new(MOST_IMPORTS_AT_ONCE)),
+            upload_places: Semaphore::new(MOST_UPLOADS),
             stopping: AtomicBool::new(false),
         }))
     }

@@ -16,8 +16,11 @@ pub(super) fn open(state: &State, name: &AccountName, opening: &Opening, now: In
     if let Some(Registration { opened, .. }) = state.accounts.get(name).and_then(|known| known.registration.as_ref()) {
         return Err(Refusal::Conflict(format!("account {name} is open already, since {opened}")));
     }
-    if matches!(name.as_str(), "." | "..") {
-        return Err(Refusal::field("name", "dots alone cannot stand in a URL; choose another name"));
+    if matches!(name.as_str(), "." | ".." | "root") {
+        return Err(Refusal::field(
+            "name",
+            "root is the top of the tree, and dots alone cannot stand in a URL; choose another",
+        ));
     }
     let opened = dated(state, opening.at, "at", now)?;
     let policy = state.policies.on(opened);

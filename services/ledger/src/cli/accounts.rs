@@ -13,7 +13,7 @@ use hourbook_core::{
 };
 
 use super::{
-    Done, Session,
+    Done, Globals, Session,
     files::read_text,
     output::{Column, Style, pairs, show, su, table},
     session::query,
@@ -89,7 +89,12 @@ const HARDWARE_COLUMNS: [Column; 6] = [
 ];
 
 impl Accounts {
-    pub fn run(self, session: &Session) -> Done {
+    pub fn run(self, globals: &Globals) -> Done {
+        let dump = if let Self::Import { file } = &self { read_text(file)? } else { String::new() };
+        Session::run(globals, |session| self.ask(session, dump))
+    }
+
+    fn ask(self, session: &Session, dump: String) -> Done {
         let (client, output) = (&session.client, session.output);
         match self {
             Self::Open { name, kind, at, parent, shares } => {
@@ -101,7 +106,7 @@ impl Accounts {
                 })
             }
             Self::Import { file } => {
-                let tree = client.post_text(&["account-tree"], read_text(&file)?);
+                let tree = client.post_text(&["account-tree"], dump);
                 let tree: TreeImported = tree.with_context(|| file.display().to_string())?;
                 let change = if tree.recorded.entry.is_some() { "" } else { " Nothing had changed." };
                 show(output, &tree, || {

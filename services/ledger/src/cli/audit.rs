@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
 use hourbook_api::entries::ExportFormat;
@@ -19,7 +19,7 @@ pub enum Audit {
         after_help = "Example:\n  hourbook export --format journal > journal.jsonl\n  hourbook audit verify --journal journal.jsonl"
     )]
     Verify {
-        /// An exported journal, which needs no ledger beside it
+        /// An exported journal, which needs no ledger beside it; - is standard input
         #[arg(long, value_name = "FILE")]
         journal: Option<PathBuf>,
     },
@@ -29,6 +29,7 @@ impl Audit {
     pub fn run(self, globals: &Globals) -> Done {
         let Self::Verify { journal } = self;
         match (journal, globals.server()) {
+            (Some(path), _) if path == Path::new("-") => report(globals.output, verify_file(Path::new("/dev/stdin"))?),
             (Some(path), _) => report(globals.output, verify_file(&path)?),
             (None, None) => report(globals.output, verify_folder(&globals.folder(None)?)?),
             (None, Some(_)) => Session::run(globals, |session| {

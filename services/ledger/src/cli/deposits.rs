@@ -80,7 +80,7 @@ fn report(session: &Session, verb: &str, deposited: &Deposited) -> Done {
         let price = deposited.price.map_or(String::new(), |price| format!(" for {price}"));
         let until = match deposited.expires {
             Some(day) => format!("until {day} begins"),
-            None if deposited.lapses_with_period => "to the end of that period".into(),
+            None if deposited.lapses_with_period => "to the end of the account's period, if it has a cycle".into(),
             None => "with no expiry".into(),
         };
         let outcome = outcome(&deposited.recorded, deposited.available);

@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{self, Read},
+    io::{self, Read, Seek},
     path::{Path, PathBuf},
 };
 
@@ -25,8 +25,16 @@ fn open(path: &Path) -> anyhow::Result<Box<dyn Read + Send>> {
 
 /// Checks the file now, and opens it again at its turn: thousands may be named, more than a process may hold open.
 pub fn open_later(path: &Path) -> anyhow::Result<Box<dyn Read + Send>> {
-    let checked = open(path)?;
-    Ok(if path.is_file() { Box::new(Later { path: path.into(), file: None }) } else { checked })
+    let mut checked = open(path)?;
+    if path.is_file() {
+        return Ok(Box::new(Later { path: path.into(), file: None }));
+    }
+    // A pipe is read to its end first, so that the ledger is not held while `sacct` thinks.
+    let mut copy = tempfile::tempfile()?;
+    io::copy(&mut checked, &mut copy)
+        .with_context(|| format!("cannot copy {} to the temporary folder", path.display()))?;
+    copy.rewind()?;
+    Ok(Box::new(copy))
 }
 
 struct Later {

@@ -106,14 +106,14 @@ pub fn report(format: Format, imported: &Imported) -> Done {
     imported.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     imported.rejections.iter().for_each(|row| eprintln!("rejected: {}: {}", row.place, row.cause));
     let follow_ups = [
-        (tally.rejected, "rows were rejected", "rejected list"),
-        (tally.unpriced, "runs have no price under the policy", "jobs --status unpriced"),
-        (tally.overdue, "jobs are shown running long past their limit, and are not charged", "jobs --status overdue"),
-        (tally.flagged, "reports contradict another of the same run", "jobs --flagged"),
-        (imported.new_accounts as u64, "accounts are new, and have no credit", "account list --flagged"),
+        (tally.rejected, "rejected rows", "rejected list"),
+        (tally.unpriced, "runs with no price under the policy", "jobs --status unpriced"),
+        (tally.overdue, "jobs shown running long past their limit, and not charged", "jobs --status overdue"),
+        (tally.flagged, "reports that contradict another of the same run", "jobs --flagged"),
+        (imported.new_accounts as u64, "new accounts, with no credit", "account list --flagged"),
     ];
     for (count, what, command) in follow_ups.into_iter().filter(|(count, ..)| *count > 0 && !imported.dry_run) {
-        eprintln!("note: {count} {what}; see `hourbook {command}`");
+        eprintln!("note: {what}: {count}; see `hourbook {command}`");
     }
     show(format, imported, || {
         let always = [

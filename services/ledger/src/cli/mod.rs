@@ -85,6 +85,11 @@ enum Exit {
     RowsRejected = 3,
 }
 
+/// Flags that do not go together, in a way that the parser cannot see.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct WrongUsage(String);
+
 type Done = anyhow::Result<Exit>;
 
 pub fn main() -> ExitCode {
@@ -100,7 +105,7 @@ pub fn main() -> ExitCode {
         }
         Err(error) => {
             eprintln!("error: {}", explain(&error));
-            ExitCode::FAILURE
+            if error.is::<WrongUsage>() { ExitCode::from(2) } else { ExitCode::FAILURE }
         }
     }
 }
@@ -125,7 +130,7 @@ fn run(command: Command, globals: &Globals) -> Done {
         Command::Import(import) => import.run(globals),
         Command::Status(status) => Session::run(globals, |session| status.run(session)),
         Command::Rejected(rejected) => Session::run(globals, |session| rejected.run(session)),
-        Command::Account(accounts) => Session::run(globals, |session| accounts.run(session)),
+        Command::Account(accounts) => accounts.run(globals),
         Command::Grant(grant) => Session::run(globals, |session| grant.run(session)),
         Command::Purchase(purchase) => Session::run(globals, |session| purchase.run(session)),
         Command::Hardware(hardware) => Session::run(globals, |session| hardware.run(session)),

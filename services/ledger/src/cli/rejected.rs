@@ -2,17 +2,18 @@ use std::io;
 
 use clap::Subcommand;
 use hourbook_api::{
-    Recorded,
-    rejections::{Dismissal, RejectionSelection, Retry},
+    Page, Recorded,
+    rejections::{Dismissal, Rejection, RejectionSelection, Retry},
 };
 use hourbook_core::{
     calendar::Zone,
     name::{Label, Text},
 };
+use serde_json::json;
 
 use super::{
     Done, Exit, Session, import,
-    output::{Column, Style, show},
+    output::{Column, Stdout, Style, show},
     session::query,
 };
 
@@ -45,11 +46,15 @@ pub enum Rejected {
         #[arg(long, value_name = "C")]
         cluster: Option<Label>,
     },
-    /// Close one without booking it
+    /// Close some without booking them
     #[command(after_help = "Example:\n  hourbook rejected dismiss 57 --reason 'imported again from a whole dump'")]
     Dismiss {
-        /// Its number in the list
-        entry: u64,
+        /// Their numbers in the list
+        #[arg(required_unless_present = "all")]
+        entries: Vec<u64>,
+        /// Every open one
+        #[arg(long, conflicts_with = "entries")]
+        all: bool,
         /// Why, for the journal
         #[arg(long)]
         reason: Text,
@@ -71,18 +76,30 @@ impl Rejected {
                 session.list(&["rejections"], query!(RejectionSelection { all: Some(all) }), &COLUMNS, None)
             }
             Self::Show { entry } => {
-                io::copy(&mut client.download(&["rejections", &entry.to_string(), "input"], &())?, &mut io::stdout())?;
+                io::copy(&mut client.download(&["rejections", &entry.to_string(), "input"], &())?, &mut Stdout)?;
                 Ok(Exit::Success)
             }
             Self::Retry { entries, timezone, cluster } => import::report(
                 session.output,
                 &client.post(&["rejections", "retry"], &Retry { entries, timezone, cluster })?,
             ),
-            Self::Dismiss { entry, reason } => {
-                let recorded: Recorded =
-                    client.post(&["rejections", &entry.to_string(), "dismissal"], &Dismissal { reason })?;
-                let how = if recorded.entry.is_some() { "is dismissed" } else { "was closed already" };
-                show(session.output, &recorded, || format!("Rejection {entry} {how}."))
+            Self::Dismiss { entries, all, reason } => {
+                let (dismissal, mut dismissed, mut entries) = (Dismissal { reason }, 0, entries);
+                loop {
+                    for entry in &entries {
+                        let recorded: Recorded =
+                            client.post(&["rejections", &entry.to_string(), "dismissal"], &dismissal)?;
+                        dismissed += usize::from(recorded.entry.is_some());
+                    }
+                    let open =
+                        if all { client.get::<Page<Rejection>>(&["rejections"], &())?.items } else { Vec::new() };
+                    entries = open.iter().map(|rejection| rejection.entry).collect();
+                    if entries.is_empty() {
+                        return show(session.output, &json!({ "dismissed": dismissed }), || {
+                            format!("Dismissed: {dismissed}.")
+                        });
+                    }
+                }
             }
         }
     }

@@ -4,7 +4,7 @@ use anyhow::{Context, bail};
 use clap::Args;
 use hourbook_core::name::Text;
 
-use super::{Done, Exit, Globals, files::read_text};
+use super::{Done, Exit, Globals, WrongUsage, files::read_text};
 use crate::{
     config::{Config, DEFAULT_LISTEN},
     kafka::Feed,
@@ -43,7 +43,8 @@ impl Serve {
                 *configured = given;
             }
         }
-        let feed = kafka.is_wanted()?.then(|| Feed::new(kafka)).transpose()?;
+        let feed =
+            kafka.is_wanted().map_err(|wrong| WrongUsage(wrong.to_string()))?.then(|| Feed::new(kafka)).transpose()?;
         let folder = globals.folder(data)?;
         let Holder::ThisProcess(service) = take_or_find(&folder)? else {
             bail!("a service is running on {} already", folder.path().display());

@@ -10,8 +10,8 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::{
-    Done, Exit,
-    output::{Column, Format, List},
+    Done, Exit, WrongUsage,
+    output::{Column, Format, List, Stdout},
 };
 use crate::{
     local::{Holder, take_or_find},
@@ -49,10 +49,10 @@ impl Globals {
 
     /// For a command that works only where the ledger is. `configured` comes after the flag and the variable.
     pub fn folder(&self, configured: Option<PathBuf>) -> anyhow::Result<Folder> {
-        if self.server.is_some() {
-            bail!("this command works on the ledger's folder; give --data instead of --server");
-        }
         let path = self.data.clone().or_else(|| variable("HOURBOOK_DATA").map(PathBuf::from)).or(configured);
+        if self.server.is_some() || path.is_none() && self.server().is_some() {
+            bail!(WrongUsage("this command works on the ledger's folder and not through a server; give --data".into()));
+        }
         Ok(Folder::new(path.unwrap_or_else(|| DEFAULT_FOLDER.into())))
     }
 }
@@ -78,8 +78,11 @@ impl Session {
             Holder::Service(address) => with(address.client()?),
             Holder::ThisProcess(service) => {
                 let server = Server::private(service)?;
+                Stdout::hold_back();
                 let done = server.client().map_err(Into::into).and_then(with);
-                server.stop()?;
+                let stopped = server.stop();
+                Stdout::release()?;
+                stopped?;
                 done
             }
         }

@@ -42,6 +42,7 @@ impl ShowStatus {
 
 fn kafka(status: &KafkaStatus) -> String {
     let lag: i64 = status.partitions.iter().map(|partition| partition.lag).sum();
-    let reading = || format!("reading {} partitions, {lag} messages behind", status.partitions.len());
-    status.trouble.clone().unwrap_or_else(reading)
+    let reading = || format!("reading; partitions: {}, messages behind: {lag}", status.partitions.len());
+    let state = status.trouble.clone().unwrap_or_else(reading);
+    status.warning.iter().fold(state, |state, warning| format!("{state}\nWARNING: {warning}"))
 }

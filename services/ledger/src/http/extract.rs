@@ -12,10 +12,8 @@ use hourbook_core::{
     decide::Decision,
     entry::Entry,
     name::Text,
-    spelling::quoted,
 };
 use serde::de::DeserializeOwned;
-use utoipa::IntoParams;
 
 use super::{blocking, problem::Problem};
 use crate::{access::Caller, service::Service};
@@ -49,17 +47,12 @@ impl<T: std::str::FromStr<Err: ToString>, S: Send + Sync> FromRequestParts<S> fo
 
 /// A tuple of structs that share one query string.
 pub trait Parameters: Sized {
-    fn names() -> Vec<String>;
     fn parse(parts: &Parts) -> Result<Self, Problem>;
 }
 
 macro_rules! parameters {
     ($($group:ident),+) => {
-        impl<$($group: DeserializeOwned + IntoParams),+> Parameters for ($($group,)+) {
-            fn names() -> Vec<String> {
-                [$($group::into_params(|| None)),+].into_iter().flatten().map(|parameter| parameter.name).collect()
-            }
-
+        impl<$($group: DeserializeOwned),+> Parameters for ($($group,)+) {
             fn parse(parts: &Parts) -> Result<Self, Problem> {
                 Ok(($(query::<$group>(parts)?,)+))
             }
@@ -75,19 +68,12 @@ fn query<T: DeserializeOwned>(parts: &Parts) -> Result<T, Problem> {
     query.map(|query| query.0).map_err(|wrong| Problem::new(StatusCode::BAD_REQUEST, wrong.body_text()))
 }
 
-/// Refuses a parameter that it does not know, since a misspelt filter would otherwise give everyone's figures.
 pub struct Query<T>(pub T);
 
 impl<T: Parameters, S: Send + Sync> FromRequestParts<S> for Query<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        let given: Vec<(String, String)> = query(parts)?;
-        let known = if given.is_empty() { Vec::new() } else { T::names() };
-        if let Some((name, _)) = given.iter().find(|(name, _)| !known.contains(name)) {
-            let detail = format!("there is no parameter {}; this route takes {}", quoted(name), known.join(", "));
-            return Err(Problem::new(StatusCode::BAD_REQUEST, detail));
-        }
         T::parse(parts).map(Self)
     }
 }

@@ -58,11 +58,13 @@ async fn import_dumps(
 ) -> Result<Json<Imported>, Problem> {
     let form = form
         .map_err(|_| Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "send a form, as `curl -F file=@DUMP` does"))?;
+    let busy = |_| Problem::new(StatusCode::TOO_MANY_REQUESTS, "16 imports are under way or waiting; try again later");
+    let _place = service.upload_places.try_acquire().map_err(busy)?;
     let spool = spool(&service, form).await?;
     let turn = service.import_turns.clone().acquire_owned().await.map_err(Problem::internal)?;
     let waiting = Waiting(Arc::default());
     let progress = waiting.0.clone();
-    blocking(service, move |service| {
+    blocking(service.clone(), move |service| {
         let _turn = turn;
         Ok(Json(import(service, author.actor, &spool, options, &progress)?))
     })
@@ -92,6 +94,9 @@ async fn spool(service: &Service, mut form: Multipart) -> Result<Vec<Dump>, Prob
     );
     let (mut dumps, mut written, mut checked) = (Vec::new(), 0, 0);
     while let Some(mut part) = form.next_field().await.map_err(broken)? {
+        if part.name() != Some("file") {
+            return Err(Problem::field("file", "every part of the form must be named file; options go in the query"));
+        }
         if dumps.len() == MOST_FILES {
             return Err(Problem::field("file", "an import takes 5,000 files at most; split it"));
         }

@@ -63,12 +63,17 @@ pub fn router(service: Arc<Service>) -> Router {
         |_| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "a bug; the service's log says more").into_response();
     Router::from(routes())
         .fallback(unknown)
+        .method_not_allowed_fallback(async || wrong_method())
         .layer(DefaultBodyLimit::max(LONGEST_BODY_BYTES))
         .layer(RequestBodyTimeoutLayer::new(BODY_PATIENCE))
         .layer(middleware::from_fn_with_state(service.clone(), admit))
         .layer(CatchPanicLayer::custom(panicked))
         .layer(middleware::from_fn(log))
         .with_state(service)
+}
+
+fn wrong_method() -> Problem {
+    Problem::new(StatusCode::METHOD_NOT_ALLOWED, "the route does not take this method")
 }
 
 /// The user at the other end of the Unix socket.
@@ -97,12 +102,12 @@ async fn admit(State(service): Shared, mut request: Request, next: Next) -> Resu
         Problem::new(StatusCode::UNAUTHORIZED, detail)
     })?;
     if let Some(route) = &route {
-        let roles = access::roles_for(request.method().as_str(), route)
-            .ok_or_else(|| Problem::new(StatusCode::METHOD_NOT_ALLOWED, "the route does not take this method"))?;
+        let roles = access::roles_for(request.method().as_str(), route).ok_or_else(wrong_method)?;
         if !roles.contains(&caller.role) {
             let detail = format!("this needs the role {}, and the token's is {}", access::either(roles), caller.role);
             return Err(Problem::new(StatusCode::FORBIDDEN, detail));
         }
+        openapi::refuse_extras(route, &request)?;
     }
     request.extensions_mut().insert(caller);
     Ok(next.run(request).await)

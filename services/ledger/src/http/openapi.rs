@@ -2,13 +2,18 @@
 
 use std::sync::LazyLock;
 
-use axum::{http::header, response::IntoResponse};
+use axum::{
+    body::HttpBody,
+    extract::{Query, Request},
+    http::{Method, StatusCode, header},
+    response::IntoResponse,
+};
 use hourbook_api::Problem;
-use hourbook_core::{entry::EntryKind, policy::Algorithm};
+use hourbook_core::{entry::EntryKind, policy::Algorithm, spelling::quoted};
 use utoipa::{
     OpenApi, PartialSchema,
     openapi::{
-        self, ContentBuilder, Ref, Required, ResponseBuilder,
+        self, ContentBuilder, Ref, RefOr, Required, ResponseBuilder,
         path::{Operation, ParameterBuilder, ParameterIn},
         security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme},
     },
@@ -35,6 +40,34 @@ pub fn routes() -> Routes {
 async fn describe() -> impl IntoResponse {
     static JSON: LazyLock<String> = LazyLock::new(|| description().to_json().expect("the description has a JSON form"));
     ([(header::CONTENT_TYPE, "application/json")], JSON.as_str())
+}
+
+/// Refuses a parameter or a body that the route does not take. Passed over, a misspelt filter would give everyone's
+/// figures, and a misplaced `dry_run` would book.
+pub(super) fn refuse_extras(route: &str, request: &Request) -> Result<(), super::Problem> {
+    static API: LazyLock<openapi::OpenApi> = LazyLock::new(description);
+    let has_body = request.body().size_hint().exact() != Some(0);
+    let described = (has_body || request.uri().query().is_some()).then(|| API.paths.paths.get(route)).flatten();
+    let operation = described.and_then(|item| match *request.method() {
+        Method::POST => item.post.as_ref(),
+        Method::DELETE => item.delete.as_ref(),
+        _ => item.get.as_ref(),
+    });
+    let Some(operation) = operation else { return Ok(()) };
+    let known = operation.parameters.iter().flatten().filter_map(|parameter| match parameter {
+        RefOr::T(parameter) if parameter.parameter_in == ParameterIn::Query => Some(parameter.name.as_str()),
+        _ => None,
+    });
+    let (known, given) = (known.collect::<Vec<_>>(), Query::<Vec<(String, String)>>::try_from_uri(request.uri()));
+    let extra = match given.iter().flat_map(|given| &given.0).find(|(name, _)| !known.contains(&name.as_str())) {
+        Some((name, _)) => format!("there is no parameter {}", quoted(name)),
+        None if has_body && operation.request_body.is_none() => "no body is taken".into(),
+        None => return Ok(()),
+    };
+    Err(super::Problem::new(
+        StatusCode::BAD_REQUEST,
+        format!("{extra}; this route's parameters are [{}]", known.join(", ")),
+    ))
 }
 
 pub fn description() -> openapi::OpenApi {

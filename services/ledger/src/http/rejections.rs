@@ -1,7 +1,5 @@
 //! Listing, retrying and dismissing what could not be booked.
 
-use std::ops::ControlFlow;
-
 use axum::{
     Json,
     extract::State,
@@ -10,17 +8,14 @@ use axum::{
 };
 use hourbook_api::{
     Page, Paging, Recorded,
-    imports::{Imported, RejectedRow},
+    imports::Imported,
     rejections::{Dismissal, Rejection, RejectionSelection, Retry},
 };
 use hourbook_core::{
-    command::{self, Command, Request, Resolution},
+    command::{self, Command, Resolution},
     entry::Entry,
-    name::Text,
-    report::Report,
 };
-use hourbook_engine::{Engine, Lane, Rejected, Settle};
-use hourbook_slurm::{Options, Row, read_dump};
+use hourbook_engine::{Engine, Rejected};
 use utoipa_axum::routes;
 
 use super::{
@@ -30,9 +25,7 @@ use super::{
     paging::Window,
     problem::Problem,
 };
-use crate::intake::{REJECTIONS_SHOWN, place};
-
-const RETRIED_AT_ONCE: usize = 1_000;
+use crate::intake::place;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -95,94 +88,10 @@ async fn dismiss(
 
 /// Reads open rejections again. Those that now read are booked and closed; the others stay open.
 #[utoipa::path(post, path = "/v1/rejections/retry", tag = "feeds", request_body = Retry, responses((status = OK, body = Imported)))]
-async fn retry(
-    State(service): Shared,
-    author: Author,
-    Body(mut retry): Body<Retry>,
-) -> Result<Json<Imported>, Problem> {
-    retry.entries.sort_unstable();
+async fn retry(State(service): Shared, author: Author, Body(retry): Body<Retry>) -> Result<Json<Imported>, Problem> {
     blocking(service, move |service| {
-        let engine = &service.engine;
-        retry.entries.iter().try_for_each(|seq| rejection_at(engine, *seq).map(drop))?;
-        let (mut result, mut after, accounts_before) = (Imported::default(), 0, engine.state().accounts.len());
-        loop {
-            let chosen = |seq| retry.entries.is_empty() || retry.entries.binary_search(&seq).is_ok();
-            let open = engine.rejections(
-                |known| known.seq > after && known.resolution.is_none() && chosen(known.seq),
-                RETRIED_AT_ONCE,
-            )?;
-            let Some(last) = open.value.last().filter(|_| !service.is_stopping()) else {
-                return Ok(Json(Imported {
-                    seq: open.seq,
-                    new_accounts: engine.state().accounts.len() - accounts_before,
-                    ..result
-                }));
-            };
-            after = last.seq;
-            open.value.iter().try_for_each(|known| retry_one(engine, &author.actor, known, &retry, &mut result))?;
-        }
+        retry.entries.iter().try_for_each(|seq| rejection_at(&service.engine, *seq).map(drop))?;
+        Ok(Json(crate::retry::retry(service, &author.actor, retry)?))
     })
     .await
-}
-
-fn retry_one(
-    engine: &Engine,
-    actor: &Text,
-    known: &Rejected,
-    retry: &Retry,
-    result: &mut Imported,
-) -> Result<(), Problem> {
-    let request = |command| Request { actor: actor.clone(), source: None, command };
-    let mut failed = None;
-    match read_again(engine, &known.rejection, retry) {
-        Ok(reports) => {
-            result.tally.skipped += u64::from(reports.is_empty());
-            let requests = reports.into_iter().map(|report| request(Command::Report(report))).collect();
-            for outcome in engine.submit(Lane::Bulk, requests, Settle::Touched)?.outcomes {
-                match outcome {
-                    Ok(decision) => result.tally.count(&decision),
-                    Err(refusal) => failed = Some(refusal.to_string()),
-                }
-            }
-        }
-        Err(cause) => failed = Some(cause),
-    }
-    let Some(cause) = failed else {
-        let resolve = Command::Resolve { rejection: known.rejection.id, outcome: Resolution::Retried, reason: None };
-        return Ok(engine.command(request(resolve)).map(drop)?);
-    };
-    result.tally.rejected += 1;
-    if result.rejections.len() < REJECTIONS_SHOWN {
-        result
-            .rejections
-            .push(RejectedRow { place: format!("rejection {} ({})", known.seq, place(known.source.as_ref())), cause });
-    }
-    Ok(())
-}
-
-/// Its reports, or why it still cannot be read.
-fn read_again(engine: &Engine, rejection: &command::Rejection, retry: &Retry) -> Result<Vec<Report>, String> {
-    let bytes = engine.folder().rejected_bytes(rejection.id).map_err(|error| error.to_string())?;
-    let first_zone = rejection.timezone.as_ref().and_then(|zone| zone.as_str().parse().ok());
-    let options = Options {
-        zone: retry.timezone.clone().or(first_zone).unwrap_or_default(),
-        cluster: retry.cluster.clone().or(rejection.cluster.clone()),
-        columns: None,
-        delimiter: None,
-        now: engine.now(),
-    };
-    let (mut reports, mut verdict) = (Vec::new(), Err(rejection.cause.to_string()));
-    let read = read_dump(&bytes[..], &options, |_, row| {
-        verdict = match row {
-            Row::Report(report) => {
-                reports.push(report);
-                Ok(())
-            }
-            Row::NotARun => Ok(()),
-            Row::Rejected(rejected) => Err(rejected.cause),
-        };
-        if verdict.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    });
-    // Bytes that are no dump at all fail for the reason that they first did.
-    read.map_err(|_| rejection.cause.to_string()).and(verdict).map(|()| reports)
 }

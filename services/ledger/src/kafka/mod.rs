@@ -35,7 +35,7 @@ impl Feed {
 
     /// Reads until the service stops. The receiver then hears that the last batch is booked.
     pub fn spawn(self, service: Arc<Service>) -> io::Result<oneshot::Receiver<()>> {
-        *service.kafka.lock() = Some(KafkaStatus { trouble: Some("connecting".into()), partitions: Vec::new() });
+        *service.kafka.lock() = Some(KafkaStatus { trouble: Some("connecting".into()), ..KafkaStatus::default() });
         let (finished, receiver) = oneshot::channel();
         std::thread::Builder::new().name("kafka".into()).spawn(move || {
             let read = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| Reader::new(&service, &self).run()));

@@ -10,7 +10,7 @@ use hourbook_core::{
     command::{Command, Position, Request, Source},
     name::Text,
 };
-use hourbook_engine::{Lane, Settle};
+use hourbook_engine::{Lane, Settle, ShiftCheck};
 use hourbook_slurm::read_message;
 use rdkafka::{
     Message, Offset, TopicPartitionList,
@@ -66,6 +66,7 @@ pub struct Reader<'a> {
     missing: Vec<String>,
     /// Batches were booked without settling, while catching up.
     unsettled: bool,
+    warning: Option<String>,
     committed: TopicPartitionList,
     advanced_at: Instant,
 }
@@ -73,7 +74,17 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     pub fn new(service: &'a Service, feed: &'a Feed) -> Self {
         let (tracks, committed, advanced_at) = (BTreeMap::new(), TopicPartitionList::new(), Instant::now());
-        Self { service, feed, tracks, consumer: None, missing: Vec::new(), unsettled: false, committed, advanced_at }
+        Self {
+            service,
+            feed,
+            tracks,
+            consumer: None,
+            missing: Vec::new(),
+            unsettled: false,
+            warning: None,
+            committed,
+            advanced_at,
+        }
     }
 
     pub fn run(mut self) {
@@ -197,7 +208,11 @@ impl<'a> Reader<'a> {
         self.consumer.take_if(|_| moved);
 
         // Settling after each batch of a backlog would post grants only to correct them.
-        let is_behind = count == MOST_BATCH_MESSAGES;
+        let lags = |(partition, track): (&Partition, &Track)| {
+            reached.get(partition).map_or(track.next_offset(), |at: &Position| at.offset + 1) < track.offsets.end
+        };
+        let is_behind = count > 0 && self.tracks.iter().any(lags);
+        self.warn_if_shifted(&batch)?;
         let mut intake = Intake::new(engine, actor(), None, cluster.cloned());
         intake.book(batch, if is_behind { Settle::Later } else { Settle::Touched })?;
         intake
@@ -212,6 +227,20 @@ impl<'a> Reader<'a> {
         }
         self.unsettled = is_behind;
         failed.map_or(Ok(()), |error| Err(error.into()))
+    }
+
+    /// A feed cannot refuse, and a message's times are right. But its runs are now charged twice, so it says so.
+    fn warn_if_shifted(&mut self, batch: &Batch) -> Result<(), Trouble> {
+        let mut check = ShiftCheck::default();
+        if batch.has_reports() && self.warning.is_none() {
+            self.service.engine.check_shift(&mut check, &batch.reports())?;
+        }
+        if let Some(shift) = check.verdict() {
+            let warning = format!("{shift}; a dump was imported in the wrong time zone, and they are charged twice");
+            tracing::error!("{warning}");
+            self.warning = Some(warning);
+        }
+        Ok(())
     }
 
     /// Records the positions that only duplicates have moved, so that a restart need not read them again.
@@ -264,7 +293,7 @@ impl<'a> Reader<'a> {
                 None
             }
         };
-        *status = Some(KafkaStatus { trouble, partitions: partitions.collect() });
+        *status = Some(KafkaStatus { trouble, warning: self.warning.clone(), partitions: partitions.collect() });
     }
 }
 

@@ -1,6 +1,7 @@
 //! Results as a table for people, or as JSON or CSV for programs. All three are drawn from the API's JSON.
 
 mod cells;
+mod stdout;
 
 use std::io::{self, Write};
 
@@ -9,7 +10,10 @@ use comfy_table::{CellAlignment, Table, presets};
 use serde::Serialize;
 use serde_json::Value;
 
-pub use self::cells::{Style, grouped, su};
+pub use self::{
+    cells::{Style, grouped, su},
+    stdout::Stdout,
+};
 use super::{Done, Exit};
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, ValueEnum)]
@@ -27,8 +31,8 @@ pub struct Column(pub &'static str, pub &'static str, pub Style);
 /// Prints one result. `for_people` is what the table format shows.
 pub fn show(format: Format, result: &impl Serialize, for_people: impl FnOnce() -> String) -> Done {
     match format {
-        Format::Table => writeln!(io::stdout(), "{}", for_people().trim_end())?,
-        Format::Json => writeln!(io::stdout(), "{}", serde_json::to_string_pretty(result)?)?,
+        Format::Table => writeln!(Stdout, "{}", for_people().trim_end())?,
+        Format::Json => writeln!(Stdout, "{}", serde_json::to_string_pretty(result)?)?,
         Format::Csv => write_csv(&[serde_json::to_value(result)?], &mut None)?,
     }
     Ok(Exit::Success)
@@ -61,7 +65,7 @@ impl<'a> List<'a> {
                     text += &format!("{}\n  {item}", if *written == 0 { "" } else { "," });
                     *written += 1;
                 }
-                io::stdout().write_all(text.as_bytes())?;
+                Stdout.write_all(text.as_bytes())?;
             }
         }
         Ok(())
@@ -69,12 +73,12 @@ impl<'a> List<'a> {
 
     pub fn finish(self) -> io::Result<()> {
         match self.format {
-            Format::Table if self.rows.is_empty() => writeln!(io::stdout(), "None."),
-            Format::Table => writeln!(io::stdout(), "{}", draw(self.columns, self.rows)),
-            Format::Json => writeln!(io::stdout(), "\n]}}"),
+            Format::Table if self.rows.is_empty() => writeln!(Stdout, "None."),
+            Format::Table => writeln!(Stdout, "{}", draw(self.columns, self.rows)),
+            Format::Json => writeln!(Stdout, "\n]}}"),
             Format::Csv if self.csv_fields.is_some() => Ok(()),
             Format::Csv => {
-                writeln!(io::stdout(), "{}", self.columns.iter().map(|column| column.1).collect::<Vec<_>>().join(","))
+                writeln!(Stdout, "{}", self.columns.iter().map(|column| column.1).collect::<Vec<_>>().join(","))
             }
         }
     }
@@ -119,5 +123,5 @@ fn write_csv(items: &[Value], fields: &mut Option<Vec<String>>) -> io::Result<()
         writer
             .write_record(fields.iter().map(|field| cells::for_spreadsheet(item.get(field).unwrap_or(&Value::Null))))?;
     }
-    io::stdout().write_all(&writer.into_inner().map_err(|failed| failed.into_error())?)
+    Stdout.write_all(&writer.into_inner().map_err(|failed| failed.into_error())?)
 }
