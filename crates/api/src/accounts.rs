@@ -4,8 +4,12 @@ use std::collections::BTreeMap;
 
 use hourbook_core::{
     amount::{Money, Su},
+    balance::Balance,
     calendar::Day,
+    hardware::Storage,
+    holds::Hold,
     name::{AccountName, Label, Text},
+    outlook::Outlook,
     tree::Shares,
 };
 use serde::{Deserialize, Serialize};
@@ -27,24 +31,50 @@ pub struct Account {
     /// Each user's shares, from the imported tree.
     #[schema(value_type = BTreeMap<String, Shares>)]
     pub users: BTreeMap<Text, Shares>,
-    pub hardware: Vec<OwnedHardware>,
+    pub owner: Option<Text>,
+    /// Everyone who may use it, each with their cap or null. With none, anyone may.
+    #[schema(value_type = Object)]
+    pub members: BTreeMap<Text, Option<Su>>,
+    pub approved_qos: Vec<Label>,
+    /// Why no job may start; null if they may.
+    pub frozen: Option<Text>,
+    /// Its last day.
+    pub closed: Option<Day>,
+    /// Runs under these still reach it.
+    pub old_names: Vec<AccountName>,
+    pub storage: Vec<Storage>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct OwnedHardware {
-    /// The entry that added it.
-    pub entry: u64,
-    pub nodes: u32,
-    /// Of all the nodes together.
-    pub cores: u32,
-    /// Of all the nodes together.
-    pub gpus: u32,
-    pub price: Option<Money>,
-    pub starts: Day,
-    /// What it earns in a whole year; null if the policy converts no hardware.
-    pub yearly: Option<Su>,
-    /// The day its earning stops.
-    pub ends: Option<Day>,
+pub struct BalanceDetail {
+    #[serde(flatten)]
+    pub balance: Balance,
+    #[serde(flatten)]
+    pub outlook: Outlook,
+    pub running_jobs: usize,
+    /// The 100 running jobs that hold most.
+    pub holds: Vec<Hold>,
+    /// Null unless `members=true` is asked for.
+    pub members: Option<Vec<MemberUse>>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct MemberUse {
+    pub user: Option<String>,
+    /// In the present period, or in all if the account has no cycle.
+    pub used: Su,
+    pub held: Su,
+    pub cap: Option<Su>,
+    /// What the account has available, or what their cap leaves if that is less.
+    pub available: Su,
+}
+
+#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct WithMembers {
+    /// Also sums up each member's use, which takes longer.
+    pub members: Option<bool>,
 }
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
@@ -104,16 +134,6 @@ pub struct Deposited {
     pub expires: Option<Day>,
     pub lapses_with_period: bool,
     pub price: Option<Money>,
-    /// Now.
-    pub available: Su,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct HardwareAdded {
-    #[serde(flatten)]
-    pub recorded: Recorded,
-    pub account: AccountName,
-    pub hardware: OwnedHardware,
     /// Now.
     pub available: Su,
 }

@@ -99,7 +99,16 @@ impl Client {
     }
 
     pub fn post<T: DeserializeOwned>(&self, route: &[&str], body: &impl Serialize) -> Result<T, Error> {
-        Ok(send(self.request(Method::POST, route).json(body))?.json()?)
+        self.post_with(route, &(), body)
+    }
+
+    pub fn post_with<T: DeserializeOwned>(
+        &self,
+        route: &[&str],
+        query: &impl Serialize,
+        body: &impl Serialize,
+    ) -> Result<T, Error> {
+        Ok(send(self.request(Method::POST, route).query(query).json(body))?.json()?)
     }
 
     pub fn post_query<T: DeserializeOwned>(&self, route: &[&str], query: &impl Serialize) -> Result<T, Error> {

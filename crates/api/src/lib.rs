@@ -2,7 +2,10 @@
 
 pub mod accounts;
 mod client;
+pub mod corrections;
 pub mod entries;
+pub mod explanations;
+pub mod hardware;
 pub mod imports;
 pub mod policy;
 pub mod reallocations;

@@ -1,16 +1,18 @@
 //! The centre's rules over time.
 
-use hourbook_core::{calendar::Day, name::Text, policy::Policy};
+use hourbook_core::{
+    calendar::Day,
+    name::Text,
+    policy::{Difference, Policy},
+    simulation::Compared,
+};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct PolicyVersion {
-    /// The entry that set it.
-    pub entry: u64,
-    /// Null for the first, which covers all earlier time.
-    pub from: Option<Day>,
-    pub name: Option<Text>,
+    #[serde(flatten)]
+    pub version: PolicyName,
     /// As `schemas/policy.schema.json` describes it.
     #[schema(value_type = Object)]
     pub policy: Policy,
@@ -24,4 +26,61 @@ pub struct NewPolicy {
     /// The day it takes effect; today if left out. Charges that are booked stay as they are.
     pub from: Option<Day>,
     pub reason: Option<Text>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct PolicyName {
+    /// The entry that set it.
+    pub entry: u64,
+    /// Null for the first, which covers all earlier time.
+    pub from: Option<Day>,
+    pub name: Option<Text>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct PolicySet {
+    #[serde(flatten)]
+    pub recorded: crate::Recorded,
+    pub dry_run: bool,
+    /// How it differs from the policy that its first day had.
+    pub items: Vec<Difference>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PolicyComparison {
+    /// The policy file's text.
+    pub toml: String,
+    /// The day whose policy it is held against; today if left out.
+    pub at: Option<Day>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct PolicyDifferences {
+    /// The last entry that the answer reflects.
+    pub seq: u64,
+    pub items: Vec<Difference>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SimulationOrder {
+    /// The policy file's text.
+    pub toml: String,
+    /// The first day under it; a year before `to` if left out.
+    pub from: Option<Day>,
+    /// The first day that no longer counts; tomorrow if left out.
+    pub to: Option<Day>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Simulated {
+    /// The last entry that the answer reflects.
+    pub seq: u64,
+    pub from: Day,
+    pub to: Day,
+    pub runs: u64,
+    /// Those of `runs` that the other policy gives no price.
+    pub unpriced_runs: u64,
+    pub items: Vec<Compared>,
 }

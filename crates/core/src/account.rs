@@ -1,20 +1,23 @@
 //! What the ledger keeps of one account. It grows with days and deposits, not with runs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{
     amount::Su,
     calendar::Day,
-    hardware::Hardware,
+    hardware::{Stake, Storage},
     holds::Hold,
-    lots::{Deposit, Movement},
-    name::Label,
-    report::RunKey,
+    lots::{Deposit, Lot, LotEvent, LotId, Movement},
+    moving_in::MovedIn,
+    name::{AccountName, Label, Text},
+    report::{Report, RunKey},
     tree::Branch,
+    words,
 };
 
 #[derive(Debug, Default, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
@@ -23,15 +26,77 @@ pub struct Account {
     pub branch: Option<Branch>,
     /// Absent until it is opened. Its periods count from then.
     pub registration: Option<Registration>,
-    /// By the entry that made each.
+    pub moved_in: Option<MovedIn>,
+    pub closing: Option<Closing>,
+    pub terms: Terms,
+    /// This and the next three are by the entry that made each.
     pub deposits: BTreeMap<u64, Deposit>,
-    /// By the entry that added each.
-    pub hardware: BTreeMap<u64, Hardware>,
+    pub hardware: BTreeMap<u64, Stake>,
+    pub storage: BTreeMap<u64, Storage>,
+    pub refunds: BTreeMap<u64, Refund>,
+    /// Lots that transfers brought, each from its first day here.
+    pub received: Vec<Lot>,
+    /// What transfers took away.
+    pub withdrawals: Vec<Withdrawal>,
+    /// Accounts that had a cycle of their own until they were merged into this one.
+    pub merged: Vec<Merged>,
     pub charges: DailyCharges,
     /// By the entry that made each, and its run.
     pub holds: BTreeMap<(u64, RunKey), Hold>,
-    /// What the journal holds for each arrival and lapse.
+    /// What the journal holds for each arrival and lapse, those of merged accounts included.
     pub posted: BTreeMap<Movement, Posted>,
+}
+
+impl Account {
+    /// The account and all that were merged into it.
+    pub fn family(&self) -> Vec<&Self> {
+        std::iter::once(self).chain(self.merged.iter().flat_map(|merged| merged.account.family())).collect()
+    }
+
+    pub(crate) fn change_family(&mut self, change: &mut impl FnMut(&mut Self)) {
+        change(self);
+        self.merged.iter_mut().for_each(|merged| merged.account.change_family(change));
+    }
+
+    /// A run that an account started before it was merged still draws on the credit that it had then.
+    pub(crate) fn payer_of(&mut self, name: &AccountName, day: Day) -> &mut Self {
+        match self.merged.iter().position(|merged| day < merged.day && merged.names.contains(name)) {
+            Some(place) => self.merged[place].account.payer_of(name, day),
+            None => self,
+        }
+    }
+
+    /// The sum of its postings.
+    pub fn posted_balance(&self) -> Su {
+        let signed = |(movement, posted): (&Movement, &Posted)| match movement.event {
+            LotEvent::Arrival => posted.total,
+            _ => -posted.total,
+        };
+        let unsettled = self.family().into_iter().map(|account| {
+            account.received.iter().map(|lot| lot.amount).sum::<Su>()
+                - account.withdrawals.iter().map(|taken| taken.amount).sum()
+                - account.charges.days().iter().map(|(_, amount)| *amount).sum()
+        });
+        self.posted.iter().map(signed).chain(unsettled).sum()
+    }
+
+    /// What has been refunded of a run's charge.
+    pub fn refunded(&self, run: &Report) -> Su {
+        let refunds = self.family().into_iter().flat_map(|member| member.refunds.values());
+        refunds
+            .filter(|refund| (&refund.cluster, refund.run) == (&run.cluster, run.key()))
+            .map(|refund| refund.amount)
+            .sum()
+    }
+
+    pub fn is_closed(&self, day: Day) -> bool {
+        self.closing.is_some_and(|closing| closing.day <= day)
+    }
+
+    /// Those of the imported tree and those added by hand. With none, anyone may use the account.
+    pub fn members(&self) -> BTreeSet<&Text> {
+        self.branch.iter().flat_map(|branch| branch.users.keys()).chain(self.terms.members.keys()).collect()
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, BorshSerialize, BorshDeserialize)]
@@ -40,6 +105,63 @@ pub struct Registration {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kind: Option<Label>,
     pub opened: Day,
+}
+
+/// Who may use an account. None of it changes a charge, since a job that has run must be paid for.
+#[derive(Debug, Default, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
+pub struct Terms {
+    pub owner: Option<Text>,
+    /// Why no job may start.
+    pub frozen: Option<Text>,
+    /// Each with the most they may be charged in a period, or in all if the account has no cycle.
+    pub members: BTreeMap<Text, Option<Su>>,
+    /// Each QOS that needs approval and has it.
+    pub approved_qos: BTreeSet<Label>,
+}
+
+words! {
+    /// What becomes of purchased credit when its account closes.
+    #[derive(JsonSchema, BorshSerialize, BorshDeserialize)]
+    Fate { Forfeit = "forfeit", Repay = "repay" }
+}
+
+/// Every lot ends as this day does.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema, BorshSerialize, BorshDeserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Closing {
+    pub day: Day,
+    pub purchased: Fate,
+}
+
+/// Credit that makes a run good.
+#[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
+pub struct Refund {
+    pub cluster: Label,
+    pub run: RunKey,
+    pub day: Day,
+    /// Absent for all of the charge, whatever that turns out to be.
+    pub asked: Option<Su>,
+    /// It follows a corrected charge, so that the refunds of a run never exceed it.
+    pub amount: Su,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema, BorshSerialize, BorshDeserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Withdrawal {
+    pub day: Day,
+    pub lot: LotId,
+    pub amount: Su,
+}
+
+#[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
+pub struct Merged {
+    /// The entry that merged it, which marks its lots.
+    pub seq: u64,
+    /// Its lots and overdraft passed over as this day began.
+    pub day: Day,
+    /// Every name that led to it.
+    pub names: BTreeSet<AccountName>,
+    pub account: Account,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, BorshSerialize, BorshDeserialize)]
@@ -58,6 +180,10 @@ impl DailyCharges {
         &self.0
     }
 
+    pub fn within(&self, days: std::ops::Range<Day>) -> Su {
+        self.0.iter().filter(|(day, _)| days.contains(day)).map(|(_, amount)| *amount).sum()
+    }
+
     pub(crate) fn add(&mut self, day: Day, amount: Su) {
         let place = self.0.binary_search_by_key(&day, |(day, _)| *day).unwrap_or_else(|place| {
             self.0.insert(place, (day, Su::ZERO));
@@ -67,5 +193,10 @@ impl DailyCharges {
         if self.0[place].1.is_zero() {
             self.0.remove(place);
         }
+    }
+
+    /// Removes and returns those of `first` and later days.
+    pub(crate) fn split_off(&mut self, first: Day) -> Vec<(Day, Su)> {
+        self.0.split_off(self.0.partition_point(|(day, _)| *day < first))
     }
 }

@@ -26,6 +26,7 @@ impl Su {
     pub const ZERO: Self = Self(Decimal::ZERO);
     /// The most that one deposit or charge may be. Over 10^10 such amounts still add up exactly.
     pub const LARGEST: Self = Self::whole(1_000_000_000_000);
+    pub(crate) const SMALLEST: Self = Self(Decimal::from_parts(1, 0, 0, false, PLACES));
 
     pub const fn whole(units: u64) -> Self {
         Self(Decimal::from_parts(units as u32, (units >> 32) as u32, 0, false, 0))
@@ -166,6 +167,18 @@ impl Figure {
         millionths(self.0)
     }
 
+    /// `None` past the largest figure.
+    pub fn sum(figures: impl IntoIterator<Item = Self>) -> Option<Self> {
+        figures
+            .into_iter()
+            .try_fold(Self::ZERO, |sum, figure| Some(Self(sum.0 + figure.0)).filter(|sum| sum.0 <= Su::LARGEST.0))
+    }
+
+    /// `None` below zero.
+    pub fn less(self, other: Self) -> Option<Self> {
+        (self >= other).then(|| Self(self.0 - other.0))
+    }
+
     /// As a numerator over a power of ten.
     pub(crate) fn fraction(self) -> (i128, i128) {
         (self.0.mantissa(), 10_i128.pow(self.0.scale()))
@@ -241,8 +254,15 @@ pub struct Money {
 }
 
 impl Money {
+    /// What `part` of something costs if `whole` costs this, rounded half to even to the cent.
+    pub(crate) fn share(self, part: Su, whole: Su) -> Self {
+        let cent = MILLION / 100;
+        let cents = divide_half_even(self.amount.millionths() * part.millionths(), whole.millionths().max(1) * cent);
+        if part >= whole { self } else { Self { amount: Figure(Su::from_millionths(cents * cent).0), ..self } }
+    }
+
     /// What `amount` costs at `unit_price`, rounded half to even to the cent; `None` past 10^12.
-    pub(crate) fn for_units(amount: Su, unit_price: Figure, currency: Currency) -> Option<Self> {
+    pub fn for_units(amount: Su, unit_price: Figure, currency: Currency) -> Option<Self> {
         let cents =
             divide_half_even(amount.millionths().checked_mul(unit_price.millionths())?, MILLION * MILLION / 100);
         let total = Su::from_ratio(cents * (MILLION / 100), 1)?;

@@ -8,6 +8,7 @@ use crate::{
     amount::Su,
     calendar::{Day, Instant},
     fold::{Horizon, fold, kind_of},
+    holds::Hold,
     lots::{Lot, LotEvent},
     name::AccountName,
     policy::LotKind,
@@ -38,14 +39,18 @@ pub struct Balance {
     pub period: Option<Period>,
 }
 
+impl Balance {
+    /// What a member with this cap may still spend, after what they have used and hold.
+    pub fn available_under(&self, cap: Option<Su>, taken: Su) -> Su {
+        cap.map_or(self.available, |cap| self.available.min(cap - taken))
+    }
+}
+
 /// As of now, or as the day `at` begins.
 pub fn balance(state: &State, name: &AccountName, account: &Account, at: Option<Day>, now: Instant) -> Balance {
     let horizon = at.map_or(Horizon::EndOf(state.today(now)), Horizon::StartOf);
     let mut fold = fold(account, &state.policies, horizon);
-    let counted_at = at.map_or(now, |day| state.zone.start_of(day));
-    let holding =
-        account.holds.values().filter(|hold| counted_at < hold.overdue_at && (at.is_none() || hold.start < counted_at));
-    let held = holding.map(|hold| hold.amount).sum();
+    let held = holds(state, account, at, now).map(|hold| hold.amount).sum();
     Balance {
         account: name.clone(),
         granted: fold.left(LotKind::Granted),
@@ -55,9 +60,20 @@ pub fn balance(state: &State, name: &AccountName, account: &Account, at: Option<
         balance: fold.balance(),
         held,
         available: fold.balance() - held,
-        period: fold.periods.pop().filter(|period| horizon.day() < period.ends),
+        period: fold.periods.pop().filter(|period| horizon.day() < period.ends && !account.is_closed(horizon.day())),
         lots: fold.lots,
     }
+}
+
+/// Those that count now, or did as the day `at` began.
+pub fn holds<'a>(
+    state: &State,
+    account: &'a Account,
+    at: Option<Day>,
+    now: Instant,
+) -> impl Iterator<Item = &'a Hold> + use<'a> {
+    let counted_at = at.map_or(now, |day| state.zone.start_of(day));
+    account.holds.values().filter(move |hold| counted_at < hold.overdue_at && (at.is_none() || hold.start < counted_at))
 }
 
 /// The turn from one period of an account to the next.
@@ -79,11 +95,7 @@ pub struct Reallocation {
 pub fn reallocations(state: &State, name: &AccountName, account: &Account, through: Day) -> Vec<Reallocation> {
     let fold = fold(account, &state.policies, Horizon::StartOf(through));
     let turns = fold.periods.iter().zip(fold.periods.iter().skip(1)).map(|(previous, next)| {
-        let moved = |event, kinds: &[LotKind]| {
-            let that_day =
-                fold.movements.iter().filter(|(movement, _)| (movement.day, movement.event) == (next.starts, event));
-            that_day.filter(|(movement, _)| kinds.contains(&movement.kind)).map(|(_, amount)| *amount).sum()
-        };
+        let moved = |event, kinds: &[LotKind]| fold.moved(next.starts..next.starts.plus_days(1), event, kinds);
         let kind = account.registration.as_ref().and_then(|opened| kind_of(opened, state.policies.on(next.starts)));
         Reallocation {
             account: name.clone(),

@@ -100,6 +100,10 @@ impl Day {
         months.and_then(|months| self.date().checked_add(months).ok()).map_or(Self::LAST, Self::from_date)
     }
 
+    pub fn years_before(self, years: u8) -> Self {
+        Self::from_date(self.date().saturating_sub(Span::new().years(years)))
+    }
+
     pub fn first_of_month(self) -> Self {
         Self::from_date(self.date().first_of_month())
     }
@@ -151,6 +155,13 @@ impl Zone {
 
     pub fn start_of(&self, day: Day) -> Instant {
         self.0.to_timestamp(day.date().into()).expect("our calendar is within jiff's").into()
+    }
+
+    /// A time with its offset, or else a day or a time of day in this zone.
+    pub fn instant(&self, text: &str) -> Result<Instant, Misspelt> {
+        let local = || self.0.to_timestamp(text.trim().parse().ok()?).ok().map(Instant::from);
+        let expected = "a time: write 2026-01-30, 2026-01-30T08:00 in the ledger's zone, or a time with its offset";
+        text.parse().ok().or_else(local).ok_or_else(|| Misspelt::new(text, expected))
     }
 
     pub fn rules(&self) -> &TimeZone {

@@ -1,6 +1,6 @@
 //! One line of the journal.
 
-use std::{fmt, str::FromStr};
+use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use schemars::JsonSchema;
@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::{
-    account::Registration,
-    amount::Su,
+    account::{Closing, Registration, Withdrawal},
+    amount::{Figure, Su},
     calendar::{Day, Instant},
-    command::{Command, Source},
-    hardware::Hardware,
-    lots::Deposit,
+    command::{Command, Source, Succession, Transfer},
+    hardware::{Hardware, Removal, Storage},
+    lots::{Deposit, Lot},
     name::{AccountName, Text},
     report::{Report, RunKey},
     runs::{Booked, Flag, Status},
@@ -60,6 +60,17 @@ words! {
         Conversion = "conversion",
         Purchase = "purchase",
         Lapse = "lapse",
+        Storage = "storage",
+        Refund = "refund",
+        Transfer = "transfer",
+        Reversal = "reversal",
+        /// An opening balance from another bank.
+        Opening = "opening",
+        /// Changes who may use an account.
+        Terms = "terms",
+        Closure = "closure",
+        /// A rename or a merge.
+        Succession = "succession",
         Hold = "hold",
         Release = "release",
         Charge = "charge",
@@ -84,7 +95,44 @@ pub enum Effect {
     },
     Opened(Registration),
     Deposit(Deposit),
-    Hardware(Hardware),
+    Hardware {
+        hardware: Box<Hardware>,
+        /// Each with its percentage.
+        owners: BTreeMap<AccountName, Figure>,
+    },
+    Removed {
+        asset: u64,
+        removal: Removal,
+        accounts: Vec<AccountName>,
+    },
+    Storage(Storage),
+    Refunded {
+        account: AccountName,
+        run: RunKey,
+        /// The entry that booked the run.
+        charge: u64,
+        day: Day,
+        amount: Su,
+    },
+    Transferred {
+        taken: Vec<Withdrawal>,
+        given: Vec<Lot>,
+    },
+    Reversed {
+        accounts: Vec<AccountName>,
+    },
+    /// The accounts that it opened or changed.
+    MovedIn(BTreeMap<AccountName, Registration>),
+    Closed {
+        closing: Closing,
+        /// What was left, as known when it was closed.
+        lots: Vec<Lot>,
+        overdraft: Su,
+    },
+    Succeeded {
+        /// Absent where at most one of the two had a cycle, and their whole histories were laid together.
+        merged_on: Option<Day>,
+    },
     Settled(Settlement),
     Runs {
         /// Earlier bookings that no longer stand.
@@ -153,19 +201,40 @@ impl Entry {
         })
     }
 
-    /// The accounts that it concerns, some perhaps twice.
+    /// What it adds to the accounts' side of the books.
+    pub fn change_to_accounts(&self) -> Su {
+        self.postings
+            .iter()
+            .filter(|posting| matches!(posting.book, Book::Account(_)))
+            .map(|posting| posting.amount)
+            .sum()
+    }
+
+    /// The accounts that it concerns, by the names it has for them, some perhaps twice.
     pub fn accounts(&self) -> impl Iterator<Item = &AccountName> {
         let named = match &self.facts {
             Command::OpenAccount(account, _)
             | Command::Grant(account, _)
             | Command::Purchase(account, _)
-            | Command::AddHardware(account, _)
-            | Command::Settle { account, .. } => Some(account),
-            Command::Report(report) => report.account.as_ref(),
-            _ => None,
+            | Command::SellStorage(account, _)
+            | Command::Amend(account, _)
+            | Command::Close(account, _)
+            | Command::Settle { account, .. } => [Some(account), None],
+            Command::Transfer(from, Transfer { to, .. })
+            | Command::Rename(from, Succession { to, .. })
+            | Command::Merge(from, Succession { to, .. }) => [Some(from), Some(to)],
+            Command::Report(report) => [report.account.as_ref(), None],
+            _ => [None, None],
+        };
+        let decided: Vec<&AccountName> = match &self.effect {
+            Some(Effect::Hardware { owners, .. }) => owners.keys().collect(),
+            Some(Effect::MovedIn(opened)) => opened.keys().collect(),
+            Some(Effect::Removed { accounts, .. } | Effect::Reversed { accounts }) => accounts.iter().collect(),
+            Some(Effect::Refunded { account, .. }) => vec![account],
+            _ => Vec::new(),
         };
         let booked = self.runs().map(|(facts, _)| facts.account_or_none());
-        named.into_iter().chain(booked).chain(self.mends().iter().map(|mend| &mend.account))
+        named.into_iter().flatten().chain(decided).chain(booked).chain(self.mends().iter().map(|mend| &mend.account))
     }
 }
 
@@ -186,6 +255,11 @@ words! {
         Used = "used",
         Lapsed = "lapsed",
         Forfeited = "forfeited",
+        Refunded = "refunded",
+        /// Purchased credit whose price went back to its buyer.
+        Repaid = "repaid",
+        /// The bank that Hourbook took over from.
+        Opening = "opening",
     }
 }
 
@@ -216,4 +290,4 @@ impl FromStr for Book {
     }
 }
 
-spelt!(Book, "account:NAME, or centre: with granted, converted, sold, used, lapsed or forfeited");
+spelt!(Book, "account:NAME, or centre: with one of the centre's books, such as centre:sold");

@@ -1,6 +1,8 @@
 //! Credit set aside for a running job.
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{
     amount::Su,
@@ -10,18 +12,20 @@ use crate::{
     report::{JobId, LONGEST_RUN_SECONDS, Report},
 };
 
-#[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema, BorshSerialize, BorshDeserialize)]
 pub struct Hold {
-    pub shown_id: JobId,
+    pub job: JobId,
     pub cluster: Label,
     pub user: Option<Text>,
     pub start: Instant,
     pub amount: Su,
+    /// When its time limit is reached.
+    pub limit_ends: Instant,
     /// When it stops counting, if no end has been reported by then.
     pub overdue_at: Instant,
 }
 
-pub(crate) fn limit_seconds(terms: &Holds, run: &Report) -> u32 {
+pub fn limit_seconds(terms: &Holds, run: &Report) -> u32 {
     let limit = run.limit_seconds.map_or(i64::from(terms.hours_without_limit) * HOUR_SECONDS, i64::from);
     limit.min(LONGEST_RUN_SECONDS) as u32
 }

@@ -6,6 +6,7 @@
 pub mod amount;
 pub mod calendar;
 pub mod digest;
+pub mod hosts;
 pub mod name;
 pub mod report;
 pub mod spelling;
@@ -18,6 +19,7 @@ pub mod fold;
 pub mod hardware;
 pub mod holds;
 pub mod lots;
+pub mod moving_in;
 pub mod policy;
 pub mod pricing;
 pub mod reallocation;
@@ -31,10 +33,14 @@ pub mod decide;
 pub mod entry;
 pub mod limits;
 pub mod refusal;
+pub mod register;
 pub mod state;
 
 // Read-only.
 pub mod balance;
 pub mod fairshare;
+pub mod outlook;
+pub mod simulation;
 pub mod tally;
 pub mod usage;
+pub mod utilisation;

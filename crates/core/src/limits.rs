@@ -19,10 +19,23 @@ pub fn check(entry: &Entry) -> Result<(), Refusal> {
     let credit = match &entry.effect {
         Some(Effect::Deposit(deposit)) => Some(deposit.amount),
         Some(Effect::Settled(settlement)) => Some(settlement.total),
+        Some(Effect::Refunded { amount, .. }) => Some(*amount),
         _ => None,
     };
+    let mut moved = Vec::new();
+    if let Some(Effect::Transferred { taken, given }) = &entry.effect {
+        moved.extend(taken.iter().map(|part| part.amount).chain(given.iter().flat_map(|lot| [lot.amount, lot.left])));
+    }
+    for balance in if let Command::MoveIn(order) = &entry.facts { &order.balances[..] } else { &[] } {
+        let figures = [balance.grant_used, balance.overdraft].into_iter().chain(balance.bin);
+        moved.extend(figures.chain(balance.lots.iter().map(|lot| lot.remainder)));
+    }
+    if matches!(&entry.effect, Some(Effect::Hardware { owners, .. }) if owners.values().any(|percent| *percent > 100.into()))
+    {
+        return Err(Refusal::field("effect", "an owner has over 100%"));
+    }
     let booked = entry.bookings().iter().map(|booking| booking.amount);
-    let mut amounts = booked.chain(entry.mends().iter().map(|mend| mend.amount)).chain(credit);
+    let mut amounts = booked.chain(entry.mends().iter().map(|mend| mend.amount)).chain(credit).chain(moved);
     if let Some(amount) = amounts.find(|amount| !(Su::ZERO..=Su::LARGEST).contains(amount)) {
         return Err(Refusal::field("effect", format!("{amount} is not an amount that the rules give")));
     }

@@ -72,6 +72,18 @@ pub(crate) fn next_grant(kind: Option<&Kind>, previous: Option<&Period>) -> Su {
     }
 }
 
+/// The least measured use, no less than the present, that would not lower the account's bin.
+pub(crate) fn least_use_to_keep(kind: Option<&Kind>, period: &Period) -> Option<Su> {
+    let (bins, used) = (kind?.bins.as_ref()?, period.measured(kind));
+    let percents = bins.steps.iter().flat_map(|step| [step.over_percent, step.from_percent]).flatten();
+    let thresholds = percents
+        .map(Figure::fraction)
+        .filter_map(|(above, below)| Su::from_ratio(period.grant.millionths() * above, 100 * below));
+    let thresholds = thresholds.chain(bins.steps.iter().filter_map(|step| step.under_su));
+    let candidates = thresholds.flat_map(|exact| [exact, exact + Su::SMALLEST]).chain([used]);
+    candidates.filter(|more| *more >= used && next_bin(bins, period.grant, *more) >= period.grant).min()
+}
+
 fn next_bin(bins: &Bins, grant: Su, used: Su) -> Su {
     // After a change of policy the last grant may be no bin any more; it then counts as the one below.
     let present = bins.amounts.partition_point(|amount| *amount <= grant).saturating_sub(1);

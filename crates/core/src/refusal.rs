@@ -17,6 +17,9 @@ pub enum Refusal {
     Conflict(String),
     #[error("{field}: {remedy}")]
     Field { field: &'static str, remedy: String },
+    /// `place` counts the opening balances from 0.
+    #[error("account {account}: {cause}")]
+    OpeningBalance { place: usize, account: AccountName, cause: Box<Self> },
     #[error("the policy is wrong: {0}")]
     Policy(#[from] BadPolicy),
     #[error("{0}")]

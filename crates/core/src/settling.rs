@@ -29,7 +29,7 @@ pub struct Settlement {
 
 /// Everything up to and including `through`, earliest first.
 pub fn unsettled(account: &Account, timeline: &Timeline, through: Day) -> Vec<Settlement> {
-    let mut due = fold(account, timeline, Horizon::StartOf(through)).movements;
+    let mut due = fold(account, timeline, Horizon::EndOf(through)).movements;
     for movement in account.posted.keys().take_while(|movement| movement.day <= through) {
         due.entry(*movement).or_default();
     }

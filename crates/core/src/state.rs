@@ -30,6 +30,8 @@ pub struct State {
     #[borsh(serialize_with = "write_json", deserialize_with = "read_json")]
     pub policies: Timeline,
     pub accounts: BTreeMap<AccountName, Arc<Account>>,
+    /// The old names of renamed and merged accounts, each with the present one.
+    pub aliases: Arc<BTreeMap<AccountName, AccountName>>,
     /// By their hashes.
     pub tokens: Arc<BTreeMap<Digest, Token>>,
     /// The last message taken from each topic and partition.
@@ -54,6 +56,9 @@ impl State {
 
     pub fn account(&self, name: &AccountName) -> Result<&Account, Refusal> {
         self.accounts.get(name).map(Arc::as_ref).ok_or_else(|| {
+            if let Some(present) = self.aliases.get(name) {
+                return Refusal::Unknown(format!("account {name} has become {present}; use that name"));
+            }
             let distances =
                 self.accounts.keys().map(|known| (strsim::osa_distance(known.as_str(), name.as_str()), known));
             let similar = distances.min().filter(|(distance, _)| *distance <= 2).map(|(_, known)| known.clone());
@@ -61,11 +66,21 @@ impl State {
         })
     }
 
+    /// The present name of an account that Slurm may still know by an old one.
+    pub fn resolve<'a>(&'a self, name: &'a AccountName) -> &'a AccountName {
+        self.aliases.get(name).unwrap_or(name)
+    }
+
+    /// An account's present name and all its old ones.
+    pub fn names_of<'a>(&'a self, name: &'a AccountName) -> impl Iterator<Item = &'a AccountName> {
+        self.aliases.iter().filter(move |(_, present)| *present == name).map(|(old, _)| old).chain([name])
+    }
+
     /// `None` only for `root`.
     pub fn parent_of(&self, name: &AccountName) -> Option<&AccountName> {
         static ROOT: AccountName = AccountName::ROOT;
         let given = self.accounts.get(name).and_then(|account| account.branch.as_ref()?.parent.as_ref());
-        (*name != ROOT).then(|| given.unwrap_or(&ROOT))
+        (*name != ROOT).then(|| given.map_or(&ROOT, |parent| self.resolve(parent)))
     }
 
     /// The account, its parent and so on up to `root`. It ends even where a forged journal made a loop.

@@ -195,7 +195,9 @@ impl Batch<'_> {
         let (accounts, through): (BTreeSet<AccountName>, Day) = match settle {
             Settle::Later | Settle::Holds => (BTreeSet::new(), today),
             Settle::Touched if entries.clone().any(|entry| entry.kind == EntryKind::Policy) => (all(), today),
-            Settle::Touched => (entries.flat_map(Entry::accounts).cloned().collect(), today),
+            Settle::Touched => {
+                (entries.flat_map(Entry::accounts).map(|name| state.resolve(name)).cloned().collect(), today)
+            }
             Settle::All(through) => (all(), through.unwrap_or(today)),
         };
         if matches!(settle, Settle::Holds | Settle::All(_)) {

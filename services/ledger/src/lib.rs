@@ -1,6 +1,7 @@
 //! The `hourbook` program: its service, REST API, Kafka feed and command line. It does no accounting arithmetic.
 
 mod access;
+mod bulk;
 pub mod cli;
 mod config;
 mod demo;

@@ -1,26 +1,23 @@
 //! Credit coming in, by hand or by the fold, and lapsing.
 
-use super::{Draft, dated};
+use super::{Draft, accounts::in_use, dated};
 use crate::{
+    account::Account,
     amount::{Money, Su},
     calendar::{Day, Instant},
-    command::{Grant, Nodes, Purchase},
+    command::{Grant, Purchase},
     entry::{Centre, Effect, EntryKind},
     fold::kind_of,
-    hardware::Hardware,
-    lots::{Deposit, Expiry, LotEvent},
+    lots::{Deposit, Expiry, LotEvent, Origin},
     name::AccountName,
     policy::LotKind,
     refusal::Refusal,
-    report::MOST_UNITS,
     settling::unsettled,
     state::State,
 };
 
 pub(super) fn grant(state: &State, name: &AccountName, grant: &Grant, now: Instant) -> Result<Draft, Refusal> {
-    state.account(name)?;
-    check_amount(grant.amount)?;
-    let starts = dated(state, grant.at, "at", now)?;
+    let (_, starts) = depositor(state, name, grant.amount, grant.at, now)?;
     let expiry = match grant.expires {
         Some(day) if day <= starts => {
             return Err(Refusal::field("expires", format!("give a day after the grant's first, {starts}")));
@@ -33,9 +30,7 @@ pub(super) fn grant(state: &State, name: &AccountName, grant: &Grant, now: Insta
 }
 
 pub(super) fn purchase(state: &State, name: &AccountName, order: &Purchase, now: Instant) -> Result<Draft, Refusal> {
-    let (account, amount) = (state.account(name)?, order.amount);
-    check_amount(amount)?;
-    let starts = dated(state, order.at, "at", now)?;
+    let ((account, starts), amount) = (depositor(state, name, order.amount, order.at, now)?, order.amount);
     let policy = state.policies.on(starts);
     let kind = account.registration.as_ref().and_then(|registration| kind_of(registration, policy));
     if let Some(least) =
@@ -59,7 +54,27 @@ pub(super) fn purchase(state: &State, name: &AccountName, order: &Purchase, now:
     Ok(deposit(state, name, Deposit { kind: LotKind::Purchased, amount, starts, expiry, price }, now))
 }
 
-fn check_amount(amount: Su) -> Result<(), Refusal> {
+/// The account that a deposit is for, and its first day.
+fn depositor<'a>(
+    state: &'a State,
+    name: &AccountName,
+    amount: Su,
+    at: Option<Day>,
+    now: Instant,
+) -> Result<(&'a Account, Day), Refusal> {
+    let starts = dated(state, at, "at", now)?;
+    let account = in_use(state, name, starts)?;
+    check_amount(amount)?;
+    if let Some(moved) = account.moved_in.as_ref().filter(|moved| starts < moved.day) {
+        return Err(Refusal::field(
+            "at",
+            format!("its opening balance of {} covers all earlier days; give a later one", moved.day),
+        ));
+    }
+    Ok((account, starts))
+}
+
+pub(super) fn check_amount(amount: Su) -> Result<(), Refusal> {
     if amount <= Su::ZERO || amount > Su::LARGEST {
         return Err(Refusal::field("amount", format!("give more than 0 and at most 10^12 SU, not {amount}")));
     }
@@ -82,37 +97,10 @@ fn posted_as(event: LotEvent, kind: LotKind) -> (EntryKind, Centre) {
         (LotEvent::Arrival, LotKind::Granted) => (EntryKind::Grant, Centre::Granted),
         (LotEvent::Arrival, LotKind::Converted) => (EntryKind::Conversion, Centre::Converted),
         (LotEvent::Arrival, LotKind::Purchased) => (EntryKind::Purchase, Centre::Sold),
-        (LotEvent::Lapse, LotKind::Purchased) => (EntryKind::Lapse, Centre::Forfeited),
-        (LotEvent::Lapse, _) => (EntryKind::Lapse, Centre::Lapsed),
+        (LotEvent::Repayment, _) => (EntryKind::Lapse, Centre::Repaid),
+        (LotEvent::Lapse | LotEvent::Closing, LotKind::Purchased) => (EntryKind::Lapse, Centre::Forfeited),
+        (LotEvent::Lapse | LotEvent::Closing, _) => (EntryKind::Lapse, Centre::Lapsed),
     }
-}
-
-pub(super) fn add_hardware(state: &State, name: &AccountName, nodes: &Nodes, now: Instant) -> Result<Draft, Refusal> {
-    let account = state.account(name)?;
-    let starts = dated(state, nodes.at, "at", now)?;
-    let policy = state.policies.on(starts);
-    let total = |field, each: u32, least| {
-        let total = nodes.nodes.checked_mul(each).filter(|total| (least..=MOST_UNITS).contains(total));
-        total.ok_or_else(|| Refusal::field(field, format!("give from {least} to 10^8 in all")))
-    };
-    let hardware = Hardware {
-        nodes: total("nodes", 1, 1)?,
-        cores: total("cores_per_node", nodes.cores_per_node, 1)?,
-        gpus: total("gpus_per_node", nodes.gpus_per_node, 0)?,
-        starts,
-        price: nodes.price.map(|amount| Money { amount, currency: policy.currency }),
-    };
-    if let Some(terms) = &policy.conversion {
-        if account.registration.is_none() {
-            let remedy =
-                format!("{name} has no periods for conversions to arrive in; run `hourbook account open` first");
-            return Err(Refusal::Conflict(remedy));
-        }
-        hardware
-            .yearly(terms)
-            .ok_or_else(|| Refusal::field("nodes", "they would earn over 10^12 SU a year; check the counts"))?;
-    }
-    Ok(Draft::dated(EntryKind::Hardware, state, starts, Effect::Hardware(hardware)))
 }
 
 pub fn check_not_ahead(through: Day, today: Day) -> Result<(), Refusal> {
@@ -128,7 +116,11 @@ pub(super) fn settle(state: &State, name: &AccountName, through: Day, now: Insta
     let earliest = unsettled(state.account(name)?, &state.policies, through).into_iter().next();
     Ok(earliest.map(|settlement| {
         let (movement, change) = (settlement.movement, settlement.change);
-        let (kind, centre) = posted_as(movement.event, movement.kind);
+        let (kind, centre) = match (movement.lot.origin, movement.event) {
+            _ if movement.moves_in() => (EntryKind::Opening, Centre::Opening),
+            (Origin::Refunds(_), LotEvent::Arrival) => (EntryKind::Refund, Centre::Refunded),
+            (_, event) => posted_as(event, movement.kind),
+        };
         let mut draft = Draft::dated(kind, state, movement.day, Effect::Settled(settlement));
         draft.post(name, change, centre);
         draft

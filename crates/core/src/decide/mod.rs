@@ -1,8 +1,12 @@
 //! A command gives one entry, nothing, or a refusal. The same inputs always give the same answer.
 
 mod accounts;
+mod corrections;
 mod deposits;
+mod lifecycle;
+mod moving_in;
 mod records;
+mod register;
 mod runs;
 
 pub use self::deposits::check_not_ahead;
@@ -65,7 +69,11 @@ impl Draft {
 
     /// Moves `amount` from the centre's book to the account, or back if it is negative.
     fn post(&mut self, account: &AccountName, amount: Su, centre: Centre) {
-        for (book, amount) in [(Book::Account(account.clone()), amount), (Book::Centre(centre), -amount)] {
+        self.post_between(Book::Account(account.clone()), amount, Book::Centre(centre));
+    }
+
+    fn post_between(&mut self, to: Book, amount: Su, from: Book) {
+        for (book, amount) in [(to, amount), (from, -amount)] {
             match self.postings.iter_mut().find(|posting| posting.book == book) {
                 Some(posting) => posting.amount += amount,
                 None => self.postings.push(Posting { book, amount }),
@@ -94,7 +102,18 @@ pub fn decide(state: &State, recalled: &Recalled, request: &Request, now: Instan
         Command::ImportTree(tree) => accounts::import_tree(state, tree)?,
         Command::Grant(name, grant) => Some(deposits::grant(state, name, grant, now)?),
         Command::Purchase(name, purchase) => Some(deposits::purchase(state, name, purchase, now)?),
-        Command::AddHardware(name, nodes) => Some(deposits::add_hardware(state, name, nodes, now)?),
+        Command::AddHardware(name, nodes) => Some(register::add(state, name, nodes, now)?),
+        Command::RemoveHardware(asset, order) => Some(register::remove(state, asset, order, now)?),
+        Command::SellStorage(name, sale) => Some(register::sell_storage(state, name, sale, now)?),
+        Command::Refund(order) => corrections::refund(state, &recalled.job, order, now)?,
+        Command::Transfer(from, order) => Some(corrections::transfer(state, from, order, now)?),
+        Command::Reverse { entry, .. } => Some(corrections::reverse(state, *entry)?),
+        Command::Amend(name, amendment) => lifecycle::amend(state, name, &amendment.change, now)?,
+        Command::Close(name, closure) => Some(lifecycle::close(state, name, closure, now)?),
+        Command::Rename(from, order) => Some(lifecycle::rename(state, from, order, now)?),
+        Command::Merge(from, order) => Some(lifecycle::merge(state, from, order, now)?),
+        Command::MoveIn(order) => moving_in::move_in(state, order, now)?,
+        Command::Reprice { run, .. } => runs::reprice(state, &recalled.job, *run, now),
         Command::Settle { account, through } => deposits::settle(state, account, *through, now)?,
         Command::Report(report) => match runs::loses(&recalled.job, report, now)? {
             Some(decision) => return Ok(decision),
@@ -131,4 +150,14 @@ fn dated(state: &State, given: Option<Day>, field: &'static str, now: Instant) -
         return Err(Refusal::field(field, format!("{day} is over 5 years ahead or 30 years back; check the year")));
     }
     Ok(day)
+}
+
+/// For a command that posts at once.
+fn not_ahead(state: &State, given: Option<Day>, now: Instant) -> Result<Day, Refusal> {
+    let day = dated(state, given, "at", now)?;
+    if day > state.today(now) {
+        Err(Refusal::field("at", format!("{day} is ahead of today; give today or earlier")))
+    } else {
+        Ok(day)
+    }
 }

@@ -6,9 +6,9 @@ use crate::{
     calendar::Instant,
     entry::{Booking, Centre, Effect, EntryKind, Mend},
     holds,
-    pricing::price,
+    pricing::{price, type_gpus},
     refusal::Refusal,
-    report::Report,
+    report::{Report, RunKey},
     runs::{Job, Resolved, Run, Status, conflicts, outweighs, resolve, same_run},
     state::State,
 };
@@ -30,23 +30,34 @@ pub(super) fn report(state: &State, job: &Job, report: &Report, now: Instant) ->
     if job.reports.len() >= MOST_REPORTS {
         return Err(Refusal::Conflict(format!("its job has {MOST_REPORTS} differing reports already; check the feed")));
     }
-    Ok(rebook(state, job, Some(report), now))
+    Ok(rebook(state, job, Some(report), None, now))
 }
 
 pub(super) fn release(state: &State, job: &Job, now: Instant) -> Option<Draft> {
-    Some(rebook(state, job, None, now)).filter(|draft| draft.kind == EntryKind::Release)
+    Some(rebook(state, job, None, None, now)).filter(|draft| draft.kind == EntryKind::Release)
 }
 
-fn rebook(state: &State, job: &Job, report: Option<&Report>, now: Instant) -> Draft {
+pub(super) fn reprice(state: &State, job: &Job, run: RunKey, now: Instant) -> Option<Draft> {
+    let draft = rebook(state, job, None, Some(run), now);
+    matches!(&draft.effect, Some(Effect::Runs { booked, .. }) if !booked.is_empty()).then_some(draft)
+}
+
+fn rebook(state: &State, job: &Job, report: Option<&Report>, repriced: Option<RunKey>, now: Instant) -> Draft {
     let reports: Vec<&Report> = job.reports.iter().chain(report).collect();
     let mut mended: Vec<&Run> = job.runs.iter().collect();
     let mut fresh = Vec::new();
-    for resolved in resolve(&reports) {
+    for mut resolved in resolve(&reports) {
+        type_gpus(state.policies.on(state.zone.day_of(resolved.facts.start)), &mut resolved.facts);
         // A run's key changes when it learns its raw id or its exact submit time.
         let alike = mended.iter().enumerate().filter(|(_, run)| same_run(&run.facts, &resolved.facts));
         let earlier = alike.min_by_key(|(_, run)| (run.facts.key() != resolved.facts.key(), run.facts.key()));
         let earlier = earlier.map(|(place, _)| place);
-        let booking = book(state, &resolved, earlier.map(|place| mended[place]), now);
+        let booking = book(
+            state,
+            &resolved,
+            earlier.map(|place| mended[place]).filter(|run| Some(run.facts.key()) != repriced),
+            now,
+        );
         match earlier.filter(|place| stands(mended[*place], &resolved.facts, &booking)) {
             Some(place) => drop(mended.remove(place)),
             None => fresh.push((resolved.facts, booking)),
@@ -58,10 +69,10 @@ fn rebook(state: &State, job: &Job, report: Option<&Report>, now: Instant) -> Dr
     let mut draft = Draft::plain(kind_of(&mended, &fresh));
     draft.effective_at = fresh.first().map(|(facts, _)| facts).or(report).map(|facts| facts.start);
     for run in mended.iter().filter(|run| run.booked.status == Status::Charged) {
-        draft.post(run.facts.account_or_none(), run.booked.amount, Centre::Used);
+        draft.post(state.resolve(run.facts.account_or_none()), run.booked.amount, Centre::Used);
     }
     for (facts, booking) in fresh.iter().filter(|(_, booking)| booking.status == Status::Charged) {
-        draft.post(facts.account_or_none(), -booking.amount, Centre::Used);
+        draft.post(state.resolve(facts.account_or_none()), -booking.amount, Centre::Used);
     }
     let with_facts = |(facts, booking)| Booking { run: (report != Some(&facts)).then(|| Box::new(facts)), ..booking };
     let booked = fresh.into_iter().map(with_facts).collect();

@@ -2,6 +2,7 @@
 
 mod classic;
 mod fair_tree;
+pub mod window;
 
 use std::collections::BTreeMap;
 
@@ -38,6 +39,9 @@ pub struct Standing {
     pub usage: f64,
     /// From 0 to 1; the higher, the sooner its jobs start. Fair Tree gives none to an account.
     pub factor: Option<f64>,
+    /// Only under the `window` algorithm, whose `usage` is node-hours and whose `shares` are money.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub allocation: Option<window::Allocation>,
 }
 
 /// Standings in depth-first order, and who competes with whom.
@@ -53,6 +57,7 @@ impl Association {
     }
 }
 
+/// By Fair Tree, unless the settings ask for the classic algorithm.
 /// Users who have usage and are not in the tree take part with one share, as Slurm would give them.
 pub fn standings(state: &State, usage: &Usage, settings: &Fairshare) -> Vec<Standing> {
     let mut children: BTreeMap<&AccountName, Vec<&AccountName>> = BTreeMap::new();
@@ -63,8 +68,8 @@ pub fn standings(state: &State, usage: &Usage, settings: &Fairshare) -> Vec<Stan
     tree.grow(&AccountName::ROOT, 0, None);
     let mut tree = tree.grown;
     match settings.algorithm {
-        Algorithm::FairTree => fair_tree::rank(&mut tree),
         Algorithm::Classic => classic::weigh(&mut tree, settings.dampening.approximate()),
+        Algorithm::FairTree | Algorithm::Window => fair_tree::rank(&mut tree),
     }
     tree.into_iter().map(|association| association.standing).collect()
 }
@@ -81,7 +86,8 @@ impl Grower<'_> {
     fn grow(&mut self, name: &AccountName, depth: usize, competes_in: Option<usize>) -> f64 {
         let branch = self.state.accounts.get(name).and_then(|account| account.branch.as_ref());
         let shares = branch.map(|branch| branch.shares).unwrap_or_default();
-        let standing = Standing { account: name.clone(), user: None, depth, shares, usage: 0.0, factor: None };
+        let standing =
+            Standing { account: name.clone(), user: None, depth, shares, usage: 0.0, factor: None, allocation: None };
         let place = self.add(standing.clone(), competes_in);
         let arena = competes_in.filter(|_| shares == Shares::Parent).unwrap_or(place);
 

@@ -1,11 +1,13 @@
 //! Mistakes in a policy that its types cannot rule out.
 
-use std::{borrow::Borrow, ops::RangeInclusive};
+use std::{borrow::Borrow, collections::BTreeMap, ops::RangeInclusive};
 
-use super::{BadPolicy, Bins, Conversion, Kind, LotKind, Policy, Rate};
+use super::{BadPolicy, Bins, Conversion, Kind, LotKind, PastAllocation, Policy, Rate, Window};
 use crate::amount::{Figure, Su};
+use crate::hosts;
 
 const MOST_RATES: usize = 1_000;
+const MOST_GPU_NODES: usize = 50_000;
 const MONTHS: RangeInclusive<u32> = 1..=1_200;
 const HOURS: RangeInclusive<u32> = 1..=43_800;
 
@@ -33,6 +35,8 @@ impl Policy {
         self.conversion.iter().try_for_each(check_conversion)?;
         depositable(self.purchase.least, "purchase.least")?;
         within(self.purchase.forfeited_after_months, MONTHS, "purchase.forfeited_after_months")?;
+        self.check_equipment()?;
+        check_window(&self.fairshare.window)?;
         require(!self.fairshare.dampening.is_zero(), "fairshare.dampening", "give more than 0; Slurm's default is 1")
     }
 
@@ -47,6 +51,28 @@ impl Policy {
                 let remedy = format!("it can never apply, as number {} fits all its runs; put it first", earlier + 1);
                 return require(false, &field, &remedy);
             }
+        }
+        Ok(())
+    }
+
+    fn check_equipment(&self) -> Result<(), BadPolicy> {
+        within(Some(self.hardware.warranty_years), 1..=50, "hardware.warranty_years")?;
+        for (name, sold) in &self.hardware.types {
+            within(sold.set_of, 1..=1_000, &format!("hardware.types.{name}.set_of"))?;
+        }
+        let names_partitions = self.capacity.iter().all(|table| !table.partitions.is_empty());
+        require(names_partitions, "capacity.partitions", "list the partitions that each table is about")?;
+        let mut type_of_node = BTreeMap::new();
+        for (gpu_type, list) in
+            self.gpu_nodes.iter().flat_map(|(name, lists)| lists.iter().map(move |list| (name, list)))
+        {
+            let (field, nodes) = (format!("gpu_nodes.{gpu_type}"), hosts::expand(list.as_str()));
+            require(nodes.is_some(), &field, "write lists of nodes as Slurm does, such as gm[001-020]")?;
+            for node in nodes.into_iter().flatten() {
+                let is_one_type = *type_of_node.entry(node).or_insert(gpu_type) == gpu_type;
+                require(is_one_type, &field, "one of its nodes is listed under another type too")?;
+            }
+            require(type_of_node.len() <= MOST_GPU_NODES, &field, "list 50,000 nodes at most")?;
         }
         Ok(())
     }
@@ -107,7 +133,16 @@ fn check_bins(bins: &Bins, field: &str) -> Result<(), BadPolicy> {
 fn check_conversion(terms: &Conversion) -> Result<(), BadPolicy> {
     within(Some(terms.hours_a_year), 1..=8_784, "conversion.hours_a_year")?;
     require(terms.availability <= Figure::ONE, "conversion.availability", "give a share from 0 to 1, such as 0.95")?;
-    within(Some(terms.warranty_years), 1..=50, "conversion.warranty_years")?;
     within(Some(terms.years_after_warranty), 0..=50, "conversion.years_after_warranty")?;
     within(Some(terms.every_months), MONTHS, "conversion.every_months")
+}
+
+fn check_window(terms: &Window) -> Result<(), BadPolicy> {
+    within(Some(terms.days), 1..=3_660, "fairshare.window.days")?;
+    for (part, field) in [(Some(terms.full_at), "full_at"), (terms.cap_part_of_cluster, "cap_part_of_cluster")] {
+        let is_part = part.is_none_or(|part| !part.is_zero() && part <= Figure::ONE);
+        require(is_part, &format!("fairshare.window.{field}"), "give a part above 0 and up to 1, such as 0.67")?;
+    }
+    let lacks_qos = terms.past_allocation == PastAllocation::LowQos && terms.low_qos.is_none();
+    require(!lacks_qos, "fairshare.window.low_qos", "name the QOS that such groups are sent to")
 }

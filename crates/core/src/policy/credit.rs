@@ -40,6 +40,9 @@ impl Default for Credit {
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Kind {
+    /// Credit moves only between accounts whose kinds name the same pool, or none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pool: Option<Label>,
     /// Granted once, and never lapses.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub opening_grant: Option<Su>,
@@ -110,7 +113,6 @@ pub struct Conversion {
     pub hours_a_year: u32,
     /// From 0 to 1.
     pub availability: Figure,
-    pub warranty_years: u32,
     #[serde(default)]
     pub years_after_warranty: u32,
     /// How often the credit arrives, counted from the account's opening day. What is left lapses at the next.

@@ -2,6 +2,9 @@
 
 mod check;
 mod credit;
+mod difference;
+mod equipment;
+mod fairshare;
 mod rates;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -11,13 +14,15 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     credit::{Bins, Conversion, Credit, Kind, LotKind, Measure, PartPeriod, Purchase, Step},
+    difference::Difference,
+    equipment::{Capacity, HardwareTerms, NodeType, StorageTerms},
+    fairshare::{Algorithm, Fairshare, PastAllocation, Window},
     rates::{Holds, Rate},
 };
 use crate::{
     amount::{Currency, Figure},
     calendar::{Day, Zone},
     name::{Label, Text},
-    words,
 };
 
 pub const LONGEST_POLICY_BYTES: usize = 1 << 20;
@@ -55,6 +60,9 @@ pub struct Policy {
     /// Multiplies the price of a run in that QOS.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub qos_factors: BTreeMap<Label, Figure>,
+    /// The nodes that have each type of GPU, as lists such as `gm[001-020]`, for GPUs that Slurm gives no type.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub gpu_nodes: BTreeMap<Label, Vec<Text>>,
     pub holds: Holds,
     pub credit: Credit,
     /// The kinds of account, by name.
@@ -64,6 +72,10 @@ pub struct Policy {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conversion: Option<Conversion>,
     pub purchase: Purchase,
+    pub hardware: HardwareTerms,
+    pub storage: StorageTerms,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub capacity: Vec<Capacity>,
     pub fairshare: Fairshare,
 }
 
@@ -79,27 +91,6 @@ impl Policy {
 
     pub fn to_toml(&self) -> String {
         toml::to_string(self).expect("every policy has a TOML form")
-    }
-}
-
-words! {
-    #[derive(JsonSchema)]
-    Algorithm { FairTree = "fair-tree", Classic = "classic" }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Fairshare {
-    pub algorithm: Algorithm,
-    /// 0 means no decay.
-    pub half_life_days: Figure,
-    /// Slurm's `FairShareDampeningFactor`, for the classic algorithm.
-    pub dampening: Figure,
-}
-
-impl Default for Fairshare {
-    fn default() -> Self {
-        Self { algorithm: Algorithm::FairTree, half_life_days: 7.into(), dampening: Figure::ONE }
     }
 }
 
@@ -132,6 +123,12 @@ impl Timeline {
 
     pub fn versions(&self) -> &[Version] {
         &self.0
+    }
+
+    /// For a simulation: one policy from a day on, in place of all that begin later.
+    pub(crate) fn replace_from(&mut self, from: Day, policy: Policy) {
+        self.0.retain(|version| version.from < from);
+        self.0.push(Version { seq: 0, from, policy: Arc::new(policy) });
     }
 
     /// A version takes the place of one that begins on the same day.

@@ -31,7 +31,7 @@ fn a_run_opens_its_account_unfunded_and_with_no_cycle() {
     let balance = bank.balance("LAB", Some("2030-01-01"));
     assert_eq!((balance.balance, balance.period), (the("-4"), None));
     let nodes = Nodes { nodes: 1, cores_per_node: 48, ..Nodes::default() };
-    bank.refuses(Command::AddHardware(the("lab"), nodes), "hourbook account open");
+    bank.refuses(Command::AddHardware(the("lab"), Box::new(nodes)), "hourbook account open");
 }
 
 #[test]

@@ -88,7 +88,7 @@ fn hardware_is_bounded_even_when_a_later_policy_pays_more_for_it() {
     let mut bank = Bank::new(&shipped("hpc3"), at(0));
     bank.open("lab", "2026-01-30");
     let add = |nodes, cores_per_node, gpus_per_node| {
-        Command::AddHardware(the("lab"), Nodes { nodes, cores_per_node, gpus_per_node, ..Nodes::default() })
+        Command::AddHardware(the("lab"), Box::new(Nodes { nodes, cores_per_node, gpus_per_node, ..Nodes::default() }))
     };
     bank.refuses(add(0, 1, 0), "nodes: give from 1");
     bank.refuses(add(2, u32::MAX, 0), "cores_per_node: give from 1");

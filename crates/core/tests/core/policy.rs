@@ -83,7 +83,7 @@ fn wrong_bins() {
 fn wrong_conversion() {
     check("availability = 0.95", "availability = 95", &["conversion.availability", "such as 0.95"]);
     check("hours_a_year = 8760", "hours_a_year = 87600", &["conversion.hours_a_year", "to 8784"]);
-    check("warranty_years = 5", "warranty_years = 0", &["conversion.warranty_years", "from 1 to 50"]);
+    check("warranty_years = 5", "warranty_years = 0", &["hardware.warranty_years", "from 1 to 50"]);
     check("after_warranty = 1", "after_warranty = 51", &["conversion.years_after_warranty", "from 0 to 50"]);
     check("every_months = 6", "every_months = 0", &["conversion.every_months", "from 1 to"]);
     check("every_months = 6", "", &["missing field", "every_months"]);

@@ -132,7 +132,7 @@ fn a_late_run_is_settled_as_the_difference() {
     assert_eq!(bank.settle("lab"), ["2026-07-30 lapse 60000", "2026-07-30 grant 87500"]);
     // Converted credit would have paid first, so the grant went unused after all.
     let nodes = Nodes { nodes: 1, cores_per_node: 48, at: Some(the("2026-01-30")), ..Nodes::default() };
-    bank.take(Command::AddHardware(the("lab"), nodes));
+    bank.take(Command::AddHardware(the("lab"), Box::new(nodes)));
     assert_eq!(
         bank.settle("lab"),
         [

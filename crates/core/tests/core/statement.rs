@@ -35,7 +35,7 @@ fn command(bank: &Bank, job: u32, line: &[&str]) -> Command {
         ["purchase", amount] => Command::Purchase(lab, Purchase { amount: the(amount), at, ..Purchase::default() }),
         ["hardware", cores, gpus] => Command::AddHardware(
             lab,
-            Nodes { nodes: 1, cores_per_node: the(cores), gpus_per_node: the(gpus), price: None, at },
+            Box::new(Nodes { nodes: 1, cores_per_node: the(cores), gpus_per_node: the(gpus), at, ..Nodes::default() }),
         ),
         ["use", amount] => Command::Report(costing(bank, job, the(line[0]), amount)),
         _ => panic!("cannot read {line:?}"),

@@ -1,6 +1,9 @@
 //! Entries as they are stored, and the rejections among them.
 
-use hourbook_core::{entry::EntryKind, name::AccountName};
+use hourbook_core::{
+    entry::{Entry, EntryKind},
+    name::AccountName,
+};
 
 use super::Answer;
 use crate::{
@@ -29,6 +32,10 @@ impl Engine {
         Ok(self.shared.journal.get(seq)?)
     }
 
+    pub fn entry(&self, seq: u64) -> Result<Entry, Error> {
+        serde_json::from_slice(&self.line(seq)?).map_err(|cause| Error::Unreadable { seq, cause: cause.to_string() })
+    }
+
     /// The first `limit` that are wanted, oldest first.
     pub fn rejections(&self, wanted: impl Fn(&Rejected) -> bool, limit: usize) -> Result<Answer<Vec<Rejected>>, Error> {
         self.read(|Books { decider, .. }| decider.history.rejections(&decider.store, &wanted, limit))
@@ -37,10 +44,13 @@ impl Engine {
 
 fn matching(Books { decider, listings, .. }: &mut Books, query: &EntryQuery) -> Result<Vec<u64>, Error> {
     query.account.iter().try_for_each(|name| decider.state.account(name).map(drop))?;
-    let account = query.account.as_ref().map(|name| listings.catalogue.accounts.get_index_of(name));
+    let numbers: Option<Vec<u32>> = query.account.as_ref().map(|name| {
+        let names = decider.state.names_of(name);
+        names.filter_map(|name| listings.catalogue.accounts.get_index_of(name)).map(|number| number as u32).collect()
+    });
     let wanted = |row: &&EntryRow| {
         query.kind.is_none_or(|kind| kind == row.kind)
-            && account.is_none_or(|number| number.is_some() && number == row.account.map(|number| number as usize))
+            && numbers.as_ref().is_none_or(|numbers| row.account.is_some_and(|number| numbers.contains(&number)))
     };
     let end = decider.state.seq + 1;
     let seqs = match query.after {

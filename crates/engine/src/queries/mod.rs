@@ -39,10 +39,11 @@ fn admits(state: &State, filter: &Filter, profile: &Profile) -> bool {
     fn fits<T: PartialEq>(wanted: &Option<T>, found: Option<&T>) -> bool {
         wanted.is_none() || wanted.as_ref() == found
     }
-    fits(&filter.account, Some(&profile.account))
+    let account = state.resolve(&profile.account);
+    fits(&filter.account, Some(account))
         && fits(&filter.user, profile.user.as_ref())
         && fits(&filter.cluster, Some(&profile.cluster))
         && fits(&filter.partition, profile.partition.as_ref())
         && fits(&filter.qos, profile.qos.as_ref())
-        && filter.subtree.as_ref().is_none_or(|top| state.is_within(&profile.account, top))
+        && filter.subtree.as_ref().is_none_or(|top| state.is_within(account, top))
 }

@@ -18,6 +18,8 @@ use crate::{
     views::listings::{Catalogue, Listed, Profile},
 };
 
+const RUNS_A_PAGE: usize = 4_096;
+
 #[derive(Debug, Clone)]
 pub struct RunQuery {
     /// Its days are those on which runs started.
@@ -60,6 +62,29 @@ impl FromStr for RunCursor {
 impl Engine {
     pub fn runs(&self, query: &RunQuery) -> Result<Answer<Vec<(RunCursor, Run)>>, Error> {
         self.read(|books| listed(books, query))
+    }
+
+    /// Gives `each` all the runs that fit, a page at a time, so that writes go on in between.
+    pub fn each_page_of_runs<E: From<Error>>(
+        &self,
+        filter: &Filter,
+        job: Option<JobId>,
+        status: Option<Status>,
+        mut each: impl FnMut(Vec<Run>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut query =
+            RunQuery { filter: filter.clone(), job, status, flagged: false, after: None, limit: RUNS_A_PAGE };
+        loop {
+            let page = self.runs(&query)?.value;
+            let Some((last, _)) = page.last() else { return Ok(()) };
+            query.after = Some(*last);
+            each(page.into_iter().map(|(_, run)| run).collect())?;
+        }
+    }
+
+    /// The longest time from start to end of any run.
+    pub fn longest_run_seconds(&self) -> Result<i64, Error> {
+        Ok(self.read(|books| Ok(books.listings.catalogue.longest_run_seconds))?.value)
     }
 }
 

@@ -1,13 +1,13 @@
 //! Usage and fairshare, from the daily and monthly roll-ups.
 
-use std::ops::Range;
+use std::{collections::BTreeMap, ops::Range};
 
 use foldhash::{HashMap, fast::RandomState};
 use hourbook_core::{
-    calendar::Day,
-    fairshare::{self, Standing, decayed},
+    calendar::{Day, Instant},
+    fairshare::{self, Standing, decayed, window},
     name::AccountName,
-    policy::Fairshare,
+    policy::{Algorithm, Fairshare, Window},
     state::State,
     usage::{Dimension, Filter, Measures},
 };
@@ -41,6 +41,9 @@ impl Engine {
     /// As of now, or as the day `at` begins.
     pub fn fairshare(&self, settings: &Fairshare, at: Option<Day>) -> Result<Answer<Vec<Standing>>, Error> {
         let now = self.now();
+        if settings.algorithm == Algorithm::Window {
+            return self.read(|books| by_window(books, &settings.window, at, now));
+        }
         self.read(|Books { decider, listings, .. }| {
             let (catalogue, present) = (&listings.catalogue, at.unwrap_or(decider.state.today(now)));
             let mut by_profile: Vec<Option<f64>> = vec![None; catalogue.profiles.len()];
@@ -53,12 +56,37 @@ impl Engine {
             let mut usage = fairshare::Usage::new();
             for (profile, used) in catalogue.profiles.iter().zip(by_profile) {
                 if let Some(used) = used {
-                    *usage.entry(profile.account.clone()).or_default().entry(profile.user.clone()).or_default() += used;
+                    *usage
+                        .entry(decider.state.resolve(&profile.account).clone())
+                        .or_default()
+                        .entry(profile.user.clone())
+                        .or_default() += used;
                 }
             }
             Ok(fairshare::standings(&decider.state, &usage, settings))
         })
     }
+}
+
+fn by_window(
+    Books { decider, listings, .. }: &mut Books,
+    terms: &Window,
+    at: Option<Day>,
+    now: Instant,
+) -> Result<Vec<Standing>, Error> {
+    let (state, catalogue) = (&decider.state, &listings.catalogue);
+    let (today, mut used) = (at.unwrap_or(state.today(now)), BTreeMap::new());
+    let days = window::days(terms, at.unwrap_or(today.plus_days(1)));
+    for grain in grains(catalogue, days.clone(), false) {
+        for (profile, measures) in &listings.usage.read(&decider.store, &grain)?.0 {
+            let profile = &catalogue.profiles[*profile as usize];
+            if terms.counts(profile.partition.as_ref()) {
+                let seconds: &mut u64 = used.entry(state.resolve(&profile.account).clone()).or_default();
+                *seconds = seconds.saturating_add(measures.node_seconds);
+            }
+        }
+    }
+    Ok(window::standings(state, &used, terms, days, today))
 }
 
 fn grouped(
@@ -121,12 +149,13 @@ fn grains(catalogue: &Catalogue, days: Range<Day>, by_day: bool) -> Vec<Grain> {
 }
 
 fn key<'a>(state: &'a State, filter: &Filter, profile: &'a Profile, dimension: Dimension) -> Option<&'a str> {
+    let account = state.resolve(&profile.account);
     match dimension {
-        Dimension::Account => Some(profile.account.as_str()),
+        Dimension::Account => Some(account.as_str()),
         Dimension::Subtree => {
             let top = filter.subtree.clone().unwrap_or(AccountName::ROOT);
-            let below_top = state.ancestry(&profile.account).take_while(|name| **name != top).last();
-            Some(below_top.unwrap_or(&profile.account).as_str())
+            let below_top = state.ancestry(account).take_while(|name| **name != top).last();
+            Some(below_top.unwrap_or(account).as_str())
         }
         Dimension::User => profile.user.as_ref().map(|user| user.as_str()),
         Dimension::Cluster => Some(profile.cluster.as_str()),

@@ -102,11 +102,14 @@ impl History {
                 let keys: Vec<_> = report.keys().collect();
                 recalled.job = self.runs.recall(store, &report.cluster, &keys, report.shows_resize())?;
             }
-            Command::Release { cluster, run } => recalled.job = self.runs.recall(store, cluster, &[*run], false)?,
             Command::Reject(Rejection { id, .. }) | Command::Resolve { rejection: id, .. } => {
                 recalled.rejection = self.rejections.read(store, &id.0[0])?.0.get(id).map(|known| known.resolution);
             }
-            _ => {}
+            other => {
+                if let Some((cluster, run)) = other.run() {
+                    recalled.job = self.runs.recall(store, cluster, &[run], false)?;
+                }
+            }
         }
         Ok(recalled)
     }
@@ -117,13 +120,13 @@ impl History {
             let json = serde_json::to_vec(entry).map_err(Error::views)?;
             self.keys.change(store, &KeyPage::key_for(key))?.0.insert(key.clone(), json);
         }
+        if let Some((cluster, _)) = entry.facts.run() {
+            let mended = entry.mends().iter().map(|mend| self.runs.take_run(store, cluster, mend));
+            let mended = mended.collect::<Result<_, _>>()?;
+            self.file_runs(store, entry)?;
+            return Ok(mended);
+        }
         match &entry.facts {
-            Command::Report(hourbook_core::report::Report { cluster, .. }) | Command::Release { cluster, .. } => {
-                let mended = entry.mends().iter().map(|mend| self.runs.take_run(store, cluster, mend));
-                let mended = mended.collect::<Result<_, _>>()?;
-                self.file_runs(store, entry)?;
-                return Ok(mended);
-            }
             Command::Reject(rejection) => {
                 let (seq, recorded_at, source) = (entry.seq, entry.recorded_at, entry.source.clone());
                 let rejected = Rejected { seq, recorded_at, source, rejection: rejection.clone(), resolution: None };

@@ -40,6 +40,8 @@ pub(crate) struct Catalogue {
     pub accounts: IndexSet<AccountName, RandomState>,
     /// Those that have a page of usage or runs.
     pub days: BTreeSet<Day>,
+    /// From start to end, which bounds how early a run that was going on at some time can have started.
+    pub longest_run_seconds: i64,
 }
 
 impl Catalogue {
@@ -168,6 +170,7 @@ impl Listings {
             Way::Out => page.remove(&listed),
         };
         self.catalogue.days.insert(booked.day);
+        self.catalogue.longest_run_seconds = self.catalogue.longest_run_seconds.max(run.span_seconds().unwrap_or(0));
 
         for (day, gpu_type, measures) in spread(zone, run, booked) {
             let profile = if gpu_type == first_type { listed.profile } else { self.catalogue.profile(run, gpu_type) };

@@ -197,8 +197,9 @@ fn order(deposit: &Deposit) -> Request {
             Command::Grant(lab, Grant { amount, at, expires: Some(day(deposit.day + days)), reason: None })
         }
         Credit::Purchase => Command::Purchase(lab, Purchase { amount, at, ..Purchase::default() }),
-        Credit::Hardware => {
-            Command::AddHardware(lab, Nodes { nodes: deposit.size as u32, cores_per_node: 1, at, ..Nodes::default() })
-        }
+        Credit::Hardware => Command::AddHardware(
+            lab,
+            Box::new(Nodes { nodes: deposit.size as u32, cores_per_node: 1, at, ..Nodes::default() }),
+        ),
     })
 }

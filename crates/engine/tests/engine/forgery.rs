@@ -22,7 +22,7 @@ fn ledger() -> Ledger {
     ledger.take([
         open("lab", "2026-01-30"),
         ask(Command::ImportTree([(the("lab"), Branch { parent: Some(the("root")), ..Branch::default() })].into())),
-        ask(Command::AddHardware(the("lab"), Nodes { nodes: 1, cores_per_node: 48, ..Nodes::default() })),
+        ask(Command::AddHardware(the("lab"), Box::new(Nodes { nodes: 1, cores_per_node: 48, ..Nodes::default() }))),
         ask(Command::Purchase(the("lab"), Purchase { amount: the("10000"), ..Purchase::default() })),
         report(running(hour(1, 60 * DAY, 1))),
         report(hour(2, 40 * DAY, 1)),
@@ -61,7 +61,7 @@ fn a_value_that_no_sum_could_hold_stops_a_start_at_its_entry() {
     let huge = json!("9999999999999999999999");
     for (seq, pointer, value) in [
         (1, "/facts/begin/policy/credit/cycle_months", json!(0)),
-        (1, "/facts/begin/policy/conversion/warranty_years", json!(u32::MAX)),
+        (1, "/facts/begin/policy/hardware/warranty_years", json!(u32::MAX)),
         (1, "/facts/begin/timezone", json!("../../etc")),
         (2, "/v", json!(2)),
         (2, "/seq", json!(u64::MAX)),

@@ -7,19 +7,22 @@ use hourbook_api::{
     accounts::{Account, AccountQuery, NewAccount, Opened, TreeImported},
 };
 use hourbook_core::{
+    amount::Su,
     calendar::Day,
-    name::{AccountName, Label},
+    hardware::Storage,
+    name::{AccountName, Label, Text},
     tree::Shares,
 };
 
 use super::{
     Done, Globals, Session,
     files::read_text,
-    output::{Column, Style, pairs, show, su, table},
+    lifecycle::Lifecycle,
+    output::{Column, Style, or_dash, pairs, show, su},
     session::query,
 };
 
-/// Open, import and list accounts
+/// Open, import, list and change accounts
 #[derive(Subcommand)]
 #[command(after_help = "Example:\n  hourbook account open kelp-lab")]
 pub enum Accounts {
@@ -57,35 +60,29 @@ pub enum Accounts {
         #[arg(long)]
         flagged: bool,
     },
-    /// Show one account with its users and hardware
+    /// Show one account with its owner and members
     #[command(after_help = "Example:\n  hourbook account show kelp-lab")]
     Show {
         /// The account
         name: AccountName,
     },
+    #[command(flatten)]
+    Lifecycle(Lifecycle),
 }
 
-const COLUMNS: [Column; 7] = [
+const COLUMNS: [Column; 8] = [
     Column("ACCOUNT", "name", Style::Text),
     Column("KIND", "kind", Style::Text),
     Column("OPENED", "opened", Style::Text),
     Column("PARENT", "parent", Style::Text),
     Column("SHARES", "shares", Style::Count),
     Column(
-        "USERS",
-        "users",
-        Style::MadeFigure(|item| item["users"].as_object().map_or(0, |users| users.len()).to_string()),
+        "MEMBERS",
+        "members",
+        Style::MadeFigure(|item| item["members"].as_object().map_or(0, |users| users.len()).to_string()),
     ),
+    Column("CLOSED", "closed", Style::Text),
     Column("FLAGGED", "flagged", Style::Text),
-];
-
-const HARDWARE_COLUMNS: [Column; 6] = [
-    Column("NODES", "nodes", Style::Count),
-    Column("CORES", "cores", Style::Count),
-    Column("GPUS", "gpus", Style::Count),
-    Column("SU A YEAR", "yearly", Style::Su),
-    Column("FROM", "starts", Style::Text),
-    Column("UNTIL", "ends", Style::Text),
 ];
 
 impl Accounts {
@@ -119,6 +116,7 @@ impl Accounts {
                 &COLUMNS,
                 None,
             ),
+            Self::Lifecycle(change) => change.run(session),
             Self::Show { name } => {
                 let account: Stated<Account> = client.get(&["accounts", name.as_str()], &())?;
                 show(output, &account, || for_people(&account.value))
@@ -127,22 +125,32 @@ impl Accounts {
     }
 }
 
-fn or_dash(value: &Option<impl ToString>) -> String {
-    value.as_ref().map_or("-".into(), ToString::to_string)
-}
-
 fn for_people(account: &Account) -> String {
-    let users =
-        account.users.iter().map(|(user, shares)| format!("{user} ({shares})")).reduce(|all, user| all + "\n" + &user);
-    let facts = [
+    fn lines<T>(items: impl IntoIterator<Item = T>, line: impl Fn(T) -> String) -> Option<String> {
+        items.into_iter().map(line).reduce(|all, line| all + "\n" + &line)
+    }
+    let member = |(user, cap): (&Text, &Option<Su>)| {
+        let shares = account.users.get(user).map_or(String::new(), |shares| format!(", shares {shares}"));
+        format!("{user}{shares}{}", cap.map_or(String::new(), |cap| format!(", cap {} SU", su(cap))))
+    };
+    let storage = |sale: &Storage| {
+        format!("{} TB{} from {}", sale.terabytes, if sale.backup { " with backup" } else { "" }, sale.starts)
+    };
+    let always = [
         ("Account", account.name.to_string()),
         ("Kind", or_dash(&account.kind)),
         ("Opened", account.opened.map_or("not yet, so it has no cycle".into(), |day| day.to_string())),
         ("Parent", or_dash(&account.parent)),
         ("Shares", account.shares.to_string()),
-        ("Users (shares)", or_dash(&users)),
+        ("Owner", or_dash(&account.owner)),
+        ("Members", lines(&account.members, member).unwrap_or("none listed, so anyone may use it".into())),
     ];
-    let hardware =
-        if account.hardware.is_empty() { String::new() } else { table(&HARDWARE_COLUMNS, &account.hardware) };
-    format!("{}\n\n{hardware}", pairs(facts, false))
+    let if_any = [
+        ("Approved QOS", lines(&account.approved_qos, ToString::to_string)),
+        ("Frozen", lines(&account.frozen, ToString::to_string)),
+        ("Closed after", lines(&account.closed, ToString::to_string)),
+        ("Old names", lines(&account.old_names, ToString::to_string)),
+        ("Storage", lines(&account.storage, storage)),
+    ];
+    pairs(always.into_iter().chain(if_any.into_iter().filter_map(|(label, value)| Some((label, value?)))), false)
 }

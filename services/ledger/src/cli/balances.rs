@@ -1,15 +1,15 @@
 use clap::Args;
 use hourbook_api::{
     Stated,
-    accounts::{AccountQuery, At},
+    accounts::{AccountQuery, At, BalanceDetail, WithMembers},
     reallocations::{ReallocationQuery, Reallocations},
 };
-use hourbook_core::{amount::Su, balance::Balance, calendar::Day, name::AccountName};
+use hourbook_core::{amount::Su, calendar::Day, name::AccountName, outlook::PACE_DAYS};
 use serde_json::Value;
 
 use super::{
-    Done, Exit, Session,
-    output::{Column, Format, List, Style, pairs, show, su, table},
+    Done, Session,
+    output::{Column, Style, pairs, show, show_items, su, table},
     session::query,
 };
 
@@ -38,13 +38,31 @@ pub const BALANCE_COLUMNS: [Column; 8] = [
     Column("AVAILABLE", "available", Style::Su),
 ];
 
-const LOT_COLUMNS: [Column; 5] = [
-    Column("SPENT IN THIS ORDER", "kind", Style::Text),
+pub const LOT_COLUMNS: [Column; 6] = [
+    Column("LOT", "id", Style::Text),
+    Column("KIND", "kind", Style::Text),
     Column("LEFT", "left", Style::Su),
     Column("OF", "amount", Style::Su),
     Column("FROM", "starts", Style::Text),
     Column("EXPIRES", "expires", Style::Text),
 ];
+
+const HOLD_COLUMNS: [Column; 4] = [
+    Column("RUNNING JOB", "job", Style::Text),
+    Column("USER", "user", Style::Text),
+    Column("HOLDS", "amount", Style::Su),
+    Column("LIMIT ENDS", "limit_ends", Style::Text),
+];
+
+const MEMBER_COLUMNS: [Column; 5] = [
+    Column("MEMBER", "user", Style::Text),
+    Column("USED", "used", Style::Su),
+    Column("HELD", "held", Style::Su),
+    Column("CAP", "cap", Style::Su),
+    Column("AVAILABLE", "available", Style::Su),
+];
+
+const HOLDS_SHOWN: usize = 10;
 
 impl ShowBalance {
     pub fn run(self, session: &Session) -> Done {
@@ -57,12 +75,14 @@ impl ShowBalance {
                 None,
             );
         };
-        let balance: Stated<Balance> = session.client.get(&["accounts", name.as_str(), "balance"], &At { at })?;
-        show(session.output, &balance, || for_people(&balance.value, at))
+        let query = query!(At { at }, WithMembers { members: Some(true) });
+        let detail: Stated<BalanceDetail> = session.client.get(&["accounts", name.as_str(), "balance"], &query)?;
+        show(session.output, &detail, || for_people(&detail.value, at))
     }
 }
 
-fn for_people(balance: &Balance, at: Option<Day>) -> String {
+fn for_people(detail: &BalanceDetail, at: Option<Day>) -> String {
+    let balance = &detail.balance;
     let figures = [
         ("Granted", balance.granted),
         ("Converted", balance.converted),
@@ -78,15 +98,44 @@ fn for_people(balance: &Balance, at: Option<Day>) -> String {
         pairs(figures.map(|(label, amount)| (label, su(amount))), true),
     ];
     parts.extend((!balance.lots.is_empty()).then(|| table(&LOT_COLUMNS, &balance.lots)));
-    parts.extend(balance.period.iter().filter(|period| !period.grant.is_zero()).map(|period| {
+    if !detail.holds.is_empty() {
+        let shown = &detail.holds[..detail.holds.len().min(HOLDS_SHOWN)];
+        let more = Some(detail.running_jobs - shown.len()).filter(|more| *more > 0);
+        parts.push(table(&HOLD_COLUMNS, shown) + &more.map_or(String::new(), |more| format!("\nand {more} more")));
+    }
+    parts.extend(
+        detail.members.iter().filter(|members| !members.is_empty()).map(|members| table(&MEMBER_COLUMNS, members)),
+    );
+    parts.push(prospects(detail).join("\n"));
+    parts.join("\n\n")
+}
+
+fn prospects(BalanceDetail { balance, outlook, warnings, .. }: &BalanceDetail) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let Some((period, next)) = balance.period.as_ref().zip(outlook.next_reallocation.as_ref()) {
         let (used, grant, percent) =
             (su(period.grant_used), su(period.grant), percent(period.grant_used, period.grant));
-        format!(
-            "{used} of this period's grant of {grant} are used ({percent}). The next reallocation is on {}.",
-            period.ends
-        )
-    }));
-    parts.join("\n\n")
+        lines.push(format!("Since {} it has used {used} of its grant of {grant} ({percent}).", period.starts));
+        let at_pace = if next.at_this_pace == next.heading_for {
+            String::new()
+        } else {
+            format!(" with no more use, or {} at this pace", su(next.at_this_pace))
+        };
+        lines.push(format!("The next reallocation, on {}, gives {}{at_pace}.", next.day, su(next.heading_for)));
+        lines.extend(
+            next.use_to_keep
+                .filter(|more| !more.is_zero())
+                .map(|more| format!("Using {} more of the grant by then keeps its bin.", su(more))),
+        );
+    }
+    let pace = format!("At {} SU a day, the pace of the last {PACE_DAYS} days,", su(outlook.pace));
+    lines.extend(match outlook.runs_out {
+        _ if !balance.overdraft.is_zero() => Some("Its credit has run out.".into()),
+        Some(day) => Some(format!("{pace} its credit runs out on {day}.")),
+        None => (!outlook.pace.is_zero()).then(|| format!("{pace} its credit lasts over two years.")),
+    });
+    lines.extend(warnings.iter().map(|warning| format!("Note: {warning}.")));
+    lines
 }
 
 /// Rounded down, so that it never shows a threshold that was not reached.
@@ -135,13 +184,7 @@ impl Reallocate {
         let query = ReallocationQuery { from: self.from, through: self.through, account: self.account };
         let answer: Reallocations =
             if self.dry_run { client.get(&route, &query)? } else { client.post_query(&route, &query)? };
-        if session.output == Format::Csv {
-            let mut list = List::new(Format::Csv, &REALLOCATION_COLUMNS);
-            list.push(answer.seq, &answer.items.iter().map(serde_json::to_value).collect::<Result<Vec<_>, _>>()?)?;
-            list.finish()?;
-            return Ok(Exit::Success);
-        }
-        show(session.output, &answer, || {
+        show_items(session.output, &answer, &REALLOCATION_COLUMNS, |turns| {
             let (through, count) = (answer.through, answer.settlements.len());
             let outcome = match (answer.forecast, answer.posted) {
                 (true, _) => format!("A forecast through {through}, if nothing more is used. Nothing was posted."),
@@ -149,12 +192,7 @@ impl Reallocate {
                 (_, true) => format!("Posted {count} entries, which settles the journal through {through}."),
                 (_, false) => format!("Settling through {through} would post {count} entries."),
             };
-            let turns = if answer.items.is_empty() {
-                "No period has ended.".into()
-            } else {
-                table(&REALLOCATION_COLUMNS, &answer.items)
-            };
-            format!("{turns}\n\n{outcome}")
+            format!("{}{outcome}", if turns.is_empty() { "No period has ended. " } else { &turns })
         })
     }
 }

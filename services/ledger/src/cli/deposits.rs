@@ -1,12 +1,9 @@
-use clap::{Args, Subcommand};
-use hourbook_api::{
-    Recorded,
-    accounts::{Deposited, HardwareAdded},
-};
+use clap::Args;
+use hourbook_api::{Recorded, accounts::Deposited};
 use hourbook_core::{
     amount::{Figure, Su},
     calendar::Day,
-    command::{Grant, Nodes, Purchase},
+    command::{Grant, Purchase},
     name::{AccountName, Text},
 };
 
@@ -92,52 +89,4 @@ fn outcome(recorded: &Recorded, available: Su) -> String {
     let entry = recorded.entry.unwrap_or(recorded.seq);
     let booked = if recorded.repeated { "Booked before under this key, as entry" } else { "Entry" };
     format!("{booked} {entry}. The account has {} SU available.", su(available))
-}
-
-/// Record nodes that an account has bought
-#[derive(Subcommand)]
-#[command(after_help = "Example:\n  hourbook hardware add kelp-lab --nodes 1 --cores-per-node 48")]
-pub enum Hardware {
-    /// Add like nodes, which the policy converts into credit
-    #[command(
-        after_help = "Example:\n  hourbook hardware add kelp-lab --nodes 2 --cores-per-node 32 --gpus-per-node 4 --price 70000"
-    )]
-    Add {
-        /// The account that owns them
-        name: AccountName,
-        /// How many nodes
-        #[arg(long, value_name = "N")]
-        nodes: u32,
-        /// The cores of each
-        #[arg(long, value_name = "N")]
-        cores_per_node: u32,
-        /// The GPUs of each
-        #[arg(long, value_name = "N", default_value_t = 0)]
-        gpus_per_node: u32,
-        /// What they cost in all
-        #[arg(long, value_name = "TOTAL", allow_negative_numbers = true)]
-        price: Option<Figure>,
-        /// The day their warranty begins [default: today]
-        #[arg(long, value_name = "DATE")]
-        at: Option<Day>,
-    },
-}
-
-impl Hardware {
-    pub fn run(self, session: &Session) -> Done {
-        let Self::Add { name, nodes, cores_per_node, gpus_per_node, price, at } = self;
-        let nodes = Nodes { nodes, cores_per_node, gpus_per_node, price, at };
-        let added: HardwareAdded = session.client.post(&["accounts", name.as_str(), "hardware"], &nodes)?;
-        show(session.output, &added, || {
-            let hardware = &added.hardware;
-            let earning = match hardware.yearly.zip(hardware.ends) {
-                Some((yearly, ends)) => {
-                    format!("They earn {} SU a year from {} until {ends}.", su(yearly), hardware.starts)
-                }
-                None => "The policy converts no hardware into credit.".into(),
-            };
-            let outcome = outcome(&added.recorded, added.available);
-            format!("Added {} cores and {} GPUs to {name}. {earning}\n{outcome}", hardware.cores, hardware.gpus)
-        })
-    }
 }

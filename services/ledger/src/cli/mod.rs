@@ -3,18 +3,23 @@
 mod accounts;
 mod audit;
 mod balances;
+mod corrections;
 mod demo;
 mod deposits;
+mod explain;
 mod files;
+mod hardware;
 mod import;
 mod init;
 mod journal;
+mod lifecycle;
 mod output;
 mod policy;
 mod rejected;
 mod schema;
 mod serve;
 mod session;
+mod simulate;
 mod status;
 mod tokens;
 mod usage;
@@ -60,12 +65,20 @@ enum Command {
     Grant(deposits::GiveGrant),
     Purchase(deposits::Sell),
     #[command(subcommand)]
-    Hardware(deposits::Hardware),
+    Hardware(hardware::Hardware),
+    Storage(hardware::SellStorage),
+    Refund(corrections::Refund),
+    Transfer(corrections::Transfer),
+    Reverse(corrections::Reverse),
+    Reprice(corrections::Reprice),
     Balance(balances::ShowBalance),
     Reallocate(balances::Reallocate),
     Usage(usage::Usage),
     Jobs(usage::Jobs),
+    Explain(explain::Explain),
     Fairshare(usage::Fairshare),
+    Utilisation(hardware::Utilisation),
+    Simulate(simulate::Simulate),
     #[command(subcommand)]
     Policy(policy::Policies),
     #[command(subcommand)]
@@ -127,6 +140,14 @@ fn run(command: Command, globals: &Globals) -> Done {
         Command::Audit(audit) => audit.run(globals),
         Command::Policy(policy) => policy.run(globals),
         Command::Schema(schema) => schema.run(),
+        Command::Simulate(simulate) => simulate.run(globals),
+        Command::Storage(storage) => Session::run(globals, |session| storage.run(session)),
+        Command::Refund(refund) => Session::run(globals, |session| refund.run(session)),
+        Command::Transfer(transfer) => Session::run(globals, |session| transfer.run(session)),
+        Command::Reverse(reverse) => Session::run(globals, |session| reverse.run(session)),
+        Command::Reprice(reprice) => Session::run(globals, |session| reprice.run(session)),
+        Command::Explain(explain) => Session::run(globals, |session| explain.run(session)),
+        Command::Utilisation(utilisation) => Session::run(globals, |session| utilisation.run(session)),
         Command::Import(import) => import.run(globals),
         Command::Status(status) => Session::run(globals, |session| status.run(session)),
         Command::Rejected(rejected) => Session::run(globals, |session| rejected.run(session)),

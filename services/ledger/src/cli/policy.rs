@@ -3,9 +3,10 @@ use std::path::PathBuf;
 use anyhow::anyhow;
 use clap::Subcommand;
 use hourbook_api::{
-    Recorded, Stated,
+    Stated,
     accounts::At,
-    policy::{NewPolicy, PolicyVersion},
+    corrections::DryRun,
+    policy::{NewPolicy, PolicyComparison, PolicyDifferences, PolicySet, PolicyVersion},
 };
 use hourbook_core::{calendar::Day, name::Text, policy, spelling::quoted};
 use serde_json::{Map, json};
@@ -13,7 +14,7 @@ use serde_json::{Map, json};
 use super::{
     Done, Globals, Session,
     files::{preset_names, read_policy},
-    output::{Column, Style, show},
+    output::{Column, Style, show, show_items},
 };
 
 /// Show, check and change the centre's rules
@@ -42,6 +43,15 @@ pub enum Policies {
         /// A policy file or a preset
         file: PathBuf,
     },
+    /// Show what a policy would change in the one in force
+    #[command(after_help = "Example:\n  hourbook policy diff policy.toml")]
+    Diff {
+        /// A policy file or a preset
+        file: PathBuf,
+        /// The day whose policy it is held against [default: today]
+        #[arg(long, value_name = "DATE")]
+        at: Option<Day>,
+    },
     /// Append a policy to the journal; charges that are booked stay as they are
     #[command(after_help = "Example:\n  hourbook policy set policy.toml --from 2027-01-01 --reason 'new GPU rates'")]
     Set {
@@ -53,6 +63,9 @@ pub enum Policies {
         /// Why, for the journal
         #[arg(long)]
         reason: Option<Text>,
+        /// Check it and show the differences, and change nothing
+        #[arg(long)]
+        dry_run: bool,
     },
 }
 
@@ -83,19 +96,38 @@ impl Policies {
                     format!("{} is a sound policy.", file.display())
                 })
             }
-            Self::Set { file, from, reason } => {
-                let (toml, _) = read_policy(&file)?;
+            Self::Diff { file, at } => {
+                let order = PolicyComparison { toml: read_policy(&file)?.0, at };
                 Session::run(globals, |session| {
-                    let recorded: Recorded = session.client.post(&["policies"], &NewPolicy { toml, from, reason })?;
+                    let found: PolicyDifferences = session.client.post(&["policy-differences"], &order)?;
+                    show_items(output, &found, &DIFFERENCES, |table| {
+                        if table.is_empty() { "They are the same.".into() } else { table }
+                    })
+                })
+            }
+            Self::Set { file, from, reason, dry_run } => {
+                let new = NewPolicy { toml: read_policy(&file)?.0, from, reason };
+                Session::run(globals, |session| {
+                    let set: PolicySet =
+                        session.client.post_with(&["policies"], &DryRun { dry_run: Some(dry_run) }, &new)?;
                     let from = from.map_or("today".into(), |day| day.to_string());
-                    show(output, &recorded, || match recorded.entry {
+                    show_items(output, &set, &DIFFERENCES, |table| match set.recorded.entry {
+                        _ if set.items.is_empty() => {
+                            format!("That is the policy of {from} already; nothing was changed.")
+                        }
                         Some(entry) => format!(
-                            "The policy applies from {from}, as entry {entry}. Booked charges stay as they are."
+                            "{table}It applies from {from}, as entry {entry}. Booked charges stay until `hourbook reprice`."
                         ),
-                        None => format!("That is the policy of {from} already; nothing was changed."),
+                        None => format!("{table}This was a dry run: nothing was changed."),
                     })
                 })
             }
         }
     }
 }
+
+const DIFFERENCES: [Column; 3] = [
+    Column("SETTING", "setting", Style::Text),
+    Column("BEFORE", "before", Style::Text),
+    Column("AFTER", "after", Style::Text),
+];

@@ -1,5 +1,10 @@
 use clap::Args;
-use hourbook_api::usage::{FairshareQuery, Grouping, RunSelection};
+use hourbook_api::{
+    Stated,
+    accounts::At,
+    policy::PolicyVersion,
+    usage::{FairshareQuery, Grouping, RunSelection},
+};
 use hourbook_core::{
     amount::Figure,
     calendar::Day,
@@ -135,7 +140,7 @@ impl Jobs {
 #[derive(Args)]
 #[command(after_help = "Example:\n  hourbook fairshare --algorithm classic --half-life 14")]
 pub struct Fairshare {
-    /// fair-tree or classic [default: the policy's]
+    /// fair-tree, classic or window [default: the policy's]
     #[arg(long)]
     algorithm: Option<Algorithm>,
     /// After how long a charge counts for half; 0 means no decay [default: the policy's]
@@ -164,11 +169,33 @@ fn indented(standing: &Value) -> String {
 impl Fairshare {
     pub fn run(self, session: &Session) -> Done {
         let Self { algorithm, half_life, at, subtree } = self;
+        let in_force = || {
+            session
+                .client
+                .get::<Stated<PolicyVersion>>(&["policy"], &At { at })
+                .map(|found| found.value.policy.fairshare.algorithm)
+        };
+        let algorithm = algorithm.map_or_else(in_force, Ok)?;
+        let columns = if algorithm == Algorithm::Window { &WINDOW_COLUMNS[..] } else { &FAIRSHARE_COLUMNS };
         session.list(
             &["fairshare"],
-            query!(FairshareQuery { algorithm, half_life, at, subtree }),
-            &FAIRSHARE_COLUMNS,
+            query!(FairshareQuery { algorithm: Some(algorithm), half_life, at, subtree }),
+            columns,
             None,
         )
     }
 }
+
+const WINDOW_COLUMNS: [Column; 7] = [
+    Column("ACCOUNT", "account", Style::Text),
+    Column("SHARES", "shares", Style::Count),
+    Column("NODE-HOURS USED", "usage", Style::Decimals(1)),
+    Column(
+        "ALLOCATION",
+        "allocation",
+        Style::MadeFigure(|item| Style::Decimals(1).cell(&item["allocation"], "node_hours")),
+    ),
+    Column("PAST IT", "allocation", Style::Made(|item| Style::Text.cell(&item["allocation"], "is_past"))),
+    Column("NODE CAP", "allocation", Style::MadeFigure(|item| Style::Count.cell(&item["allocation"], "node_cap"))),
+    Column("FACTOR", "factor", Style::Decimals(6)),
+];

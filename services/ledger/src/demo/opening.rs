@@ -2,7 +2,7 @@
 
 use hourbook_api::{
     Client,
-    accounts::{Deposited, HardwareAdded, NewAccount, Opened, TreeImported},
+    accounts::{Deposited, NewAccount, Opened, TreeImported},
     tokens::{IssuedToken, NewToken},
 };
 use hourbook_campus::{Campus, Hardware};
@@ -21,8 +21,8 @@ pub fn open_accounts(admin: &Client, campus: &Campus) -> anyhow::Result<()> {
         let _: Opened =
             admin.post(&["accounts"], &NewAccount { name: name.parse()?, kind, at, parent: None, shares: None })?;
         if let Some(Hardware { nodes, cores_per_node }) = account.hardware {
-            let nodes = Nodes { nodes, cores_per_node, gpus_per_node: 0, price: None, at };
-            let _: HardwareAdded = admin.post(&["accounts", name, "hardware"], &nodes)?;
+            let nodes = Nodes { nodes, cores_per_node, at, ..Nodes::default() };
+            let _: hourbook_api::hardware::HardwareChanged = admin.post(&["accounts", name, "hardware"], &nodes)?;
         }
         if let Some(bought) = account.purchase {
             let (amount, at) = (Su::whole(bought.su), Some(bought.day.to_string().parse()?));

@@ -1,4 +1,4 @@
-//! Accounts, their tree and their balances.
+//! Accounts and their tree.
 
 use axum::{
     Json,
@@ -8,14 +8,13 @@ use axum::{
 };
 use hourbook_api::{
     Page, Paging, Recorded, Stated,
-    accounts::{Account, AccountQuery, At, NewAccount, Opened, OwnedHardware, TreeImported},
+    accounts::{Account, AccountQuery, NewAccount, Opened, TreeImported},
 };
 use hourbook_core::{
     account,
     amount::Su,
-    balance::{Balance, balance},
+    balance::balance,
     command::{Command, Opening},
-    hardware::Hardware,
     name::AccountName,
     state,
 };
@@ -34,12 +33,7 @@ const LONGEST_TREE_BYTES: usize = 8 << 20;
 
 pub fn routes() -> Routes {
     let tree = Routes::new().routes(routes!(import_tree)).layer(DefaultBodyLimit::max(LONGEST_TREE_BYTES));
-    Routes::new()
-        .routes(routes!(list_accounts, open_account))
-        .routes(routes!(get_account))
-        .routes(routes!(get_balance))
-        .routes(routes!(list_balances))
-        .merge(tree)
+    Routes::new().routes(routes!(list_accounts, open_account)).routes(routes!(get_account)).merge(tree)
 }
 
 fn describe(state: &state::State, name: &AccountName, account: &account::Account) -> Account {
@@ -51,16 +45,19 @@ fn describe(state: &state::State, name: &AccountName, account: &account::Account
         parent: state.parent_of(name).cloned(),
         shares: branch.shares,
         flagged: account.branch.is_none(),
+        owner: account.terms.owner.clone(),
+        members: account
+            .members()
+            .into_iter()
+            .map(|user| (user.clone(), account.terms.members.get(user).copied().flatten()))
+            .collect(),
         users: branch.users,
-        hardware: account.hardware.iter().map(|(seq, hardware)| describe_hardware(state, *seq, hardware)).collect(),
+        approved_qos: account.terms.approved_qos.iter().cloned().collect(),
+        frozen: account.terms.frozen.clone(),
+        closed: account.closing.map(|closing| closing.day),
+        old_names: state.names_of(name).filter(|old| *old != name).cloned().collect(),
+        storage: account.family().iter().flat_map(|member| member.storage.values().cloned()).collect(),
     }
-}
-
-pub(super) fn describe_hardware(state: &state::State, entry: u64, hardware: &Hardware) -> OwnedHardware {
-    let Hardware { nodes, cores, gpus, starts, price } = *hardware;
-    let terms = state.policies.on(starts).conversion.as_ref();
-    let (yearly, ends) = (terms.and_then(|terms| hardware.yearly(terms)), terms.map(|terms| hardware.ends(terms)));
-    OwnedHardware { entry, nodes, cores, gpus, price, starts, yearly, ends }
 }
 
 /// What the account has available after a write. `recorded` is moved on to the last entry that this reflects.
@@ -70,7 +67,7 @@ pub(super) fn available(service: &Service, name: &AccountName, recorded: &mut Re
     Ok(balance(&state, name, state.account(name)?, None, service.engine.now()).available)
 }
 
-fn page_of<T>(
+pub(super) fn page_of<T>(
     state: &state::State,
     query: &AccountQuery,
     paging: Paging,
@@ -137,28 +134,4 @@ async fn import_tree(
     let (accounts, users) = (tree.len(), tree.values().map(|branch| branch.users.len()).sum());
     let (recorded, _) = author.command(&service, Command::ImportTree(tree)).await?;
     Ok(Json(TreeImported { recorded, accounts, users }))
-}
-
-/// What an account has, now or on any day. A day ahead assumes no more use.
-#[utoipa::path(get, path = "/v1/accounts/{name}/balance", tag = "balances", params(("name" = AccountName, Path), At), responses((status = OK, body = Stated<Balance>)))]
-async fn get_balance(
-    State(service): Shared,
-    Segment(name): Segment<AccountName>,
-    Query((At { at },)): Query<(At,)>,
-) -> Result<Json<Stated<Balance>>, Problem> {
-    let state = service.engine.state();
-    Ok(Json(Stated { seq: state.seq, value: balance(&state, &name, state.account(&name)?, at, service.engine.now()) }))
-}
-
-/// Every account's balance, in order of name.
-#[utoipa::path(get, path = "/v1/balances", tag = "balances", params(AccountQuery, At, Paging), responses((status = OK, body = Page<Balance>)))]
-async fn list_balances(
-    State(service): Shared,
-    Query((query, At { at }, paging)): Query<(AccountQuery, At, Paging)>,
-) -> Result<Json<Page<Balance>>, Problem> {
-    blocking(service, move |service| {
-        let (state, now) = (service.engine.state(), service.engine.now());
-        page_of(&state, &query, paging, |name, account| balance(&state, name, account, at, now)).map(Json)
-    })
-    .await
 }

@@ -1,12 +1,12 @@
-//! Grants, purchases and hardware.
+//! Grants and purchases.
 
 use std::sync::Arc;
 
 use axum::{Json, extract::State};
-use hourbook_api::accounts::{Deposited, HardwareAdded};
+use hourbook_api::accounts::Deposited;
 use hourbook_core::{
-    command::{Command, Grant, Nodes, Purchase},
-    entry::{Effect, Entry},
+    command::{Command, Grant, Purchase},
+    entry::Effect,
     lots::{Deposit, Expiry},
     name::AccountName,
 };
@@ -14,14 +14,14 @@ use utoipa_axum::routes;
 
 use super::{
     Routes, Shared,
-    accounts::{available, describe_hardware},
+    accounts::available,
     extract::{Author, Body, Segment},
     problem::Problem,
 };
 use crate::service::Service;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(grant)).routes(routes!(purchase)).routes(routes!(add_hardware))
+    Routes::new().routes(routes!(grant)).routes(routes!(purchase))
 }
 
 async fn deposit(
@@ -61,21 +61,4 @@ async fn purchase(
     Body(purchase): Body<Purchase>,
 ) -> Result<Json<Deposited>, Problem> {
     deposit(&service, author, name.clone(), Command::Purchase(name, purchase)).await
-}
-
-/// Records nodes that an account has bought. The policy says what they convert into.
-#[utoipa::path(post, path = "/v1/accounts/{name}/hardware", tag = "deposits", params(("name" = AccountName, Path)), request_body = Nodes, responses((status = OK, body = HardwareAdded)))]
-async fn add_hardware(
-    State(service): Shared,
-    Segment(account): Segment<AccountName>,
-    author: Author,
-    Body(nodes): Body<Nodes>,
-) -> Result<Json<HardwareAdded>, Problem> {
-    let (mut recorded, entry) = author.command(&service, Command::AddHardware(account.clone(), nodes)).await?;
-    let Some(Entry { seq, effect: Some(Effect::Hardware(hardware)), .. }) = entry else {
-        return Err(Problem::internal("no hardware was recorded"));
-    };
-    let hardware = describe_hardware(&service.engine.state(), seq, &hardware);
-    let available = available(&service, &account, &mut recorded)?;
-    Ok(Json(HardwareAdded { recorded, account, hardware, available }))
 }

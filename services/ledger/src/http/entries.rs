@@ -28,7 +28,7 @@ pub fn routes() -> Routes {
     Routes::new().routes(routes!(list_entries)).routes(routes!(get_entry)).routes(routes!(export))
 }
 
-pub(super) fn line(engine: &Engine, seq: u64) -> Result<Vec<u8>, Problem> {
+pub(super) fn check_exists(engine: &Engine, seq: u64) -> Result<(), Problem> {
     let size = engine.head().size;
     if !(1..=size).contains(&seq) {
         return Err(Problem::new(
@@ -36,11 +36,12 @@ pub(super) fn line(engine: &Engine, seq: u64) -> Result<Vec<u8>, Problem> {
             format!("there is no entry {seq}; the journal has 1 to {size}"),
         ));
     }
-    Ok(engine.line(seq)?)
+    Ok(())
 }
 
 fn stored(engine: &Engine, seq: u64) -> Result<StoredEntry, Problem> {
-    let mut entry: StoredEntry = serde_json::from_slice(&line(engine, seq)?).map_err(Problem::internal)?;
+    check_exists(engine, seq)?;
+    let mut entry: StoredEntry = serde_json::from_slice(&engine.line(seq)?).map_err(Problem::internal)?;
     entry.0.insert("id".into(), Entry::id(engine.state().ledger, seq).to_string().into());
     Ok(entry)
 }

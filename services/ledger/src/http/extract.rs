@@ -12,6 +12,7 @@ use hourbook_core::{
     decide::Decision,
     entry::Entry,
     name::Text,
+    state::State,
 };
 use serde::de::DeserializeOwned;
 
@@ -81,7 +82,7 @@ impl<T: Parameters, S: Send + Sync> FromRequestParts<S> for Query<T> {
 /// The caller of a write, with their idempotency key.
 pub struct Author {
     pub actor: Text,
-    key: Option<Text>,
+    pub key: Option<Text>,
 }
 
 impl<S: Send + Sync> FromRequestParts<S> for Author {
@@ -99,6 +100,28 @@ impl<S: Send + Sync> FromRequestParts<S> for Author {
 }
 
 impl Author {
+    /// Also returns the state after the command. With `dry_run` that is a scratch copy's, and no entry is named.
+    pub async fn command_or_rehearse(
+        self,
+        service: &Arc<Service>,
+        command: Command,
+        dry_run: bool,
+    ) -> Result<(Recorded, Option<Entry>, Arc<State>), Problem> {
+        if !dry_run {
+            let (recorded, entry) = self.command(service, command).await?;
+            let state = service.engine.state();
+            return Ok((Recorded { seq: state.seq, ..recorded }, entry, state));
+        }
+        let request = command::Request { actor: self.actor, source: None, command };
+        blocking(service.clone(), move |service| {
+            let mut rehearsal = service.engine.rehearse()?;
+            let recorded = Recorded { seq: rehearsal.state().seq, entry: None, id: None, repeated: false };
+            let decision = rehearsal.submit(&[request])?.pop().transpose()?;
+            Ok((recorded, decision.as_ref().and_then(Decision::appended).cloned(), Arc::new(rehearsal.state().clone())))
+        })
+        .await
+    }
+
     /// Returns once the command is durable, with its entry if it has one.
     pub async fn command(self, service: &Arc<Service>, command: Command) -> Result<(Recorded, Option<Entry>), Problem> {
         let request = command::Request { actor: self.actor, source: self.key.map(Source::Key), command };

@@ -1,9 +1,13 @@
 //! The REST API: one file for each resource, and here the stack that every request passes through.
 
 mod accounts;
+mod balances;
+mod corrections;
 mod deposits;
 mod entries;
+mod explanations;
 mod extract;
+mod hardware;
 mod imports;
 pub mod openapi;
 mod paging;
@@ -11,6 +15,7 @@ mod policy;
 mod problem;
 mod reallocations;
 mod rejections;
+mod simulations;
 mod status;
 mod tokens;
 mod usage;
@@ -44,7 +49,12 @@ fn routes() -> Routes {
     let resources = [
         status::routes(),
         accounts::routes(),
+        balances::routes(),
         deposits::routes(),
+        corrections::routes(),
+        hardware::routes(),
+        explanations::routes(),
+        simulations::routes(),
         reallocations::routes(),
         usage::routes(),
         entries::routes(),

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use axum::{Json, extract::State};
 use hourbook_api::{
-    Page, Paging, Recorded, Stated,
+    Page, Paging, Stated,
     accounts::At,
-    policy::{NewPolicy, PolicyVersion},
+    corrections::DryRun,
+    policy::{NewPolicy, PolicyName, PolicySet, PolicyVersion},
 };
 use hourbook_core::{
     calendar::Day,
@@ -29,7 +30,10 @@ pub fn routes() -> Routes {
 
 fn describe(Version { seq, from, policy }: &Version) -> PolicyVersion {
     let from = Some(*from).filter(|from| *from > Day::FIRST);
-    PolicyVersion { entry: *seq, from, name: policy.name.clone(), policy: Policy::clone(policy) }
+    PolicyVersion {
+        version: PolicyName { entry: *seq, from, name: policy.name.clone() },
+        policy: Policy::clone(policy),
+    }
 }
 
 /// The policy in force, today or on another day.
@@ -52,16 +56,20 @@ async fn list_policies(
 }
 
 /// Checks a policy and appends it to the journal. The ledger keeps its own time zone, whatever the file says.
-#[utoipa::path(post, path = "/v1/policies", tag = "policy", request_body = NewPolicy, responses((status = OK, body = Recorded)))]
+#[utoipa::path(post, path = "/v1/policies", tag = "policy", params(DryRun), request_body = NewPolicy, responses((status = OK, body = PolicySet)))]
 async fn set_policy(
     State(service): Shared,
     author: Author,
+    Query((dry,)): Query<(DryRun,)>,
     Body(new): Body<NewPolicy>,
-) -> Result<Json<Recorded>, Problem> {
-    let policy = Policy {
-        timezone: service.engine.state().zone.clone(),
-        ..Policy::from_toml(&new.toml).map_err(Refusal::from)?
-    };
+) -> Result<Json<PolicySet>, Problem> {
+    let (state, dry_run) = (service.engine.state(), dry.dry_run.unwrap_or(false));
+    let policy = checked(&state, &new.toml)?;
+    let items = state.policies.on(new.from.unwrap_or(state.today(service.engine.now()))).differences(&policy);
     let command = Command::SetPolicy { policy: Arc::new(policy), from: new.from, reason: new.reason };
-    Ok(Json(author.command(&service, command).await?.0))
+    Ok(Json(PolicySet { recorded: author.command_or_rehearse(&service, command, dry_run).await?.0, dry_run, items }))
+}
+
+pub(super) fn checked(state: &hourbook_core::state::State, toml: &str) -> Result<Policy, Refusal> {
+    Ok(Policy { timezone: state.zone.clone(), ..Policy::from_toml(toml)? })
 }

@@ -37,7 +37,9 @@ impl From<Refusal> for Problem {
             Refusal::UnknownAccount { .. } | Refusal::Unknown(_) => (StatusCode::NOT_FOUND, None),
             Refusal::Conflict(_) => (StatusCode::CONFLICT, None),
             Refusal::Field { field, .. } => (StatusCode::UNPROCESSABLE_ENTITY, Some(*field)),
-            Refusal::Policy(_) | Refusal::Report(_) => (StatusCode::UNPROCESSABLE_ENTITY, None),
+            Refusal::Policy(_) | Refusal::Report(_) | Refusal::OpeningBalance { .. } => {
+                (StatusCode::UNPROCESSABLE_ENTITY, None)
+            }
         };
         Self { status, detail: refusal.to_string(), field }
     }

@@ -20,7 +20,7 @@ use utoipa_axum::routes;
 
 use super::{
     Routes, Shared, blocking,
-    entries::line,
+    entries::check_exists,
     extract::{Author, Body, Query, Segment},
     paging::Window,
     problem::Problem,
@@ -36,7 +36,8 @@ pub fn routes() -> Routes {
 }
 
 fn rejection_at(engine: &Engine, seq: u64) -> Result<command::Rejection, Problem> {
-    match serde_json::from_slice(&line(engine, seq)?).map_err(Problem::internal)? {
+    check_exists(engine, seq)?;
+    match engine.entry(seq)? {
         Entry { facts: Command::Reject(rejection), .. } => Ok(rejection),
         _ => Err(Problem::new(
             StatusCode::NOT_FOUND,

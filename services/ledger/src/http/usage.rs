@@ -15,7 +15,7 @@ use hourbook_core::{
     state,
     usage::{Dimension, Filter},
 };
-use hourbook_engine::{RunQuery, UsageRow};
+use hourbook_engine::{Engine, RunQuery, UsageRow};
 use utoipa_axum::routes;
 
 use super::{Routes, Shared, blocking, extract::Query, paging::Window, problem::Problem};
@@ -55,28 +55,47 @@ async fn list_runs(
     State(service): Shared,
     Query((selection, filter, paging)): Query<(RunSelection, Filter, Paging)>,
 ) -> Result<Json<Page<Run>>, Problem> {
-    let window: Window<String> = Window::new(paging)?;
-    let after = window.after.as_deref().map(str::parse).transpose().map_err(|_| Window::<String>::wrong_cursor())?;
-    let RunSelection { job, status, flagged } = selection;
-    let query = RunQuery { filter, job, status, flagged: flagged.unwrap_or(false), after, limit: window.wanted() };
+    let window = Window::new(paging)?;
     blocking(service, move |service| {
-        let (answer, state) = (service.engine.runs(&query)?, service.engine.state());
-        let rest = answer.value.into_iter().map(|(cursor, run)| (cursor.to_string(), describe(&state, run)));
-        Ok(Json(window.page(answer.seq, rest)))
+        let (Page { seq, items, next }, state) =
+            (page_of_runs(&service.engine, &window, filter, selection)?, service.engine.state());
+        Ok(Json(Page { seq, items: items.into_iter().map(|run| describe(&state, run)).collect(), next }))
     })
     .await
 }
 
-fn describe(state: &state::State, runs::Run { facts, booked }: runs::Run) -> Run {
+pub(super) fn page_of_runs(
+    engine: &Engine,
+    window: &Window<String>,
+    filter: Filter,
+    selection: RunSelection,
+) -> Result<Page<runs::Run>, Problem> {
+    let after = window.after.as_deref().map(str::parse).transpose().map_err(|_| Window::<String>::wrong_cursor())?;
+    let RunSelection { job, status, flagged } = selection;
+    let answer = engine.runs(&RunQuery {
+        filter,
+        job,
+        status,
+        flagged: flagged.unwrap_or(false),
+        after,
+        limit: window.wanted(),
+    })?;
+    Ok(window.page(answer.seq, answer.value.into_iter().map(|(cursor, run)| (cursor.to_string(), run))))
+}
+
+pub(super) fn describe(state: &state::State, runs::Run { facts, booked }: runs::Run) -> Run {
     let amount_if = |status| if booked.status == status { booked.amount } else { Su::ZERO };
     let unpriced_because = (booked.status == Status::Unpriced).then(|| {
         let priced = price(state.policies.on(booked.day), &facts, booked.day, facts.elapsed_seconds);
-        priced.map_or_else(|cause| cause.to_string(), |_| "the policy had no rate for it when it was booked".into())
+        priced.map_or_else(
+            |cause| cause.to_string(),
+            |_| "the policy had no rate for it then; `hourbook reprice --unpriced` books it".into(),
+        )
     });
     Run {
         job: facts.shown_id(),
         raw_job: facts.job,
-        account: facts.account_or_none().clone(),
+        account: state.resolve(facts.account_or_none()).clone(),
         cluster: facts.cluster,
         user: facts.user,
         partition: facts.partition,

@@ -38,6 +38,28 @@ pub fn show(format: Format, result: &impl Serialize, for_people: impl FnOnce() -
     Ok(Exit::Success)
 }
 
+/// Prints a result that has `items`, which are what CSV shows. `for_people` is given their table, if there are any.
+pub fn show_items(
+    format: Format,
+    result: &impl Serialize,
+    columns: &[Column],
+    for_people: impl FnOnce(String) -> String,
+) -> Done {
+    let json = serde_json::to_value(result)?;
+    let items = json["items"].as_array().map_or(&[][..], Vec::as_slice);
+    if format == Format::Csv {
+        let mut list = List::new(format, columns);
+        list.push(0, items)?;
+        list.finish()?;
+        return Ok(Exit::Success);
+    }
+    show(format, &json, || for_people(if items.is_empty() { String::new() } else { table(columns, items) + "\n\n" }))
+}
+
+pub fn or_dash(value: &Option<impl ToString>) -> String {
+    value.as_ref().map_or("-".into(), ToString::to_string)
+}
+
 /// JSON and CSV are written as the items come, so a list may be of any length.
 pub struct List<'a> {
     format: Format,

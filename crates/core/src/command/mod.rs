@@ -1,5 +1,8 @@
 //! Everything that can be asked of the ledger. An entry keeps its command whole, as the facts it was decided from.
 
+mod daily;
+mod register;
+
 use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
@@ -8,6 +11,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+pub use self::{
+    daily::{Amendment, Change, Closure, MoveIn, RefundRun, Succession, Transfer},
+    register::{Nodes, RemoveNodes, StorageSale},
+};
 use crate::{
     amount::{Figure, Su},
     calendar::{Day, Instant, Zone},
@@ -72,7 +79,28 @@ pub enum Command {
     ImportTree(Tree),
     Grant(AccountName, Grant),
     Purchase(AccountName, Purchase),
-    AddHardware(AccountName, Nodes),
+    AddHardware(AccountName, Box<Nodes>),
+    /// Of the asset with that name or entry number.
+    RemoveHardware(Text, RemoveNodes),
+    SellStorage(AccountName, StorageSale),
+    Refund(RefundRun),
+    Transfer(AccountName, Transfer),
+    /// Takes back a grant, purchase, refund, hardware or storage that was entered by mistake.
+    Reverse {
+        entry: u64,
+        reason: Text,
+    },
+    Amend(AccountName, Amendment),
+    Close(AccountName, Closure),
+    Rename(AccountName, Succession),
+    Merge(AccountName, Succession),
+    MoveIn(MoveIn),
+    /// Prices a run again, by the policy that its day now has.
+    Reprice {
+        cluster: Label,
+        run: RunKey,
+        reason: Text,
+    },
     /// Posts the earliest difference between the fold and the journal.
     Settle {
         account: AccountName,
@@ -109,6 +137,19 @@ pub enum Command {
     RevokeToken {
         name: Label,
     },
+}
+
+impl Command {
+    /// The run that it names, whose job must be recalled for it.
+    pub fn run(&self) -> Option<(&Label, RunKey)> {
+        match self {
+            Self::Report(report) => Some((&report.cluster, report.key())),
+            Self::Release { cluster, run }
+            | Self::Reprice { cluster, run, .. }
+            | Self::Refund(RefundRun { cluster, run, .. }) => Some((cluster, *run)),
+            _ => None,
+        }
+    }
 }
 
 /// Registers an account, and so starts its cycle.
@@ -161,22 +202,6 @@ pub struct Purchase {
     pub order: Option<Text>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<Text>,
-}
-
-/// Like nodes that an account has bought.
-#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Nodes {
-    pub nodes: u32,
-    pub cores_per_node: u32,
-    #[serde(default)]
-    pub gpus_per_node: u32,
-    /// In all, in the policy's currency.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub price: Option<Figure>,
-    /// The day their warranty begins; today if left out.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub at: Option<Day>,
 }
 
 /// A row or message that could not be booked. Its bytes are kept outside the journal, under `id`.

@@ -1,0 +1,105 @@
+//! Refunds, transfers, reversals and repricing, and what happens to an account after it is opened.
+
+use hourbook_core::{
+    amount::Su,
+    calendar::Day,
+    lots::Lot,
+    name::{AccountName, Label, Text},
+    report::JobId,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::Recorded;
+
+#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct DryRun {
+    /// Says what would happen, and changes nothing.
+    pub dry_run: Option<bool>,
+}
+
+/// Which runs to make good. Everything given must hold, and a job or a time must be among it.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RefundOrder {
+    pub job: Option<JobId>,
+    /// Runs that were going on at or after this time: a day, a local time, or one with its offset.
+    pub from: Option<String>,
+    /// Runs that had started before this time.
+    pub to: Option<String>,
+    /// Runs on any of these nodes, as Slurm lists them.
+    pub nodes: Option<Text>,
+    /// Runs that ended so, such as `NODE_FAIL`.
+    pub state: Option<Text>,
+    pub account: Option<AccountName>,
+    pub cluster: Option<Label>,
+    pub partition: Option<Text>,
+    /// For one run only; all of its charge, if left out.
+    pub amount: Option<Su>,
+    /// The credit's first day; today if left out.
+    pub at: Option<Day>,
+    pub reason: Text,
+}
+
+/// Which runs to price again by the policy that their day now has.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RepriceOrder {
+    /// Only books runs that have no price yet.
+    #[serde(default)]
+    pub unpriced: bool,
+    /// The first day whose runs count.
+    pub from: Option<Day>,
+    /// The first day whose runs no longer count.
+    pub to: Option<Day>,
+    pub account: Option<AccountName>,
+    pub reason: Text,
+}
+
+/// What a refund or a repricing did, or would do.
+#[derive(Debug, Default, Clone, Serialize, Deserialize, ToSchema)]
+pub struct RunsChanged {
+    /// The last entry that the answer reflects.
+    pub seq: u64,
+    pub dry_run: bool,
+    pub runs: u64,
+    /// What the accounts gain in all, or lose if negative.
+    pub change: Su,
+    pub items: Vec<AccountChange>,
+    /// Why runs that were chosen were left as they are; the first 20 reasons.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct AccountChange {
+    pub account: AccountName,
+    pub runs: u64,
+    /// What it gains, or loses if negative.
+    pub change: Su,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reversal {
+    pub reason: Text,
+}
+
+/// The answer to a write that moves or ends credit.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct CreditMoved {
+    #[serde(flatten)]
+    pub recorded: Recorded,
+    pub dry_run: bool,
+    /// The lots that a transfer made or a closing ends.
+    pub lots: Vec<Lot>,
+    /// Each account concerned.
+    pub accounts: Vec<Available>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Available {
+    pub account: AccountName,
+    /// Now, or as it would be after a dry run.
+    pub available: Su,
+}

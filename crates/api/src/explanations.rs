@@ -1,0 +1,50 @@
+//! Why a job cost what it did.
+
+use hourbook_core::{
+    amount::Su,
+    calendar::Instant,
+    entry::EntryKind,
+    name::{Label, Text},
+    report::Feed,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::{policy::PolicyName, usage::Run};
+
+#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct OnCluster {
+    /// Every cluster, if left out.
+    pub cluster: Option<Label>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Explanation {
+    #[serde(flatten)]
+    pub run: Run,
+    pub memory_mib: Option<u64>,
+    /// The version that priced it.
+    pub policy: PolicyName,
+    /// The sum that gives its charge or its hold.
+    pub arithmetic: String,
+    pub refunded: Su,
+    /// Each entry that booked it, oldest first. A report that added nothing left none.
+    pub history: Vec<Step>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Step {
+    pub entry: u64,
+    pub kind: EntryKind,
+    pub recorded_at: Instant,
+    pub actor: Text,
+    /// Where the report came from, or why the run was priced again.
+    pub source: Option<String>,
+    /// This and the next two are the report's own, and null for an entry that had none.
+    pub feed: Option<Feed>,
+    pub state: Option<Text>,
+    pub elapsed_seconds: Option<u32>,
+    /// What the entry did to the account's balance.
+    pub change: Su,
+}

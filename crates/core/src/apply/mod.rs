@@ -1,0 +1,182 @@
+//! Takes an entry into the state. It never prices and never refuses.
+
+mod runs;
+mod succession;
+
+use std::sync::Arc;
+
+pub(crate) use self::runs::charge;
+use crate::{
+    account::{Account, Posted, Refund},
+    amount::Su,
+    calendar::Day,
+    command::{Amendment, Change, Command, Source},
+    entry::{Effect, Entry},
+    hardware::Stake,
+    lots::{LotEvent, Movement, Origin},
+    moving_in::MovedIn,
+    name::AccountName,
+    policy::{LotKind, Version},
+    state::State,
+    tokens::Token,
+};
+
+pub fn apply(state: &mut State, entry: &Entry) {
+    state.seq = entry.seq;
+    if let Some(Source::Kafka(position)) = &entry.source {
+        state.positions.insert((position.topic.clone(), position.partition), position.clone());
+    }
+    if let Some(Effect::Runs { .. }) = entry.effect {
+        return runs::apply_runs(state, entry);
+    }
+    apply_records(state, entry);
+    apply_accounts(state, entry);
+    apply_credit(state, entry);
+}
+
+/// An account that is not known yet is opened, unfunded and flagged.
+fn account_mut<'a>(state: &'a mut State, name: &AccountName) -> &'a mut Account {
+    Arc::make_mut(state.accounts.entry(name.clone()).or_default())
+}
+
+fn apply_records(state: &mut State, entry: &Entry) {
+    let seq = entry.seq;
+    match (&entry.facts, &entry.effect) {
+        (Command::Begin { ledger, timezone, policy }, _) => {
+            (state.ledger, state.zone) = (*ledger, timezone.clone());
+            state.policies.insert(Version { seq, from: Day::FIRST, policy: policy.clone() });
+        }
+        (Command::SetPolicy { policy, .. }, Some(Effect::Policy { from })) => {
+            state.policies.insert(Version { seq, from: *from, policy: policy.clone() });
+        }
+        (Command::Reject(_), _) => state.open_rejections += 1,
+        (Command::Resolve { .. }, _) => state.open_rejections = state.open_rejections.saturating_sub(1),
+        (Command::Gap { topic, partition, .. }, _) => {
+            state.positions.remove(&(topic.clone(), *partition));
+            state.gaps += 1;
+        }
+        (Command::CreateToken { name, role, hash, expires_at }, _) => {
+            let (name, created_at) = (name.clone(), entry.recorded_at);
+            let token = Token { name, role: *role, created_at, expires_at: *expires_at, revoked_at: None };
+            Arc::make_mut(&mut state.tokens).insert(*hash, token);
+        }
+        (Command::RevokeToken { name }, _) => {
+            for token in Arc::make_mut(&mut state.tokens).values_mut().filter(|token| token.name == *name) {
+                token.revoked_at.get_or_insert(entry.recorded_at);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn apply_accounts(state: &mut State, entry: &Entry) {
+    match (&entry.facts, &entry.effect) {
+        (Command::OpenAccount(name, opening), Some(Effect::Opened(registration))) => {
+            let account = account_mut(state, name);
+            account.registration = Some(registration.clone());
+            let branch = account.branch.get_or_insert_default();
+            branch.shares = opening.shares.unwrap_or(branch.shares);
+            if let Some(parent) = &opening.parent {
+                branch.parent = Some(parent.clone()).filter(|parent| *parent != AccountName::ROOT);
+            }
+        }
+        (Command::ImportTree(tree), _) => {
+            for (name, branch) in tree {
+                if !state.aliases.contains_key(name) {
+                    account_mut(state, name).branch = Some(branch.clone());
+                }
+            }
+        }
+        (Command::MoveIn(order), Some(Effect::MovedIn(registrations))) => {
+            let currency = state.policies.on(order.at).currency;
+            for balance in &order.balances {
+                let Some(registration) = registrations.get(&balance.account) else { continue };
+                let account = account_mut(state, &balance.account);
+                account.branch.get_or_insert_default();
+                account.registration = Some(registration.clone());
+                account.moved_in = Some(MovedIn { day: order.at, currency, balance: balance.clone() });
+            }
+        }
+        (Command::Amend(name, amendment), _) => amend(account_mut(state, name), amendment),
+        (Command::Close(name, _), Some(Effect::Closed { closing, .. })) => {
+            account_mut(state, name).closing = Some(*closing)
+        }
+        (Command::Rename(from, order) | Command::Merge(from, order), Some(Effect::Succeeded { merged_on })) => {
+            succession::succeed(state, from, &order.to, *merged_on, entry.seq);
+        }
+        _ => {}
+    }
+}
+
+fn amend(Account { terms, branch, .. }: &mut Account, Amendment { change, reason }: &Amendment) {
+    match change {
+        Change::Owner(owner) => terms.owner = Some(owner.clone()),
+        Change::Frozen(frozen) => terms.frozen = frozen.then(|| reason.clone()),
+        Change::Member { user, cap } => _ = terms.members.insert(user.clone(), *cap),
+        Change::RemoveMember(user) => {
+            _ = (terms.members.remove(user), branch.as_mut().map(|branch| branch.users.remove(user)))
+        }
+        Change::Qos { name, approved: true } => _ = terms.approved_qos.insert(name.clone()),
+        Change::Qos { name, approved: false } => _ = terms.approved_qos.remove(name),
+    }
+}
+
+fn apply_credit(state: &mut State, entry: &Entry) {
+    let seq = entry.seq;
+    let post_arrival = |account: &mut Account, day, origin: Origin, kind, amount| {
+        let arrival = Movement { day, event: LotEvent::Arrival, lot: origin.into(), kind };
+        let posted = account.posted.entry(arrival).or_insert(Posted { total: Su::ZERO, seq });
+        *posted = Posted { total: posted.total + amount, seq };
+    };
+    match (&entry.facts, &entry.effect) {
+        (Command::Grant(name, _) | Command::Purchase(name, _), Some(Effect::Deposit(deposit))) => {
+            let account = account_mut(state, name);
+            account.deposits.insert(seq, deposit.clone());
+            if !entry.postings.is_empty() {
+                post_arrival(account, deposit.starts, Origin::Entry(seq), deposit.kind, deposit.amount);
+            }
+        }
+        (Command::Refund(order), Some(Effect::Refunded { account, run, day, amount, .. })) => {
+            let (account, cluster) = (account_mut(state, account), order.cluster.clone());
+            account.refunds.insert(seq, Refund { cluster, run: *run, day: *day, asked: order.amount, amount: *amount });
+            post_arrival(account, *day, Origin::Refunds(*day), LotKind::Granted, *amount);
+        }
+        (Command::Transfer(from, order), Some(Effect::Transferred { taken, given })) => {
+            account_mut(state, from).withdrawals.extend_from_slice(taken);
+            account_mut(state, &order.to).received.extend_from_slice(given);
+        }
+        (Command::Settle { account, .. }, Some(Effect::Settled(settlement))) => {
+            account_mut(state, account).posted.insert(settlement.movement, Posted { total: settlement.total, seq });
+        }
+        (_, Some(Effect::Hardware { hardware, owners })) => {
+            for (name, percent) in owners {
+                let account = account_mut(state, name);
+                account.hardware.insert(seq, Stake { percent: *percent, hardware: (**hardware).clone() });
+                if *name == AccountName::ROOT {
+                    account.branch.get_or_insert_default();
+                }
+            }
+        }
+        (_, Some(Effect::Removed { asset, removal, accounts })) => change_families(state, accounts, |account| {
+            account.hardware.entry(*asset).and_modify(|stake| stake.hardware.removals.push(*removal));
+        }),
+        (Command::SellStorage(name, _), Some(Effect::Storage(storage))) => {
+            account_mut(state, name).storage.insert(seq, storage.clone());
+        }
+        (Command::Reverse { entry: seq, .. }, Some(Effect::Reversed { accounts })) => {
+            change_families(state, accounts, |account| {
+                let Account { deposits, hardware, storage, refunds, .. } = account;
+                _ = (deposits.remove(seq), hardware.remove(seq), storage.remove(seq), refunds.remove(seq));
+            })
+        }
+        _ => {}
+    }
+}
+
+fn change_families(state: &mut State, names: &[AccountName], mut change: impl FnMut(&mut Account)) {
+    for (place, name) in names.iter().enumerate() {
+        if !names[..place].contains(name) {
+            account_mut(state, name).change_family(&mut change);
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! One account becomes part of another, or takes a new name.
+
+use std::sync::Arc;
+
+use super::account_mut;
+use crate::{
+    account::{Account, Merged, Posted},
+    amount::Figure,
+    calendar::Day,
+    lots::Movement,
+    name::AccountName,
+    state::State,
+};
+
+pub(super) fn succeed(state: &mut State, from: &AccountName, to: &AccountName, merged_on: Option<Day>, seq: u64) {
+    let was_below = state.is_within(from, to);
+    let Some(mut old) = state.accounts.remove(from).map(Arc::unwrap_or_clone) else { return };
+    let names = state.names_of(from).cloned().collect();
+    let aliases = Arc::make_mut(&mut state.aliases);
+    aliases.values_mut().filter(|name| *name == from).for_each(|name| *name = to.clone());
+    aliases.insert(from.clone(), to.clone());
+    aliases.remove(to);
+
+    // Its place in the tree may pass to the new account, which cannot hang below itself.
+    old.branch.iter_mut().filter(|_| was_below).for_each(|branch| branch.parent = None);
+    let new = account_mut(state, to);
+    take_people(new, &mut old);
+    match merged_on {
+        Some(day) => {
+            let posted = std::mem::take(&mut old.posted).into_iter();
+            add_posted(new, posted.map(|(movement, posted)| (movement.merged_by(seq), posted)));
+            hand_over_charges(&mut old, new, day);
+            new.merged.push(Merged { seq, day, names, account: old });
+        }
+        None => lay_together(new, old),
+    }
+}
+
+fn take_people(new: &mut Account, old: &mut Account) {
+    new.holds.append(&mut old.holds);
+    let (terms, old_terms) = (&mut new.terms, std::mem::take(&mut old.terms));
+    terms.owner = terms.owner.take().or(old_terms.owner);
+    terms.frozen = terms.frozen.take().or(old_terms.frozen);
+    terms.approved_qos.extend(old_terms.approved_qos);
+    old_terms.members.into_iter().for_each(|(user, cap)| _ = terms.members.entry(user).or_insert(cap));
+    match (&mut new.branch, old.branch.take()) {
+        (Some(branch), Some(old)) => {
+            old.users.into_iter().for_each(|(user, shares)| _ = branch.users.entry(user).or_insert(shares))
+        }
+        (branch, old) => *branch = branch.take().or(old),
+    }
+}
+
+fn hand_over_charges(old: &mut Account, new: &mut Account, first: Day) {
+    old.charges.split_off(first).into_iter().for_each(|(day, amount)| new.charges.add(day, amount));
+}
+
+fn add_posted(new: &mut Account, posted: impl Iterator<Item = (Movement, Posted)>) {
+    for (movement, old) in posted {
+        new.posted.entry(movement).and_modify(|both| both.total += old.total).or_insert(old);
+    }
+}
+
+/// At most one of the two has a cycle, so no grant comes twice.
+fn lay_together(new: &mut Account, mut old: Account) {
+    hand_over_charges(&mut old, new, Day::FIRST);
+    add_posted(new, old.posted.into_iter());
+    new.registration = new.registration.take().or(old.registration);
+    new.moved_in = new.moved_in.take().or(old.moved_in);
+    new.closing = new.closing.or(old.closing);
+    new.deposits.append(&mut old.deposits);
+    new.storage.append(&mut old.storage);
+    new.refunds.append(&mut old.refunds);
+    new.received.append(&mut old.received);
+    new.withdrawals.append(&mut old.withdrawals);
+    new.merged.append(&mut old.merged);
+    for (seq, mut stake) in old.hardware {
+        let own = new.hardware.get(&seq).map(|own| own.percent);
+        stake.percent = Figure::sum(own.into_iter().chain([stake.percent])).unwrap_or(stake.percent);
+        new.hardware.insert(seq, stake);
+    }
+}

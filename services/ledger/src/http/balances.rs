@@ -1,0 +1,116 @@
+//! What accounts have, and where they are heading.
+
+use std::collections::BTreeMap;
+
+use axum::{Json, extract::State};
+use hourbook_api::{
+    Page, Paging, Stated,
+    accounts::{AccountQuery, At, BalanceDetail, MemberUse, WithMembers},
+};
+use hourbook_core::{
+    account::Account,
+    amount::Su,
+    balance::{Balance, balance, holds},
+    calendar::Day,
+    fold::Horizon,
+    name::AccountName,
+    outlook::outlook,
+    register,
+    usage::{Dimension, Filter},
+};
+use hourbook_engine::Engine;
+use utoipa_axum::routes;
+
+use super::{
+    Routes, Shared,
+    accounts::page_of,
+    blocking,
+    extract::{Query, Segment},
+    problem::Problem,
+};
+
+/// Of one account in one answer, those that hold most first. `GET /v1/runs?status=held` has them all.
+const HOLDS_SHOWN: usize = 100;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(get_balance)).routes(routes!(list_balances))
+}
+
+/// What an account has, now or on any day, and where it is heading. A day ahead assumes no more use.
+#[utoipa::path(get, path = "/v1/accounts/{name}/balance", tag = "balances", params(("name" = AccountName, Path), At, WithMembers), responses((status = OK, body = Stated<BalanceDetail>)))]
+async fn get_balance(
+    State(service): Shared,
+    Segment(name): Segment<AccountName>,
+    Query((At { at }, with)): Query<(At, WithMembers)>,
+) -> Result<Json<Stated<BalanceDetail>>, Problem> {
+    // Only members' use needs the views, and so may have to wait for the writer.
+    match with.members.unwrap_or(false) {
+        true => blocking(service, move |service| detail(&service.engine, &name, at, true)).await,
+        false => detail(&service.engine, &name, at, false),
+    }
+}
+
+fn detail(
+    engine: &Engine,
+    name: &AccountName,
+    at: Option<Day>,
+    with_members: bool,
+) -> Result<Json<Stated<BalanceDetail>>, Problem> {
+    let (state, now) = (engine.state(), engine.now());
+    let (account, horizon) = (state.account(name)?, at.map_or(Horizon::EndOf(state.today(now)), Horizon::StartOf));
+    let balance = balance(&state, name, account, at, now);
+    let mut holding: Vec<_> = holds(&state, account, at, now).collect();
+    holding.sort_by_key(|hold| std::cmp::Reverse(hold.amount));
+    let mut warnings = register::warnings(&state, account, horizon.day());
+    warnings.extend(account.terms.frozen.iter().map(|reason| format!("it is frozen: {reason}")));
+    warnings.extend(account.closing.iter().map(|closing| format!("it is closed after {}", closing.day)));
+    let value = BalanceDetail {
+        running_jobs: holding.len(),
+        holds: holding.into_iter().take(HOLDS_SHOWN).cloned().collect(),
+        outlook: outlook(account, &state.policies, horizon, balance.period.as_ref()),
+        members: with_members.then(|| members(engine, account, &balance, at)).transpose()?,
+        warnings,
+        balance,
+    };
+    Ok(Json(Stated { seq: state.seq, value }))
+}
+
+/// Every member, and anyone else who was charged.
+fn members(engine: &Engine, account: &Account, balance: &Balance, at: Option<Day>) -> Result<Vec<MemberUse>, Problem> {
+    let from = balance.period.as_ref().map(|period| period.starts);
+    let filter = Filter { account: Some(balance.account.clone()), from, to: at, ..Filter::default() };
+    let mut used: BTreeMap<Option<String>, Su> =
+        account.members().into_iter().map(|user| (Some(user.to_string()), Su::ZERO)).collect();
+    used.extend(
+        engine
+            .usage(&filter, &[Dimension::User])?
+            .value
+            .into_iter()
+            .map(|mut row| (row.keys.pop().flatten(), row.measures.charged)),
+    );
+    let (state, mut held) = (engine.state(), BTreeMap::<_, Su>::new());
+    for hold in holds(&state, account, at, engine.now()) {
+        let user = hold.user.as_ref().map(ToString::to_string);
+        used.entry(user.clone()).or_default();
+        *held.entry(user).or_default() += hold.amount;
+    }
+    let each = used.into_iter().map(|(user, used)| {
+        let cap = user.as_deref().and_then(|user| *account.terms.members.get(user)?);
+        let held = held.get(&user).copied().unwrap_or_default();
+        MemberUse { user, used, held, cap, available: balance.available_under(cap, used + held) }
+    });
+    Ok(each.collect())
+}
+
+/// Every account's balance, in order of name.
+#[utoipa::path(get, path = "/v1/balances", tag = "balances", params(AccountQuery, At, Paging), responses((status = OK, body = Page<Balance>)))]
+async fn list_balances(
+    State(service): Shared,
+    Query((query, At { at }, paging)): Query<(AccountQuery, At, Paging)>,
+) -> Result<Json<Page<Balance>>, Problem> {
+    blocking(service, move |service| {
+        let (state, now) = (service.engine.state(), service.engine.now());
+        page_of(&state, &query, paging, |name, account| balance(&state, name, account, at, now)).map(Json)
+    })
+    .await
+}
