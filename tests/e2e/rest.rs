@@ -14,7 +14,9 @@ use crate::harness::{Job, Ledger, Ran, Served, answer, capture, eventually, has,
 fn operations(served: &Served) -> Vec<(Method, String)> {
     let (_, description) = answer(served.request(Method::GET, "/v1/openapi.json"));
     let paths = description["paths"].as_object().unwrap().iter();
-    let filled = |path: &str| path.replace("{name}", "nobody").replace("{seq}", "1").replace("{entry}", "1");
+    let filled = |path: &str| {
+        path.replace("{name}", "nobody").replace("{seq}", "1").replace("{entry}", "1").replace("{job}", "1")
+    };
     paths
         .flat_map(|(path, item)| {
             item.as_object().unwrap().keys().map(|method| (method.to_uppercase().parse().unwrap(), filled(path)))
@@ -63,9 +65,12 @@ fn each_role_may_write_only_what_is_its_own() {
     let [admin, finance, inspector, auditor, agent] =
         ["admin", "finance", "inspector", "auditor", "agent"].map(|role| ledger.token(role));
     assert_eq!(allowed(&admin, true).len() + allowed(&admin, false).len(), operations.len());
-    assert_eq!(allowed(&finance, false), ["/v1/accounts/nobody/purchases"]);
+    // These take a file by POST, and append nothing.
+    let trials = ["/v1/comparisons", "/v1/policy-differences", "/v1/simulations"];
+    let writes = |token| allowed(token, false).into_iter().filter(|route| !trials.contains(route)).collect::<Vec<_>>();
+    assert_eq!(writes(&finance), ["/v1/accounts/nobody/purchases", "/v1/accounts/nobody/storage"]);
     assert_eq!(allowed(&agent, false), ["/v1/imports"]);
-    assert_eq!((allowed(&inspector, false), allowed(&auditor, false)), (vec![], vec![]));
+    assert_eq!((allowed(&inspector, false), allowed(&auditor, false)), (vec![], trials.into()));
 
     let (inspectors, auditors) = (allowed(&inspector, true), allowed(&auditor, true));
     assert!(

@@ -137,3 +137,18 @@ pub struct Deposited {
     /// Now.
     pub available: Su,
 }
+
+/// One account as one of its users sees it. Use is that of the present period, or all of it if there is no cycle.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct UserBalance {
+    pub account: AccountName,
+    /// The user's own.
+    pub used: Su,
+    pub account_used: Su,
+    /// The account's use and balance together.
+    pub limit: Su,
+    pub cap: Option<Su>,
+    /// To this user.
+    pub available: Su,
+    pub next_reallocation: Option<Day>,
+}

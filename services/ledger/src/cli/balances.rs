@@ -4,7 +4,12 @@ use hourbook_api::{
     accounts::{AccountQuery, At, BalanceDetail, WithMembers},
     reallocations::{ReallocationQuery, Reallocations},
 };
-use hourbook_core::{amount::Su, calendar::Day, name::AccountName, outlook::PACE_DAYS};
+use hourbook_core::{
+    amount::Su,
+    calendar::Day,
+    name::{AccountName, Text},
+    outlook::PACE_DAYS,
+};
 use serde_json::Value;
 
 use super::{
@@ -25,6 +30,9 @@ pub struct ShowBalance {
     /// List this account and all below it
     #[arg(long, value_name = "NAME", conflicts_with = "name")]
     subtree: Option<AccountName>,
+    /// List this user's accounts, with their own use beside each account's
+    #[arg(long, short, conflicts_with_all = ["name", "subtree"])]
+    user: Option<Text>,
 }
 
 pub const BALANCE_COLUMNS: [Column; 8] = [
@@ -62,11 +70,24 @@ const MEMBER_COLUMNS: [Column; 5] = [
     Column("AVAILABLE", "available", Style::Su),
 ];
 
+const USER_COLUMNS: [Column; 7] = [
+    Column("ACCOUNT", "account", Style::Text),
+    Column("OWN USE", "used", Style::Su),
+    Column("ACCOUNT'S USE", "account_used", Style::Su),
+    Column("LIMIT", "limit", Style::Su),
+    Column("CAP", "cap", Style::Su),
+    Column("AVAILABLE", "available", Style::Su),
+    Column("NEXT REALLOCATION", "next_reallocation", Style::Text),
+];
+
 const HOLDS_SHOWN: usize = 10;
 
 impl ShowBalance {
     pub fn run(self, session: &Session) -> Done {
-        let Self { name, at, subtree } = self;
+        let Self { name, at, subtree, user } = self;
+        if let Some(user) = user {
+            return session.list(&["users", user.as_str(), "balances"], query!(At { at }), &USER_COLUMNS, None);
+        }
         let Some(name) = name else {
             return session.list(
                 &["balances"],

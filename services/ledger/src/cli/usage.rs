@@ -3,6 +3,7 @@ use hourbook_api::{
     Stated,
     accounts::At,
     policy::PolicyVersion,
+    status::LedgerStatus,
     usage::{FairshareQuery, Grouping, RunSelection},
 };
 use hourbook_core::{
@@ -86,7 +87,7 @@ impl Usage {
 
 /// List runs, the latest start first
 #[derive(Args)]
-#[command(after_help = "Example:\n  hourbook jobs --account kelp-lab --from 2026-06-01")]
+#[command(after_help = "Example:\n  hourbook jobs --account kelp-lab --days 30")]
 pub struct Jobs {
     /// Only the runs of this job, such as 4401 or 4400_7
     #[arg(value_name = "JOBID")]
@@ -97,6 +98,9 @@ pub struct Jobs {
     /// Only those whose reports contradict each other, or that are overdue
     #[arg(long)]
     flagged: bool,
+    /// Only those that started in the last so many days, today included
+    #[arg(long, value_name = "N", conflicts_with = "from", value_parser = clap::value_parser!(u16).range(1..))]
+    days: Option<u16>,
     #[command(flatten)]
     filter: FilterFlags,
     #[command(flatten)]
@@ -130,7 +134,11 @@ fn standing(run: &Value) -> String {
 }
 
 impl Jobs {
-    pub fn run(self, session: &Session) -> Done {
+    pub fn run(mut self, session: &Session) -> Done {
+        if let Some(days) = self.days {
+            self.filter.from =
+                Some(session.client.get::<LedgerStatus>(&["status"], &())?.today.plus_days(1 - i32::from(days)));
+        }
         let selection = RunSelection { job: self.job, status: self.status, flagged: Some(self.flagged) };
         session.list(&["runs"], query!(selection, self.filter), &RUN_COLUMNS, self.length.most())
     }

@@ -1,11 +1,11 @@
 //! What accounts have, and where they are heading.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use axum::{Json, extract::State};
 use hourbook_api::{
     Page, Paging, Stated,
-    accounts::{AccountQuery, At, BalanceDetail, MemberUse, WithMembers},
+    accounts::{AccountQuery, At, BalanceDetail, MemberUse, UserBalance, WithMembers},
 };
 use hourbook_core::{
     account::Account,
@@ -13,7 +13,7 @@ use hourbook_core::{
     balance::{Balance, balance, holds},
     calendar::Day,
     fold::Horizon,
-    name::AccountName,
+    name::{AccountName, Text},
     outlook::outlook,
     register,
     usage::{Dimension, Filter},
@@ -26,6 +26,7 @@ use super::{
     accounts::page_of,
     blocking,
     extract::{Query, Segment},
+    paging::Window,
     problem::Problem,
 };
 
@@ -33,7 +34,7 @@ use super::{
 const HOLDS_SHOWN: usize = 100;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(get_balance)).routes(routes!(list_balances))
+    Routes::new().routes(routes!(get_balance)).routes(routes!(list_balances)).routes(routes!(user_balances))
 }
 
 /// What an account has, now or on any day, and where it is heading. A day ahead assumes no more use.
@@ -111,6 +112,43 @@ async fn list_balances(
     blocking(service, move |service| {
         let (state, now) = (service.engine.state(), service.engine.now());
         page_of(&state, &query, paging, |name, account| balance(&state, name, account, at, now)).map(Json)
+    })
+    .await
+}
+
+/// Each account that a user is a member of or was charged on, as `sbank balance statement` shows them.
+#[utoipa::path(get, path = "/v1/users/{name}/balances", tag = "balances", params(("name" = Text, Path), At, Paging), responses((status = OK, body = Page<UserBalance>)))]
+async fn user_balances(
+    State(service): Shared,
+    Segment(user): Segment<Text>,
+    Query((At { at }, paging)): Query<(At, Paging)>,
+) -> Result<Json<Page<UserBalance>>, Problem> {
+    let window = Window::new(paging)?;
+    blocking(service, move |service| {
+        let engine = &service.engine;
+        let charged_on =
+            engine.usage(&Filter { user: Some(user.clone()), ..Filter::default() }, &[Dimension::Account])?.value;
+        let charged_on: BTreeSet<String> =
+            charged_on.into_iter().filter_map(|mut row| row.keys.pop().flatten()).collect();
+        let (state, mut rows) = (engine.state(), Vec::new());
+        let theirs = state
+            .accounts
+            .iter()
+            .filter(|(name, account)| charged_on.contains(name.as_str()) || account.members().contains(&user));
+        for (name, account) in theirs.filter(|(name, _)| window.is_ahead(*name)).take(window.wanted()) {
+            let balance = balance(&state, name, account, at, engine.now());
+            let members = members(engine, account, &balance, at)?;
+            let account_used = members.iter().map(|member| member.used).sum();
+            let own = members.into_iter().find(|member| member.user.as_deref() == Some(user.as_str()));
+            let (used, cap, available) =
+                own.map_or((Su::ZERO, None, balance.available), |own| (own.used, own.cap, own.available));
+            let (limit, next_reallocation) = (account_used + balance.balance, balance.period.map(|period| period.ends));
+            rows.push((
+                name.clone(),
+                UserBalance { account: name.clone(), used, account_used, limit, cap, available, next_reallocation },
+            ));
+        }
+        Ok(Json(window.page(state.seq, rows)))
     })
     .await
 }
