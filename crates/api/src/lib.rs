@@ -7,6 +7,7 @@ pub mod entries;
 pub mod explanations;
 pub mod hardware;
 pub mod imports;
+pub mod moving_in;
 pub mod policy;
 pub mod reallocations;
 pub mod rejections;

@@ -13,6 +13,7 @@ mod import;
 mod init;
 mod journal;
 mod lifecycle;
+mod moving_in;
 mod output;
 mod policy;
 mod rejected;
@@ -62,6 +63,8 @@ enum Command {
     Rejected(rejected::Rejected),
     #[command(subcommand)]
     Account(accounts::Accounts),
+    MoveIn(moving_in::MoveIn),
+    Compare(moving_in::Compare),
     Grant(deposits::GiveGrant),
     Purchase(deposits::Sell),
     #[command(subcommand)]
@@ -148,6 +151,8 @@ fn run(command: Command, globals: &Globals) -> Done {
         Command::Reprice(reprice) => Session::run(globals, |session| reprice.run(session)),
         Command::Explain(explain) => Session::run(globals, |session| explain.run(session)),
         Command::Utilisation(utilisation) => Session::run(globals, |session| utilisation.run(session)),
+        Command::MoveIn(move_in) => move_in.run(globals),
+        Command::Compare(compare) => compare.run(globals),
         Command::Import(import) => import.run(globals),
         Command::Status(status) => Session::run(globals, |session| status.run(session)),
         Command::Rejected(rejected) => Session::run(globals, |session| rejected.run(session)),

@@ -9,6 +9,7 @@ mod explanations;
 mod extract;
 mod hardware;
 mod imports;
+mod moving_in;
 pub mod openapi;
 mod paging;
 mod policy;
@@ -59,6 +60,7 @@ fn routes() -> Routes {
         usage::routes(),
         entries::routes(),
         imports::routes(),
+        moving_in::routes(),
         rejections::routes(),
         policy::routes(),
         tokens::routes(),

@@ -1,0 +1,58 @@
+//! Opening balances from another bank, and comparisons with it.
+
+use hourbook_core::{amount::Su, calendar::Day};
+pub use hourbook_sheets::{
+    DateOrder, DecimalMark, Reading,
+    comparison::{Comparison, Discrepancy},
+    openings::OpeningTotals,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Recorded;
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OpeningSheet {
+    /// The text of the file, up to 8 MiB.
+    pub csv: String,
+    /// The figures are those of this day's beginning.
+    pub at: Day,
+    /// Takes the place of an account's earlier opening.
+    #[serde(default)]
+    pub replace: bool,
+    #[serde(default)]
+    pub reading: Reading,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct MovedIn {
+    #[serde(flatten)]
+    pub recorded: Recorded,
+    pub dry_run: bool,
+    pub at: Day,
+    /// In the file.
+    pub accounts: usize,
+    /// Those of them that had not moved in with these figures before.
+    pub moved_in: usize,
+    /// Of the whole file.
+    #[serde(flatten)]
+    pub totals: OpeningTotals,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ComparisonSheet {
+    /// The text of the file, up to 8 MiB.
+    pub csv: String,
+    /// The figures are those of this day's beginning; of now, if left out.
+    pub at: Option<Day>,
+    /// The first day that `used` counts; that of each account's period, if left out.
+    pub used_from: Option<Day>,
+    /// The largest difference that passes; 0 if left out.
+    #[serde(default)]
+    pub tolerance: Su,
+    #[serde(default)]
+    pub reading: Reading,
+}

@@ -1,0 +1,35 @@
+//! Another bank's figures, read from CSV as a spreadsheet saves it.
+//!
+//! Nothing is guessed: what has two readings is a fault that names the option which settles it, and whatever is passed
+//! over is named in a warning.
+
+mod column;
+pub mod comparison;
+mod date;
+mod fault;
+mod number;
+pub mod openings;
+mod sheet;
+mod table;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub use self::{date::DateOrder, fault::Faults, number::DecimalMark};
+
+pub const LONGEST_TEXT_BYTES: usize = 8 << 20;
+/// Keeps the entry of a move within the journal's longest line.
+pub const MOST_ROWS: usize = 50_000;
+pub const MOST_COLUMNS: usize = 200;
+
+/// What a file may leave open.
+#[derive(Debug, Default, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Reading {
+    /// The order in a date such as 01/02/2024, if no other date of the file shows it.
+    pub dates: Option<DateOrder>,
+    /// The decimal mark in a number such as 1.234, if no other number of the file shows it.
+    pub decimal: Option<DecimalMark>,
+    /// The headings of columns to leave out.
+    pub ignore: Vec<String>,
+}

@@ -1,0 +1,73 @@
+//! Numbers as a spreadsheet shows them.
+
+use hourbook_core::{amount::Su, words};
+use rust_decimal::Decimal;
+
+words! {
+    /// What comes before the decimals.
+    DecimalMark { Point = "point", Comma = "comma" }
+}
+
+const SIGNS: [char; 6] = ['$', '€', '£', '¥', '₹', '₩'];
+/// Listed, since other letters beside a number may scale it, as in "12 mil".
+const CODES: [&str; 16] =
+    ["usd", "eur", "gbp", "aud", "cad", "nzd", "chf", "jpy", "cny", "inr", "sek", "nok", "dkk", "pln", "brl", "sgd"];
+
+/// A number taken apart, before its marks have a meaning.
+pub(crate) struct Number {
+    is_negative: bool,
+    digits: String,
+    /// Its sign or code, in capitals.
+    pub currency: Option<String>,
+}
+
+impl Number {
+    pub fn of(cell: &str) -> Option<Self> {
+        let cell = Some(cell).filter(|cell| cell.len() <= 60)?.replace(['−', '–'], "-").to_lowercase();
+        let first = cell.find(|c: char| c.is_ascii_digit() || matches!(c, '.' | ','))?;
+        let last = cell.rfind(|c: char| c.is_ascii_digit())?;
+        let digits = cell.get(first..=last)?.replace(|c: char| c.is_whitespace() || matches!(c, '\'' | '’'), " ");
+        let around = format!("{}{}", &cell[..first], cell[last + 1..].trim_start_matches('.'));
+        let signs: String = around.matches(['-', '+', '(', ')']).collect();
+        let unit = around.replace(|c: char| c.is_whitespace() || "-+()".contains(c), "");
+        let is_currency = CODES.contains(&unit.as_str())
+            || unit.strip_suffix(SIGNS).is_some_and(|country| ["", "us", "a", "au", "c", "ca"].contains(&country));
+        let is_sound = ["", "+", "-", "()"].contains(&signs.as_str())
+            && (is_currency || ["", "su", "sus"].contains(&unit.as_str()));
+        let is_negative = matches!(signs.as_str(), "-" | "()");
+        is_sound.then(|| Self { is_negative, digits, currency: is_currency.then(|| unit.to_uppercase()) })
+    }
+
+    /// Rounded half to even to six places, since a spreadsheet's 0.30000000000000004 means 0.3.
+    pub fn value(&self, mark: DecimalMark) -> Option<Su> {
+        let (point, thousands) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
+        let (whole, decimals) = self.digits.split_once(point).unwrap_or((&self.digits, "0"));
+        let groups: Vec<&str> = whole.split([thousands, ' ']).collect();
+        let is_grouped = match groups[..] {
+            // India groups by two above the thousands.
+            [first, ref middle @ .., last] => {
+                (1..=3).contains(&first.len())
+                    && !first.starts_with('0')
+                    && last.len() == 3
+                    && [2, 3].iter().any(|width| middle.iter().all(|group| group.len() == *width))
+            }
+            _ => true,
+        };
+        let whole = groups.concat();
+        if !is_grouped || !whole.bytes().chain(decimals.bytes()).all(|byte| byte.is_ascii_digit()) {
+            return None;
+        }
+        let amount: Su =
+            format!("0{whole}.{decimals}").parse::<Decimal>().ok()?.round_dp(6).to_string().parse().ok()?;
+        (amount <= Su::LARGEST).then(|| if self.is_negative { -amount } else { amount })
+    }
+
+    /// The mark, if only one reads it.
+    pub fn shows(&self) -> Option<DecimalMark> {
+        match (self.value(DecimalMark::Point), self.value(DecimalMark::Comma)) {
+            (Some(_), None) => Some(DecimalMark::Point),
+            (None, Some(_)) => Some(DecimalMark::Comma),
+            _ => None,
+        }
+    }
+}

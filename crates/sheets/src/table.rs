@@ -1,0 +1,174 @@
+//! Text into rows of cells, under the header that names them.
+
+use csv::{ReaderBuilder, StringRecord};
+use hourbook_core::spelling::quoted;
+
+use crate::{
+    Faults, LONGEST_TEXT_BYTES, MOST_COLUMNS, MOST_ROWS,
+    column::{Column, plain},
+    fault::Warnings,
+};
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+const MOST_TITLE_ROWS: usize = 30;
+/// Put after the text. A quote that is never closed swallows it, which the `csv` crate does not report.
+const LAST_ROW: &str = "\0";
+
+pub(crate) struct Row {
+    pub line: u64,
+    cells: StringRecord,
+}
+
+impl Row {
+    pub fn cell(&self, place: usize) -> &str {
+        let is_padding = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}');
+        let cell = self.cells.get(place).unwrap_or("").trim_matches(is_padding);
+        // Quotes after a space are left in by the parser; the other two keep a spreadsheet from converting text.
+        let unquoted = cell.strip_prefix('=').unwrap_or(cell).strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        unquoted.or(cell.strip_prefix('\'').map(|rest| rest.trim_end_matches('\''))).unwrap_or(cell)
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &str> {
+        (0..self.cells.len()).map(|place| self.cell(place))
+    }
+
+    pub fn filled(&self) -> impl Iterator<Item = &str> {
+        self.cells().filter(|cell| !cell.is_empty())
+    }
+
+    /// A sentence by itself, or a comment.
+    fn is_remark(&self) -> bool {
+        let Some(first) = self.filled().next() else { return false };
+        first.starts_with("# ") || self.filled().count() == 1 && (first.contains(' ') || first.starts_with('#'))
+    }
+
+    /// As under the header of a printed table.
+    fn is_rule(&self) -> bool {
+        self.filled().all(|cell| cell.len() > 2 && cell.chars().all(|c| "-=:+".contains(c)))
+    }
+}
+
+pub(crate) struct Table {
+    pub header_line: u64,
+    /// Each known column with its place in a row.
+    pub columns: Vec<(Column, usize)>,
+    pub rows: Vec<Row>,
+}
+
+impl Table {
+    pub fn read(text: &str, known: &[Column], ignore: &[String], warnings: &mut Warnings) -> Result<Self, Faults> {
+        if text.len() > LONGEST_TEXT_BYTES {
+            return Err(Faults::one(1, "the file has over 8 MiB; split it by account"));
+        }
+        if text.contains('\0') {
+            return Err(Faults::one(1, "this is not text; if it is a workbook, save it as CSV UTF-8"));
+        }
+        let text = format!("{}\n{LAST_ROW}", text.replace("\r\n", "\n").replace('\r', "\n"));
+        let (separator, titles) = find_header(&text, known).ok_or_else(|| {
+            let names = names(known);
+            Faults::one(1, format!("no row is a header; begin with one that names account and some of: {names}"))
+        })?;
+        let mut rows: Vec<Row> = rows(&text, separator).take(titles + MOST_ROWS + 3).collect();
+        match rows.pop() {
+            Some(last) if rows.len() > titles + MOST_ROWS + 1 => {
+                return Err(Faults::one(last.line, "the file has over 50,000 rows; split it by account"));
+            }
+            Some(last) if last.cell(0) == LAST_ROW => {}
+            last => return Err(Faults::one(last.map_or(1, |row| row.line), "a quote is never closed; close it")),
+        }
+        let mut rows = rows.into_iter();
+        rows.by_ref().take(titles).for_each(|title| warnings.add(title.line, "passed over, as a title"));
+        let header = rows.next().ok_or_else(|| Faults::one(1, "the file is empty"))?;
+        if header.cells.len() > MOST_COLUMNS {
+            return Err(Faults::one(header.line, "there are over 200 columns; delete those that are not needed"));
+        }
+        let mut rows: Vec<Row> = rows.filter(|row| !row.is_rule() && !row.filled().eq(header.filled())).collect();
+        for remark in rows.extract_if(.., |row| row.is_remark()) {
+            warnings.add(remark.line, "passed over, as a remark");
+        }
+        let mut faults = Faults::default();
+        check_widths(&header, &rows, &mut faults);
+        let columns = name_columns(&header, &rows, known, ignore, &mut faults);
+        faults.or(Self { header_line: header.line, columns, rows })
+    }
+
+    pub fn place(&self, column: Column) -> Option<usize> {
+        self.columns.iter().find(|(known, _)| *known == column).map(|(_, place)| *place)
+    }
+}
+
+/// Those that are not empty.
+fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
+    let reader =
+        ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    // Text in memory, with rows of any width, gives no errors.
+    let rows = reader.into_records().flatten().map(|cells| {
+        let (line, byte) = cells.position().map_or((1, 0), |position| (position.line(), position.byte()));
+        // A position lies before the empty lines that the parser skipped.
+        let skipped = text.as_bytes().iter().skip(byte as usize).take_while(|byte| **byte == b'\n').count();
+        Row { line: line + skipped as u64, cells }
+    });
+    rows.filter(|row| row.filled().next().is_some())
+}
+
+/// The separator, and how many rows lie above the first that names the most columns.
+fn find_header(text: &str, known: &[Column]) -> Option<(u8, usize)> {
+    let candidates = SEPARATORS.into_iter().flat_map(|separator| {
+        rows(text, separator).take(MOST_TITLE_ROWS + 1).enumerate().filter_map(move |(above, row)| {
+            let named: Vec<_> = row.filled().take(MOST_COLUMNS).filter_map(|cell| Column::among(known, cell)).collect();
+            let is_header = named.contains(&Column::Account) && row.filled().count() > 1;
+            is_header.then_some((std::cmp::Reverse(named.len()), above, separator))
+        })
+    });
+    candidates.min().map(|(_, above, separator)| (separator, above))
+}
+
+/// An unquoted 12,500 moves every later cell along, even where the cell that it pushes out is empty.
+fn check_widths(header: &Row, rows: &[Row], faults: &mut Faults) {
+    let width = header.cells.len();
+    let all_end_in_a_separator = rows.iter().all(|row| row.cells.len() == width + 1 && row.cell(width).is_empty());
+    for row in rows.iter().filter(|row| row.cells.len() > width && !all_end_in_a_separator) {
+        let cells = row.cells.len();
+        faults
+            .add(row.line, format!("it has {cells} cells and the header {width}; quote any that holds the separator"));
+    }
+}
+
+fn name_columns(
+    header: &Row,
+    rows: &[Row],
+    known: &[Column],
+    ignore: &[String],
+    faults: &mut Faults,
+) -> Vec<(Column, usize)> {
+    let ignore: Vec<String> = ignore.iter().map(|heading| plain(heading)).collect();
+    let (mut columns, mut unknown) = (Vec::<(Column, usize)>::new(), Vec::new());
+    for (place, heading) in header.cells().enumerate() {
+        let by_number = format!("column{}", place + 1);
+        let name = if plain(heading).is_empty() { &by_number } else { heading };
+        if ignore.contains(&plain(name)) || ignore.contains(&by_number) {
+            continue;
+        }
+        match Column::among(known, heading) {
+            Some(column) if let Some((_, first)) = columns.iter().find(|(taken, _)| *taken == column) => {
+                let both = format!("{} and {}", quoted(header.cell(*first)), quoted(heading));
+                faults.add(header.line, format!("{both} both mean {}; give --ignore {by_number}", column.name()));
+            }
+            Some(column) => columns.push((column, place)),
+            None if rows.iter().all(|row| row.cell(place).is_empty()) => {}
+            None => unknown.push(quoted(name)),
+        }
+    }
+    if !unknown.is_empty() {
+        let remedy = format!("rename each to one of [{}], or give --ignore {}", names(known), unknown.join(","));
+        faults.add(header.line, format!("unknown columns: {}; {remedy}", unknown.join(", ")));
+    }
+    if !columns.iter().any(|(column, _)| *column == Column::Account) {
+        faults.add(header.line, "the account column is needed; take it out of --ignore");
+    }
+    columns
+}
+
+fn names(columns: &[Column]) -> String {
+    columns.iter().map(|column| column.name()).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,104 @@
+//! Opening balances from another bank, and comparisons with it.
+
+use axum::{
+    Json,
+    extract::{DefaultBodyLimit, State},
+    http::StatusCode,
+};
+use hourbook_api::{
+    Stated,
+    corrections::DryRun,
+    moving_in::{Comparison, ComparisonSheet, MovedIn, OpeningSheet},
+};
+use hourbook_core::{
+    amount::Su,
+    command::{Command, MoveIn, Request},
+    decide::{Recalled, decide},
+    entry::Effect,
+    name::Text,
+    refusal::Refusal,
+};
+use hourbook_engine::Engine;
+use hourbook_sheets::{
+    Faults, LONGEST_TEXT_BYTES,
+    comparison::{self, Terms},
+    openings::{self, OpeningTotals, Openings},
+};
+use utoipa_axum::routes;
+
+use super::{
+    Routes, Shared, blocking,
+    extract::{Author, Body, Query},
+    problem::Problem,
+};
+
+pub fn routes() -> Routes {
+    // JSON doubles each quote, tab and line end.
+    let limit = DefaultBodyLimit::max(2 * LONGEST_TEXT_BYTES);
+    Routes::new().routes(routes!(move_in)).routes(routes!(compare)).layer(limit)
+}
+
+impl From<Faults> for Problem {
+    fn from(faults: Faults) -> Self {
+        Self::new(
+            StatusCode::UNPROCESSABLE_ENTITY,
+            format!("the file is not taken, and nothing was changed:\n{faults}"),
+        )
+    }
+}
+
+/// Opens accounts with what another bank says they have: all of them, or none. Safe to repeat.
+#[utoipa::path(post, path = "/v1/opening-balances", tag = "moving in", params(DryRun), request_body = OpeningSheet, responses((status = OK, body = MovedIn)))]
+async fn move_in(
+    State(service): Shared,
+    Query((DryRun { dry_run },)): Query<(DryRun,)>,
+    author: Author,
+    Body(sheet): Body<OpeningSheet>,
+) -> Result<Json<MovedIn>, Problem> {
+    let (at, replace, dry_run, actor) = (sheet.at, sheet.replace, dry_run.unwrap_or(false), author.actor.clone());
+    let read = blocking(service.clone(), move |service| {
+        let state = service.engine.state();
+        let openings = openings::read(&sheet.csv, &sheet.reading, state.policies.on(at), at)?;
+        check_each(&service.engine, &sheet, &openings, &actor)?;
+        Ok((OpeningTotals::of(&openings.balances, state.policies.on(at)), openings))
+    });
+    let (totals, Openings { balances, warnings, .. }) = read.await?;
+    let (accounts, command) = (balances.len(), Command::MoveIn(MoveIn { at, replace, balances }));
+    let (recorded, entry, _) = author.command_or_rehearse(&service, command, dry_run).await?;
+    let moved_in =
+        if let Some(Effect::MovedIn(opened)) = entry.and_then(|entry| entry.effect) { opened.len() } else { 0 };
+    Ok(Json(MovedIn { recorded, dry_run, at, accounts, moved_in, totals, warnings }))
+}
+
+/// The rules stop at the first account that they refuse, so each is put to them alone, to list every line at fault.
+fn check_each(engine: &Engine, sheet: &OpeningSheet, openings: &Openings, actor: &Text) -> Result<(), Problem> {
+    let (state, now, mut faults) = (engine.state(), engine.now(), Faults::default());
+    for (balance, line) in openings.balances.iter().zip(&openings.lines) {
+        let order = MoveIn { at: sheet.at, replace: sheet.replace, balances: vec![balance.clone()] };
+        let request = Request { actor: actor.clone(), source: None, command: Command::MoveIn(order) };
+        match decide(&state, &Recalled::default(), &request, now) {
+            Ok(_) => {}
+            Err(refusal @ Refusal::OpeningBalance { .. }) => faults.add(*line, refusal),
+            Err(refusal) => return Err(refusal.into()),
+        }
+    }
+    if faults.count() == 0 { Ok(()) } else { Err(faults.into()) }
+}
+
+/// Holds another bank's figures against the ledger's, account by account. It changes nothing.
+#[utoipa::path(post, path = "/v1/comparisons", tag = "moving in", request_body = ComparisonSheet, responses((status = OK, body = Stated<Comparison>)))]
+async fn compare(
+    State(service): Shared,
+    Body(sheet): Body<ComparisonSheet>,
+) -> Result<Json<Stated<Comparison>>, Problem> {
+    let ComparisonSheet { csv, at, used_from, tolerance, reading } = sheet;
+    if tolerance < Su::ZERO {
+        return Err(Problem::field("tolerance", "give 0 SU or more"));
+    }
+    blocking(service, move |service| {
+        let (state, terms) = (service.engine.state(), Terms { at, used_from, tolerance });
+        let value = comparison::compare(&csv, &reading, &terms, &state, service.engine.now())?;
+        Ok(Json(Stated { seq: state.seq, value }))
+    })
+    .await
+}
