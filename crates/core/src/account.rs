@@ -20,6 +20,9 @@ use crate::{
     words,
 };
 
+/// Of accounts with a cycle that are merged into one. It bounds how deep the fold recurses.
+pub(crate) const LARGEST_FAMILY: usize = 64;
+
 #[derive(Debug, Default, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
 pub struct Account {
     /// Absent while only runs have named the account, which flags it.
@@ -60,10 +63,25 @@ impl Account {
 
     /// A run that an account started before it was merged still draws on the credit that it had then.
     pub(crate) fn payer_of(&mut self, name: &AccountName, day: Day) -> &mut Self {
-        match self.merged.iter().position(|merged| day < merged.day && merged.names.contains(name)) {
+        match self.merged.iter().position(|merged| merged.stood_alone(name, day)) {
             Some(place) => self.merged[place].account.payer_of(name, day),
             None => self,
         }
+    }
+
+    /// The merged account that `payer_of` leads to, if it leads to one.
+    pub(crate) fn merged_on(&self, name: &AccountName, day: Day) -> Option<&Merged> {
+        let merged = self.merged.iter().find(|merged| merged.stood_alone(name, day))?;
+        merged.account.merged_on(name, day).or(Some(merged))
+    }
+
+    /// The first day on which a deposit, refund, transfer or merge changed its credit.
+    pub(crate) fn first_dealing(&self) -> Option<Day> {
+        let deposits = self.deposits.values().map(|deposit| deposit.starts);
+        let refunds = self.refunds.values().map(|refund| refund.day);
+        let transfers =
+            self.received.iter().map(|lot| lot.starts).chain(self.withdrawals.iter().map(|taken| taken.day));
+        deposits.chain(refunds).chain(transfers).chain(self.merged.iter().map(|merged| merged.day)).min()
     }
 
     /// The sum of its postings.
@@ -162,6 +180,12 @@ pub struct Merged {
     /// Every name that led to it.
     pub names: BTreeSet<AccountName>,
     pub account: Account,
+}
+
+impl Merged {
+    fn stood_alone(&self, name: &AccountName, day: Day) -> bool {
+        day < self.day && self.names.contains(name)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, BorshSerialize, BorshDeserialize)]

@@ -169,14 +169,14 @@ impl Figure {
 
     /// `None` past the largest figure.
     pub fn sum(figures: impl IntoIterator<Item = Self>) -> Option<Self> {
-        figures
-            .into_iter()
-            .try_fold(Self::ZERO, |sum, figure| Some(Self(sum.0 + figure.0)).filter(|sum| sum.0 <= Su::LARGEST.0))
+        figures.into_iter().try_fold(Self::ZERO, |sum, figure| {
+            Some(Self((sum.0 + figure.0).normalize())).filter(|sum| sum.0 <= Su::LARGEST.0)
+        })
     }
 
     /// `None` below zero.
     pub fn less(self, other: Self) -> Option<Self> {
-        (self >= other).then(|| Self(self.0 - other.0))
+        (self >= other).then(|| Self((self.0 - other.0).normalize()))
     }
 
     /// As a numerator over a power of ten.
@@ -254,11 +254,12 @@ pub struct Money {
 }
 
 impl Money {
-    /// What `part` of something costs if `whole` costs this, rounded half to even to the cent.
+    /// What `part` of something costs if `whole` costs this, rounded half to even to the cent, and never more.
     pub(crate) fn share(self, part: Su, whole: Su) -> Self {
         let cent = MILLION / 100;
         let cents = divide_half_even(self.amount.millionths() * part.millionths(), whole.millionths().max(1) * cent);
-        if part >= whole { self } else { Self { amount: Figure(Su::from_millionths(cents * cent).0), ..self } }
+        let amount = Figure(Su::from_millionths(cents * cent).decimal()).min(self.amount);
+        if part >= whole { self } else { Self { amount, ..self } }
     }
 
     /// What `amount` costs at `unit_price`, rounded half to even to the cent; `None` past 10^12.

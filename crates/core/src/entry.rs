@@ -108,6 +108,9 @@ pub enum Effect {
     Storage(Storage),
     Refunded {
         account: AccountName,
+        /// The old name that the run gave, if it did.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        ran_as: Option<AccountName>,
         run: RunKey,
         /// The entry that booked the run.
         charge: u64,

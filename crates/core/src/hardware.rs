@@ -63,7 +63,8 @@ impl Hardware {
     }
 
     pub fn nodes_in_service(&self, day: Day) -> u32 {
-        self.cohorts().filter(|(_, leaves)| (self.starts..*leaves).contains(&day)).map(|(nodes, _)| nodes).sum()
+        let serving = self.cohorts().filter(|(_, leaves)| (self.starts..*leaves).contains(&day));
+        serving.fold(0, |sum, (nodes, _)| sum.saturating_add(nodes))
     }
 
     pub fn nodes_under_warranty(&self, day: Day) -> u32 {

@@ -17,6 +17,9 @@ pub struct Hold {
     pub job: JobId,
     pub cluster: Label,
     pub user: Option<Text>,
+    pub partition: Option<Text>,
+    /// 1 if no report gave them.
+    pub nodes: u32,
     pub start: Instant,
     pub amount: Su,
     /// When its time limit is reached.

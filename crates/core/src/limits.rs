@@ -6,7 +6,9 @@ use crate::{
     amount::Su,
     command::Command,
     entry::{Effect, Entry},
+    lots::Origin,
     refusal::Refusal,
+    settling::Settlement,
 };
 
 /// One entry may mend many runs, so a posting can exceed the largest charge.
@@ -18,11 +20,18 @@ pub fn check(entry: &Entry) -> Result<(), Refusal> {
     }
     let credit = match &entry.effect {
         Some(Effect::Deposit(deposit)) => Some(deposit.amount),
+        // These add up many charges or refunds.
+        Some(Effect::Settled(Settlement { movement, total, .. }))
+            if matches!(movement.lot.origin, Origin::History | Origin::Refunds(_))
+                && (Su::ZERO..=LARGEST_POSTING).contains(total) =>
+        {
+            None
+        }
         Some(Effect::Settled(settlement)) => Some(settlement.total),
         Some(Effect::Refunded { amount, .. }) => Some(*amount),
         _ => None,
     };
-    let mut moved = Vec::new();
+    let mut moved = Vec::from_iter(if let Command::Refund(order) = &entry.facts { order.amount } else { None });
     if let Some(Effect::Transferred { taken, given }) = &entry.effect {
         moved.extend(taken.iter().map(|part| part.amount).chain(given.iter().flat_map(|lot| [lot.amount, lot.left])));
     }

@@ -1,11 +1,12 @@
 //! Takes an entry into the state. It never prices and never refuses.
 
+mod refunds;
 mod runs;
 mod succession;
 
 use std::sync::Arc;
 
-pub(crate) use self::runs::charge;
+pub(crate) use self::{runs::charge, succession::succeed};
 use crate::{
     account::{Account, Posted, Refund},
     amount::Su,
@@ -13,7 +14,7 @@ use crate::{
     command::{Amendment, Change, Command, Source},
     entry::{Effect, Entry},
     hardware::Stake,
-    lots::{LotEvent, Movement, Origin},
+    lots::{LotEvent, LotId, Movement, Origin},
     moving_in::MovedIn,
     name::AccountName,
     policy::{LotKind, Version},
@@ -27,7 +28,8 @@ pub fn apply(state: &mut State, entry: &Entry) {
         state.positions.insert((position.topic.clone(), position.partition), position.clone());
     }
     if let Some(Effect::Runs { .. }) = entry.effect {
-        return runs::apply_runs(state, entry);
+        runs::apply_runs(state, entry);
+        return refunds::follow(state, entry);
     }
     apply_records(state, entry);
     apply_accounts(state, entry);
@@ -102,7 +104,7 @@ fn apply_accounts(state: &mut State, entry: &Entry) {
             account_mut(state, name).closing = Some(*closing)
         }
         (Command::Rename(from, order) | Command::Merge(from, order), Some(Effect::Succeeded { merged_on })) => {
-            succession::succeed(state, from, &order.to, *merged_on, entry.seq);
+            succeed(state, from, &order.to, *merged_on, entry.seq);
         }
         _ => {}
     }
@@ -123,8 +125,8 @@ fn amend(Account { terms, branch, .. }: &mut Account, Amendment { change, reason
 
 fn apply_credit(state: &mut State, entry: &Entry) {
     let seq = entry.seq;
-    let post_arrival = |account: &mut Account, day, origin: Origin, kind, amount| {
-        let arrival = Movement { day, event: LotEvent::Arrival, lot: origin.into(), kind };
+    let post_arrival = |account: &mut Account, day, lot: LotId, kind, amount| {
+        let arrival = Movement { day, event: LotEvent::Arrival, lot, kind };
         let posted = account.posted.entry(arrival).or_insert(Posted { total: Su::ZERO, seq });
         *posted = Posted { total: posted.total + amount, seq };
     };
@@ -133,13 +135,16 @@ fn apply_credit(state: &mut State, entry: &Entry) {
             let account = account_mut(state, name);
             account.deposits.insert(seq, deposit.clone());
             if !entry.postings.is_empty() {
-                post_arrival(account, deposit.starts, Origin::Entry(seq), deposit.kind, deposit.amount);
+                post_arrival(account, deposit.starts, Origin::Entry(seq).into(), deposit.kind, deposit.amount);
             }
         }
-        (Command::Refund(order), Some(Effect::Refunded { account, run, day, amount, .. })) => {
-            let (account, cluster) = (account_mut(state, account), order.cluster.clone());
-            account.refunds.insert(seq, Refund { cluster, run: *run, day: *day, asked: order.amount, amount: *amount });
-            post_arrival(account, *day, Origin::Refunds(*day), LotKind::Granted, *amount);
+        (Command::Refund(order), Some(Effect::Refunded { account, ran_as, run, day, amount, .. })) => {
+            let (name, cluster) = (ran_as.as_ref().unwrap_or(account), order.cluster.clone());
+            let refund = Refund { cluster, run: *run, day: *day, asked: order.amount, amount: *amount };
+            refunds::place(state, name, seq, refund);
+            let account = account_mut(state, account);
+            let lot = LotId { origin: Origin::Refunds(*day), merge: account.merged_on(name, *day).map(|old| old.seq) };
+            post_arrival(account, *day, lot, LotKind::Granted, *amount);
         }
         (Command::Transfer(from, order), Some(Effect::Transferred { taken, given })) => {
             account_mut(state, from).withdrawals.extend_from_slice(taken);
@@ -164,9 +169,9 @@ fn apply_credit(state: &mut State, entry: &Entry) {
             account_mut(state, name).storage.insert(seq, storage.clone());
         }
         (Command::Reverse { entry: seq, .. }, Some(Effect::Reversed { accounts })) => {
-            change_families(state, accounts, |account| {
-                let Account { deposits, hardware, storage, refunds, .. } = account;
-                _ = (deposits.remove(seq), hardware.remove(seq), storage.remove(seq), refunds.remove(seq));
+            accounts.iter().for_each(|name| refunds::reverse(account_mut(state, name), *seq));
+            change_families(state, accounts, |Account { deposits, hardware, storage, .. }| {
+                _ = (deposits.remove(seq), hardware.remove(seq), storage.remove(seq));
             })
         }
         _ => {}

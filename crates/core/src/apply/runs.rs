@@ -1,11 +1,11 @@
-//! Charges and holds, and the refunds that follow a charge.
+//! Charges and holds.
 
 use super::account_mut;
 use crate::{
     account::Account,
     amount::Su,
     calendar::Day,
-    entry::{Entry, Mend},
+    entry::Entry,
     holds::{self, Hold},
     name::AccountName,
     runs::Status,
@@ -19,7 +19,6 @@ pub(super) fn apply_runs(state: &mut State, entry: &Entry) {
         account_mut(state, &payer).holds.remove(&(mend.seq, mend.run));
         if mend.status == Status::Charged {
             charge(state, &mend.account, mend.day, -mend.amount);
-            follow_refunds(state, entry, mend);
         }
     }
     for (run, booked) in entry.runs() {
@@ -29,6 +28,8 @@ pub(super) fn apply_runs(state: &mut State, entry: &Entry) {
             job: run.shown_id(),
             cluster: run.cluster.clone(),
             user: run.user.clone(),
+            partition: run.partition.clone(),
+            nodes: run.nodes.unwrap_or(1),
             start: run.start,
             amount: booked.amount,
             limit_ends: run.start.plus_seconds(holds::limit_seconds(&state.policies.on(booked.day).holds, run).into()),
@@ -46,22 +47,4 @@ pub(crate) fn charge<'a>(state: &'a mut State, name: &AccountName, day: Day, amo
         account.payer_of(name, day).charges.add(day, amount);
     }
     account
-}
-
-/// A run's refunds are never more than its charge, nor kept by an account that no longer pays for it.
-fn follow_refunds(state: &mut State, entry: &Entry, mend: &Mend) {
-    let (payer, Some((cluster, _))) = (state.resolve(&mend.account).clone(), entry.facts.run()) else { return };
-    let is_only_one = entry.bookings().len() == 1;
-    let successor = entry.runs().find(|(run, _)| is_only_one || run.keys().any(|key| key == mend.run));
-    let successor = successor.filter(|(run, _)| *state.resolve(run.account_or_none()) == payer);
-    let key = successor.as_ref().map_or(mend.run, |(run, _)| run.key());
-    let mut left =
-        successor.filter(|(_, booked)| booked.status == Status::Charged).map_or(Su::ZERO, |(_, booked)| booked.amount);
-    account_mut(state, &payer).change_family(&mut |account| {
-        for refund in account.refunds.values_mut().filter(|refund| (&refund.cluster, refund.run) == (cluster, mend.run))
-        {
-            (refund.run, refund.amount) = (key, refund.asked.map_or(left, |asked| asked.min(left)));
-            left -= refund.amount;
-        }
-    });
 }

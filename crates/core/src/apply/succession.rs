@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::account_mut;
 use crate::{
-    account::{Account, Merged, Posted},
+    account::{Account, LARGEST_FAMILY, Merged, Posted},
     amount::Figure,
     calendar::Day,
     lots::Movement,
@@ -12,7 +12,7 @@ use crate::{
     state::State,
 };
 
-pub(super) fn succeed(state: &mut State, from: &AccountName, to: &AccountName, merged_on: Option<Day>, seq: u64) {
+pub(crate) fn succeed(state: &mut State, from: &AccountName, to: &AccountName, merged_on: Option<Day>, seq: u64) {
     let was_below = state.is_within(from, to);
     let Some(mut old) = state.accounts.remove(from).map(Arc::unwrap_or_clone) else { return };
     let names = state.names_of(from).cloned().collect();
@@ -25,11 +25,15 @@ pub(super) fn succeed(state: &mut State, from: &AccountName, to: &AccountName, m
     old.branch.iter_mut().filter(|_| was_below).for_each(|branch| branch.parent = None);
     let new = account_mut(state, to);
     take_people(new, &mut old);
-    match merged_on {
+    // Only a forged entry passes the limit.
+    match merged_on.filter(|_| old.family().len() + new.family().len() <= LARGEST_FAMILY) {
         Some(day) => {
             let posted = std::mem::take(&mut old.posted).into_iter();
             add_posted(new, posted.map(|(movement, posted)| (movement.merged_by(seq), posted)));
             hand_over_charges(&mut old, new, day);
+            let (earlier, later) = old.refunds.into_iter().partition(|(_, refund)| refund.day < day);
+            old.refunds = earlier;
+            new.refunds.extend(later);
             new.merged.push(Merged { seq, day, names, account: old });
         }
         None => lay_together(new, old),

@@ -89,7 +89,7 @@ pub(super) fn import_tree(state: &State, tree: &Tree) -> Result<Option<Draft>, R
 }
 
 /// With `changes` laid over the ledger's tree, every account must still lead to `root`.
-fn check_shape(state: &State, changes: &Tree) -> Result<(), Refusal> {
+pub(super) fn check_shape(state: &State, changes: &Tree) -> Result<(), Refusal> {
     for parent in changes.values().filter_map(|branch| branch.parent.as_ref()) {
         if *parent != AccountName::ROOT && !changes.contains_key(parent) {
             state.account(state.resolve(parent))?;

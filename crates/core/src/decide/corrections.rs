@@ -3,7 +3,7 @@
 use super::{
     Draft,
     accounts::{check_same_pool, in_use},
-    deposits::check_amount,
+    deposits::{check_amount, check_moved_in_by},
     not_ahead,
 };
 use crate::{
@@ -22,7 +22,8 @@ use crate::{
 };
 
 pub(super) fn refund(state: &State, job: &Job, order: &RefundRun, now: Instant) -> Result<Option<Draft>, Refusal> {
-    let found = job.runs.iter().find(|run| run.facts.keys().any(|key| key == order.run));
+    let known_as = job.runs.iter().filter(|run| run.facts.keys().any(|key| key == order.run));
+    let found = known_as.min_by_key(|run| (run.facts.key() != order.run, run.facts.key()));
     let Some(Run { facts, booked }) = found.filter(|run| run.booked.status == Status::Charged) else {
         return Err(Refusal::Unknown(format!(
             "job {} has no charge to refund; `hourbook jobs` shows it",
@@ -33,13 +34,16 @@ pub(super) fn refund(state: &State, job: &Job, order: &RefundRun, now: Instant) 
     if day < booked.day {
         return Err(Refusal::field("at", format!("the run started on {}; give that day or a later one", booked.day)));
     }
-    let refundable = booked.amount - in_use(state, name, day)?.refunded(facts);
+    let (account, ran_as) = (in_use(state, name, day)?, facts.account_or_none());
+    check_moved_in_by(account.merged_on(ran_as, day).map_or(account, |merged| &merged.account), day)?;
+    let refundable = booked.amount - account.refunded(facts);
     order.amount.into_iter().try_for_each(check_amount)?;
     let amount = order.amount.unwrap_or(refundable);
     if amount > refundable {
         return Err(Refusal::field("amount", format!("only {refundable} SU of its charge are not refunded yet")));
     }
-    let effect = Effect::Refunded { account: name.clone(), run: facts.key(), charge: booked.seq, day, amount };
+    let ran_as = (ran_as != name).then(|| ran_as.clone());
+    let effect = Effect::Refunded { account: name.clone(), ran_as, run: facts.key(), charge: booked.seq, day, amount };
     let mut draft = Draft::dated(EntryKind::Refund, state, day, effect);
     draft.post(name, amount, Centre::Refunded);
     Ok((!amount.is_zero()).then_some(draft))
@@ -52,7 +56,12 @@ pub(super) fn transfer(state: &State, from: &AccountName, order: &Transfer, now:
         return Err(Refusal::field("to", "give another account"));
     }
     check_same_pool(state, day, [(from, giver), (&order.to, taker)])?;
+    check_moved_in_by(taker, day)?;
     let mut lots = fold(giver, &state.policies, Horizon::EndOf(day)).lots;
+    // A backdated transfer must not take what a later one has taken.
+    for later in giver.withdrawals.iter().filter(|taken| taken.day > day) {
+        lots.iter_mut().filter(|lot| lot.id == later.lot).for_each(|lot| lot.left -= later.amount.min(lot.left));
+    }
     lots.retain(|lot| order.lot.is_none_or(|id| id == lot.id) && order.kind.is_none_or(|kind| kind == lot.kind));
     let left: Su = lots.iter().map(|lot| lot.left).sum();
     order.amount.into_iter().try_for_each(check_amount)?;
@@ -62,6 +71,7 @@ pub(super) fn transfer(state: &State, from: &AccountName, order: &Transfer, now:
             format!("{from} has {left} SU of that credit left on {day}; `hourbook balance {from}` lists its lots");
         return Err(Refusal::field("amount", remedy));
     }
+    check_amount(amount)?;
     let now_has = balance(state, from, giver, None, now);
     if !now_has.held.is_zero() && amount > now_has.available {
         let remedy = format!("running jobs hold {} SU of {from}, so only {} are free", now_has.held, now_has.available);

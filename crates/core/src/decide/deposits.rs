@@ -65,13 +65,19 @@ fn depositor<'a>(
     let starts = dated(state, at, "at", now)?;
     let account = in_use(state, name, starts)?;
     check_amount(amount)?;
-    if let Some(moved) = account.moved_in.as_ref().filter(|moved| starts < moved.day) {
-        return Err(Refusal::field(
+    check_moved_in_by(account, starts)?;
+    Ok((account, starts))
+}
+
+/// Credit dated before an opening balance would count twice.
+pub(super) fn check_moved_in_by(account: &Account, day: Day) -> Result<(), Refusal> {
+    match account.moved_in.as_ref().filter(|moved| day < moved.day) {
+        Some(moved) => Err(Refusal::field(
             "at",
             format!("its opening balance of {} covers all earlier days; give a later one", moved.day),
-        ));
+        )),
+        None => Ok(()),
     }
-    Ok((account, starts))
 }
 
 pub(super) fn check_amount(amount: Su) -> Result<(), Refusal> {

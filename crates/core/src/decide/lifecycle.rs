@@ -2,13 +2,16 @@
 
 use super::{
     Draft,
-    accounts::{check_name, check_same_pool, in_use},
-    dated, not_ahead,
+    accounts::{check_name, check_same_pool, check_shape, in_use},
+    dated,
+    deposits::check_moved_in_by,
+    not_ahead,
 };
 use crate::{
-    account::{Closing, Fate},
+    account::{Account, Closing, Fate, LARGEST_FAMILY},
     amount::Su,
-    calendar::Instant,
+    apply,
+    calendar::{Day, Instant},
     command::{Change, Closure, Succession},
     entry::{Book, Effect, EntryKind},
     fold::{Horizon, fold},
@@ -16,10 +19,8 @@ use crate::{
     policy::LotKind,
     refusal::Refusal,
     state::State,
+    tree::Tree,
 };
-
-/// Of accounts with a cycle that are merged into one. It bounds how deep the fold recurses.
-const LARGEST_FAMILY: usize = 64;
 
 pub(super) fn amend(
     state: &State,
@@ -50,8 +51,9 @@ pub(super) fn close(state: &State, name: &AccountName, closure: &Closure, now: I
     if let Some(closing) = account.closing {
         return Err(Refusal::Conflict(format!("{name} is closed already, after {}", closing.day)));
     }
+    check_can_end(name, account, None, day)?;
     let last = fold(account, &state.policies, Horizon::EndOf(day));
-    let paid_for = last.left(LotKind::Purchased);
+    let paid_for = last.left(LotKind::Purchased) + bought_after(account, day);
     if closure.purchased.is_none() && !paid_for.is_zero() {
         let remedy = format!("{paid_for} purchased SU are left; say `forfeit` or `repay`, or transfer them first");
         return Err(Refusal::field("purchased", remedy));
@@ -63,6 +65,28 @@ pub(super) fn close(state: &State, name: &AccountName, closure: &Closure, now: I
         day,
         Effect::Closed { closing, lots: last.lots, overdraft: last.overdraft },
     ))
+}
+
+/// Purchased credit that has yet to arrive, and would end as it did.
+fn bought_after(account: &Account, day: Day) -> Su {
+    let lots = account.family().into_iter().flat_map(|member| {
+        let deposits = member.deposits.values().map(|deposit| (deposit.kind, deposit.starts, deposit.amount));
+        deposits.chain(member.received.iter().map(|lot| (lot.kind, lot.starts, lot.amount)))
+    });
+    lots.filter(|(kind, starts, _)| *kind == LotKind::Purchased && *starts > day).map(|(_, _, amount)| amount).sum()
+}
+
+/// Credit that a later transfer took would otherwise leave the account twice.
+fn check_can_end(name: &AccountName, account: &Account, opened: Option<Day>, day: Day) -> Result<(), Refusal> {
+    let marks = account.withdrawals.iter().map(|taken| taken.day).chain(account.merged.iter().map(|merged| merged.day));
+    let moved_in = account.moved_in.as_ref().map(|moved| moved.day);
+    match marks.chain(moved_in).chain(opened).filter(|mark| *mark > day).max() {
+        Some(later) => Err(Refusal::field(
+            "at",
+            format!("{name} was opened, moved or drawn on as late as {later}; give that day or a later one"),
+        )),
+        None => Ok(()),
+    }
 }
 
 pub(super) fn rename(state: &State, from: &AccountName, order: &Succession, now: Instant) -> Result<Draft, Refusal> {
@@ -102,18 +126,34 @@ fn succeed(state: &State, from: &AccountName, order: &Succession, now: Instant) 
         // With only one cycle between them, their histories can simply be laid together.
         if let (Some(registration), Some(_)) = (&old.registration, &new.registration) {
             check_same_pool(state, day, [(from, old), (to, new)])?;
-            let marks = old.withdrawals.iter().map(|taken| taken.day).chain(old.merged.iter().map(|merged| merged.day));
-            let moved_in = old.moved_in.as_ref().map(|moved| moved.day);
-            if let Some(later) = marks.chain(moved_in).chain([registration.opened]).filter(|mark| *mark > day).max() {
-                return Err(Refusal::field(
-                    "at",
-                    format!("{from} was opened, moved or drawn on as late as {later}; give that day or a later one"),
-                ));
-            }
+            check_can_end(from, old, Some(registration.opened), day)?;
+            check_moved_in_by(new, day)?;
             merged_on = Some(day);
+        } else {
+            check_laid_together(state, day, [(from, old), (to, new)])?;
         }
+        // The accounts below either may come to lie deeper.
+        let mut after = state.clone();
+        apply::succeed(&mut after, from, to, merged_on, state.seq + 1);
+        check_shape(&after, &Tree::new())?;
     }
     let mut draft = Draft::dated(EntryKind::Succession, state, day, Effect::Succeeded { merged_on });
     draft.post_between(Book::Account(to.clone()), old.posted_balance(), Book::Account(from.clone()));
     Ok(draft)
+}
+
+/// An account without a cycle may still hold credit, which must be fit to join the other's.
+fn check_laid_together(state: &State, day: Day, both: [(&AccountName, &Account); 2]) -> Result<(), Refusal> {
+    for [(name, account), (other_name, other)] in [both, [both[1], both[0]]] {
+        if account.registration.is_none() && !(account.deposits.is_empty() && account.received.is_empty()) {
+            check_same_pool(state, day, both)?;
+        }
+        let dealings = account.first_dealing().zip(other.moved_in.as_ref());
+        if let Some((first, _)) = dealings.filter(|(first, moved)| *first < moved.day) {
+            return Err(Refusal::Conflict(format!(
+                "{name} had credit on {first}, before {other_name} moved in, which would count twice; reverse that first"
+            )));
+        }
+    }
+    Ok(())
 }

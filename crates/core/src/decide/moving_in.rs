@@ -67,6 +67,11 @@ fn check(
                 "entry {seq} paid into it before {day}, which would count twice; reverse that first"
             )));
         }
+        if let Some(first) = account.first_dealing().filter(|first| *first < day) {
+            return Err(Refusal::Conflict(format!(
+                "a refund, transfer or merge changed its credit on {first}, which would count twice; move in by that day"
+            )));
+        }
     }
     let opened = super::dated(state, Some(anniversary(balance, day, policy)?), "anniversary", now)?;
     let registration = registration(policy, balance.kind.as_ref(), opened, day)?;

@@ -55,7 +55,7 @@ fn rebook(state: &State, job: &Job, report: Option<&Report>, repriced: Option<Ru
         let booking = book(
             state,
             &resolved,
-            earlier.map(|place| mended[place]).filter(|run| Some(run.facts.key()) != repriced),
+            earlier.map(|place| mended[place]).filter(|run| run.facts.keys().all(|key| Some(key) != repriced)),
             now,
         );
         match earlier.filter(|place| stands(mended[*place], &resolved.facts, &booking)) {

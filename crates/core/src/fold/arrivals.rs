@@ -49,6 +49,10 @@ pub(super) fn arrivals(account: &Account, timeline: &Timeline, cycle: &[Span], l
             arrival
         }));
     }
+    // Closing ends what the policy gives, to merged accounts too.
+    arrivals.retain(|Arrival { lot, .. }| {
+        !matches!(lot.id.origin, Origin::Opening | Origin::Hardware(..)) || !account.is_closed(lot.starts.plus_days(-1))
+    });
     arrivals.sort_by_key(|arrival| arrival.lot.starts);
     arrivals
 }
@@ -68,6 +72,8 @@ fn by_hand<'a>(account: &'a Account, timeline: &'a Timeline, cycle: &'a [Span]) 
     // One lot a day, since an outage may bring thousands of refunds.
     let mut refunded: BTreeMap<Day, Su> = BTreeMap::new();
     account.refunds.values().for_each(|refund| *refunded.entry(refund.day).or_default() += refund.amount);
+    // A correction can bring a refund to an account whose opening balance covers its day.
+    refunded.retain(|day, _| account.moved_in.as_ref().is_none_or(|moved| moved.day <= *day));
     let refunds = refunded.into_iter().map(|(day, amount)| {
         let expires = end_of_period(cycle, day).filter(|_| timeline.on(day).credit.manual_grants_lapse);
         Lot::new(Origin::Refunds(day), LotKind::Granted, amount, day, expires)
@@ -86,10 +92,10 @@ fn by_policy(account: &Account, timeline: &Timeline, last: Day) -> Vec<Lot> {
     for span in &conversions {
         lots.extend(account.hardware.iter().filter_map(|(seq, stake)| stake.lot_in(*seq, *span, timeline)));
     }
-    lots.retain(|lot| !account.is_closed(lot.starts.plus_days(-1)));
     if let Some(moved) = &account.moved_in {
-        // What is left of those that had arrived by then is in the opening balance.
-        lots.retain(|lot| lot.starts > moved.day);
+        // What is left of those that had arrived by then is in the opening balance. Nodes bought that day are new.
+        let is_new = |lot: &Lot| matches!(lot.id.origin, Origin::Hardware(seq, _) if account.hardware[&seq].hardware.starts == moved.day);
+        lots.retain(|lot| lot.starts > moved.day || is_new(lot));
         lots.extend(carried(moved, &conversions));
     }
     lots

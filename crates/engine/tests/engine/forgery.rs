@@ -90,7 +90,8 @@ fn a_mend_of_a_run_that_was_never_booked_stops_a_start() {
 fn other_forgeries_are_read_without_harm_and_left_to_the_audit() {
     let most = || json!(u32::MAX);
     forge(3, &[("/facts/import_tree/lab/parent", json!("lab"))]).unwrap();
-    forge(4, &[("/effect/hardware/cores", most()), ("/effect/hardware/gpus", most())]).unwrap();
+    let counts = ["nodes", "cores_per_node", "gpus_per_node"].map(|count| format!("/effect/hardware/hardware/{count}"));
+    forge(4, &counts.each_ref().map(|pointer| (pointer.as_str(), most()))).unwrap();
     forge(5, &[("/effect/deposit/expiry/on", json!("1970-01-01"))]).unwrap();
     forge(6, &[("/facts/report/limit_seconds", most()), ("/effect/runs/booked/0/status", json!("charged"))]).unwrap();
     forge(8, &[("/facts/report/cpus", most()), ("/facts/report/elapsed_seconds", most())]).unwrap();

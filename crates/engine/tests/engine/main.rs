@@ -2,6 +2,7 @@
 
 mod audit;
 mod campus;
+mod daily_work;
 mod forgery;
 mod ledger;
 mod model;
@@ -10,4 +11,5 @@ mod queries;
 mod recovery;
 mod rehearsal;
 mod shift;
+mod story;
 mod writing;

@@ -78,12 +78,12 @@ impl Delivery {
     }
 }
 
-fn millionths(amount: Su) -> i64 {
+pub fn millionths(amount: Su) -> i64 {
     let decimal = amount.decimal();
     (decimal.mantissa() * 10_i128.pow(6 - decimal.scale())) as i64
 }
 
-fn posted(ledger: &Ledger) -> BTreeMap<Book, Su> {
+pub fn posted(ledger: &Ledger) -> BTreeMap<Book, Su> {
     let mut books = BTreeMap::new();
     for entry in ledger.entries() {
         assert_eq!(entry.postings.iter().map(|posting| millionths(posting.amount)).sum::<i64>(), 0, "{entry:?}");
