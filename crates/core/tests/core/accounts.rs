@@ -43,7 +43,7 @@ fn a_wrong_opening_is_refused() {
     bank.refuses(Command::OpenAccount(the("new"), of_no_kind), "it has [gpu, lab, personal]");
     bank.refuses(open_below("new", "school"), "there is no account school");
     bank.refuses(open_below("new", "new"), "below itself");
-    bank.refuses(open_below("root", "lab"), "below itself");
+    bank.refuses(open_below("root", "lab"), "top of the tree");
 }
 
 #[test]

@@ -51,11 +51,12 @@ impl Bank {
     }
 
     pub fn ask(&mut self, command: Command) -> Result<Decision, Refusal> {
-        let cluster = match &command {
-            Command::Report(Report { cluster, .. }) | Command::Release { cluster, .. } => Some(cluster.clone()),
-            _ => None,
+        let cluster = command.run().map(|(cluster, _)| cluster.clone());
+        // Repricing would book any unpriced run that it is shown, so it sees only its own job.
+        let only = if let Command::Reprice { run, .. } = &command { Some(run.job) } else { None };
+        let in_cluster = |report: &Report| {
+            Some(&report.cluster) == cluster.as_ref() && only.is_none_or(|job| report.ids().any(|id| id == job))
         };
-        let in_cluster = |report: &Report| Some(&report.cluster) == cluster.as_ref();
         let job = Job {
             reports: self.reports.iter().filter(|report| in_cluster(report)).cloned().collect(),
             runs: self.runs.iter().filter(|run| in_cluster(&run.facts)).cloned().collect(),
