@@ -9,6 +9,7 @@ pub mod hardware;
 pub mod imports;
 pub mod moving_in;
 pub mod policy;
+pub mod quotes;
 pub mod reallocations;
 pub mod rejections;
 pub mod status;

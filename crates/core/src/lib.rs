@@ -39,7 +39,9 @@ pub mod state;
 // Read-only.
 pub mod balance;
 pub mod fairshare;
+pub mod misuse;
 pub mod outlook;
+pub mod quote;
 pub mod simulation;
 pub mod tally;
 pub mod usage;

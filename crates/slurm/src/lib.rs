@@ -11,6 +11,7 @@ mod input;
 mod json;
 mod number;
 mod record;
+pub mod sbatch;
 mod table;
 mod time;
 mod tree;

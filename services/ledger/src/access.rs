@@ -32,6 +32,8 @@ const PERMISSIONS: &[(&str, &str, &[Role])] = &[
     ("GET", "/v1/policies", EVERYONE),
     ("GET", "/v1/jobs/{job}", EVERYONE),
     ("GET", "/v1/utilisation", EVERYONE),
+    ("GET", "/v1/quote", EVERYONE),
+    ("GET", "/v1/misuse", EVERYONE),
     ("GET", "/v1/hardware", BOOKKEEPERS),
     ("POST", "/v1/policy-differences", BOOKKEEPERS),
     ("POST", "/v1/simulations", BOOKKEEPERS),

@@ -10,6 +10,7 @@ mod import;
 mod intake;
 mod kafka;
 mod local;
+mod ranks;
 mod retry;
 mod server;
 mod service;

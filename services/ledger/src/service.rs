@@ -10,7 +10,7 @@ use hourbook_engine::{Engine, Error, Folder, Options};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use crate::{access, import::Progress};
+use crate::{access, import::Progress, ranks::RankCache};
 
 const MOST_IMPORTS_AT_ONCE: usize = 2;
 const MOST_UPLOADS: usize = 16;
@@ -23,6 +23,7 @@ pub struct Service {
     pub imports: Mutex<Vec<Arc<Progress>>>,
     pub import_turns: Arc<Semaphore>,
     pub upload_places: Semaphore,
+    pub ranks: RankCache,
     stopping: AtomicBool,
 }
 
@@ -40,6 +41,7 @@ impl Service {
             imports: Mutex::default(),
             import_turns: Arc::new(Semaphore::new(MOST_IMPORTS_AT_ONCE)),
             upload_places: Semaphore::new(MOST_UPLOADS),
+            ranks: RankCache::default(),
             stopping: AtomicBool::new(false),
         }))
     }

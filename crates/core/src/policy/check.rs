@@ -11,11 +11,11 @@ const MOST_GPU_NODES: usize = 50_000;
 const MONTHS: RangeInclusive<u32> = 1..=1_200;
 const HOURS: RangeInclusive<u32> = 1..=43_800;
 
-fn require(holds: bool, field: &str, remedy: &str) -> Result<(), BadPolicy> {
+pub(super) fn require(holds: bool, field: &str, remedy: &str) -> Result<(), BadPolicy> {
     if holds { Ok(()) } else { Err(BadPolicy(format!("{field}: {remedy}"))) }
 }
 
-fn within(value: Option<u32>, range: RangeInclusive<u32>, field: &str) -> Result<(), BadPolicy> {
+pub(super) fn within(value: Option<u32>, range: RangeInclusive<u32>, field: &str) -> Result<(), BadPolicy> {
     let remedy = format!("give a whole number from {} to {}", range.start(), range.end());
     require(value.is_none_or(|value| range.contains(&value)), field, &remedy)
 }
@@ -36,6 +36,7 @@ impl Policy {
         depositable(self.purchase.least, "purchase.least")?;
         within(self.purchase.forfeited_after_months, MONTHS, "purchase.forfeited_after_months")?;
         self.check_equipment()?;
+        self.check_admission()?;
         check_window(&self.fairshare.window)?;
         require(!self.fairshare.dampening.is_zero(), "fairshare.dampening", "give more than 0; Slurm's default is 1")
     }

@@ -1,6 +1,8 @@
 //! A centre's rules: one TOML file, checked on load and kept in the journal.
 
+mod admission;
 mod check;
+mod check_admission;
 mod credit;
 mod difference;
 mod equipment;
@@ -13,6 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
+    admission::{Admission, Chains, NodeShape, PartitionRules, QosRules},
     credit::{Bins, Conversion, Credit, Kind, LotKind, Measure, PartPeriod, Purchase, Step},
     difference::Difference,
     equipment::{Capacity, HardwareTerms, NodeType, StorageTerms},
@@ -28,8 +31,14 @@ use crate::{
 pub const LONGEST_POLICY_BYTES: usize = 1 << 20;
 
 /// Each shipped policy's name and commented file.
-pub const PRESETS: &[(&str, &str)] =
-    &[("default", include_str!("../../presets/default.toml")), ("hpc3", include_str!("../../presets/hpc3.toml"))];
+pub const PRESETS: &[(&str, &str)] = &[
+    ("default", include_str!("../../presets/default.toml")),
+    ("hpc3", include_str!("../../presets/hpc3.toml")),
+    ("nova", include_str!("../../presets/nova.toml")),
+    ("phoenix", include_str!("../../presets/phoenix.toml")),
+    ("matrix", include_str!("../../presets/matrix.toml")),
+    ("nyu", include_str!("../../presets/nyu.toml")),
+];
 
 pub fn preset(name: &str) -> Option<&'static str> {
     PRESETS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, file)| *file)
@@ -77,6 +86,8 @@ pub struct Policy {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub capacity: Vec<Capacity>,
     pub fairshare: Fairshare,
+    #[serde(skip_serializing_if = "Admission::is_default")]
+    pub admission: Admission,
 }
 
 impl Policy {

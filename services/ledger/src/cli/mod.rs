@@ -13,9 +13,11 @@ mod import;
 mod init;
 mod journal;
 mod lifecycle;
+mod misuse;
 mod moving_in;
 mod output;
 mod policy;
+mod quote;
 mod rejected;
 mod schema;
 mod serve;
@@ -75,12 +77,14 @@ enum Command {
     Reverse(corrections::Reverse),
     Reprice(corrections::Reprice),
     Balance(balances::ShowBalance),
+    Quote(Box<quote::AskQuote>),
     Reallocate(balances::Reallocate),
     Usage(usage::Usage),
     Jobs(usage::Jobs),
     Explain(explain::Explain),
     Fairshare(usage::Fairshare),
     Utilisation(hardware::Utilisation),
+    Misuse(misuse::Misuse),
     Simulate(simulate::Simulate),
     #[command(subcommand)]
     Policy(policy::Policies),
@@ -143,6 +147,8 @@ fn run(command: Command, globals: &Globals) -> Done {
         Command::Audit(audit) => audit.run(globals),
         Command::Policy(policy) => policy.run(globals),
         Command::Schema(schema) => schema.run(),
+        Command::Quote(quote) => quote.run(globals),
+        Command::Misuse(misuse) => Session::run(globals, |session| misuse.run(session)),
         Command::Simulate(simulate) => simulate.run(globals),
         Command::Storage(storage) => Session::run(globals, |session| storage.run(session)),
         Command::Refund(refund) => Session::run(globals, |session| refund.run(session)),

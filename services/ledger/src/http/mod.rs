@@ -9,11 +9,13 @@ mod explanations;
 mod extract;
 mod hardware;
 mod imports;
+mod misuse;
 mod moving_in;
 pub mod openapi;
 mod paging;
 mod policy;
 mod problem;
+mod quotes;
 mod reallocations;
 mod rejections;
 mod simulations;
@@ -58,6 +60,8 @@ fn routes() -> Routes {
         simulations::routes(),
         reallocations::routes(),
         usage::routes(),
+        quotes::routes(),
+        misuse::routes(),
         entries::routes(),
         imports::routes(),
         moving_in::routes(),

@@ -1,0 +1,128 @@
+//! The values of sbatch's flags.
+
+use hourbook_core::{
+    name::{Label, Text},
+    quote::TimeLimit,
+    report::{LONGEST_RUN_SECONDS, MOST_UNITS},
+    spelling::Misspelt,
+};
+
+const MOST_PARTITIONS: usize = 32;
+/// 1,024 TiB.
+const MOST_MIB: u64 = 1 << 30;
+
+fn digits(text: &str) -> Option<u64> {
+    text.parse().ok().filter(|_| text.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// `k` is 1,024 and `m` its square.
+fn number(text: &str) -> Option<u32> {
+    let (text, times) = match (text.strip_suffix(['k', 'K']), text.strip_suffix(['m', 'M'])) {
+        (Some(text), _) => (text, 1 << 10),
+        (_, Some(text)) => (text, 1 << 20),
+        _ => (text, 1),
+    };
+    u32::try_from(digits(text)?.checked_mul(times)?).ok().filter(|number| *number <= MOST_UNITS)
+}
+
+pub fn count(text: &str) -> Result<u32, Misspelt> {
+    number(text).filter(|count| *count > 0).ok_or_else(|| Misspelt::new(text, "a whole number from 1 to 10^8"))
+}
+
+/// The least and the most of `2`, `2-4`, `1,5,9` or `1-15:4`.
+pub fn nodes(text: &str) -> Result<(u32, u32), Misspelt> {
+    let span = |part: &str| {
+        let (range, step) = part.split_once(':').unwrap_or((part, "1"));
+        let (least, most) = range.split_once('-').unwrap_or((range, range));
+        let [least, most, step] = [least, most, step].map(|text| count(text).ok());
+        Some((least?, most? - most?.checked_sub(least?)? % step?))
+    };
+    let all =
+        text.split(',').map(span).try_fold((u32::MAX, 0), |all, part| Some((all.0.min(part?.0), all.1.max(part?.1))));
+    all.ok_or_else(|| Misspelt::new(text, "a count of nodes from 1 to 10^8, or a rising range such as 2-4"))
+}
+
+pub fn partitions(text: &str) -> Result<Text, Misspelt> {
+    if text.split(',').count() > MOST_PARTITIONS || text.split(',').any(|name| name.trim().is_empty()) {
+        return Err(Misspelt::new(text, "a partition, or up to 32 joined by commas"));
+    }
+    text.parse()
+}
+
+/// `[TYPE:]COUNT`
+pub fn gpus(text: &str) -> Result<(Option<Label>, u32), Misspelt> {
+    let wrong = || Misspelt::new(text, "a count of GPUs of one type, such as 2 or a100:2");
+    let (gpu_type, count) = text.rsplit_once(':').map_or((None, text), |(name, count)| (Some(name), count));
+    if gpu_type.is_some_and(|name| name.contains([',', ':'])) {
+        return Err(wrong());
+    }
+    Ok((gpu_type.map(str::parse).transpose().map_err(|_| wrong())?, number(count).ok_or_else(wrong)?))
+}
+
+/// The GPUs among `NAME[:TYPE][:COUNT],...`. Other resources have no price.
+pub fn gres(text: &str) -> Result<(Option<Label>, u32), Misspelt> {
+    let wrong = || Misspelt::new(text, "a list with GPUs of one type, such as gpu:2 or gpu:a100:2");
+    let mut found = None;
+    for entry in text.split(',').map(str::trim) {
+        let entry = entry.strip_prefix("gres/").or(entry.strip_prefix("gres:")).unwrap_or(entry);
+        let (name, rest) = entry.split_once(':').unwrap_or((entry, "1"));
+        if name.is_empty() || name.to_ascii_lowercase().starts_with("gpu=") {
+            return Err(wrong());
+        }
+        if name.eq_ignore_ascii_case("gpu") {
+            // A type may begin with a digit, as 2080ti does.
+            let is_type = !rest.contains(':') && number(rest).is_none() && rest.contains(char::is_alphabetic);
+            let asked = if is_type { gpus(&format!("{rest}:1")) } else { gpus(rest) };
+            if found.replace(asked.map_err(|_| wrong())?).is_some() {
+                return Err(wrong());
+            }
+        }
+    }
+    Ok(found.unwrap_or_default())
+}
+
+/// Kibibytes are rounded up.
+pub fn mib(text: &str) -> Result<u64, Misspelt> {
+    let (amount, unit) = text.split_at(text.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(text.len()));
+    let mib = digits(amount).and_then(|amount| match unit.to_ascii_uppercase().as_str() {
+        "K" | "KB" | "KIB" => Some(amount.div_ceil(1_024)),
+        "" | "M" | "MB" | "MIB" => Some(amount),
+        "G" | "GB" | "GIB" => amount.checked_mul(1 << 10),
+        "T" | "TB" | "TIB" => amount.checked_mul(1 << 20),
+        _ => None,
+    });
+    let expected = "a size up to 1024T: write a whole number with K, M, G or T, such as 16G";
+    mib.filter(|mib| *mib <= MOST_MIB).ok_or_else(|| Misspelt::new(text, expected))
+}
+
+/// With `user`, `mcs` or `topo` the job keeps others off its nodes, and is not given all of them.
+pub fn exclusive(text: &str) -> Result<bool, Misspelt> {
+    match text.to_ascii_lowercase().as_str() {
+        "" | "true" | "exclusive" => Ok(true),
+        "false" | "user" | "mcs" | "topo" => Ok(false),
+        _ => Err(Misspelt::new(text, "user, mcs or topo: for whole nodes, give no value")),
+    }
+}
+
+/// Seconds are rounded up to a minute.
+pub fn time(text: &str) -> Result<TimeLimit, Misspelt> {
+    if ["-1", "infinite", "unlimited"].iter().any(|word| word.eq_ignore_ascii_case(text)) {
+        return Ok(TimeLimit::Unlimited);
+    }
+    let seconds = || {
+        let (days, clock) = text.split_once('-').map_or((None, text), |(days, clock)| (Some(days), clock));
+        let units: &[u64] = match (days, clock.split(':').count()) {
+            (_, 4..) => return None,
+            (None, 1 | 2) => &[60, 1],
+            _ => &[3_600, 60, 1],
+        };
+        let mut parts = clock.split(':').zip(units).chain(days.map(|days| (days, &86_400)));
+        parts.try_fold(0_u64, |sum, (part, unit)| sum.checked_add(digits(part)?.checked_mul(*unit)?))
+    };
+    let expected = "a time limit of up to 5 years: write M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, such as 1-12:00:00";
+    match seconds().filter(|seconds| *seconds <= LONGEST_RUN_SECONDS.unsigned_abs()) {
+        Some(0) => Ok(TimeLimit::Unlimited),
+        Some(seconds) => Ok(TimeLimit::Minutes(seconds.div_ceil(60) as u32)),
+        None => Err(Misspelt::new(text, expected)),
+    }
+}
