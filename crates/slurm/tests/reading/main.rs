@@ -4,6 +4,7 @@ mod fixtures;
 mod json;
 mod messages;
 mod mutations;
+mod sbatch;
 mod text;
 mod tree;
 
