@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use crate::{
     amount::Su,
-    apply::charge,
+    apply::{charge, fit_refunds},
     calendar::Day,
     fold::{Horizon, fold},
     lots::LotEvent,
@@ -54,7 +54,9 @@ impl Simulation {
         // One that was booked since is not in the copy.
         if run.booked.status.counts_as_usage() && run.booked.seq <= self.before.seq {
             let (status, amount) = value_under(self.after.policies.on(run.booked.day), run);
-            charge(&mut self.after, run.facts.account_or_none(), run.booked.day, amount - run.booked.amount);
+            let payer =
+                charge(&mut self.after, run.facts.account_or_none(), run.booked.day, amount - run.booked.amount);
+            fit_refunds(payer, &run.facts.cluster, run.facts.key(), amount);
             self.unpriced_runs += u64::from(status == Status::Unpriced);
             self.runs += 1;
         }

@@ -6,7 +6,7 @@ mod succession;
 
 use std::sync::Arc;
 
-pub(crate) use self::{runs::charge, succession::succeed};
+pub(crate) use self::{refunds::fit_refunds, runs::charge, succession::succeed};
 use crate::{
     account::{Account, Posted, Refund},
     amount::Su,

@@ -50,16 +50,19 @@ pub(super) fn follow(state: &mut State, entry: &Entry) {
 /// The run's other refunds become what they would have been without this one.
 pub(super) fn reverse(account: &mut Account, seq: u64) {
     let Some(reversed) = account.family().into_iter().find_map(|member| member.refunds.get(&seq)) else { return };
-    let mut others = of_run(account, &reversed.cluster, reversed.run);
-    let refunded = others.values().map(|refund| refund.amount).sum();
-    others.remove(&seq);
-    share(&mut others, refunded);
-    account.change_family(&mut |member| {
-        member.refunds.remove(&seq);
-        for (seq, other) in &others {
-            member.refunds.entry(*seq).and_modify(|refund| refund.amount = other.amount);
-        }
-    });
+    let (cluster, run) = (reversed.cluster.clone(), reversed.run);
+    let refunded = of_run(account, &cluster, run).values().map(|refund| refund.amount).sum();
+    account.change_family(&mut |member| _ = member.refunds.remove(&seq));
+    fit_refunds(account, &cluster, run, refunded);
+}
+
+/// To a new charge, for a run that stays with its account.
+pub(crate) fn fit_refunds(account: &mut Account, cluster: &Label, run: RunKey, charge: Su) {
+    let mut fitted = of_run(account, cluster, run);
+    share(&mut fitted, charge);
+    for (seq, Refund { amount, .. }) in fitted {
+        account.change_family(&mut |member| _ = member.refunds.entry(seq).and_modify(|refund| refund.amount = amount));
+    }
 }
 
 fn of_run(account: &Account, cluster: &Label, run: RunKey) -> Refunds {

@@ -79,6 +79,17 @@ fn a_simulation_compares_charges_grants_and_overdraft() {
 }
 
 #[test]
+fn a_refunded_run_costs_nothing_under_a_simulated_policy_either() {
+    let bank = play(&shipped("default"), "2026-03-01 use lab 600 job=1\n 2026-03-02 refund 1");
+    let mut policy = shipped("default");
+    policy.rates[0].core = the("2");
+    let mut simulation = Simulation::new(Arc::new(bank.state.clone()), policy, the("2026-03-01")..the("2026-04-01"));
+    simulation.reprice(&bank.runs[0]);
+    let lab = &simulation.compare()[0];
+    assert_eq!([lab.charged_after, lab.granted_after, lab.overdraft_after], ["1200", "1200", "0"].map(the));
+}
+
+#[test]
 fn a_difference_names_each_changed_setting_and_no_other() {
     let (old, mut new) = (shipped("hpc3"), shipped("hpc3"));
     assert_eq!(old.differences(&new), []);

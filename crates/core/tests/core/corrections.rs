@@ -1,6 +1,9 @@
 //! Refunds, transfers, reversals and repricing.
 
-use hourbook_core::{command::Command, report::Report};
+use hourbook_core::{
+    command::Command,
+    report::{Report, RunKey},
+};
 
 use crate::{
     bank::{hpc3_with, shipped, the},
@@ -91,6 +94,18 @@ fn a_refund_of_a_run_that_proves_to_be_another_counts_once() {
     bank.report(&whole);
     bank.settle("lab");
     assert_eq!([bank.posted("centre:used"), bank.posted("centre:refunded")], [the("100"), the("-100")]);
+}
+
+#[test]
+fn a_run_is_repriced_by_the_id_that_its_owner_knows() {
+    let (mut policy, task) = (shipped("default"), Report { shown: Some(the("5_1")), ..row(0, 0, 3_600, 100) });
+    let mut bank = play(&policy, "");
+    bank.report(&task);
+    policy.rates[0].core = the("2");
+    bank.set_policy(&policy, "2026-03-01");
+    let run = RunKey { job: the("5_1"), submit: task.submit };
+    bank.take(Command::Reprice { cluster: task.cluster, run, reason: the("why") });
+    assert_eq!(bank.posted("centre:used"), the("200"));
 }
 
 #[test]
