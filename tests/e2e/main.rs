@@ -3,12 +3,16 @@
 mod bank;
 mod captures;
 mod command_line;
+mod daily_work;
 mod demo;
 mod fairshare;
 mod harness;
 mod importing;
 mod kafka;
+mod moving_in;
+mod quote;
 mod recovery;
 mod rest;
+mod scenario;
 mod schemas;
 mod tansu;

@@ -83,7 +83,8 @@ impl Column {
         let (name, unit) = heading.split_once(['(', '[']).unwrap_or((heading, ""));
         let (name, unit) = (plain(name).replace("expiry", "expires").replace("expiration", "expires"), plain(unit));
         let named = |name: &str| {
-            columns.iter().copied().find(|column| column.headings().iter().any(|known| plain(known) == name))
+            let is_name = |known: &&str| known.bytes().filter(u8::is_ascii_alphabetic).eq(name.bytes());
+            columns.iter().copied().find(|column| column.headings().iter().any(is_name))
         };
         let without = |ending| named(name.strip_suffix(ending)?);
         let column = named(&name).or_else(|| ["su", "sus", "date", "on"].into_iter().find_map(without))?;

@@ -38,8 +38,26 @@ impl Number {
         is_sound.then(|| Self { is_negative, digits, currency: is_currency.then(|| unit.to_uppercase()) })
     }
 
+    /// A spreadsheet shows a number so when it does not fit its cell, and drops its last digits.
+    pub fn has_exponent(&self) -> bool {
+        self.digits.contains('e')
+    }
+
     /// Rounded half to even to six places, since a spreadsheet's 0.30000000000000004 means 0.3.
     pub fn value(&self, mark: DecimalMark) -> Option<Su> {
+        let decimal = match self.digits.split_once('e') {
+            // It has no thousands marks, so either mark is the decimal one.
+            Some((digits, exponent)) => {
+                let exponent = exponent.parse::<i8>().ok().filter(|exponent| (-20..=20).contains(exponent))?;
+                Decimal::from_scientific(&format!("{}e{exponent}", digits.replace(',', "."))).ok()?
+            }
+            None => self.written_out(mark)?,
+        };
+        let amount: Su = decimal.round_dp(6).to_string().parse().ok()?;
+        (amount <= Su::LARGEST).then(|| if self.is_negative { -amount } else { amount })
+    }
+
+    fn written_out(&self, mark: DecimalMark) -> Option<Decimal> {
         let (point, thousands) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
         let (whole, decimals) = self.digits.split_once(point).unwrap_or((&self.digits, "0"));
         let groups: Vec<&str> = whole.split([thousands, ' ']).collect();
@@ -54,12 +72,8 @@ impl Number {
             _ => true,
         };
         let whole = groups.concat();
-        if !is_grouped || !whole.bytes().chain(decimals.bytes()).all(|byte| byte.is_ascii_digit()) {
-            return None;
-        }
-        let amount: Su =
-            format!("0{whole}.{decimals}").parse::<Decimal>().ok()?.round_dp(6).to_string().parse().ok()?;
-        (amount <= Su::LARGEST).then(|| if self.is_negative { -amount } else { amount })
+        let is_plain = whole.bytes().chain(decimals.bytes()).all(|byte| byte.is_ascii_digit());
+        format!("0{whole}.{decimals}").parse().ok().filter(|_| is_grouped && is_plain)
     }
 
     /// The mark, if only one reads it.

@@ -113,6 +113,9 @@ impl Sheet {
 
     pub fn number(&mut self, row: &Row, column: Column) -> Option<Su> {
         let number = Number::of(self.text(row, column)?);
+        if number.as_ref().is_some_and(Number::has_exponent) {
+            self.warnings.add(row.line, "a number with an exponent may have lost digits; check it");
+        }
         match number.as_ref().and_then(|number| number.currency.as_deref()) {
             Some(_) if !column.is_money() => {
                 self.warnings.add(row.line, format!("{} has a currency sign, and is taken as SU", column.name()));

@@ -42,9 +42,9 @@ impl Row {
         first.starts_with("# ") || self.filled().count() == 1 && (first.contains(' ') || first.starts_with('#'))
     }
 
-    /// As under the header of a printed table.
+    /// As around a table that was printed or pasted.
     fn is_rule(&self) -> bool {
-        self.filled().all(|cell| cell.len() > 2 && cell.chars().all(|c| "-=:+".contains(c)))
+        self.filled().all(|cell| cell.len() > 2 && cell.chars().all(|c| "-=:+`".contains(c)))
     }
 }
 
@@ -115,9 +115,9 @@ fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
 fn find_header(text: &str, known: &[Column]) -> Option<(u8, usize)> {
     let candidates = SEPARATORS.into_iter().flat_map(|separator| {
         rows(text, separator).take(MOST_TITLE_ROWS + 1).enumerate().filter_map(move |(above, row)| {
-            let named: Vec<_> = row.filled().take(MOST_COLUMNS).filter_map(|cell| Column::among(known, cell)).collect();
-            let is_header = named.contains(&Column::Account) && row.filled().count() > 1;
-            is_header.then_some((std::cmp::Reverse(named.len()), above, separator))
+            let named = row.filled().take(MOST_COLUMNS).filter_map(|cell| Column::among(known, cell)).count();
+            let is_header = named > 0 && row.filled().count() > 1;
+            is_header.then_some((std::cmp::Reverse(named), above, separator))
         })
     });
     candidates.min().map(|(_, above, separator)| (separator, above))
@@ -164,7 +164,7 @@ fn name_columns(
         faults.add(header.line, format!("unknown columns: {}; {remedy}", unknown.join(", ")));
     }
     if !columns.iter().any(|(column, _)| *column == Column::Account) {
-        faults.add(header.line, "the account column is needed; take it out of --ignore");
+        faults.add(header.line, "no column names the accounts; head one account");
     }
     columns
 }

@@ -84,7 +84,7 @@ pub fn read(text: &str, reading: &Reading, policy: &Policy, day: Day) -> Result<
     }
     let (mut balances, mut lines) = (Vec::new(), Vec::new());
     for (name, account) in accounts {
-        let (line, balance) = (account.line, account.finish(name));
+        let (line, balance) = (account.line, account.finish(name, policy));
         if !is_wide {
             warn_of_doubles(&mut sheet, line, &balance, policy);
         }
@@ -127,11 +127,12 @@ impl Gathered {
         Some(granted - rest)
     }
 
-    fn finish(mut self, account: AccountName) -> OpeningBalance {
+    fn finish(mut self, account: AccountName, policy: &Policy) -> OpeningBalance {
         self.lots.sort_by_key(|lot| (lot.kind, lot.expires, lot.remainder, lot.price));
         OpeningBalance {
             account,
-            kind: value(&self.kind),
+            // Spelt out, so that a file which names the default kind repeats one which does not.
+            kind: value(&self.kind).or_else(|| policy.credit.default_kind.clone()),
             anniversary: value(&self.anniversary),
             bin: value(&self.bin),
             grant_used: value(&self.grant_used).unwrap_or_default(),

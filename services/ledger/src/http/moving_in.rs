@@ -17,6 +17,7 @@ use hourbook_core::{
     entry::Effect,
     name::Text,
     refusal::Refusal,
+    state,
 };
 use hourbook_engine::Engine;
 use hourbook_sheets::{
@@ -31,6 +32,8 @@ use super::{
     extract::{Author, Body, Query},
     problem::Problem,
 };
+
+const STRANGERS_SHOWN: usize = 10;
 
 pub fn routes() -> Routes {
     // JSON doubles each quote, tab and line end.
@@ -58,8 +61,9 @@ async fn move_in(
     let (at, replace, dry_run, actor) = (sheet.at, sheet.replace, dry_run.unwrap_or(false), author.actor.clone());
     let read = blocking(service.clone(), move |service| {
         let state = service.engine.state();
-        let openings = openings::read(&sheet.csv, &sheet.reading, state.policies.on(at), at)?;
+        let mut openings = openings::read(&sheet.csv, &sheet.reading, state.policies.on(at), at)?;
         check_each(&service.engine, &sheet, &openings, &actor)?;
+        openings.warnings.extend(strangers(&state, &openings));
         Ok((OpeningTotals::of(&openings.balances, state.policies.on(at)), openings))
     });
     let (totals, Openings { balances, warnings, .. }) = read.await?;
@@ -68,6 +72,15 @@ async fn move_in(
     let moved_in =
         if let Some(Effect::MovedIn(opened)) = entry.and_then(|entry| entry.effect) { opened.len() } else { 0 };
     Ok(Json(MovedIn { recorded, dry_run, at, accounts, moved_in, totals, warnings }))
+}
+
+/// A misspelt name would take a lab's credit to an account that Slurm never charges.
+fn strangers(state: &state::State, openings: &Openings) -> Option<String> {
+    let all = openings.balances.iter().map(|balance| &balance.account).zip(&openings.lines);
+    let new: Vec<_> = all.filter(|(name, _)| !state.accounts.contains_key(state.resolve(name))).collect();
+    let shown: Vec<_> = new.iter().take(STRANGERS_SHOWN).map(|(name, line)| format!("{name} (line {line})")).collect();
+    (!new.is_empty() && !state.accounts.is_empty())
+        .then(|| format!("accounts new to the ledger: {}; check the spelling of {}", new.len(), shown.join(", ")))
 }
 
 /// The rules stop at the first account that they refuse, so each is put to them alone, to list every line at fault.
