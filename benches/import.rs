@@ -2,6 +2,7 @@
 //!
 //! Run it with `cargo bench --bench import [-- RUNS]`.
 
+#[expect(dead_code, reason = "moving in and tokens are for the benchmark of answers")]
 mod rig;
 
 use std::{fs, process::ExitCode};
@@ -10,6 +11,7 @@ use clap::Parser;
 
 use crate::rig::{Cost, Database, Ledger, Workload, bytes_on_disk};
 
+const ACCOUNTS: usize = 800;
 const ROUNDS: usize = 3;
 const MOST_RATIO: f64 = 3.0;
 const MOST_MEMORY_MIB: u64 = 512;
@@ -30,7 +32,7 @@ fn main() -> anyhow::Result<ExitCode> {
     }
     let Arguments { runs, .. } = Arguments::parse();
     Database::version().inspect(|version| println!("SQLite {version}"))?;
-    let workload = Workload::generate(runs)?;
+    let workload = Workload::generate(ACCOUNTS, runs)?;
     let (accounts, dump_bytes) = (workload.campus.accounts().len(), fs::metadata(&workload.dump)?.len());
     println!("{runs} made-up runs on {accounts} accounts, in {} MiB of sacct text", dump_bytes >> 20);
 

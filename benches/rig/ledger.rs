@@ -1,42 +1,66 @@
 //! A ledger, driven through the built binary.
 
-use std::{
-    fs,
-    path::Path,
-    process::{Command, Stdio},
-};
+use std::{fs, path::Path, process::Command};
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use hourbook_api::{Page, status::LedgerStatus};
-use hourbook_campus::Totals;
+use hourbook_campus::{Account, Kind, Totals};
 use hourbook_core::usage::Measures;
-use rustix::process::{Pid, Signal, kill_process};
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
-use super::{Cost, Workload, measure::run};
+use super::{Cost, Workload, measure::run, service::Service};
 
 pub struct Ledger(TempDir);
 
 impl Ledger {
-    /// Under `hpc3`, with the campus's tree imported and every account opened.
-    pub fn with_accounts(workload: &Workload) -> anyhow::Result<Self> {
+    /// Under `hpc3`, with the campus's tree imported.
+    fn with_tree(workload: &Workload) -> anyhow::Result<Self> {
         let (ledger, tree) = (Self(workload.folder()?), workload.dump.with_file_name("tree.cfg"));
         fs::write(&tree, workload.campus.sacctmgr_dump())?;
         run(&mut ledger.hourbook(&["init", "--policy", "hpc3"]))?;
         run(ledger.hourbook(&["account", "import"]).arg(tree))?;
-
-        // Without a service, each of the commands would open and close the ledger.
-        let mut service = ledger.hourbook(&["serve", "--listen", "127.0.0.1:0"]).stderr(Stdio::null()).spawn()?;
-        let opened = workload.campus.accounts().iter().try_for_each(|account| {
-            let (kind, day) = (account.kind.word(), account.opened.to_string());
-            run(&mut ledger.hourbook(&["account", "open", &account.name, "--kind", kind, "--at", &day])).map(drop)
-        });
-        kill_process(Pid::from_child(&service), Signal::TERM)?;
-        let stopped = service.wait()?;
-        opened?;
-        ensure!(stopped.success(), "hourbook serve: {stopped}");
         Ok(ledger)
+    }
+
+    /// With every account opened on its own day.
+    pub fn with_accounts(workload: &Workload) -> anyhow::Result<Self> {
+        let ledger = Self::with_tree(workload)?;
+        // Without a service, each of the commands would open and close the ledger.
+        let service = ledger.serve()?;
+        for account in workload.campus.accounts() {
+            let (kind, day) = (account.kind.word(), account.opened.to_string());
+            run(&mut ledger.hourbook(&["account", "open", &account.name, "--kind", kind, "--at", &day]))?;
+        }
+        service.stop()?;
+        Ok(ledger)
+    }
+
+    /// With every account moved in before the year, by one command: opening thousands one by one takes minutes.
+    pub fn moved_in(workload: &Workload) -> anyhow::Result<Self> {
+        let (ledger, accounts) = (Self::with_tree(workload)?, workload.campus.accounts());
+        let day = accounts.iter().map(|account| account.opened).max().context("the campus has no accounts")?;
+        let rows = accounts.iter().map(|Account { name, kind, opened, purchase, .. }| {
+            let (bin, granted) = match kind {
+                Kind::Lab => ("100000", 100_000),
+                Kind::Gpu => ("", 32_000),
+                Kind::Personal => ("", 1_000),
+            };
+            format!("{name},{},{opened},{bin},{granted},{}\n", kind.word(), purchase.map_or(0, |bought| bought.su))
+        });
+        let sheet = workload.dump.with_file_name("opening.csv");
+        fs::write(&sheet, format!("account,kind,anniversary,bin,granted,purchased\n{}", rows.collect::<String>()))?;
+        run(ledger.hourbook(&["move-in", "--at", &day.to_string()]).arg(sheet))?;
+        Ok(ledger)
+    }
+
+    pub fn serve(&self) -> anyhow::Result<Service> {
+        Service::start(&mut self.hourbook(&["serve", "--listen", "127.0.0.1:0"]))
+    }
+
+    /// A new one, which may only read.
+    pub fn token(&self) -> anyhow::Result<String> {
+        Ok(run(&mut self.hourbook(&["token", "create", "bench", "--role", "inspector"]))?.0.trim().into())
     }
 
     pub fn path(&self) -> &Path {

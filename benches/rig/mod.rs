@@ -2,6 +2,7 @@
 
 mod ledger;
 mod measure;
+mod service;
 mod sqlite;
 mod workload;
 

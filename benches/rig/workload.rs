@@ -7,7 +7,6 @@ use jiff::Timestamp;
 use tempfile::TempDir;
 
 const SEED: u64 = 1;
-const ACCOUNTS: usize = 800;
 
 pub struct Workload {
     pub campus: Campus,
@@ -18,10 +17,10 @@ pub struct Workload {
 
 impl Workload {
     /// The year ends now: the ledger goes by the real clock, and would take older running jobs as overdue.
-    pub fn generate(runs: u64) -> anyhow::Result<Self> {
+    pub fn generate(accounts: usize, runs: u64) -> anyhow::Result<Self> {
         // Under `target`, since /tmp may be memory, where a sync costs nothing.
         let home = TempDir::with_prefix_in("bench-", env!("CARGO_TARGET_TMPDIR"))?;
-        let campus = Campus::new(Plan { seed: SEED, accounts: ACCOUNTS, runs, ends: Timestamp::now() });
+        let campus = Campus::new(Plan { seed: SEED, accounts, runs, ends: Timestamp::now() });
         let dump = home.path().join("sacct.txt");
         let file = File::create(&dump)?;
         let totals = campus.write_sacct(&file, &Times::default())?;

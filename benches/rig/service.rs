@@ -1,0 +1,50 @@
+//! A running `hourbook serve`.
+
+use std::{
+    fs,
+    process::{Child, Command},
+    time::Duration,
+};
+
+use anyhow::{bail, ensure};
+use rustix::process::{Pid, Signal, kill_process};
+use tempfile::NamedTempFile;
+
+/// It is killed when dropped, so that a failed benchmark leaves nothing running.
+pub struct Service {
+    child: Child,
+    pub url: String,
+}
+
+impl Service {
+    /// Returns once it listens.
+    pub fn start(serve: &mut Command) -> anyhow::Result<Self> {
+        // A file, since a pipe that nobody reads would stall it.
+        let log = NamedTempFile::new()?;
+        let mut service = Self { child: serve.stderr(log.reopen()?).spawn()?, url: String::new() };
+        while service.url.is_empty() {
+            std::thread::sleep(Duration::from_millis(20));
+            let said = fs::read_to_string(log.path())?;
+            if let Some(ended) = service.child.try_wait()? {
+                bail!("hourbook serve: {ended}\n{said}");
+            }
+            let address = said.split_once("listening on ").and_then(|(_, rest)| rest.split_once([' ', '\n']));
+            service.url.extend(address.map(|(url, _)| url));
+        }
+        Ok(service)
+    }
+
+    pub fn stop(mut self) -> anyhow::Result<()> {
+        kill_process(Pid::from_child(&self.child), Signal::TERM)?;
+        let stopped = self.child.wait()?;
+        ensure!(stopped.success(), "hourbook serve: {stopped}");
+        Ok(())
+    }
+}
+
+impl Drop for Service {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
