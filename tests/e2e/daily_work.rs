@@ -304,3 +304,15 @@ fn a_balance_says_where_the_account_is_heading() {
         json!({ "job": "7", "user": "ines", "amount": "32", "limit_ends": (start + 2.hours()).to_string() }),
     );
 }
+
+#[test]
+fn removing_the_last_member_does_not_open_an_account_to_everyone() {
+    let ledger = Ledger::new("");
+    ledger.json("account open kelp");
+    ledger.json("grant kelp 100");
+    let allowed = || ledger.json("quote -A kelp -t 10 --user ines")["allowed"].clone();
+    assert_eq!(allowed(), true);
+    ledger.json("account add-member kelp ines --reason joined");
+    ledger.json("account remove-member kelp ines --reason left");
+    assert_eq!(allowed(), false);
+}

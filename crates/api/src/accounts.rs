@@ -32,7 +32,9 @@ pub struct Account {
     #[schema(value_type = BTreeMap<String, Shares>)]
     pub users: BTreeMap<Text, Shares>,
     pub owner: Option<Text>,
-    /// Everyone who may use it, each with their cap or null. With none, anyone may.
+    /// False for an account that never had members, which anyone may use.
+    pub members_only: bool,
+    /// Each with their cap, or null.
     #[schema(value_type = Object)]
     pub members: BTreeMap<Text, Option<Su>>,
     pub approved_qos: Vec<Label>,

@@ -111,7 +111,12 @@ impl Account {
         self.closing.is_some_and(|closing| closing.day <= day)
     }
 
-    /// Those of the imported tree and those added by hand. With none, anyone may use the account.
+    /// Whether only its members and its owner may use it. One that never had members is open to anyone.
+    pub fn is_members_only(&self) -> bool {
+        self.terms.has_removed_members || !self.members().is_empty()
+    }
+
+    /// Those of the imported tree and those added by hand.
     pub fn members(&self) -> BTreeSet<&Text> {
         self.branch.iter().flat_map(|branch| branch.users.keys()).chain(self.terms.members.keys()).collect()
     }
@@ -133,6 +138,8 @@ pub struct Terms {
     pub frozen: Option<Text>,
     /// Each with the most they may be charged in a period, or in all if the account has no cycle.
     pub members: BTreeMap<Text, Option<Su>>,
+    /// Once a member has been removed, an empty list no longer lets everyone in.
+    pub has_removed_members: bool,
     /// Each QOS that needs approval and has it.
     pub approved_qos: BTreeSet<Label>,
 }

@@ -116,6 +116,7 @@ fn amend(Account { terms, branch, .. }: &mut Account, Amendment { change, reason
         Change::Frozen(frozen) => terms.frozen = frozen.then(|| reason.clone()),
         Change::Member { user, cap } => _ = terms.members.insert(user.clone(), *cap),
         Change::RemoveMember(user) => {
+            terms.has_removed_members = true;
             _ = (terms.members.remove(user), branch.as_mut().map(|branch| branch.users.remove(user)))
         }
         Change::Qos { name, approved: true } => _ = terms.approved_qos.insert(name.clone()),

@@ -9,7 +9,7 @@ use crate::{
     balance::{balance, holds},
     calendar::Day,
     holds::Hold,
-    name::{AccountName, Label},
+    name::{AccountName, Label, Text},
     policy::Policy,
     state::State,
 };
@@ -92,11 +92,10 @@ impl<'a, H: History> Payer<'a, H> {
         if let Some(why) = &account.terms.frozen {
             reasons.push(format!("Account {name} is frozen ({why}); ask the centre to unfreeze it."));
         }
-        if let Some(user) = &self.occasion.user {
-            let members = account.members();
-            if !members.is_empty() && !members.contains(user) && account.terms.owner.as_ref() != Some(user) {
-                reasons.push(format!("{user} is not a member of account {name}; ask its owner to have them added."));
-            }
+        let is_stranger =
+            |user: &&Text| !account.members().contains(user) && account.terms.owner.as_ref() != Some(user);
+        if let Some(user) = self.occasion.user.as_ref().filter(|_| account.is_members_only()).filter(is_stranger) {
+            reasons.push(format!("{user} is not a member of account {name}; ask its owner to have them added."));
         }
         reasons
     }

@@ -136,6 +136,7 @@ fn for_people(account: &Account) -> String {
     let storage = |sale: &Storage| {
         format!("{} TB{} from {}", sale.terabytes, if sale.backup { " with backup" } else { "" }, sale.starts)
     };
+    let no_members = if account.members_only { "none" } else { "none listed, so anyone may use it" };
     let always = [
         ("Account", account.name.to_string()),
         ("Kind", or_dash(&account.kind)),
@@ -143,7 +144,7 @@ fn for_people(account: &Account) -> String {
         ("Parent", or_dash(&account.parent)),
         ("Shares", account.shares.to_string()),
         ("Owner", or_dash(&account.owner)),
-        ("Members", lines(&account.members, member).unwrap_or("none listed, so anyone may use it".into())),
+        ("Members", lines(&account.members, member).unwrap_or_else(|| no_members.into())),
     ];
     let if_any = [
         ("Approved QOS", lines(&account.approved_qos, ToString::to_string)),

@@ -46,6 +46,7 @@ fn describe(state: &state::State, name: &AccountName, account: &account::Account
         shares: branch.shares,
         flagged: account.branch.is_none(),
         owner: account.terms.owner.clone(),
+        members_only: account.is_members_only(),
         members: account
             .members()
             .into_iter()

@@ -66,7 +66,10 @@ fn explained(engine: &Engine, run: Run) -> Result<Explanation, Problem> {
             (policy, Some(from))
         }
         _ => {
-            return Err(Problem::internal(format!("entry {} is no policy; run `hourbook audit verify`", booked.policy)));
+            return Err(Problem::internal(format!(
+                "entry {} is no policy; run `hourbook audit verify`",
+                booked.policy
+            )));
         }
     };
     let arithmetic = match booked.status {
