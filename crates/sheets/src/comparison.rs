@@ -115,11 +115,9 @@ fn gather(sheet: &mut Sheet, rows: &[Row], state: &State) -> BTreeMap<AccountNam
         if sheet.text(row, Column::Account).is_none() {
             sheet.refuse::<()>(row, Column::Account, "names no account; fill it in, or delete the row");
         }
-        // A dash is how a spreadsheet shows 0.
-        let is_dash = |sheet: &Sheet, column| matches!(sheet.raw(row, column), "-" | "–" | "—");
         let faults_before = sheet.faults.count();
         let figures =
-            FIGURES.map(|column| if is_dash(sheet, column) { Some(Su::ZERO) } else { sheet.number(row, column) });
+            FIGURES.map(|column| if sheet.is_dash(row, column) { Some(Su::ZERO) } else { sheet.number(row, column) });
         if figures.iter().all(Option::is_none) && sheet.faults.count() == faults_before {
             sheet.refuse::<()>(row, Column::Account, "has no figure; give its balance or what it has available");
         }

@@ -79,6 +79,11 @@ impl Sheet {
         Some(self.raw(row, column)).filter(|cell| !blanks.iter().any(|blank| blank.eq_ignore_ascii_case(cell)))
     }
 
+    /// A dash is how a spreadsheet shows 0.
+    pub fn is_dash(&self, row: &Row, column: Column) -> bool {
+        BLANKS[1..4].contains(&self.raw(row, column))
+    }
+
     pub fn refuse<T>(&mut self, row: &Row, column: Column, cause: impl AsRef<str>) -> Option<T> {
         let cell = self.raw(row, column);
         let cause = if cell.contains('\u{fffd}') { "is not UTF-8; save the file as CSV UTF-8" } else { cause.as_ref() };

@@ -75,8 +75,7 @@ pub fn read(text: &str, reading: &Reading, policy: &Policy, day: Day) -> Result<
         let is_sound = sheet.faults.count() == faults_before;
         let mut lots = Lots { sheet: &mut sheet, row, policy, day };
         if is_wide {
-            let granted = lots.amount(Column::Granted).filter(|_| is_sound);
-            let other_grants = granted.and_then(|granted| account.beyond_period_grant(granted, &mut lots));
+            let other_grants = is_sound.then(|| account.beyond_period_grant(&mut lots)).flatten();
             account.lots = lots.of_wide_row(other_grants);
         } else {
             account.lots.extend(lots.of_long_row());
@@ -116,8 +115,17 @@ impl Gathered {
     }
 
     /// The column `granted` is all granted credit, as `balance` shows it, so the rest of the period's grant is in it.
-    fn beyond_period_grant(&mut self, granted: Su, lots: &mut Lots) -> Option<Su> {
+    fn beyond_period_grant(&mut self, lots: &mut Lots) -> Option<Su> {
         let grant = period_grant(value(&self.bin), value(&self.kind).as_ref(), lots.policy);
+        let is_needed = lots.sheet.has(Column::Granted) && self.grant_used.is_none() && !grant.is_zero();
+        let granted = match lots.sheet.text(lots.row, Column::Granted) {
+            None if lots.sheet.is_dash(lots.row, Column::Granted) => Su::ZERO,
+            // It could mean that all of the grant is left, or none.
+            None if is_needed => {
+                return lots.sheet.refuse(lots.row, Column::Granted, "is no amount; give what is left, or grant_used");
+            }
+            _ => lots.amount(Column::Granted)?,
+        };
         let (used, _) = *self.grant_used.get_or_insert((grant - granted.min(grant), self.line));
         let rest = grant - used.min(grant);
         if granted < rest {

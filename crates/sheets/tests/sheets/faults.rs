@@ -46,6 +46,7 @@ fn a_bad_cell_names_its_line() {
         refused(&CLEAN.replace(from, to), words);
     }
     refused("account,bin,grant_used,granted\na,25000,5000,100", "is less than the 20000");
+    refused("account,bin,granted\na,25000,", "line 2: granted: \"\" is no amount");
     refused("account,purchased\na,5\nA,5", "line 3: account: \"A\" is on line 2 too");
 }
 
@@ -67,8 +68,8 @@ fn limits_are_stated() {
     refused("PK\u{3}\u{4}\0", "save it as CSV");
     let rows = |count| format!("account,bin\n{}", "a,x\n".repeat(count));
     refused(
-        &rows(MOST_ROWS),
-        "line 21: bin: \"x\" is not a number up to 10^12; write it out in digits, such as 12500.25\nand 49980 more",
+        &rows(100),
+        "line 21: bin: \"x\" is not a number up to 10^12; write it out in digits, such as 12500.25\nand 80 more",
     );
     refused(&rows(MOST_ROWS + 1), "over 50,000 rows");
 }

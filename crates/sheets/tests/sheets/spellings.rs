@@ -99,7 +99,7 @@ fn the_wide_form_counts_the_periods_grant_once() {
     same(
         "account,kind,anniversary,bin,overdraft,granted,converted,purchased,unit price,expires
 kelp,lab,2021-01-30,75000,0,33749.5,1234.25,20000,0.01,2025-03-01
-wren,lab,2022-02-03,12500,310,0,-,0,,
+wren,lab,2022-02-03,12500,310,-,-,0,,
 ",
     );
     let found = read("account,kind,bin,grant_used,granted\na,lab,25000,5000,21000\nb,gpu,,,30000\nc,personal,,,400\n");
