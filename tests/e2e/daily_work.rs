@@ -51,7 +51,70 @@ fn an_id_that_was_used_again_must_be_told_apart_before_a_refund() {
     let ledger = Ledger::new("");
     ledger.import_rows(&[Job::hour(1, "kelp", "2025-03-01", 5).row(), Job::hour(1, "tidal", "2025-09-01", 7).row()]);
     ledger.run("refund 1 --reason lost").exits(1).says("names 2 runs");
+    ledger.run("refund 1 --from 2025-01-01 --reason lost").exits(1).says("names 2 runs");
     has(&ledger.json("refund 1 --from 2025-09-01 --reason lost"), json!({ "change": "7" }));
+}
+
+#[test]
+fn a_part_refund_that_is_sent_again_gives_its_first_answer() {
+    let ledger = Ledger::new("");
+    ledger.import_rows(&[Job::hour(1, "kelp", "2025-03-01", 100).row()]);
+    let order = "refund 1 --amount 30 --reason slow --idempotency-key k1";
+    has(&ledger.json(order), json!({ "runs": 1, "change": "30", "repeated": false }));
+    has(&ledger.json(order), json!({ "runs": 1, "change": "30", "repeated": true }));
+    has(&ledger.items("explain 1")[0], json!({ "refunded": "30" }));
+}
+
+#[test]
+fn a_run_that_ended_as_an_outage_began_is_not_refunded() {
+    let ledger = Ledger::new("--timezone UTC");
+    ledger.import_rows(&[Job::hour(1, "kelp", "2025-03-01", 5).row()]);
+    let outage = |from| format!("refund --from 2025-03-01T{from} --to 2025-03-02 --reason cooling --dry-run");
+    has(&ledger.json(&outage("12:59:59")), json!({ "runs": 1, "warnings": [] }));
+    has(&ledger.json(&outage("13:00:00")), json!({ "runs": 0 }));
+    ledger.run(&outage("13:00:00")).exits(0).says("no charged run fits");
+}
+
+#[test]
+fn credit_that_has_left_a_reversed_purchase_or_a_frozen_account_draws_a_warning() {
+    let ledger = two_labs();
+    let entry = ledger.json("purchase kelp 20000 --at 2025-03-01")["entry"].clone();
+    let (transfer, reverse) = (
+        "transfer kelp tidal 2500 --kind purchased --at 2025-04-01 --reason joint",
+        format!("reverse {entry} --reason typo --dry-run"),
+    );
+    has(&ledger.json(&reverse), json!({ "warnings": [] }));
+    has(&ledger.json(transfer), json!({ "warnings": [] }));
+    ledger.json("account freeze kelp --reason unpaid");
+    ledger.run(transfer).exits(0).says("kelp is frozen (unpaid)");
+    ledger.run(&reverse).exits(0).says(&format!("kelp transferred 5000 SU of entry {entry} away"));
+    ledger.run("reverse 9999 --reason typo").exits(1).says("there is no entry 9999");
+}
+
+#[test]
+fn an_owner_who_has_run_nothing_sees_the_account() {
+    let ledger = two_labs();
+    ledger.json("account owner kelp tomo --reason head");
+    has(&ledger.items("balance --user tomo")[0], json!({ "account": "kelp" }));
+}
+
+#[test]
+fn the_register_shows_no_earnings_for_nodes_of_the_centre_or_that_have_left() {
+    let ledger = two_labs();
+    has(&ledger.json("hardware add root --nodes 9 --cores-per-node 40")["hardware"], json!({ "yearly": null }));
+    ledger.json("hardware add kelp --nodes 2 --cores-per-node 48 --asset pair --at 2025-03-01");
+    ledger.json("hardware retire pair --nodes 1 --at 2025-06-01 --reason broken");
+    has(&ledger.items("hardware list -A kelp --at 2025-05-31")[0], json!({ "yearly": "798912" }));
+    has(&ledger.items("hardware list -A kelp --at 2025-06-01")[0], json!({ "yearly": "399456" }));
+}
+
+#[test]
+fn nodes_without_a_price_draw_a_warning_where_shares_follow_it() {
+    let ledger = Ledger::new("--policy nova");
+    ledger.json("account open kelp");
+    ledger.json("storage kelp 10");
+    has(&ledger.json("hardware add kelp --nodes 4 --cores-per-node 64 --price 40000"), json!({ "warnings": [] }));
+    ledger.run("hardware add kelp --nodes 4 --cores-per-node 64").exits(0).says("earn no shares");
 }
 
 #[test]

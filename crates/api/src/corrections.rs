@@ -63,6 +63,8 @@ pub struct RunsChanged {
     /// The last entry that the answer reflects.
     pub seq: u64,
     pub dry_run: bool,
+    /// The same request came with this idempotency key before, and this is what it did then.
+    pub repeated: bool,
     pub runs: u64,
     /// What the accounts gain in all, or lose if negative.
     pub change: Su,
@@ -95,6 +97,7 @@ pub struct CreditMoved {
     pub lots: Vec<Lot>,
     /// Each account concerned.
     pub accounts: Vec<Available>,
+    pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

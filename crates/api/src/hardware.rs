@@ -21,7 +21,7 @@ pub struct Asset {
     pub in_service: u32,
     /// On the day asked for.
     pub under_warranty: u32,
-    /// What it earns in a whole year; null if the policy converts no hardware.
+    /// What the nodes that have not left earn in a whole year; null for the centre's own, or if the policy converts none.
     pub yearly: Option<Su>,
     /// The day its earning stops, unless it is removed before.
     pub ends: Option<Day>,

@@ -120,6 +120,11 @@ impl Account {
     pub fn members(&self) -> BTreeSet<&Text> {
         self.branch.iter().flat_map(|branch| branch.users.keys()).chain(self.terms.members.keys()).collect()
     }
+
+    /// A member, or the owner.
+    pub fn admits(&self, user: &Text) -> bool {
+        self.terms.owner.as_ref() == Some(user) || self.members().contains(user)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, BorshSerialize, BorshDeserialize)]

@@ -71,9 +71,9 @@ impl Hardware {
         if day < self.warranty_ends { self.nodes_in_service(day) } else { 0 }
     }
 
-    /// What all of it earns in a whole year; `None` past the largest amount.
-    pub fn yearly(&self, terms: &Conversion) -> Option<Su> {
-        self.earned(terms, self.nodes.into(), 1)
+    /// What the nodes that have not left by `day` earn in a whole year; `None` past the largest amount.
+    pub fn yearly(&self, terms: &Conversion, day: Day) -> Option<Su> {
+        self.earned(terms, self.nodes_in_service(day.max(self.starts)).into(), 1)
     }
 
     /// The day its earning stops, unless it is removed before.

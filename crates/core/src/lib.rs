@@ -28,6 +28,7 @@ pub mod settling;
 
 // The ledger.
 pub mod apply;
+pub mod cautions;
 pub mod command;
 pub mod decide;
 pub mod entry;

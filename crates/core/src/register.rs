@@ -8,6 +8,7 @@ use crate::{
     calendar::Day,
     hardware::{Hardware, Stake},
     name::{AccountName, Text},
+    policy::Algorithm,
     refusal::Refusal,
     spelling::quoted,
     state::State,
@@ -43,8 +44,19 @@ pub fn find<'a>(state: &'a State, name: &Text) -> Result<(u64, Asset<'a>), Refus
     found.ok_or_else(|| Refusal::Unknown(unknown()))
 }
 
-/// What a centre that sells nodes and storage together would tell the account.
+/// What the policy of that day finds amiss in an account's purchases.
 pub fn warnings(state: &State, account: &Account, day: Day) -> Vec<String> {
+    let shares_follow_price = state.policies.on(day).fairshare.algorithm == Algorithm::Window;
+    let unpriced = stakes(account).filter(|(_, Stake { hardware, .. })| {
+        shares_follow_price && hardware.price.is_none() && hardware.nodes_under_warranty(day.max(hardware.starts)) > 0
+    });
+    let unpriced = unpriced.map(|(seq, _)| {
+        format!("the nodes of entry {seq} have no price, so they earn no shares; reverse it and add them with --price")
+    });
+    unpriced.chain(sold_apart(state, account, day)).collect()
+}
+
+fn sold_apart(state: &State, account: &Account, day: Day) -> Option<String> {
     let has_nodes = stakes(account).any(|(_, stake)| stake.hardware.nodes_in_service(day) > 0);
     let has_storage = account.family().iter().flat_map(|member| member.storage.values()).any(|sale| sale.starts <= day);
     let lacking = match (has_nodes, has_storage) {
@@ -53,5 +65,5 @@ pub fn warnings(state: &State, account: &Account, day: Day) -> Vec<String> {
         _ => None,
     };
     let lacking = lacking.filter(|_| state.policies.on(day).storage.sold_with_nodes);
-    lacking.map(|what| format!("it has bought {what}, and the policy asks for both")).into_iter().collect()
+    lacking.map(|what| format!("it has bought {what}, and the policy asks for both"))
 }

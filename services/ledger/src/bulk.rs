@@ -25,12 +25,13 @@ pub struct Bulk<'a> {
     rehearsal: Option<Rehearsal>,
     changes: BTreeMap<AccountName, (u64, Su)>,
     warnings: BTreeSet<String>,
+    repeated: bool,
 }
 
 impl<'a> Bulk<'a> {
     pub fn new(engine: &'a Engine, actor: Text, dry_run: bool) -> Result<Self, Error> {
         let rehearsal = dry_run.then(|| engine.rehearse()).transpose()?;
-        Ok(Self { engine, actor, rehearsal, changes: BTreeMap::new(), warnings: BTreeSet::new() })
+        Ok(Self { engine, actor, rehearsal, changes: BTreeMap::new(), warnings: BTreeSet::new(), repeated: false })
     }
 
     /// `key` counts only for a refund of a stated amount; one of the whole charge is safe to repeat anyway.
@@ -50,9 +51,14 @@ impl<'a> Bulk<'a> {
             let source = key.filter(|_| order.amount.is_some()).map(Source::Key);
             self.submit(runs.iter().map(command), source, true)?;
         } else {
+            let mut any_hit = false;
             engine.each_page_of_runs(&hit.filter, None, Some(Status::Charged), |page| {
-                self.submit(page.iter().filter(|run| hit.includes(run)).map(command), None, false)
+                let commands = page.iter().filter(|run| hit.includes(run)).map(command);
+                self.submit(commands.inspect(|_| any_hit = true), None, false)
             })?;
+            if !any_hit {
+                self.warn("no charged run fits; check the times, nodes and state against `hourbook jobs`".into());
+            }
         }
         self.finish()
     }
@@ -100,16 +106,22 @@ impl<'a> Bulk<'a> {
         };
         let state = self.engine.state();
         for outcome in outcomes {
-            match outcome {
-                Ok(Decision::Append(entry)) => {
-                    let Some(account) = entry.accounts().next().map(|name| state.resolve(name)) else { continue };
-                    let (runs, change) = self.changes.entry(account.clone()).or_default();
-                    (*runs, *change) = (*runs + 1, *change + entry.change_to_accounts());
+            let entry = match outcome {
+                Ok(Decision::Append(entry)) => entry,
+                Ok(Decision::Repeat(entry)) => {
+                    self.repeated = true;
+                    *entry
                 }
-                Ok(_) => {}
+                Ok(_) => continue,
                 Err(refusal) if strict && self.changes.is_empty() => return Err(refusal.into()),
-                Err(refusal) => self.warn(refusal.to_string()),
-            }
+                Err(refusal) => {
+                    self.warn(refusal.to_string());
+                    continue;
+                }
+            };
+            let Some(account) = entry.accounts().next().map(|name| state.resolve(name)) else { continue };
+            let (runs, change) = self.changes.entry(account.clone()).or_default();
+            (*runs, *change) = (*runs + 1, *change + entry.change_to_accounts());
         }
         Ok(())
     }
@@ -124,6 +136,7 @@ impl<'a> Bulk<'a> {
         Ok(RunsChanged {
             seq: self.engine.state().seq,
             dry_run,
+            repeated: self.repeated,
             runs: items.iter().map(|item| item.runs).sum(),
             change: items.iter().map(|item| item.change).sum(),
             items,
@@ -137,14 +150,15 @@ fn check_one_job(job: impl std::fmt::Display, runs: &[Run], order: &RefundOrder)
     const REQUEUE_SECONDS: i64 = 60;
     let follows = |pair: &[Run]| {
         let (later, earlier) = (&pair[0].facts, &pair[1].facts);
-        later.cluster == earlier.cluster && earlier.end.is_some_and(|end| later.submit - end <= REQUEUE_SECONDS)
+        (&later.cluster, &later.user) == (&earlier.cluster, &earlier.user)
+            && earlier.end.is_some_and(|end| later.submit - end <= REQUEUE_SECONDS)
     };
     if runs.is_empty() {
         Err(Refusal::Unknown(format!("job {job} has no charged run that fits; `hourbook jobs {job}` lists its runs")))
-    } else if runs.len() > 1 && (order.amount.is_some() || order.from.is_none() && !runs.windows(2).all(follows)) {
+    } else if runs.len() > 1 && (order.amount.is_some() || !runs.windows(2).all(follows)) {
         Err(Refusal::field(
             "job",
-            format!("{job} names {} runs; choose with --cluster, or --from and --to", runs.len()),
+            format!("{job} names {} runs; choose one with --cluster, --account, or --from and --to", runs.len()),
         ))
     } else {
         Ok(())
@@ -196,7 +210,7 @@ impl<'a> Hit<'a> {
         let ran_on = || facts.node_list.iter().filter_map(|list| hosts::expand(list.as_str())).flatten();
         let ended_so =
             |state: &Text| facts.state.as_ref().is_some_and(|own| own.as_str().eq_ignore_ascii_case(state.as_str()));
-        self.from.is_none_or(|from| facts.end.is_some_and(|end| end >= from))
+        self.from.is_none_or(|from| facts.end.is_some_and(|end| end > from))
             && self.to.is_none_or(|to| facts.start < to)
             && self.state.is_none_or(ended_so)
             && self.nodes.as_ref().is_none_or(|nodes| ran_on().any(|node| nodes.contains(&node)))

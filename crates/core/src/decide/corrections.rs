@@ -95,6 +95,9 @@ pub(super) fn transfer(state: &State, from: &AccountName, order: &Transfer, now:
 
 /// The fold then goes as if the entry had never been made, and settling posts the difference.
 pub(super) fn reverse(state: &State, seq: u64) -> Result<Draft, Refusal> {
+    if !(1..=state.seq).contains(&seq) {
+        return Err(Refusal::Unknown(format!("there is no entry {seq}; the last is {}", state.seq)));
+    }
     let concerned = state.accounts.iter().filter(|(_, account)| {
         account.family().iter().any(|member| {
             member.deposits.contains_key(&seq)

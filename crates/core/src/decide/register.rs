@@ -48,7 +48,7 @@ pub(super) fn add(state: &State, buyer: &AccountName, order: &Nodes, now: Instan
         warranty_ends,
         removals: Vec::new(),
     };
-    if policy.conversion.as_ref().is_some_and(|terms| hardware.yearly(terms).is_none()) {
+    if policy.conversion.as_ref().is_some_and(|terms| hardware.yearly(terms, starts).is_none()) {
         return Err(Refusal::field("nodes", "they would earn over 10^12 SU a year; check the counts"));
     }
     Ok(Draft::dated(EntryKind::Hardware, state, starts, Effect::Hardware { hardware: Box::new(hardware), owners }))

@@ -92,8 +92,7 @@ impl<'a, H: History> Payer<'a, H> {
         if let Some(why) = &account.terms.frozen {
             reasons.push(format!("Account {name} is frozen ({why}); ask the centre to unfreeze it."));
         }
-        let is_stranger =
-            |user: &&Text| !account.members().contains(user) && account.terms.owner.as_ref() != Some(user);
+        let is_stranger = |user: &&Text| !account.admits(user);
         if let Some(user) = self.occasion.user.as_ref().filter(|_| account.is_members_only()).filter(is_stranger) {
             reasons.push(format!("{user} is not a member of account {name}; ask its owner to have them added."));
         }

@@ -33,13 +33,11 @@ impl Trial {
 }
 
 impl<H: History> Payer<'_, H> {
-    /// In the dearest place that takes the job or, if none does, in the first with the fewest objections.
+    /// In the dearest place that takes the job or, if none does, in the dearest with the fewest objections.
     pub fn try_job(&self, job: &JobRequest) -> Result<Trial, H::Error> {
         let places = places(&self.policy.admission, &self.unstated, job);
         let mut trials = places.iter().map(|place| self.try_in(place, job)).collect::<Result<Vec<_>, _>>()?;
-        trials.sort_by_key(|trial| {
-            (trial.objections.len(), if trial.objections.is_empty() { -trial.cost } else { Su::ZERO })
-        });
+        trials.sort_by_key(|trial| (trial.objections.len(), -trial.cost));
         let mut trial = trials.remove(0);
         let mut others: Vec<&str> = Vec::new();
         for other in trials.iter().filter(|other| other.objections.is_empty() && other.partition != trial.partition) {

@@ -63,3 +63,9 @@ fn gates_at_a_factor_of_a_quarter() {
     assert!(!bank.quote("-p skytest -G 1").allowed);
     bank.allows("-A other -p skytest -G 1", "96");
 }
+
+#[test]
+fn a_refused_job_is_priced_in_its_dearest_place_too() {
+    let quote = centre(&shipped("phoenix")).quote("-G 1 -t 4-0");
+    assert_eq!((quote.allowed, quote.partition, quote.cost), (false, Some(the("volta")), the("3072")));
+}

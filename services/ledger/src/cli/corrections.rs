@@ -40,6 +40,7 @@ impl Why {
         done: impl FnOnce(&CreditMoved) -> String,
     ) -> Done {
         let moved: CreditMoved = session.client.post_with(route, &DryRun { dry_run: Some(self.dry_run) }, order)?;
+        moved.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
         show(session.output, &moved, || {
             let accounts =
                 moved.accounts.iter().map(|one| format!("{} has {} SU available.\n", one.account, su(one.available)));
@@ -62,7 +63,9 @@ impl Why {
             session.client.post_with(&[route], &DryRun { dry_run: Some(self.dry_run) }, order)?;
         changed.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
         show_items(session.output, &changed, &COLUMNS, |accounts| {
-            let total = format!("Runs {verb}: {}. The accounts gain {} SU in all.", changed.runs, su(changed.change));
+            let (way, change) =
+                if changed.change < Su::ZERO { ("lose", -changed.change) } else { ("gain", changed.change) };
+            let total = format!("Runs {verb}: {}. The accounts {way} {} SU in all.", changed.runs, su(change));
             format!("{accounts}{total}\n{}", if changed.dry_run { DRY_RUN } else { "" })
         })
     }

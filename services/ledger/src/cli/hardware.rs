@@ -203,7 +203,7 @@ fn for_people(HardwareChanged { recorded, hardware: asset, .. }: &HardwareChange
     }
     let earning = match asset.yearly.zip(asset.ends) {
         Some((yearly, ends)) => format!("They earn {} SU a year until {ends}.", su(yearly)),
-        None => "The policy converts no hardware into credit.".into(),
+        None => "They convert into no credit.".into(),
     };
     let shape = format!("{} × ({} cores, {} GPUs)", nodes.nodes, nodes.cores_per_node, nodes.gpus_per_node);
     format!(

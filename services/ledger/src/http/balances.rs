@@ -131,10 +131,8 @@ async fn user_balances(
         let charged_on: BTreeSet<String> =
             charged_on.into_iter().filter_map(|mut row| row.keys.pop().flatten()).collect();
         let (state, mut rows) = (engine.state(), Vec::new());
-        let theirs = state
-            .accounts
-            .iter()
-            .filter(|(name, account)| charged_on.contains(name.as_str()) || account.members().contains(&user));
+        let theirs =
+            state.accounts.iter().filter(|(name, account)| charged_on.contains(name.as_str()) || account.admits(&user));
         for (name, account) in theirs.filter(|(name, _)| window.is_ahead(*name)).take(window.wanted()) {
             let balance = balance(&state, name, account, at, engine.now());
             let members = members(engine, account, &balance, at)?;

@@ -9,6 +9,7 @@ use hourbook_api::{
 };
 use hourbook_core::{
     balance::balance,
+    cautions::cautions,
     command::{Amendment, Closure, Command, Succession, Transfer},
     entry::{Effect, Entry},
     name::AccountName,
@@ -49,11 +50,12 @@ async fn move_credit(service: &Arc<Service>, author: Author, Query((dry,)): Dry,
         Ok(Available { account: name.clone(), available })
     };
     let accounts = names.into_iter().map(available).collect::<Result<_, Problem>>()?;
+    let warnings = entry.iter().flat_map(|entry| cautions(&state, entry)).collect();
     let lots = match entry.and_then(|entry| entry.effect) {
         Some(Effect::Transferred { given: lots, .. } | Effect::Closed { lots, .. }) => lots,
         _ => Vec::new(),
     };
-    Ok(Json(CreditMoved { recorded, dry_run, lots, accounts }))
+    Ok(Json(CreditMoved { recorded, dry_run, lots, accounts, warnings }))
 }
 
 /// Gives back what one job cost, or all that an outage hit. Usage stays as it was.

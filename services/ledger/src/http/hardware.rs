@@ -43,13 +43,14 @@ fn describe(
     register::Asset { hardware, owners }: register::Asset,
     day: Day,
 ) -> Asset {
-    let terms = state.policies.on(hardware.starts).conversion.as_ref();
+    let is_the_centres = owners.iter().all(|(name, _)| **name == AccountName::ROOT);
+    let terms = state.policies.on(hardware.starts).conversion.as_ref().filter(|_| !is_the_centres);
     Asset {
         entry,
         owners: owners.into_iter().map(|(account, percent)| Owner { account: account.clone(), percent }).collect(),
         in_service: hardware.nodes_in_service(day),
         under_warranty: hardware.nodes_under_warranty(day),
-        yearly: terms.and_then(|terms| hardware.yearly(terms)),
+        yearly: terms.and_then(|terms| hardware.yearly(terms, day)),
         ends: terms.map(|terms| hardware.ends(terms)),
         hardware: hardware.clone(),
     }
