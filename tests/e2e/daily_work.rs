@@ -41,7 +41,10 @@ fn one_job_is_refunded_up_to_its_charge_and_its_usage_stays() {
 
     has(&ledger.json("balance kelp"), json!({ "balance": "0" }));
     has(&ledger.items("usage")[0], json!({ "charged": "100" }));
-    has(&ledger.items("explain 1")[0], json!({ "refunded": "100" }));
+    let explained = &ledger.items("explain 1")[0];
+    has(explained, json!({ "refunded": "100" }));
+    has(&explained["history"][1], json!({ "kind": "refund", "change": "30", "source": "refunded: slow" }));
+    has(&explained["history"][2], json!({ "kind": "refund", "change": "70", "source": "refunded: lost" }));
     assert_eq!(ledger.items("entries --kind refund")[0]["facts"]["refund"]["reason"], "lost");
     assert_books_agree(&ledger);
 }
@@ -378,4 +381,14 @@ fn removing_the_last_member_does_not_open_an_account_to_everyone() {
     ledger.json("account add-member kelp ines --reason joined");
     ledger.json("account remove-member kelp ines --reason left");
     assert_eq!(allowed(), false);
+}
+
+#[test]
+fn an_overdraft_says_so_where_it_stops_no_job() {
+    for (policy, warnings) in [("phoenix", json!(["the policy lets jobs run without credit"])), ("hpc3", json!([]))] {
+        let ledger = Ledger::new(&format!("--policy {policy}"));
+        let partition = if policy == "hpc3" { "standard" } else { "cpu" };
+        ledger.import_rows(&[Job { partition, ..Job::hour(1, "kelp", "2025-03-01", 5) }.row()]);
+        has(&ledger.json("balance kelp"), json!({ "overdraft": "5", "warnings": warnings }));
+    }
 }

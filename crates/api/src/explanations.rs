@@ -29,7 +29,7 @@ pub struct Explanation {
     /// The sum that gives its charge or its hold.
     pub arithmetic: String,
     pub refunded: Su,
-    /// Each entry that booked it, oldest first. A report that added nothing left none.
+    /// Each entry that booked it and each refund that stands, oldest first. A report that added nothing left none.
     pub history: Vec<Step>,
 }
 
@@ -39,7 +39,7 @@ pub struct Step {
     pub kind: EntryKind,
     pub recorded_at: Instant,
     pub actor: Text,
-    /// Where the report came from, or why the run was priced again.
+    /// Where the report came from, or why the run was priced again or refunded.
     pub source: Option<String>,
     /// This and the next two are the report's own, and null for an entry that had none.
     pub feed: Option<Feed>,

@@ -25,10 +25,11 @@ pub struct Explain {
     cluster: Option<Label>,
 }
 
-const HISTORY: [Column; 8] = [
+const HISTORY: [Column; 9] = [
     Column("ENTRY", "entry", Style::Text),
     Column("KIND", "kind", Style::Text),
     Column("RECORDED", "recorded_at", Style::Text),
+    Column("BY", "actor", Style::Text),
     Column("FEED", "feed", Style::Text),
     Column("STATE", "state", Style::Text),
     Column("ELAPSED", "elapsed_seconds", Style::Duration),

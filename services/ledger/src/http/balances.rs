@@ -13,6 +13,7 @@ use hourbook_core::{
     balance::{Balance, balance, holds},
     calendar::Day,
     fold::Horizon,
+    holds::Hold,
     name::{AccountName, Text},
     outlook::outlook,
     register,
@@ -65,11 +66,14 @@ fn detail(
     let mut warnings = register::warnings(&state, account, horizon.day());
     warnings.extend(account.terms.frozen.iter().map(|reason| format!("it is frozen: {reason}")));
     warnings.extend(account.closing.iter().map(|closing| format!("it is closed after {}", closing.day)));
+    if !balance.overdraft.is_zero() && !state.policies.on(horizon.day()).admission.needs_credit {
+        warnings.push("the policy lets jobs run without credit".into());
+    }
     let value = BalanceDetail {
         running_jobs: holding.len(),
-        holds: holding.into_iter().take(HOLDS_SHOWN).cloned().collect(),
+        holds: holding.iter().copied().take(HOLDS_SHOWN).cloned().collect(),
         outlook: outlook(account, &state.policies, horizon, balance.period.as_ref()),
-        members: with_members.then(|| members(engine, account, &balance, at)).transpose()?,
+        members: with_members.then(|| members(engine, account, &balance, at, &holding)).transpose()?,
         warnings,
         balance,
     };
@@ -77,7 +81,13 @@ fn detail(
 }
 
 /// Every member, and anyone else who was charged.
-fn members(engine: &Engine, account: &Account, balance: &Balance, at: Option<Day>) -> Result<Vec<MemberUse>, Problem> {
+fn members(
+    engine: &Engine,
+    account: &Account,
+    balance: &Balance,
+    at: Option<Day>,
+    holding: &[&Hold],
+) -> Result<Vec<MemberUse>, Problem> {
     let from = balance.period.as_ref().map(|period| period.starts);
     let filter = Filter { account: Some(balance.account.clone()), from, to: at, ..Filter::default() };
     let mut used: BTreeMap<Option<String>, Su> =
@@ -89,8 +99,8 @@ fn members(engine: &Engine, account: &Account, balance: &Balance, at: Option<Day
             .into_iter()
             .map(|mut row| (row.keys.pop().flatten(), row.measures.charged)),
     );
-    let (state, mut held) = (engine.state(), BTreeMap::<_, Su>::new());
-    for hold in holds(&state, account, at, engine.now()) {
+    let mut held = BTreeMap::<_, Su>::new();
+    for hold in holding {
         let user = hold.user.as_ref().map(ToString::to_string);
         used.entry(user.clone()).or_default();
         *held.entry(user).or_default() += hold.amount;
@@ -130,12 +140,12 @@ async fn user_balances(
             engine.usage(&Filter { user: Some(user.clone()), ..Filter::default() }, &[Dimension::Account])?.value;
         let charged_on: BTreeSet<String> =
             charged_on.into_iter().filter_map(|mut row| row.keys.pop().flatten()).collect();
-        let (state, mut rows) = (engine.state(), Vec::new());
+        let (state, now, mut rows) = (engine.state(), engine.now(), Vec::new());
         let theirs =
             state.accounts.iter().filter(|(name, account)| charged_on.contains(name.as_str()) || account.admits(&user));
         for (name, account) in theirs.filter(|(name, _)| window.is_ahead(*name)).take(window.wanted()) {
-            let balance = balance(&state, name, account, at, engine.now());
-            let members = members(engine, account, &balance, at)?;
+            let balance = balance(&state, name, account, at, now);
+            let members = members(engine, account, &balance, at, &holds(&state, account, at, now).collect::<Vec<_>>())?;
             let account_used = members.iter().map(|member| member.used).sum();
             let own = members.into_iter().find(|member| member.user.as_deref() == Some(user.as_str()));
             let (used, cap, available) =

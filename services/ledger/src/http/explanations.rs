@@ -78,19 +78,21 @@ fn explained(engine: &Engine, run: Run) -> Result<Explanation, Problem> {
         Status::Waiting => "nothing yet: it is part of a resized job, and its start or end is not known".into(),
         Status::Overdue => "nothing yet: it is long past its time limit, and no end has been reported".into(),
     };
+    let account = state.account(state.resolve(facts.account_or_none()))?;
+    let entries = account.refunds_of(facts).map(|(seq, _)| *seq).chain([booked.seq]).collect();
     Ok(Explanation {
         memory_mib: facts.memory_mib,
         policy: PolicyName { entry: booked.policy, from, name: policy.name.clone() },
         arithmetic,
-        refunded: state.account(state.resolve(facts.account_or_none()))?.refunded(facts),
-        history: history(engine, booked.seq)?,
+        refunded: account.refunded(facts),
+        history: history(engine, entries)?,
         run: describe(&state, run),
     })
 }
 
-/// The entry, those that it mends, and so on.
-fn history(engine: &Engine, last: u64) -> Result<Vec<Step>, Problem> {
-    let (mut steps, mut wanted) = (BTreeMap::new(), vec![last]);
+/// The entries, those that they mend, and so on.
+fn history(engine: &Engine, mut wanted: Vec<u64>) -> Result<Vec<Step>, Problem> {
+    let mut steps = BTreeMap::new();
     while let Some(seq) = wanted.pop() {
         let entry = engine.entry(seq)?;
         wanted.extend(
@@ -99,6 +101,7 @@ fn history(engine: &Engine, last: u64) -> Result<Vec<Step>, Problem> {
         let (report, change) = (entry.report(), entry.change_to_accounts());
         let source = match &entry.facts {
             Command::Reprice { reason, .. } => Some(format!("repriced: {reason}")),
+            Command::Refund(order) => Some(format!("refunded: {}", order.reason)),
             _ => entry.source.as_ref().map(|source| place(Some(source))),
         };
         let (feed, state) = (report.map(|report| report.feed), report.and_then(|report| report.state.clone()));
