@@ -100,13 +100,13 @@ impl Account {
 
     /// What has been refunded of a run's charge.
     pub fn refunded(&self, run: &Report) -> Su {
-        self.refunds_of(run).map(|(_, refund)| refund.amount).sum()
+        self.refunds_of(&run.cluster, run.key()).map(|(_, refund)| refund.amount).sum()
     }
 
     /// Those that are not reversed, each with its entry.
-    pub fn refunds_of(&self, run: &Report) -> impl Iterator<Item = (&u64, &Refund)> {
+    pub fn refunds_of(&self, cluster: &Label, run: RunKey) -> impl Iterator<Item = (&u64, &Refund)> {
         let refunds = self.family().into_iter().flat_map(|member| &member.refunds);
-        refunds.filter(move |(_, refund)| (&refund.cluster, refund.run) == (&run.cluster, run.key()))
+        refunds.filter(move |(_, refund)| refund.run == run && refund.cluster == *cluster)
     }
 
     pub fn is_closed(&self, day: Day) -> bool {

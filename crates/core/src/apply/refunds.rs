@@ -51,7 +51,7 @@ pub(super) fn follow(state: &mut State, entry: &Entry) {
 pub(super) fn reverse(account: &mut Account, seq: u64) {
     let Some(reversed) = account.family().into_iter().find_map(|member| member.refunds.get(&seq)) else { return };
     let (cluster, run) = (reversed.cluster.clone(), reversed.run);
-    let refunded = of_run(account, &cluster, run).values().map(|refund| refund.amount).sum();
+    let refunded = account.refunds_of(&cluster, run).map(|(_, refund)| refund.amount).sum();
     account.change_family(&mut |member| _ = member.refunds.remove(&seq));
     fit_refunds(account, &cluster, run, refunded);
 }
@@ -66,9 +66,7 @@ pub(crate) fn fit_refunds(account: &mut Account, cluster: &Label, run: RunKey, c
 }
 
 fn of_run(account: &Account, cluster: &Label, run: RunKey) -> Refunds {
-    let all = account.family().into_iter().flat_map(|member| &member.refunds);
-    let found = all.filter(|(_, refund)| refund.run == run && refund.cluster == *cluster);
-    found.map(|(seq, refund)| (*seq, refund.clone())).collect()
+    account.refunds_of(cluster, run).map(|(seq, refund)| (*seq, refund.clone())).collect()
 }
 
 /// The oldest is served first.

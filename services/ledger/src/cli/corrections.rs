@@ -14,7 +14,7 @@ use serde::Serialize;
 use super::{
     Done, Session,
     balances::LOT_COLUMNS,
-    output::{Column, Style, show, show_items, su, table},
+    output::{Column, Style, show, show_items, su, table, warn},
 };
 
 /// What every correction takes.
@@ -40,7 +40,7 @@ impl Why {
         done: impl FnOnce(&CreditMoved) -> String,
     ) -> Done {
         let moved: CreditMoved = session.client.post_with(route, &DryRun { dry_run: Some(self.dry_run) }, order)?;
-        moved.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+        warn(&moved.warnings);
         show(session.output, &moved, || {
             let accounts =
                 moved.accounts.iter().map(|one| format!("{} has {} SU available.\n", one.account, su(one.available)));
@@ -61,7 +61,7 @@ impl Why {
         ];
         let changed: RunsChanged =
             session.client.post_with(&[route], &DryRun { dry_run: Some(self.dry_run) }, order)?;
-        changed.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+        warn(&changed.warnings);
         show_items(session.output, &changed, &COLUMNS, |accounts| {
             let (way, change) =
                 if changed.change < Su::ZERO { ("lose", -changed.change) } else { ("gain", changed.change) };

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::{
     Done, Session, WrongUsage,
-    output::{Column, Style, grouped, show, su},
+    output::{Column, Style, grouped, show, su, warn},
     session::query,
 };
 
@@ -186,7 +186,7 @@ impl Hardware {
                 client.post(&["hardware", asset.as_str(), "removals"], &RemoveNodes { returned, nodes, at, reason })?
             }
         };
-        changed.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+        warn(&changed.warnings);
         show(session.output, &changed, || for_people(&changed))
     }
 }
@@ -245,7 +245,7 @@ impl SellStorage {
             &["accounts", name.as_str(), "storage"],
             &StorageSale { terabytes, backup, price, fund, order, at },
         )?;
-        sold.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+        warn(&sold.warnings);
         let price = sold.storage.price.map_or("with no price on record".into(), |price| format!("for {price}"));
         let entry = sold.recorded.entry.unwrap_or(sold.recorded.seq);
         show(session.output, &sold, || {

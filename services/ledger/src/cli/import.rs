@@ -16,7 +16,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{
     Done, Exit, Globals, Session, files,
-    output::{Format, grouped, pairs, show},
+    output::{Format, grouped, pairs, show, warn},
 };
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
@@ -103,7 +103,7 @@ fn follow(client: &Client, bar: &ProgressBar, names: Vec<String>, ended: &mpsc::
 
 pub fn report(format: Format, imported: &Imported) -> Done {
     let tally = &imported.tally;
-    imported.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    warn(&imported.warnings);
     imported.rejections.iter().for_each(|row| eprintln!("rejected: {}: {}", row.place, row.cause));
     let follow_ups = [
         (tally.rejected, "rejected rows", "rejected list"),

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::{
     Done, Exit, Globals, Session,
     files::read_text,
-    output::{Column, Style, grouped, or_dash, pairs, show, show_items},
+    output::{Column, Style, grouped, or_dash, pairs, show, show_items, warn},
 };
 
 #[derive(Args)]
@@ -66,7 +66,7 @@ impl MoveIn {
         Session::run(globals, |session| {
             let moved: MovedIn =
                 session.client.post_with(&["opening-balances"], &DryRun { dry_run: Some(self.dry_run) }, &sheet)?;
-            moved.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+            warn(&moved.warnings);
             show(session.output, &moved, || describe(&moved))
         })
     }
@@ -136,7 +136,7 @@ impl Compare {
         Session::run(globals, |session| {
             let found: Stated<Comparison> = session.client.post(&["comparisons"], &sheet)?;
             let Comparison { compared, agreeing, items, warnings } = &found.value;
-            warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+            warn(warnings);
             show_items(session.output, &found, &COLUMNS, |table| {
                 let only_ours = items.iter().filter(|item| item.old_bank.is_none()).count();
                 let only_theirs = items.iter().filter(|item| item.ledger.is_none()).count();

@@ -79,7 +79,7 @@ fn explained(engine: &Engine, run: Run) -> Result<Explanation, Problem> {
         Status::Overdue => "nothing yet: it is long past its time limit, and no end has been reported".into(),
     };
     let account = state.account(state.resolve(facts.account_or_none()))?;
-    let entries = account.refunds_of(facts).map(|(seq, _)| *seq).chain([booked.seq]).collect();
+    let entries = account.refunds_of(&facts.cluster, facts.key()).map(|(seq, _)| *seq).chain([booked.seq]).collect();
     Ok(Explanation {
         memory_mib: facts.memory_mib,
         policy: PolicyName { entry: booked.policy, from, name: policy.name.clone() },

@@ -147,3 +147,8 @@ fn write_csv(items: &[Value], fields: &mut Option<Vec<String>>) -> io::Result<()
     }
     Stdout.write_all(&writer.into_inner().map_err(|failed| failed.into_error())?)
 }
+
+/// On standard error, so that they do not mix with JSON or CSV.
+pub fn warn(warnings: &[String]) {
+    warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+}
