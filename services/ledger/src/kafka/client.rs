@@ -54,6 +54,9 @@ impl ConsumerContext for Complaints {}
 pub type Consumer = BaseConsumer<Complaints>;
 
 pub fn configure(kafka: &Kafka) -> anyhow::Result<ClientConfig> {
+    // Left to itself, OpenSSL frees its locks as the process exits, under the threads of a client that is still closing.
+    #[cfg(feature = "kafka-tls")]
+    openssl_sys::init();
     let mut config = ClientConfig::new();
     config.set("bootstrap.servers", kafka.brokers.iter().map(Text::as_str).collect::<Vec<_>>().join(","));
     config.set("group.id", kafka.group.as_ref().map_or("hourbook", Text::as_str));
