@@ -2,6 +2,7 @@
 
 pub mod accounts;
 mod client;
+pub mod clusters;
 pub mod corrections;
 pub mod entries;
 pub mod explanations;

@@ -113,6 +113,19 @@ impl Account {
         self.closing.is_some_and(|closing| closing.day <= day)
     }
 
+    /// Whether credit was ever given to it, or is to be.
+    pub fn is_funded(&self) -> bool {
+        self.family().into_iter().any(|member| {
+            !(member.deposits.is_empty() && member.received.is_empty() && member.posted.is_empty())
+                || member.moved_in.is_some()
+        })
+    }
+
+    /// Whether its rules are enforced in Slurm. Those of an account that only runs have named are not.
+    pub fn is_enforced(&self) -> bool {
+        self.branch.is_some() || self.is_funded() || self.closing.is_some() || self.terms != Terms::default()
+    }
+
     /// Whether only its members and its owner may use it. One that never had members is open to anyone.
     pub fn is_members_only(&self) -> bool {
         self.terms.has_removed_members || !self.members().is_empty()

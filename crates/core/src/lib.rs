@@ -39,6 +39,7 @@ pub mod state;
 
 // Read-only.
 pub mod balance;
+pub mod controls;
 pub mod fairshare;
 pub mod misuse;
 pub mod outlook;
@@ -47,3 +48,4 @@ pub mod simulation;
 pub mod tally;
 pub mod usage;
 pub mod utilisation;
+pub mod waiting;

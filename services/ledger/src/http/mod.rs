@@ -2,6 +2,7 @@
 
 mod accounts;
 mod balances;
+mod clusters;
 mod corrections;
 mod deposits;
 mod entries;
@@ -19,6 +20,7 @@ mod quotes;
 mod reallocations;
 mod rejections;
 mod simulations;
+mod snapshot;
 mod status;
 mod tokens;
 mod usage;
@@ -64,6 +66,8 @@ fn routes() -> Routes {
         misuse::routes(),
         entries::routes(),
         imports::routes(),
+        clusters::routes(),
+        snapshot::routes(),
         moving_in::routes(),
         rejections::routes(),
         policy::routes(),

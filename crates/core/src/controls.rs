@@ -1,0 +1,1 @@
+//! What Slurm must enforce.

@@ -1,0 +1,1 @@
+//! Researchers on a login node.

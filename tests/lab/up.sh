@@ -1,0 +1,162 @@
+#!/bin/bash
+# A private, throw-away Slurm cluster for the system tests. Run as root. Everything lives under $RUN.
+# The daemons sit in their own network/mount/UTS namespaces, so they can only see
+# loopback, and the fake users exist only there. Use "$RUN/in CMD..." to run a
+# command inside, "$RUN/in as USER CMD..." to run it as a fake user.
+# Needs (Debian 12): slurmctld slurmd slurmdbd slurm-client slurm-wlm-mysql-plugin
+#   munge mariadb-server iproute2 util-linux
+# Settings: RUN (its folder), SLURM_PREFIX (/usr), EXTRA_CONF (lines for the end of slurm.conf, which outrank
+#   earlier ones), PARTITIONS (in place of the PartitionName lines), JOB_SUBMIT (a job_submit.lua) and CLUSTER_TZ
+set -euo pipefail
+export RUN=${RUN:?name a new folder for the cluster in RUN} SLURM_PREFIX=${SLURM_PREFIX:-/usr}
+if [ "${1:-}" != --inside ]; then
+  [ -e "$RUN" ] && { echo "$RUN exists: run down.sh, then remove it" >&2; exit 1; }
+  mkdir -p "$RUN"/{etc,log,pid,state,spool,munge,db,jobs}
+  [ -z "${JOB_SUBMIT:-}" ] || cp "$JOB_SUBMIT" "$RUN/etc/job_submit.lua"
+  chmod 1777 "$RUN/jobs"
+  exec unshare --net --mount --uts "$0" --inside
+fi
+t0=$(date +%s.%N)
+lap() { awk -v a="$t0" -v b="$(date +%s.%N)" -v m="$1" 'BEGIN{printf "%5.1fs %s\n", b-a, m}'; }
+await() { for _ in $(seq 300); do "$@" >/dev/null 2>&1 && return; sleep 0.2; done; echo "gave up on: $*" >&2; exit 1; }
+spawn() { n=$1; shift; setsid "$@" >>"$RUN/log/$n.out" 2>&1 </dev/null & echo $! >"$RUN/pid/$n"; }
+
+ip link set lo up
+# With only 127.0.0.1 configured, getaddrinfo finds no IPv4 and slurmdbd dies.
+ip addr add 127.0.0.2/8 dev lo
+hostname ctl
+printf '127.0.0.1 localhost ctl\n' >"$RUN/etc/hosts"
+cp /etc/passwd /etc/group "$RUN/etc/"
+uid=5001
+for u in alice bob carol dave erin nobank; do
+  echo "$u:x:$uid:$uid::$RUN/jobs:/bin/bash" >>"$RUN/etc/passwd"
+  echo "$u:x:$uid:" >>"$RUN/etc/group"; uid=$((uid+1))
+done
+for f in hosts passwd group; do mount --bind "$RUN/etc/$f" "/etc/$f"; done
+spawn holder sleep infinity
+
+export SLURM_CONF=$RUN/etc/slurm.conf PATH=$SLURM_PREFIX/bin:$SLURM_PREFIX/sbin:/usr/sbin:/usr/bin:/sbin:/bin
+export TZ=${CLUSTER_TZ:-Europe/Berlin}   # not UTC on purpose: shows which outputs are local time
+cat >"$RUN/in" <<X
+#!/bin/bash
+export RUN=$RUN SLURM_CONF=$SLURM_CONF PATH=$PATH TZ=$TZ
+if [ "\$1" = as ]; then u=\$2; shift 2; set -- setpriv --reuid "\$u" --regid "\$u" --init-groups "\$@"; fi
+exec nsenter -t $(cat "$RUN/pid/holder") -n -m -u --wd=$RUN/jobs "\$@"
+X
+chmod +x "$RUN/in"
+
+head -c 1024 /dev/urandom >"$RUN/munge/key"; chmod 400 "$RUN/munge/key"
+spawn munged munged -F --key-file="$RUN/munge/key" --socket="$RUN/munge/sock" \
+  --pid-file="$RUN/munge/pid" --log-file="$RUN/log/munged.log" --seed-file="$RUN/munge/seed"
+
+mariadb-install-db --no-defaults --user=root --datadir="$RUN/db" --skip-test-db >"$RUN/log/dbinit.out" 2>&1
+spawn mariadbd mariadbd --no-defaults --user=root --datadir="$RUN/db" --socket="$RUN/db/sock" \
+  --bind-address=127.0.0.1 --port=23306 --innodb-buffer-pool-size=256M --innodb-lock-wait-timeout=900 \
+  --innodb-flush-log-at-trx-commit=0
+await mariadb --no-defaults -S "$RUN/db/sock" -e 'select 1'
+DBPASS=$(head -c 12 /dev/urandom | od -An -tx1 | tr -d ' \n')
+mariadb --no-defaults -S "$RUN/db/sock" -e "create user slurm@localhost identified by '$DBPASS'; grant all on slurm_acct.* to slurm@localhost"
+lap "munge and MariaDB"
+
+cat >"$RUN/etc/slurmdbd.conf" <<X
+AuthType=auth/munge
+AuthInfo=socket=$RUN/munge/sock
+DbdHost=ctl
+DbdAddr=127.0.0.1
+DbdPort=26819
+SlurmUser=root
+LogFile=$RUN/log/slurmdbd.log
+PidFile=$RUN/state/slurmdbd.pid
+StorageType=accounting_storage/mysql
+StorageHost=127.0.0.1
+StoragePort=23306
+StorageUser=slurm
+StoragePass=$DBPASS
+StorageLoc=slurm_acct
+X
+chmod 600 "$RUN/etc/slurmdbd.conf"
+
+# The weights are those of the default policy.
+partitions='PartitionName=cpu Nodes=c[1-3] Default=YES MaxTime=1-00:00:00 TRESBillingWeights="CPU=1,GRES/gpu=32"
+PartitionName=gpu Nodes=g1 MaxTime=60 TRESBillingWeights="CPU=1,GRES/gpu=32"'
+cat >"$SLURM_CONF" <<X
+ClusterName=lab
+SlurmctldHost=ctl(127.0.0.1)
+SlurmctldPort=26817
+SlurmUser=root
+AuthType=auth/munge
+AuthInfo=socket=$RUN/munge/sock
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+StateSaveLocation=$RUN/state
+SlurmdSpoolDir=$RUN/spool/%n
+SlurmctldPidFile=$RUN/state/slurmctld.pid
+SlurmdPidFile=$RUN/state/slurmd-%n.pid
+SlurmctldLogFile=$RUN/log/slurmctld.log
+SlurmdLogFile=$RUN/log/slurmd-%n.log
+MailProg=/bin/true
+MpiDefault=none
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+JobAcctGatherType=jobacct_gather/none
+SlurmdParameters=config_overrides
+ReturnToService=2
+KillWait=2
+MinJobAge=600
+SelectType=select/cons_tres
+SelectTypeParameters=CR_Core_Memory
+DefMemPerCPU=1024
+SchedulerParameters=sched_interval=2,bf_interval=2,batch_sched_delay=0
+GresTypes=gpu
+AccountingStorageType=accounting_storage/slurmdbd
+AccountingStorageHost=127.0.0.1
+AccountingStoragePort=26819
+AccountingStoragePass=$RUN/munge/sock
+AccountingStorageEnforce=associations,limits,qos,safe
+AccountingStorageTRES=gres/gpu,gres/gpu:kepler,gres/gpu:volta
+AccountingStoreFlags=job_comment
+PriorityType=priority/multifactor
+PriorityDecayHalfLife=0
+PriorityUsageResetPeriod=NONE
+PriorityCalcPeriod=1
+PriorityWeightFairshare=10000
+PriorityWeightQOS=1000
+NodeName=DEFAULT Sockets=2 CoresPerSocket=16 ThreadsPerCore=1 RealMemory=256000
+NodeName=c1 NodeHostname=ctl NodeAddr=127.0.0.1 Port=26821
+NodeName=c2 NodeHostname=ctl NodeAddr=127.0.0.1 Port=26822
+NodeName=c3 NodeHostname=ctl NodeAddr=127.0.0.1 Port=26823
+NodeName=g1 NodeHostname=ctl NodeAddr=127.0.0.1 Port=26825 Gres=gpu:kepler:2,gpu:volta:2
+${PARTITIONS:-$partitions}
+${EXTRA_CONF:-}
+X
+for i in 0 1 2 3; do mknod "$RUN/state/gpu$i" c 1 3; done   # stand-ins, same device as /dev/null
+cat >"$RUN/etc/gres.conf" <<X
+NodeName=g1 Name=gpu Type=kepler File=$RUN/state/gpu[0-1]
+NodeName=g1 Name=gpu Type=volta File=$RUN/state/gpu[2-3]
+X
+
+spawn slurmdbd slurmdbd -D
+await sacctmgr -n show cluster
+lap slurmdbd
+sacctmgr -i add cluster lab >/dev/null
+spawn slurmctld slurmctld -D -i
+await scontrol show config
+for n in c1 c2 c3 g1; do mkdir -p "$RUN/spool/$n"; spawn "slurmd-$n" slurmd -D -N $n; done
+all_idle() { [ "$(sinfo -hN -t idle -o %N | sort -u | wc -l)" = 4 ]; }
+await all_idle
+lap "four nodes idle"
+
+sacctmgr -i >"$RUN/log/seed.out" <<X
+add account science fairshare=60
+add account eng fairshare=40
+add account physics parent=science fairshare=30
+add account chem parent=science fairshare=10
+add account cfd parent=eng fairshare=1
+add user alice account=physics fairshare=1
+add user bob account=physics fairshare=3
+add user carol account=chem fairshare=1
+add user dave account=cfd fairshare=1
+add user erin account=cfd fairshare=parent
+add user alice account=chem fairshare=2
+exit
+X
+lap "accounts seeded; ready"
