@@ -41,6 +41,12 @@ impl Ranks {
         of(user).or_else(|| of(None)).or_else(best).unwrap_or(1.0)
     }
 
+    /// Those who have one of their own.
+    pub(super) fn user_factors(&self, account: &AccountName) -> impl Iterator<Item = (&Text, f64)> {
+        let standings = self.0.get(account).into_iter().flatten();
+        standings.filter_map(|standing| standing.user.as_ref().zip(standing.factor))
+    }
+
     pub fn allocation(&self, account: &AccountName) -> Option<&Allocation> {
         self.0.get(account)?.first()?.allocation.as_ref()
     }

@@ -7,14 +7,21 @@ use crate::{
     amount::Figure,
     holds::Hold,
     name::{Label, Text},
-    policy::{Algorithm, PastAllocation},
+    policy::{Algorithm, PastAllocation, Policy},
     report::LONGEST_RUN_SECONDS,
 };
 
 const LONGEST_MINUTES: u32 = (LONGEST_RUN_SECONDS / 60) as u32;
 
-fn whole_minutes(hours: Figure) -> u32 {
+pub(super) fn whole_minutes(hours: Figure) -> u32 {
     (hours.millionths() * 60 / 1_000_000).try_into().unwrap_or(LONGEST_MINUTES)
+}
+
+pub(super) fn limits_groups(policy: &Policy) -> bool {
+    let terms = &policy.fairshare.window;
+    let has_rules = terms.cap_times_own_nodes.or(terms.cap_part_of_cluster).is_some()
+        || terms.past_allocation != PastAllocation::RanksLower;
+    policy.fairshare.algorithm == Algorithm::Window && has_rules
 }
 
 impl<H: History> Payer<'_, H> {
@@ -60,10 +67,7 @@ impl<H: History> Payer<'_, H> {
     /// A group's node cap, and what follows from having used its allocation.
     pub fn limit_group(&self, place: &Place, job: &JobRequest, asked: Size, trial: &mut Trial) -> Result<(), H::Error> {
         let terms = &self.policy.fairshare.window;
-        let has_rules = terms.cap_times_own_nodes.or(terms.cap_part_of_cluster).is_some()
-            || terms.past_allocation != PastAllocation::RanksLower;
-        if self.policy.fairshare.algorithm != Algorithm::Window || !has_rules || !terms.counts(trial.partition.as_ref())
-        {
+        if !limits_groups(self.policy) || !terms.counts(trial.partition.as_ref()) {
             return Ok(());
         }
         let ranks = self.ranks()?;

@@ -8,6 +8,7 @@ mod nearest;
 mod payer;
 mod places;
 mod request;
+pub mod snapshot;
 mod trial;
 
 use serde::{Deserialize, Serialize};

@@ -30,6 +30,11 @@ pub(super) struct Payer<'a, H> {
     running: OnceCell<Vec<(&'a AccountName, &'a Hold)>>,
 }
 
+pub(super) fn kind_under<'a>(policy: &'a Policy, account: Option<&'a Account>) -> Option<&'a Label> {
+    let given = account.and_then(|account| account.registration.as_ref()?.kind.as_ref());
+    given.or(policy.credit.default_kind.as_ref())
+}
+
 impl<'a, H: History> Payer<'a, H> {
     pub fn new(
         state: &'a State,
@@ -74,8 +79,7 @@ impl<'a, H: History> Payer<'a, H> {
     }
 
     pub fn kind(&self) -> Option<&Label> {
-        let given = self.account.and_then(|account| account.registration.as_ref()?.kind.as_ref());
-        given.or(self.policy.credit.default_kind.as_ref())
+        kind_under(self.policy, self.account)
     }
 
     /// The reasons that no change to the job would answer.
