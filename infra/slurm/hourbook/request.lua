@@ -1,0 +1,152 @@
+-- Slurm's description of a job, turned into the request that a quote takes.
+
+local NO_VAL16, NO_VAL, INFINITE = 0xfffe, 0xfffffffe, 0xffffffff
+local WHOLE_NODES, PENDING, TASKS_WERE_NAMED = 0, 0, 2 ^ 14
+local MULTIPLES = { [""] = 1, k = 2 ^ 10, m = 2 ^ 20 }
+
+---@class Job counts are nil or at least 1, and memory is in MiB
+---@field account string?
+---@field user string?
+---@field partition string? one, or several joined by commas
+---@field qos string?
+---@field least_nodes number?
+---@field most_nodes number?
+---@field tasks number?
+---@field tasks_per_node number?
+---@field cpus_per_task number?
+---@field cpus_per_gpu number?
+---@field gpus number?
+---@field gpus_per_node number?
+---@field gpus_per_task number?
+---@field gpu_type string?
+---@field memory { mib: number, per: "node"|"cpu"|"gpu" }?
+---@field constraint string?
+---@field exclusive boolean?
+---@field minutes number? math.huge for UNLIMITED
+---@field usual_minutes fun(partition: string?): number?, number? Slurm's DefaultTime and MaxTime
+---@field is_outline boolean? how its tasks lie on its nodes is not known
+
+local function count(value, unset)
+  return value and value > 0 and value < (unset or NO_VAL) and value or nil
+end
+
+local function word(value)
+  return value ~= "" and value or nil
+end
+
+local function lower(value)
+  return word(value) and value:lower()
+end
+
+local function minutes(value)
+  return value == INFINITE and math.huge or count(value)
+end
+
+---The GPUs in a list such as `gres:gpu:2` (Slurm 22.05) or `cpu=4,gres/gpu:a100=2`. Their types are put in `types`.
+local function gpus_in(list, types)
+  local total
+  for entry in (list or ""):lower():gmatch("[^,]+") do
+    local name, rest = entry:gsub("^gres[:/]", ""):match("^([^:=]*)(.*)$")
+    if name == "gpu" then
+      local before, digits, unit = rest:match("^(.*)[:=](%d+)([km]?)$")
+      local gpus, gpu_type = digits and tonumber(digits) * MULTIPLES[unit] or 1, word((before or rest):sub(2))
+      total = (total or 0) + gpus
+      if types and gpus > 0 and gpu_type and gpu_type ~= types[1] then
+        types[#types + 1] = gpu_type
+      end
+    end
+  end
+  return total
+end
+
+local function memory_of(source)
+  local per_gpu = gpus_in(source.mem_per_tres)
+  return per_gpu and { mib = per_gpu, per = "gpu" }
+    or source.min_mem_per_cpu and { mib = source.min_mem_per_cpu, per = "cpu" }
+    or source.min_mem_per_node and { mib = source.min_mem_per_node, per = "node" }
+end
+
+local function default_partition(part_list)
+  for name, partition in pairs(part_list) do
+    if partition.flag_default == 1 then
+      return name
+    end
+  end
+end
+
+---What a new job and a queued one spell alike.
+local function outline(source, part_list)
+  local types = {}
+  local job = {
+    user = source.user_name,
+    partition = word(source.partition) or default_partition(part_list),
+    gpus = count(gpus_in(source.tres_per_job, types)),
+    gpus_per_node = count(gpus_in(source.tres_per_node, types)) or count(gpus_in(source.tres_per_socket, types)),
+    gpus_per_task = count(gpus_in(source.tres_per_task, types)),
+    cpus_per_gpu = count(gpus_in(source.cpus_per_tres)),
+    constraint = word(source.features),
+    minutes = minutes(source.time_limit),
+  }
+  job.gpu_type = #types == 1 and types[1] or nil
+  function job.usual_minutes(name)
+    local partition = name and part_list[name] or {}
+    return minutes(partition.default_time), count(partition.max_time)
+  end
+  return job
+end
+
+local request = {}
+
+---@return Job
+function request.submitted(job_desc, part_list)
+  local job = outline(job_desc, part_list)
+  job.account = lower(job_desc.account) or lower(job_desc.default_account)
+  job.qos = lower(job_desc.qos) or lower(job_desc.default_qos)
+  job.least_nodes = count(job_desc.min_nodes)
+  job.most_nodes = job.least_nodes and (count(job_desc.max_nodes) or job.least_nodes)
+  job.tasks = count(job_desc.num_tasks)
+  job.tasks_per_node = count(job_desc.ntasks_per_node, NO_VAL16)
+  job.cpus_per_task = count(job_desc.cpus_per_task, NO_VAL16)
+  job.memory = memory_of(job_desc)
+  job.exclusive = job_desc.shared == WHOLE_NODES
+
+  local were_named, cpus = math.floor((job_desc.bitflags or 0) / TASKS_WERE_NAMED) % 2 == 1, count(job_desc.min_cpus)
+  if not were_named and job.gpus and job.gpus_per_task then
+    -- sbatch worked them out, and a job that names none may be given the cores that go with its GPUs.
+    job.tasks = nil
+  elseif were_named and job.tasks and cpus and cpus < job.tasks and not job.gpus_per_task then
+    -- Only by this does --overcommit show.
+    job.tasks, job.tasks_per_node = cpus, nil
+  end
+  return job
+end
+
+local TEXTS = { "account", "partition", "qos", "features", "tres_per_job", "tres_per_node", "tres_per_task" }
+
+---A pending job as a change would leave it. Slurm shows its least cores and nodes, but neither tasks nor --exclusive.
+---@return Job? job nil if it has started, or if the change neither moves nor resizes it
+function request.modified(job_desc, job_rec, part_list)
+  local tasks = count(job_desc.num_tasks)
+  local cpus = count(job_desc.min_cpus) or tasks and tasks * (count(job_desc.cpus_per_task, NO_VAL16) or 1)
+  local nodes = count(job_desc.min_nodes)
+  local after, is_changed = { user_name = job_rec.user_name or job_desc.user_name }, cpus or nodes
+  for _, field in ipairs(TEXTS) do
+    after[field], is_changed = job_desc[field] or job_rec[field], is_changed or job_desc[field]
+  end
+  if not is_changed or job_rec.job_state % 256 ~= PENDING then
+    return nil
+  end
+  after.time_limit = minutes(job_desc.time_limit) and job_desc.time_limit or job_rec.time_limit
+  after.cpus_per_tres = job_desc.cpus_per_tres or job_rec.cpus_per_tres
+
+  local job = outline(after, part_list)
+  job.account, job.qos, job.is_outline = lower(after.account), lower(after.qos), true
+  job.least_nodes = nodes or count(job_rec.min_nodes)
+  job.most_nodes = job.least_nodes
+  job.tasks, job.cpus_per_task = math.max(cpus or count(job_rec.min_cpus) or 1, job.least_nodes or 1), 1
+  -- Each core stands for a task here, so these must not be multiplied by them.
+  job.gpus_per_node, job.gpus_per_task = job.gpus_per_node or job.gpus_per_task, nil
+  return job
+end
+
+return request
