@@ -60,7 +60,16 @@ impl Ledger {
 
     /// A new one, which may only read.
     pub fn token(&self) -> anyhow::Result<String> {
-        Ok(run(&mut self.hourbook(&["token", "create", "bench", "--role", "inspector"]))?.0.trim().into())
+        self.token_as("inspector")
+    }
+
+    pub fn token_as(&self, role: &str) -> anyhow::Result<String> {
+        Ok(self.run(&["token", "create", "bench", "--role", role])?.trim().into())
+    }
+
+    /// Its standard output.
+    pub fn run(&self, arguments: &[&str]) -> anyhow::Result<String> {
+        Ok(run(&mut self.hourbook(arguments))?.0)
     }
 
     pub fn path(&self) -> &Path {
@@ -84,7 +93,7 @@ impl Ledger {
     }
 
     fn ask<T: DeserializeOwned>(&self, command: &str) -> anyhow::Result<T> {
-        Ok(serde_json::from_str(&run(&mut self.hourbook(&[command, "--output", "json"]))?.0)?)
+        Ok(serde_json::from_str(&self.run(&[command, "--output", "json"])?)?)
     }
 
     fn hourbook(&self, arguments: &[&str]) -> Command {
