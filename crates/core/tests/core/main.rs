@@ -29,3 +29,4 @@ mod script;
 mod statement;
 mod usage;
 mod values;
+mod waiting;
