@@ -1,6 +1,6 @@
 //! A blocking client, over TCP or the service's Unix socket.
 
-use std::{io::Read, path::Path, time::Duration};
+use std::{io::Read, path::Path, sync::Arc, time::Duration};
 
 use reqwest::{
     Method, Url,
@@ -8,6 +8,7 @@ use reqwest::{
         ClientBuilder, RequestBuilder, Response,
         multipart::{Form, Part},
     },
+    header::AUTHORIZATION,
 };
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -28,7 +29,12 @@ pub enum Error {
     Foreign(reqwest::StatusCode),
     #[error("the request to the ledger failed")]
     Transport(#[from] reqwest::Error),
+    #[error("{0}")]
+    Unsigned(String),
 }
+
+/// Gives the `Authorization` header for a method and a target, which is the path from `/v1` on with its query.
+type Signer = dyn Fn(&str, &str) -> Result<String, String> + Send + Sync;
 
 /// A file to import.
 pub struct Upload {
@@ -42,6 +48,7 @@ pub struct Client {
     http: reqwest::blocking::Client,
     base: Url,
     token: Option<String>,
+    signer: Option<Arc<Signer>>,
     idempotency_key: Option<String>,
 }
 
@@ -68,12 +75,17 @@ impl Client {
         // An import or export takes as long as its file does.
         let builder =
             builder.timeout(None).connect_timeout(CONNECT_TIMEOUT).redirect(reqwest::redirect::Policy::none());
-        Ok(Self { http: builder.build()?, base, token, idempotency_key: None })
+        Ok(Self { http: builder.build()?, base, token, signer: None, idempotency_key: None })
     }
 
     /// Sent with every write, which may then be repeated safely.
     pub fn with_idempotency_key(self, idempotency_key: Option<String>) -> Self {
         Self { idempotency_key, ..self }
+    }
+
+    /// For a caller without a token, who proves who they are anew with each request.
+    pub fn signed_by(self, signer: impl Fn(&str, &str) -> Result<String, String> + Send + Sync + 'static) -> Self {
+        Self { signer: Some(Arc::new(signer)), ..self }
     }
 
     fn request(&self, method: Method, route: &[&str]) -> RequestBuilder {
@@ -95,7 +107,7 @@ impl Client {
 
     /// The body as a stream, with its headers.
     pub fn download(&self, route: &[&str], query: &impl Serialize) -> Result<Response, Error> {
-        send(self.request(Method::GET, route).query(query))
+        self.send(self.request(Method::GET, route).query(query))
     }
 
     pub fn post<T: DeserializeOwned>(&self, route: &[&str], body: &impl Serialize) -> Result<T, Error> {
@@ -108,34 +120,44 @@ impl Client {
         query: &impl Serialize,
         body: &impl Serialize,
     ) -> Result<T, Error> {
-        Ok(send(self.request(Method::POST, route).query(query).json(body))?.json()?)
+        Ok(self.send(self.request(Method::POST, route).query(query).json(body))?.json()?)
     }
 
     pub fn post_query<T: DeserializeOwned>(&self, route: &[&str], query: &impl Serialize) -> Result<T, Error> {
-        Ok(send(self.request(Method::POST, route).query(query))?.json()?)
+        Ok(self.send(self.request(Method::POST, route).query(query))?.json()?)
     }
 
     pub fn post_text<T: DeserializeOwned>(&self, route: &[&str], text: String) -> Result<T, Error> {
-        Ok(send(self.request(Method::POST, route).header("content-type", "text/plain").body(text))?.json()?)
+        Ok(self.send(self.request(Method::POST, route).header("content-type", "text/plain").body(text))?.json()?)
     }
 
     pub fn delete<T: DeserializeOwned>(&self, route: &[&str]) -> Result<T, Error> {
-        Ok(send(self.request(Method::DELETE, route))?.json()?)
+        Ok(self.send(self.request(Method::DELETE, route))?.json()?)
     }
 
     pub fn import(&self, uploads: Vec<Upload>, options: &ImportOptions) -> Result<Imported, Error> {
         // A server that refuses the caller stops reading, and its answer would be lost in the broken upload.
-        send(self.request(Method::GET, &["imports"]))?;
+        self.send(self.request(Method::GET, &["imports"]))?;
         let parts = uploads.into_iter().map(|upload| Part::reader(upload.content).file_name(upload.name));
         let form = parts.fold(Form::new(), |form, part| form.part("file", part));
-        Ok(send(self.request(Method::POST, &["imports"]).query(options).multipart(form))?.json()?)
+        Ok(self.send(self.request(Method::POST, &["imports"]).query(options).multipart(form))?.json()?)
     }
-}
 
-fn send(request: RequestBuilder) -> Result<Response, Error> {
-    let response = request.send()?;
-    match response.status() {
-        status if status.is_success() => Ok(response),
-        status => Err(response.json().map_or(Error::Foreign(status), Error::Refused)),
+    fn send(&self, request: RequestBuilder) -> Result<Response, Error> {
+        let mut request = request.build()?;
+        if let Some(sign) = &self.signer {
+            // A proxy in front of the service takes off whatever comes before `/v1`.
+            let (url, before) = (request.url(), self.base.path());
+            let path = url.path().strip_prefix(before.strip_suffix('/').unwrap_or(before)).unwrap_or(url.path());
+            let target = url.query().map_or(path.into(), |query| format!("{path}?{query}"));
+            let proof = sign(request.method().as_str(), &target).map_err(Error::Unsigned)?;
+            let proof = proof.parse().map_err(|_| Error::Unsigned("the credential is not a line of text".into()))?;
+            request.headers_mut().insert(AUTHORIZATION, proof);
+        }
+        let response = self.http.execute(request)?;
+        match response.status() {
+            status if status.is_success() => Ok(response),
+            status => Err(response.json().map_or(Error::Foreign(status), Error::Refused)),
+        }
     }
 }

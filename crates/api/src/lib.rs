@@ -16,6 +16,7 @@ pub mod rejections;
 pub mod status;
 pub mod tokens;
 pub mod usage;
+pub mod waiting;
 
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};

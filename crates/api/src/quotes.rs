@@ -8,7 +8,7 @@ use utoipa::IntoParams;
 #[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct JobFlags {
-    #[param(required = true)]
+    /// Needed, unless the caller signs in by MUNGE and has one open account.
     pub account: Option<String>,
     /// One cluster, where rates differ between them.
     pub clusters: Option<String>,

@@ -1,6 +1,6 @@
 //! Usage, single runs and fairshare.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, num::NonZeroU16};
 
 use hourbook_core::{
     amount::{Figure, Su},
@@ -41,6 +41,14 @@ pub struct RunSelection {
     pub status: Option<Status>,
     /// Only runs whose reports contradict each other, or that are overdue.
     pub flagged: Option<bool>,
+}
+
+#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Lately {
+    /// Only runs that started in the last so many days, today included.
+    #[param(value_type = Option<u16>, minimum = 1)]
+    pub days: Option<NonZeroU16>,
 }
 
 /// One execution of a job. A null is something that no report gave.

@@ -14,6 +14,21 @@ pub struct Config {
     pub data: Option<PathBuf>,
     pub listen: Option<String>,
     pub kafka: Kafka,
+    pub munge: MungeSettings,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MungeSettings {
+    /// Whether the cluster's users may sign in without a token.
+    pub enabled: bool,
+    pub socket: Option<PathBuf>,
+}
+
+impl Default for MungeSettings {
+    fn default() -> Self {
+        Self { enabled: true, socket: None }
+    }
 }
 
 #[derive(Debug, Default, Clone, Deserialize)]

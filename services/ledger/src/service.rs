@@ -1,7 +1,7 @@
 //! What the routes, the Kafka feed and the clock share.
 
 use std::sync::{
-    Arc,
+    Arc, OnceLock,
     atomic::{AtomicBool, Ordering},
 };
 
@@ -10,7 +10,7 @@ use hourbook_engine::{Engine, Error, Folder, Options};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use crate::{access, import::Progress, ranks::RankCache};
+use crate::{access, import::Progress, munge::Verifier, ranks::RankCache};
 
 const MOST_IMPORTS_AT_ONCE: usize = 2;
 const MOST_UPLOADS: usize = 16;
@@ -19,6 +19,8 @@ pub struct Service {
     pub engine: Engine,
     /// Proves on the Unix socket that a caller can open the data folder.
     pub local_secret: String,
+    /// Set if researchers may sign in by MUNGE.
+    pub munge: OnceLock<Arc<Verifier>>,
     pub kafka: Mutex<Option<KafkaStatus>>,
     pub imports: Mutex<Vec<Arc<Progress>>>,
     pub import_turns: Arc<Semaphore>,
@@ -37,6 +39,7 @@ impl Service {
         Ok(Arc::new(Self {
             engine: Engine::open(folder, Options { on_failure, ..Options::default() })?,
             local_secret: access::new_secret(),
+            munge: OnceLock::new(),
             kafka: Mutex::default(),
             imports: Mutex::default(),
             import_turns: Arc::new(Semaphore::new(MOST_IMPORTS_AT_ONCE)),

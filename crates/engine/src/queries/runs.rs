@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt, str::FromStr};
 
 use hourbook_core::{
     calendar::Instant,
-    name::Label,
+    name::{AccountName, Label, Text},
     report::{JobId, RunKey},
     runs::{Run, Status},
     spelling::Misspelt,
@@ -19,6 +19,8 @@ use crate::{
 };
 
 const RUNS_A_PAGE: usize = 4_096;
+
+type Sees = dyn Fn(&AccountName, Option<&Text>) -> bool;
 
 #[derive(Debug, Clone)]
 pub struct RunQuery {
@@ -61,7 +63,12 @@ impl FromStr for RunCursor {
 
 impl Engine {
     pub fn runs(&self, query: &RunQuery) -> Result<Answer<Vec<(RunCursor, Run)>>, Error> {
-        self.read(|books| listed(books, query))
+        self.runs_in_sight(query, &|_, _| true)
+    }
+
+    /// Only those that `sees` passes, by their account's present name and their user.
+    pub fn runs_in_sight(&self, query: &RunQuery, sees: &Sees) -> Result<Answer<Vec<(RunCursor, Run)>>, Error> {
+        self.read(|books| listed(books, query, sees))
     }
 
     /// Gives `each` all the runs that fit, a page at a time, so that writes go on in between.
@@ -88,13 +95,20 @@ impl Engine {
     }
 }
 
-fn listed(Books { decider, listings, .. }: &mut Books, query: &RunQuery) -> Result<Vec<(RunCursor, Run)>, Error> {
+fn listed(
+    Books { decider, listings, .. }: &mut Books,
+    query: &RunQuery,
+    sees: &Sees,
+) -> Result<Vec<(RunCursor, Run)>, Error> {
     let (filter, catalogue) = (&query.filter, &listings.catalogue);
     let days = checked_days(&decider.state, filter)?;
     let of_job = query.job.map(|job| runs_of(decider, catalogue, job)).transpose()?;
     let Decider { state, history, store } = decider;
-    let admits =
-        |profile: &Profile| admits(state, filter, profile) && (filter.gpu_type.is_none() || profile.gpu_type.is_some());
+    let admits = |profile: &Profile| {
+        admits(state, filter, profile)
+            && (filter.gpu_type.is_none() || profile.gpu_type.is_some())
+            && sees(state.resolve(&profile.account), profile.user.as_ref())
+    };
     let admitted: Vec<bool> = catalogue.profiles.iter().map(admits).collect();
     let last_day = query.after.map(|RunCursor(after)| state.zone.day_of(after.start));
 

@@ -28,7 +28,8 @@ pub enum Audit {
 impl Audit {
     pub fn run(self, globals: &Globals) -> Done {
         let Self::Verify { journal } = self;
-        match (journal, globals.server()) {
+        let server = if journal.is_some() { None } else { globals.server()? };
+        match (journal, server) {
             (Some(path), _) if path == Path::new("-") => report(globals.output, verify_file(Path::new("/dev/stdin"))?),
             (Some(path), _) => report(globals.output, verify_file(&path)?),
             (None, None) => report(globals.output, verify_folder(&globals.folder(None)?)?),

@@ -22,7 +22,7 @@ use super::{
 #[derive(Args)]
 #[command(after_help = "Example:\n  hourbook balance kelp-lab --at 2026-07-30")]
 pub struct ShowBalance {
-    /// The account [default: all of them]
+    /// The account [default: all that you may see]
     name: Option<AccountName>,
     /// As that day begins: after its lapses and deposits, before its runs [default: now]
     #[arg(long, value_name = "DATE")]

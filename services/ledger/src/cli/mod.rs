@@ -23,9 +23,11 @@ mod schema;
 mod serve;
 mod session;
 mod simulate;
+mod site;
 mod status;
 mod tokens;
 mod usage;
+mod why;
 
 use std::{io, process::ExitCode};
 
@@ -82,6 +84,7 @@ enum Command {
     Usage(usage::Usage),
     Jobs(usage::Jobs),
     Explain(explain::Explain),
+    Why(why::Why),
     Fairshare(usage::Fairshare),
     Utilisation(hardware::Utilisation),
     Misuse(misuse::Misuse),
@@ -148,6 +151,7 @@ fn run(command: Command, globals: &Globals) -> Done {
         Command::Policy(policy) => policy.run(globals),
         Command::Schema(schema) => schema.run(),
         Command::Quote(quote) => quote.run(globals),
+        Command::Why(why) => why.run(globals),
         Command::Misuse(misuse) => Session::run(globals, |session| misuse.run(session)),
         Command::Simulate(simulate) => simulate.run(globals),
         Command::Storage(storage) => Session::run(globals, |session| storage.run(session)),

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use clap::Args;
-use hourbook_api::{Stated, quotes::Asker};
+use hourbook_api::{Error, Stated, quotes::Asker};
 use hourbook_core::{
     calendar::Day,
     name::Text,
@@ -27,7 +27,7 @@ use super::{
 pub struct AskQuote {
     /// A batch script, or - for standard input; flags outrank its #SBATCH lines
     script: Option<PathBuf>,
-    /// Who would submit it, for membership, caps and fairshare
+    /// Who would submit it, for membership, caps and fairshare [default: without a token, you]
     #[arg(long, short)]
     user: Option<Text>,
     /// As this day begins [default: now]
@@ -41,7 +41,7 @@ pub struct AskQuote {
 #[command(next_help_heading = "Options of sbatch")]
 #[serde(rename_all = "kebab-case")]
 struct SbatchFlags {
-    /// The account that would pay
+    /// The account that would pay [default: without a token, your only one]
     #[arg(long, short = 'A', value_name = "NAME")]
     account: Option<String>,
     /// One partition, or several joined by commas [default: the policy's]
@@ -105,7 +105,12 @@ impl AskQuote {
         let mut query = fields(&Asker { user: self.user.clone(), at: self.at });
         query.extend(self.flags()?.iter().map(|(flag, value)| (flag.replace('-', "_"), value.into())));
         Session::run(globals, |session| {
-            let quote: Stated<Quote> = session.client.get(&["quote"], &query)?;
+            let quote: Stated<Quote> = match session.client.get(&["quote"], &query) {
+                Err(Error::Refused(problem)) if problem.field.as_deref() == Some("account") => {
+                    bail!(WrongUsage(format!("{}, with -A NAME or in an #SBATCH line", problem.detail)))
+                }
+                quote => quote?,
+            };
             show(session.output, &quote, || for_people(&quote.value))
         })
     }
@@ -121,9 +126,7 @@ impl AskQuote {
             script.warnings.iter().for_each(|warning| eprintln!("warning: {}, {warning}", path.display()));
             flags = flags.over(script.flags);
         }
-        if flags.request().map_err(wrong_usage)?.account.is_none() {
-            bail!(WrongUsage("name the account that would pay, with -A NAME or in an #SBATCH line".into()));
-        }
+        flags.request().map_err(wrong_usage)?;
         Ok(flags)
     }
 }

@@ -9,6 +9,7 @@ use crate::{
     config::{Config, DEFAULT_LISTEN},
     kafka::Feed,
     local::{Holder, take_or_find},
+    munge::{Munge, Verifier},
     server::Server,
 };
 
@@ -34,7 +35,7 @@ pub struct Serve {
 
 impl Serve {
     pub fn run(self, globals: &Globals) -> Done {
-        let Config { data, listen, mut kafka } = match &self.config {
+        let Config { data, listen, mut kafka, munge } = match &self.config {
             Some(path) => Config::from_toml(&read_text(path)?).with_context(|| path.display().to_string())?,
             None => Config::default(),
         };
@@ -50,6 +51,9 @@ impl Serve {
             bail!("a service is running on {} already", folder.path().display());
         };
         let listener = bind(self.listen.or(listen).as_deref().unwrap_or(DEFAULT_LISTEN))?;
+        if munge.enabled {
+            service.munge.get_or_init(|| Verifier::new(Munge::find(munge.socket)));
+        }
 
         let mut server = Server::private(service)?;
         let mut signals = server.stop_signals()?;

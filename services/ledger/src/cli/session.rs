@@ -1,6 +1,9 @@
 //! The flags that every command takes, and the way to the ledger that they name.
 
-use std::{env, path::PathBuf};
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
 
 use anyhow::bail;
 use clap::Args;
@@ -12,9 +15,11 @@ use serde_json::{Map, Value};
 use super::{
     Done, Exit, WrongUsage,
     output::{Column, Format, List, Stdout},
+    site::Site,
 };
 use crate::{
     local::{Holder, take_or_find},
+    munge::Munge,
     server::Server,
 };
 
@@ -26,7 +31,7 @@ pub struct Globals {
     /// The ledger's folder [env: HOURBOOK_DATA] [default: ./hourbook-data]
     #[arg(long, global = true, value_name = "DIR", conflicts_with = "server")]
     pub data: Option<PathBuf>,
-    /// A running service, with its token in HOURBOOK_TOKEN [env: HOURBOOK_SERVER]
+    /// A running service, which knows you by HOURBOOK_TOKEN or else by MUNGE [env: HOURBOOK_SERVER]
     #[arg(long, global = true, value_name = "URL")]
     server: Option<String>,
     /// How results are printed
@@ -43,14 +48,24 @@ fn variable(name: &str) -> Option<String> {
 
 impl Globals {
     /// A flag outranks both variables.
-    pub fn server(&self) -> Option<String> {
+    fn named_server(&self) -> Option<String> {
         self.server.clone().or_else(|| variable("HOURBOOK_SERVER").filter(|_| self.data.is_none()))
+    }
+
+    /// The site's is for those who name no ledger and have none in their working folder.
+    pub fn server(&self) -> anyhow::Result<Option<String>> {
+        let has_folder =
+            self.data.is_some() || variable("HOURBOOK_DATA").is_some() || Path::new(DEFAULT_FOLDER).exists();
+        match self.named_server() {
+            None if !has_folder => Ok(Site::read()?.server),
+            named => Ok(named),
+        }
     }
 
     /// For a command that works only where the ledger is. `configured` comes after the flag and the variable.
     pub fn folder(&self, configured: Option<PathBuf>) -> anyhow::Result<Folder> {
         let path = self.data.clone().or_else(|| variable("HOURBOOK_DATA").map(PathBuf::from)).or(configured);
-        if self.server.is_some() || path.is_none() && self.server().is_some() {
+        if self.server.is_some() || path.is_none() && self.named_server().is_some() {
             bail!(WrongUsage("this command works on the ledger's folder and not through a server; give --data".into()));
         }
         Ok(Folder::new(path.unwrap_or_else(|| DEFAULT_FOLDER.into())))
@@ -71,8 +86,8 @@ impl Session {
                 output: globals.output,
             })
         };
-        if let Some(address) = globals.server() {
-            return with(Client::over_tcp(&address, variable("HOURBOOK_TOKEN"))?);
+        if let Some(address) = globals.server()? {
+            return with(signed_in(&address)?);
         }
         match take_or_find(&globals.folder(None)?)? {
             Holder::Service(address) => with(address.client()?),
@@ -106,6 +121,22 @@ impl Session {
             }
         }
     }
+}
+
+/// With the token if there is one, or else by MUNGE.
+fn signed_in(address: &str) -> anyhow::Result<Client> {
+    if let Some(token) = variable("HOURBOOK_TOKEN") {
+        return Ok(Client::over_tcp(address, Some(token))?);
+    }
+    let munge = Munge::find(Site::read()?.munge_socket);
+    Ok(Client::over_tcp(address, None)?.signed_by(move |method, target| {
+        munge.credential(method, target).map(|credential| format!("Munge {credential}")).map_err(|failure| {
+            format!(
+                "there is no token, and MUNGE cannot say who you are; work on a login node, or set HOURBOOK_TOKEN \
+                 to a token from `hourbook token create`: {failure}"
+            )
+        })
+    }))
 }
 
 /// One query string from the fields of several structs, without those that are not given.

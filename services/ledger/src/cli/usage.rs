@@ -1,10 +1,11 @@
+use std::num::NonZeroU16;
+
 use clap::Args;
 use hourbook_api::{
     Stated,
     accounts::At,
     policy::PolicyVersion,
-    status::LedgerStatus,
-    usage::{FairshareQuery, Grouping, RunSelection},
+    usage::{FairshareQuery, Grouping, Lately, RunSelection},
 };
 use hourbook_core::{
     amount::Figure,
@@ -85,7 +86,7 @@ impl Usage {
     }
 }
 
-/// List runs, the latest start first
+/// List runs, the latest start first; without a token, your own unless you name an account
 #[derive(Args)]
 #[command(after_help = "Example:\n  hourbook jobs --account kelp-lab --days 30")]
 pub struct Jobs {
@@ -134,13 +135,14 @@ fn standing(run: &Value) -> String {
 }
 
 impl Jobs {
-    pub fn run(mut self, session: &Session) -> Done {
-        if let Some(days) = self.days {
-            self.filter.from =
-                Some(session.client.get::<LedgerStatus>(&["status"], &())?.today.plus_days(1 - i32::from(days)));
-        }
+    pub fn run(self, session: &Session) -> Done {
         let selection = RunSelection { job: self.job, status: self.status, flagged: Some(self.flagged) };
-        session.list(&["runs"], query!(selection, self.filter), &RUN_COLUMNS, self.length.most())
+        session.list(
+            &["runs"],
+            query!(selection, self.filter, Lately { days: self.days.and_then(NonZeroU16::new) }),
+            &RUN_COLUMNS,
+            self.length.most(),
+        )
     }
 }
 

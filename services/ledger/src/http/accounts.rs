@@ -26,7 +26,7 @@ use super::{
     paging::Window,
     problem::Problem,
 };
-use crate::service::Service;
+use crate::{scope::Scope, service::Service};
 
 /// Some 100,000 associations. Its entry stays well within the journal's longest line.
 const LONGEST_TREE_BYTES: usize = 8 << 20;
@@ -70,14 +70,17 @@ pub(super) fn available(service: &Service, name: &AccountName, recorded: &mut Re
 
 pub(super) fn page_of<T>(
     state: &state::State,
+    scope: &Scope,
     query: &AccountQuery,
     paging: Paging,
     item: impl Fn(&AccountName, &account::Account) -> T,
 ) -> Result<Page<T>, Problem> {
     let window = Window::new(paging)?;
+    scope.check_subtree(query.subtree.as_ref())?;
     query.subtree.iter().filter(|top| **top != AccountName::ROOT).try_for_each(|top| state.account(top).map(drop))?;
     let wanted = state.accounts.iter().filter(|(name, account)| {
         window.is_ahead(*name)
+            && scope.covers(account)
             && query.flagged.is_none_or(|flagged| flagged == account.branch.is_none())
             && query.subtree.as_ref().is_none_or(|top| state.is_within(name, top))
     });
@@ -88,10 +91,11 @@ pub(super) fn page_of<T>(
 #[utoipa::path(get, path = "/v1/accounts", tag = "accounts", params(AccountQuery, Paging), responses((status = OK, body = Page<Account>)))]
 async fn list_accounts(
     State(service): Shared,
+    scope: Scope,
     Query((query, paging)): Query<(AccountQuery, Paging)>,
 ) -> Result<Json<Page<Account>>, Problem> {
     let state = service.engine.state();
-    page_of(&state, &query, paging, |name, account| describe(&state, name, account)).map(Json)
+    page_of(&state, &scope, &query, paging, |name, account| describe(&state, name, account)).map(Json)
 }
 
 /// One account.

@@ -30,6 +30,7 @@ use super::{
     paging::Window,
     problem::Problem,
 };
+use crate::scope::Scope;
 
 /// Of one account in one answer, those that hold most first. `GET /v1/runs?status=held` has them all.
 const HOLDS_SHOWN: usize = 100;
@@ -42,23 +43,26 @@ pub fn routes() -> Routes {
 #[utoipa::path(get, path = "/v1/accounts/{name}/balance", tag = "balances", params(("name" = AccountName, Path), At, WithMembers), responses((status = OK, body = Stated<BalanceDetail>)))]
 async fn get_balance(
     State(service): Shared,
+    scope: Scope,
     Segment(name): Segment<AccountName>,
     Query((At { at }, with)): Query<(At, WithMembers)>,
 ) -> Result<Json<Stated<BalanceDetail>>, Problem> {
     // Only members' use needs the views, and so may have to wait for the writer.
     match with.members.unwrap_or(false) {
-        true => blocking(service, move |service| detail(&service.engine, &name, at, true)).await,
-        false => detail(&service.engine, &name, at, false),
+        true => blocking(service, move |service| detail(&service.engine, &scope, &name, at, true)).await,
+        false => detail(&service.engine, &scope, &name, at, false),
     }
 }
 
 fn detail(
     engine: &Engine,
+    scope: &Scope,
     name: &AccountName,
     at: Option<Day>,
     with_members: bool,
 ) -> Result<Json<Stated<BalanceDetail>>, Problem> {
     let (state, now) = (engine.state(), engine.now());
+    scope.check_account(&state, name)?;
     let (account, horizon) = (state.account(name)?, at.map_or(Horizon::EndOf(state.today(now)), Horizon::StartOf));
     let balance = balance(&state, name, account, at, now);
     let mut holding: Vec<_> = holds(&state, account, at, now).collect();
@@ -113,15 +117,16 @@ fn members(
     Ok(each.collect())
 }
 
-/// Every account's balance, in order of name.
+/// The balance of every account that the caller may see, in order of name.
 #[utoipa::path(get, path = "/v1/balances", tag = "balances", params(AccountQuery, At, Paging), responses((status = OK, body = Page<Balance>)))]
 async fn list_balances(
     State(service): Shared,
+    scope: Scope,
     Query((query, At { at }, paging)): Query<(AccountQuery, At, Paging)>,
 ) -> Result<Json<Page<Balance>>, Problem> {
     blocking(service, move |service| {
         let (state, now) = (service.engine.state(), service.engine.now());
-        page_of(&state, &query, paging, |name, account| balance(&state, name, account, at, now)).map(Json)
+        page_of(&state, &scope, &query, paging, |name, account| balance(&state, name, account, at, now)).map(Json)
     })
     .await
 }
@@ -130,9 +135,11 @@ async fn list_balances(
 #[utoipa::path(get, path = "/v1/users/{name}/balances", tag = "balances", params(("name" = Text, Path), At, Paging), responses((status = OK, body = Page<UserBalance>)))]
 async fn user_balances(
     State(service): Shared,
+    scope: Scope,
     Segment(user): Segment<Text>,
     Query((At { at }, paging)): Query<(At, Paging)>,
 ) -> Result<Json<Page<UserBalance>>, Problem> {
+    scope.user(Some(user.clone()))?;
     let window = Window::new(paging)?;
     blocking(service, move |service| {
         let engine = &service.engine;
@@ -141,8 +148,9 @@ async fn user_balances(
         let charged_on: BTreeSet<String> =
             charged_on.into_iter().filter_map(|mut row| row.keys.pop().flatten()).collect();
         let (state, now, mut rows) = (engine.state(), engine.now(), Vec::new());
-        let theirs =
-            state.accounts.iter().filter(|(name, account)| charged_on.contains(name.as_str()) || account.admits(&user));
+        let theirs = state.accounts.iter().filter(|(name, account)| {
+            scope.covers(account) && (charged_on.contains(name.as_str()) || account.admits(&user))
+        });
         for (name, account) in theirs.filter(|(name, _)| window.is_ahead(*name)).take(window.wanted()) {
             let balance = balance(&state, name, account, at, now);
             let members = members(engine, account, &balance, at, &holds(&state, account, at, now).collect::<Vec<_>>())?;

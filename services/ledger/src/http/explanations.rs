@@ -28,7 +28,7 @@ use super::{
     problem::Problem,
     usage::{describe, page_of_runs},
 };
-use crate::intake::place;
+use crate::{intake::place, scope::Scope};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(explain))
@@ -38,17 +38,25 @@ pub fn routes() -> Routes {
 #[utoipa::path(get, path = "/v1/jobs/{job}", tag = "usage", params(("job" = JobId, Path), OnCluster, Paging), responses((status = OK, body = Page<Explanation>)))]
 async fn explain(
     State(service): Shared,
+    scope: Scope,
     Segment(job): Segment<JobId>,
     Query((on, paging)): Query<(OnCluster, Paging)>,
 ) -> Result<Json<Page<Explanation>>, Problem> {
     let window = Window::new(paging)?;
     blocking(service, move |service| {
         let selection = hourbook_api::usage::RunSelection { job: Some(job), ..Default::default() };
-        let Page { seq, items, next } =
-            page_of_runs(&service.engine, &window, Filter { cluster: on.cluster, ..Filter::default() }, selection)?;
+        let Page { seq, items, next } = page_of_runs(
+            &service.engine,
+            &scope,
+            &window,
+            Filter { cluster: on.cluster, ..Filter::default() },
+            selection,
+        )?;
         if items.is_empty() && window.after.is_none() {
-            let remedy =
-                format!("the ledger has no run of job {job}; it may not have started, or its report has not come");
+            let seen = if matches!(scope, Scope::Everything) { "" } else { " that you may see" };
+            let remedy = format!(
+                "the ledger has no run of job {job}{seen}; it may not have started, or its report has not come"
+            );
             return Err(Refusal::Unknown(remedy).into());
         }
         let items = items.into_iter().map(|run| explained(&service.engine, run)).collect::<Result<_, _>>()?;

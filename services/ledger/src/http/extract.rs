@@ -17,7 +17,7 @@ use hourbook_core::{
 use serde::de::DeserializeOwned;
 
 use super::{blocking, problem::Problem};
-use crate::{access::Caller, service::Service};
+use crate::{access::Caller, scope::Scope, service::Service};
 
 const LONGEST_KEY_BYTES: usize = 255;
 
@@ -63,6 +63,7 @@ macro_rules! parameters {
 parameters!(A);
 parameters!(A, B);
 parameters!(A, B, C);
+parameters!(A, B, C, D);
 
 fn query<T: DeserializeOwned>(parts: &Parts) -> Result<T, Problem> {
     let query = extract::Query::try_from_uri(&parts.uri);
@@ -76,6 +77,15 @@ impl<T: Parameters, S: Send + Sync> FromRequestParts<S> for Query<T> {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
         T::parse(parts).map(Self)
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Scope {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        let caller = parts.extensions.get::<Caller>().ok_or_else(|| Problem::internal("a read has no caller"))?;
+        Ok(caller.scope.clone())
     }
 }
 

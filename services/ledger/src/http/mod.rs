@@ -1,6 +1,7 @@
 //! The REST API: one file for each resource, and here the stack that every request passes through.
 
 mod accounts;
+mod admission;
 mod balances;
 mod clusters;
 mod corrections;
@@ -24,12 +25,13 @@ mod snapshot;
 mod status;
 mod tokens;
 mod usage;
+mod waiting;
 
 use std::{sync::Arc, time::Duration};
 
 use axum::{
     Router,
-    extract::{ConnectInfo, DefaultBodyLimit, MatchedPath, Request, State, connect_info::Connected},
+    extract::{DefaultBodyLimit, Request, State, connect_info::Connected},
     http::{HeaderValue, StatusCode, header},
     middleware::{self, Next},
     response::{IntoResponse, Response},
@@ -40,7 +42,7 @@ use tower_http::{catch_panic::CatchPanicLayer, timeout::RequestBodyTimeoutLayer}
 use utoipa_axum::router::OpenApiRouter;
 
 use self::problem::Problem;
-use crate::{access, service::Service};
+use crate::service::Service;
 
 /// Of a JSON body. A policy, the largest, may have half of it.
 const LONGEST_BODY_BYTES: usize = 2 << 20;
@@ -63,6 +65,7 @@ fn routes() -> Routes {
         reallocations::routes(),
         usage::routes(),
         quotes::routes(),
+        waiting::routes(),
         misuse::routes(),
         entries::routes(),
         imports::routes(),
@@ -86,7 +89,7 @@ pub fn router(service: Arc<Service>) -> Router {
         .method_not_allowed_fallback(async || wrong_method())
         .layer(DefaultBodyLimit::max(LONGEST_BODY_BYTES))
         .layer(RequestBodyTimeoutLayer::new(BODY_PATIENCE))
-        .layer(middleware::from_fn_with_state(service.clone(), admit))
+        .layer(middleware::from_fn_with_state(service.clone(), admission::admit))
         .layer(CatchPanicLayer::custom(panicked))
         .layer(middleware::from_fn(log))
         .with_state(service)
@@ -104,33 +107,6 @@ impl Connected<IncomingStream<'_, UnixListener>> for LocalPeer {
     fn connect_info(stream: IncomingStream<'_, UnixListener>) -> Self {
         Self(stream.io().peer_cred().ok().map(|peer| peer.uid()))
     }
-}
-
-/// Decides before the body is read, and tells a stranger nothing about which routes exist.
-async fn admit(State(service): Shared, mut request: Request, next: Next) -> Result<Response, Problem> {
-    let route = request.extensions().get::<MatchedPath>().map(|route| route.as_str().to_owned());
-    if route.as_deref().is_some_and(|route| access::OPEN_ROUTES.contains(&route)) {
-        return Ok(next.run(request).await);
-    }
-    let credentials =
-        request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    let bearer = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
-    let local_user = request.extensions().get::<ConnectInfo<LocalPeer>>().and_then(|peer| peer.0.0);
-    let caller = bearer.and_then(|bearer| access::identify(&service, bearer, local_user)).ok_or_else(|| {
-        let detail = "the token is missing, unknown, expired or revoked; send one from `hourbook token create` \
-                      as `Authorization: Bearer`, or set HOURBOOK_TOKEN";
-        Problem::new(StatusCode::UNAUTHORIZED, detail)
-    })?;
-    if let Some(route) = &route {
-        let roles = access::roles_for(request.method().as_str(), route).ok_or_else(wrong_method)?;
-        if !roles.contains(&caller.role) {
-            let detail = format!("this needs the role {}, and the token's is {}", access::either(roles), caller.role);
-            return Err(Problem::new(StatusCode::FORBIDDEN, detail));
-        }
-        openapi::refuse_extras(route, &request)?;
-    }
-    request.extensions_mut().insert(caller);
-    Ok(next.run(request).await)
 }
 
 async fn log(request: Request, next: Next) -> Response {

@@ -15,7 +15,7 @@ use utoipa::{
     openapi::{
         self, ContentBuilder, Ref, RefOr, Required, ResponseBuilder,
         path::{Operation, ParameterBuilder, ParameterIn},
-        security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme},
+        security::{ApiKey, ApiKeyValue, Http, HttpAuthScheme, SecurityRequirement, SecurityScheme},
     },
 };
 use utoipa_axum::routes;
@@ -74,6 +74,10 @@ pub fn description() -> openapi::OpenApi {
     let mut api = Outline::openapi().merge_from(super::routes().into_openapi());
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     api.components.get_or_insert_default().add_security_scheme("token", bearer);
+    let munge = "`Munge CREDENTIAL`, made anew for each request. Its payload is `hourbook request ` and the SHA-256, in \
+                 hex, of the method, a space, and the path with its query.";
+    let munge = SecurityScheme::ApiKey(ApiKey::Header(ApiKeyValue::with_description("Authorization", munge)));
+    api.components.get_or_insert_default().add_security_scheme("munge", munge);
     for (route, item) in &mut api.paths.paths {
         for (method, operation) in [("GET", &mut item.get), ("POST", &mut item.post), ("DELETE", &mut item.delete)] {
             operation.iter_mut().for_each(|operation| complete(operation, method, route));
@@ -88,9 +92,11 @@ fn complete(operation: &mut Operation, method: &str, route: &str) {
         .description("What was wrong, and what to do")
         .content("application/problem+json", problem);
     operation.responses.responses.insert("default".into(), failure.into());
-    if let Some(roles) = access::roles_for(method, route) {
-        operation.security = Some(vec![SecurityRequirement::new("token", Vec::<String>::new())]);
-        operation.description = Some(format!("For the role {}.", access::either(roles)));
+    if let Some(audience) = access::audience_of(method, route) {
+        let schemes = ["token"].into_iter().chain(audience.researchers.then_some("munge"));
+        operation.security = Some(schemes.map(|name| SecurityRequirement::new(name, Vec::<String>::new())).collect());
+        let others = if audience.researchers { " By MUNGE, for the caller's own accounts and runs." } else { "" };
+        operation.description = Some(format!("For the role {}.{others}", audience.either_role()));
     }
     if method != "GET" {
         let key = ParameterBuilder::new()

@@ -8,7 +8,7 @@ use axum::{
 use hourbook_core::refusal::Refusal;
 use hourbook_engine::Error;
 
-use crate::import::Failure;
+use crate::{import::Failure, munge::Unproven, scope::OutOfScope};
 
 #[derive(Debug)]
 pub struct Problem {
@@ -63,6 +63,23 @@ impl From<Failure> for Problem {
             Failure::Interrupted => Self::new(StatusCode::SERVICE_UNAVAILABLE, failure.to_string()),
             Failure::Scratch(_) => Self::internal(failure),
             Failure::Engine(error) => error.into(),
+        }
+    }
+}
+
+impl From<Unproven> for Problem {
+    fn from(cause: Unproven) -> Self {
+        let is_busy = matches!(cause, Unproven::Busy);
+        Self::new(if is_busy { StatusCode::SERVICE_UNAVAILABLE } else { StatusCode::UNAUTHORIZED }, cause.to_string())
+    }
+}
+
+impl From<OutOfScope> for Problem {
+    fn from(cause: OutOfScope) -> Self {
+        match cause {
+            OutOfScope::Account(_) | OutOfScope::NoAccount => Self::new(StatusCode::NOT_FOUND, cause.to_string()),
+            OutOfScope::User(_) | OutOfScope::Subtree => Self::new(StatusCode::FORBIDDEN, cause.to_string()),
+            OutOfScope::SeveralAccounts(_) => Self::field("account", cause),
         }
     }
 }

@@ -3,7 +3,7 @@
 use axum::{Json, extract::State};
 use hourbook_api::{
     Page, Paging,
-    usage::{FairshareQuery, Grouping, Run, RunSelection, UsageItem},
+    usage::{FairshareQuery, Grouping, Lately, Run, RunSelection, UsageItem},
 };
 use hourbook_core::{
     amount::Su,
@@ -19,6 +19,7 @@ use hourbook_engine::{Engine, RunQuery, UsageRow};
 use utoipa_axum::routes;
 
 use super::{Routes, Shared, blocking, extract::Query, paging::Window, problem::Problem};
+use crate::scope::Scope;
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(usage)).routes(routes!(list_runs)).routes(routes!(fairshare))
@@ -50,15 +51,18 @@ async fn usage(
 }
 
 /// Runs, latest start first. `from` and `to` go by the day each started.
-#[utoipa::path(get, path = "/v1/runs", tag = "usage", params(RunSelection, Filter, Paging), responses((status = OK, body = Page<Run>)))]
+#[utoipa::path(get, path = "/v1/runs", tag = "usage", params(RunSelection, Filter, Lately, Paging), responses((status = OK, body = Page<Run>)))]
 async fn list_runs(
     State(service): Shared,
-    Query((selection, filter, paging)): Query<(RunSelection, Filter, Paging)>,
+    scope: Scope,
+    Query((selection, mut filter, Lately { days }, paging)): Query<(RunSelection, Filter, Lately, Paging)>,
 ) -> Result<Json<Page<Run>>, Problem> {
+    let today = service.engine.state().today(service.engine.now());
+    filter.from = filter.from.max(days.map(|days| today.plus_days(1 - i32::from(days.get()))));
     let window = Window::new(paging)?;
     blocking(service, move |service| {
         let (Page { seq, items, next }, state) =
-            (page_of_runs(&service.engine, &window, filter, selection)?, service.engine.state());
+            (page_of_runs(&service.engine, &scope, &window, filter, selection)?, service.engine.state());
         Ok(Json(Page { seq, items: items.into_iter().map(|run| describe(&state, run)).collect(), next }))
     })
     .await
@@ -66,20 +70,16 @@ async fn list_runs(
 
 pub(super) fn page_of_runs(
     engine: &Engine,
+    scope: &Scope,
     window: &Window<String>,
     filter: Filter,
     selection: RunSelection,
 ) -> Result<Page<runs::Run>, Problem> {
     let after = window.after.as_deref().map(str::parse).transpose().map_err(|_| Window::<String>::wrong_cursor())?;
     let RunSelection { job, status, flagged } = selection;
-    let answer = engine.runs(&RunQuery {
-        filter,
-        job,
-        status,
-        flagged: flagged.unwrap_or(false),
-        after,
-        limit: window.wanted(),
-    })?;
+    let (filter, sight) = scope.runs(&engine.state(), filter, job.is_some())?;
+    let query = RunQuery { filter, job, status, flagged: flagged.unwrap_or(false), after, limit: window.wanted() };
+    let answer = engine.runs_in_sight(&query, &sight)?;
     Ok(window.page(answer.seq, answer.value.into_iter().map(|(cursor, run)| (cursor.to_string(), run))))
 }
 

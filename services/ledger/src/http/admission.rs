@@ -1,0 +1,70 @@
+//! Lets a request in, or not: who calls, whether they may use the route, and as whom they ask.
+
+use axum::{
+    extract::{ConnectInfo, MatchedPath, Request, State},
+    http::{StatusCode, header, request::Parts},
+    middleware::Next,
+    response::Response,
+};
+use hourbook_api::quotes::{Asker, JobFlags};
+
+use super::{LocalPeer, Shared, extract::Parameters, openapi, problem::Problem, wrong_method};
+use crate::{
+    access::{self, Caller},
+    munge::Unproven,
+    scope::Scope,
+    service::Service,
+};
+
+/// Decides before the body is read, and tells a stranger nothing about which routes exist.
+pub async fn admit(State(service): Shared, request: Request, next: Next) -> Result<Response, Problem> {
+    let route = request.extensions().get::<MatchedPath>().map(|route| route.as_str().to_owned());
+    if route.as_deref().is_some_and(|route| access::OPEN_ROUTES.contains(&route)) {
+        return Ok(next.run(request).await);
+    }
+    let (parts, body) = request.into_parts();
+    let caller = identify(&service, &parts).await?;
+    let mut request = Request::from_parts(parts, body);
+    if let Some(route) = &route {
+        let audience = access::audience_of(request.method().as_str(), route).ok_or_else(wrong_method)?;
+        audience.admit(&caller).map_err(|detail| Problem::new(StatusCode::FORBIDDEN, detail))?;
+        openapi::refuse_extras(route, &request)?;
+    }
+    if let (Some("/v1/quote"), Scope::Own(_)) = (route.as_deref(), &caller.scope) {
+        request = quote_as_caller(&service, &caller.scope, request)?;
+    }
+    request.extensions_mut().insert(caller);
+    Ok(next.run(request).await)
+}
+
+async fn identify(service: &Service, request: &Parts) -> Result<Caller, Problem> {
+    let credentials = request.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let given =
+        |wanted| credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case(wanted)).map(|given| given.1.trim());
+    if let Some(credential) = given("munge") {
+        let verifier = service.munge.get().ok_or(Unproven::TurnedOff)?.clone();
+        let target = request.uri.path_and_query().map_or("", |target| target.as_str());
+        return Ok(Caller::researcher(verifier.user(credential, request.method.as_str(), target).await?));
+    }
+    let local_user = request.extensions.get::<ConnectInfo<LocalPeer>>().and_then(|peer| peer.0.0);
+    given("bearer").and_then(|bearer| access::identify(service, bearer, local_user)).ok_or_else(|| {
+        let detail = "the token is missing, unknown, expired or revoked; send one from `hourbook token create` \
+                      as `Authorization: Bearer`, or set HOURBOOK_TOKEN";
+        Problem::new(StatusCode::UNAUTHORIZED, detail)
+    })
+}
+
+/// Writes the question anew, with the user and the account that the scope allows.
+fn quote_as_caller(service: &Service, scope: &Scope, request: Request) -> Result<Request, Problem> {
+    let (mut parts, body) = request.into_parts();
+    let (mut flags, mut asker) = <(JobFlags, Asker)>::parse(&parts)?;
+    let (state, named) = (service.engine.state(), flags.account.as_deref().map(str::parse).transpose());
+    let named = named.map_err(|wrong| Problem::field("account", wrong))?;
+    asker.user = scope.user(asker.user)?;
+    flags.account = scope.payer(&state, named, state.today(service.engine.now()))?.map(|name| name.to_string());
+    let flags = serde_urlencoded::to_string(flags).map_err(Problem::internal)?;
+    let asker = serde_urlencoded::to_string(asker).map_err(Problem::internal)?;
+    let target = format!("{}?{flags}&{asker}", parts.uri.path());
+    parts.uri = target.parse().map_err(|_| Problem::new(StatusCode::URI_TOO_LONG, "give shorter parameters"))?;
+    Ok(Request::from_parts(parts, body))
+}
