@@ -12,11 +12,13 @@ use crate::harness::{Job, Ledger, Ran, Served, answer, capture, eventually, has,
 
 /// Every method and route that the description has, with its parameters filled in.
 fn operations(served: &Served) -> Vec<(Method, String)> {
-    let (_, description) = answer(served.request(Method::GET, "/v1/openapi.json"));
+    operations_of(&answer(served.request(Method::GET, "/v1/openapi.json")).1, "nobody", "1")
+}
+
+pub fn operations_of(description: &Value, name: &str, job: &str) -> Vec<(Method, String)> {
     let paths = description["paths"].as_object().unwrap().iter();
-    let filled = |path: &str| {
-        path.replace("{name}", "nobody").replace("{seq}", "1").replace("{entry}", "1").replace("{job}", "1")
-    };
+    let filled =
+        |path: &str| path.replace("{name}", name).replace("{seq}", "1").replace("{entry}", "1").replace("{job}", job);
     paths
         .flat_map(|(path, item)| {
             item.as_object().unwrap().keys().map(|method| (method.to_uppercase().parse().unwrap(), filled(path)))
@@ -197,7 +199,9 @@ fn the_command_line_works_against_a_server_and_the_journal_names_the_token() {
     let ledger = Ledger::new("");
     let (admin, inspector, served) = (ledger.token("admin"), ledger.token("inspector"), ledger.serve(""));
     let run = |token: &str, words: &[&str]| {
-        Ran::of(hourbook().args(words).env("HOURBOOK_SERVER", &served.url).env("HOURBOOK_TOKEN", token))
+        let mut command = hourbook();
+        command.env("HOURBOOK_MUNGE_SOCKET", ledger.path("no-munged"));
+        Ran::of(command.args(words).env("HOURBOOK_SERVER", &served.url).env("HOURBOOK_TOKEN", token))
     };
     let dump = capture("26.05-kafka/sacct.json");
     run(&inspector, &["import", &dump]).exits(1).says("needs the role admin or agent");
