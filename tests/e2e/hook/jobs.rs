@@ -1,12 +1,12 @@
-//! What the hook makes of Slurm's defaults, spellings and changes, which a quote knows nothing of.
+//! Single jobs: Slurm's defaults, spellings and changes, and the edges that made-up requests seldom reach.
 
 use std::fs;
 
 use hourbook_core::policy::preset;
-use jiff::Timestamp;
+use jiff::{Timestamp, ToSpan};
 
 use super::{Bank, stand_in::Hook};
-use crate::harness::repository;
+use crate::harness::{Job, repository};
 
 /// `kelp` has 100 SU and `reef` 1,000.
 fn bank(policy: &str) -> (Bank, Hook) {
@@ -42,6 +42,37 @@ fn a_node_cap_that_running_jobs_fill_refuses_nothing() {
     assert!(quote.reasons[0].contains("has 9 in use"), "{quote:?}");
     let answer = hook.call("account=kelp user_name=ines partition=pci min_nodes=2");
     assert_eq!((answer.is_refused, answer.logged.as_str()), (false, ""));
+}
+
+#[test]
+#[ignore = "needs lua5.1"]
+fn a_job_that_needs_all_of_a_partly_held_balance_waits() {
+    let (bank, mut hook) = bank("default");
+    let now = Timestamp::now().as_second();
+    bank.ledger
+        .import_rows(&[format!("tern|1|1|ines|kelp|cpu|normal|RUNNING|{now}|{now}|Unknown|0|60|n1|cpu=9,node=1")]);
+    bank.refresh();
+    let [all, more] = [6_000, 6_001].map(|minutes| hook.call(&format!("account=kelp time_limit={minutes}")));
+    assert!(!all.is_refused && all.told.contains("has 100 SU; running jobs hold 9."), "{all:?}");
+    assert!(more.is_refused && more.told.contains("passes now is -t 3-19:00:00"), "{more:?}");
+}
+
+#[test]
+#[ignore = "needs lua5.1"]
+fn a_gate_goes_by_the_users_own_factor() {
+    let bank = Bank::new(preset("phoenix").unwrap(), "tern");
+    let users = "Parent - 'kelp'\nUser - 'ines':Fairshare=1\nUser - 'tomo':Fairshare=9\n";
+    bank.ledger.write("tree.cfg", format!("Cluster - 'tern'\nParent - 'root'\nAccount - 'kelp'\n{users}"));
+    bank.run("account import tree.cfg");
+    let start = Timestamp::now() - 5.hours();
+    bank.ledger.import_rows(&[Job { partition: "cpu", start, ..Job::hour(1, "kelp", "2025-02-03", 64) }.row()]);
+    bank.refresh();
+    let mut hook = bank.hook("lua5.1");
+    for (user, is_allowed) in [("ines", false), ("tomo", true)] {
+        let quote = bank.quote(user, [("account", "kelp"), ("partition", "test"), ("gpus", "1")]);
+        let answer = hook.call(&format!("account=kelp user_name={user} partition=test tres_per_job=gres:gpu:1"));
+        assert_eq!((quote.allowed, !answer.is_refused), (is_allowed, is_allowed), "{user}");
+    }
 }
 
 #[test]
