@@ -50,6 +50,7 @@ pub struct Client {
     token: Option<String>,
     signer: Option<Arc<Signer>>,
     idempotency_key: Option<String>,
+    patience: Option<Duration>,
 }
 
 impl Client {
@@ -75,12 +76,17 @@ impl Client {
         // An import or export takes as long as its file does.
         let builder =
             builder.timeout(None).connect_timeout(CONNECT_TIMEOUT).redirect(reqwest::redirect::Policy::none());
-        Ok(Self { http: builder.build()?, base, token, signer: None, idempotency_key: None })
+        Ok(Self { http: builder.build()?, base, token, signer: None, idempotency_key: None, patience: None })
     }
 
     /// Sent with every write, which may then be repeated safely.
     pub fn with_idempotency_key(self, idempotency_key: Option<String>) -> Self {
         Self { idempotency_key, ..self }
+    }
+
+    /// For a caller whom nobody watches. Without it, a request may take any time.
+    pub fn with_patience(self, patience: Duration) -> Self {
+        Self { patience: Some(patience), ..self }
     }
 
     /// For a caller without a token, who proves who they are anew with each request.
@@ -145,6 +151,7 @@ impl Client {
 
     fn send(&self, request: RequestBuilder) -> Result<Response, Error> {
         let mut request = request.build()?;
+        *request.timeout_mut() = self.patience;
         if let Some(sign) = &self.signer {
             // A proxy in front of the service takes off whatever comes before `/v1`.
             let (url, before) = (request.url(), self.base.path());

@@ -1,8 +1,11 @@
 //! How the ledger and its feeds are doing.
 
+use std::collections::BTreeMap;
+
 use hourbook_core::{
     calendar::{Day, Zone},
-    name::Text,
+    name::{Label, Text},
+    sweeps::Swept,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -28,6 +31,9 @@ pub struct LedgerStatus {
     pub open_rejections: u64,
     /// How often Kafka may have lost messages before they were read.
     pub gaps: u64,
+    /// How far each cluster that has an agent is reconciled with sacct.
+    #[serde(default)]
+    pub sweeps: BTreeMap<Label, Swept>,
     /// Null if this process reads no Kafka.
     pub kafka: Option<KafkaStatus>,
 }

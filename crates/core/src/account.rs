@@ -27,6 +27,8 @@ pub(crate) const LARGEST_FAMILY: usize = 64;
 pub struct Account {
     /// Absent while only runs have named the account, which flags it.
     pub branch: Option<Branch>,
+    /// Whether the branch's shares were given, rather than assumed.
+    pub has_stated_shares: bool,
     /// Absent until it is opened. Its periods count from then.
     pub registration: Option<Registration>,
     pub moved_in: Option<MovedIn>,
@@ -128,7 +130,7 @@ impl Account {
 
     /// Whether only its members and its owner may use it. One that never had members is open to anyone.
     pub fn is_members_only(&self) -> bool {
-        self.terms.has_removed_members || !self.members().is_empty()
+        !self.terms.removed_members.is_empty() || !self.members().is_empty()
     }
 
     /// Those of the imported tree and those added by hand.
@@ -138,7 +140,9 @@ impl Account {
 
     /// A member, or the owner.
     pub fn admits(&self, user: &Text) -> bool {
-        self.terms.owner.as_ref() == Some(user) || self.members().contains(user)
+        self.terms.owner.as_ref() == Some(user)
+            || self.terms.members.contains_key(user)
+            || self.branch.as_ref().is_some_and(|branch| branch.users.contains_key(user))
     }
 }
 
@@ -158,8 +162,8 @@ pub struct Terms {
     pub frozen: Option<Text>,
     /// Each with the most they may be charged in a period, or in all if the account has no cycle.
     pub members: BTreeMap<Text, Option<Su>>,
-    /// Once a member has been removed, an empty list no longer lets everyone in.
-    pub has_removed_members: bool,
+    /// All who were ever removed. Once there is one, an empty list of members no longer lets everyone in.
+    pub removed_members: BTreeSet<Text>,
     /// Each QOS that needs approval and has it.
     pub approved_qos: BTreeSet<Label>,
 }

@@ -83,6 +83,8 @@ words! {
         Resolution = "resolution",
         Position = "position",
         Gap = "gap",
+        /// A cluster was reconciled with sacct.
+        Sweep = "sweep",
         Token = "token",
     }
 }

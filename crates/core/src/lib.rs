@@ -10,6 +10,7 @@ pub mod hosts;
 pub mod name;
 pub mod report;
 pub mod spelling;
+pub mod sweeps;
 pub mod tokens;
 pub mod tree;
 

@@ -11,10 +11,11 @@ use crate::{
     calendar::{Day, Instant, Zone},
     command::Position,
     digest::Digest,
-    name::{AccountName, Text},
+    name::{AccountName, Label, Text},
     policy::Timeline,
     refusal::Refusal,
     runs::Status,
+    sweeps::Swept,
     tokens::Token,
     tree::DEEPEST_TREE,
 };
@@ -36,6 +37,8 @@ pub struct State {
     pub tokens: Arc<BTreeMap<Digest, Token>>,
     /// The last message taken from each topic and partition.
     pub positions: BTreeMap<(Text, i32), Position>,
+    /// By cluster.
+    pub sweeps: BTreeMap<Label, Swept>,
     pub runs: BTreeMap<Status, u64>,
     pub open_rejections: u64,
     pub gaps: u64,

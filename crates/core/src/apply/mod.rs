@@ -57,6 +57,9 @@ fn apply_records(state: &mut State, entry: &Entry) {
             state.positions.remove(&(topic.clone(), *partition));
             state.gaps += 1;
         }
+        (Command::Sweep { cluster, swept }, _) => {
+            state.sweeps.entry(cluster.clone()).and_modify(|known| *known = known.joined(*swept)).or_insert(*swept);
+        }
         (Command::CreateToken { name, role, hash, expires_at }, _) => {
             let (name, created_at) = (name.clone(), entry.recorded_at);
             let token = Token { name, role: *role, created_at, expires_at: *expires_at, revoked_at: None };
@@ -76,6 +79,7 @@ fn apply_accounts(state: &mut State, entry: &Entry) {
         (Command::OpenAccount(name, opening), Some(Effect::Opened(registration))) => {
             let account = account_mut(state, name);
             account.registration = Some(registration.clone());
+            account.has_stated_shares |= opening.shares.is_some();
             let branch = account.branch.get_or_insert_default();
             branch.shares = opening.shares.unwrap_or(branch.shares);
             if let Some(parent) = &opening.parent {
@@ -85,7 +89,8 @@ fn apply_accounts(state: &mut State, entry: &Entry) {
         (Command::ImportTree(tree), _) => {
             for (name, branch) in tree {
                 if !state.aliases.contains_key(name) {
-                    account_mut(state, name).branch = Some(branch.clone());
+                    let account = account_mut(state, name);
+                    (account.branch, account.has_stated_shares) = (Some(branch.clone()), true);
                 }
             }
         }
@@ -116,7 +121,7 @@ fn amend(Account { terms, branch, .. }: &mut Account, Amendment { change, reason
         Change::Frozen(frozen) => terms.frozen = frozen.then(|| reason.clone()),
         Change::Member { user, cap } => _ = terms.members.insert(user.clone(), *cap),
         Change::RemoveMember(user) => {
-            terms.has_removed_members = true;
+            terms.removed_members.insert(user.clone());
             _ = (terms.members.remove(user), branch.as_mut().map(|branch| branch.users.remove(user)))
         }
         Change::Qos { name, approved: true } => _ = terms.approved_qos.insert(name.clone()),

@@ -45,9 +45,10 @@ fn take_people(new: &mut Account, old: &mut Account) {
     let (terms, old_terms) = (&mut new.terms, std::mem::take(&mut old.terms));
     terms.owner = terms.owner.take().or(old_terms.owner);
     terms.frozen = terms.frozen.take().or(old_terms.frozen);
-    terms.has_removed_members |= old_terms.has_removed_members;
+    terms.removed_members.extend(old_terms.removed_members);
     terms.approved_qos.extend(old_terms.approved_qos);
     old_terms.members.into_iter().for_each(|(user, cap)| _ = terms.members.entry(user).or_insert(cap));
+    new.has_stated_shares |= new.branch.is_none() && old.has_stated_shares;
     match (&mut new.branch, old.branch.take()) {
         (Some(branch), Some(old)) => {
             old.users.into_iter().for_each(|(user, shares)| _ = branch.users.entry(user).or_insert(shares))

@@ -22,6 +22,7 @@ use crate::{
     name::{AccountName, Label, Text},
     policy::Policy,
     report::{Report, RunKey},
+    sweeps::Swept,
     tokens::Role,
     tree::{Shares, Tree},
     words,
@@ -112,6 +113,15 @@ pub enum Command {
         cluster: Label,
         run: RunKey,
     },
+    /// Slurm neither runs it nor knows how it ended, which releases its hold at once.
+    Vanish {
+        cluster: Label,
+        run: RunKey,
+    },
+    Sweep {
+        cluster: Label,
+        swept: Swept,
+    },
     Reject(Rejection),
     Resolve {
         rejection: Digest,
@@ -145,6 +155,7 @@ impl Command {
         match self {
             Self::Report(report) => Some((&report.cluster, report.key())),
             Self::Release { cluster, run }
+            | Self::Vanish { cluster, run }
             | Self::Reprice { cluster, run, .. }
             | Self::Refund(RefundRun { cluster, run, .. }) => Some((cluster, *run)),
             _ => None,

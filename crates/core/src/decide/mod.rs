@@ -120,6 +120,8 @@ pub fn decide(state: &State, recalled: &Recalled, request: &Request, now: Instan
             None => Some(runs::report(state, &recalled.job, report, now)?),
         },
         Command::Release { .. } => runs::release(state, &recalled.job, now),
+        Command::Vanish { run, .. } => runs::vanish(state, &recalled.job, *run, now),
+        Command::Sweep { cluster, swept } => records::sweep(state, cluster, *swept, now)?,
         Command::Reject(_) => recalled.rejection.is_none().then(|| Draft::plain(EntryKind::Rejection)),
         Command::Resolve { rejection, .. } => records::resolve(rejection, recalled)?,
         Command::Advance => records::advance(state, request.source.as_ref()),

@@ -1,4 +1,4 @@
-//! Entries that move no credit: policies, tokens, rejections and Kafka positions.
+//! Entries that move no credit: policies, tokens, rejections, sweeps and Kafka positions.
 
 use super::{Draft, Recalled, dated};
 use crate::{
@@ -9,7 +9,9 @@ use crate::{
     name::Label,
     policy::Policy,
     refusal::Refusal,
+    report::MOST_AHEAD_SECONDS,
     state::State,
+    sweeps::Swept,
 };
 
 pub(super) fn set_policy(
@@ -44,6 +46,14 @@ pub(super) fn advance(state: &State, source: Option<&Source>) -> Option<Draft> {
     let Some(Source::Kafka(position)) = source else { return None };
     let stored = state.positions.get(&(position.topic.clone(), position.partition));
     (stored != Some(position)).then(|| Draft::plain(EntryKind::Position))
+}
+
+pub(super) fn sweep(state: &State, cluster: &Label, swept: Swept, now: Instant) -> Result<Option<Draft>, Refusal> {
+    if swept.through < swept.from || swept.through - now > MOST_AHEAD_SECONDS {
+        return Err(Refusal::field("swept", "it must end after it begins and not in the future; check both clocks"));
+    }
+    let adds = state.sweeps.get(cluster).is_none_or(|known| known.joined(swept) != *known);
+    Ok(adds.then(|| Draft::plain(EntryKind::Sweep)))
 }
 
 pub(super) fn create_token(

@@ -30,19 +30,33 @@ pub(super) fn report(state: &State, job: &Job, report: &Report, now: Instant) ->
     if job.reports.len() >= MOST_REPORTS {
         return Err(Refusal::Conflict(format!("its job has {MOST_REPORTS} differing reports already; check the feed")));
     }
-    Ok(rebook(state, job, Some(report), None, now))
+    Ok(rebook(state, job, Cause::Report(report), now))
 }
 
 pub(super) fn release(state: &State, job: &Job, now: Instant) -> Option<Draft> {
-    Some(rebook(state, job, None, None, now)).filter(|draft| draft.kind == EntryKind::Release)
+    Some(rebook(state, job, Cause::Clock, now)).filter(|draft| draft.kind == EntryKind::Release)
+}
+
+pub(super) fn vanish(state: &State, job: &Job, run: RunKey, now: Instant) -> Option<Draft> {
+    Some(rebook(state, job, Cause::Vanished(run), now)).filter(|draft| draft.kind == EntryKind::Release)
 }
 
 pub(super) fn reprice(state: &State, job: &Job, run: RunKey, now: Instant) -> Option<Draft> {
-    let draft = rebook(state, job, None, Some(run), now);
+    let draft = rebook(state, job, Cause::Repriced(run), now);
     matches!(&draft.effect, Some(Effect::Runs { booked, .. }) if !booked.is_empty()).then_some(draft)
 }
 
-fn rebook(state: &State, job: &Job, report: Option<&Report>, repriced: Option<RunKey>, now: Instant) -> Draft {
+/// Why a job's runs are worked out again.
+#[derive(Clone, Copy, PartialEq)]
+enum Cause<'a> {
+    Report(&'a Report),
+    Repriced(RunKey),
+    Vanished(RunKey),
+    Clock,
+}
+
+fn rebook(state: &State, job: &Job, cause: Cause, now: Instant) -> Draft {
+    let report = if let Cause::Report(report) = cause { Some(report) } else { None };
     let reports: Vec<&Report> = job.reports.iter().chain(report).collect();
     let mut mended: Vec<&Run> = job.runs.iter().collect();
     let mut fresh = Vec::new();
@@ -52,12 +66,12 @@ fn rebook(state: &State, job: &Job, report: Option<&Report>, repriced: Option<Ru
         let alike = mended.iter().enumerate().filter(|(_, run)| same_run(&run.facts, &resolved.facts));
         let earlier = alike.min_by_key(|(_, run)| (run.facts.key() != resolved.facts.key(), run.facts.key()));
         let earlier = earlier.map(|(place, _)| place);
-        let booking = book(
-            state,
-            &resolved,
-            earlier.map(|place| mended[place]).filter(|run| run.facts.keys().all(|key| Some(key) != repriced)),
-            now,
-        );
+        let booked = earlier.map(|place| mended[place]);
+        let is_repriced = |run: &&Run| run.facts.keys().any(|key| cause == Cause::Repriced(key));
+        let mut booking = book(state, &resolved, booked.filter(|run| !is_repriced(run)), now);
+        if booking.status == Status::Held && has_vanished(&resolved.facts, booked, cause) {
+            (booking.status, booking.amount) = (Status::Overdue, Su::ZERO);
+        }
         match earlier.filter(|place| stands(mended[*place], &resolved.facts, &booking)) {
             Some(place) => drop(mended.remove(place)),
             None => fresh.push((resolved.facts, booking)),
@@ -78,6 +92,15 @@ fn rebook(state: &State, job: &Job, report: Option<&Report>, repriced: Option<Ru
     let booked = fresh.into_iter().map(with_facts).collect();
     draft.effect = Some(Effect::Runs { mends: mended.into_iter().map(mend).collect(), booked });
     draft
+}
+
+/// sacct shows a lost job as running for ever, so only a new time limit proves that one is alive after all.
+fn has_vanished(facts: &Report, earlier: Option<&Run>, cause: Cause) -> bool {
+    facts.keys().any(|key| cause == Cause::Vanished(key))
+        || earlier.is_some_and(|run| {
+            run.booked.status == Status::Overdue
+                && (run.facts.start, run.facts.limit_seconds) == (facts.start, facts.limit_seconds)
+        })
 }
 
 fn book(state: &State, resolved: &Resolved, earlier: Option<&Run>, now: Instant) -> Booking {

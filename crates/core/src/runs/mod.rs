@@ -20,7 +20,7 @@ words! {
         Unpriced = "unpriced",
         /// A part of a resized job whose start or end no report has given yet.
         Waiting = "waiting",
-        /// Long past its time limit with no end reported. It holds nothing and is not charged.
+        /// No end was reported, and it is long past its time limit or gone from Slurm. It holds nothing and is not charged.
         Overdue = "overdue",
     }
 }

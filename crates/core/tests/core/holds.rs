@@ -1,6 +1,8 @@
 //! Credit set aside for running jobs.
 
-use hourbook_core::{command::Command, decide::Decision, entry::EntryKind, report::Report, runs::Status};
+use hourbook_core::{
+    command::Command, decide::Decision, entry::EntryKind, report::Report, runs::Status, sweeps::Swept,
+};
 
 use crate::{
     bank::{Bank, shipped, the},
@@ -63,6 +65,37 @@ fn a_raised_limit_takes_the_place_of_the_first_hold() {
     bank.report(&started(0, 0, 2));
     bank.report(&limited(Some(10), running(row(0, 0, 0, 2))));
     check(&bank, None, ["100000", "20", "99980"]);
+}
+
+#[test]
+fn a_vanished_job_holds_nothing_until_it_proves_alive_and_is_charged_if_its_end_turns_up() {
+    let mut bank = lab();
+    bank.report(&started(0, 0, 2));
+    let vanish = Command::Vanish { cluster: the("hpc"), run: started(0, 0, 2).key() };
+    assert_eq!(bank.take(vanish.clone()).kind, EntryKind::Release);
+    assert_eq!(bank.ask(vanish.clone()), Ok(Decision::Nothing));
+    bank.report(&limited(Some(1), running(row(0, 0, 0, 2))));
+    check(&bank, None, ["100000", "0", "100000"]);
+    bank.report(&limited(Some(10), running(row(0, 0, 0, 2))));
+    check(&bank, None, ["100000", "20", "99980"]);
+    bank.take(vanish.clone());
+    bank.report(&row(0, 0, HOUR, 2));
+    assert_eq!(bank.ask(vanish), Ok(Decision::Nothing));
+    check(&bank, None, ["99998", "0", "99998"]);
+}
+
+#[test]
+fn a_sweep_counts_only_where_it_joins_the_earlier_ones() {
+    let mut bank = lab();
+    bank.now = at(10 * HOUR);
+    let swept = |from, through| Swept { from: at(from * HOUR), through: at(through * HOUR) };
+    for (next, known) in [((2, 3), (2, 3)), ((4, 5), (2, 3)), ((3, 6), (2, 6)), ((0, 1), (2, 6)), ((0, 2), (0, 6))] {
+        bank.ask(Command::Sweep { cluster: the("hpc"), swept: swept(next.0, next.1) }).unwrap();
+        assert_eq!(bank.state.sweeps["hpc"], swept(known.0, known.1));
+    }
+    for wrong in [swept(6, 12), swept(7, 6)] {
+        assert!(bank.ask(Command::Sweep { cluster: the("hpc"), swept: wrong }).is_err());
+    }
 }
 
 #[test]

@@ -30,8 +30,13 @@ fn terms_change_who_may_use_an_account_and_no_charge() {
            - amend lab owner=bo ! is closed"#,
     );
     let (members, approved_qos) = ([(the("bo"), Some(the("50")))].into(), [the("high")].into());
-    let terms =
-        Terms { owner: Some(the("ada")), frozen: Some(the("why")), members, approved_qos, has_removed_members: true };
+    let terms = Terms {
+        owner: Some(the("ada")),
+        frozen: Some(the("why")),
+        members,
+        approved_qos,
+        removed_members: [the("cy")].into(),
+    };
     assert_eq!(bank.state.account(&the("lab")).unwrap().terms, terms);
 }
 

@@ -1,4 +1,4 @@
-//! The start and end messages of `jobcomp/kafka`, from Slurm 23.02, and those of `jobcomp/elasticsearch`.
+//! The start and end messages of `jobcomp/kafka`, from Slurm 23.02, those of `jobcomp/elasticsearch`, and the agent's.
 
 use hourbook_core::{
     calendar::Instant,
@@ -29,16 +29,28 @@ pub fn read_message(payload: &[u8], cluster: Option<&Label>, now: Instant) -> Ro
     if text.is_empty() {
         return Row::NotARun;
     }
-    match super::parse(text).and_then(|message: Message| message.report(cluster, now)) {
+    let read = |message: Message| match (&message.jobid, &message.feed) {
+        (Scalar::Absent, Scalar::Text(_)) => agent_event(text, now),
+        _ => message.report(cluster, now),
+    };
+    match super::parse(text).and_then(read) {
         Ok(report) => report.map_or(Row::NotARun, Row::Report),
         Err(fault) => Row::rejected(fault, payload),
     }
+}
+
+fn agent_event(text: &str, now: Instant) -> Result<Option<Report>, Fault> {
+    let report: Report = super::parse(text)?;
+    report.check(now).map_err(Fault::new)?;
+    Ok(Some(report))
 }
 
 /// The script, the paths and the job's name are skipped, never copied.
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Message<'a> {
+    /// Only the agent's events have it.
+    feed: Scalar<'a>,
     jobid: Scalar<'a>,
     array_job_id: Scalar<'a>,
     array_task_id: Scalar<'a>,

@@ -88,6 +88,7 @@ fn kind_of(head: &[u8]) -> Result<Kind, &'static str> {
         ("\"job_id\"", Kind::Jobs),
         ("\"jobid\"", Kind::Messages),
         ("\"@submit\"", Kind::Messages),
+        ("\"elapsed_seconds\"", Kind::Messages),
     ];
     match keys.iter().filter_map(|(key, kind)| Some((position(key)?, *kind))).min_by_key(|(at, _)| *at) {
         Some((_, Kind::Messages)) => Ok(Kind::Messages),

@@ -1,5 +1,6 @@
 use clap::Args;
 use hourbook_api::status::{KafkaStatus, LedgerStatus};
+use hourbook_core::sweeps::Swept;
 
 use super::{
     Done, Session,
@@ -25,6 +26,8 @@ impl ShowStatus {
                 ("Jobs running", count(status.running)),
                 ("Kafka", status.kafka.as_ref().map_or("not being read".into(), kafka)),
             ];
+            let swept = |(cluster, swept): (_, &Swept)| ("Reconciled", format!("{cluster}, through {}", swept.through));
+            rows.extend(status.sweeps.iter().map(swept));
             let attention = [
                 ("Flagged accounts", status.flagged_accounts as u64, "account list --flagged"),
                 ("Unpriced runs", status.unpriced_runs, "jobs --status unpriced"),

@@ -32,7 +32,7 @@ async fn get_quote(
     State(service): Shared,
     Query((flags, Asker { user, at })): Query<(JobFlags, Asker)>,
 ) -> Result<Json<Stated<Quote>>, Problem> {
-    let job = request(&flags).map_err(|wrong| Problem::new(StatusCode::UNPROCESSABLE_ENTITY, wrong.to_string()))?;
+    let job = request(&flags)?;
     if job.account.is_none() {
         return Err(Problem::field("account", "name the account that would pay"));
     }
@@ -44,18 +44,19 @@ async fn get_quote(
     .await
 }
 
-fn request(given: &JobFlags) -> Result<JobRequest, BadRequest> {
+pub(super) fn request(given: &JobFlags) -> Result<JobRequest, Problem> {
+    let refused = |wrong: BadRequest| Problem::new(StatusCode::UNPROCESSABLE_ENTITY, wrong.to_string());
     let (mut flags, given) = (Flags::default(), serde_json::to_value(given).unwrap_or_default());
     for (name, value) in given.as_object().into_iter().flatten() {
-        value.as_str().map_or(Ok(()), |value| flags.set(&name.replace('_', "-"), value))?;
+        value.as_str().map_or(Ok(()), |value| flags.set(&name.replace('_', "-"), value)).map_err(refused)?;
     }
-    flags.request()
+    flags.request().map_err(refused)
 }
 
-struct Views<'a> {
-    service: &'a Service,
-    state: &'a state::State,
-    at: Option<Day>,
+pub(super) struct Views<'a> {
+    pub service: &'a Service,
+    pub state: &'a state::State,
+    pub at: Option<Day>,
 }
 
 impl History for Views<'_> {

@@ -60,6 +60,7 @@ fn status_of(service: &Service) -> LedgerStatus {
         overdue_runs: state.count_of(Status::Overdue),
         open_rejections: state.open_rejections,
         gaps: state.gaps,
+        sweeps: state.sweeps.clone(),
         kafka: service.kafka.lock().clone(),
     }
 }
@@ -89,6 +90,11 @@ async fn metrics(State(service): Shared) -> Result<impl IntoResponse, Problem> {
     ] {
         registry.register(name, help, ConstGauge::new(value));
     }
+    let sweeps = Family::<[(&str, String); 1], Gauge>::default();
+    for (cluster, swept) in status.sweeps {
+        sweeps.get_or_create(&[("cluster", cluster.to_string())]).set(swept.through.epoch_seconds());
+    }
+    registry.register("swept_through_timestamp_seconds", "Up to when a cluster is reconciled with sacct", sweeps);
     if let Some(kafka) = status.kafka {
         registry.register(
             "kafka_up",
