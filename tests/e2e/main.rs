@@ -1,5 +1,6 @@
 //! Tests through the `hourbook` binary. Those that need a real server are `#[ignore]`d, and `.ci/run` runs them.
 
+mod agent;
 mod bank;
 mod captures;
 mod command_line;

@@ -141,7 +141,7 @@ sacctmgr -i add cluster lab >/dev/null
 spawn slurmctld slurmctld -D -i
 await scontrol show config
 for n in c1 c2 c3 g1; do mkdir -p "$RUN/spool/$n"; spawn "slurmd-$n" slurmd -D -N $n; done
-all_idle() { [ "$(sinfo -hN -t idle -o %N | sort -u | wc -l)" = 4 ]; }
+all_idle() { [ "$(scontrol -o show node | grep -c ' State=IDLE ')" = 4 ]; }
 await all_idle
 lap "four nodes idle"
 

@@ -1,0 +1,190 @@
+//! The ways in which a cluster's set-up lets jobs past the bank, stops those it should not, or loses their records.
+
+use hourbook_core::amount::Figure;
+use rust_decimal::Decimal;
+use serde::Serialize;
+
+use crate::{
+    setup::{UNCAPPED_NODES, UNCAPPED_QOS},
+    slurm::Partition,
+    survey::Survey,
+    weights::{Weights, decimal, rates},
+};
+
+const MOST_CLOCK_DIFFERENCE_SECONDS: i64 = 60;
+const STALE_SWEEP_SECONDS: i64 = 3_600;
+const LEAST_JOB_AGE_SECONDS: u32 = 300;
+
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Eq, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Gravity {
+    /// Charges or limits come out wrong.
+    Error,
+    /// They may, for a while or for some jobs.
+    Warning,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Finding {
+    pub gravity: Gravity,
+    pub trap: String,
+    pub remedy: String,
+}
+
+#[derive(Default)]
+struct Findings(Vec<Finding>);
+
+impl Findings {
+    fn error(&mut self, holds: bool, trap: impl ToString, remedy: impl ToString) {
+        self.note(Gravity::Error, holds, trap, remedy);
+    }
+
+    fn warning(&mut self, holds: bool, trap: impl ToString, remedy: impl ToString) {
+        self.note(Gravity::Warning, holds, trap, remedy);
+    }
+
+    fn note(&mut self, gravity: Gravity, holds: bool, trap: impl ToString, remedy: impl ToString) {
+        self.0.extend(holds.then(|| Finding { gravity, trap: trap.to_string(), remedy: remedy.to_string() }));
+    }
+}
+
+/// Errors first.
+pub fn examine(survey: &Survey, is_privileged: bool) -> Vec<Finding> {
+    let mut found = Findings::default();
+    let remedy = "run it as root or SlurmUser, or give its user AdminLevel=Operator";
+    found.error(!is_privileged, "the agent's user may not change associations", remedy);
+    enforcement(survey, &mut found);
+    records(survey, &mut found);
+    qos(survey, &mut found);
+    if survey.policy().admission.needs_credit {
+        counter(survey, &mut found);
+        survey.partitions.iter().for_each(|partition| billing(survey, partition, &mut found));
+    }
+    found.0.sort_by_key(|finding| finding.gravity);
+    found.0
+}
+
+fn enforcement(survey: &Survey, found: &mut Findings) {
+    let conf = &survey.configuration;
+    for (flag, effect) in [
+        ("limits", "so no limit stops a job"),
+        ("safe", "so a job starts without the credit to finish, and is killed when it runs out"),
+        ("qos", "so users may take any QOS"),
+    ] {
+        let remedy = "set AccountingStorageEnforce=associations,limits,qos,safe";
+        let trap = format!("AccountingStorageEnforce lacks {flag}, {effect}");
+        found.error(!conf.lists("AccountingStorageEnforce", flag), trap, remedy);
+    }
+    let trap = "priority/basic counts no usage and ignores shares";
+    found.error(conf.get("PriorityType") != "priority/multifactor", trap, "set PriorityType=priority/multifactor");
+    let is_ignored = survey.pushes_priority() && conf.get("PriorityWeightAssoc") == "0";
+    let remedy = "set PriorityWeightAssoc=10000 and PriorityWeightFairshare=0";
+    found.error(is_ignored, "the priorities that the agent pushes have no weight", remedy);
+    for partition in survey.uncapped_partitions() {
+        let trap = format!("groups' node caps would hold on partition {}, so caps of 0 are not pushed", partition.name);
+        let remedy = format!(
+            "run `sacctmgr -i add qos {UNCAPPED_QOS} GrpTRES=node={UNCAPPED_NODES}`, and give it QOS={UNCAPPED_QOS}"
+        );
+        found.error(!survey.escapes_node_caps(partition), trap, remedy);
+    }
+}
+
+fn records(survey: &Survey, found: &mut Findings) {
+    let (conf, record) = (&survey.configuration, &survey.record);
+    for name in survey.gpu_resources() {
+        let trap = format!("Slurm does not record {name}, so such GPUs are charged wrongly or not at all");
+        found.error(!conf.lists("AccountingStorageTRES", &name), trap, format!("add {name} to AccountingStorageTRES"));
+    }
+    let trap = "AccountingStorageEnforce has nojobs, which keeps jobs out of sacct";
+    found.error(conf.lists("AccountingStorageEnforce", "nojobs"), trap, "remove it");
+    for Partition { name, .. } in &survey.partitions {
+        let trap = format!("the policy has no rate for partition {name}, so its jobs stay unpriced");
+        found.error(rates(survey.policy(), &survey.cluster, name).next().is_none(), trap, "add one to the policy");
+    }
+    let drops = conf.get("JobCompType") == "jobcomp/kafka" && !conf.lists("JobCompParams", "requeue_on_msg_timeout");
+    let remedy = "add requeue_on_msg_timeout to JobCompParams";
+    found.warning(drops, "Slurm discards its Kafka messages during a long outage", remedy);
+    let age = conf.get("MinJobAge").trim_end_matches(" sec").parse::<u32>().unwrap_or(0);
+    let trap = "slurmctld forgets ended jobs so soon that their credit may be handed out again until the next sweep";
+    found.warning((1..LEAST_JOB_AGE_SECONDS).contains(&age), trap, "set MinJobAge=300 or more");
+    let differs = (record.now - survey.taken_at).abs() > MOST_CLOCK_DIFFERENCE_SECONDS;
+    found.error(differs, "this machine's clock and the ledger's differ by over a minute", "set both by NTP");
+    let is_stale = record.swept.is_none_or(|swept| record.now - swept.through > STALE_SWEEP_SECONDS);
+    let trap = "the cluster was not swept in the last hour, so balances may lack jobs";
+    found.warning(is_stale, trap, "run `hourbook-agent sweep`, or keep `hourbook-agent run` running");
+}
+
+fn qos(survey: &Survey, found: &mut Findings) {
+    for name in survey.needed_qos() {
+        let remedy = format!("run `sacctmgr -i add qos {name}`");
+        found.error(
+            survey.find_qos(name.as_str()).is_none(),
+            format!("the policy's QOS {name} does not exist"),
+            remedy,
+        );
+    }
+    let is_prepaid = survey.policy().admission.needs_credit;
+    for qos in &survey.qos {
+        let (name, has) = (&qos.name, &qos.usage_factor);
+        let modify = |setting: &str| format!("run `sacctmgr -i modify qos {name} set {setting}`");
+        let trap = format!("QOS {name} has its own limit on billing-minutes, which takes the place of every account's");
+        found.error(is_prepaid && qos.limits_billing, trap, modify("GrpTRESMins=billing=-1"));
+        let trap = format!("QOS {name} has its own GrpJobs, so jobs queued in it get past freezes and gates");
+        found.warning(qos.limits_jobs, trap, modify("GrpJobs=-1"));
+        let factor = survey.policy().qos_factors.get(name.as_str()).copied().unwrap_or(Figure::ONE);
+        let differs = has.parse::<Decimal>().is_ok_and(|has| has != decimal(factor));
+        let trap = format!("QOS {name} has UsageFactor {has}, and the policy charges {factor} times");
+        found.error(is_prepaid && differs, trap, modify(&format!("UsageFactor={factor}")));
+    }
+}
+
+fn counter(survey: &Survey, found: &mut Findings) {
+    let conf = &survey.configuration;
+    let decays = !matches!(conf.get("PriorityDecayHalfLife"), "" | "00:00:00");
+    let trap = "Slurm's usage decays, which frees a little credit between passes and has each pass change every limit";
+    found.warning(decays, trap, "set PriorityDecayHalfLife=0, and rank by --priority");
+    let resets = !matches!(conf.get("PriorityUsageResetPeriod"), "" | "NONE");
+    let trap = "Slurm resets its usage, which frees all spent credit until the next pass";
+    found.warning(resets, trap, "set PriorityUsageResetPeriod=NONE");
+    let takes_largest = ["MAX_TRES", "MAX_TRES_GRES"].iter().any(|flag| conf.lists("PriorityFlags", flag));
+    let adds = survey.policy().rates.iter().any(|rate| rate.billing.is_zero());
+    let trap = "Slurm bills a job's largest part, and the policy adds the parts up";
+    found.error(takes_largest && adds, trap, "remove MAX_TRES from PriorityFlags, or price `billing` in the policy");
+    let missing = survey.missing_scale();
+    let scale = u64::from(survey.measure.scale) * missing;
+    let trap = "weights have fractions, which Slurm drops: a job billed under 1 runs on no credit";
+    found.error(
+        missing > 1,
+        trap,
+        format!("use --scale {scale}, with the weights that `setup --scale {scale}` prints"),
+    );
+    let overruns = !matches!(conf.get("OverTimeLimit"), "" | "0 min");
+    found.warning(overruns, "jobs may run past the time limit that their credit covered", "set OverTimeLimit=0");
+}
+
+fn billing(survey: &Survey, partition: &Partition, found: &mut Findings) {
+    let (name, settings) = (&partition.name, &partition.settings);
+    let wanted = survey.weights(partition);
+    if let Some(wanted) = &wanted {
+        let has = Weights::read(settings.get("TRESBillingWeights"));
+        let effect =
+            if wanted.is_free() { "so its free jobs wait for credit" } else { "so credit stops the wrong jobs" };
+        let trap = format!("the weights of partition {name} are not the policy's, {effect}");
+        found.error(has.as_ref() != Some(wanted), trap, format!("give it TRESBillingWeights=\"{wanted}\""));
+    }
+    let first = rates(survey.policy(), &survey.cluster, name).next();
+    let trap = format!("partition {name} is priced by QOS, which weights cannot follow");
+    found.warning(first.is_some_and(|rate| !rate.qos.is_empty()), trap, "use qos_factors, or the submit hook");
+    let counts = |billing: Figure| decimal(billing) * Decimal::from(survey.measure.scale);
+    let is_off = first.is_some_and(|rate| !rate.billing.is_zero() && counts(rate.billing) != Decimal::ONE);
+    let trap = format!("on partition {name} a billing-hour costs another part of an SU than --scale says");
+    found.error(is_off, trap, "make the rate's `billing` 1 divided by --scale");
+    let is_endless =
+        settings.get("MaxTime") == "UNLIMITED" && matches!(settings.get("DefaultTime"), "NONE" | "UNLIMITED");
+    let trap = format!("a job without a time limit waits for ever on partition {name}, as no credit covers it");
+    found.warning(
+        is_endless && wanted.is_none_or(|weights| !weights.is_free()),
+        trap,
+        "give it a DefaultTime or a MaxTime",
+    );
+}

@@ -1,0 +1,154 @@
+//! The cluster's associations: their own settings, and what Slurm has counted against them.
+
+use std::{collections::BTreeMap, fmt};
+
+use anyhow::{Context, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::{Slurm, table};
+
+/// Names an association. An account's own has no user, and most users' have no partition.
+#[derive(Debug, Default, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Place {
+    pub account: String,
+    pub user: String,
+    pub partition: String,
+}
+
+impl Place {
+    pub fn of_account(account: &str) -> Self {
+        Self { account: account.into(), ..Self::default() }
+    }
+
+    pub fn of_user(account: &str, user: &str) -> Self {
+        Self { user: user.into(), ..Self::of_account(account) }
+    }
+
+    pub fn is_account(&self) -> bool {
+        self.user.is_empty()
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (self.user.as_str(), self.partition.as_str()) {
+            ("", _) => write!(f, "account {}", self.account),
+            (user, "") => write!(f, "user {user} in {}", self.account),
+            (user, partition) => write!(f, "user {user} in {} on {partition}", self.account),
+        }
+    }
+}
+
+/// All that the agent ever sets.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Setting {
+    Shares,
+    BillingMinutes,
+    Nodes,
+    Jobs,
+    Submissions,
+    Priority,
+    /// In order, with commas.
+    Qos,
+    DefaultQos,
+}
+
+impl Setting {
+    /// What comes before the value in `sacctmgr`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Shares => "Fairshare",
+            Self::BillingMinutes => "GrpTRESMins=billing",
+            Self::Nodes => "GrpTRES=node",
+            Self::Jobs => "GrpJobs",
+            Self::Submissions => "GrpSubmitJobs",
+            Self::Priority => "Priority",
+            Self::Qos => "QOS",
+            Self::DefaultQos => "DefaultQOS",
+        }
+    }
+}
+
+#[derive(Debug, Default, Clone, PartialEq)]
+pub struct Association {
+    /// Empty for a user's, and for `root`.
+    pub parent: String,
+    /// Its own, not those that it inherits.
+    pub settings: BTreeMap<Setting, String>,
+}
+
+pub type Associations = BTreeMap<Place, Association>;
+
+/// In billing-minutes.
+#[derive(Debug, Default, Clone, Copy, PartialEq)]
+pub struct Counter {
+    /// What Slurm holds against the limit: past use, and what is left of running jobs' time limits.
+    pub committed: u64,
+    pub is_moving: bool,
+}
+
+pub type Counters = BTreeMap<Place, Counter>;
+
+impl Slurm {
+    pub fn associations(&self) -> anyhow::Result<Associations> {
+        let columns = [
+            "Account",
+            "User",
+            "Partition",
+            "ParentName",
+            "Share",
+            "GrpTRESMins",
+            "GrpTRES",
+            "GrpJobs",
+            "GrpSubmit",
+            "Priority",
+            "QOS",
+            "DefaultQOS",
+        ];
+        let words = ["show", "associations", "woplimits", "withrawqos", "where", &self.in_cluster()];
+        let mut associations = Associations::new();
+        for row in self.sacctmgr_table(&words, columns)? {
+            let [account, user, partition, parent, shares, minutes, resources, jobs, submissions, priority, qos, usual] =
+                row;
+            let mut qos: Vec<&str> = qos.split(',').filter(|name| !name.is_empty()).collect();
+            qos.sort_unstable();
+            let settings = [
+                (Setting::Shares, shares),
+                (Setting::BillingMinutes, table::resource(&minutes, "billing").unwrap_or_default().into()),
+                (Setting::Nodes, table::resource(&resources, "node").unwrap_or_default().into()),
+                (Setting::Jobs, jobs),
+                (Setting::Submissions, submissions),
+                (Setting::Priority, priority),
+                (Setting::Qos, qos.join(",")),
+                (Setting::DefaultQos, usual),
+            ];
+            let settings = settings.into_iter().filter(|(_, value)| !value.is_empty()).collect();
+            let parent = if user.is_empty() { parent } else { String::new() };
+            associations.insert(Place { account, user, partition }, Association { parent, settings });
+        }
+        ensure!(
+            associations.contains_key(&Place::of_account("root")),
+            "sacctmgr shows no account root on cluster {}; check that slurmdbd knows the cluster",
+            self.cluster
+        );
+        Ok(associations)
+    }
+
+    pub fn counters(&self) -> anyhow::Result<Counters> {
+        let format = "--format=Account,User,Partition,GrpTRESRaw,TRESRunMins";
+        let text = self.commands.text("sshare", &["--all", "--partition", "--parsable2", format])?;
+        let counter = |[account, user, partition, used, running]: [String; 5]| {
+            let minutes = |list: &str| table::resource(list, "billing").and_then(|count| count.parse::<u64>().ok());
+            let (used, running) = minutes(&used).zip(minutes(&running)).with_context(|| {
+                format!("sshare gives no billing-minutes for {account}; set PriorityType=priority/multifactor")
+            })?;
+            let counter = Counter { committed: used.saturating_add(running), is_moving: running > 0 };
+            Ok((Place { account, user, partition }, counter))
+        };
+        let counters =
+            table::rows("sshare", &text, "Account")?.into_iter().map(counter).collect::<anyhow::Result<Counters>>()?;
+        ensure!(counters.contains_key(&Place::of_account("root")), "sshare shows no account root; try it by hand");
+        Ok(counters)
+    }
+}

@@ -1,0 +1,81 @@
+//! How the cluster is set up: `slurm.conf`, partitions and QOS.
+
+use std::collections::BTreeMap;
+
+use anyhow::ensure;
+
+use super::{Slurm, table::resource};
+
+/// Settings by their lower-cased names. One that is not set is empty.
+#[derive(Debug, Default, Clone)]
+pub struct Configuration(BTreeMap<String, String>);
+
+impl Configuration {
+    /// A setting a line.
+    pub fn read(text: &str) -> Self {
+        Self::of(text.lines())
+    }
+
+    fn of<'a>(settings: impl Iterator<Item = &'a str>) -> Self {
+        let pairs = settings.filter_map(|setting| setting.split_once('='));
+        let pairs = pairs.map(|(name, value)| (name.trim().to_lowercase(), value.trim().to_owned()));
+        Self(pairs.filter(|(_, value)| !matches!(value.as_str(), "(null)" | "N/A")).collect())
+    }
+
+    pub fn get(&self, name: &str) -> &str {
+        self.0.get(&name.to_lowercase()).map_or("", String::as_str)
+    }
+
+    /// Whether a setting that is a list has this item.
+    pub fn lists(&self, name: &str, item: &str) -> bool {
+        self.get(name).split(',').any(|listed| listed.trim().eq_ignore_ascii_case(item))
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Partition {
+    pub name: String,
+    pub settings: Configuration,
+}
+
+impl Partition {
+    /// A line of `scontrol -o show partition`.
+    pub fn read(line: &str) -> Option<Self> {
+        let settings = Configuration::of(line.split_whitespace());
+        Some(Self { name: settings.0.get("partitionname")?.clone(), settings })
+    }
+}
+
+#[derive(Debug, Default, Clone)]
+pub struct Qos {
+    pub name: String,
+    pub usage_factor: String,
+    /// Its own `GrpTRESMins` for billing, which takes the place of any account's.
+    pub limits_billing: bool,
+    /// Likewise its `GrpTRES` for nodes.
+    pub limits_nodes: bool,
+    /// Likewise its `GrpJobs`.
+    pub limits_jobs: bool,
+}
+
+impl Slurm {
+    pub fn partitions(&self) -> anyhow::Result<Vec<Partition>> {
+        let text = self.commands.text("scontrol", &["--all", "--oneliner", "show", "partition"])?;
+        let partitions: Vec<_> = text.lines().filter_map(Partition::read).collect();
+        ensure!(!partitions.is_empty(), "`scontrol show partition` gave no partition; try it by hand");
+        Ok(partitions)
+    }
+
+    pub fn qos(&self) -> anyhow::Result<Vec<Qos>> {
+        let rows =
+            self.sacctmgr_table(&["show", "qos"], ["Name", "UsageFactor", "GrpTRESMins", "GrpTRES", "GrpJobs"])?;
+        let each = rows.into_iter().map(|[name, usage_factor, minutes, resources, jobs]| Qos {
+            name,
+            usage_factor,
+            limits_billing: resource(&minutes, "billing").is_some(),
+            limits_nodes: resource(&resources, "node").is_some(),
+            limits_jobs: !jobs.is_empty(),
+        });
+        Ok(each.collect())
+    }
+}

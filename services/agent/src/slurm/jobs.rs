@@ -1,0 +1,128 @@
+//! What `squeue` and `sacct` say of jobs.
+
+use std::{collections::BTreeSet, ops::ControlFlow, time::Duration};
+
+use anyhow::Context;
+use hourbook_core::{
+    calendar::{Instant, Zone},
+    report::{JobId, Report},
+};
+use hourbook_slurm::{Options, Row, read_dump};
+
+use super::{Slurm, now, table};
+
+/// No free text, since a job's name can forge a whole row.
+const SACCT_COLUMNS: &str = "Cluster,JobID,JobIDRaw,User,Account,Partition,QOS,State,Submit,Start,End,ElapsedRaw,\
+                             TimelimitRaw,NNodes,AllocCPUS,NodeList,AllocTRES";
+/// squeue's names, with sacct's for the same.
+const QUEUE_COLUMNS: [(&str, &str); 13] = [
+    ("JobID", "JobIDRaw"),
+    ("JobArrayID", "JobID"),
+    ("UserName", "User"),
+    ("Account", "Account"),
+    ("Partition", "Partition"),
+    ("QOS", "QOS"),
+    ("State", "State"),
+    ("SubmitTime", "Submit"),
+    ("StartTime", "Start"),
+    ("EndTime", "End"),
+    ("TimeLimit", "Timelimit"),
+    ("NodeList", "NodeList"),
+    ("tres-alloc", "AllocTRES"),
+];
+const ENDED_STATES: &str = "BOOT_FAIL,CANCELLED,COMPLETED,DEADLINE,FAILED,NODE_FAIL,OUT_OF_MEMORY,PREEMPTED,TIMEOUT";
+const BACKLOG_LOOKS: u32 = 5;
+const BACKLOG_PAUSE: Duration = Duration::from_millis(400);
+
+impl Slurm {
+    /// Jobs whose start is final. That of one whose nodes are still powering up will move.
+    pub fn running(&self) -> anyhow::Result<Vec<Report>> {
+        self.queue("RUNNING,SUSPENDED", |state| matches!(state, "RUNNING" | "SUSPENDED"))
+    }
+
+    /// Every job that the controller has started and not yet forgotten. The ends are too rough to book.
+    pub fn started(&self) -> anyhow::Result<Vec<Report>> {
+        let jobs = self.queue(&format!("RUNNING,SUSPENDED,CONFIGURING,COMPLETING,{ENDED_STATES}"), |_| true)?;
+        // While a requeued job is cleaned up, it has the next run's submit time and the last one's start.
+        Ok(jobs.into_iter().filter(|job| job.submit <= job.start).collect())
+    }
+
+    fn queue(&self, states: &str, is_wanted: fn(&str) -> bool) -> anyhow::Result<Vec<Report>> {
+        let rows = self.queue_table(&format!("--states={states}"), QUEUE_COLUMNS.map(|(name, _)| name))?;
+        let rows = rows.into_iter().filter(|row| is_wanted(&row[6])).map(|row| row.join("|"));
+        let header = QUEUE_COLUMNS.map(|(_, name)| name).join("|");
+        let lines: String = [header].into_iter().chain(rows).map(|line| line.replace("(null)", "") + "\n").collect();
+        self.reports("squeue", lines.as_bytes())
+    }
+
+    fn queue_table<const N: usize>(&self, filter: &str, columns: [&str; N]) -> anyhow::Result<Vec<[String; N]>> {
+        let format = format!("--Format={}:", columns.join(":|,"));
+        table::rows("squeue", &self.commands.text("squeue", &["--all", "--local", filter, &format])?, "JobID")
+    }
+
+    /// The accounts and users that have a job running or waiting.
+    pub fn busy_members(&self) -> anyhow::Result<BTreeSet<(String, String)>> {
+        let states = "--states=PENDING,RUNNING,SUSPENDED,CONFIGURING,COMPLETING";
+        let rows = self.queue_table(states, ["JobID", "Account", "UserName"])?;
+        Ok(rows.into_iter().map(|[_, account, user]| (account, user)).collect())
+    }
+
+    /// sacct's rows for the jobs that waited or ran at any moment of this time.
+    pub fn accounted_within(&self, from: Instant, to: Instant) -> anyhow::Result<Vec<u8>> {
+        self.sacct(&["--starttime", &spelt(from), "--endtime", &spelt(to)])
+    }
+
+    /// sacct's rows for these jobs, whenever they ran.
+    pub fn accounted_jobs(&self, jobs: &[JobId]) -> anyhow::Result<Vec<u8>> {
+        self.sacct(&["--jobs", &jobs.iter().map(JobId::to_string).collect::<Vec<_>>().join(",")])
+    }
+
+    pub fn ended_since(&self, from: Instant) -> anyhow::Result<Vec<Report>> {
+        let states = format!("--state={ENDED_STATES},REQUEUED,RESIZING");
+        let rows = self.sacct(&[&states, "--starttime", &spelt(from), "--endtime", &spelt(now().plus_seconds(1))])?;
+        self.reports("sacct", &rows)
+    }
+
+    fn sacct(&self, filter: &[&str]) -> anyhow::Result<Vec<u8>> {
+        let whole = ["--allusers", "--allocations", "--duplicates", "--parsable2", "--noconvert"];
+        let which = ["--clusters", self.cluster.as_str(), "--format", SACCT_COLUMNS];
+        let rows = self.commands.run("sacct", &[&whole[..], &which, filter].concat())?;
+        table::body("sacct", &String::from_utf8_lossy(&rows), "Cluster")?;
+        Ok(rows)
+    }
+
+    /// A row that cannot be read is left to the sweep, which hands it to the ledger to keep.
+    fn reports(&self, program: &str, rows: &[u8]) -> anyhow::Result<Vec<Report>> {
+        let cluster = Some(self.cluster.clone());
+        let options = Options { zone: Zone::default(), cluster, columns: None, delimiter: None, now: now() };
+        let mut reports = Vec::new();
+        let read = read_dump(rows, &options, |_, row| {
+            match row {
+                Row::Report(report) => reports.push(report),
+                Row::Rejected(rejected) => tracing::debug!(program, cause = rejected.cause, "passed over a row"),
+                Row::NotARun => {}
+            }
+            ControlFlow::Continue(())
+        });
+        read.with_context(|| format!("cannot read the output of {program}"))?;
+        Ok(reports)
+    }
+
+    /// Whether slurmdbd has every record that the controller has made so far.
+    pub fn is_accounting_current(&self) -> anyhow::Result<bool> {
+        for _ in 0..BACKLOG_LOOKS {
+            let diagnosis = self.commands.text("sdiag", &[])?;
+            let backlog = diagnosis.lines().find_map(|line| line.strip_prefix("DBD Agent queue size:"));
+            if backlog.context("sdiag did not give the DBD agent's queue size; try it by hand")?.trim() == "0" {
+                return Ok(true);
+            }
+            std::thread::sleep(BACKLOG_PAUSE);
+        }
+        Ok(false)
+    }
+}
+
+/// Commands run in UTC, where no hour comes twice.
+fn spelt(instant: Instant) -> String {
+    instant.timestamp().strftime("%Y-%m-%dT%H:%M:%S").to_string()
+}

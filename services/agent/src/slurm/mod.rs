@@ -1,0 +1,100 @@
+//! Slurm's own commands. Each has a time limit, and an answer without its header is a failure, never an empty list.
+
+mod associations;
+mod configuration;
+mod jobs;
+mod push;
+mod table;
+
+use std::{process::Command, time::Duration};
+
+use anyhow::{Context, bail};
+use hourbook_core::{calendar::Instant, name::Label};
+
+#[cfg(test)]
+pub use self::associations::{Association, Counter};
+pub use self::{
+    associations::{Associations, Counters, Place, Setting},
+    configuration::{Configuration, Partition, Qos},
+    push::{Change, is_plain_name},
+};
+
+/// They narrow or reshape what a command shows.
+const IGNORED_VARIABLES: [&str; 7] =
+    ["SQUEUE_", "SACCT", "SSHARE_", "SCONTROL_", "SLURM_CLUSTERS", "SLURM_BITSTR_LEN", "HOURBOOK_"];
+
+pub fn now() -> Instant {
+    jiff::Timestamp::now().into()
+}
+
+#[derive(Clone, Copy)]
+struct Commands {
+    patience: Duration,
+}
+
+impl Commands {
+    fn run(self, program: &str, arguments: &[&str]) -> Result<Vec<u8>, hourbook_process::Failure> {
+        let mut command = Command::new(program);
+        for (name, _) in std::env::vars_os() {
+            if IGNORED_VARIABLES.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+                command.env_remove(name);
+            }
+        }
+        tracing::debug!(program, ?arguments, "running");
+        let command = command.args(arguments).env("TZ", "UTC").env("SLURM_TIME_FORMAT", "%s");
+        hourbook_process::run(command, None, self.patience)
+    }
+
+    fn text(self, program: &str, arguments: &[&str]) -> anyhow::Result<String> {
+        Ok(String::from_utf8_lossy(&self.run(program, arguments)?).into_owned())
+    }
+}
+
+/// The cluster that this machine's `slurm.conf` names.
+pub struct Slurm {
+    commands: Commands,
+    pub cluster: Label,
+    pub configuration: Configuration,
+}
+
+impl Slurm {
+    pub fn connect(patience: Duration) -> anyhow::Result<Self> {
+        let commands = Commands { patience };
+        let configuration = Configuration::read(&commands.text("scontrol", &["show", "config"])?);
+        let name = configuration.get("ClusterName");
+        let cluster = name.parse().ok().filter(|_| is_plain_name(name));
+        let cluster = cluster.context("`scontrol show config` gave no ClusterName; check that slurmctld answers")?;
+        let slurm = Self { commands, cluster, configuration };
+        slurm.check_sight()?;
+        Ok(slurm)
+    }
+
+    /// Under `PrivateData`, Slurm shows an ordinary user their own jobs without a word about the rest.
+    fn check_sight(&self) -> anyhow::Result<()> {
+        let private = self.configuration.get("PrivateData");
+        if matches!(private, "" | "none") || self.is_privileged()? {
+            return Ok(());
+        }
+        bail!("PrivateData={private} hides other users' jobs; run the agent as root, SlurmUser or an operator")
+    }
+
+    pub fn is_privileged(&self) -> anyhow::Result<bool> {
+        let user = uzers::get_effective_uid();
+        if user == 0 || self.configuration.get("SlurmUser").ends_with(&format!("({user})")) {
+            return Ok(true);
+        }
+        let name = uzers::get_effective_username().unwrap_or_default().to_string_lossy().into_owned();
+        let levels =
+            self.sacctmgr_table(&["show", "user", "where", &format!("name={name}")], ["User", "AdminLevel"])?;
+        Ok(levels.iter().any(|[user, level]| *user == name && level != "None"))
+    }
+
+    fn sacctmgr_table<const N: usize>(&self, words: &[&str], columns: [&str; N]) -> anyhow::Result<Vec<[String; N]>> {
+        let format = format!("format={}", columns.join(","));
+        table::rows("sacctmgr", &self.commands.text("sacctmgr", &[&["-P"], words, &[&format]].concat())?, columns[0])
+    }
+
+    fn in_cluster(&self) -> String {
+        format!("cluster={}", self.cluster)
+    }
+}

@@ -1,0 +1,219 @@
+//! Changes to associations, through `sacctmgr`, which takes bad numbers and names without a word.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Write as _,
+    io::Write as _,
+    time::Duration,
+};
+
+use anyhow::{Context, ensure};
+
+use super::{Associations, Commands, Place, Setting, Slurm};
+
+/// Slurm 22.05 takes a tenth of a second for each association that it modifies.
+const PATIENCE_A_CHANGE: Duration = Duration::from_millis(500);
+const MOST_NAMES_A_COMMAND: usize = 500;
+/// One more means `parent`, and the others wrap around at 2^32.
+const LARGEST_COUNT: u64 = i32::MAX as u64 - 1;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Change {
+    /// `parent` is empty for a user's association.
+    Add {
+        place: Place,
+        parent: String,
+    },
+    /// `None` is unset.
+    Set {
+        place: Place,
+        setting: Setting,
+        from: Option<String>,
+        to: Option<String>,
+    },
+    Remove {
+        place: Place,
+    },
+}
+
+impl Change {
+    pub fn place(&self) -> &Place {
+        match self {
+            Self::Add { place, .. } | Self::Set { place, .. } | Self::Remove { place } => place,
+        }
+    }
+
+    pub fn shows_in(&self, associations: &Associations) -> bool {
+        match (self, associations.get(self.place())) {
+            (Self::Add { parent, .. }, Some(found)) => found.parent == *parent,
+            (Self::Set { setting, to, .. }, Some(found)) => found.settings.get(setting) == to.as_ref(),
+            (change, found) => matches!(change, Self::Remove { .. }) && found.is_none(),
+        }
+    }
+
+    /// Whether its names and its value can reach `sacctmgr` and mean what they say.
+    pub fn is_safe(&self) -> bool {
+        let Place { account, user, partition } = self.place();
+        let is_fit = match self {
+            Self::Add { parent, .. } => parent.is_empty() || is_plain_name(parent),
+            Self::Set { setting, to, .. } => to.as_ref().is_none_or(|value| admits(*setting, value)),
+            Self::Remove { .. } => !user.is_empty(),
+        };
+        is_fit && is_plain_name(account) && [user, partition].iter().all(|name| name.is_empty() || is_plain_name(name))
+    }
+}
+
+/// Quotes, commas, colons, `=`, `#` and spaces all mean something to `sacctmgr`.
+pub fn is_plain_name(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '_')
+        && name.len() <= 128
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.@+".contains(&byte))
+}
+
+fn admits(setting: Setting, value: &str) -> bool {
+    let is_up_to = |most: u64| value.parse::<u64>().is_ok_and(|count| count <= most && count.to_string() == value);
+    match setting {
+        Setting::Shares => value == "parent" || is_up_to(LARGEST_COUNT),
+        Setting::BillingMinutes => is_up_to(u64::MAX / 60),
+        Setting::Nodes | Setting::Jobs | Setting::Submissions | Setting::Priority => is_up_to(LARGEST_COUNT),
+        Setting::Qos => value.split(',').all(|name| is_plain_name(name.strip_prefix(['+', '-']).unwrap_or(name))),
+        Setting::DefaultQos => is_plain_name(value),
+    }
+}
+
+fn assignment(setting: Setting, value: Option<&str>) -> String {
+    format!("{}={}", setting.name(), value.unwrap_or(if setting == Setting::Qos { "" } else { "-1" }))
+}
+
+/// A file is several times quicker than commands. But it only adds to a list of QOS, and a user's line changes their
+/// associations with partitions too.
+#[derive(Default)]
+struct Batch<'a> {
+    /// In order, since a parent must come before its children.
+    added: Vec<(&'a Place, &'a str)>,
+    loaded: BTreeMap<&'a Place, Vec<String>>,
+    commanded: BTreeMap<&'a Place, Vec<String>>,
+    /// Lists such as `+long`, which apply to whatever list is there.
+    relative_qos: BTreeMap<&'a Place, Vec<String>>,
+    removed: Vec<&'a Place>,
+}
+
+impl<'a> Batch<'a> {
+    fn sort(changes: &'a [Change], before: &Associations) -> Self {
+        let partitioned = before.keys().filter(|place| !place.partition.is_empty());
+        let partitioned: BTreeSet<_> = partitioned.map(|place| Place::of_user(&place.account, &place.user)).collect();
+        let mut batch = Self::default();
+        for change in changes {
+            match change {
+                Change::Add { place, parent } => batch.added.push((place, parent)),
+                Change::Remove { place } => batch.removed.push(place),
+                Change::Set { place, setting, to, .. } => {
+                    let is_relative = *setting == Setting::Qos && to.iter().any(|list| list.starts_with(['+', '-']));
+                    if is_relative {
+                        batch.relative_qos.insert(place, vec![assignment(*setting, to.as_deref())]);
+                    }
+                    let by_command =
+                        matches!(setting, Setting::Qos | Setting::DefaultQos) || partitioned.contains(place);
+                    let way = if by_command { &mut batch.commanded } else { &mut batch.loaded };
+                    way.entry(place).or_default().push(assignment(*setting, to.as_deref().filter(|_| !is_relative)));
+                }
+            }
+        }
+        batch
+    }
+
+    fn file(&self, cluster: &str, before: &Associations) -> String {
+        let known = self.loaded.keys().filter_map(|place| Some((*place, before.get(place)?.parent.as_str())));
+        let (mut file, mut under) = (format!("Cluster - '{cluster}'\n"), "");
+        for (place, parent) in self.added.iter().copied().chain(known) {
+            // An account's line moves it under the parent before it, so that is always the one it has.
+            let parent = if place.is_account() { parent } else { &place.account };
+            if std::mem::replace(&mut under, parent) != parent {
+                _ = writeln!(file, "Parent - '{parent}'");
+            }
+            let name = match (place.is_account(), place.partition.as_str()) {
+                (true, _) => format!("Account - '{}'", place.account),
+                (_, "") => format!("User - '{}'", place.user),
+                (_, partition) => format!("User - '{}':Partition='{partition}'", place.user),
+            };
+            let settings = self.loaded.get(place).into_iter().flatten();
+            _ = writeln!(file, "{}", settings.fold(name, |line, setting| format!("{line}:{setting}")));
+        }
+        file
+    }
+}
+
+impl Slurm {
+    /// Goes on after a failure, so that one bad association holds up no other, and returns each failure.
+    pub fn push(&self, changes: &[Change], before: &Associations) -> anyhow::Result<Vec<anyhow::Error>> {
+        ensure!(changes.iter().all(Change::is_safe), "a change was not checked; nothing was sent");
+        let batch = Batch::sort(changes, before);
+        let mut outcomes = Vec::new();
+        if !(batch.added.is_empty() && batch.loaded.is_empty()) {
+            outcomes.push(self.load(&batch.file(self.cluster.as_str(), before)));
+        }
+        outcomes.extend(self.modify(&batch.commanded));
+        outcomes.extend(self.modify(&batch.relative_qos));
+        if !batch.removed.is_empty() {
+            outcomes.push(self.move_defaults(&batch.removed, before));
+        }
+        let removal =
+            |place: &&Place| self.sacctmgr(&[&["delete".into()], &self.users(place, &[&place.user])[..]].concat(), 1);
+        outcomes.extend(batch.removed.iter().map(removal));
+        Ok(outcomes.into_iter().filter_map(Result::err).collect())
+    }
+
+    fn load(&self, text: &str) -> anyhow::Result<()> {
+        let mut file =
+            tempfile::Builder::new().prefix("hourbook-").tempfile().context("cannot make a temporary file")?;
+        file.write_all(text.as_bytes())?;
+        self.sacctmgr(&["load".into(), format!("file={}", file.path().display())], text.lines().count())
+    }
+
+    /// One command for the users of an account who get the same settings.
+    fn modify(&self, settings: &BTreeMap<&Place, Vec<String>>) -> Vec<anyhow::Result<()>> {
+        let mut alike = BTreeMap::<_, Vec<&str>>::new();
+        for (place, settings) in settings {
+            alike.entry((Place { user: String::new(), ..(*place).clone() }, settings)).or_default().push(&place.user);
+        }
+        let commands = alike.iter().flat_map(|((place, settings), users)| {
+            users.chunks(MOST_NAMES_A_COMMAND).map(move |users| {
+                let words = [&["modify".into()], &self.users(place, users)[..], &["set".into()], settings].concat();
+                self.sacctmgr(&words, users.len())
+            })
+        });
+        commands.collect()
+    }
+
+    /// Without its `partition`, a command would reach all of a user's associations in the account.
+    fn users(&self, Place { account, partition, .. }: &Place, users: &[&str]) -> [String; 6] {
+        let partition = if partition.is_empty() { "\"\"" } else { partition };
+        let (names, partition) = (format!("name={}", users.join(",")), format!("partition={partition}"));
+        ["user".into(), "where".into(), self.in_cluster(), format!("account={account}"), names, partition]
+    }
+
+    /// A user whose default account is taken away could submit nothing without naming another.
+    fn move_defaults(&self, removed: &[&Place], before: &Associations) -> anyhow::Result<()> {
+        let defaults =
+            self.sacctmgr_table(&["show", "user", "where", &self.in_cluster()], ["User", "DefaultAccount"])?;
+        for [user, usual] in defaults.iter().filter(|[user, _]| removed.iter().any(|place| place.user == *user)) {
+            let kept = || before.keys().filter(|place| place.user == *user && !removed.contains(place));
+            let other = kept().find(|place| is_plain_name(&place.account));
+            if let Some(other) = other.filter(|_| kept().all(|place| place.account != *usual)) {
+                let (name, usual) = (format!("name={user}"), format!("DefaultAccount={}", other.account));
+                self.sacctmgr(
+                    &["modify", "user", "where", &self.in_cluster(), &name, "set", &usual].map(String::from),
+                    1,
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    fn sacctmgr(&self, words: &[String], changes: usize) -> anyhow::Result<()> {
+        let more = PATIENCE_A_CHANGE.saturating_mul(changes.try_into().unwrap_or(u32::MAX));
+        let words: Vec<&str> = ["--immediate"].into_iter().chain(words.iter().map(String::as_str)).collect();
+        Commands { patience: self.commands.patience + more }.run("sacctmgr", &words)?;
+        Ok(())
+    }
+}

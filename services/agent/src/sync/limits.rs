@@ -1,0 +1,95 @@
+//! Credit and node caps. A limit on one of Slurm's accounts covers all below it, while the ledger's covers it alone.
+
+use std::collections::BTreeSet;
+
+use hourbook_core::{amount::Su, controls::Controls};
+use rust_decimal::{Decimal, prelude::ToPrimitive};
+
+use super::{
+    Area,
+    plan::{Plan, Planner, user_of},
+    tree::Node,
+};
+use crate::slurm::{Place, Setting};
+
+/// Two billion years of a billing of 1, and well within what Slurm can count in seconds.
+const MOST_BILLING_MINUTES: i128 = 1_000_000_000_000_000;
+
+impl Planner<'_> {
+    /// Rounded down.
+    fn billing_minutes(&self, amount: Su) -> i128 {
+        let minutes = amount.decimal().saturating_mul(Decimal::from(60 * self.sight.survey.measure.scale));
+        minutes.floor().to_i128().unwrap_or(0).clamp(-MOST_BILLING_MINUTES, MOST_BILLING_MINUTES)
+    }
+
+    /// What an account's own jobs may still spend, if they are limited.
+    fn room(&self, name: &str, node: &Node, parents: &BTreeSet<&str>) -> Option<i128> {
+        let is_parent = !node.children.is_empty() || parents.contains(name);
+        let paying = self.controls.get(name).filter(|controls| controls.is_funded || !is_parent);
+        let available = paying.and_then(|controls| controls.available).filter(|_| self.manages(Area::Credit));
+        available.map(|available| self.billing_minutes(available))
+    }
+
+    pub(super) fn limit_credit(&self, name: &str, node: &Node, parents: &BTreeSet<&str>, plan: &mut Plan) {
+        let own = self.room(name, node, parents);
+        if own.is_some_and(|own| own <= 0) {
+            plan.blocked.insert(name.into());
+        }
+        let of_child = |(name, node): (&str, &Node)| match self.room(name, node, parents) {
+            Some(room) => Some(room.max(0)),
+            None => node.users.is_empty().then_some(0),
+        };
+        let pooled = own.and_then(|own| match node.children.is_empty() {
+            true => Some(own),
+            false => Some(own.max(0) + self.tree.below(name).into_iter().map(of_child).sum::<Option<i128>>()?),
+        });
+        pooled.into_iter().for_each(|room| self.allow(&Place::of_account(name), room, plan));
+        for place in &node.users {
+            let cap = user_of(self.controls[name], place).left_of_cap.filter(|_| self.manages(Area::Caps));
+            // The pool has their children's credit in it, so a parent's own users are held to the parent's own.
+            let rooms =
+                cap.map(|cap| self.billing_minutes(cap)).into_iter().chain(own.filter(|_| !node.children.is_empty()));
+            rooms.min().into_iter().for_each(|room| self.allow(place, room, plan));
+        }
+    }
+
+    /// Slurm's limit is a ceiling on its own counter. Set from the counter each time, it is right whatever that has lost.
+    fn allow(&self, place: &Place, room: i128, plan: &mut Plan) {
+        let counter = self.sight.counters.get(place).copied().unwrap_or_default();
+        // Without `safe`, a ceiling under what running jobs will reach would kill them.
+        let is_safe = self.sight.survey.configuration.lists("AccountingStorageEnforce", "safe");
+        let ceiling =
+            (i128::from(counter.committed) + if is_safe { room } else { room.max(0) }).clamp(0, MOST_BILLING_MINUTES);
+        // While a job runs, the two halves of the counter are each rounded down, and their sum wavers by one.
+        let present = self.sight.associations.get(place).and_then(|found| found.settings.get(&Setting::BillingMinutes));
+        let near =
+            present.and_then(|present| present.parse::<i128>().ok()).filter(|present| (present - ceiling).abs() <= 1);
+        plan.set(place, Setting::BillingMinutes, near.filter(|_| counter.is_moving).unwrap_or(ceiling));
+    }
+
+    pub(super) fn limit_nodes(&self, name: &str, node: &Node, controls: &Controls, plan: &mut Plan) {
+        let survey = self.sight.survey;
+        let Some(own) = controls.node_cap.filter(|_| self.manages(Area::Nodes)).map(u64::from) else { return };
+        // It would shut the group out of the partitions that are open to all.
+        if own == 0 && survey.uncapped_partitions().any(|partition| !survey.escapes_node_caps(partition)) {
+            return;
+        }
+        let below = self.tree.below(name);
+        let other_groups: Vec<u64> =
+            below.iter().filter_map(|(name, _)| self.controls.get(name)?.node_cap).map(u64::from).collect();
+        let account = Place::of_account(name);
+        let uncounted = |place: &Place| self.sight.uncounted_nodes.get(place).copied().unwrap_or(0);
+        let pooled = own + other_groups.iter().sum::<u64>();
+        let in_use: u64 =
+            below.iter().map(|(name, _)| uncounted(&Place::of_account(name))).sum::<u64>() + uncounted(&account);
+        // Slurm counts the nodes of every job against the cap. A cap of nothing stays nothing, or such jobs would lend it room.
+        let with = |cap: u64, in_use: u64| if cap == 0 { 0 } else { cap + in_use };
+        plan.set(&account, Setting::Nodes, with(pooled, in_use));
+        for place in node.users.iter().filter(|_| pooled != own) {
+            plan.set(place, Setting::Nodes, with(own, uncounted(&account)));
+        }
+        if own == 0 && !node.users.is_empty() {
+            plan.blocked.insert(name.into());
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Which associations to add and to remove.
+
+use super::{
+    Area,
+    plan::{Plan, Planner},
+};
+use crate::slurm::{Change, Place, Setting};
+
+impl Planner<'_> {
+    /// Says whether it could.
+    pub(super) fn add(&mut self, place: Place, parent: &str, plan: &mut Plan) -> bool {
+        let change = Change::Add { place: place.clone(), parent: parent.into() };
+        let is_safe = change.is_safe();
+        if is_safe {
+            self.tree.add(&place, parent);
+            plan.additions.push(change);
+        }
+        is_safe
+    }
+
+    pub(super) fn add_accounts(&mut self, plan: &mut Plan) {
+        let open = self.sight.controls.iter().filter(|controls| !controls.is_closed && self.manages(Area::Accounts));
+        let mut missing: Vec<_> = open.filter(|controls| self.tree.get(controls.account.as_str()).is_none()).collect();
+        loop {
+            let before = missing.len();
+            missing.retain(|controls| {
+                let (place, parent) = (Place::of_account(controls.account.as_str()), controls.parent.as_str());
+                !(self.tree.get(parent).is_some() && self.add(place, parent, plan))
+            });
+            if missing.len() == before {
+                break;
+            }
+        }
+        let names = missing.iter().map(|controls| format!("{:?}", controls.account.as_str())).collect();
+        plan.warn_of(
+            names,
+            "accounts are not made whose parent Slurm lacks, or whose name has more than letters, digits and _-.@+",
+        );
+    }
+
+    pub(super) fn follow_members(&mut self, plan: &mut Plan) {
+        if !self.manages(Area::Members) {
+            return;
+        }
+        let (mut joining, mut staying) = (Vec::new(), Vec::new());
+        for (name, node) in self.tree.accounts() {
+            let Some(controls) = self.controls.get(name) else { continue };
+            let takes_members = name == controls.account.as_str() && !controls.is_closed;
+            for (user, _) in controls.users.iter().filter(|(_, user)| user.is_member && takes_members) {
+                let place = Place::of_user(name, user.as_str());
+                // One who has associations for some partitions only keeps just those.
+                let is_there = node.users.range(&place..).next().is_some_and(|there| there.user == place.user);
+                joining.extend((!is_there).then_some(place));
+            }
+            for place in node.users.iter().filter(|place| controls.removed_users.contains(place.user.as_str())) {
+                if self.is_busy(place) {
+                    [Setting::Jobs, Setting::Submissions].into_iter().for_each(|setting| plan.set(place, setting, 0));
+                    staying.push(format!("{} in {name}", place.user));
+                } else {
+                    plan.removals.insert(place.clone());
+                }
+            }
+        }
+        joining.retain(|place| !self.add(place.clone(), "", plan));
+        let unfit = joining.iter().map(|place| format!("{:?} in {}", place.user, place.account)).collect();
+        plan.warn_of(unfit, "users are not added whose name has more than letters, digits and _-.@+");
+        plan.warn_of(
+            staying,
+            "removed members can start nothing, and keep their associations until their jobs are gone",
+        );
+    }
+
+    pub(super) fn is_busy(&self, place: &Place) -> bool {
+        self.sight.busy.contains(&(place.account.clone(), place.user.clone()))
+    }
+}

@@ -1,0 +1,154 @@
+//! From the ledger's controls to the settings that each association should have. No I/O.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hourbook_core::controls::{Controls, UserControls};
+
+use super::{
+    Area,
+    claims::Claims,
+    tree::{Node, Tree},
+};
+use crate::{
+    slurm::{Associations, Change, Counters, Place, Setting},
+    survey::Survey,
+};
+
+/// Enough steps to rank by, and few enough that a little use changes nothing.
+const PRIORITY_STEPS: f64 = 1_000.0;
+
+/// All that a pass has read.
+#[derive(Clone, Copy)]
+pub struct Sight<'a> {
+    pub survey: &'a Survey,
+    pub controls: &'a [Controls],
+    pub associations: &'a Associations,
+    pub counters: &'a Counters,
+    pub claims: &'a Claims,
+    /// Accounts and users with a job running or waiting, whose association Slurm would not remove.
+    pub busy: &'a BTreeSet<(String, String)>,
+    /// By account, the nodes that it uses on partitions which count against no cap.
+    pub uncounted_nodes: &'a BTreeMap<Place, u64>,
+    pub left_alone: &'a [Area],
+}
+
+#[derive(Default)]
+pub struct Plan {
+    /// Parents first.
+    pub additions: Vec<Change>,
+    pub settings: BTreeMap<(Place, Setting), String>,
+    pub removals: BTreeSet<Place>,
+    pub gates: BTreeSet<Place>,
+    /// Accounts in which no paid job may start.
+    pub blocked: BTreeSet<String>,
+    /// Slurm's accounts that the ledger has.
+    pub managed: usize,
+    pub warnings: Vec<String>,
+}
+
+pub(super) struct Planner<'a> {
+    pub sight: Sight<'a>,
+    pub tree: Tree,
+    /// By every name that Slurm may have for the account.
+    pub controls: BTreeMap<&'a str, &'a Controls>,
+}
+
+pub fn plan(sight: Sight) -> Plan {
+    let names = sight.controls.iter().flat_map(|controls| {
+        controls.former_names.iter().chain([&controls.account]).map(move |name| (name.as_str(), controls))
+    });
+    let mut planner = Planner { sight, tree: Tree::of(sight.associations), controls: names.collect() };
+    let mut plan = Plan::default();
+    planner.add_accounts(&mut plan);
+    planner.follow_members(&mut plan);
+    planner.close_partitions(&mut plan);
+    let parents: BTreeSet<&str> = sight.controls.iter().map(|controls| controls.parent.as_str()).collect();
+    for (name, node) in planner.tree.accounts() {
+        let Some(controls) = planner.controls.get(name) else { continue };
+        plan.managed += usize::from(sight.associations.contains_key(&Place::of_account(name)));
+        planner.limit_credit(name, node, &parents, &mut plan);
+        planner.limit_nodes(name, node, controls, &mut plan);
+        planner.freeze(name, node, controls, &mut plan);
+        planner.rank(name, node, controls, &mut plan);
+        planner.gate_qos(node, controls, &mut plan);
+    }
+    planner.note_strangers(&mut plan);
+    plan
+}
+
+impl Plan {
+    pub(super) fn set(&mut self, place: &Place, setting: Setting, value: impl ToString) {
+        self.settings.insert((place.clone(), setting), value.to_string());
+    }
+
+    /// One line, however many names there are.
+    pub(super) fn warn_of(&mut self, names: Vec<String>, what: &str) {
+        let more = if names.len() > 5 { format!(" and {} more", names.len() - 5) } else { String::new() };
+        self.warnings
+            .extend((!names.is_empty()).then(|| format!("{what}: {}{more}", names[..names.len().min(5)].join(", "))));
+    }
+}
+
+pub(super) fn user_of<'a>(controls: &'a Controls, place: &Place) -> &'a UserControls {
+    controls.users.get(place.user.as_str()).unwrap_or(&controls.others)
+}
+
+impl Planner<'_> {
+    pub fn manages(&self, area: Area) -> bool {
+        !self.sight.left_alone.iter().any(|left| *left == area || *left == Area::All)
+    }
+
+    /// An account's limit would stop the accounts below it too, so there it goes on its own users.
+    fn freeze(&self, name: &str, node: &Node, controls: &Controls, plan: &mut Plan) {
+        if !(self.manages(Area::Freezes) && (controls.is_frozen || controls.is_closed)) {
+            return;
+        }
+        plan.blocked.insert(name.into());
+        let own = [Place::of_account(name)];
+        for place in if node.children.is_empty() { Vec::from_iter(&own) } else { Vec::from_iter(&node.users) } {
+            plan.set(place, Setting::Jobs, 0);
+            if controls.is_closed {
+                plan.set(place, Setting::Submissions, 0);
+            }
+        }
+    }
+
+    fn rank(&self, name: &str, node: &Node, controls: &Controls, plan: &mut Plan) {
+        let (account, survey) = (Place::of_account(name), self.sight.survey);
+        if self.manages(Area::Shares) {
+            controls.shares.iter().for_each(|shares| plan.set(&account, Setting::Shares, shares));
+            for place in node.users.iter().filter(|place| place.partition.is_empty()) {
+                user_of(controls, place).shares.iter().for_each(|shares| plan.set(place, Setting::Shares, shares));
+            }
+        }
+        // Slurm takes a priority of 0 for none, and would give the parent's.
+        let priority = |user: &UserControls| (user.factor.clamp(0.0, 1.0) * PRIORITY_STEPS).round() as u32 + 1;
+        match (self.manages(Area::Priority) && survey.pushes_priority(), survey.ranks_by_window()) {
+            (true, true) => plan.set(&account, Setting::Priority, priority(&controls.others)),
+            (true, false) => {
+                node.users
+                    .iter()
+                    .for_each(|place| plan.set(place, Setting::Priority, priority(user_of(controls, place))));
+            }
+            (false, _) => {}
+        }
+    }
+
+    fn note_strangers(&self, plan: &mut Plan) {
+        let (mut unknown, mut strangers) = (Vec::new(), Vec::new());
+        for (name, node) in self.tree.accounts().filter(|(name, node)| *name != "root" && !node.users.is_empty()) {
+            let Some(controls) = self.controls.get(name) else {
+                unknown.push(name.to_owned());
+                continue;
+            };
+            let is_stranger = |place: &&Place| {
+                !user_of(controls, place).is_member && !controls.removed_users.contains(place.user.as_str())
+            };
+            let found = node.users.iter().filter(|_| controls.is_members_only).filter(is_stranger);
+            strangers.extend(found.map(|place| format!("{} in {name}", place.user)));
+        }
+        strangers.dedup();
+        plan.warn_of(unknown, "accounts that were never opened or imported in the ledger are not limited");
+        plan.warn_of(strangers, "users whom the ledger does not list as members keep their associations");
+    }
+}

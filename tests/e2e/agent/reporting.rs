@@ -1,0 +1,192 @@
+//! Events and sweeps.
+
+use std::{fs, os::unix::fs::PermissionsExt};
+
+use jiff::{Timestamp, ToSpan};
+use rustix::process::Signal;
+use serde_json::json;
+
+use super::{BROKER, Site};
+use crate::{
+    harness::{Job, Ledger, Process, Ran, eventually, has},
+    lab::Lab,
+};
+
+const FEED: &str = "--brokers 127.0.0.1:9092 --topic lab";
+/// One sweep as it starts, so that all later news must come as events.
+const RARELY: &str = "--sweep-every 3600 --sync-every 3600";
+
+fn tansu(lab: &Lab, line: &str) -> std::process::Command {
+    let mut command = lab.command([std::env::var("TANSU").expect("TANSU must name the tansu binary")]);
+    command.args(line.split(' '));
+    command
+}
+
+fn start_broker(lab: &Lab) -> Process {
+    let urls = format!("--listener-url tcp://{BROKER} --advertised-listener-url tcp://{BROKER}");
+    let broker = Process::start(&mut tansu(lab, &format!("broker {urls} --storage-engine sqlite://tansu.db")));
+    broker.wait_for("ready in");
+    broker
+}
+
+fn with_kafka() -> (Site, Process) {
+    let lab = Lab::start(&[]);
+    let broker = start_broker(&lab);
+    Ran::of(&mut tansu(&lab, &format!("topic create lab --partitions 3 --broker tcp://{BROKER}"))).exits(0);
+    let site = Site::start(lab, Ledger::new(""), FEED);
+    for account in ["physics", "chem", "cfd"] {
+        site.ledger.run(&format!("grant {account} 1000")).exits(0);
+    }
+    (site, broker)
+}
+
+/// Runs, CPU-seconds and GPU-seconds, once every job has ended.
+fn by_sacct(lab: &Lab) -> [u64; 3] {
+    let rows = eventually("every job to end", || {
+        let is_idle = lab.run("squeue -h").exits(0).stdout.is_empty();
+        let rows = lab.run("sacct -a -X -D -nP -S now-1hour -o End,ElapsedRaw,NodeList,AllocTRES").exits(0).stdout;
+        (is_idle && !rows.contains("Unknown")).then_some(rows)
+    });
+    let started = rows.lines().map(|row| Vec::from_iter(row.split('|'))).filter(|row| row[2] != "None assigned");
+    started.fold([0; 3], |[runs, cpus, gpus], row| {
+        let seconds: u64 = row[1].parse().unwrap();
+        let count = |name| row[3].split(',').find_map(|entry| entry.strip_prefix(name)?.parse().ok()).unwrap_or(0);
+        [runs + 1, cpus + seconds * count("cpu="), gpus + seconds * count("gres/gpu=")]
+    })
+}
+
+#[track_caller]
+fn assert_equals_sacct(site: &Site, runs: u64) {
+    // A run reaches sacct a moment after it has left the queue.
+    let expected =
+        eventually(&format!("{runs} runs in sacct"), || Some(by_sacct(&site.lab)).filter(|all| all[0] == runs));
+    eventually(&format!("the ledger to reach {expected:?}"), || (site.ledger.totals() == expected).then_some(()));
+    has(&site.ledger.json("status"), json!({ "running": 0, "charged_runs": runs, "open_rejections": 0 }));
+    let charged: f64 = site.ledger.items("usage")[0]["charged"].as_str().unwrap().parse().unwrap();
+    assert!((charged - (expected[1] + 32 * expected[2]) as f64 / 3_600.0).abs() < 1e-6 * runs as f64, "{charged}");
+    site.ledger.assert_audit_passes();
+}
+
+#[test]
+#[ignore = "needs Slurm and Tansu"]
+fn jobs_are_held_then_charged_through_kafka_and_a_mixed_workload_equals_sacct() {
+    let (site, _broker) = with_kafka();
+    let (lab, mut agent) = (&site.lab, site.run_agent(&format!("{FEED} {RARELY}")));
+    let first = site.submit_lasting("alice", "-A physics -n 4 -t 30");
+    site.wait_for_balance("physics", "held", |held| held == "2");
+    lab.run("sleep 1");
+    site.finish(&first);
+    site.wait_for_balance("physics", "held", |held| held == "0");
+    assert_equals_sacct(&site, 1);
+
+    lab.submit("bob", "-t 5 --array 1-3", "sleep 2");
+    lab.submit("dave", "-t 5 -p gpu -G volta:2", "sleep 2");
+    let [requeued, suspended, cancelled] =
+        ["carol", "erin", "alice"].map(|user| site.submit_lasting(user, "-t 5 -n 2"));
+    [&requeued, &suspended, &cancelled].iter().for_each(|job| lab.wait_until(job, "RUNNING"));
+    let unstarted = lab.submit("bob", "-t 5 --hold", "true");
+    for line in
+        ["sleep 2", &format!("scontrol suspend {suspended}"), &format!("scontrol requeue {requeued}"), "sleep 3"]
+    {
+        lab.run(line).exits(0);
+    }
+    lab.run(&format!("scontrol resume {suspended}")).exits(0);
+    lab.run(&format!("scancel {cancelled} {unstarted}")).exits(0);
+    lab.wait_until(&requeued, "PENDING");
+    lab.run(&format!("scontrol update job={requeued} starttime=now")).exits(0);
+    [&requeued, &suspended].iter().for_each(|job| site.finish(job));
+    assert_equals_sacct(&site, 9);
+
+    let journal = site.ledger.journal();
+    let mut charges = journal.lines().filter(|line| line.contains(r#""kind":"charge""#));
+    assert!(charges.all(|line| line.contains(r#""source":{"kafka""#)));
+    has(&site.agent("sweep --output json").exits(0).json(), json!({ "charged": 0, "adjusted": 0, "duplicates": 9 }));
+    assert_eq!(agent.signal(Signal::TERM).code(), Some(0));
+}
+
+#[test]
+#[ignore = "needs Slurm and Tansu"]
+fn jobs_run_with_the_ledger_the_broker_and_the_agent_killed_in_turn_and_none_is_lost_or_doubled() {
+    let (mut site, mut broker) = with_kafka();
+    let mut agent = site.run_agent(&format!("{FEED} {RARELY}"));
+    let spooled = |site: &Site| fs::read_dir(site.lab.path("agent/spool")).unwrap().count();
+    let lasting = site.submit_lasting("carol", "-t 10");
+
+    site.served.take().unwrap().kill();
+    site.assert_runs("alice", "-t 5");
+    site.served = Some(site.lab.serve(&site.ledger, FEED));
+
+    broker.signal(Signal::KILL);
+    site.assert_runs("bob", "-t 5");
+    eventually("the spool to fill", || (spooled(&site) > 0).then_some(()));
+
+    agent.signal(Signal::KILL);
+    site.assert_runs("dave", "-t 5 -p gpu -G 1");
+    site.finish(&lasting);
+    let (_broker, _agent) = (start_broker(&site.lab), site.run_agent(&format!("{FEED} {RARELY}")));
+    eventually("the spool to empty", || (spooled(&site) == 0).then_some(()));
+    site.assert_runs("erin", "-t 5");
+    assert_equals_sacct(&site, 5);
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn a_sweep_books_corrects_and_releases_and_never_takes_a_failure_for_no_jobs() {
+    let site = Site::start(Lab::start(&[]), Ledger::new(""), "");
+    let (lab, ledger) = (&site.lab, &site.ledger);
+    let (ended, running) = (site.submit_lasting("alice", "-t 60"), site.submit_lasting("carol", "-t 60"));
+    lab.wait_until(&ended, "RUNNING");
+    for line in [&format!("scontrol suspend {ended}"), "sleep 3", &format!("scontrol resume {ended}")] {
+        lab.run(line).exits(0);
+    }
+    site.finish(&ended);
+    lab.wait_until(&running, "RUNNING");
+    let times = eventually("the end to reach sacct", || {
+        let row = lab.run(&format!("env TZ=UTC sacct -X -nP -j {ended} -o Submit,Start,End,ElapsedRaw")).stdout;
+        (!row.contains("Unknown") && !row.is_empty()).then(|| Vec::from_iter(row.trim().split('|').map(String::from)))
+    });
+    // The message that Slurm's plugin would send, suspended time and all, and the start of a job that it has lost.
+    let instant = |text: &str| format!("{text}Z").parse::<Timestamp>().unwrap();
+    let (start, seconds) = (instant(&times[1]), instant(&times[2]).as_second() - instant(&times[1]).as_second());
+    let mut end = Job { start, seconds, ..Job::hour(ended.parse().unwrap(), "physics", "2026-01-01", 1) }.end_message();
+    let mut lost =
+        Job { start: Timestamp::now() - 5.minutes(), ..Job::hour(900, "cfd", "2026-01-01", 8) }.start_message();
+    (end["@submit"], end["cluster"], lost["cluster"]) = (json!(times[0]), json!("lab"), json!("lab"));
+    ledger.write("messages", format!("{end}\n{lost}\n"));
+    ledger.run("import messages").exits(0);
+
+    let fakes = lab.path("fakes");
+    for (program, script, words) in [
+        ("sacct", "echo 'slurmdbd is away' >&2; exit 1", "slurmdbd is away"),
+        ("sacct", "exit 0", "did not print its table"),
+        ("squeue", "exit 0", "did not print its table"),
+        ("squeue", "exec sleep 600", "did not answer within 5 s"),
+    ] {
+        _ = fs::remove_dir_all(&fakes);
+        fs::create_dir(&fakes).unwrap();
+        fs::write(fakes.join(program), format!("#!/bin/sh\n{script}\n")).unwrap();
+        fs::set_permissions(fakes.join(program), fs::Permissions::from_mode(0o755)).unwrap();
+        let path = format!("PATH={}:/usr/bin:/bin", fakes.display());
+        let line = format!("sweep --timeout 5 --since {}", Timestamp::now() - 1.hour());
+        Ran::of(&mut site.command(&["env", &path], &line)).exits(1).says(words);
+        has(&ledger.json("balance cfd"), json!({ "held": "16" }));
+        has(&ledger.json("status"), json!({ "sweeps": {} }));
+    }
+
+    let began = Timestamp::now().as_second();
+    has(
+        &Ran::of(&mut site.command(&["env", "SQUEUE_USERS=nobank"], "sweep --output json")).exits(0).json(),
+        json!({ "released": 1 }),
+    );
+    has(&ledger.json("balance cfd"), json!({ "held": "0", "overdraft": "0" }));
+    has(&ledger.json("balance chem"), json!({ "held": "1" }));
+    assert!(ledger.totals()[1] == times[3].parse::<u64>().unwrap() && ledger.totals()[1] < seconds as u64);
+    let swept = |end: &str| ledger.json("status")["sweeps"]["lab"][end].as_str().unwrap().parse::<Timestamp>().unwrap();
+    assert!(swept("through").as_second() >= began && (swept("through") - swept("from")).as_secs() == 86_400);
+
+    // Without a broker, events go to the ledger itself.
+    let _agent = site.run_agent(&format!("--observe {RARELY}"));
+    site.finish(&running);
+    assert_equals_sacct(&site, 2);
+    assert_eq!(site.association("cfd", "", "GrpTRESMins").unwrap(), "");
+}
