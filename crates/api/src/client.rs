@@ -27,7 +27,7 @@ pub enum Error {
     Address(String),
     #[error("the server answered {0}, and not as Hourbook does; check its address")]
     Foreign(reqwest::StatusCode),
-    #[error("the request to the ledger failed")]
+    #[error("the request to the ledger failed (is its service running at that address?)")]
     Transport(#[from] reqwest::Error),
     #[error("{0}")]
     Unsigned(String),

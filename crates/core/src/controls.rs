@@ -1,6 +1,9 @@
 //! What a scheduler must enforce for each account, in the ledger's own units.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -11,9 +14,11 @@ use crate::{
     balance::{Balance, balance, holds},
     calendar::{Day, Instant},
     fairshare::Standing,
+    holds::Hold,
     name::{AccountName, Label, Text},
     policy::{PastAllocation, Policy, Window},
     quote::Ranks,
+    report::{Report, RunKey},
     state::State,
     tree::Shares,
 };
@@ -108,6 +113,22 @@ pub fn controls<E>(
         Ok(controls)
     })
     .collect()
+}
+
+/// Reports carry no order, so a hold keeps the longest time limit that its job ever had. These jobs have theirs now.
+pub fn shorten_holds(state: &mut State, jobs: &[Report]) {
+    for (job, limit) in jobs.iter().filter(|job| job.end.is_none()).filter_map(|job| Some((job, job.limit_seconds?))) {
+        let name = state.resolve(job.account_or_none()).clone();
+        let Some(account) = state.accounts.get_mut(&name) else { continue };
+        let is_longer = |run: &RunKey, hold: &Hold| {
+            *run == job.key() && hold.cluster == job.cluster && hold.limit_ends - hold.start > limit.into()
+        };
+        if account.holds.iter().any(|((_, run), hold)| is_longer(run, hold)) {
+            for (_, hold) in Arc::make_mut(account).holds.iter_mut().filter(|((_, run), hold)| is_longer(run, hold)) {
+                hold.amount = hold.amount.share(limit, (hold.limit_ends - hold.start).try_into().unwrap_or(u32::MAX));
+            }
+        }
+    }
 }
 
 fn user_controls(

@@ -31,6 +31,8 @@ pub struct Survey {
     pub configuration: Configuration,
     pub partitions: Vec<Partition>,
     pub qos: Vec<Qos>,
+    /// Whether slurmdbd keeps the capitals in users' names.
+    pub keeps_case: bool,
     pub record: ClusterRecord,
     /// By this machine's clock, as the ledger answered.
     pub taken_at: Instant,
@@ -46,6 +48,7 @@ impl Survey {
             configuration: slurm.configuration.clone(),
             partitions: slurm.partitions()?,
             qos: slurm.qos()?,
+            keeps_case: slurm.keeps_case()?,
             measure,
         })
     }

@@ -40,12 +40,7 @@ impl Scope {
     pub fn covers(&self, account: &Account) -> bool {
         match self {
             Self::Everything => true,
-            // As `Account::admits`, without gathering the members: a list asks this of every account.
-            Self::Own(user) => {
-                account.terms.owner.as_ref() == Some(user)
-                    || account.terms.members.contains_key(user)
-                    || account.branch.as_ref().is_some_and(|branch| branch.users.contains_key(user))
-            }
+            Self::Own(user) => account.admits(user),
         }
     }
 

@@ -36,6 +36,12 @@ fn a_job_waits_for_credit_and_only_what_is_managed_changes() {
     ledger.run("grant physics 2").exits(0);
     site.sync();
     lab.wait_until(&waiting, "COMPLETED");
+
+    // A lowered time limit frees credit in Slurm, though the ledger's hold stays.
+    site.agent("sweep").exits(0);
+    lab.run(&format!("scontrol update job={running} timelimit=9")).exits(0);
+    site.agent("sync").exits(0);
+    site.assert_runs("bob", "-n 10 -t 60");
     site.finish(&running);
 
     // Slurm loses its counter, and the ledger has charged 5 SU that Slurm never saw.
@@ -43,7 +49,7 @@ fn a_job_waits_for_credit_and_only_what_is_managed_changes() {
     ledger.run("transfer physics cfd 5 --reason test").exits(0);
     eventually("the sweep to end every hold", || {
         site.agent("sweep").exits(0);
-        (ledger.json("status")["charged_runs"] == 3).then_some(())
+        (ledger.json("status")["charged_runs"] == 4).then_some(())
     });
     site.sync();
     let available: f64 = ledger.json("balance physics")["available"].as_str().unwrap().parse().unwrap();

@@ -72,7 +72,7 @@ fn assert_equals_sacct(site: &Site, runs: u64) {
 fn jobs_are_held_then_charged_through_kafka_and_a_mixed_workload_equals_sacct() {
     let (site, _broker) = with_kafka();
     let (lab, mut agent) = (&site.lab, site.run_agent(&format!("{FEED} {RARELY}")));
-    let first = site.submit_lasting("alice", "-A physics -n 4 -t 30");
+    let first = site.submit_lasting("alice", "-A physics -n 24 -t 5");
     site.wait_for_balance("physics", "held", |held| held == "2");
     lab.run("sleep 1");
     site.finish(&first);

@@ -66,6 +66,11 @@ impl Slurm {
         Ok(partitions)
     }
 
+    pub fn keeps_case(&self) -> anyhow::Result<bool> {
+        let database = Configuration::read(&self.commands.text("sacctmgr", &["show", "configuration"])?);
+        Ok(database.lists("Parameters", "PreserveCaseUser"))
+    }
+
     pub fn qos(&self) -> anyhow::Result<Vec<Qos>> {
         let rows =
             self.sacctmgr_table(&["show", "qos"], ["Name", "UsageFactor", "GrpTRESMins", "GrpTRES", "GrpJobs"])?;

@@ -49,7 +49,11 @@ impl Slurm {
 
     fn queue(&self, states: &str, is_wanted: fn(&str) -> bool) -> anyhow::Result<Vec<Report>> {
         let rows = self.queue_table(&format!("--states={states}"), QUEUE_COLUMNS.map(|(name, _)| name))?;
-        let rows = rows.into_iter().filter(|row| is_wanted(&row[6])).map(|row| row.join("|"));
+        let rows = rows.into_iter().filter(|row| is_wanted(&row[6])).map(|mut row| {
+            // squeue writes five minutes as 5:00, and sacct as 05:00.
+            row[10] = format!("{:0>5}", row[10]);
+            row.join("|")
+        });
         let header = QUEUE_COLUMNS.map(|(_, name)| name).join("|");
         let lines: String = [header].into_iter().chain(rows).map(|line| line.replace("(null)", "") + "\n").collect();
         self.reports("squeue", lines.as_bytes())

@@ -8,8 +8,9 @@ mod table;
 
 use std::{process::Command, time::Duration};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 use hourbook_core::{calendar::Instant, name::Label};
+use hourbook_process::Failure;
 
 #[cfg(test)]
 pub use self::associations::{Association, Counter};
@@ -33,7 +34,7 @@ struct Commands {
 }
 
 impl Commands {
-    fn run(self, program: &str, arguments: &[&str]) -> Result<Vec<u8>, hourbook_process::Failure> {
+    fn run(self, program: &str, arguments: &[&str]) -> anyhow::Result<Vec<u8>> {
         let mut command = Command::new(program);
         for (name, _) in std::env::vars_os() {
             if IGNORED_VARIABLES.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
@@ -42,7 +43,11 @@ impl Commands {
         }
         tracing::debug!(program, ?arguments, "running");
         let command = command.args(arguments).env("TZ", "UTC").env("SLURM_TIME_FORMAT", "%s");
-        hourbook_process::run(command, None, self.patience)
+        let daemon = if program.starts_with("sacct") { "slurmdbd" } else { "slurmctld" };
+        hourbook_process::run(command, None, self.patience).map_err(|failure| match failure {
+            Failure::Exited { .. } | Failure::TimedOut { .. } => anyhow!("{failure}; check {daemon} and its log"),
+            other => other.into(),
+        })
     }
 
     fn text(self, program: &str, arguments: &[&str]) -> anyhow::Result<String> {

@@ -1,6 +1,6 @@
 //! Credit and node caps. A limit on one of Slurm's accounts covers all below it, while the ledger's covers it alone.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hourbook_core::{amount::Su, controls::Controls};
 use rust_decimal::{Decimal, prelude::ToPrimitive};
@@ -23,32 +23,34 @@ impl Planner<'_> {
     }
 
     /// What an account's own jobs may still spend, if they are limited.
-    fn room(&self, name: &str, node: &Node, parents: &BTreeSet<&str>) -> Option<i128> {
-        let is_parent = !node.children.is_empty() || parents.contains(name);
-        let paying = self.controls.get(name).filter(|controls| controls.is_funded || !is_parent);
-        let available = paying.and_then(|controls| controls.available).filter(|_| self.manages(Area::Credit));
-        available.map(|available| self.billing_minutes(available))
+    fn room(&self, name: &str) -> Option<i128> {
+        let available = self.controls.get(name)?.available.filter(|_| self.manages(Area::Credit))?;
+        Some(self.billing_minutes(available))
+    }
+
+    /// Its own room and that of all below it, each account once by whatever names. None if any of them is unlimited.
+    fn pool(&self, name: &str, node: &Node) -> Option<i128> {
+        let family = self.tree.below(name).into_iter().chain([(name, node)]);
+        let rooms = family.map(|(name, node)| match self.room(name) {
+            Some(room) => Some((self.controls[name].account.as_str(), room.max(0))),
+            None => node.users.is_empty().then_some((name, 0)),
+        });
+        Some(rooms.collect::<Option<BTreeMap<_, _>>>()?.values().sum())
     }
 
     pub(super) fn limit_credit(&self, name: &str, node: &Node, parents: &BTreeSet<&str>, plan: &mut Plan) {
-        let own = self.room(name, node, parents);
+        let (own, controls) = (self.room(name), self.controls[name]);
+        let is_parent = !node.children.is_empty() || parents.contains(controls.account.as_str());
         if own.is_some_and(|own| own <= 0) {
             plan.blocked.insert(name.into());
         }
-        let of_child = |(name, node): (&str, &Node)| match self.room(name, node, parents) {
-            Some(room) => Some(room.max(0)),
-            None => node.users.is_empty().then_some(0),
-        };
-        let pooled = own.and_then(|own| match node.children.is_empty() {
-            true => Some(own),
-            false => Some(own.max(0) + self.tree.below(name).into_iter().map(of_child).sum::<Option<i128>>()?),
-        });
-        pooled.into_iter().for_each(|room| self.allow(&Place::of_account(name), room, plan));
+        let whole =
+            if is_parent { own.filter(|_| controls.is_funded).and_then(|_| self.pool(name, node)) } else { own };
+        whole.into_iter().for_each(|room| self.allow(&Place::of_account(name), room, plan));
         for place in &node.users {
-            let cap = user_of(self.controls[name], place).left_of_cap.filter(|_| self.manages(Area::Caps));
-            // The pool has their children's credit in it, so a parent's own users are held to the parent's own.
-            let rooms =
-                cap.map(|cap| self.billing_minutes(cap)).into_iter().chain(own.filter(|_| !node.children.is_empty()));
+            let cap = user_of(controls, place).left_of_cap.filter(|_| self.manages(Area::Caps));
+            // No limit on a parent can keep its own users off its children's credit.
+            let rooms = cap.map(|cap| self.billing_minutes(cap)).into_iter().chain(own.filter(|_| is_parent));
             rooms.min().into_iter().for_each(|room| self.allow(place, room, plan));
         }
     }

@@ -61,6 +61,12 @@ impl Planner<'_> {
                 }
             }
         }
+        let would_change = |place: &mut Place| !self.sight.survey.keeps_case && place.user.contains(char::is_uppercase);
+        let capitalised =
+            joining.extract_if(.., would_change).map(|place| format!("{} in {}", place.user, place.account));
+        let why =
+            "users are not added whose names Slurm would lower-case; add them so, or set PreserveCaseUser in slurmdbd";
+        plan.warn_of(capitalised.collect(), why);
         joining.retain(|place| !self.add(place.clone(), "", plan));
         let unfit = joining.iter().map(|place| format!("{:?} in {}", place.user, place.account)).collect();
         plan.warn_of(unfit, "users are not added whose name has more than letters, digits and _-.@+");

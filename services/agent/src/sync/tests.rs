@@ -64,6 +64,7 @@ impl World {
             qos: ["normal", "long", "low"].map(|name| Qos { name: name.into(), ..Qos::default() }).into(),
             record: ClusterRecord { seq: 0, ledger: Default::default(), now, swept: None, held: Vec::new(), policy },
             taken_at: now,
+            keeps_case: false,
             measure: Measure { scale: 1, priority: false },
         };
         let (counters, claims, busy, alarm, warnings) = Default::default();
@@ -135,13 +136,34 @@ fn a_parent_neither_stops_its_children_nor_spends_their_credit() {
     let mut world = World::new(&["top<root", "top/ann", "kid<top", "kid/bo"]);
     let kid = account("kid", json!({ "parent": "top", "available": "2" }));
     let top = |given| [account("top", given), kid.clone()];
-    world.check(&top(json!({ "available": "0", "is_funded": false })), &["kid billing_minutes=120"]);
+    world.check(
+        &top(json!({ "available": "0", "is_funded": false })),
+        &["kid billing_minutes=120", "top/ann billing_minutes=0"],
+    );
     world.check(&top(json!({ "available": "1" })), &["top billing_minutes=180", "top/ann billing_minutes=60"]);
     world.check(&top(json!({ "available": "1", "is_frozen": true })), &["top/ann jobs=0"]);
     world.check(
         &top(json!({ "available": "1" }))[..1],
         &["kid billing_minutes=", "top billing_minutes=", "top/ann jobs="],
     );
+}
+
+#[test]
+fn a_renamed_child_counts_once_in_its_parents_limit() {
+    let mut world = World::new(&["top<root", "old<top"]);
+    let kid = account("new", json!({ "parent": "top", "available": "2", "former_names": ["old"] }));
+    let changes = ["+new", "new billing_minutes=120", "old billing_minutes=120", "top billing_minutes=180"];
+    world.check(&[account("top", json!({ "available": "1" })), kid], &changes);
+}
+
+#[test]
+fn a_name_with_capitals_is_added_only_where_slurm_keeps_them() {
+    let mut world = World::new(&["a<root"]);
+    let controls = [account("a", json!({ "users": { "Ann": user(json!({})) } }))];
+    world.check(&controls, &[]);
+    assert!(world.warnings.contains("PreserveCaseUser") && world.warnings.contains("Ann"));
+    world.survey.keeps_case = true;
+    world.check(&controls, &["+a/Ann"]);
 }
 
 #[test]

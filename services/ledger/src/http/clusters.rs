@@ -12,7 +12,7 @@ use hourbook_api::{
 };
 use hourbook_core::{
     command::{Command, Request, Source},
-    controls::{Charges, controls},
+    controls::{Charges, controls, shorten_holds},
     entry::{Entry, EntryKind},
     name::{AccountName, Label, Text},
     state,
@@ -115,8 +115,10 @@ async fn get_controls(
             return answer(service, booked.seq, &booked, &[]);
         }
         let mut rehearsal = service.engine.rehearse()?;
-        let outcomes = rehearsal.submit(&requests(&author.actor, events.into_iter().map(Command::Report)))?;
-        answer(service, booked.seq, rehearsal.state(), &outcomes)
+        let outcomes = rehearsal.submit(&requests(&author.actor, events.iter().cloned().map(Command::Report)))?;
+        let mut foreseen = rehearsal.state().clone();
+        shorten_holds(&mut foreseen, &events);
+        answer(service, booked.seq, &foreseen, &outcomes)
     })
     .await
 }
