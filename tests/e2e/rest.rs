@@ -71,7 +71,10 @@ fn each_role_may_write_only_what_is_its_own() {
     let trials = ["/v1/comparisons", "/v1/policy-differences", "/v1/simulations"];
     let writes = |token| allowed(token, false).into_iter().filter(|route| !trials.contains(route)).collect::<Vec<_>>();
     assert_eq!(writes(&finance), ["/v1/accounts/nobody/purchases", "/v1/accounts/nobody/storage"]);
-    assert_eq!(allowed(&agent, false), ["/v1/imports"]);
+    assert_eq!(
+        allowed(&agent, false),
+        ["/v1/clusters/nobody/controls", "/v1/clusters/nobody/sweeps", "/v1/events", "/v1/imports"]
+    );
     assert_eq!((allowed(&inspector, false), allowed(&auditor, false)), (vec![], trials.into()));
 
     let (inspectors, auditors) = (allowed(&inspector, true), allowed(&auditor, true));
