@@ -34,7 +34,7 @@ fn a_job_waits_for_credit_and_only_what_is_managed_changes() {
     site.assert_runs("bob", "-n 1 -t 60");
     lab.wait_until(&waiting, &format!("PENDING {NO_CREDIT}"));
     ledger.run("grant physics 2").exits(0);
-    site.sync();
+    site.agent("sync").exits(0);
     lab.wait_until(&waiting, "COMPLETED");
 
     // A lowered time limit frees credit in Slurm, though the ledger's hold stays.
@@ -44,13 +44,13 @@ fn a_job_waits_for_credit_and_only_what_is_managed_changes() {
     site.assert_runs("bob", "-n 10 -t 60");
     site.finish(&running);
 
-    // Slurm loses its counter, and the ledger has charged 5 SU that Slurm never saw.
+    // Slurm loses its counter, and the account 5 SU that Slurm never saw.
     lab.run("sacctmgr -i modify account physics set RawUsage=0").exits(0);
-    ledger.run("transfer physics cfd 5 --reason test").exits(0);
     eventually("the sweep to end every hold", || {
         site.agent("sweep").exits(0);
         (ledger.json("status")["charged_runs"] == 4).then_some(())
     });
+    ledger.run("transfer physics cfd 5 --reason test").exits(0);
     site.sync();
     let available: f64 = ledger.json("balance physics")["available"].as_str().unwrap().parse().unwrap();
     assert_eq!(
