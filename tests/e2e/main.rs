@@ -1,11 +1,13 @@
 //! Tests through the `hourbook` binary. Those that need a real server are `#[ignore]`d, and `.ci/run` runs them.
 
 mod agent;
+mod audit;
 mod bank;
 mod captures;
 mod command_line;
 mod daily_work;
 mod demo;
+mod exports;
 mod fairshare;
 mod harness;
 mod hook;
@@ -13,10 +15,12 @@ mod importing;
 mod kafka;
 mod lab;
 mod login;
+mod money;
 mod moving_in;
 mod quote;
 mod recovery;
 mod rest;
 mod scenario;
 mod schemas;
+mod statements;
 mod tansu;

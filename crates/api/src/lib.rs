@@ -1,6 +1,7 @@
 //! The REST wire types, one file for each resource, and their client.
 
 pub mod accounts;
+pub mod audit;
 mod client;
 pub mod clusters;
 pub mod corrections;
@@ -8,11 +9,14 @@ pub mod entries;
 pub mod explanations;
 pub mod hardware;
 pub mod imports;
+pub mod money;
+pub mod months;
 pub mod moving_in;
 pub mod policy;
 pub mod quotes;
 pub mod reallocations;
 pub mod rejections;
+pub mod statements;
 pub mod status;
 pub mod tokens;
 pub mod usage;

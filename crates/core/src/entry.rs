@@ -14,6 +14,7 @@ use crate::{
     command::{Command, Source, Succession, Transfer},
     hardware::{Hardware, Removal, Storage},
     lots::{Deposit, Lot},
+    months::Accrual,
     name::{AccountName, Text},
     report::{Report, RunKey},
     runs::{Booked, Flag, Status},
@@ -85,6 +86,8 @@ words! {
         Gap = "gap",
         /// A cluster was reconciled with sacct.
         Sweep = "sweep",
+        /// A month was closed.
+        Close = "close",
         Token = "token",
     }
 }
@@ -137,6 +140,12 @@ pub enum Effect {
     Succeeded {
         /// Absent where at most one of the two had a cycle, and their whole histories were laid together.
         merged_on: Option<Day>,
+    },
+    MonthClosed {
+        /// What would have kept it open.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        overridden: Vec<Text>,
+        accruals: Vec<Accrual>,
     },
     Settled(Settlement),
     Runs {

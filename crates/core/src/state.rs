@@ -11,6 +11,8 @@ use crate::{
     calendar::{Day, Instant, Zone},
     command::Position,
     digest::Digest,
+    entry::Entry,
+    months::Months,
     name::{AccountName, Label, Text},
     policy::Timeline,
     refusal::Refusal,
@@ -40,6 +42,7 @@ pub struct State {
     /// By cluster.
     pub sweeps: BTreeMap<Label, Swept>,
     pub runs: BTreeMap<Status, u64>,
+    pub months: Months,
     pub open_rejections: u64,
     pub gaps: u64,
 }
@@ -55,6 +58,11 @@ fn read_json<T: DeserializeOwned, R: io::Read>(reader: &mut R) -> io::Result<T> 
 impl State {
     pub fn today(&self, now: Instant) -> Day {
         self.zone.day_of(now)
+    }
+
+    /// Its effective day or, if that month was closed before it came, the first day that was open.
+    pub fn booking_day(&self, entry: &Entry) -> Day {
+        self.months.booking_day(entry.seq, self.zone.day_of(entry.effective_at))
     }
 
     pub fn account(&self, name: &AccountName) -> Result<&Account, Refusal> {

@@ -5,6 +5,7 @@ mod books;
 mod engine;
 mod error;
 mod folder;
+mod proofs;
 mod queries;
 mod rehearsal;
 mod replay;
@@ -19,7 +20,7 @@ pub use self::{
     engine::{Clock, Engine, Options, system_clock},
     error::Error,
     folder::{Folder, sha256},
-    queries::{Answer, EntryQuery, RunCursor, RunQuery, UsageRow},
+    queries::{Answer, EntryQuery, Pin, RunCursor, RunQuery, UsageRow},
     rehearsal::Rehearsal,
     shift::{Shift, ShiftCheck},
     views::Rejected,

@@ -26,6 +26,7 @@ pub fn apply(state: &mut State, entry: &Entry) {
     state.seq = entry.seq;
     if let Some(Source::Kafka(position)) = &entry.source {
         state.positions.insert((position.topic.clone(), position.partition), position.clone());
+        state.months.heard_at = Some(entry.recorded_at);
     }
     if let Some(Effect::Runs { .. }) = entry.effect {
         runs::apply_runs(state, entry);
@@ -56,7 +57,9 @@ fn apply_records(state: &mut State, entry: &Entry) {
         (Command::Gap { topic, partition, .. }, _) => {
             state.positions.remove(&(topic.clone(), *partition));
             state.gaps += 1;
+            state.months.gaps.push((state.months.heard_at.unwrap_or(entry.recorded_at), entry.recorded_at));
         }
+        (Command::CloseMonth { month, .. }, _) => _ = state.months.closes.insert(month.days().end, seq),
         (Command::Sweep { cluster, swept }, _) => {
             state.sweeps.entry(cluster.clone()).and_modify(|known| *known = known.joined(*swept)).or_insert(*swept);
         }

@@ -15,6 +15,9 @@ use crate::{
 pub(super) fn apply_runs(state: &mut State, entry: &Entry) {
     for mend in entry.mends() {
         state.runs.entry(mend.status).and_modify(|count| *count = count.saturating_sub(1));
+        if lacks_price(mend.status) {
+            state.months.unpriced.entry(mend.day).and_modify(|count| *count = count.saturating_sub(1));
+        }
         let payer = state.resolve(&mend.account).clone();
         account_mut(state, &payer).holds.remove(&(mend.seq, mend.run));
         if mend.status == Status::Charged {
@@ -23,6 +26,9 @@ pub(super) fn apply_runs(state: &mut State, entry: &Entry) {
     }
     for (run, booked) in entry.runs() {
         *state.runs.entry(booked.status).or_default() += 1;
+        if lacks_price(booked.status) {
+            *state.months.unpriced.entry(booked.day).or_default() += 1;
+        }
         let amount = if booked.status == Status::Charged { booked.amount } else { Su::ZERO };
         let hold = (booked.status == Status::Held).then(|| Hold {
             job: run.shown_id(),
@@ -38,6 +44,10 @@ pub(super) fn apply_runs(state: &mut State, entry: &Entry) {
         let account = charge(state, run.account_or_none(), booked.day, amount);
         account.holds.extend(hold.map(|hold| ((entry.seq, run.key()), hold)));
     }
+}
+
+fn lacks_price(status: Status) -> bool {
+    matches!(status, Status::Unpriced | Status::Waiting)
 }
 
 /// `name` is the one that Slurm used, which may be an old one.

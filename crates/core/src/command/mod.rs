@@ -19,6 +19,7 @@ use crate::{
     amount::{Figure, Su},
     calendar::{Day, Instant, Zone},
     digest::Digest,
+    months::Month,
     name::{AccountName, Label, Text},
     policy::Policy,
     report::{Report, RunKey},
@@ -121,6 +122,13 @@ pub enum Command {
     Sweep {
         cluster: Label,
         swept: Swept,
+    },
+    /// Closes a month and all before it.
+    CloseMonth {
+        month: Month,
+        /// Why it may close though usage may be missing.
+        #[serde(default, rename = "override", skip_serializing_if = "Option::is_none")]
+        overriding: Option<Text>,
     },
     Reject(Rejection),
     Resolve {

@@ -4,6 +4,7 @@ mod accounts;
 mod corrections;
 mod deposits;
 mod lifecycle;
+mod months;
 mod moving_in;
 mod records;
 mod register;
@@ -122,6 +123,7 @@ pub fn decide(state: &State, recalled: &Recalled, request: &Request, now: Instan
         Command::Release { .. } => runs::release(state, &recalled.job, now),
         Command::Vanish { run, .. } => runs::vanish(state, &recalled.job, *run, now),
         Command::Sweep { cluster, swept } => records::sweep(state, cluster, *swept, now)?,
+        Command::CloseMonth { month, overriding } => months::close(state, *month, overriding.is_some(), now)?,
         Command::Reject(_) => recalled.rejection.is_none().then(|| Draft::plain(EntryKind::Rejection)),
         Command::Resolve { rejection, .. } => records::resolve(rejection, recalled)?,
         Command::Advance => records::advance(state, request.source.as_ref()),

@@ -1,5 +1,6 @@
 //! Questions that need the views. Balances and accounts are read from `Engine::state` instead.
 
+mod books;
 mod entries;
 mod runs;
 mod usage;
@@ -9,6 +10,7 @@ use std::ops::Range;
 use hourbook_core::{calendar::Day, refusal::Refusal, state::State, usage::Filter};
 
 pub use self::{
+    books::Pin,
     entries::EntryQuery,
     runs::{RunCursor, RunQuery},
     usage::UsageRow,

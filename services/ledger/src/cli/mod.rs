@@ -8,6 +8,7 @@ mod demo;
 mod deposits;
 mod explain;
 mod files;
+mod finance;
 mod hardware;
 mod import;
 mod init;
@@ -94,6 +95,8 @@ enum Command {
     #[command(subcommand)]
     Token(tokens::Tokens),
     Entries(journal::Entries),
+    #[command(subcommand)]
+    Finance(finance::Finance),
     Export(journal::Export),
     #[command(subcommand)]
     Audit(audit::Audit),
@@ -177,6 +180,7 @@ fn run(command: Command, globals: &Globals) -> Done {
         Command::Fairshare(fairshare) => Session::run(globals, |session| fairshare.run(session)),
         Command::Token(tokens) => Session::run(globals, |session| tokens.run(session)),
         Command::Entries(entries) => Session::run(globals, |session| entries.run(session)),
+        Command::Finance(finance) => Session::run(globals, |session| finance.run(session)),
         Command::Export(export) => Session::run(globals, |session| export.run(session)),
     }
 }

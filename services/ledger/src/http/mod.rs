@@ -2,6 +2,7 @@
 
 mod accounts;
 mod admission;
+mod audit;
 mod balances;
 mod clusters;
 mod corrections;
@@ -12,6 +13,8 @@ mod extract;
 mod hardware;
 mod imports;
 mod misuse;
+mod money;
+mod months;
 mod moving_in;
 pub mod openapi;
 mod paging;
@@ -22,6 +25,7 @@ mod reallocations;
 mod rejections;
 mod simulations;
 mod snapshot;
+mod statements;
 mod status;
 mod tokens;
 mod usage;
@@ -69,6 +73,10 @@ fn routes() -> Routes {
         misuse::routes(),
         entries::routes(),
         imports::routes(),
+        statements::routes(),
+        months::routes(),
+        money::routes(),
+        audit::routes(),
         clusters::routes(),
         snapshot::routes(),
         moving_in::routes(),

@@ -1,0 +1,1 @@
+//! The books in the formats that finance takes.

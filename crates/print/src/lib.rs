@@ -1,0 +1,1 @@
+//! Statements, receipts and invoices as PDF.

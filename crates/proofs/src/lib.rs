@@ -1,0 +1,1 @@
+//! Signed checkpoints, and proofs against them.
