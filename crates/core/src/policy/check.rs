@@ -35,6 +35,7 @@ impl Policy {
         self.conversion.iter().try_for_each(check_conversion)?;
         depositable(self.purchase.least, "purchase.least")?;
         within(self.purchase.forfeited_after_months, MONTHS, "purchase.forfeited_after_months")?;
+        within(self.finance.fiscal_year_starts, 1..=12, "finance.fiscal_year_starts")?;
         self.check_equipment()?;
         self.check_admission()?;
         check_window(&self.fairshare.window)?;

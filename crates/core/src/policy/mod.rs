@@ -7,6 +7,7 @@ mod credit;
 mod difference;
 mod equipment;
 mod fairshare;
+mod finance;
 mod rates;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -20,6 +21,7 @@ pub use self::{
     difference::Difference,
     equipment::{Capacity, HardwareTerms, NodeType, StorageTerms},
     fairshare::{Algorithm, Fairshare, PastAllocation, Window},
+    finance::{Finance, Head},
     rates::{Holds, Rate},
 };
 use crate::{
@@ -88,6 +90,8 @@ pub struct Policy {
     pub fairshare: Fairshare,
     #[serde(skip_serializing_if = "Admission::is_default")]
     pub admission: Admission,
+    #[serde(skip_serializing_if = "Finance::is_default")]
+    pub finance: Finance,
 }
 
 impl Policy {
