@@ -1,1 +1,36 @@
-//! Wire types.
+//! Closing months.
+
+use hourbook_core::{
+    calendar::Instant,
+    months::{Accrual, Month},
+    name::Text,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CloseOrder {
+    /// It and all before it are closed, for good.
+    pub month: Month,
+    /// Why it may close though usage may be missing.
+    #[serde(rename = "override")]
+    pub overriding: Option<Text>,
+    /// Says what would happen, and closes nothing.
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Close {
+    pub month: Month,
+    /// Null in a dry run.
+    pub entry: Option<u64>,
+    pub closed_at: Instant,
+    pub actor: Text,
+    #[serde(rename = "override")]
+    pub overriding: Option<Text>,
+    /// What would have kept it open.
+    pub overridden: Vec<Text>,
+    pub accruals: Vec<Accrual>,
+}

@@ -1,1 +1,82 @@
-//! Wire types.
+//! Statements and receipts.
+
+use hourbook_core::{
+    amount::{Money, Su},
+    calendar::{Day, Instant},
+    name::{AccountName, Text},
+    statement::Statement,
+    words,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
+
+words! {
+    #[derive(Default)]
+    Form { #[default] Json = "json", Pdf = "pdf" }
+}
+
+#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct InForm {
+    /// JSON, if left out.
+    #[param(inline)]
+    pub format: Option<Form>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Period {
+    /// The first booking day that counts.
+    pub from: Day,
+    /// The first that no longer does.
+    pub to: Day,
+}
+
+#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct AsOf {
+    /// As it was known after this entry.
+    pub as_of: Option<u64>,
+}
+
+/// The journal that something was drawn from, which a signed checkpoint of this size can vouch for.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct DrawnFrom {
+    #[schema(value_type = String, format = "uuid")]
+    pub ledger: Uuid,
+    pub size: u64,
+    /// The Merkle root, in hex.
+    pub root: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct DrawnStatement {
+    /// The last entry that the answer reflects: for a closed period, the one that closed it.
+    pub seq: u64,
+    /// All of its days are in closed months, so it will never change.
+    pub is_closed: bool,
+    pub checkpoint: DrawnFrom,
+    #[serde(flatten)]
+    pub statement: Statement,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Receipt {
+    /// The entry of the sale, which is the receipt's number.
+    pub entry: u64,
+    pub account: AccountName,
+    pub recorded_at: Instant,
+    pub actor: Text,
+    pub amount: Su,
+    pub price: Option<Money>,
+    pub fund: Option<Text>,
+    pub order: Option<Text>,
+    pub starts: Day,
+    /// What is left is forfeited as this day begins.
+    pub expires: Option<Day>,
+    /// The sale has been taken back since.
+    pub is_reversed: bool,
+    pub checkpoint: DrawnFrom,
+}

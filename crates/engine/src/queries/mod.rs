@@ -3,6 +3,7 @@
 mod books;
 mod entries;
 mod runs;
+mod statements;
 mod usage;
 
 use std::ops::Range;

@@ -3,6 +3,7 @@ use hourbook_api::{
     Stated,
     accounts::{AccountQuery, At, BalanceDetail, WithMembers},
     reallocations::{ReallocationQuery, Reallocations},
+    statements::AsOf,
 };
 use hourbook_core::{
     amount::Su,
@@ -27,6 +28,9 @@ pub struct ShowBalance {
     /// As that day begins: after its lapses and deposits, before its runs [default: now]
     #[arg(long, value_name = "DATE")]
     at: Option<Day>,
+    /// As it was known after this entry
+    #[arg(long, value_name = "SEQ", requires = "name")]
+    as_of: Option<u64>,
     /// List this account and all below it
     #[arg(long, value_name = "NAME", conflicts_with = "name")]
     subtree: Option<AccountName>,
@@ -84,7 +88,7 @@ const HOLDS_SHOWN: usize = 10;
 
 impl ShowBalance {
     pub fn run(self, session: &Session) -> Done {
-        let Self { name, at, subtree, user } = self;
+        let Self { name, at, as_of, subtree, user } = self;
         if let Some(user) = user {
             return session.list(&["users", user.as_str(), "balances"], query!(At { at }), &USER_COLUMNS, None);
         }
@@ -96,7 +100,7 @@ impl ShowBalance {
                 None,
             );
         };
-        let query = query!(At { at }, WithMembers { members: Some(true) });
+        let query = query!(At { at }, AsOf { as_of }, WithMembers { members: Some(as_of.is_none()) });
         let detail: Stated<BalanceDetail> = session.client.get(&["accounts", name.as_str(), "balance"], &query)?;
         show(session.output, &detail, || for_people(&detail.value, at))
     }

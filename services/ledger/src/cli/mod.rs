@@ -15,8 +15,10 @@ mod init;
 mod journal;
 mod lifecycle;
 mod misuse;
+mod months;
 mod moving_in;
 mod output;
+pub(crate) mod papers;
 mod policy;
 mod quote;
 mod rejected;
@@ -25,6 +27,7 @@ mod serve;
 mod session;
 mod simulate;
 mod site;
+mod statements;
 mod status;
 mod tokens;
 mod usage;
@@ -95,6 +98,9 @@ enum Command {
     #[command(subcommand)]
     Token(tokens::Tokens),
     Entries(journal::Entries),
+    Statement(statements::ShowStatement),
+    Receipt(statements::ShowReceipt),
+    Close(months::CloseMonth),
     #[command(subcommand)]
     Finance(finance::Finance),
     Export(journal::Export),
@@ -180,6 +186,9 @@ fn run(command: Command, globals: &Globals) -> Done {
         Command::Fairshare(fairshare) => Session::run(globals, |session| fairshare.run(session)),
         Command::Token(tokens) => Session::run(globals, |session| tokens.run(session)),
         Command::Entries(entries) => Session::run(globals, |session| entries.run(session)),
+        Command::Statement(statement) => Session::run(globals, |session| statement.run(session)),
+        Command::Receipt(receipt) => Session::run(globals, |session| receipt.run(session)),
+        Command::Close(close) => Session::run(globals, |session| close.run(session)),
         Command::Finance(finance) => Session::run(globals, |session| finance.run(session)),
         Command::Export(export) => Session::run(globals, |session| export.run(session)),
     }

@@ -6,17 +6,18 @@ use axum::{Json, extract::State};
 use hourbook_api::{
     Page, Paging, Stated,
     accounts::{AccountQuery, At, BalanceDetail, MemberUse, UserBalance, WithMembers},
+    statements::AsOf,
 };
 use hourbook_core::{
     account::Account,
     amount::Su,
     balance::{Balance, balance, holds},
-    calendar::Day,
+    calendar::{Day, Instant},
     fold::Horizon,
     holds::Hold,
     name::{AccountName, Text},
     outlook::outlook,
-    register,
+    register, state,
     usage::{Dimension, Filter},
 };
 use hourbook_engine::Engine;
@@ -29,8 +30,9 @@ use super::{
     extract::{Query, Segment},
     paging::Window,
     problem::Problem,
+    statements::JOURNAL_READERS,
 };
-use crate::scope::Scope;
+use crate::{scope::Scope, service::Service};
 
 /// Of one account in one answer, those that hold most first. `GET /v1/runs?status=held` has them all.
 const HOLDS_SHOWN: usize = 100;
@@ -40,34 +42,46 @@ pub fn routes() -> Routes {
 }
 
 /// What an account has, now or on any day, and where it is heading. A day ahead assumes no more use.
-#[utoipa::path(get, path = "/v1/accounts/{name}/balance", tag = "balances", params(("name" = AccountName, Path), At, WithMembers), responses((status = OK, body = Stated<BalanceDetail>)))]
+#[utoipa::path(get, path = "/v1/accounts/{name}/balance", tag = "balances", params(("name" = AccountName, Path), At, AsOf, WithMembers), responses((status = OK, body = Stated<BalanceDetail>)))]
 async fn get_balance(
     State(service): Shared,
     scope: Scope,
     Segment(name): Segment<AccountName>,
-    Query((At { at }, with)): Query<(At, WithMembers)>,
+    Query((At { at }, AsOf { as_of }, with)): Query<(At, AsOf, WithMembers)>,
 ) -> Result<Json<Stated<BalanceDetail>>, Problem> {
+    scope.check_account(&service.engine.state(), &name)?;
+    if as_of.is_some() && with.members == Some(true) {
+        return Err(Problem::field("members", "members' use is not kept for earlier entries; ask for a statement"));
+    }
+    if as_of.is_some() {
+        let turn = JOURNAL_READERS.acquire().await.map_err(Problem::internal)?;
+        return blocking(service, move |Service { engine, .. }| {
+            let (_turn, seq) = (turn, engine.pin(None, as_of)?.seq);
+            detail(None, &engine.state_at(seq)?, &name, at, engine.entry(seq)?.recorded_at)
+        })
+        .await;
+    }
+    let (state, now) = (service.engine.state(), service.engine.now());
     // Only members' use needs the views, and so may have to wait for the writer.
     match with.members.unwrap_or(false) {
-        true => blocking(service, move |service| detail(&service.engine, &scope, &name, at, true)).await,
-        false => detail(&service.engine, &scope, &name, at, false),
+        true => blocking(service, move |service| detail(Some(&service.engine), &state, &name, at, now)).await,
+        false => detail(None, &state, &name, at, now),
     }
 }
 
+/// With `views`, members' use too.
 fn detail(
-    engine: &Engine,
-    scope: &Scope,
+    views: Option<&Engine>,
+    state: &state::State,
     name: &AccountName,
     at: Option<Day>,
-    with_members: bool,
+    now: Instant,
 ) -> Result<Json<Stated<BalanceDetail>>, Problem> {
-    let (state, now) = (engine.state(), engine.now());
-    scope.check_account(&state, name)?;
     let (account, horizon) = (state.account(name)?, at.map_or(Horizon::EndOf(state.today(now)), Horizon::StartOf));
-    let balance = balance(&state, name, account, at, now);
-    let mut holding: Vec<_> = holds(&state, account, at, now).collect();
+    let balance = balance(state, name, account, at, now);
+    let mut holding: Vec<_> = holds(state, account, at, now).collect();
     holding.sort_by_key(|hold| std::cmp::Reverse(hold.amount));
-    let mut warnings = register::warnings(&state, account, horizon.day());
+    let mut warnings = register::warnings(state, account, horizon.day());
     warnings.extend(account.terms.frozen.iter().map(|reason| format!("it is frozen: {reason}")));
     warnings.extend(account.closing.iter().map(|closing| format!("it is closed after {}", closing.day)));
     if !balance.overdraft.is_zero() && !state.policies.on(horizon.day()).admission.needs_credit {
@@ -77,7 +91,7 @@ fn detail(
         running_jobs: holding.len(),
         holds: holding.iter().copied().take(HOLDS_SHOWN).cloned().collect(),
         outlook: outlook(account, &state.policies, horizon, balance.period.as_ref()),
-        members: with_members.then(|| members(engine, account, &balance, at, &holding)).transpose()?,
+        members: views.map(|engine| members(engine, account, &balance, at, &holding)).transpose()?,
         warnings,
         balance,
     };

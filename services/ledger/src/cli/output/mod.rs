@@ -121,15 +121,20 @@ fn row(columns: &[Column], item: &Value) -> Vec<String> {
 }
 
 fn draw(columns: &[Column], rows: Vec<Vec<String>>) -> String {
+    grid(&Vec::from_iter(columns.iter().map(|column| (column.0, column.2.is_figure()))), rows)
+}
+
+/// Each column is its heading, and whether it holds figures.
+pub fn grid(columns: &[(&str, bool)], rows: Vec<Vec<String>>) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING);
     if columns.iter().any(|column| !column.0.is_empty()) {
         table.set_header(columns.iter().map(|column| column.0.to_uppercase()));
     }
     table.add_rows(rows);
-    for (drawn, column) in table.column_iter_mut().zip(columns) {
+    for (drawn, (_, is_figure)) in table.column_iter_mut().zip(columns) {
         drawn.set_padding((0, 2));
-        drawn.set_cell_alignment(if column.2.is_figure() { CellAlignment::Right } else { CellAlignment::Left });
+        drawn.set_cell_alignment(if *is_figure { CellAlignment::Right } else { CellAlignment::Left });
     }
     table.trim_fmt()
 }

@@ -1,0 +1,69 @@
+//! One account's statement, from the journal up to a pinned entry.
+
+use std::{
+    ops::{Range, RangeInclusive},
+    sync::Arc,
+};
+
+use hourbook_core::{
+    calendar::Day,
+    command::Command,
+    entry::Entry,
+    name::AccountName,
+    policy::Policy,
+    refusal::Refusal,
+    statement::{Statement, Statements},
+};
+
+use super::Pin;
+use crate::{Engine, Error};
+
+impl Engine {
+    /// With the last policy that had been set. A closed period can be asked for by the name that the account had then, or by a later one.
+    pub fn statement(
+        &self,
+        name: &AccountName,
+        days: Range<Day>,
+        as_of: Option<u64>,
+    ) -> Result<(Statement, Pin, Arc<Policy>), Error> {
+        if days.start >= days.end {
+            return Err(
+                Refusal::field("to", format!("give a day after {}; the day `to` is left out", days.start)).into()
+            );
+        }
+        let (pin, state) = (self.pin(Some(days.end), as_of)?, self.state());
+        state.account(state.resolve(name))?;
+        let (mut statements, mut policy) = (Statements::new(&state, name, days), Arc::default());
+        let names = statements.names().iter().filter_map(|name| serde_json::to_string(name).ok());
+        // With its closing quote alone, a name also matches its book, `account:NAME`.
+        let mut words = Vec::from_iter(names.map(|quoted| quoted[1..].to_owned()));
+        words.push(r#""policy":{"#.into());
+        self.scan(1..=pin.seq, &words, |entry| {
+            if let Command::Begin { policy: set, .. } | Command::SetPolicy { policy: set, .. } = &entry.facts {
+                policy = set.clone();
+            }
+            statements.take(&state, entry);
+        })?;
+        if !statements.has(name) && state.resolve(name) != name {
+            state.account(name)?;
+        }
+        if !statements.has(name) && statements.names().len() > 1 {
+            self.scan(pin.seq + 1..=state.seq, &[r#""rename":"#.into()], |entry| _ = statements.follow_rename(entry))?;
+        }
+        Ok((statements.finish(name), pin, policy))
+    }
+
+    /// Parses only the lines that have one of the words, which is many times quicker than parsing all.
+    fn scan(&self, seqs: RangeInclusive<u64>, words: &[String], mut each: impl FnMut(&Entry)) -> Result<(), Error> {
+        let mut lines = self.shared.journal.lines(seqs.clone());
+        for seq in seqs {
+            let unreadable = |cause: String| Error::Unreadable { seq, cause };
+            let Some(line) = lines.next_line()? else { break };
+            let line = str::from_utf8(line).map_err(|cause| unreadable(cause.to_string()))?;
+            if words.iter().any(|word| line.contains(word)) {
+                each(&serde_json::from_str(line).map_err(|cause| unreadable(cause.to_string()))?);
+            }
+        }
+        Ok(())
+    }
+}
