@@ -89,6 +89,8 @@ words! {
         /// A month was closed.
         Close = "close",
         Token = "token",
+        /// The key that signs checkpoints was replaced.
+        Key = "key",
     }
 }
 

@@ -37,6 +37,8 @@ pub struct State {
     pub aliases: Arc<BTreeMap<AccountName, AccountName>>,
     /// By their hashes.
     pub tokens: Arc<BTreeMap<Digest, Token>>,
+    /// The keys that verify checkpoints, by the entry from which each signed. Empty until the first is replaced.
+    pub keys: BTreeMap<u64, Text>,
     /// The last message taken from each topic and partition.
     pub positions: BTreeMap<(Text, i32), Position>,
     /// By cluster.

@@ -100,20 +100,26 @@ impl Folder {
             Source::File { .. } | Source::Key(_) => String::new(),
         };
         let id = sha256(&[place.as_bytes(), bytes]);
-        let (folder, path) = (self.rejected(), self.rejected().join(id.to_string()));
+        self.keep(&self.rejected().join(id.to_string()), bytes)?;
+        Ok(id)
+    }
+
+    /// Writes a file, in this folder or one just below it, whole or not at all. Only its owner may read it.
+    pub fn keep(&self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
+        let folder = path.parent().unwrap_or(&self.0);
         if !folder.exists() {
-            fs::create_dir_all(&folder).map_err(Error::at(&folder))?;
+            fs::create_dir_all(folder).map_err(Error::at(folder))?;
             sync_folder(&self.0)?;
         }
         let write = || {
+            fs::create_dir_all(self.scratch())?;
             let mut file = tempfile::NamedTempFile::new_in(self.scratch())?;
             file.write_all(bytes)?;
             file.as_file().sync_all()?;
-            file.persist(&path).map(drop).map_err(|failed| failed.error)
+            file.persist(path).map(drop).map_err(|failed| failed.error)
         };
-        write().map_err(Error::at(&path))?;
-        sync_folder(&folder)?;
-        Ok(id)
+        write().map_err(Error::at(path))?;
+        sync_folder(folder)
     }
 
     pub fn rejected_bytes(&self, id: Digest) -> Result<Vec<u8>, Error> {

@@ -1,16 +1,19 @@
-//! Roots of the journal's earlier sizes.
+//! Roots of the journal's earlier sizes, and of the subtrees that proofs are made of.
 
-use hourbook_journal::{Frontier, Head, leaf_hash};
+use std::ops::RangeInclusive;
+
+use hourbook_journal::{Hash, Head};
 
 use crate::{Engine, Error};
 
 impl Engine {
-    /// The Merkle root over the first `size` entries.
+    /// The Merkle root over the first `size` entries, or over all if there are fewer. It reads one frame at most.
     pub fn head_at(&self, size: u64) -> Result<Head, Error> {
-        let (mut tree, mut lines) = (Frontier::default(), self.lines(size));
-        while let Some(line) = lines.next_line()? {
-            tree.push(leaf_hash(line));
-        }
-        Ok(Head { size: tree.size(), root: tree.root() })
+        let head = self.head();
+        Ok(if size >= head.size { head } else { Head { size, root: self.root_over(1..=size)? } })
+    }
+
+    pub fn root_over(&self, entries: RangeInclusive<u64>) -> Result<Hash, Error> {
+        Ok(self.shared.journal.root_over(entries)?)
     }
 }

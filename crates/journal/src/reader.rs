@@ -11,7 +11,8 @@ use crate::head::StoredHead;
 use crate::layout::{Listing, Span};
 use crate::segment::{SegmentIndex, SegmentLines};
 use crate::survey::{self, Depth};
-use crate::{Error, Head};
+use crate::tree::FrameTree;
+use crate::{Error, FRAME_ENTRIES, Hash, Head};
 
 /// A cheap handle for reading. One from [`crate::Journal::reader`] follows the writer; one from [`Reader::open`]
 /// stays at the head it found.
@@ -27,6 +28,8 @@ struct Published {
     head: Head,
     /// In order. Unless the journal is empty, the first begins at entry 1.
     segments: Vec<SegmentIndex>,
+    /// The hashes of the complete frames, where a writer has checked them against the head.
+    frames: Vec<Hash>,
 }
 
 impl Reader {
@@ -39,16 +42,17 @@ impl Reader {
         let segments = listing.spans(head.size).into_iter().map(|span| {
             if listing.forms(span.first).plain { index_plain(dir, span) } else { SegmentIndex::new(span.first) }
         });
-        Ok(Reader::new(dir, head, segments.collect()))
+        Ok(Reader::new(dir, head, segments.collect(), Vec::new()))
     }
 
-    pub(crate) fn new(dir: &Path, head: Head, segments: Vec<SegmentIndex>) -> Reader {
-        Reader(Arc::new(Shared { dir: dir.to_owned(), published: RwLock::new(Published { head, segments }) }))
+    pub(crate) fn new(dir: &Path, head: Head, segments: Vec<SegmentIndex>, frames: Vec<Hash>) -> Reader {
+        Reader(Arc::new(Shared { dir: dir.to_owned(), published: RwLock::new(Published { head, segments, frames }) }))
     }
 
     /// Shows a durable batch to all clones. `touched` are the segments it went into, in order.
-    pub(crate) fn publish(&self, head: Head, touched: Vec<SegmentIndex>) {
+    pub(crate) fn publish(&self, head: Head, touched: Vec<SegmentIndex>, new_frames: &[Hash]) {
         let mut published = self.0.published.write();
+        published.frames.extend_from_slice(new_frames);
         for index in touched {
             published.segments.pop_if(|last| last.first == index.first);
             published.segments.push(index);
@@ -69,6 +73,26 @@ impl Reader {
     pub fn lines(&self, seqs: RangeInclusive<u64>) -> Lines {
         let last = if seqs.is_empty() { 0 } else { self.head().size.min(*seqs.end()) };
         Lines { reader: self.clone(), next: (*seqs.start()).max(1), last, segment: None }
+    }
+
+    /// The root of a tree over just these entries. Beside a writer, and from a frame's first entry, it reads only the
+    /// lines after the last whole frame.
+    pub fn root_over(&self, seqs: RangeInclusive<u64>) -> Result<Hash, Error> {
+        let (first, last) = seqs.into_inner();
+        let published = self.0.published.read();
+        if first == 0 || last > published.head.size {
+            return Err(Error::NoSuchEntry { seq: if first == 0 { 0 } else { last }, size: published.head.size });
+        }
+        let whole = (first / FRAME_ENTRIES) as usize..(last / FRAME_ENTRIES) as usize;
+        let frames = published.frames.get(whole).filter(|_| first % FRAME_ENTRIES == 1).unwrap_or_default().to_vec();
+        drop(published);
+        let mut tree = FrameTree::default();
+        frames.into_iter().for_each(|frame| tree.push_frame(frame));
+        let mut rest = self.lines(first + tree.head().size..=last);
+        while let Some(line) = rest.next_line()? {
+            tree.push_line(line);
+        }
+        Ok(tree.head().root)
     }
 
     /// Hashes every line up to the head, and names the file and the narrowest range of entries that do not match what

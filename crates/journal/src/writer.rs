@@ -68,7 +68,8 @@ impl Journal {
         }
         frame_hashes::store(dir, tree.frames(), stored_frames);
 
-        let reader = Reader::new(dir, head, segments.iter().map(|segment| segment.index.clone()).collect());
+        let indexes = segments.iter().map(|segment| segment.index.clone()).collect();
+        let reader = Reader::new(dir, head, indexes, tree.frames().to_vec());
         let sealer = Sealer::start(dir)?;
         let mut journal =
             Journal { dir: dir.to_owned(), options, head_file, tree, active: None, reader, sealer, stopped: false };
@@ -135,7 +136,7 @@ impl Journal {
 
         let (written, head) = (written?, self.tree.head());
         self.head_file.write(head)?;
-        self.reader.publish(head, written.touched);
+        self.reader.publish(head, written.touched, &self.tree.frames()[frames_before..]);
         if self.tree.frames().len() > frames_before {
             frame_hashes::store(&self.dir, self.tree.frames(), frames_before);
         }

@@ -68,6 +68,12 @@ fn apply_records(state: &mut State, entry: &Entry) {
             let token = Token { name, role: *role, created_at, expires_at: *expires_at, revoked_at: None };
             Arc::make_mut(&mut state.tokens).insert(*hash, token);
         }
+        (Command::RotateKey { retired, key, .. }, _) => {
+            if state.keys.is_empty() {
+                state.keys.extend(retired.clone().map(|first| (1, first)));
+            }
+            state.keys.insert(seq, key.clone());
+        }
         (Command::RevokeToken { name }, _) => {
             for token in Arc::make_mut(&mut state.tokens).values_mut().filter(|token| token.name == *name) {
                 token.revoked_at.get_or_insert(entry.recorded_at);

@@ -155,6 +155,14 @@ pub enum Command {
     RevokeToken {
         name: Label,
     },
+    /// Replaces the key that signs checkpoints. Only public halves are named.
+    RotateKey {
+        /// Absent if the ledger's first key was lost.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        retired: Option<Text>,
+        key: Text,
+        reason: Text,
+    },
 }
 
 impl Command {

@@ -130,6 +130,7 @@ pub fn decide(state: &State, recalled: &Recalled, request: &Request, now: Instan
         Command::Gap { .. } => Some(Draft::plain(EntryKind::Gap)),
         Command::CreateToken { name, expires_at, .. } => Some(records::create_token(state, name, *expires_at, now)?),
         Command::RevokeToken { name } => records::revoke_token(state, name)?,
+        Command::RotateKey { retired, key, .. } => Some(records::rotate_key(state, retired.as_ref(), key)?),
     };
     let Some(Draft { kind, effective_at, effect, postings }) = draft else { return Ok(Decision::Nothing) };
     Ok(Decision::Append(Entry {

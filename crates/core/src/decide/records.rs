@@ -1,4 +1,4 @@
-//! Entries that move no credit: policies, tokens, rejections, sweeps and Kafka positions.
+//! Entries that move no credit: policies, tokens, keys, rejections, sweeps and Kafka positions.
 
 use super::{Draft, Recalled, dated};
 use crate::{
@@ -6,7 +6,7 @@ use crate::{
     command::Source,
     digest::Digest,
     entry::{Effect, EntryKind},
-    name::Label,
+    name::{Label, Text},
     policy::Policy,
     refusal::Refusal,
     report::MOST_AHEAD_SECONDS,
@@ -77,4 +77,14 @@ pub(super) fn revoke_token(state: &State, name: &Label) -> Result<Option<Draft>,
         return Err(Refusal::Unknown(format!("there is no token {name}; `hourbook token list` shows them")));
     }
     Ok(named.any(|token| token.revoked_at.is_none()).then(|| Draft::plain(EntryKind::Token)))
+}
+
+pub(super) fn rotate_key(state: &State, retired: Option<&Text>, key: &Text) -> Result<Draft, Refusal> {
+    if let Some((_, present)) = state.keys.last_key_value().filter(|(_, present)| Some(*present) != retired) {
+        return Err(Refusal::Conflict(format!("the key in use is {present}; retire that one")));
+    }
+    if retired == Some(key) || state.keys.values().any(|used| used == key) {
+        return Err(Refusal::Conflict(format!("the key {key} was used before; make a new one")));
+    }
+    Ok(Draft::plain(EntryKind::Key))
 }
