@@ -1,15 +1,22 @@
 //! Replays a journal from nothing, decides every entry again and compares. It trusts no view and no server.
 
+mod against;
+
 use std::{
+    collections::BTreeMap,
     fs::File,
     io::{BufRead, BufReader, Read},
+    ops::RangeInclusive,
     path::Path,
 };
 
 use hourbook_core::{amount::Su, command::Request, decide::Decision, entry::Entry, state::State};
-use hourbook_journal::{Frontier, Head, Reader, leaf_hash};
+use hourbook_journal::{Frontier, Hash, Head, Reader, leaf_hash};
 use serde_json::Value;
+use uuid::Uuid;
 
+use self::against::Standing;
+pub use self::against::{Comparison, Finding, Findings};
 use crate::{
     Error, Folder, Options,
     books::Decider,
@@ -17,64 +24,136 @@ use crate::{
     views::{History, Store},
 };
 
-#[derive(Debug)]
+/// What a journal is held to, beyond its own rules.
+#[derive(Default)]
+pub struct Audit {
+    /// From checkpoints that were kept elsewhere. The more there are, the narrower the range that a failure names.
+    pub heads: Vec<Head>,
+    /// Whether to prepare a [`Comparison`], which takes memory for every run.
+    pub compares: bool,
+}
+
 pub struct Verdict {
     /// Entries that were read, and the Merkle root over them.
     pub head: Head,
+    /// Unless the first entry is bad.
+    pub ledger: Option<Uuid>,
     pub failure: Option<Failure>,
+    pub comparison: Option<Comparison>,
 }
 
 #[derive(Debug)]
 pub struct Failure {
-    /// The first bad entry, where one can be named.
+    /// The first bad entry, or the first of the range that holds it, where one can be named.
     pub seq: Option<u64>,
+    /// The last of that range.
+    pub through: Option<u64>,
     pub cause: String,
 }
 
-/// Also holds the lines to the folder's `HEAD`. It changes nothing, and a service may be running.
-pub fn verify_folder(folder: &Folder) -> Result<Verdict, Error> {
-    folder.require_ledger()?;
-    let journal = match Reader::open(&folder.journal()) {
-        Ok(journal) => journal,
-        Err(error) => {
-            return Ok(Verdict { head: head_of(&Frontier::default()), failure: Some(failure(error.into())?) });
-        }
-    };
-    let mut lines = journal.lines(1..=journal.head().size);
-    let mut verdict = verify(|line| Ok(lines.next_line()?.map(|next| line.extend_from_slice(next)).is_some()))?;
-    if verdict.failure.is_none() {
-        let damage = journal.find_damage()?.map(|damage| damage.to_string());
-        let wrong_root = (verdict.head != journal.head()).then(|| format!("HEAD has the root {}", journal.head().root));
-        verdict.failure = damage.or(wrong_root).map(|cause| Failure { seq: None, cause });
+impl Failure {
+    fn at(entries: RangeInclusive<u64>, cause: String) -> Self {
+        Self { seq: Some(*entries.start()), through: Some(*entries.end()), cause }
     }
-    Ok(verdict)
+
+    pub fn somewhere(cause: String) -> Self {
+        Self { seq: None, through: None, cause }
+    }
 }
 
-/// An exported journal, which needs no ledger beside it.
+impl Verdict {
+    /// For a failure that comes before any entry is read.
+    pub fn unread(failure: Failure) -> Self {
+        Self { head: head_of(&Frontier::default()), ledger: None, failure: Some(failure), comparison: None }
+    }
+}
+
+pub fn verify_folder(folder: &Folder) -> Result<Verdict, Error> {
+    Audit::default().folder(folder)
+}
+
 pub fn verify_file(path: &Path) -> Result<Verdict, Error> {
-    let mut file = BufReader::with_capacity(1 << 20, File::open(path).map_err(Error::at(path))?);
-    verify(|line| {
-        let longest = hourbook_journal::MAX_LINE_BYTES as u64 + 1;
-        let read = file.by_ref().take(longest).read_until(b'\n', line).map_err(Error::at(path))?;
-        line.pop_if(|last| *last == b'\n');
-        Ok(read > 0)
-    })
+    Audit::default().file(path)
 }
 
-fn verify(mut read: impl FnMut(&mut Vec<u8>) -> Result<bool, Error> + Send) -> Result<Verdict, Error> {
-    let store = Store::scratch(&std::env::temp_dir(), Options::default().cache_percent)?;
-    let mut decider = Decider { state: State::default(), history: History::default(), store };
-    let mut tree = Frontier::default();
-    let read_and_hash =
-        |line: &mut Vec<u8>| read(line).inspect(|more| more.then(|| tree.push(leaf_hash(line))).unwrap_or(()));
-    let replayed =
-        replay(0, read_and_hash, |entries| entries.into_iter().try_for_each(|entry| check(&mut decider, entry)));
-    let failure = match replayed {
-        Ok(()) if tree.size() == 0 => Some(Failure { seq: Some(1), cause: "the journal is empty".into() }),
-        Ok(()) => None,
-        Err(error) => Some(failure(error)?),
-    };
-    Ok(Verdict { head: head_of(&tree), failure })
+impl Audit {
+    /// Also holds the lines to the folder's `HEAD`. It changes nothing, and a service may be running.
+    pub fn folder(&self, folder: &Folder) -> Result<Verdict, Error> {
+        folder.require_ledger()?;
+        let journal = match Reader::open(&folder.journal()) {
+            Ok(journal) => journal,
+            Err(error) => return failure(error.into()).map(Verdict::unread),
+        };
+        let mut lines = journal.lines(1..=journal.head().size);
+        let mut verdict =
+            self.verify(|line| Ok(lines.next_line()?.map(|next| line.extend_from_slice(next)).is_some()))?;
+        if verdict.failure.is_none() {
+            let damage = journal.find_damage()?.map(|damage| damage.to_string());
+            let wrong_root =
+                (verdict.head != journal.head()).then(|| format!("HEAD has the root {}", journal.head().root));
+            verdict.failure = damage.or(wrong_root).map(Failure::somewhere);
+        }
+        Ok(verdict)
+    }
+
+    /// An exported journal, which needs no ledger beside it.
+    pub fn file(&self, path: &Path) -> Result<Verdict, Error> {
+        let mut file = BufReader::with_capacity(1 << 20, File::open(path).map_err(Error::at(path))?);
+        self.verify(|line| {
+            let longest = hourbook_journal::MAX_LINE_BYTES as u64 + 1;
+            let read = file.by_ref().take(longest).read_until(b'\n', line).map_err(Error::at(path))?;
+            line.pop_if(|last| *last == b'\n');
+            Ok(read > 0)
+        })
+    }
+
+    fn verify(&self, mut read: impl FnMut(&mut Vec<u8>) -> Result<bool, Error> + Send) -> Result<Verdict, Error> {
+        let store = Store::scratch(&std::env::temp_dir(), Options::default().cache_percent)?;
+        let mut decider = Decider { state: State::default(), history: History::default(), store };
+        let (mut tree, mut standing) = (Frontier::default(), self.compares.then(Standing::default));
+        let mut roots: BTreeMap<u64, Option<Hash>> = self.heads.iter().map(|head| (head.size, None)).collect();
+        roots.insert(0, Some(tree.root()));
+        let read_and_hash = |line: &mut Vec<u8>| {
+            let more = read(line)?;
+            if more {
+                tree.push(leaf_hash(line));
+                roots.entry(tree.size()).and_modify(|root| *root = Some(tree.root()));
+            }
+            Ok(more)
+        };
+        let replayed = replay(0, read_and_hash, |entries| {
+            entries.iter().try_for_each(|entry| {
+                standing.iter_mut().for_each(|standing| standing.follow(entry));
+                check(&mut decider, entry)
+            })
+        });
+        let of_rules = match replayed {
+            Ok(()) if tree.size() == 0 => Some(Failure::at(1..=1, "the journal is empty".into())),
+            Ok(()) => None,
+            Err(error) => Some(failure(error)?),
+        };
+        // A rule names one entry, which says more than any range that holds it.
+        let is_earlier = |range: &Failure| of_rules.as_ref().is_none_or(|rule| range.through < rule.seq);
+        let failure = self.first_unmet(&roots, tree.size()).filter(is_earlier).or(of_rules);
+        let ledger = (decider.state.seq > 0).then_some(decider.state.ledger);
+        let comparison = standing.map(|standing| Comparison::new(decider, standing));
+        Ok(Verdict { head: head_of(&tree), ledger, failure, comparison })
+    }
+
+    /// `roots` has those that the journal gave, by size.
+    fn first_unmet(&self, roots: &BTreeMap<u64, Option<Hash>>, entries: u64) -> Option<Failure> {
+        let unmet = self.heads.iter().filter(|head| roots[&head.size] != Some(head.root));
+        let Head { size, root } = *unmet.min_by_key(|head| head.size)?;
+        let Some(found) = roots[&size] else {
+            let cause = format!("the journal was cut short: the checkpoint has {size} entries, and it has {entries}");
+            return Some(Failure::at(entries + 1..=size, cause));
+        };
+        let vouched = roots.range(..size).next_back().map_or(0, |(size, _)| *size);
+        let cause = format!(
+            "they are not what the checkpoint was signed over: the root of {size} entries should be {root}, and is {found}"
+        );
+        Some(Failure::at(vouched + 1..=size, cause))
+    }
 }
 
 fn head_of(tree: &Frontier) -> Head {
@@ -84,13 +163,13 @@ fn head_of(tree: &Frontier) -> Head {
 /// What is wrong with the journal is a verdict; what is wrong with this machine stays an error.
 fn failure(error: Error) -> Result<Failure, Error> {
     match error {
-        Error::Unreadable { seq, cause } => Ok(Failure { seq: Some(seq), cause }),
-        Error::Journal(damage) if damage.is_damage() => Ok(Failure { seq: None, cause: damage.to_string() }),
+        Error::Unreadable { seq, cause } => Ok(Failure::at(seq..=seq, cause)),
+        Error::Journal(damage) if damage.is_damage() => Ok(Failure::somewhere(damage.to_string())),
         other => Err(other),
     }
 }
 
-fn check(decider: &mut Decider, found: Entry) -> Result<(), Error> {
+fn check(decider: &mut Decider, found: &Entry) -> Result<(), Error> {
     let wrong = |cause: String| Err(Error::Unreadable { seq: found.seq, cause });
     let sum: Su = found.postings.iter().map(|posting| posting.amount).sum();
     if !sum.is_zero() {
@@ -98,10 +177,10 @@ fn check(decider: &mut Decider, found: Entry) -> Result<(), Error> {
     }
     let request = Request { actor: found.actor.clone(), source: found.source.clone(), command: found.facts.clone() };
     match decider.step(&request, found.recorded_at)? {
-        Ok(Decision::Append(expected)) if expected == found => Ok(()),
+        Ok(Decision::Append(expected)) if expected == *found => Ok(()),
         Ok(Decision::Append(expected)) => {
             let json = |entry| serde_json::to_value(entry).unwrap_or_default();
-            wrong(first_difference("entry", &json(&expected), &json(&found)))
+            wrong(first_difference("entry", &json(&expected), &json(found)))
         }
         Ok(_) => wrong("it repeats what the journal already holds, so the rules give no entry".into()),
         Err(refusal) => wrong(format!("the rules refuse it: {refusal}")),

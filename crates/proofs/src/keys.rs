@@ -36,7 +36,10 @@ impl SigningKey {
 
         let (secret, verifier) = text.trim().split_once('\n').ok_or(Error::NotASigningKey)?;
         let signer = StandardSigner::new(secret).map_err(|_| Error::NotASigningKey)?;
-        StandardVerifier::new(verifier).ok().filter(|half| half.key_id() == signer.key_id()).ok_or(Error::NotASigningKey)?;
+        StandardVerifier::new(verifier)
+            .ok()
+            .filter(|half| half.key_id() == signer.key_id())
+            .ok_or(Error::NotASigningKey)?;
         Ok(Self { signer, secret: secret.into(), verifier: verifier.into() })
     }
 }

@@ -73,6 +73,14 @@ const PERMISSIONS: &[(&str, &str, Audience)] = &[
     ("GET", "/v1/general-ledger", BOOKKEEPERS),
     ("GET", "/v1/invoices", BOOKKEEPERS),
     ("GET", "/v1/invoices/{number}", BOOKKEEPERS),
+    ("GET", "/v1/audit/checkpoint", RESEARCHERS_TOO),
+    ("GET", "/v1/audit/checkpoints", RESEARCHERS_TOO),
+    ("GET", "/v1/audit/keys", RESEARCHERS_TOO),
+    ("POST", "/v1/audit/keys", only(&[Admin])),
+    ("GET", "/v1/audit/consistency/{seq}", RESEARCHERS_TOO),
+    // It shows a whole entry, which not every role may read.
+    ("GET", "/v1/audit/inclusion/{seq}", Audience { researchers: true, ..BOOKKEEPERS }),
+    ("GET", "/v1/audit/report", BOOKKEEPERS),
     ("GET", "/v1/rejections", BOOKKEEPERS),
     ("GET", "/v1/tokens", only(&[Admin, Auditor])),
     ("POST", "/v1/accounts/{name}/purchases", only(&[Admin, Finance])),
@@ -117,7 +125,7 @@ impl Audience {
             Some(role) => Err(format!("this needs the role {}, and the token's is {role}", self.either_role())),
             None => Err(format!(
                 "this needs a token in HOURBOOK_TOKEN with the role {}; without one, {} may use balance, jobs, quote, \
-                 explain and why",
+                 explain, why, statement and audit prove",
                 self.either_role(),
                 caller.actor
             )),

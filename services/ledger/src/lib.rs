@@ -2,6 +2,7 @@
 
 mod access;
 mod bulk;
+mod checkpoints;
 pub mod cli;
 mod config;
 mod demo;

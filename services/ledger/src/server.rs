@@ -18,6 +18,7 @@ use tokio::{
 };
 
 use crate::{
+    checkpoints,
     http::{self, LocalPeer},
     kafka::Feed,
     local::Socket,
@@ -25,6 +26,7 @@ use crate::{
 };
 
 const CLOCK_TICK: Duration = Duration::from_secs(60);
+const CHECKPOINT_EVERY: Duration = Duration::from_secs(3_600);
 /// For requests under way, and for the feed's last batch.
 const STOP_PATIENCE: Duration = Duration::from_secs(4);
 
@@ -66,6 +68,7 @@ impl Server {
         self.tasks.spawn(async { _ = serving.await });
         self.socket.publish(self.service.engine.folder())?;
         self.runtime.spawn(keep_clock(self.service.clone()));
+        self.runtime.spawn(keep_checkpoints(self.service.clone()));
         Ok(address)
     }
 
@@ -128,5 +131,20 @@ async fn keep_clock(service: Arc<Service>) {
             Err(error) => tracing::error!(%error, "settling failed, and will be tried again"),
         }
         service.engine.save_soon();
+    }
+}
+
+/// At the start and each hour. It also makes up for a close that was cut short before its checkpoint.
+async fn keep_checkpoints(service: Arc<Service>) {
+    let mut ticks = tokio::time::interval(CHECKPOINT_EVERY);
+    loop {
+        ticks.tick().await;
+        if service.is_stopping() {
+            return;
+        }
+        let keep = || checkpoints::keep_closes(&service).and_then(|()| checkpoints::keep_latest(&service));
+        if let Err(error) = tokio::task::block_in_place(keep) {
+            tracing::error!(%error, "no checkpoint was kept, and it will be tried again in an hour");
+        }
     }
 }

@@ -26,6 +26,8 @@ pub struct Service {
     pub import_turns: Arc<Semaphore>,
     pub upload_places: Semaphore,
     pub ranks: RankCache,
+    /// Held while the signing key is read, made or replaced.
+    pub key_turn: Mutex<()>,
     stopping: AtomicBool,
 }
 
@@ -45,6 +47,7 @@ impl Service {
             import_turns: Arc::new(Semaphore::new(MOST_IMPORTS_AT_ONCE)),
             upload_places: Semaphore::new(MOST_UPLOADS),
             ranks: RankCache::default(),
+            key_turn: Mutex::default(),
             stopping: AtomicBool::new(false),
         }))
     }

@@ -11,7 +11,7 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::{Done, Globals, files::read_policy, output::show};
-use crate::access;
+use crate::{access, checkpoints};
 
 /// Make a new ledger
 #[derive(Args)]
@@ -43,5 +43,6 @@ pub fn begin(folder: &Folder, policy: Policy) -> anyhow::Result<Uuid> {
     let command = Command::Begin { ledger, timezone: policy.timezone.clone(), policy: Arc::new(policy) };
     let actor = access::login_name(uzers::get_effective_uid());
     folder.init(&Request { actor, source: None, command }, &Options::default())?;
+    checkpoints::make_first_key(folder, ledger)?;
     Ok(ledger)
 }

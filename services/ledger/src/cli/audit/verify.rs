@@ -1,0 +1,132 @@
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Context;
+use clap::Args;
+use hourbook_api::entries::ROOT_HEADER;
+use hourbook_engine::audit::{Audit, Failure, Verdict};
+use hourbook_proofs::Checkpoint;
+use serde_json::json;
+
+use super::{
+    against::{Against, Compared},
+    saved,
+};
+use crate::cli::{
+    Done, Exit, Globals, Session,
+    output::{Format, grouped, show},
+};
+
+/// Check hashes, sequence and sums, and decide every entry again
+#[derive(Args)]
+#[command(after_help = "Example:
+  hourbook export --format journal > journal.jsonl
+  hourbook audit verify --journal journal.jsonl --checkpoint march.note --key ledger.key --against sacct.txt")]
+pub struct Verify {
+    /// An exported journal, which needs no ledger beside it; - is standard input
+    #[arg(long, value_name = "FILE")]
+    journal: Option<PathBuf>,
+    /// A checkpoint saved earlier; the more are given, the more narrowly a change is placed
+    #[arg(long, value_name = "FILE", num_args = 1.., requires = "key")]
+    checkpoint: Vec<PathBuf>,
+    /// The key that signed it, or a file of keys; give it as often as needed
+    #[arg(long, value_name = "KEY", requires = "checkpoint")]
+    key: Vec<String>,
+    #[command(flatten)]
+    against: Against,
+}
+
+impl Verify {
+    pub fn run(self, globals: &Globals) -> Done {
+        let checkpoints = match self.checkpoints()? {
+            Ok(checkpoints) => checkpoints,
+            Err(cause) => return report(globals.output, Verdict::unread(Failure::somewhere(cause)), None, None),
+        };
+        let heads = checkpoints.iter().map(|checkpoint| checkpoint.head).collect();
+        let audit = Audit { heads, compares: self.against.is_wanted()? };
+        let mut verdict = match &self.journal {
+            Some(path) if path == Path::new("-") => audit.file(Path::new("/dev/stdin"))?,
+            Some(path) => audit.file(path)?,
+            None if globals.server()?.is_some() => verify_served(&audit, globals)?,
+            None => audit.folder(&globals.folder(None)?)?,
+        };
+        if let Some(origin) = verdict.ledger.map(Checkpoint::origin_of)
+            && let Some(other) = checkpoints.iter().find(|checkpoint| checkpoint.origin != origin)
+        {
+            let cause = format!("the checkpoint is of the ledger {}, and the journal of {origin}", other.origin);
+            verdict.failure = Some(Failure { seq: Some(1), through: Some(1), cause });
+        }
+        let comparison = verdict.comparison.take().filter(|_| verdict.failure.is_none());
+        let compared = comparison.map(|comparison| self.against.compare(comparison)).transpose()?;
+        report(globals.output, verdict, audit.heads.iter().map(|head| head.size).max(), compared)
+    }
+
+    fn checkpoints(&self) -> anyhow::Result<Result<Vec<Checkpoint>, String>> {
+        if self.checkpoint.is_empty() {
+            return Ok(Ok(Vec::new()));
+        }
+        let keys = saved::keys(&self.key)?;
+        self.checkpoint.iter().map(|path| saved::checkpoint(path, &keys)).collect()
+    }
+}
+
+fn verify_served(audit: &Audit, globals: &Globals) -> anyhow::Result<Verdict> {
+    let (copy, mut stated_root) = (tempfile::NamedTempFile::new()?, String::new());
+    Session::run(globals, |session| {
+        let mut export = session.client.download(&["export"], &[("format", "journal")])?;
+        io::copy(&mut export, &mut copy.as_file()).context("the export broke off, and is not whole")?;
+        stated_root = export.headers().get(ROOT_HEADER).and_then(|root| root.to_str().ok()).unwrap_or_default().into();
+        Ok(Exit::Success)
+    })?;
+    let mut verdict = audit.file(copy.path())?;
+    if verdict.head.root.to_string() != stated_root {
+        verdict.failure.get_or_insert(Failure::somewhere(format!("the server states the root {stated_root}")));
+    }
+    Ok(verdict)
+}
+
+/// `signed` is the size of the latest checkpoint that was given.
+fn report(format: Format, verdict: Verdict, signed: Option<u64>, compared: Option<Compared>) -> Done {
+    let Verdict { head, failure, .. } = verdict;
+    let (first, last) = failure.as_ref().map_or((None, None), |failure| (failure.seq, failure.through));
+    let is_sound = failure.is_none();
+    let cause = failure.map(|failure| failure.cause).or_else(|| compared.as_ref()?.failure());
+    let result = json!({
+        "ok": cause.is_none(),
+        "entries": first.map_or(head.size, |first_bad| first_bad - 1),
+        "root": is_sound.then(|| head.root.to_string()),
+        "failed_entry": first,
+        "failure": cause,
+        "failed_through": last,
+        "signed_entries": signed.filter(|_| is_sound),
+        "against": compared,
+    });
+    let count = |entries: u64| grouped(&entries.to_string());
+    show(format, &result, || {
+        let mut lines = Vec::new();
+        if is_sound {
+            lines.push(format!("All {} entries are sound, each decided again.", count(head.size)));
+            lines.push(format!("Merkle root: {}", head.root));
+            lines.extend(signed.map(|size| match head.size - size {
+                0 => "They are the entries that the checkpoint was signed over.".into(),
+                later => {
+                    format!("The checkpoint was signed over the first {}; {} came later.", count(size), count(later))
+                }
+            }));
+        }
+        lines.extend(compared.as_ref().map(Compared::for_people));
+        lines.extend(cause.as_ref().map(|cause| match first.zip(last) {
+            Some((first, last)) if first < last => format!("The audit FAILED in entries {first} to {last}: {cause}"),
+            Some((first, _)) => format!("The audit FAILED at entry {first}: {cause}"),
+            None => format!("The audit FAILED: {cause}"),
+        }));
+        lines.join("\n")
+    })?;
+    Ok(match compared {
+        _ if cause.is_some() => Exit::Failure,
+        Some(compared) if compared.unreadable > 0 => Exit::RowsRejected,
+        _ => Exit::Success,
+    })
+}
