@@ -1,6 +1,9 @@
 //! An account's statement: the postings booked in a period, between its opening and its closing balance.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -84,11 +87,18 @@ pub struct Statements {
     days: Range<Day>,
     names: Vec<AccountName>,
     sheets: BTreeMap<AccountName, Sheet>,
+    /// Names whose sheets have passed to another.
+    given_up: BTreeSet<AccountName>,
 }
 
 impl Statements {
     pub fn new(state: &State, name: &AccountName, days: Range<Day>) -> Self {
-        Self { days, names: state.names_of(state.resolve(name)).cloned().collect(), sheets: BTreeMap::new() }
+        Self {
+            days,
+            names: state.names_of(state.resolve(name)).cloned().collect(),
+            sheets: BTreeMap::new(),
+            given_up: BTreeSet::new(),
+        }
     }
 
     /// An entry that has none of them can be passed over.
@@ -105,9 +115,10 @@ impl Statements {
         for name in &self.names {
             let posting =
                 entry.postings.iter().find(|posting| matches!(&posting.book, Book::Account(its) if its == name));
-            // A run under an old name posts to the present one, and opens no second book.
-            let opens = entry.runs().next().is_none() && entry.accounts().any(|its| its == name);
-            if posting.is_none() && !(opens && entry.kind != EntryKind::Succession && entry.mends().is_empty()) {
+            let is_named = entry.accounts().any(|its| its == name)
+                || matches!(&entry.facts, Command::ImportTree(tree) if tree.contains_key(name));
+            // A run may still give an old name, and posts to the present one.
+            if posting.is_none() && (!is_named || self.given_up.contains(name)) {
                 continue;
             }
             let sheet = self.sheets.entry(name.clone()).or_default();
@@ -122,14 +133,15 @@ impl Statements {
         }
     }
 
-    /// A new name takes over the old one's past. A merge into an account with a past of its own is a transfer.
+    /// A new name takes over the old one's past. Joining an account that exists is a transfer.
     pub fn follow_rename(&mut self, entry: &Entry) -> bool {
         let Command::Rename(from, order) = &entry.facts else { return false };
-        let is_new = |sheet: &Sheet| sheet.opening.is_zero() && sheet.lines.is_empty();
-        let is_plain = self.names.contains(from) && self.sheets.get(&order.to).is_none_or(is_new);
+        let is_plain = self.names.contains(from) && !self.has(&order.to);
         if is_plain {
             let sheet = self.sheets.remove(from).unwrap_or_default();
             self.sheets.insert(order.to.clone(), sheet);
+            self.given_up.remove(&order.to);
+            self.given_up.insert(from.clone());
         }
         is_plain
     }

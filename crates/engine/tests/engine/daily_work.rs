@@ -26,7 +26,7 @@ use crate::{
 const LAST_DAY: i64 = 800;
 
 /// A story among a campus's reports, and what those cost in millionths.
-fn told(seed: u8) -> (Story, i64) {
+pub fn told(seed: u8) -> (Story, i64) {
     let mut runner = TestRunner::new_with_rng(Config::default(), TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]));
     let mut campus = campus().new_tree(&mut runner).unwrap().current();
     campus.deposits.clear();
@@ -57,7 +57,12 @@ fn ordered(steps: &[Step], order: u64, dice: &mut Dice) -> Vec<usize> {
 }
 
 /// Returns the ledger, settled on the last day, and every request that may be made again.
-fn deliver(story: &Story, seed: u8, order: u64, mut after: impl FnMut(&mut Ledger, Settle)) -> (Ledger, Vec<Request>) {
+pub fn deliver(
+    story: &Story,
+    seed: u8,
+    order: u64,
+    mut after: impl FnMut(&mut Ledger, Settle),
+) -> (Ledger, Vec<Request>) {
     let (mut dice, steps) = (Dice(u64::from(seed) << 8 | order), &story.steps);
     let (mut ledger, mut today) = (Ledger::with(Uuid::nil(), 100), PRESENT_DAY);
     let (mut seqs, mut repeatable) = (vec![0; steps.len()], Vec::<Request>::new());

@@ -11,5 +11,6 @@ mod queries;
 mod recovery;
 mod rehearsal;
 mod shift;
+mod statements;
 mod story;
 mod writing;

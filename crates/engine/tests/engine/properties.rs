@@ -27,7 +27,7 @@ use crate::{
 const LAST_DAY: i64 = 1_000;
 
 #[derive(Debug, Clone)]
-struct Delivery {
+pub struct Delivery {
     campus: Campus,
     /// Places among the campus's requests: each at least once.
     order: Vec<usize>,
@@ -36,7 +36,7 @@ struct Delivery {
     cache_percent: u16,
 }
 
-fn for_all(seed: u8, cases: u32, test: impl Fn(&Delivery)) {
+pub fn for_all(seed: u8, cases: u32, test: impl Fn(&Delivery)) {
     let deliveries = campus().prop_flat_map(|campus| {
         let count = campus.tell().1.len();
         let order = vec(0..count, 0..count).prop_map(move |again| (0..count).chain(again).collect::<Vec<_>>());
@@ -56,7 +56,7 @@ fn for_all(seed: u8, cases: u32, test: impl Fn(&Delivery)) {
 
 impl Delivery {
     /// Calls `after` when each batch is in, and last when everything is settled on the last day.
-    fn deliver(&self, mut after: impl FnMut(&mut Ledger, Settle)) -> Ledger {
+    pub fn deliver(&self, mut after: impl FnMut(&mut Ledger, Settle)) -> Ledger {
         let mut ledger = Ledger::with(Uuid::nil(), self.cache_percent);
         ledger.take(LABS.map(|lab| open(lab, "2026-01-30")));
         let requests = self.campus.tell().1;
