@@ -12,7 +12,7 @@ use crate::{
     amount::Su,
     calendar::Day,
     command::Command,
-    entry::{Book, Centre, Effect, Entry, EntryKind},
+    entry::{Book, Centre, Effect, Entry},
     months::Month,
     name::{AccountName, Text},
     runs::Status,
@@ -152,7 +152,8 @@ impl Statements {
 
     pub fn finish(mut self, name: &AccountName) -> Statement {
         let Sheet { opening, lines } = self.sheets.remove(name).unwrap_or_default();
-        let items = Vec::from_iter(lines.into_iter().map(|(subject, (runs, amount))| Line { subject, runs, amount }));
+        let lines = lines.into_iter().map(|(subject, (runs, amount))| Line { subject, runs, amount });
+        let items = Vec::from_iter(lines.filter(|line| !line.amount.is_zero()));
         let sum = |section| items.iter().filter(|line| line.subject.section == section).map(|line| line.amount).sum();
         Statement {
             account: name.clone(),
@@ -191,8 +192,9 @@ fn subject(entry: &Entry, name: &AccountName, effective: Day, booked: Day) -> Su
     let (section, description) = describe(entry, name);
     let run = entry.runs().map(|(run, _)| run).chain(entry.report()).next();
     let (user, partition) = run.map_or((None, None), |run| (run.user.clone(), run.partition.clone()));
-    // There may be thousands of these.
-    let is_summed = matches!(section, Section::Charges | Section::Refunds);
+    // There may be thousands of the first two, and settling posts a grant or a lapse in several corrections.
+    let is_summed =
+        matches!(section, Section::Charges | Section::Refunds) || matches!(entry.facts, Command::Settle { .. });
     let (day, seq) = ((section != Section::Charges).then_some(booked), (!is_summed).then_some(entry.seq));
     if effective == booked {
         return Subject { section, day, entry: seq, description, user, partition };
@@ -228,7 +230,6 @@ fn describe(entry: &Entry, name: &AccountName) -> (Section, String) {
             order.fund.as_ref().map(|fund| format!("fund {fund}")),
             order.order.as_ref().map(|number| format!("order {number}")),
         ],
-        (_, Some(Effect::Settled(settlement))) => vec![settlement.mends.map(|seq| format!("correcting entry {seq}"))],
         _ => Vec::new(),
     };
     let details = Vec::from_iter(details.into_iter().flatten()).join(", ");
