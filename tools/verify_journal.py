@@ -1,0 +1,188 @@
+#!/usr/bin/env python3
+"""Verifies an exported Hourbook journal by docs/journal-format.md, sharing no code with Hourbook.
+
+    verify_journal.py JOURNAL CHECKPOINT KEYS
+
+It checks the signature, the root, the sequence, the sums, that no run is booked twice, and every charge's price.
+It prints each book's balance as JSON. It needs Python 3.11 and `cryptography`.
+"""
+
+import json
+import sys
+from base64 import b64decode
+from collections import defaultdict
+from datetime import datetime
+from decimal import Decimal, getcontext
+from fractions import Fraction
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+Json = dict[str, Any]
+
+
+def require(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise ValueError(otherwise)
+
+
+def open_checkpoint(note: str, keys: list[str]) -> tuple[str, int, bytes]:
+    """The origin, size and root of a note that one of the keys has signed."""
+    body, _, signatures = note.strip().partition("\n\n")
+    signed = False
+    for key in keys:
+        name, _, encoded = key.split("+", 2)
+        public = b64decode(encoded)
+        key_id = sha256(f"{name}\n".encode() + public).digest()[:4]
+        for _, signer, encoded in (line.split(" ") for line in signatures.split("\n")):
+            signature = b64decode(encoded)
+            if (signer, signature[:4], public[0]) == (name, key_id, 1):
+                try:
+                    Ed25519PublicKey.from_public_bytes(public[1:]).verify(signature[4:], f"{body}\n".encode())
+                except InvalidSignature:
+                    raise ValueError("its signature is wrong") from None
+                signed = True
+    require(signed, "it has no signature by any of the keys")
+    origin, size, root = body.split("\n")[:3]
+    return origin, int(size), b64decode(root)
+
+
+def root_of(leaves: list[bytes]) -> bytes:
+    if len(leaves) <= 1:
+        return leaves[0] if leaves else sha256().digest()
+    split = 1 << (len(leaves) - 1).bit_length() - 1
+    return sha256(b"\1" + root_of(leaves[:split]) + root_of(leaves[split:])).digest()
+
+
+def price(policy: Json, run: Json, day: str) -> Decimal:
+    waived = [state.upper() for state in policy.get("waived_states", [])]
+    if day < policy.get("charging_starts", "") or run.get("state", "").upper() in waived:
+        return Decimal(0)
+    gpus = dict(run.get("gpu_types", {}))
+    gpus["untyped"] = gpus.get("untyped", 0) + run.get("gpus", 0) - sum(gpus.values())
+    where = {
+        "partitions": run.get("partition", "").split(",")[0].strip().lower(),
+        "qos": run.get("qos"),
+        "clusters": run["cluster"],
+    }
+    for rate in policy["rates"]:
+        by_type = rate.get("gpu_types", {})
+        fits_gpus = "gpu" in rate or not by_type or all(kind in by_type for kind in gpus if gpus[kind])
+        if fits_gpus and all(key not in rate or name in map(str.lower, rate[key]) for key, name in where.items()):
+            break
+    else:
+        raise ValueError("it charges a run that no rate fits")
+    counts = {
+        "core": run["cpus"],
+        "node": run.get("nodes", 0),
+        "memory_gib": Fraction(run.get("memory_mib", 0), 1024),
+        "billing": run.get("billing", 0),
+    }
+    hourly = sum(Fraction(rate.get(unit, 0)) * count for unit, count in counts.items())
+    hourly += sum(Fraction(by_type.get(kind, rate.get("gpu", 0))) * count for kind, count in gpus.items())
+    factor = Fraction(rate.get("factor", 1)) * Fraction(policy.get("qos_factors", {}).get(run.get("qos"), 1))
+    return Decimal(round(hourly * factor * run["elapsed_seconds"] / 3600 * 10**6)) / 10**6
+
+
+class Ledger:
+    def __init__(self, begin: Json) -> None:
+        self.origin = f"hourbook/{begin['ledger']}"
+        self.zone = ZoneInfo(begin["timezone"])
+        self.policies: list[tuple[str, int, Json]] = [("", 1, begin["policy"])]
+        self.books: dict[str, Decimal] = defaultdict(Decimal)
+        self.runs: dict[tuple[str, str, str], tuple[int, Json]] = {}
+        self.successors: dict[str, str] = {}
+
+    def take(self, entry: Json) -> None:
+        asked: Json = entry["facts"] if isinstance(entry["facts"], dict) else {entry["facts"]: None}
+        ((command, facts),) = asked.items()
+        effect = entry.get("effect", {})
+        posted = {posting["book"]: Decimal(posting["amount"]) for posting in entry["postings"]}
+        require(len(posted) == len(entry["postings"]), "it posts to a book twice")
+        require(sum(posted.values()) == 0, f"its postings should sum to 0, and sum to {sum(posted.values())}")
+        for book, amount in posted.items():
+            self.books[book] += amount
+        if command == "set_policy":
+            self.policies.append((effect["policy"]["from"], entry["seq"], facts["policy"]))
+        elif command in ("rename", "merge"):
+            old, new = facts[0], facts[1]["to"]
+            self.successors = {name: new if to == old else to for name, to in self.successors.items() if name != new}
+            self.successors[old] = new
+        elif "runs" in effect:
+            due = {book: amount for book, amount in self.book_runs(entry["seq"], facts, effect["runs"]) if amount}
+            require(due == posted, f"its postings should be {due}, and are {posted}")
+        else:
+            require("centre:used" not in posted, "it charges for no run")
+
+    def book_runs(self, seq: int, facts: Json, runs: Json) -> list[tuple[str, Decimal]]:
+        """Gives the postings that its mends and bookings call for."""
+        due: dict[str, Decimal] = defaultdict(Decimal)
+        mended = []
+        for mend in runs.get("mends", []):
+            booked_at, booking = self.runs.pop((facts["cluster"], mend["run"]["job"], mend["run"]["submit"]), (0, {}))
+            is_same = all(booking.get(field) == mend[field] for field in ("status", "day", "amount"))
+            require(booked_at == mend["seq"] and is_same, "it mends a booking that does not stand")
+            if mend["status"] == "charged":
+                due[self.book_of(mend)] += Decimal(mend["amount"])
+                mended.append((booking["day"], booking["amount"], booking["policy"]))
+        for booking in runs["booked"]:
+            run, day = booking.get("run", facts), booking["day"]
+            key = (run["cluster"], str(run.get("job", run.get("shown"))), run["submit"])
+            require(key not in self.runs, "it books a run that is booked already")
+            self.runs[key] = (seq, booking)
+            started = str(datetime.fromisoformat(run["start"]).astimezone(self.zone).date())
+            require(day == started, f"its day should be {started}, and is {day}")
+            if booking["status"] == "charged":
+                amount = Decimal(booking["amount"])
+                due[self.book_of(run)] -= amount
+                if (day, booking["amount"], booking["policy"]) not in mended:
+                    _, _, policy = max(version for version in self.policies if version[0] <= day)
+                    cost = price(policy, run, day)
+                    require(cost == amount, f"its price should be {cost:f}, and is {amount}")
+        return [*due.items(), ("centre:used", -sum(due.values(), Decimal(0)))]
+
+    def book_of(self, run: Json) -> str:
+        name = run.get("account", "(none)")
+        return f"account:{self.successors.get(name, name)}"
+
+
+def verify(journal: Path, checkpoint: Path, keys: Path) -> Json:
+    place = "the checkpoint"
+    try:
+        origin, size, root = open_checkpoint(checkpoint.read_text("utf-8-sig"), keys.read_text("utf-8-sig").split())
+        leaves = []
+        with journal.open("rb") as lines:
+            for seq, line in enumerate(lines, 1):
+                place, entry = f"entry {seq}", json.loads(line)
+                require(entry["v"] == 1, f"it has format {entry['v']}, and this verifier knows only 1")
+                require(entry["seq"] == seq, f"entry {entry['seq']} stands in its place")
+                if seq == 1:
+                    ledger = Ledger(entry["facts"]["begin"])
+                    require(ledger.origin == origin, f"it begins {ledger.origin}, and the checkpoint is of {origin}")
+                ledger.take(entry)
+                leaves.append(sha256(b"\0" + line.removesuffix(b"\n")).digest())
+        place = f"entries {len(leaves) + 1} to {size}"
+        require(len(leaves) >= max(size, 1), "they are missing")
+        place, found = f"entries 1 to {size}", root_of(leaves[:size])
+        require(found == root, f"their root should be {root.hex()}, and is {found.hex()}")
+    except ValueError as cause:
+        sys.exit(f"FAILED at {place}: {cause}")
+    except (ArithmeticError, AttributeError, LookupError, TypeError) as cause:
+        sys.exit(f"FAILED at {place}: it is malformed ({cause!r})")
+    books = {book: f"{amount.normalize():f}" for book, amount in sorted(ledger.books.items())}
+    return {"entries": len(leaves), "signed_entries": size, "root": root_of(leaves).hex(), "books": books}
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 4:
+        sys.exit(__doc__)
+    # Sums of amounts outgrow the default of 28 digits.
+    getcontext().prec = 60
+    try:
+        print(json.dumps(verify(*map(Path, sys.argv[1:])), indent=2))
+    except OSError as error:
+        sys.exit(str(error))
