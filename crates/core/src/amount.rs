@@ -72,7 +72,7 @@ fn millionths(decimal: Decimal) -> i128 {
 }
 
 /// The denominator is positive.
-fn divide_half_even(numerator: i128, denominator: i128) -> i128 {
+pub(crate) fn divide_half_even(numerator: i128, denominator: i128) -> i128 {
     let (quotient, remainder) = (numerator.div_euclid(denominator), numerator.rem_euclid(denominator));
     let rounds_up = match remainder.cmp(&(denominator - remainder)) {
         std::cmp::Ordering::Less => false,
@@ -218,7 +218,7 @@ impl fmt::Display for Figure {
 spelt!(Figure, "a decimal from 0 to 10^12, such as 32 or 0.95");
 
 /// An ISO 4217 code.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
 pub struct Currency([u8; 3]);
 
 impl Default for Currency {

@@ -1,10 +1,15 @@
 //! The one fold over an account's deposits and daily charges. Every balance, grant and lapse is read from it.
 
 mod arrivals;
+mod trail;
 
 use std::collections::BTreeMap;
 
-use self::arrivals::{Arrival, arrivals, cycle};
+pub(crate) use self::trail::Step;
+use self::{
+    arrivals::{Arrival, arrivals, cycle},
+    trail::Trail,
+};
 use crate::{
     account::{Account, Closing, Fate, Merged, Registration, Withdrawal},
     amount::Su,
@@ -43,9 +48,19 @@ pub struct Fold {
     pub movements: BTreeMap<Movement, Su>,
     /// The lot whose use decides the next bin.
     period_lot: Option<LotId>,
+    trail: Trail,
 }
 
 pub fn fold(account: &Account, timeline: &Timeline, horizon: Horizon) -> Fold {
+    fold_onto(Trail::default(), account, timeline, horizon)
+}
+
+/// All that the fold does up to the end of `last`. The steps of each lot are in order.
+pub(crate) fn steps(account: &Account, timeline: &Timeline, last: Day) -> Vec<(Day, Step)> {
+    fold_onto(Trail::kept(), account, timeline, Horizon::EndOf(last)).trail.into_steps()
+}
+
+fn fold_onto(trail: Trail, account: &Account, timeline: &Timeline, horizon: Horizon) -> Fold {
     let last = horizon.day();
     let first_charged = account.moved_in.as_ref().map_or(Day::FIRST, |moved| moved.day);
     let cycle = cycle(account, timeline, last);
@@ -58,7 +73,7 @@ pub fn fold(account: &Account, timeline: &Timeline, horizon: Horizon) -> Fold {
     days.extend(timeline.versions().iter().map(|version| version.from));
     days.extend(account.withdrawals.iter().map(|taken| taken.day).chain(account.closing.map(|closing| closing.day)));
     days.push(first_charged);
-    let mut fold = Fold::default();
+    let mut fold = Fold { trail, ..Fold::default() };
     let mut inherited = Vec::new();
     for merged in &account.merged {
         let earlier = fold.take_history(merged, timeline, horizon);
@@ -85,6 +100,7 @@ pub fn fold(account: &Account, timeline: &Timeline, horizon: Horizon) -> Fold {
         }
         for (merged, earlier) in inherited.extract_if(.., |(merged, _)| merged.day == day) {
             fold.overdraft += earlier.overdraft;
+            fold.trail.inherit_debts(earlier.trail);
             fold.lots.extend(earlier.lots.into_iter().map(|lot| Lot { id: lot.id.merged_by(merged.seq), ..lot }));
         }
         account.withdrawals.iter().filter(|taken| taken.day == day).for_each(|taken| fold.withdraw(taken));
@@ -126,17 +142,23 @@ impl Fold {
         self.movements.insert(Movement { day, event, lot: lot.id, kind: lot.kind }, amount);
     }
 
+    fn end(&mut self, day: Day, event: LotEvent, lot: &Lot) {
+        self.record(day, event, lot, lot.left);
+        self.trail.note(day, || Step::Ended { lot: lot.id, amount: lot.left, is_repaid: event == LotEvent::Repayment });
+    }
+
     /// Folds a merged account up to its last morning. Its movements are this account's to settle.
     fn take_history(&mut self, merged: &Merged, timeline: &Timeline, horizon: Horizon) -> Self {
         let until = if horizon.day() < merged.day { horizon } else { Horizon::StartOf(merged.day) };
-        let earlier = fold(&merged.account, timeline, until);
+        let mut earlier = fold_onto(self.trail.like(), &merged.account, timeline, until);
+        self.trail.take_steps(&mut earlier.trail, merged.seq);
         self.movements.extend(earlier.movements.iter().map(|(movement, su)| (movement.merged_by(merged.seq), *su)));
         earlier
     }
 
     fn lapse(&mut self, day: Day) {
         for lot in self.lots.extract_if(.., |lot| lot.expires == Some(day)).collect::<Vec<_>>() {
-            self.record(day, LotEvent::Lapse, &lot, lot.left);
+            self.end(day, LotEvent::Lapse, &lot);
         }
     }
 
@@ -164,6 +186,7 @@ impl Fold {
         self.record(*day, LotEvent::Arrival, &lot, history);
         self.record(*day, LotEvent::Lapse, &lot, balance.overdraft);
         self.overdraft += balance.overdraft;
+        self.trail.owe(*day, None, balance.overdraft);
         if let Some(span) = span {
             let grant = balance.bin.unwrap_or_else(|| next_grant(kind, None));
             self.begin_period(span, grant, balance.grant_used, Origin::Carried(0), *day);
@@ -175,6 +198,7 @@ impl Fold {
             if is_settled {
                 self.record(lot.starts, LotEvent::Arrival, &lot, lot.amount);
             }
+            self.trail.note(lot.starts, || Step::Arrived(lot.clone()));
             self.lots.push(lot);
         }
     }
@@ -188,6 +212,8 @@ impl Fold {
             lacking -= drawn;
         }
         self.overdraft += lacking;
+        self.trail.note(taken.day, || Step::Withdrawn { lot: taken.lot, amount: taken.amount, lacking });
+        self.trail.owe(taken.day, Some(taken.day), lacking);
     }
 
     /// Draws any overdraft and the day's charges: by kind, then earliest expiry, then oldest.
@@ -202,6 +228,7 @@ impl Fold {
             period.charged += charged;
         }
         let mut owed = self.overdraft + charged;
+        self.trail.owe(day, Some(day), charged);
         for lot in &mut self.lots {
             if owed.is_zero() {
                 break;
@@ -209,6 +236,7 @@ impl Fold {
             let drawn = lot.left.min(owed);
             lot.left -= drawn;
             owed -= drawn;
+            self.trail.draw(day, lot.id, drawn);
             if let Some(period) = period.as_mut().filter(|_| Some(lot.id) == self.period_lot) {
                 period.grant_used += drawn;
             }
@@ -221,7 +249,7 @@ impl Fold {
     fn close(&mut self, day: Day, closing: &Closing) {
         for lot in std::mem::take(&mut self.lots) {
             let is_repaid = (lot.kind, closing.purchased) == (LotKind::Purchased, Fate::Repay);
-            self.record(day, if is_repaid { LotEvent::Repayment } else { LotEvent::Closing }, &lot, lot.left);
+            self.end(day, if is_repaid { LotEvent::Repayment } else { LotEvent::Closing }, &lot);
         }
     }
 }

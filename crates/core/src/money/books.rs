@@ -1,0 +1,118 @@
+//! Each month's money. A closed month's is drawn from the state at its closing entry, and so never changes.
+
+use std::collections::BTreeMap;
+
+use super::{
+    flows::{Flows, flows},
+    references::References,
+};
+use crate::{
+    calendar::Day,
+    command::Command,
+    entry::Entry,
+    months::Month,
+    name::AccountName,
+    policy::{Finance, Timeline},
+    state::State,
+};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct MonthBooks {
+    pub month: Month,
+    /// The entry that closed it, or else the last one read.
+    pub seq: u64,
+    /// The day it was closed on.
+    pub closed: Option<Day>,
+    pub(super) terms: Finance,
+    pub(super) flows: Flows,
+    pub(super) units: BTreeMap<AccountName, Unit>,
+}
+
+/// Where an account belongs.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Unit {
+    pub school: Option<AccountName>,
+    pub department: Option<AccountName>,
+}
+
+/// The first and second levels of the tree.
+fn unit_of(state: &State, account: &AccountName) -> Unit {
+    let mut path: Vec<_> = state.ancestry(account).filter(|name| **name != AccountName::ROOT).cloned().collect();
+    Unit { school: path.pop(), department: path.pop() }
+}
+
+/// Reads a journal from its first entry.
+#[derive(Debug, Default, Clone)]
+pub struct Bookkeeper {
+    references: References,
+    /// All that the closed months hold.
+    booked: Flows,
+    first_open: Option<Month>,
+    months: Vec<MonthBooks>,
+}
+
+impl Bookkeeper {
+    /// `state` is the one after `entry`.
+    pub fn read(&mut self, state: &State, entry: &Entry) {
+        self.references.read(entry);
+        match &entry.facts {
+            Command::CloseMonth { month, .. } => {
+                self.draw(state, last_day(*month), Some(state.today(entry.recorded_at)));
+            }
+            // Otherwise a month that closed without a code could never be uploaded.
+            Command::SetPolicy { policy, .. } => {
+                self.months.iter_mut().for_each(|books| add_missing_codes(&mut books.terms, &policy.finance));
+            }
+            _ => {}
+        }
+    }
+
+    pub fn closed_months(self) -> Vec<MonthBooks> {
+        self.months
+    }
+
+    /// The closed months, and the open ones through `today`.
+    pub fn all_months(mut self, state: &State, today: Day) -> Vec<MonthBooks> {
+        self.draw(state, today, None);
+        self.months
+    }
+
+    /// The first open month takes whatever has changed in the closed ones.
+    fn draw(&mut self, state: &State, last: Day, closed: Option<Day>) {
+        let mut by_month = flows(state, &self.references, last);
+        let first = self.first_open.or(by_month.keys().next().copied());
+        let mut before = std::mem::take(&mut self.booked);
+        let months = std::iter::successors(first, |month| Some(month.next()).filter(|next| next > month));
+        for month in months.take_while(|month| *month <= Month::of(last)) {
+            let mut flows = Flows::default();
+            by_month.extract_if(..=month, |_, _| true).for_each(|(_, earlier)| flows.absorb(&earlier));
+            self.booked.absorb(&flows);
+            flows.deduct(&std::mem::take(&mut before), state);
+            flows.drop_nothings();
+            let units = flows.iter().map(|(item, ..)| (item.account.clone(), unit_of(state, &item.account))).collect();
+            let terms = terms_on(&state.policies, last_day(month).min(last));
+            self.months.push(MonthBooks { month, seq: state.seq, closed, terms, flows, units });
+        }
+        self.first_open = Some(Month::of(last).next());
+    }
+}
+
+pub(super) fn last_day(month: Month) -> Day {
+    month.days().end.plus_days(-1)
+}
+
+/// What that day's policy leaves unsaid comes from the first later one that says it.
+fn terms_on(timeline: &Timeline, day: Day) -> Finance {
+    let mut terms = timeline.on(day).finance.clone();
+    for later in timeline.versions().iter().filter(|later| later.from > day).map(|later| &later.policy.finance) {
+        terms.organisation = terms.organisation.or(later.organisation.clone());
+        terms.payment_terms = terms.payment_terms.or(later.payment_terms.clone());
+        terms.fiscal_year_starts = terms.fiscal_year_starts.or(later.fiscal_year_starts);
+        add_missing_codes(&mut terms, later);
+    }
+    terms
+}
+
+fn add_missing_codes(terms: &mut Finance, later: &Finance) {
+    later.codes.iter().for_each(|(head, code)| _ = terms.codes.entry(*head).or_insert_with(|| code.clone()));
+}
