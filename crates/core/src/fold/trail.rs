@@ -11,12 +11,26 @@ use crate::{
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Step {
     Arrived(Lot),
-    Used { lot: LotId, amount: Su },
-    Ended { lot: LotId, amount: Su, is_repaid: bool },
+    Used {
+        lot: LotId,
+        amount: Su,
+    },
+    Ended {
+        lot: LotId,
+        amount: Su,
+        is_repaid: bool,
+    },
     /// A transfer took `amount`, of which the lot no longer had `lacking`.
-    Withdrawn { lot: LotId, amount: Su, lacking: Su },
+    Withdrawn {
+        lot: LotId,
+        amount: Su,
+        lacking: Su,
+    },
     /// A change in how much of one day's charges no credit covers.
-    Owed { since: Day, amount: Su },
+    Owed {
+        since: Day,
+        amount: Su,
+    },
 }
 
 #[derive(Debug, Default, Clone, PartialEq)]

@@ -16,6 +16,15 @@ words! {
     InvoiceKind { Invoice = "invoice", CreditNote = "credit_note" }
 }
 
+impl InvoiceKind {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Invoice => "Invoice",
+            Self::CreditNote => "Credit note",
+        }
+    }
+}
+
 /// One account's bill for one closed month, in one currency.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Invoice {

@@ -47,15 +47,20 @@ impl References {
                 }
             }
             // The centre's own nodes are no sale.
-            (Command::AddHardware(buyer, _), Some(Effect::Hardware { hardware, .. })) if *buyer != AccountName::ROOT => {
+            (Command::AddHardware(buyer, _), Some(Effect::Hardware { hardware, .. }))
+                if *buyer != AccountName::ROOT =>
+            {
                 let Some(price) = hardware.price else { return };
-                let by_fund = hardware.funds.iter().map(|(fund, &amount)| (Some(fund.clone()), Money { amount, ..price }));
+                let by_fund =
+                    hardware.funds.iter().map(|(fund, &amount)| (Some(fund.clone()), Money { amount, ..price }));
                 let paid = if hardware.funds.is_empty() { vec![(None, price)] } else { by_fund.collect() };
-                self.sales.insert(entry.seq, Sale { buyer: buyer.clone(), day: hardware.starts, is_storage: false, paid });
+                self.sales
+                    .insert(entry.seq, Sale { buyer: buyer.clone(), day: hardware.starts, is_storage: false, paid });
             }
             (Command::SellStorage(buyer, order), Some(Effect::Storage(storage))) => {
                 let paid = Vec::from_iter(storage.price.map(|price| (order.fund.clone(), price)));
-                self.sales.insert(entry.seq, Sale { buyer: buyer.clone(), day: storage.starts, is_storage: true, paid });
+                self.sales
+                    .insert(entry.seq, Sale { buyer: buyer.clone(), day: storage.starts, is_storage: true, paid });
             }
             (Command::Reverse { entry: reversed, .. }, _) => _ = self.sales.remove(reversed),
             _ => {}

@@ -44,7 +44,8 @@ pub fn roll_forward(months: &[MonthBooks], days: &Range<Day>, interval: Interval
         let (Range { start: from, end: to }, closed) = (books.month.days(), books.closed.is_some());
         let period = if interval == Interval::Year { fiscal_year(books) } else { books.month.to_string() };
         let mut sums: BTreeMap<(Currency, Flow), Cents> = BTreeMap::new();
-        for (item, _, money) in books.flows.iter().filter(|(item, _, money)| item.flow.is_prepaid() && !money.is_zero()) {
+        for (item, _, money) in books.flows.iter().filter(|(item, _, money)| item.flow.is_prepaid() && !money.is_zero())
+        {
             *sums.entry((item.currency, item.flow)).or_default() += money;
             balances.entry(item.currency).or_default();
         }
@@ -58,7 +59,21 @@ pub fn roll_forward(months: &[MonthBooks], days: &Range<Day>, interval: Interval
                 continue;
             }
             let (period, seq) = (period.clone(), books.seq);
-            let row = Roll { period, from, to, currency, opening, moved_in, sold, earned, forfeited, refunded, closing, closed, seq };
+            let row = Roll {
+                period,
+                from,
+                to,
+                currency,
+                opening,
+                moved_in,
+                sold,
+                earned,
+                forfeited,
+                refunded,
+                closing,
+                closed,
+                seq,
+            };
             match rows.iter_mut().rfind(|begun| begun.currency == currency).filter(|begun| begun.period == row.period) {
                 Some(begun) => begun.extend(&row),
                 None => rows.push(row),

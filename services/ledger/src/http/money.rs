@@ -1,5 +1,199 @@
-use super::Routes;
+//! The roll-forward, costs, the general-ledger upload and invoices.
+
+mod papers;
+mod upload;
+
+use std::{ops::Range, sync::Arc};
+
+use axum::{
+    Json,
+    extract::State,
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use hourbook_api::{
+    Page, Paging,
+    money::{CostQuery, DrawnInvoice, InvoiceQuery, Months, RollQuery, UploadForm, UploadQuery},
+    statements::{DrawnFrom, Form, InForm},
+};
+use hourbook_core::{
+    calendar::Day,
+    money::{self, Bookkeeper, Cost, CostKey, Invoice, LedgerLine, MonthBooks, Roll},
+    state,
+};
+use hourbook_engine::{Engine, Error};
+use utoipa_axum::routes;
+
+use super::{
+    Routes, Shared, blocking,
+    extract::{Query, Segment},
+    paging::Window,
+    problem::Problem,
+    statements::{JOURNAL_READERS, pdf},
+};
+use crate::service::Service;
 
 pub fn routes() -> Routes {
-    Routes::new()
+    let resources =
+        [routes!(roll_forward), routes!(costs), routes!(general_ledger), routes!(list_invoices), routes!(get_invoice)];
+    resources.into_iter().fold(Routes::new(), Routes::routes)
+}
+
+fn whole_months(Months { from, to }: Months) -> Result<Range<Day>, Problem> {
+    for (field, day) in [("from", from), ("to", to)] {
+        if let Some(first) = day.map(Day::first_of_month).filter(|first| Some(*first) != day) {
+            return Err(Problem::field(field, format!("money is kept by whole months; give a first, such as {first}")));
+        }
+    }
+    let days = from.unwrap_or(Day::FIRST)..to.unwrap_or(Day::LAST);
+    if days.is_empty() {
+        return Err(Problem::field("to", format!("it is the first day left out; give one after {}", days.start)));
+    }
+    Ok(days)
+}
+
+async fn in_turn<T: Send + 'static>(
+    service: Arc<Service>,
+    work: impl FnOnce(&Engine) -> Result<T, Problem> + Send + 'static,
+) -> Result<T, Problem> {
+    let turn = JOURNAL_READERS.acquire().await.map_err(Problem::internal)?;
+    blocking(service, move |service| {
+        let _turn = turn;
+        work(&service.engine)
+    })
+    .await
+}
+
+fn read(engine: &Engine, through: u64) -> Result<(Bookkeeper, state::State), Error> {
+    let mut keeper = Bookkeeper::default();
+    let state = engine.walk(through, |state, entry, _| {
+        keeper.read(state, entry);
+        Ok::<_, Error>(())
+    })?;
+    Ok((keeper, state))
+}
+
+/// At least the months before `to`, and the entry that they are drawn from.
+fn months_before(engine: &Engine, to: Day) -> Result<(u64, Vec<MonthBooks>), Error> {
+    let pin = engine.pin(Some(to), None)?;
+    let (keeper, state) = read(engine, pin.seq)?;
+    let today = state.today(engine.now());
+    Ok((pin.seq, if pin.is_closed { keeper.closed_months() } else { keeper.all_months(&state, today) }))
+}
+
+fn drawn_from(engine: &Engine, size: u64) -> Result<DrawnFrom, Problem> {
+    Ok(DrawnFrom { ledger: engine.state().ledger, size, root: engine.head_at(size)?.root.to_string() })
+}
+
+/// Prepaid money: opening + moved in + sold − earned − forfeited − refunded = closing.
+#[utoipa::path(get, path = "/v1/roll-forward", tag = "finance", params(Months, RollQuery, Paging), responses((status = OK, body = Page<Roll>)))]
+async fn roll_forward(
+    State(service): Shared,
+    Query((months, RollQuery { by }, paging)): Query<(Months, RollQuery, Paging)>,
+) -> Result<Json<Page<Roll>>, Problem> {
+    let (days, window) = (whole_months(months)?, Window::new(paging)?);
+    in_turn(service, move |engine| {
+        let (seq, months) = months_before(engine, days.end)?;
+        let rows = money::roll_forward(&months, &days, by.unwrap_or_default());
+        Ok(Json(window.page_of_all(seq, rows.into_iter().enumerate())))
+    })
+    .await
+}
+
+/// What was paid for and what was given, by fund, school, department, account or month.
+#[utoipa::path(get, path = "/v1/costs", tag = "finance", params(Months, CostQuery, Paging), responses((status = OK, body = Page<Cost>)))]
+async fn costs(
+    State(service): Shared,
+    Query((months, CostQuery { by }, paging)): Query<(Months, CostQuery, Paging)>,
+) -> Result<Json<Page<Cost>>, Problem> {
+    let (days, window) = (whole_months(months)?, Window::new(paging)?);
+    let names = by.iter().flat_map(|names| names.split(',')).filter(|name| !name.is_empty());
+    let by: Vec<CostKey> = names.map(str::parse).collect::<Result<_, _>>().map_err(|bad| Problem::field("by", bad))?;
+    in_turn(service, move |engine| {
+        let (seq, months) = months_before(engine, days.end)?;
+        Ok(Json(window.page_of_all(seq, money::costs(&months, &days, &by).into_iter().enumerate())))
+    })
+    .await
+}
+
+/// Balanced debits and credits for each month, under the account codes of the policy.
+#[utoipa::path(get, path = "/v1/general-ledger", tag = "finance", params(Months, UploadQuery, Paging), responses((status = OK, content((Page<LedgerLine> = "application/json"), (String = "text/csv")))))]
+async fn general_ledger(
+    State(service): Shared,
+    Query((months, UploadQuery { format }, paging)): Query<(Months, UploadQuery, Paging)>,
+) -> Result<Response, Problem> {
+    let (days, window) = (whole_months(months)?, Window::new(paging)?);
+    in_turn(service, move |engine| {
+        // A code that a month closed without comes from a later policy, so this reads on past the close.
+        let (pin, (last, months)) = (engine.pin(Some(days.end), None)?, months_before(engine, Day::LAST)?);
+        let (seq, lines) = (if pin.is_closed { pin.seq } else { last }, money::general_ledger(&months, &days)?);
+        Ok(match format.unwrap_or_default() {
+            UploadForm::Json => Json(window.page_of_all(seq, lines.into_iter().enumerate())).into_response(),
+            UploadForm::Csv => {
+                let file = upload::csv(&lines).map_err(Problem::internal)?;
+                ([(header::CONTENT_TYPE, "text/csv; charset=utf-8")], file).into_response()
+            }
+        })
+    })
+    .await
+}
+
+/// All that were issued with the months before `to`, and the entry that closed the last of those months.
+fn issued_before(engine: &Engine, to: Day) -> Result<(u64, Vec<Invoice>), Error> {
+    let state = engine.state();
+    let Some(close) = state.months.closing_entry(to.min(state.months.first_open_day())) else {
+        return Ok((state.seq, Vec::new()));
+    };
+    Ok((close, money::invoices(&read(engine, close)?.0.closed_months())))
+}
+
+/// The invoices and credit notes of closed months, by number. The PDF is their register.
+#[utoipa::path(get, path = "/v1/invoices", tag = "finance", params(Months, InvoiceQuery, InForm, Paging), responses((status = OK, content((Page<Invoice> = "application/json"), (String = "application/pdf")))))]
+async fn list_invoices(
+    State(service): Shared,
+    Query((months, InvoiceQuery { account }, InForm { format }, paging)): Query<(Months, InvoiceQuery, InForm, Paging)>,
+) -> Result<Response, Problem> {
+    let (days, window) = (whole_months(months)?, Window::new(paging)?);
+    in_turn(service, move |engine| {
+        let state = engine.state();
+        let payer = account.as_ref().map(|name| state.resolve(name));
+        payer.iter().try_for_each(|name| state.account(name).map(drop))?;
+        let (seq, mut invoices) = issued_before(engine, days.end)?;
+        invoices.retain(|invoice| {
+            days.contains(&invoice.month.days().start)
+                && payer.is_none_or(|payer| payer == state.resolve(&invoice.account))
+        });
+        Ok(match format.unwrap_or_default() {
+            Form::Json => {
+                Json(window.page_of_all(seq, invoices.into_iter().map(|each| (each.number, each)))).into_response()
+            }
+            Form::Pdf => pdf("invoices", papers::register(&invoices, &drawn_from(engine, seq)?)),
+        })
+    })
+    .await
+}
+
+/// One invoice or credit note. It never changes.
+#[utoipa::path(get, path = "/v1/invoices/{number}", tag = "finance", params(("number" = u64, Path), InForm), responses((status = OK, content((DrawnInvoice = "application/json"), (String = "application/pdf")))))]
+async fn get_invoice(
+    State(service): Shared,
+    Segment(number): Segment<u64>,
+    Query((InForm { format },)): Query<(InForm,)>,
+) -> Result<Response, Problem> {
+    in_turn(service, move |engine| {
+        let (_, invoices) = issued_before(engine, Day::LAST)?;
+        let remedy = match invoices.len() {
+            0 => "none is issued until a month closes with finance.usage_price_per_su in its policy".into(),
+            last => format!("they run from 1 to {last}, and `hourbook finance invoices` lists them"),
+        };
+        let invoice = invoices.into_iter().find(|invoice| invoice.number == number);
+        let invoice = invoice
+            .ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, format!("there is no invoice {number}; {remedy}")))?;
+        let drawn = DrawnInvoice { checkpoint: drawn_from(engine, invoice.seq)?, invoice };
+        Ok(match format.unwrap_or_default() {
+            Form::Json => Json(drawn).into_response(),
+            Form::Pdf => pdf(&format!("invoice-{number}"), papers::invoice(&drawn)),
+        })
+    })
+    .await
 }
