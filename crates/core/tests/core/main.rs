@@ -12,6 +12,8 @@ mod forged;
 mod holds;
 mod lifecycle;
 mod matrix;
+mod money;
+mod money_model;
 mod moving_in;
 mod nova;
 mod nyu;
