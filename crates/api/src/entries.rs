@@ -1,12 +1,13 @@
 //! The journal, by the entry or whole.
 
-use hourbook_core::{entry::EntryKind, name::AccountName, words};
+use hourbook_core::{calendar::Day, entry::EntryKind, name::AccountName, words};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 /// Headers of an export, which say what it must add up to.
 pub const SEQ_HEADER: &str = "hourbook-seq";
 pub const ROOT_HEADER: &str = "hourbook-root";
+pub const CLOSED_HEADER: &str = "hourbook-closed";
 
 words! {
     #[derive(Default)]
@@ -30,6 +31,14 @@ pub struct StoredEntry(pub serde_json::Map<String, serde_json::Value>);
 
 words! {
     ExportFormat {
+        /// One row for each change to an account.
+        Csv = "csv",
+        /// A workbook with a summary and the same rows.
+        Xlsx = "xlsx",
+        /// FOCUS 1.2, as CSV.
+        Focus = "focus",
+        Hledger = "hledger",
+        Beancount = "beancount",
         /// The stored lines, byte for byte.
         Journal = "journal",
     }
@@ -40,4 +49,21 @@ words! {
 pub struct ExportQuery {
     #[param(inline)]
     pub format: ExportFormat,
+    /// The first booking day; the ledger's first, if left out.
+    pub from: Option<Day>,
+    /// The day after the last booking day.
+    pub to: Option<Day>,
+    /// As it was known after this entry.
+    pub as_of: Option<u64>,
+}
+
+impl ExportQuery {
+    pub fn whole(format: ExportFormat) -> Self {
+        Self { format, from: None, to: None, as_of: None }
+    }
+
+    /// Whether it gives the journal from its first line and without gaps, as an audit needs it.
+    pub fn is_unbroken_journal(&self) -> bool {
+        self.format == ExportFormat::Journal && self.from.is_none() && self.to.is_none()
+    }
 }

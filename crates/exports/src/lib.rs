@@ -1,1 +1,89 @@
-//! The books in the formats that finance takes.
+//! The books in the formats that finance takes, written entry by entry.
+//!
+//! An export is a function of the entries it is given, with no clock, so a closed period's bytes never change. Its
+//! memory grows with accounts and deposits, not with runs.
+
+mod beancount;
+mod cells;
+mod csv;
+mod focus;
+mod heading;
+mod hledger;
+mod rows;
+mod totals;
+mod xlsx;
+
+use std::io::{self, Write};
+
+use hourbook_core::{calendar::Day, entry::Entry, state::State};
+
+pub use self::heading::{Heading, Period};
+use self::{
+    rows::{Booked, Deposits},
+    totals::Totals,
+};
+
+trait Format {
+    fn entry(&mut self, booked: &Booked) -> io::Result<()>;
+
+    /// Entries do not come in date order, so even the opening balances are known only now.
+    fn finish(&mut self, _totals: &Totals, _state: &State) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Takes every entry from the first, and writes those with postings that are booked in its period.
+///
+/// It writes in small pieces, so `out` should buffer.
+pub struct Export<'a> {
+    format: Box<dyn Format + 'a>,
+    totals: Totals,
+    deposits: Deposits,
+}
+
+impl<'a> Export<'a> {
+    fn new(period: Period, format: impl Format + 'a) -> Self {
+        Self { format: Box::new(format), totals: Totals::new(period), deposits: Deposits::default() }
+    }
+
+    pub fn csv(out: impl Write + 'a, period: Period) -> io::Result<Self> {
+        Ok(Self::new(period, csv::Csv::begin(out)?))
+    }
+
+    pub fn focus(out: impl Write + 'a, period: Period) -> io::Result<Self> {
+        Ok(Self::new(period, focus::Focus::begin(out)?))
+    }
+
+    pub fn hledger(out: impl Write + 'a, heading: Heading) -> io::Result<Self> {
+        Ok(Self::new(heading.period, hledger::Hledger::begin(out, &heading)?))
+    }
+
+    pub fn beancount(out: impl Write + 'a, heading: Heading) -> io::Result<Self> {
+        Ok(Self::new(heading.period, beancount::Beancount::begin(out, &heading)?))
+    }
+
+    /// Rows wait in temporary files, and `out` gets nothing until the end.
+    pub fn xlsx(out: impl Write + Send + 'a, heading: Heading) -> io::Result<Self> {
+        Self::xlsx_with_sheets_of(xlsx::MOST_ROWS, out, heading)
+    }
+
+    /// `most_rows` counts each sheet's row of titles.
+    pub fn xlsx_with_sheets_of(most_rows: u32, out: impl Write + Send + 'a, heading: Heading) -> io::Result<Self> {
+        Ok(Self::new(heading.period, xlsx::Xlsx::begin(out, heading, most_rows)?))
+    }
+
+    /// `state` is the one after the entry, and `day` the day it is booked on.
+    pub fn take(&mut self, state: &State, entry: &Entry, day: Day) -> io::Result<()> {
+        self.deposits.note(entry);
+        self.totals.add(entry, day);
+        if entry.postings.is_empty() || !self.totals.period.contains(day) {
+            return Ok(());
+        }
+        self.format.entry(&Booked::new(state, entry, day, &self.deposits))
+    }
+
+    /// `state` is the one after the last entry taken.
+    pub fn finish(mut self, state: &State) -> io::Result<()> {
+        self.format.finish(&self.totals, state)
+    }
+}

@@ -1,17 +1,17 @@
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use clap::Args;
 use hourbook_api::{
     Client,
     entries::{EntrySelection, ExportFormat, ExportQuery, Order, ROOT_HEADER},
 };
-use hourbook_core::{entry::EntryKind, name::AccountName};
+use hourbook_core::{calendar::Day, entry::EntryKind, name::AccountName};
 use serde_json::Value;
 
 use super::{
-    Done, Exit, Session,
-    output::{Column, Style},
+    Done, Exit, Session, WrongUsage,
+    output::{Column, Stdout, Style},
     session::{Length, query},
 };
 
@@ -51,25 +51,52 @@ impl Entries {
     }
 }
 
-/// Write the journal to standard output
+/// Write the books or the journal to standard output
 #[derive(Args)]
-#[command(after_help = "Example:\n  hourbook export --format journal > journal.jsonl")]
+#[command(after_help = "Entries count by the day they are booked on, so a closed month's export never changes.\n\n\
+    The journal can be audited only from its first line and without gaps. With --from or --to it holds just the \
+    stored lines of the entries booked then; to end it at an earlier entry, give --as-of.\n\n\
+    Examples:\n  hourbook export --format xlsx --from 2026-01-01 --to 2026-02-01 > january.xlsx\n  \
+    hourbook export --format journal > journal.jsonl")]
 pub struct Export {
-    /// journal: the stored lines, byte for byte
+    /// csv, xlsx, focus (FOCUS 1.2), hledger, beancount, or journal: the stored lines, byte for byte
     #[arg(long)]
     format: ExportFormat,
+    /// The first day [default: the ledger's first]
+    #[arg(long, value_name = "DATE")]
+    from: Option<Day>,
+    /// The day after the last [default: no end]
+    #[arg(long, value_name = "DATE")]
+    to: Option<Day>,
+    /// As it was known after this entry
+    #[arg(long, value_name = "SEQ")]
+    as_of: Option<u64>,
 }
 
 impl Export {
     pub fn run(self, session: &Session) -> Done {
-        download(&session.client, self.format, io::stdout().lock()).map(|_| Exit::Success)
+        let Self { format, from, to, as_of } = self;
+        if format == ExportFormat::Xlsx && io::stdout().is_terminal() {
+            bail!(WrongUsage("a workbook cannot be shown in a terminal; add `> books.xlsx` to the command".into()));
+        }
+        let query = ExportQuery { format, from, to, as_of };
+        copy(&session.client, &query, Stdout)?;
+        if format == ExportFormat::Journal && !query.is_unbroken_journal() {
+            eprintln!("These are only the lines booked in that period. For an audit, leave out --from and --to.");
+        }
+        Ok(Exit::Success)
     }
 }
 
 /// Returns the Merkle root that the server says the export has.
 pub fn download(client: &Client, format: ExportFormat, to: impl Write) -> anyhow::Result<String> {
-    let (mut export, mut to) =
-        (client.download(&["export"], &ExportQuery { format })?, BufWriter::with_capacity(1 << 20, to));
-    io::copy(&mut export, &mut to).and_then(|_| to.flush()).context("the export broke off, and is not whole")?;
+    copy(client, &ExportQuery::whole(format), to)
+}
+
+fn copy(client: &Client, query: &ExportQuery, to: impl Write) -> anyhow::Result<String> {
+    let (mut export, mut to) = (client.download(&["export"], query)?, BufWriter::with_capacity(1 << 20, to));
+    io::copy(&mut export, &mut to)
+        .and_then(|_| to.flush())
+        .context("the export broke off, and is not whole; discard what was written and run it again")?;
     Ok(export.headers().get(ROOT_HEADER).and_then(|root| root.to_str().ok()).unwrap_or_default().into())
 }

@@ -5,6 +5,7 @@
 use std::io::{self, Seek, Write};
 
 use parking_lot::Mutex;
+use rustix::fs::{FileType, fstat};
 use tempfile::SpooledTempFile;
 
 const MOST_BYTES_IN_MEMORY: usize = 16 << 20;
@@ -14,8 +15,10 @@ static HELD: Mutex<Option<SpooledTempFile>> = Mutex::new(None);
 pub struct Stdout;
 
 impl Stdout {
+    /// A file waits for nobody, so it is written at once and a large export needs no second copy.
     pub fn hold_back() {
-        *HELD.lock() = Some(SpooledTempFile::new(MOST_BYTES_IN_MEMORY));
+        let is_file = fstat(io::stdout()).is_ok_and(|found| FileType::from_raw_mode(found.st_mode).is_file());
+        *HELD.lock() = (!is_file).then(|| SpooledTempFile::new(MOST_BYTES_IN_MEMORY));
     }
 
     pub fn release() -> io::Result<()> {

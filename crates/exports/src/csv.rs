@@ -1,0 +1,77 @@
+//! CSV after RFC 4180, in UTF-8.
+
+use std::{
+    fmt::Write as _,
+    io::{self, Write},
+};
+
+use crate::{
+    Format,
+    cells::{COLUMNS, Cell, with_cents},
+    rows::Booked,
+};
+
+pub(crate) struct Csv<W>(Records<W>);
+
+impl<W: Write> Csv<W> {
+    pub fn begin(out: W) -> io::Result<Self> {
+        Records::begin(out, COLUMNS.iter().map(|column| column.name)).map(Self)
+    }
+}
+
+impl<W: Write> Format for Csv<W> {
+    fn entry(&mut self, booked: &Booked) -> io::Result<()> {
+        booked.rows().try_for_each(|row| self.0.write(COLUMNS.iter().map(|column| (column.cell)(booked, &row))))
+    }
+}
+
+/// The `csv` crate cannot quote one field by choice, which a semicolon needs: much of Europe's Excel splits there.
+pub(crate) struct Records<W> {
+    out: W,
+    line: String,
+    shown: String,
+}
+
+impl<W: Write> Records<W> {
+    pub fn begin<'a>(out: W, names: impl IntoIterator<Item = &'a str>) -> io::Result<Self> {
+        let mut records = Self { out, line: String::new(), shown: String::new() };
+        records.write(names.into_iter().map(Cell::Text))?;
+        Ok(records)
+    }
+
+    pub fn write<'a>(&mut self, cells: impl IntoIterator<Item = Cell<'a>>) -> io::Result<()> {
+        let Self { out, line, shown } = self;
+        line.clear();
+        for cell in cells {
+            let written = match cell {
+                Cell::Empty => Ok(()),
+                Cell::Text(text) => write_text(line, text),
+                Cell::Shown(value) => {
+                    shown.clear();
+                    write!(shown, "{value}").and_then(|()| write_text(line, shown))
+                }
+                Cell::Flag(flag) => write!(line, "{flag}"),
+                Cell::Count(count) => write!(line, "{count}"),
+                Cell::Amount(amount) => write!(line, "{amount}"),
+                Cell::Decimal(decimal) => write!(line, "{}", with_cents(decimal)),
+                Cell::Day(day) => write!(line, "{day}"),
+                Cell::Time(time) => write!(line, "{time}"),
+            };
+            written.map_err(io::Error::other)?;
+            line.push(',');
+        }
+        line.pop();
+        line.push('\n');
+        out.write_all(line.as_bytes())
+    }
+}
+
+/// What a spreadsheet would run gets an apostrophe before it. So does an apostrophe, or two names could become one.
+fn write_text(line: &mut String, text: &str) -> std::fmt::Result {
+    let guard = if text.starts_with(['=', '+', '-', '@', '\'']) { "'" } else { "" };
+    if text.bytes().any(|byte| matches!(byte, b',' | b';' | b'"' | ..b' ')) {
+        write!(line, "\"{guard}{}\"", text.replace('"', "\"\""))
+    } else {
+        line.write_str(guard).and_then(|()| line.write_str(text))
+    }
+}

@@ -1,0 +1,146 @@
+//! FOCUS 1.2, the FinOps Foundation's columns for cost and usage.
+//!
+//! Only usage and its refunds have a cost, or a purchase would count twice. Other rows are there for `x_BalanceChange`.
+
+use std::io::{self, Write};
+
+use hourbook_core::{
+    amount::Currency,
+    calendar::Instant,
+    entry::{Book, Centre},
+    months::Month,
+    name::Text,
+};
+use rust_decimal::Decimal;
+
+use crate::{
+    Format,
+    cells::{Cell, with_cents},
+    csv::Records,
+    rows::{Booked, Row, decimal},
+};
+
+const UNIT: &str = "Service Units";
+
+struct Charge<'a> {
+    booked: &'a Booked<'a>,
+    row: Row<'a>,
+    category: &'static str,
+    description: String,
+    provider: &'a str,
+    currency: Currency,
+    unit_price: Decimal,
+    /// Names the unit price, as FOCUS asks of anything that has one.
+    price_id: String,
+    cost: Decimal,
+    billing_period: (Instant, Instant),
+    charge_period: (Instant, Instant),
+}
+
+impl<'a> Charge<'a> {
+    fn of(booked: &'a Booked, row: Row<'a>) -> Self {
+        let (zone, day) = (&booked.state.zone, booked.effective_day);
+        let policy = booked.state.policies.on(day);
+        let unit_price =
+            policy.finance.usage_price_per_su.or(policy.purchase.price_per_su).map_or(Decimal::ZERO, decimal);
+        let value = (-row.amount).decimal().saturating_mul(unit_price);
+        let (category, cost) = match row.against {
+            Book::Centre(Centre::Used) => ("Usage", value),
+            Book::Centre(Centre::Refunded) => ("Credit", value),
+            Book::Centre(Centre::Granted | Centre::Converted | Centre::Sold) => ("Credit", Decimal::ZERO),
+            _ => ("Adjustment", Decimal::ZERO),
+        };
+        let month = Month::of(booked.day).days();
+        // The end is exclusive, so even a run of no seconds needs one.
+        let ran = row.run.map(|run| (run.start, run.end.unwrap_or(run.start).max(run.start.plus_seconds(1))));
+        let kind = booked.entry.kind;
+        Self {
+            booked,
+            category,
+            description: match row.job {
+                Some((cluster, job)) => format!("{kind} for job {job} on {cluster}"),
+                None => format!("{kind} of service units"),
+            },
+            provider: policy.finance.organisation.as_ref().map_or("Hourbook", Text::as_str),
+            currency: policy.currency,
+            unit_price,
+            price_id: format!("su-{}-{}", policy.currency, with_cents(unit_price)),
+            cost,
+            billing_period: (zone.start_of(month.start), zone.start_of(month.end)),
+            charge_period: ran.unwrap_or_else(|| (zone.start_of(day), zone.start_of(day.plus_days(1)))),
+            row,
+        }
+    }
+
+    fn for_usage<'c>(&self, cell: Cell<'c>) -> Cell<'c> {
+        if self.category == "Usage" { cell } else { Cell::Empty }
+    }
+
+    fn quantity(&self) -> Cell<'_> {
+        self.for_usage(Cell::Decimal((-self.row.amount).decimal()))
+    }
+}
+
+type Column = (&'static str, for<'a> fn(&'a Charge) -> Cell<'a>);
+
+const COLUMNS: &[Column] = &[
+    ("BilledCost", |charge| Cell::Decimal(charge.cost)),
+    ("BillingAccountId", |charge| Cell::Text(charge.row.account.as_str())),
+    ("BillingAccountName", |charge| Cell::Text(charge.row.account.as_str())),
+    ("BillingCurrency", |charge| Cell::Shown(&charge.currency)),
+    ("BillingPeriodEnd", |charge| Cell::Time(charge.billing_period.1)),
+    ("BillingPeriodStart", |charge| Cell::Time(charge.billing_period.0)),
+    ("ChargeCategory", |charge| Cell::Text(charge.category)),
+    ("ChargeClass", |charge| if charge.booked.is_prior_period() { Cell::Text("Correction") } else { Cell::Empty }),
+    ("ChargeDescription", |charge| Cell::Text(&charge.description)),
+    ("ChargeFrequency", |charge| Cell::Text(if charge.category == "Usage" { "Usage-Based" } else { "One-Time" })),
+    ("ChargePeriodEnd", |charge| Cell::Time(charge.charge_period.1)),
+    ("ChargePeriodStart", |charge| Cell::Time(charge.charge_period.0)),
+    ("CommitmentDiscountStatus", |_| Cell::Empty),
+    ("ConsumedQuantity", |charge| charge.quantity()),
+    ("ConsumedUnit", |charge| charge.for_usage(Cell::Text(UNIT))),
+    ("ContractedCost", |charge| Cell::Decimal(charge.cost)),
+    ("ContractedUnitPrice", |charge| charge.for_usage(Cell::Decimal(charge.unit_price))),
+    ("EffectiveCost", |charge| Cell::Decimal(charge.cost)),
+    ("InvoiceId", |_| Cell::Empty),
+    ("InvoiceIssuerName", |charge| Cell::Text(charge.provider)),
+    ("ListCost", |charge| Cell::Decimal(charge.cost)),
+    ("ListUnitPrice", |charge| charge.for_usage(Cell::Decimal(charge.unit_price))),
+    ("PricingQuantity", |charge| charge.quantity()),
+    ("PricingUnit", |charge| charge.for_usage(Cell::Text(UNIT))),
+    ("ProviderName", |charge| Cell::Text(charge.provider)),
+    ("PublisherName", |charge| Cell::Text(charge.provider)),
+    ("ServiceCategory", |_| Cell::Text("Compute")),
+    ("ServiceName", |_| Cell::Text("Batch Computing")),
+    ("ServiceSubcategory", |_| Cell::Text("Other (Compute)")),
+    ("SkuId", |charge| charge.for_usage(Cell::Text("su"))),
+    ("SkuMeter", |charge| charge.for_usage(Cell::Text("Compute Usage"))),
+    ("SkuPriceDetails", |_| Cell::Empty),
+    ("SkuPriceId", |charge| charge.for_usage(Cell::Text(&charge.price_id))),
+    ("x_Entry", |charge| Cell::Count(charge.booked.entry.seq)),
+    ("x_Kind", |charge| Cell::Text(charge.booked.entry.kind.word())),
+    ("x_BalanceChange", |charge| Cell::Decimal(charge.row.amount.decimal())),
+    ("x_Cluster", |charge| Cell::shown(charge.row.job.map(|(cluster, _)| cluster))),
+    ("x_Job", |charge| Cell::shown(charge.row.job.as_ref().map(|(_, job)| job))),
+    ("x_User", |charge| Cell::text(charge.row.run.and_then(|run| run.user.as_ref()))),
+    ("x_Partition", |charge| Cell::text(charge.row.run.and_then(|run| run.partition.as_ref()))),
+    ("x_PricePaid", |charge| charge.row.price.map_or(Cell::Empty, |(price, _)| Cell::Decimal(price))),
+    ("x_Fund", |charge| Cell::text(charge.booked.fund())),
+    ("x_Order", |charge| Cell::text(charge.booked.order())),
+    ("x_Reason", |charge| Cell::text(charge.booked.reason())),
+];
+
+pub(crate) struct Focus<W>(Records<W>);
+
+impl<W: Write> Focus<W> {
+    pub fn begin(out: W) -> io::Result<Self> {
+        Records::begin(out, COLUMNS.iter().map(|(name, _)| *name)).map(Self)
+    }
+}
+
+impl<W: Write> Format for Focus<W> {
+    fn entry(&mut self, booked: &Booked) -> io::Result<()> {
+        let mut charges = booked.rows().map(|row| Charge::of(booked, row));
+        charges.try_for_each(|charge| self.0.write(COLUMNS.iter().map(|(_, cell)| cell(&charge))))
+    }
+}

@@ -1,0 +1,74 @@
+//! A journal for hledger. It sorts by date itself, so the opening balances can come last.
+
+use std::{
+    fmt,
+    io::{self, Write},
+};
+
+use hourbook_core::{entry::Book, state::State};
+
+use crate::{Format, Heading, rows::Booked, totals::Totals};
+
+pub(crate) struct Hledger<W>(W);
+
+impl<W: Write> Hledger<W> {
+    pub fn begin(mut out: W, heading: &Heading) -> io::Result<Self> {
+        heading.lines().iter().try_for_each(|(label, value)| writeln!(out, "; {label}: {value}"))?;
+        writeln!(out, "; The accounts and their opening and closing balances are at the end.")?;
+        writeln!(out, "\ncommodity 1000.000000 SU")?;
+        Ok(Self(out))
+    }
+}
+
+impl<W: Write> Format for Hledger<W> {
+    fn entry(&mut self, booked: &Booked) -> io::Result<()> {
+        let (out, entry) = (&mut self.0, booked.entry);
+        writeln!(out, "\n{} * ({}) {}", booked.day, entry.seq, entry.kind)?;
+        for (name, value) in booked.tags() {
+            // A comma would end the tag, and brackets can hold a date.
+            writeln!(out, "    ; {name}: {}", Escaped(&value, |c| !matches!(c, '%' | ',' | '[') && !c.is_control()))?;
+        }
+        entry
+            .postings
+            .iter()
+            .try_for_each(|posting| writeln!(out, "    {}  {} SU", name(&posting.book), posting.amount))
+    }
+
+    fn finish(&mut self, totals: &Totals, _: &State) -> io::Result<()> {
+        let out = &mut self.0;
+        writeln!(out)?;
+        totals.books().try_for_each(|(book, _)| writeln!(out, "account {}", name(book)))?;
+        if totals.openings().next().is_some() {
+            writeln!(out, "\n{} * opening balances", totals.eve())?;
+            totals.openings().try_for_each(|(book, opening)| writeln!(out, "    {}  {opening} SU", name(book)))?;
+        }
+        if totals.books().next().is_some() {
+            writeln!(out, "\n{} * closing balances", totals.last_day())?;
+        }
+        totals.books().try_for_each(|(book, sums)| writeln!(out, "    {}  0 SU = {} SU", name(book), sums.closing()))
+    }
+}
+
+fn name(book: &Book) -> String {
+    match book {
+        Book::Account(name) => {
+            format!("account:{}", Escaped(name.as_str(), |c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.')))
+        }
+        Book::Centre(_) => book.to_string(),
+    }
+}
+
+/// Percent-encodes the characters that the function does not keep, since hledger has no escapes of its own.
+struct Escaped<'a>(&'a str, fn(char) -> bool);
+
+impl fmt::Display for Escaped<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.chars().try_for_each(|c| {
+            if self.1(c) {
+                fmt::Write::write_char(f, c)
+            } else {
+                c.encode_utf8(&mut [0; 4]).bytes().try_for_each(|byte| write!(f, "%{byte:02X}"))
+            }
+        })
+    }
+}

@@ -1,0 +1,161 @@
+//! An entry as finance reads it: one row for each account that it changes.
+
+use std::collections::BTreeMap;
+
+use hourbook_core::{
+    amount::{Currency, Figure, Su},
+    calendar::Day,
+    command::{Command, Grant, Purchase, RefundRun, Succession, Transfer},
+    entry::{Book, Centre, Effect, Entry},
+    lots::{Deposit, LotEvent, LotId, Origin},
+    name::{AccountName, Label, Text},
+    report::{JobId, Report},
+    state::State,
+};
+use rust_decimal::Decimal;
+
+/// What was said of each grant and purchase. One that is dated ahead, lapses or is reversed is posted by a later entry,
+/// which names only its lot.
+#[derive(Default)]
+pub(crate) struct Deposits(BTreeMap<u64, Papers>);
+
+struct Papers {
+    deposit: Deposit,
+    fund: Option<Text>,
+    order: Option<Text>,
+    reason: Option<Text>,
+}
+
+impl Deposits {
+    pub fn note(&mut self, entry: &Entry) {
+        let (fund, order, reason) = match &entry.facts {
+            Command::Grant(_, Grant { reason, .. }) => (None, None, reason.clone()),
+            Command::Purchase(_, Purchase { fund, order, reason, .. }) => (fund.clone(), order.clone(), reason.clone()),
+            Command::Reverse { entry, reason } => {
+                self.0.entry(*entry).and_modify(|papers| papers.reason = Some(reason.clone()));
+                return;
+            }
+            _ => return,
+        };
+        if let Some(Effect::Deposit(deposit)) = &entry.effect {
+            self.0.insert(entry.seq, Papers { deposit: deposit.clone(), fund, order, reason });
+        }
+    }
+}
+
+/// The centre's side of an entry. A charge that moves whole to another account has no posting there, but is still usage.
+pub(crate) fn centre_of(entry: &Entry) -> Option<Centre> {
+    if let Some(Effect::Runs { .. }) = entry.effect {
+        return Some(Centre::Used);
+    }
+    entry.postings.iter().find_map(|posting| if let Book::Centre(centre) = posting.book { Some(centre) } else { None })
+}
+
+pub(crate) fn decimal(figure: Figure) -> Decimal {
+    figure.to_string().parse().expect("a figure is a decimal")
+}
+
+pub(crate) struct Booked<'a> {
+    pub state: &'a State,
+    pub entry: &'a Entry,
+    pub day: Day,
+    pub effective_day: Day,
+    pub lot: Option<LotId>,
+    papers: Option<&'a Papers>,
+    /// The lot arrives, or its arrival is taken back.
+    is_arrival: bool,
+}
+
+pub(crate) struct Row<'a> {
+    pub account: &'a AccountName,
+    /// What the account gains, or loses if negative.
+    pub amount: Su,
+    pub against: Book,
+    pub job: Option<(&'a Label, JobId)>,
+    pub run: Option<&'a Report>,
+    /// Of a purchase; negative where it is reversed.
+    pub price: Option<(Decimal, Currency)>,
+}
+
+impl<'a> Booked<'a> {
+    pub fn new(state: &'a State, entry: &'a Entry, day: Day, deposits: &'a Deposits) -> Self {
+        let (lot, is_arrival) = match &entry.effect {
+            Some(Effect::Deposit(_)) => (Some(Origin::Entry(entry.seq).into()), true),
+            Some(Effect::Settled(settled)) => (Some(settled.movement.lot), settled.movement.event == LotEvent::Arrival),
+            _ => (None, false),
+        };
+        let papers = lot.and_then(|lot| if let Origin::Entry(seq) = lot.origin { deposits.0.get(&seq) } else { None });
+        Self { state, entry, day, effective_day: state.zone.day_of(entry.effective_at), lot, papers, is_arrival }
+    }
+
+    /// Its own month was closed when it came.
+    pub fn is_prior_period(&self) -> bool {
+        self.day != self.effective_day
+    }
+
+    pub fn fund(&self) -> Option<&'a Text> {
+        self.papers?.fund.as_ref()
+    }
+
+    pub fn order(&self) -> Option<&'a Text> {
+        self.papers?.order.as_ref()
+    }
+
+    pub fn reason(&self) -> Option<&'a Text> {
+        match &self.entry.facts {
+            Command::Refund(RefundRun { reason, .. })
+            | Command::Transfer(_, Transfer { reason, .. })
+            | Command::Rename(_, Succession { reason, .. })
+            | Command::Merge(_, Succession { reason, .. })
+            | Command::Reprice { reason, .. } => Some(reason),
+            _ => self.papers?.reason.as_ref(),
+        }
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = Row<'a>> {
+        self.entry.postings.iter().filter_map(|posting| {
+            let Book::Account(account) = &posting.book else { return None };
+            let other = || self.entry.postings.iter().map(|other| &other.book).find(|book| **book != posting.book);
+            let against = centre_of(self.entry).map_or_else(|| other().unwrap_or(&posting.book).clone(), Book::Centre);
+            let run = self.run_of(account);
+            let named = || self.entry.facts.run().map(|(cluster, key)| (cluster, key.job));
+            let job = run.map(|run| (&run.cluster, run.shown_id())).or_else(named);
+            Some(Row { account, amount: posting.amount, against, job, run, price: self.price(posting.amount) })
+        })
+    }
+
+    /// What the formats with one transaction an entry say of it, beside its postings.
+    pub fn tags(&self) -> Vec<(&'static str, String)> {
+        let row = self.rows().next();
+        let (job, run, price) = row.map_or((None, None, None), |row| (row.job, row.run, row.price));
+        let text = |text: Option<&Text>| text.map(Text::to_string);
+        let tags = [
+            ("effective", self.is_prior_period().then(|| self.effective_day.to_string())),
+            ("cluster", job.map(|(cluster, _)| cluster.to_string())),
+            ("job", job.map(|(_, job)| job.to_string())),
+            ("user", text(run.and_then(|run| run.user.as_ref()))),
+            ("partition", text(run.and_then(|run| run.partition.as_ref()))),
+            ("lot", self.lot.map(|lot| lot.to_string())),
+            ("price", price.map(|(price, currency)| format!("{} {currency}", crate::cells::with_cents(price)))),
+            ("fund", text(self.fund())),
+            ("order", text(self.order())),
+            ("reason", text(self.reason())),
+        ];
+        tags.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+    }
+
+    /// The parts of a resized job can share an entry; the row then describes the first.
+    fn run_of(&self, account: &AccountName) -> Option<&'a Report> {
+        let runs = || self.entry.runs().map(|(run, _)| run);
+        let own = runs().find(|run| self.state.resolve(run.account_or_none()) == account);
+        own.or_else(|| runs().next()).or(self.entry.report())
+    }
+
+    fn price(&self, amount: Su) -> Option<(Decimal, Currency)> {
+        let deposit = &self.papers.filter(|_| self.is_arrival)?.deposit;
+        let (price, is_reversed) = (deposit.price?, amount == -deposit.amount);
+        let paid = decimal(price.amount);
+        (is_reversed || amount == deposit.amount)
+            .then_some((if is_reversed { Decimal::ZERO - paid } else { paid }, price.currency))
+    }
+}

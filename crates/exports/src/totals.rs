@@ -1,0 +1,73 @@
+//! Each book's opening balance and movements.
+
+use std::collections::BTreeMap;
+
+use hourbook_core::{
+    amount::Su,
+    calendar::{Day, Instant},
+    entry::{Book, Centre, Entry, Posting},
+};
+
+use crate::{Period, rows::centre_of};
+
+#[derive(Default)]
+pub(crate) struct Sums {
+    pub opening: Su,
+    /// By the centre's book on the other side; `None` between accounts.
+    pub moved: BTreeMap<Option<Centre>, Su>,
+}
+
+impl Sums {
+    pub fn closing(&self) -> Su {
+        self.opening + self.moved.values().copied().sum()
+    }
+}
+
+pub(crate) struct Totals {
+    pub period: Period,
+    books: BTreeMap<Book, Sums>,
+    /// The first and last days with postings in the period.
+    days: Option<(Day, Day)>,
+    /// Of the last entry read.
+    pub recorded_at: Instant,
+}
+
+impl Totals {
+    pub fn new(period: Period) -> Self {
+        Self { period, books: BTreeMap::new(), days: None, recorded_at: Instant::EPOCH }
+    }
+
+    pub fn add(&mut self, entry: &Entry, day: Day) {
+        self.recorded_at = entry.recorded_at;
+        if self.period.to.is_some_and(|to| day >= to) {
+            return;
+        }
+        for Posting { book, amount } in &entry.postings {
+            let sums = self.books.entry(book.clone()).or_default();
+            if self.period.contains(day) {
+                *sums.moved.entry(centre_of(entry)).or_default() += *amount;
+                self.days = Some(self.days.map_or((day, day), |(first, last)| (first.min(day), last.max(day))));
+            } else {
+                sums.opening += *amount;
+            }
+        }
+    }
+
+    /// Those with an opening balance or a posting: the accounts by name, then the centre's.
+    pub fn books(&self) -> impl Iterator<Item = (&Book, &Sums)> {
+        self.books.iter().filter(|(_, sums)| !sums.opening.is_zero() || !sums.moved.is_empty())
+    }
+
+    pub fn openings(&self) -> impl Iterator<Item = (&Book, Su)> {
+        self.books().map(|(book, sums)| (book, sums.opening)).filter(|(_, opening)| !opening.is_zero())
+    }
+
+    /// The day before the period, which opening balances are dated.
+    pub fn eve(&self) -> Day {
+        self.period.from.or(self.days.map(|(first, _)| first)).unwrap_or(Day::FIRST).plus_days(-1)
+    }
+
+    pub fn last_day(&self) -> Day {
+        self.period.to.map(|to| to.plus_days(-1)).or(self.days.map(|(_, last)| last)).unwrap_or(self.eve())
+    }
+}

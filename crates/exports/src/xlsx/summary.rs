@@ -1,0 +1,86 @@
+//! The first sheet: each account's opening balance, movements and closing balance.
+
+use hourbook_core::{
+    amount::Su,
+    entry::{Book, Centre},
+    name::Text,
+    state::State,
+};
+use rust_xlsxwriter::{Format as Style, FormatAlign, FormatBorder, Worksheet, XlsxError};
+
+use super::title_style;
+use crate::{
+    Heading,
+    totals::{Sums, Totals},
+};
+
+const TITLES_ROW: u32 = 7;
+const AMOUNT_PATTERN: &str = "#,##0.00;-#,##0.00;\"–\"";
+
+fn title(movement: Option<Centre>) -> &'static str {
+    match movement {
+        Some(Centre::Granted) => "Granted",
+        Some(Centre::Converted) => "Converted",
+        Some(Centre::Sold) => "Purchased",
+        Some(Centre::Used) => "Charged",
+        Some(Centre::Lapsed) => "Lapsed",
+        Some(Centre::Forfeited) => "Forfeited",
+        Some(Centre::Refunded) => "Refunded",
+        Some(Centre::Repaid) => "Repaid",
+        Some(Centre::Opening) => "Moved in",
+        None => "Transferred",
+    }
+}
+
+fn movements() -> impl Iterator<Item = Option<Centre>> {
+    Centre::ALL.iter().copied().map(Some).chain([None])
+}
+
+fn figures(sums: &Sums) -> Vec<Su> {
+    let moved = movements().map(|movement| sums.moved.get(&movement).copied().unwrap_or_default());
+    [sums.opening].into_iter().chain(moved).chain([sums.closing()]).collect()
+}
+
+pub(super) fn write(sheet: &mut Worksheet, heading: &Heading, totals: &Totals, state: &State) -> Result<(), XlsxError> {
+    let organisation = state.policies.on(totals.last_day()).finance.organisation.as_ref();
+    let name = format!("{}: accounts in service units (SU)", organisation.map_or("Hourbook", Text::as_str));
+    sheet.write_string_with_format(0, 0, name, &Style::new().set_bold().set_font_size(14))?;
+    for (row, (label, value)) in (2..).zip(heading.lines()) {
+        sheet.write_string_with_format(row, 0, label, &Style::new().set_bold())?.write_string(row, 1, value)?;
+    }
+
+    let accounts = totals.books().filter_map(|(book, sums)| match book {
+        Book::Account(name) => Some((name.as_str(), figures(sums))),
+        Book::Centre(_) => None,
+    });
+    let accounts: Vec<_> = accounts.collect();
+    let titles: Vec<_> = ["Opening"].into_iter().chain(movements().map(title)).chain(["Closing"]).collect();
+    let total_row = TITLES_ROW + 1 + accounts.len() as u32;
+    let (amount, total) =
+        (Style::new().set_num_format(AMOUNT_PATTERN), Style::new().set_bold().set_border_top(FormatBorder::Thin));
+
+    let longest_name = accounts.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
+    sheet.set_column_width(0, longest_name.clamp(14, 50) as u8 + 2)?;
+    sheet.write_string_with_format(TITLES_ROW, 0, "Account", &title_style())?;
+    for (row, (name, _)) in (TITLES_ROW + 1..).zip(&accounts) {
+        sheet.write_string(row, 0, *name)?;
+    }
+    sheet.write_string_with_format(total_row, 0, "Total", &total)?;
+
+    let (title, total) = (title_style().set_align(FormatAlign::Right), total.set_num_format(AMOUNT_PATTERN));
+    for (place, name) in titles.iter().enumerate() {
+        let (column, amounts) = (place as u16 + 1, || accounts.iter().map(|(_, figures)| figures[place]));
+        sheet.write_string_with_format(TITLES_ROW, column, *name, &title)?;
+        for (row, figure) in (TITLES_ROW + 1..).zip(amounts()) {
+            sheet.write_number_with_format(row, column, figure.approximate(), &amount)?;
+        }
+        let sum: Su = amounts().sum();
+        sheet.write_number_with_format(total_row, column, sum.approximate(), &total)?;
+        // A number that does not fit is shown as ####.
+        let digits = amounts().chain([sum]).map(|figure| format!("{:.0}", figure.approximate()).len()).max();
+        sheet.set_column_width(column, (digits.unwrap_or(0) * 4 / 3 + 6).max(12) as u8)?;
+    }
+    sheet.set_freeze_panes(TITLES_ROW + 1, 1)?.set_repeat_rows(TITLES_ROW, TITLES_ROW)?;
+    sheet.set_landscape().set_print_fit_to_pages(1, 0).set_footer("&L&A&RPage &P of &N");
+    Ok(())
+}
