@@ -9,7 +9,11 @@ use hourbook_core::usage::Measures;
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
-use super::{Cost, Workload, measure::run, service::Service};
+use super::{
+    Cost, Workload,
+    measure::{run, run_into},
+    service::Service,
+};
 
 pub struct Ledger(TempDir);
 
@@ -79,6 +83,11 @@ impl Ledger {
     /// With no service running, so that one process does all the work, from opening the ledger to closing it.
     pub fn import(&self, workload: &Workload) -> anyhow::Result<Cost> {
         Ok(run(self.hourbook(&["import"]).arg(&workload.dump))?.1)
+    }
+
+    /// With no service running, like the import.
+    pub fn export_csv(&self, to: &Path) -> anyhow::Result<Cost> {
+        Ok(run_into(&mut self.hourbook(&["export", "--format", "csv"]), fs::File::create(to)?.into())?.1)
     }
 
     pub fn check(&self, totals: &Totals) -> anyhow::Result<()> {

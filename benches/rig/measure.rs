@@ -22,13 +22,18 @@ pub struct Cost {
 
 /// Its standard output and its cost. Anything but success is an error.
 pub fn run(command: &mut Command) -> anyhow::Result<(String, Cost)> {
+    run_into(command, Stdio::piped())
+}
+
+/// The output is returned only if it goes to a pipe.
+pub fn run_into(command: &mut Command, stdout: Stdio) -> anyhow::Result<(String, Cost)> {
     let began = Instant::now();
-    let spawned = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let spawned = command.stdin(Stdio::null()).stdout(stdout).stderr(Stdio::piped()).spawn();
     let mut child = spawned.with_context(|| format!("cannot start {}", command.get_program().display()))?;
     // Standard error is a pipe too, so that no progress bar is drawn in one run and not in another.
-    let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).context("the child has no pipes")?;
+    let stderr = child.stderr.take().context("the child has no pipe")?;
     let complaints = std::thread::spawn(|| io::read_to_string(stderr).unwrap_or_default());
-    let output = io::read_to_string(stdout)?;
+    let output = child.stdout.take().map(io::read_to_string).transpose()?.unwrap_or_default();
     let ended = child.wait4()?;
     let seconds = began.elapsed().as_secs_f64();
     ensure!(ended.status.success(), "{command:?}: {}\n{}", ended.status, complaints.join().unwrap_or_default());
