@@ -58,10 +58,6 @@ pub struct ExportQuery {
 }
 
 impl ExportQuery {
-    pub fn whole(format: ExportFormat) -> Self {
-        Self { format, from: None, to: None, as_of: None }
-    }
-
     /// Whether it gives the journal from its first line and without gaps, as an audit needs it.
     pub fn is_unbroken_journal(&self) -> bool {
         self.format == ExportFormat::Journal && self.from.is_none() && self.to.is_none()

@@ -4,7 +4,7 @@ use anyhow::{Context, bail};
 use clap::Args;
 use hourbook_api::{
     Client,
-    entries::{EntrySelection, ExportFormat, ExportQuery, Order, ROOT_HEADER},
+    entries::{EntrySelection, ExportFormat, ExportQuery, Order},
 };
 use hourbook_core::{calendar::Day, entry::EntryKind, name::AccountName};
 use serde_json::Value;
@@ -80,7 +80,7 @@ impl Export {
             bail!(WrongUsage("a workbook cannot be shown in a terminal; add `> books.xlsx` to the command".into()));
         }
         let query = ExportQuery { format, from, to, as_of };
-        copy(&session.client, &query, Stdout)?;
+        download(&session.client, &query)?;
         if format == ExportFormat::Journal && !query.is_unbroken_journal() {
             eprintln!("These are only the lines booked in that period. For an audit, leave out --from and --to.");
         }
@@ -88,15 +88,9 @@ impl Export {
     }
 }
 
-/// Returns the Merkle root that the server says the export has.
-pub fn download(client: &Client, format: ExportFormat, to: impl Write) -> anyhow::Result<String> {
-    copy(client, &ExportQuery::whole(format), to)
-}
-
-fn copy(client: &Client, query: &ExportQuery, to: impl Write) -> anyhow::Result<String> {
-    let (mut export, mut to) = (client.download(&["export"], query)?, BufWriter::with_capacity(1 << 20, to));
+fn download(client: &Client, query: &ExportQuery) -> anyhow::Result<()> {
+    let (mut export, mut to) = (client.download(&["export"], query)?, BufWriter::with_capacity(1 << 20, Stdout));
     io::copy(&mut export, &mut to)
         .and_then(|_| to.flush())
-        .context("the export broke off, and is not whole; discard what was written and run it again")?;
-    Ok(export.headers().get(ROOT_HEADER).and_then(|root| root.to_str().ok()).unwrap_or_default().into())
+        .context("the export broke off, and is not whole; discard what was written and run it again")
 }

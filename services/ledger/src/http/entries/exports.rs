@@ -82,15 +82,10 @@ async fn export(State(service): Shared, Query((query,)): Query<(ExportQuery,)>) 
     Ok((described, stated, pipe::body(place, READER_PATIENCE, work).await?).into_response())
 }
 
-fn root_at(engine: &Engine, seq: u64) -> Result<String, Error> {
-    let head = engine.head();
-    Ok(if head.size == seq { head } else { engine.head_at(seq)? }.root.to_string())
-}
-
 fn write(engine: &Engine, format: ExportFormat, period: Period, pin: Pin, pipe: &mut Pipe) -> anyhow::Result<()> {
     let Pin { seq, is_closed } = pin;
     let heading = || {
-        let (state, root) = (engine.state(), root_at(engine, seq)?);
+        let (state, root) = (engine.state(), engine.head_at(seq)?.root.to_string());
         Ok::<_, Error>(Heading { ledger: state.ledger, zone: state.zone.clone(), period, seq, root, is_closed })
     };
     let reader = pipe.reader();
@@ -126,7 +121,7 @@ fn write_lines(engine: &Engine, period: Period, through: u64, pipe: &mut Pipe) -
 /// It needs no place, as no thread waits on a slow reader: each chunk is read only when the last has been sent.
 async fn journal(service: Arc<Service>, through: u64) -> Result<Response, Problem> {
     let lines = service.engine.lines(through);
-    let root = blocking(service, move |service| Ok(root_at(&service.engine, through)?)).await?;
+    let root = blocking(service, move |service| Ok(service.engine.head_at(through)?.root.to_string())).await?;
     let chunks = futures_util::stream::try_unfold(lines, async |lines| {
         let chunk = tokio::task::spawn_blocking(|| next_chunk(lines)).await.unwrap_or(Err(Error::Stopped));
         chunk.inspect_err(|error| tracing::error!(%error, "an export broke off"))
