@@ -1,9 +1,16 @@
 //! Other projects' programs read the exports. `.ci/export-checkers` installs them.
 
-use std::{env, fs::File, path::PathBuf, process::Command};
+use std::{
+    env,
+    fs::File,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
+use hourbook_core::calendar::Zone;
 use hourbook_engine::{Engine, Folder, Options};
 use hourbook_exports::{Export, Heading, Period};
+use jiff::Timestamp;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -27,7 +34,7 @@ fn read(format: &str, file: PathBuf) -> Value {
     Ran::of(&mut reader).exits(0).json()
 }
 
-fn hledger(file: &PathBuf, words: &str) -> Ran {
+fn hledger(file: &Path, words: &str) -> Ran {
     Ran::of(Command::new("hledger").env("LC_ALL", "C.UTF-8").arg("-f").arg(file).args(words.split(' ')))
 }
 
@@ -119,7 +126,7 @@ fn the_demo_year_is_accepted_and_agrees_with_its_balances() {
     let mut demo = Process::start(&mut ledger.command(["demo"]));
     demo.wait_for("Serving on ");
     assert_eq!(demo.signal(Signal::TERM).code(), Some(0));
-    assert_all_agree(&ledger, &(jiff::Zoned::now().date() - jiff::Span::new().days(60)).to_string());
+    assert_all_agree(&ledger, &Zone::default().day_of(Timestamp::now().into()).plus_days(-60).to_string());
 }
 
 #[test]
