@@ -70,7 +70,7 @@ fn each_role_may_write_only_what_is_its_own() {
     // These take a file by POST, and append nothing.
     let trials = ["/v1/comparisons", "/v1/policy-differences", "/v1/simulations"];
     let writes = |token| allowed(token, false).into_iter().filter(|route| !trials.contains(route)).collect::<Vec<_>>();
-    assert_eq!(writes(&finance), ["/v1/accounts/nobody/purchases", "/v1/accounts/nobody/storage"]);
+    assert_eq!(writes(&finance), ["/v1/accounts/nobody/purchases", "/v1/accounts/nobody/storage", "/v1/closes"]);
     assert_eq!(
         allowed(&agent, false),
         ["/v1/clusters/nobody/controls", "/v1/clusters/nobody/sweeps", "/v1/events", "/v1/imports"]

@@ -40,9 +40,7 @@ impl Checkpoint {
     }
 
     fn of(note: &Note) -> Result<Self, Error> {
-        // The strict reader wants the empty line that ends a note's text.
-        let body =
-            tlog_tiles::Checkpoint::from_bytes(&[note.text(), b"\n"].concat()).map_err(|_| Error::NotACheckpoint)?;
+        let body = tlog_tiles::Checkpoint::from_bytes(note.text()).map_err(|_| Error::NotACheckpoint)?;
         Ok(Self { origin: body.origin().into(), head: Head { size: body.size(), root: Hash(body.hash().0) } })
     }
 }

@@ -68,7 +68,7 @@ impl Server {
         self.tasks.spawn(async { _ = serving.await });
         self.socket.publish(self.service.engine.folder())?;
         self.runtime.spawn(keep_clock(self.service.clone()));
-        self.runtime.spawn(keep_checkpoints(self.service.clone()));
+        self.tasks.spawn(keep_checkpoints(self.service.clone(), self.stopped()));
         Ok(address)
     }
 
@@ -135,13 +135,10 @@ async fn keep_clock(service: Arc<Service>) {
 }
 
 /// At the start and each hour. It also makes up for a close that was cut short before its checkpoint.
-async fn keep_checkpoints(service: Arc<Service>) {
-    let mut ticks = tokio::time::interval(CHECKPOINT_EVERY);
+async fn keep_checkpoints(service: Arc<Service>, stopped: impl Future<Output = ()>) {
+    let (mut ticks, mut stopped) = (tokio::time::interval(CHECKPOINT_EVERY), std::pin::pin!(stopped));
     loop {
-        ticks.tick().await;
-        if service.is_stopping() {
-            return;
-        }
+        tokio::select! { _ = ticks.tick() => {}, () = &mut stopped => return }
         let keep = || checkpoints::keep_closes(&service).and_then(|()| checkpoints::keep_latest(&service));
         if let Err(error) = tokio::task::block_in_place(keep) {
             tracing::error!(%error, "no checkpoint was kept, and it will be tried again in an hour");

@@ -42,7 +42,7 @@ fn users_read_their_own_accounts_and_no_others() {
     for line in [
         "grant physics 100",
         "grant chem 200",
-        "grant cfd 7777",
+        "grant cfd 7777777777",
         "account open flow",
         "account merge flow cfd --reason joined",
         "account owner chem erin --reason head",
@@ -62,6 +62,7 @@ fn users_read_their_own_accounts_and_no_others() {
     every_route_keeps_to_the_caller(&node);
     a_foreign_name_is_answered_as_an_unknown_one(&node);
     a_credential_serves_one_request_once(&node);
+    proofs_are_only_of_the_callers_own_entries(&node);
 
     node.ledger.json("account remove-member physics bob --reason left");
     node.run("bob", "balance physics").exits(1).says("you have no account physics");
@@ -111,10 +112,11 @@ fn every_route_keeps_to_the_caller(node: &LoginNode) {
     let walk = |name, job| {
         let mut answered = Vec::new();
         for (method, route) in operations_of(&description, name, job) {
-            let (status, body) = node.ask("bob", method.clone(), &route);
+            let period = if route.ends_with("/statement") { "?from=2025-01-01&to=2099-01-01" } else { "" };
+            let (status, body) = node.ask("bob", method.clone(), &format!("{route}{period}"));
             // A refusal repeats the name that it was given.
             let body = body.to_string().replace(&format!("you have no account {name};"), "");
-            let shown = ["dave", "7777", "chem\""].into_iter().find(|secret| body.contains(secret));
+            let shown = ["dave", "7777777", "chem\""].into_iter().find(|secret| body.contains(secret));
             assert!(shown.is_none() || route == "/v1/openapi.json", "{route}: {body}");
             assert!(status == 403 || method == Method::GET && matches!(status, 200 | 404), "{method} {route}: {body}");
             answered.extend((status == 200).then_some(route));
@@ -122,12 +124,24 @@ fn every_route_keeps_to_the_caller(node: &LoginNode) {
         answered.sort();
         answered
     };
-    let always = ["/healthz", "/readyz", "/v1/balances", "/v1/openapi.json", "/v1/quote", "/v1/runs", "/v1/waiting"];
+    let always = [
+        "/healthz",
+        "/readyz",
+        "/v1/audit/checkpoint",
+        "/v1/audit/checkpoints",
+        "/v1/audit/consistency/1",
+        "/v1/audit/keys",
+        "/v1/balances",
+        "/v1/openapi.json",
+        "/v1/quote",
+        "/v1/runs",
+        "/v1/waiting",
+    ];
     assert_eq!(walk("cfd", "4"), always);
     assert_eq!(walk("dave", "6"), always);
     let mut own = walk("physics", "1");
     own.retain(|route| !always.contains(&route.as_str()));
-    assert_eq!(own, ["/v1/accounts/physics/balance", "/v1/jobs/1"]);
+    assert_eq!(own, ["/v1/accounts/physics/balance", "/v1/accounts/physics/statement", "/v1/jobs/1"]);
     assert_eq!(node.ledger.journal(), journal);
 
     // A cursor of dave's shows bob nothing more.
@@ -135,6 +149,23 @@ fn every_route_keeps_to_the_caller(node: &LoginNode) {
     let (_, rest) =
         node.ask("bob", Method::GET, &format!("/v1/runs?account=cfd&cursor={}", page["next"].as_str().unwrap()));
     assert_eq!(Vec::from_iter(rest["items"].as_array().unwrap().iter().map(|run| &run["job"])), ["5"]);
+}
+
+fn proofs_are_only_of_the_callers_own_entries(node: &LoginNode) {
+    node.ledger.json("transfer physics chem 1 --reason shared");
+    let (journal, mut proven) = (node.ledger.journal(), Vec::new());
+    let refusal = |seq: usize| node.ask("bob", Method::GET, &format!("/v1/audit/inclusion/{seq}"));
+    let unknown = refusal(99_999).1["detail"].as_str().unwrap().to_owned();
+    for (line, seq) in journal.lines().zip(1..) {
+        let ((status, answer), entry) = (refusal(seq), serde_json::from_str::<Value>(line).unwrap());
+        if status == 200 {
+            assert_eq!(answer["line"], line);
+            proven.push(json!([entry["kind"], entry["facts"]["report"]["job"]]));
+        } else {
+            assert_eq!(answer["detail"], unknown.replace("99999", &seq.to_string()));
+        }
+    }
+    assert_eq!(json!(proven), json!([["grant", null], ["charge", 1], ["charge", 2], ["charge", 5], ["hold", 7]]));
 }
 
 fn a_foreign_name_is_answered_as_an_unknown_one(node: &LoginNode) {

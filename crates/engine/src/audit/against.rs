@@ -193,14 +193,19 @@ fn differences(row: &Report, run: &Report, zone: &Zone) -> Vec<String> {
     let was_requested =
         requested.into_iter().any(|name| row.partition.as_ref().is_some_and(|ran| ran.as_str() == name));
     let gpu_types = |run: &Report| (!run.gpu_types.is_empty()).then(|| serde_json::json!(run.gpu_types));
+    // Some releases give a later part of a resized job the whole job's start and elapsed time.
+    let (start, elapsed_seconds) = match row.end.filter(|_| row.submit > row.start) {
+        Some(end) => (row.submit.min(end), (end - row.submit).clamp(0, row.elapsed_seconds.into())),
+        None => (row.start, row.elapsed_seconds.into()),
+    };
     let found = [
         differ("account", row.account.as_ref(), run.account.as_ref()),
         differ("user", row.user.as_ref(), run.user.as_ref()),
         differ("partition", row.partition.as_ref(), run.partition.as_ref()).filter(|_| !was_requested),
         differ("qos", row.qos.as_ref(), run.qos.as_ref()),
-        time("start", Some(row.start), Some(run.start)),
+        time("start", Some(start), Some(run.start)),
         time("end", row.end, run.end),
-        differ("elapsed_seconds", Some(row.elapsed_seconds), Some(run.elapsed_seconds)),
+        differ("elapsed_seconds", Some(elapsed_seconds), Some(run.elapsed_seconds.into())),
         differ("cpus", Some(row.cpus), Some(run.cpus)),
         differ("nodes", row.nodes, run.nodes),
         differ("gpus", row.gpus, Some(run.gpu_count())),

@@ -129,6 +129,9 @@ impl Compared {
         if !items.is_empty() {
             lines.push(format!("\n{}\n", table(&COLUMNS, items)));
         }
+        if self.findings.left_out > compared / 2 {
+            lines.push("Most runs were not found; check that --timezone and --cluster are those of the dump.".into());
+        }
         lines.join("\n")
     }
 }
