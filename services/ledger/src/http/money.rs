@@ -14,7 +14,7 @@ use axum::{
 use hourbook_api::{
     Page, Paging,
     money::{CostQuery, DrawnInvoice, InvoiceQuery, Months, RollQuery, UploadForm, UploadQuery},
-    statements::{DrawnFrom, Form, InForm},
+    statements::{Form, InForm},
 };
 use hourbook_core::{
     calendar::Day,
@@ -29,7 +29,7 @@ use super::{
     extract::{Query, Segment},
     paging::Window,
     problem::Problem,
-    statements::{JOURNAL_READERS, pdf},
+    statements::{JOURNAL_READERS, drawn_from, pdf},
 };
 use crate::service::Service;
 
@@ -79,10 +79,6 @@ fn months_before(engine: &Engine, to: Day) -> Result<(u64, Vec<MonthBooks>), Err
     let (keeper, state) = read(engine, pin.seq)?;
     let today = state.today(engine.now());
     Ok((pin.seq, if pin.is_closed { keeper.closed_months() } else { keeper.all_months(&state, today) }))
-}
-
-fn drawn_from(engine: &Engine, size: u64) -> Result<DrawnFrom, Problem> {
-    Ok(DrawnFrom { ledger: engine.state().ledger, size, root: engine.head_at(size)?.root.to_string() })
 }
 
 /// Prepaid money: opening + moved in + sold − earned − forfeited − refunded = closing.

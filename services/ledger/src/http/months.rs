@@ -20,7 +20,7 @@ use super::{
     paging::Window,
     problem::Problem,
 };
-use crate::service::Service;
+use crate::{checkpoints, service::Service};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(list_closes, close_month))
@@ -79,6 +79,7 @@ async fn close_month(
         author.command(&service, command).await?;
     }
     blocking(service, move |service| {
+        checkpoints::keep_closes(service)?;
         let state = service.engine.state();
         let seq = state.months.closing_entry(end).ok_or_else(|| Problem::internal("the close left no entry"))?;
         Ok(Json(Stated { seq: state.seq, value: close_of(service.engine.entry(seq)?)? }))

@@ -35,7 +35,7 @@ pub(super) fn pdf(name: &str, document: Document) -> Response {
         .into_response()
 }
 
-fn drawn_from(engine: &Engine, size: u64) -> Result<DrawnFrom, Problem> {
+pub(super) fn drawn_from(engine: &Engine, size: u64) -> Result<DrawnFrom, Problem> {
     Ok(DrawnFrom { ledger: engine.state().ledger, size, root: engine.head_at(size)?.root.to_string() })
 }
 
