@@ -165,7 +165,10 @@ fn proofs_are_only_of_the_callers_own_entries(node: &LoginNode) {
             assert_eq!(answer["detail"], unknown.replace("99999", &seq.to_string()));
         }
     }
-    assert_eq!(json!(proven), json!([["grant", null], ["charge", 1], ["charge", 2], ["charge", 5], ["hold", 7]]));
+    assert_eq!(
+        json!(proven),
+        json!([["grant", null], ["charge", 1], ["charge", 2], ["charge", 5], ["hold", 7], ["terms", null]])
+    );
 }
 
 fn a_foreign_name_is_answered_as_an_unknown_one(node: &LoginNode) {
