@@ -124,7 +124,7 @@ impl Ledger {
     #[track_caller]
     pub fn passes_audit(&self) {
         let verdict = audit::verify_folder(self.engine.folder()).unwrap();
-        assert!(verdict.failure.is_none(), "{verdict:?}");
+        assert!(verdict.failure.is_none(), "{:?}", verdict.failure);
         assert_eq!(verdict.head, self.engine.head());
     }
 }
