@@ -46,7 +46,7 @@ fn a_long_job_does_not_widen_the_window() {
 #[test]
 fn a_real_clusters_feeds_agree_with_its_dumps() {
     let against = |ledger: &Ledger, dump: &str| {
-        Ran::of(ledger.command(["audit", "verify", "--output", "json", "--against", &capture(dump)]))
+        Ran::of(&mut ledger.command(["audit", "verify", "--output", "json", "--against", &capture(dump)]))
     };
     let (init, dumps) = ("--timezone Europe/Berlin", ["26.05-kafka/sacct-X-D-parsable2.txt", "26.05-kafka/sacct.json"]);
     for dump in dumps {
