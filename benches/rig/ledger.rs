@@ -93,8 +93,9 @@ impl Ledger {
     pub fn check(&self, totals: &Totals) -> anyhow::Result<()> {
         let Totals { ended: runs, cpu_seconds, gpu_seconds, node_seconds, running, .. } = *totals;
         let charged = totals.charged().parse()?;
-        let wanted = Measures { runs, cpu_seconds, gpu_seconds, node_seconds, charged, unpriced: 0 };
         let found = self.ask::<Page<Measures>>("usage")?.items;
+        let waits = found.first().copied().unwrap_or_default();
+        let wanted = Measures { runs, cpu_seconds, gpu_seconds, node_seconds, charged, unpriced: 0, ..waits };
         ensure!(found == [wanted], "the ledger holds {found:?}, and the dump {wanted:?}");
         let found = self.ask::<LedgerStatus>("status")?.running;
         ensure!(found == running, "the ledger has {found} running jobs, and the dump {running}");

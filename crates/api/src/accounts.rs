@@ -32,6 +32,8 @@ pub struct Account {
     #[schema(value_type = BTreeMap<String, Shares>)]
     pub users: BTreeMap<Text, Shares>,
     pub owner: Option<Text>,
+    /// The number of its project.
+    pub project: Option<u32>,
     /// False for an account that never had members, which anyone may use.
     pub members_only: bool,
     /// Each with their cap, or null.

@@ -137,8 +137,8 @@ impl Client {
         Ok(self.send(self.request(Method::POST, route).header("content-type", "text/plain").body(text))?.json()?)
     }
 
-    pub fn delete<T: DeserializeOwned>(&self, route: &[&str]) -> Result<T, Error> {
-        Ok(self.send(self.request(Method::DELETE, route))?.json()?)
+    pub fn delete<T: DeserializeOwned>(&self, route: &[&str], query: &impl Serialize) -> Result<T, Error> {
+        Ok(self.send(self.request(Method::DELETE, route).query(query))?.json()?)
     }
 
     pub fn import(&self, uploads: Vec<Upload>, options: &ImportOptions) -> Result<Imported, Error> {

@@ -17,8 +17,8 @@ use utoipa::{IntoParams, ToSchema};
 #[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Grouping {
-    /// Any of `account`, `subtree`, `user`, `cluster`, `partition`, `qos`, `gpu_type`, `day` and `month`, joined by
-    /// commas. Left out, there is one item of totals.
+    /// Any of `account`, `subtree`, `school`, `department`, `project`, `user`, `cluster`, `partition`, `qos`,
+    /// `gpu_type`, `day` and `month`, joined by commas. Left out, there is one item of totals.
     pub by: Option<String>,
 }
 

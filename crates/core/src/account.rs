@@ -158,6 +158,7 @@ pub struct Registration {
 #[derive(Debug, Default, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
 pub struct Terms {
     pub owner: Option<Text>,
+    pub project: Option<u32>,
     /// Why no job may start.
     pub frozen: Option<Text>,
     /// Each with the most they may be charged in a period, or in all if the account has no cycle.

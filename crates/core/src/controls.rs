@@ -100,7 +100,7 @@ pub fn controls<E>(
             shares: account.branch.as_ref().filter(|_| account.has_stated_shares).map(|branch| branch.shares),
             available: is_prepaid.then_some(available),
             is_funded: account.is_funded(),
-            is_frozen: account.terms.frozen.is_some(),
+            is_frozen: state.why_frozen(account, today).is_some(),
             is_closed: account.is_closed(today),
             node_cap: None,
             low_qos: None,

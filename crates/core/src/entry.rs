@@ -89,6 +89,12 @@ words! {
         /// A month was closed.
         Close = "close",
         Token = "token",
+        /// A person was given a role, or lost it.
+        Role = "role",
+        Project = "project",
+        Request = "request",
+        /// A request was decided, other than by a grant or a purchase.
+        Ruling = "ruling",
         /// The key that signs checkpoints was replaced.
         Key = "key",
     }
@@ -149,6 +155,15 @@ pub enum Effect {
         overridden: Vec<Text>,
         accruals: Vec<Accrual>,
     },
+    Founded(Box<Founded>),
+    /// The account may use the special resource or QOS that was asked for.
+    Admitted {
+        account: AccountName,
+    },
+    Renewed {
+        /// The project's last day, if it still has one.
+        ends: Option<Day>,
+    },
     Settled(Settlement),
     Runs {
         /// Earlier bookings that no longer stand.
@@ -156,6 +171,22 @@ pub enum Effect {
         mends: Vec<Mend>,
         booked: Vec<Booking>,
     },
+}
+
+/// A new project.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Founded {
+    pub number: u32,
+    pub school: AccountName,
+    pub department: AccountName,
+    /// Its general account, then any others that it took over.
+    pub accounts: Vec<AccountName>,
+    /// Of the general account, where this starts its cycle.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub opened: Option<Registration>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ends: Option<Day>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -246,7 +277,8 @@ impl Entry {
             Some(Effect::Hardware { owners, .. }) => owners.keys().collect(),
             Some(Effect::MovedIn(opened)) => opened.keys().collect(),
             Some(Effect::Removed { accounts, .. } | Effect::Reversed { accounts }) => accounts.iter().collect(),
-            Some(Effect::Refunded { account, .. }) => vec![account],
+            Some(Effect::Refunded { account, .. } | Effect::Admitted { account }) => vec![account],
+            Some(Effect::Founded(founded)) => founded.accounts.iter().collect(),
             _ => Vec::new(),
         };
         let booked = self.runs().map(|(facts, _)| facts.account_or_none());

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use crate::{
     amount::Su,
     calendar::{Day, Instant},
-    command::{Change, Command, Resolution, Source},
+    command::{Change, Command, ProjectChange, Resolution, Source},
     entry::{Book, Effect, Entry, EntryKind},
     name::{AccountName, Text},
     state::State,
@@ -122,7 +122,17 @@ fn told<'a>(state: &State, entry: &'a Entry) -> Option<(String, Option<&'a Text>
             ("dismissed a rejected row".into(), reason.as_ref())
         }
         Command::CreateToken { name, role, .. } => (format!("issued the {role} token {name}"), None),
-        Command::RevokeToken { name } => (format!("revoked the token {name}"), None),
+        Command::CreatePersonalToken { name, user, .. } => (format!("issued the token {name} of {user}"), None),
+        Command::RevokeToken { name, user: None } => (format!("revoked the token {name}"), None),
+        Command::RevokeToken { name, user: Some(user) } => (format!("revoked the token {name} of {user}"), None),
+        Command::Appoint { user, role, reason } => (format!("gave {user} the role {role}"), Some(reason)),
+        Command::Dismiss { user, role, reason } => (format!("took the role {role} from {user}"), Some(reason)),
+        Command::CreateProject(new) => (format!("created a project for {}: {}", new.owner, new.title), None),
+        Command::ChangeProject(number, change) => (changed(*number, change), None),
+        Command::Ask { wish, reason } => (format!("asked for {}", wish.in_words()), Some(reason)),
+        Command::Answer { request, verdict, reason } => {
+            (format!("marked request {request} {verdict}"), reason.as_ref())
+        }
         Command::RotateKey { reason, .. } => ("replaced the signing key".into(), Some(reason)),
         Command::Report(report) => match &entry.source {
             Some(Source::File { name, line }) if entry.kind == EntryKind::Adjustment && !is_agent(state, entry) => {
@@ -154,6 +164,16 @@ fn amended(name: &AccountName, change: &Change) -> String {
     }
 }
 
+fn changed(number: u32, change: &ProjectChange) -> String {
+    match change {
+        ProjectChange::Title(title) => format!("retitled project {number}: {title}"),
+        ProjectChange::Seat { user, seat } => format!("made {user} {seat} of project {number}"),
+        ProjectChange::Remove(user) => format!("removed {user} from project {number}"),
+        ProjectChange::Ends(Some(last)) => format!("made {last} the last day of project {number}"),
+        ProjectChange::Ends(None) => format!("let project {number} go on without end"),
+    }
+}
+
 fn despite(entry: &Entry) -> String {
     let Some(Effect::MonthClosed { overridden, .. }) = &entry.effect else { return String::new() };
     overridden.iter().map(|doubt| format!("; overrode: {doubt}")).collect()
@@ -162,5 +182,5 @@ fn despite(entry: &Entry) -> String {
 fn is_agent(state: &State, entry: &Entry) -> bool {
     let name = entry.actor.as_str().strip_prefix("token:");
     let mut valid = state.tokens.values().filter(|token| token.is_valid(entry.recorded_at));
-    valid.any(|token| token.role == Role::Agent && Some(token.name.as_str()) == name)
+    valid.any(|token| token.role() == Some(Role::Agent) && Some(token.name.as_str()) == name)
 }

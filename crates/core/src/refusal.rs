@@ -27,6 +27,15 @@ pub enum Refusal {
 }
 
 impl Refusal {
+    /// Also for one that the caller may not see.
+    pub fn no_project(number: u32) -> Self {
+        Self::Unknown(format!("there is no project {number} that you may see; check its number"))
+    }
+
+    pub fn no_request(number: u64) -> Self {
+        Self::Unknown(format!("there is no request {number} that you may see; check its number"))
+    }
+
     pub fn field(field: &'static str, remedy: impl Into<String>) -> Self {
         Self::Field { field, remedy: remedy.into() }
     }

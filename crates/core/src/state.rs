@@ -1,6 +1,10 @@
 //! All that deciding needs, apart from the history of single runs.
 
-use std::{collections::BTreeMap, io, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io,
+    sync::Arc,
+};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use serde::{Serialize, de::DeserializeOwned};
@@ -15,7 +19,10 @@ use crate::{
     months::Months,
     name::{AccountName, Label, Text},
     policy::Timeline,
+    projects::Project,
     refusal::Refusal,
+    requests::{Asked, Wish},
+    roles::Appointment,
     runs::Status,
     sweeps::Swept,
     tokens::Token,
@@ -37,6 +44,11 @@ pub struct State {
     pub aliases: Arc<BTreeMap<AccountName, AccountName>>,
     /// By their hashes.
     pub tokens: Arc<BTreeMap<Digest, Token>>,
+    /// By login.
+    pub roles: Arc<BTreeMap<Text, BTreeSet<Appointment>>>,
+    pub projects: Arc<BTreeMap<u32, Arc<Project>>>,
+    /// By the entry that made each.
+    pub requests: Arc<BTreeMap<u64, Asked>>,
     /// The keys that verify checkpoints, by the entry from which each signed. Empty until the first is replaced.
     pub keys: BTreeMap<u64, Text>,
     /// The last message taken from each topic and partition.
@@ -104,6 +116,43 @@ impl State {
     /// Whether `name` is `top` or lies below it.
     pub fn is_within(&self, name: &AccountName, top: &AccountName) -> bool {
         self.ancestry(name).any(|ancestor| ancestor == top)
+    }
+
+    /// An account's school and department: the first and second levels of the tree on the way down to it.
+    pub fn unit_of<'a>(&'a self, name: &'a AccountName) -> (Option<&'a AccountName>, Option<&'a AccountName>) {
+        let path = self.ancestry(name).filter(|name| **name != AccountName::ROOT);
+        path.fold((None, None), |(below, _), name| (Some(name), below))
+    }
+
+    pub fn project(&self, number: u32) -> Result<&Project, Refusal> {
+        self.projects.get(&number).map(Arc::as_ref).ok_or_else(|| Refusal::no_project(number))
+    }
+
+    pub fn project_of(&self, account: &AccountName) -> Option<u32> {
+        self.accounts.get(self.resolve(account))?.terms.project
+    }
+
+    pub fn project_asking(&self, wish: &Wish) -> Option<u32> {
+        match wish {
+            Wish::Resource { project, .. } | Wish::Renewal { project } => Some(*project),
+            _ => self.project_of(wish.account()?),
+        }
+    }
+
+    pub fn request(&self, number: u64) -> Result<&Asked, Refusal> {
+        self.requests.get(&number).ok_or_else(|| Refusal::no_request(number))
+    }
+
+    pub fn roles_of(&self, user: &Text) -> impl Iterator<Item = &Appointment> {
+        self.roles.get(user).into_iter().flatten()
+    }
+
+    /// Why no job may start on an account that day: it was frozen by hand, or its project has ended.
+    pub fn why_frozen(&self, account: &Account, day: Day) -> Option<Text> {
+        account.terms.frozen.clone().or_else(|| {
+            let last = self.projects.get(&account.terms.project?)?.ends.filter(|last| *last < day)?;
+            Some(Text::fitted(&format!("its project ended on {last} and needs a renewal")))
+        })
     }
 
     pub fn count_of(&self, status: Status) -> u64 {

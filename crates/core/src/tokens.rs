@@ -3,7 +3,17 @@
 use borsh::{BorshDeserialize, BorshSerialize};
 use schemars::JsonSchema;
 
-use crate::{calendar::Instant, name::Label, words};
+use crate::{
+    calendar::Instant,
+    name::{Label, Text},
+    words,
+};
+
+pub const LONGEST_PERSONAL_DAYS: i64 = 366;
+/// Of one person's that are valid.
+pub const MOST_PERSONAL_TOKENS: usize = 20;
+/// Each stays in the state for good, so a script that makes one for every call must be stopped.
+pub const MOST_PERSONAL_A_DAY: usize = 100;
 
 words! {
     #[derive(JsonSchema, BorshSerialize, BorshDeserialize)]
@@ -11,15 +21,38 @@ words! {
 }
 
 #[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
+pub enum Holder {
+    Program(Role),
+    /// It may do what they may at the moment of each request.
+    Person {
+        user: Text,
+        with_roles: bool,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
 pub struct Token {
     pub name: Label,
-    pub role: Role,
+    pub holder: Holder,
     pub created_at: Instant,
     pub expires_at: Option<Instant>,
     pub revoked_at: Option<Instant>,
 }
 
 impl Token {
+    pub fn role(&self) -> Option<Role> {
+        if let Holder::Program(role) = self.holder { Some(role) } else { None }
+    }
+
+    pub fn user(&self) -> Option<&Text> {
+        if let Holder::Person { user, .. } = &self.holder { Some(user) } else { None }
+    }
+
+    /// Each person has names of their own.
+    pub fn is_called(&self, name: &Label, user: Option<&Text>) -> bool {
+        self.name == *name && self.user() == user
+    }
+
     pub fn is_valid(&self, now: Instant) -> bool {
         self.revoked_at.is_none() && self.expires_at.is_none_or(|expiry| now < expiry)
     }

@@ -15,12 +15,19 @@ use crate::{
     words,
 };
 
+const LONG_WAIT_SECONDS: u64 = 3_600;
+
 words! {
     /// What usage can be grouped by.
     Dimension {
         Account = "account",
         /// The account just below the top of the query, `root` unless a subtree is asked for, with all below it.
         Subtree = "subtree",
+        /// The first level of the tree, and the second.
+        School = "school",
+        Department = "department",
+        /// Its number.
+        Project = "project",
         User = "user",
         Cluster = "cluster",
         Partition = "partition",
@@ -39,6 +46,8 @@ pub struct Filter {
     pub account: Option<AccountName>,
     /// This account and all below it.
     pub subtree: Option<AccountName>,
+    /// The accounts of the project with this number.
+    pub project: Option<u32>,
     pub user: Option<Text>,
     pub cluster: Option<Label>,
     pub partition: Option<Text>,
@@ -62,6 +71,10 @@ pub struct Measures {
     pub charged: Su,
     /// Those of `runs` that have no price yet.
     pub unpriced: u64,
+    /// From submission to start, summed over `runs`. Time on hold or behind a dependency counts too.
+    pub wait_seconds: u64,
+    /// Those of `runs` that waited over an hour.
+    pub long_waits: u64,
 }
 
 impl Measures {
@@ -71,6 +84,8 @@ impl Measures {
         self.gpu_seconds = operation(self.gpu_seconds, other.gpu_seconds);
         self.node_seconds = operation(self.node_seconds, other.node_seconds);
         self.unpriced = operation(self.unpriced, other.unpriced);
+        self.wait_seconds = operation(self.wait_seconds, other.wait_seconds);
+        self.long_waits = operation(self.long_waits, other.long_waits);
     }
 
     pub fn take_back(&mut self, other: &Self) {
@@ -106,6 +121,7 @@ pub fn spread<'a>(zone: &Zone, run: &'a Report, booked: &Booked) -> Vec<(Day, Op
             false => elapsed,
         };
         let (seconds, is_first_day) = (seconds_so_far - seconds_before, day == booked.day);
+        let wait_seconds = if is_first_day { (run.start - run.submit).max(0).unsigned_abs() } else { 0 };
         let whole = Measures {
             runs: is_first_day.into(),
             cpu_seconds: u64::from(run.cpus) * seconds,
@@ -113,6 +129,8 @@ pub fn spread<'a>(zone: &Zone, run: &'a Report, booked: &Booked) -> Vec<(Day, Op
             node_seconds: u64::from(run.nodes.unwrap_or(0)) * seconds,
             charged: if is_first_day { booked.amount } else { Su::ZERO },
             unpriced: (is_first_day && booked.status == Status::Unpriced).into(),
+            wait_seconds,
+            long_waits: (wait_seconds > LONG_WAIT_SECONDS).into(),
         };
         if whole != Measures::default() {
             by_gpu_type(run, whole, |gpu_type, measures| pieces.push((day, gpu_type, measures)));

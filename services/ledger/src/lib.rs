@@ -14,6 +14,5 @@ mod local;
 mod munge;
 mod ranks;
 mod retry;
-mod scope;
 mod server;
 mod service;

@@ -1,5 +1,6 @@
 //! Takes an entry into the state. It never prices and never refuses.
 
+mod projects;
 mod refunds;
 mod runs;
 mod succession;
@@ -12,14 +13,15 @@ use crate::{
     amount::Su,
     calendar::Day,
     command::{Amendment, Change, Command, Source},
+    digest::Digest,
     entry::{Effect, Entry},
     hardware::Stake,
     lots::{LotEvent, LotId, Movement, Origin},
     moving_in::MovedIn,
-    name::AccountName,
+    name::{AccountName, Label, Text},
     policy::{LotKind, Version},
     state::State,
-    tokens::Token,
+    tokens::{Holder, Token},
 };
 
 pub fn apply(state: &mut State, entry: &Entry) {
@@ -35,6 +37,8 @@ pub fn apply(state: &mut State, entry: &Entry) {
     apply_records(state, entry);
     apply_accounts(state, entry);
     apply_credit(state, entry);
+    projects::apply_projects(state, entry);
+    apply_people(state, entry);
 }
 
 /// An account that is not known yet is opened, unfunded and flagged.
@@ -63,21 +67,37 @@ fn apply_records(state: &mut State, entry: &Entry) {
         (Command::Sweep { cluster, swept }, _) => {
             state.sweeps.entry(cluster.clone()).and_modify(|known| *known = known.joined(*swept)).or_insert(*swept);
         }
-        (Command::CreateToken { name, role, hash, expires_at }, _) => {
-            let (name, created_at) = (name.clone(), entry.recorded_at);
-            let token = Token { name, role: *role, created_at, expires_at: *expires_at, revoked_at: None };
-            Arc::make_mut(&mut state.tokens).insert(*hash, token);
-        }
         (Command::RotateKey { retired, key, .. }, _) => {
             if state.keys.is_empty() {
                 state.keys.extend(retired.clone().map(|first| (1, first)));
             }
             state.keys.insert(seq, key.clone());
         }
-        (Command::RevokeToken { name }, _) => {
-            for token in Arc::make_mut(&mut state.tokens).values_mut().filter(|token| token.name == *name) {
+        _ => {}
+    }
+}
+
+fn apply_people(state: &mut State, entry: &Entry) {
+    let mut issue = |hash: &Digest, name: &Label, holder, expires_at| {
+        let token = Token { name: name.clone(), holder, created_at: entry.recorded_at, expires_at, revoked_at: None };
+        Arc::make_mut(&mut state.tokens).insert(*hash, token);
+    };
+    match &entry.facts {
+        Command::CreateToken { name, role, hash, expires_at } => issue(hash, name, Holder::Program(*role), *expires_at),
+        Command::CreatePersonalToken { name, user, with_roles, hash, expires_at } => {
+            issue(hash, name, Holder::Person { user: user.clone(), with_roles: *with_roles }, Some(*expires_at));
+        }
+        Command::RevokeToken { name, user } => {
+            let tokens = Arc::make_mut(&mut state.tokens).values_mut();
+            for token in tokens.filter(|token| token.is_called(name, user.as_ref())) {
                 token.revoked_at.get_or_insert(entry.recorded_at);
             }
+        }
+        Command::Appoint { user, role, .. } => {
+            Arc::make_mut(&mut state.roles).entry(user.clone()).or_default().insert(role.clone());
+        }
+        Command::Dismiss { user, role, .. } => {
+            Arc::make_mut(&mut state.roles).entry(user.clone()).and_modify(|roles| _ = roles.remove(role));
         }
         _ => {}
     }
@@ -124,15 +144,18 @@ fn apply_accounts(state: &mut State, entry: &Entry) {
     }
 }
 
-fn amend(Account { terms, branch, .. }: &mut Account, Amendment { change, reason }: &Amendment) {
+fn remove_member(Account { terms, branch, .. }: &mut Account, user: &Text) {
+    terms.removed_members.insert(user.clone());
+    _ = (terms.members.remove(user), branch.as_mut().map(|branch| branch.users.remove(user)));
+}
+
+fn amend(account: &mut Account, Amendment { change, reason }: &Amendment) {
+    let terms = &mut account.terms;
     match change {
         Change::Owner(owner) => terms.owner = Some(owner.clone()),
         Change::Frozen(frozen) => terms.frozen = frozen.then(|| reason.clone()),
         Change::Member { user, cap } => _ = terms.members.insert(user.clone(), *cap),
-        Change::RemoveMember(user) => {
-            terms.removed_members.insert(user.clone());
-            _ = (terms.members.remove(user), branch.as_mut().map(|branch| branch.users.remove(user)))
-        }
+        Change::RemoveMember(user) => remove_member(account, user),
         Change::Qos { name, approved: true } => _ = terms.approved_qos.insert(name.clone()),
         Change::Qos { name, approved: false } => _ = terms.approved_qos.remove(name),
     }

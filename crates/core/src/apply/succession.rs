@@ -44,6 +44,8 @@ fn take_people(new: &mut Account, old: &mut Account) {
     new.holds.append(&mut old.holds);
     let (terms, old_terms) = (&mut new.terms, std::mem::take(&mut old.terms));
     terms.owner = terms.owner.take().or(old_terms.owner);
+    // A project keeps a renamed account, but gains no say over one that its own was merged into.
+    terms.project = terms.project.or(old_terms.project.filter(|_| new.branch.is_none()));
     terms.frozen = terms.frozen.take().or(old_terms.frozen);
     terms.removed_members.extend(old_terms.removed_members);
     terms.approved_qos.extend(old_terms.approved_qos);

@@ -1,6 +1,7 @@
 //! Everything that can be asked of the ledger. An entry keeps its command whole, as the facts it was decided from.
 
 mod daily;
+mod projects;
 mod register;
 
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use uuid::Uuid;
 
 pub use self::{
     daily::{Amendment, Change, Closure, MoveIn, RefundRun, Succession, Transfer},
+    projects::{Founding, ProjectChange},
     register::{Nodes, RemoveNodes, StorageSale},
 };
 use crate::{
@@ -23,6 +25,8 @@ use crate::{
     name::{AccountName, Label, Text},
     policy::Policy,
     report::{Report, RunKey},
+    requests::{Verdict, Wish},
+    roles::Appointment,
     sweeps::Swept,
     tokens::Role,
     tree::{Shares, Tree},
@@ -152,8 +156,42 @@ pub enum Command {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         expires_at: Option<Instant>,
     },
+    CreatePersonalToken {
+        name: Label,
+        user: Text,
+        /// Whether it also has the user's roles. One that only MUNGE vouched for has not.
+        with_roles: bool,
+        hash: Digest,
+        expires_at: Instant,
+    },
     RevokeToken {
         name: Label,
+        /// Whose it is, if it is personal.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        user: Option<Text>,
+    },
+    Appoint {
+        user: Text,
+        role: Appointment,
+        reason: Text,
+    },
+    Dismiss {
+        user: Text,
+        role: Appointment,
+        reason: Text,
+    },
+    CreateProject(Box<Founding>),
+    ChangeProject(u32, ProjectChange),
+    Ask {
+        wish: Wish,
+        reason: Text,
+    },
+    /// Decides the request that this entry made.
+    Answer {
+        request: u64,
+        verdict: Verdict,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<Text>,
     },
     /// Replaces the key that signs checkpoints. Only public halves are named.
     RotateKey {
@@ -208,6 +246,9 @@ pub struct Grant {
     pub expires: Option<Day>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<Text>,
+    /// The request that it approves.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<u64>,
 }
 
 /// Credit that is paid for.
@@ -229,6 +270,9 @@ pub struct Purchase {
     pub order: Option<Text>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<Text>,
+    /// The request that it approves.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<u64>,
 }
 
 /// A row or message that could not be booked. Its bytes are kept outside the journal, under `id`.

@@ -30,6 +30,16 @@ pub(super) fn amend(
 ) -> Result<Option<Draft>, Refusal> {
     let account = in_use(state, name, state.today(now))?;
     let terms = &account.terms;
+    let seated =
+        |user| terms.project.filter(|number| state.project(*number).is_ok_and(|it| it.people.contains_key(user)));
+    let by_project = match change {
+        Change::Owner(_) => terms.project,
+        Change::RemoveMember(user) => seated(user),
+        _ => None,
+    };
+    if let Some(number) = by_project {
+        return Err(Refusal::Conflict(format!("{name} has the people of project {number}; use `hourbook project`")));
+    }
     let changes = match change {
         Change::Owner(owner) => terms.owner.as_ref() != Some(owner),
         Change::Frozen(frozen) => terms.frozen.is_some() != *frozen,

@@ -6,8 +6,11 @@ mod deposits;
 mod lifecycle;
 mod months;
 mod moving_in;
+mod people;
+mod projects;
 mod records;
 mod register;
+mod requests;
 mod runs;
 
 pub use self::deposits::check_not_ahead;
@@ -128,8 +131,19 @@ pub fn decide(state: &State, recalled: &Recalled, request: &Request, now: Instan
         Command::Resolve { rejection, .. } => records::resolve(rejection, recalled)?,
         Command::Advance => records::advance(state, request.source.as_ref()),
         Command::Gap { .. } => Some(Draft::plain(EntryKind::Gap)),
-        Command::CreateToken { name, expires_at, .. } => Some(records::create_token(state, name, *expires_at, now)?),
-        Command::RevokeToken { name } => records::revoke_token(state, name)?,
+        Command::CreateToken { name, expires_at, .. } => {
+            Some(people::create_token(state, name, None, *expires_at, now)?)
+        }
+        Command::CreatePersonalToken { name, user, expires_at, .. } => {
+            Some(people::create_personal_token(state, name, user, *expires_at, now)?)
+        }
+        Command::RevokeToken { name, user } => people::revoke_token(state, name, user.as_ref())?,
+        Command::Appoint { user, role, .. } => people::appoint(state, user, role, now)?,
+        Command::Dismiss { user, role, .. } => Some(people::dismiss(state, user, role)?),
+        Command::CreateProject(new) => Some(projects::create(state, new, now)?),
+        Command::ChangeProject(number, change) => projects::change(state, *number, change, now)?,
+        Command::Ask { wish, .. } => Some(requests::ask(state, wish, &request.actor, now)?),
+        Command::Answer { request, verdict, .. } => Some(requests::answer(state, *request, *verdict, now)?),
         Command::RotateKey { retired, key, .. } => Some(records::rotate_key(state, retired.as_ref(), key)?),
     };
     let Some(Draft { kind, effective_at, effect, postings }) = draft else { return Ok(Decision::Nothing) };

@@ -1,4 +1,4 @@
-//! Entries that move no credit: policies, tokens, keys, rejections, sweeps and Kafka positions.
+//! Entries that move no credit: policies, keys, rejections, sweeps and Kafka positions.
 
 use super::{Draft, Recalled, dated};
 use crate::{
@@ -54,29 +54,6 @@ pub(super) fn sweep(state: &State, cluster: &Label, swept: Swept, now: Instant) 
     }
     let adds = state.sweeps.get(cluster).is_none_or(|known| known.joined(swept) != *known);
     Ok(adds.then(|| Draft::plain(EntryKind::Sweep)))
-}
-
-pub(super) fn create_token(
-    state: &State,
-    name: &Label,
-    expires_at: Option<Instant>,
-    now: Instant,
-) -> Result<Draft, Refusal> {
-    if state.tokens.values().any(|token| token.name == *name && token.is_valid(now)) {
-        return Err(Refusal::Conflict(format!("a token named {name} is in use; revoke it, or choose another name")));
-    }
-    if expires_at.is_some_and(|expiry| expiry <= now) {
-        return Err(Refusal::field("expires", "give a time in the future"));
-    }
-    Ok(Draft::plain(EntryKind::Token))
-}
-
-pub(super) fn revoke_token(state: &State, name: &Label) -> Result<Option<Draft>, Refusal> {
-    let mut named = state.tokens.values().filter(|token| token.name == *name).peekable();
-    if named.peek().is_none() {
-        return Err(Refusal::Unknown(format!("there is no token {name}; `hourbook token list` shows them")));
-    }
-    Ok(named.any(|token| token.revoked_at.is_none()).then(|| Draft::plain(EntryKind::Token)))
 }
 
 pub(super) fn rotate_key(state: &State, retired: Option<&Text>, key: &Text) -> Result<Draft, Refusal> {

@@ -35,10 +35,9 @@ pub(super) struct Unit {
     pub department: Option<AccountName>,
 }
 
-/// The first and second levels of the tree.
 fn unit_of(state: &State, account: &AccountName) -> Unit {
-    let mut path: Vec<_> = state.ancestry(account).filter(|name| **name != AccountName::ROOT).cloned().collect();
-    Unit { school: path.pop(), department: path.pop() }
+    let (school, department) = state.unit_of(account);
+    Unit { school: school.cloned(), department: department.cloned() }
 }
 
 /// Reads a journal from its first entry.

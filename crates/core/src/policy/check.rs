@@ -8,7 +8,7 @@ use crate::hosts;
 
 const MOST_RATES: usize = 1_000;
 const MOST_GPU_NODES: usize = 50_000;
-const MONTHS: RangeInclusive<u32> = 1..=1_200;
+pub(super) const MONTHS: RangeInclusive<u32> = 1..=1_200;
 const HOURS: RangeInclusive<u32> = 1..=43_800;
 
 pub(super) fn require(holds: bool, field: &str, remedy: &str) -> Result<(), BadPolicy> {
@@ -38,6 +38,7 @@ impl Policy {
         within(self.finance.fiscal_year_starts, 1..=12, "finance.fiscal_year_starts")?;
         self.check_equipment()?;
         self.check_admission()?;
+        self.check_projects()?;
         check_window(&self.fairshare.window)?;
         require(!self.fairshare.dampening.is_zero(), "fairshare.dampening", "give more than 0; Slurm's default is 1")
     }

@@ -8,6 +8,7 @@ mod difference;
 mod equipment;
 mod fairshare;
 mod finance;
+mod projects;
 mod rates;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -22,6 +23,7 @@ pub use self::{
     equipment::{Capacity, HardwareTerms, NodeType, StorageTerms},
     fairshare::{Algorithm, Fairshare, PastAllocation, Window},
     finance::{Finance, Head},
+    projects::Projects,
     rates::{Holds, Rate},
 };
 use crate::{
@@ -92,6 +94,8 @@ pub struct Policy {
     pub admission: Admission,
     #[serde(skip_serializing_if = "Finance::is_default")]
     pub finance: Finance,
+    #[serde(skip_serializing_if = "Projects::is_default")]
+    pub projects: Projects,
 }
 
 impl Policy {

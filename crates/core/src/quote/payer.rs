@@ -93,7 +93,7 @@ impl<'a, H: History> Payer<'a, H> {
         if let Some(closing) = account.closing.filter(|_| account.is_closed(self.day)) {
             reasons.push(format!("Account {name} was closed on {}; use another account.", closing.day));
         }
-        if let Some(why) = &account.terms.frozen {
+        if let Some(why) = self.state.why_frozen(account, self.day) {
             reasons.push(format!("Account {name} is frozen ({why}); ask the centre to unfreeze it."));
         }
         let is_stranger = |user: &&Text| !account.admits(user);

@@ -73,7 +73,7 @@ fn a_token_is_valid_until_it_expires_or_is_revoked() {
     assert_eq!([9, 10].map(|second| bank.state.tokens[&Digest([1; 32])].is_valid(at(second))), [true, false]);
     bank.now = at(10);
     bank.take(create(2, None));
-    bank.take(Command::RevokeToken { name: the("ci") });
+    bank.take(Command::RevokeToken { name: the("ci"), user: None });
     assert!(!bank.state.tokens[&Digest([2; 32])].is_valid(at(10)));
-    bank.refuses(Command::RevokeToken { name: the("cd") }, "there is no token cd");
+    bank.refuses(Command::RevokeToken { name: the("cd"), user: None }, "there is no token cd");
 }

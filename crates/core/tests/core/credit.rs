@@ -178,7 +178,7 @@ fn a_wrong_deposit_is_refused_with_its_field() {
     let grant = |account, amount, at: Option<&str>, expires: Option<&str>| {
         Command::Grant(
             the(account),
-            Grant { amount: the(amount), at: at.map(the), expires: expires.map(the), reason: None },
+            Grant { amount: the(amount), at: at.map(the), expires: expires.map(the), ..Grant::default() },
         )
     };
     bank.refuses(grant("lab", "0", None, None), "amount: give more than 0");

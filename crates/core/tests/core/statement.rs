@@ -29,9 +29,10 @@ fn command(bank: &Bank, job: u32, line: &[&str]) -> Command {
         ["open", ..] => {
             Command::OpenAccount(lab, Opening { at, kind: line.get(2).copied().map(the), ..Opening::default() })
         }
-        ["grant", amount, ..] => {
-            Command::Grant(lab, Grant { amount: the(amount), at, expires: line.get(3).copied().map(the), reason: None })
-        }
+        ["grant", amount, ..] => Command::Grant(
+            lab,
+            Grant { amount: the(amount), at, expires: line.get(3).copied().map(the), ..Grant::default() },
+        ),
         ["purchase", amount] => Command::Purchase(lab, Purchase { amount: the(amount), at, ..Purchase::default() }),
         ["hardware", cores, gpus] => Command::AddHardware(
             lab,

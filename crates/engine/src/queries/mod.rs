@@ -8,7 +8,13 @@ mod usage;
 
 use std::ops::Range;
 
-use hourbook_core::{calendar::Day, refusal::Refusal, state::State, usage::Filter};
+use hourbook_core::{
+    calendar::Day,
+    name::{AccountName, Text},
+    refusal::Refusal,
+    state::State,
+    usage::Filter,
+};
 
 pub use self::{
     books::Pin,
@@ -17,6 +23,9 @@ pub use self::{
     usage::UsageRow,
 };
 use crate::views::listings::Profile;
+
+/// Whether a run is in sight, by its account's present name and its user.
+type Sees = dyn Fn(&AccountName, Option<&Text>) -> bool;
 
 /// What was so after entry `seq`.
 #[derive(Debug, Clone, PartialEq)]
@@ -30,6 +39,7 @@ fn checked_days(state: &State, filter: &Filter) -> Result<Range<Day>, Refusal> {
     for name in filter.account.iter().chain(&filter.subtree).filter(|name| state.parent_of(name).is_some()) {
         state.account(name)?;
     }
+    filter.project.iter().try_for_each(|number| state.project(*number).map(drop))?;
     let days = filter.from.unwrap_or(Day::FIRST)..filter.to.unwrap_or(Day::LAST);
     if days.start > days.end {
         return Err(Refusal::field("to", format!("{} is before from, {}; swap them", days.end, days.start)));
@@ -48,5 +58,6 @@ fn admits(state: &State, filter: &Filter, profile: &Profile) -> bool {
         && fits(&filter.cluster, Some(&profile.cluster))
         && fits(&filter.partition, profile.partition.as_ref())
         && fits(&filter.qos, profile.qos.as_ref())
+        && filter.project.is_none_or(|number| state.project_of(account) == Some(number))
         && filter.subtree.as_ref().is_none_or(|top| state.is_within(account, top))
 }

@@ -4,14 +4,14 @@ use std::{collections::BTreeSet, fmt, str::FromStr};
 
 use hourbook_core::{
     calendar::Instant,
-    name::{AccountName, Label, Text},
+    name::Label,
     report::{JobId, RunKey},
     runs::{Run, Status},
     spelling::Misspelt,
     usage::Filter,
 };
 
-use super::{Answer, admits, checked_days};
+use super::{Answer, Sees, admits, checked_days};
 use crate::{
     Engine, Error,
     books::{Books, Decider},
@@ -19,8 +19,6 @@ use crate::{
 };
 
 const RUNS_A_PAGE: usize = 4_096;
-
-type Sees = dyn Fn(&AccountName, Option<&Text>) -> bool;
 
 #[derive(Debug, Clone)]
 pub struct RunQuery {

@@ -1,6 +1,6 @@
 //! Usage and fairshare, from the daily and monthly roll-ups.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{borrow::Cow, collections::BTreeMap, ops::Range};
 
 use foldhash::{HashMap, fast::RandomState};
 use hourbook_core::{
@@ -13,7 +13,7 @@ use hourbook_core::{
 };
 use indexmap::IndexSet;
 
-use super::{Answer, admits, checked_days};
+use super::{Answer, Sees, admits, checked_days};
 use crate::{
     Engine, Error,
     books::Books,
@@ -30,7 +30,17 @@ pub struct UsageRow {
 impl Engine {
     /// In order of their keys. With no dimension, one row of totals.
     pub fn usage(&self, filter: &Filter, by: &[Dimension]) -> Result<Answer<Vec<UsageRow>>, Error> {
-        let mut answer = self.read(|books| grouped(books, filter, by))?;
+        self.usage_in_sight(filter, by, &|_, _| true)
+    }
+
+    /// Only of the runs that `sees` passes.
+    pub fn usage_in_sight(
+        &self,
+        filter: &Filter,
+        by: &[Dimension],
+        sees: &Sees,
+    ) -> Result<Answer<Vec<UsageRow>>, Error> {
+        let mut answer = self.read(|books| grouped(books, filter, by, sees))?;
         answer.value.sort_by(|a, b| a.keys.cmp(&b.keys));
         if by.is_empty() && answer.value.is_empty() {
             answer.value.push(UsageRow { keys: Vec::new(), measures: Measures::default() });
@@ -93,14 +103,16 @@ fn grouped(
     Books { decider, listings, .. }: &mut Books,
     filter: &Filter,
     by: &[Dimension],
+    sees: &Sees,
 ) -> Result<Vec<UsageRow>, Error> {
     let (state, catalogue) = (&decider.state, &listings.catalogue);
     let days = checked_days(state, filter)?;
-    let mut groups: IndexSet<Vec<Option<&str>>, RandomState> = IndexSet::default();
+    let mut groups: IndexSet<Vec<Option<Cow<str>>>, RandomState> = IndexSet::default();
     let group_of_profile: Vec<Option<usize>> = (catalogue.profiles.iter())
         .map(|profile| {
-            let wanted =
-                admits(state, filter, profile) && (filter.gpu_type.is_none() || filter.gpu_type == profile.gpu_type);
+            let wanted = admits(state, filter, profile)
+                && (filter.gpu_type.is_none() || filter.gpu_type == profile.gpu_type)
+                && sees(state.resolve(&profile.account), profile.user.as_ref());
             wanted.then(|| groups.insert_full(by.iter().map(|by| key(state, filter, profile, *by)).collect()).0)
         })
         .collect();
@@ -126,7 +138,7 @@ fn grouped(
         let keys = by.iter().zip(&groups[group]).map(|(dimension, key)| match dimension {
             Dimension::Day => Some(day.to_string()),
             Dimension::Month => Some(day.date().strftime("%Y-%m").to_string()),
-            _ => key.map(str::to_owned),
+            _ => key.as_deref().map(str::to_owned),
         });
         UsageRow { keys: keys.collect(), measures }
     });
@@ -148,9 +160,12 @@ fn grains(catalogue: &Catalogue, days: Range<Day>, by_day: bool) -> Vec<Grain> {
     grains
 }
 
-fn key<'a>(state: &'a State, filter: &Filter, profile: &'a Profile, dimension: Dimension) -> Option<&'a str> {
+fn key<'a>(state: &'a State, filter: &Filter, profile: &'a Profile, dimension: Dimension) -> Option<Cow<'a, str>> {
     let account = state.resolve(&profile.account);
-    match dimension {
+    let name = match dimension {
+        Dimension::Project => return state.project_of(account).map(|number| number.to_string().into()),
+        Dimension::School => state.unit_of(account).0.map(AccountName::as_str),
+        Dimension::Department => state.unit_of(account).1.map(AccountName::as_str),
         Dimension::Account => Some(account.as_str()),
         Dimension::Subtree => {
             let top = filter.subtree.clone().unwrap_or(AccountName::ROOT);
@@ -163,5 +178,6 @@ fn key<'a>(state: &'a State, filter: &Filter, profile: &'a Profile, dimension: D
         Dimension::Qos => profile.qos.as_ref().map(|qos| qos.as_str()),
         Dimension::GpuType => profile.gpu_type.as_ref().map(|gpu_type| gpu_type.as_str()),
         Dimension::Day | Dimension::Month => None,
-    }
+    };
+    name.map(Cow::Borrowed)
 }

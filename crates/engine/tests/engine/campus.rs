@@ -194,7 +194,7 @@ fn order(deposit: &Deposit) -> Request {
     ask(match deposit.credit {
         Credit::Grant => Command::Grant(lab, Grant { amount, at, ..Grant::default() }),
         Credit::GrantForDays(days) => {
-            Command::Grant(lab, Grant { amount, at, expires: Some(day(deposit.day + days)), reason: None })
+            Command::Grant(lab, Grant { amount, at, expires: Some(day(deposit.day + days)), ..Grant::default() })
         }
         Credit::Purchase => Command::Purchase(lab, Purchase { amount, at, ..Purchase::default() }),
         Credit::Hardware => Command::AddHardware(

@@ -41,7 +41,7 @@ pub struct GiveGrant {
 impl GiveGrant {
     pub fn run(self, session: &Session) -> Done {
         let Credit { name, amount, at, reason } = self.credit;
-        let grant = Grant { amount, at, expires: self.expires, reason };
+        let grant = Grant { amount, at, expires: self.expires, reason, request: None };
         report(session, "Granted", &session.client.post(&["accounts", name.as_str(), "grants"], &grant)?)
     }
 }
@@ -66,7 +66,7 @@ pub struct Sell {
 impl Sell {
     pub fn run(self, session: &Session) -> Done {
         let Self { credit: Credit { name, amount, at, reason }, price, fund, order } = self;
-        let purchase = Purchase { amount, at, price, fund, order, reason };
+        let purchase = Purchase { amount, at, price, fund, order, reason, request: None };
         report(session, "Sold", &session.client.post(&["accounts", name.as_str(), "purchases"], &purchase)?)
     }
 }

@@ -20,8 +20,11 @@ mod moving_in;
 mod output;
 pub(crate) mod papers;
 mod policy;
+mod projects;
 mod quote;
 mod rejected;
+mod requests;
+mod roles;
 mod schema;
 mod serve;
 mod session;
@@ -71,6 +74,12 @@ enum Command {
     Rejected(rejected::Rejected),
     #[command(subcommand)]
     Account(accounts::Accounts),
+    #[command(subcommand)]
+    Project(projects::Projects),
+    #[command(subcommand)]
+    Request(requests::Requests),
+    #[command(subcommand)]
+    Role(roles::Roles),
     MoveIn(moving_in::MoveIn),
     Compare(moving_in::Compare),
     Grant(deposits::GiveGrant),
@@ -176,6 +185,9 @@ fn run(command: Command, globals: &Globals) -> Done {
         Command::Status(status) => Session::run(globals, |session| status.run(session)),
         Command::Rejected(rejected) => Session::run(globals, |session| rejected.run(session)),
         Command::Account(accounts) => accounts.run(globals),
+        Command::Project(projects) => Session::run(globals, |session| projects.run(session)),
+        Command::Request(requests) => Session::run(globals, |session| requests.run(session)),
+        Command::Role(roles) => Session::run(globals, |session| roles.run(session)),
         Command::Grant(grant) => Session::run(globals, |session| grant.run(session)),
         Command::Purchase(purchase) => Session::run(globals, |session| purchase.run(session)),
         Command::Hardware(hardware) => Session::run(globals, |session| hardware.run(session)),

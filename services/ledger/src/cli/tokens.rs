@@ -1,12 +1,15 @@
+use anyhow::bail;
 use clap::Subcommand;
 use hourbook_api::{
     Recorded,
-    status::LedgerStatus,
-    tokens::{IssuedToken, NewToken},
+    people::Me,
+    projects::Offers,
+    tokens::{IssuedToken, NewPersonalToken, NewToken, Whose},
 };
 use hourbook_core::{
     calendar::{Day, Instant},
-    name::Label,
+    name::{Label, Text},
+    roles::Appointment,
     spelling::Misspelt,
     tokens::Role,
 };
@@ -14,7 +17,7 @@ use jiff::{Span, SpanRelativeTo};
 use serde_json::Map;
 
 use super::{
-    Done, Session,
+    Done, Session, WrongUsage,
     output::{Column, Style, show},
 };
 
@@ -29,14 +32,17 @@ pub enum Tokens {
     Create {
         /// What the journal calls its holder
         name: Label,
-        /// admin, finance, inspector, auditor or agent
+        /// For a program: admin, finance, inspector, auditor or agent [default: a personal token of yours]
         #[arg(long)]
-        role: Role,
-        /// A day (2027-01-31), a time (2027-01-31T12:00:00Z) or a length (90d, 12h) [default: never]
+        role: Option<Role>,
+        /// For a person, who can then sign in to the portal with it
+        #[arg(long, value_name = "LOGIN", conflicts_with = "role")]
+        user: Option<Text>,
+        /// A day (2027-01-31), a time (2027-01-31T12:00:00Z) or a length (90d, 12h) [default: never; 90d if personal]
         #[arg(long, value_name = "WHEN", value_parser = expiry)]
         expires: Option<Expiry>,
     },
-    /// List every token
+    /// List every token, or only your own if you are neither admin nor auditor
     #[command(after_help = "Example:\n  hourbook token list")]
     List,
     /// Revoke a token, at once
@@ -44,6 +50,9 @@ pub enum Tokens {
     Revoke {
         /// The token's name
         name: Label,
+        /// Whose it is, if it is personal [default: yours, unless you are an admin]
+        #[arg(long, value_name = "LOGIN")]
+        user: Option<Text>,
     },
 }
 
@@ -64,9 +73,10 @@ fn expiry(text: &str) -> Result<Expiry, Misspelt> {
         .ok_or_else(|| Misspelt::new(text, "a day, a time with its offset, or a length in weeks or less, such as 90d"))
 }
 
-const COLUMNS: [Column; 6] = [
+const COLUMNS: [Column; 7] = [
     Column("NAME", "name", Style::Text),
     Column("ROLE", "role", Style::Text),
+    Column("USER", "user", Style::Text),
     Column("VALID", "valid", Style::Text),
     Column("CREATED", "created_at", Style::Text),
     Column("EXPIRES", "expires_at", Style::Text),
@@ -76,21 +86,33 @@ const COLUMNS: [Column; 6] = [
 impl Tokens {
     pub fn run(self, session: &Session) -> Done {
         let (client, output) = (&session.client, session.output);
+        let me: Me = client.get(&["me"], &())?;
+        let keeps_to_own = |roles: &[Role]| {
+            me.user.is_some() && !roles.iter().any(|role| me.roles.contains(&Appointment::Staff(*role)))
+        };
         match self {
-            Self::Create { name, role, expires } => {
+            Self::Create { name, role, user, expires } => {
                 let expires_at = match expires {
-                    Some(Expiry::Day(day)) => {
-                        Some(client.get::<LedgerStatus>(&["status"], &())?.timezone.start_of(day))
-                    }
+                    Some(Expiry::Day(day)) => Some(client.get::<Offers>(&["offers"], &())?.timezone.start_of(day)),
                     Some(Expiry::Instant(instant)) => Some(instant),
                     None => None,
                 };
-                let issued: IssuedToken = client.post(&["tokens"], &NewToken { name, role, expires_at })?;
+                let issued: IssuedToken = match (role, user, &me.user) {
+                    (None, None, None) => bail!(WrongUsage("give --role for a program, or --user for a person".into())),
+                    (None, None, _) => client.post(&["me", "tokens"], &NewPersonalToken { name, expires_at })?,
+                    (role, user, _) => client.post(&["tokens"], &NewToken { name, role, user, expires_at })?,
+                };
                 show(output, &issued, || issued.token.clone())
             }
+            Self::List if keeps_to_own(&[Role::Admin, Role::Auditor]) => {
+                session.list(&["me", "tokens"], Map::new(), &COLUMNS, None)
+            }
             Self::List => session.list(&["tokens"], Map::new(), &COLUMNS, None),
-            Self::Revoke { name } => {
-                let recorded: Recorded = client.delete(&["tokens", name.as_str()])?;
+            Self::Revoke { name, user } => {
+                let recorded: Recorded = match user.is_none() && keeps_to_own(&[Role::Admin]) {
+                    true => client.delete(&["me", "tokens", name.as_str()], &())?,
+                    false => client.delete(&["tokens", name.as_str()], &Whose { user })?,
+                };
                 show(output, &recorded, || format!("The token {name} is revoked."))
             }
         }

@@ -40,6 +40,9 @@ struct FilterFlags {
     /// Only this account and all below it
     #[arg(long, value_name = "NAME")]
     subtree: Option<AccountName>,
+    /// Only the accounts of this project
+    #[arg(long, value_name = "NUMBER")]
+    project: Option<u32>,
     /// Only this user
     #[arg(long, short)]
     user: Option<Text>,
@@ -61,7 +64,7 @@ struct FilterFlags {
 #[derive(Args)]
 #[command(after_help = "Example:\n  hourbook usage --by account,month --from 2026-01-01 --to 2026-07-01")]
 pub struct Usage {
-    /// Any of account, subtree, user, cluster, partition, qos, gpu_type, day and month [default: one total]
+    /// Any of account, subtree, school, department, project, user, cluster, partition, qos, gpu_type, day and month [default: one total]
     #[arg(long, value_name = "KEY,...", value_delimiter = ',')]
     by: Vec<Dimension>,
     #[command(flatten)]

@@ -27,7 +27,7 @@ pub fn open_accounts(admin: &Client, campus: &Campus) -> anyhow::Result<()> {
         if let Some(bought) = account.purchase {
             let (amount, at) = (Su::whole(bought.su), Some(bought.day.to_string().parse()?));
             let fund = Some(Text::fitted("made-up-fund"));
-            let purchase = Purchase { amount, at, price: None, fund, order: None, reason: None };
+            let purchase = Purchase { amount, at, fund, ..Purchase::default() };
             let _: Deposited = admin.post(&["accounts", name, "purchases"], &purchase)?;
         }
     }
@@ -36,6 +36,6 @@ pub fn open_accounts(admin: &Client, campus: &Campus) -> anyhow::Result<()> {
 
 /// It is printed, so it can only read.
 pub fn issue_token(admin: &Client) -> anyhow::Result<String> {
-    let wanted = NewToken { name: "demo".parse()?, role: Role::Inspector, expires_at: None };
+    let wanted = NewToken { name: "demo".parse()?, role: Some(Role::Inspector), user: None, expires_at: None };
     Ok(admin.post::<IssuedToken>(&["tokens"], &wanted)?.token)
 }

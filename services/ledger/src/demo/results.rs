@@ -69,8 +69,8 @@ impl Results {
 
 fn check(made: &Totals, status: &LedgerStatus, usage: &Measures, held: Su) -> anyhow::Result<()> {
     let Totals { ended: runs, cpu_seconds, gpu_seconds, node_seconds, running, .. } = *made;
-    let wanted =
-        Measures { runs, cpu_seconds, gpu_seconds, node_seconds, charged: made.charged().parse()?, unpriced: 0 };
+    let charged = made.charged().parse()?;
+    let wanted = Measures { runs, cpu_seconds, gpu_seconds, node_seconds, charged, unpriced: 0, ..*usage };
     ensure!(*usage == wanted, "the ledger booked {usage:?}, and the messages add up to {wanted:?}");
     ensure!(
         (status.running, held) == (running, made.held().parse()?),

@@ -26,7 +26,7 @@ use super::{
     paging::Window,
     problem::Problem,
 };
-use crate::{scope::Scope, service::Service};
+use crate::{access::scope::Scope, service::Service};
 
 /// Some 100,000 associations. Its entry stays well within the journal's longest line.
 const LONGEST_TREE_BYTES: usize = 8 << 20;
@@ -46,6 +46,7 @@ fn describe(state: &state::State, name: &AccountName, account: &account::Account
         shares: branch.shares,
         flagged: account.branch.is_none(),
         owner: account.terms.owner.clone(),
+        project: account.terms.project,
         members_only: account.is_members_only(),
         members: account
             .members()
@@ -76,11 +77,11 @@ pub(super) fn page_of<T>(
     item: impl Fn(&AccountName, &account::Account) -> T,
 ) -> Result<Page<T>, Problem> {
     let window = Window::new(paging)?;
-    scope.check_subtree(query.subtree.as_ref())?;
+    scope.check_subtree(state, query.subtree.as_ref())?;
     query.subtree.iter().filter(|top| **top != AccountName::ROOT).try_for_each(|top| state.account(top).map(drop))?;
     let wanted = state.accounts.iter().filter(|(name, account)| {
         window.is_ahead(*name)
-            && scope.covers(account)
+            && scope.covers(state, name, account)
             && query.flagged.is_none_or(|flagged| flagged == account.branch.is_none())
             && query.subtree.as_ref().is_none_or(|top| state.is_within(name, top))
     });
@@ -102,9 +103,11 @@ async fn list_accounts(
 #[utoipa::path(get, path = "/v1/accounts/{name}", tag = "accounts", params(("name" = AccountName, Path)), responses((status = OK, body = Stated<Account>)))]
 async fn get_account(
     State(service): Shared,
+    scope: Scope,
     Segment(name): Segment<AccountName>,
 ) -> Result<Json<Stated<Account>>, Problem> {
     let state = service.engine.state();
+    scope.check_account(&state, &name)?;
     Ok(Json(Stated { seq: state.seq, value: describe(&state, &name, state.account(&name)?) }))
 }
 

@@ -10,9 +10,8 @@ use hourbook_api::quotes::{Asker, JobFlags};
 
 use super::{LocalPeer, Shared, extract::Parameters, openapi, problem::Problem, wrong_method};
 use crate::{
-    access::{self, Caller},
+    access::{self, Caller, Identity, scope::Scope},
     munge::Unproven,
-    scope::Scope,
     service::Service,
 };
 
@@ -23,14 +22,14 @@ pub async fn admit(State(service): Shared, request: Request, next: Next) -> Resu
         return Ok(next.run(request).await);
     }
     let (parts, body) = request.into_parts();
-    let caller = identify(&service, &parts).await?;
+    let mut caller = identify(&service, &parts).await?;
     let mut request = Request::from_parts(parts, body);
     if let Some(route) = &route {
         let audience = access::audience_of(request.method().as_str(), route).ok_or_else(wrong_method)?;
-        audience.admit(&caller).map_err(|detail| Problem::new(StatusCode::FORBIDDEN, detail))?;
+        caller = audience.admit(&caller).map_err(Problem::forbidden)?;
         openapi::refuse_extras(route, &request)?;
     }
-    if let (Some("/v1/quote"), Scope::Own(_)) = (route.as_deref(), &caller.scope) {
+    if let (Some("/v1/quote"), Scope::Own { .. }) = (route.as_deref(), &caller.scope) {
         request = quote_as_caller(&service, &caller.scope, request)?;
     }
     request.extensions_mut().insert(caller);
@@ -41,13 +40,19 @@ async fn identify(service: &Service, request: &Parts) -> Result<Caller, Problem>
     let credentials = request.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let given =
         |wanted| credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case(wanted)).map(|given| given.1.trim());
+    // The portal, which calls from within this process, has checked its session.
+    let mut proven = request.extensions.get::<Identity>().cloned();
     if let Some(credential) = given("munge") {
         let verifier = service.munge.get().ok_or(Unproven::TurnedOff)?.clone();
         let target = request.uri.path_and_query().map_or("", |target| target.as_str());
-        return Ok(Caller::researcher(verifier.user(credential, request.method.as_str(), target).await?));
+        proven = Some(Identity::OnCluster(verifier.user(credential, request.method.as_str(), target).await?));
     }
     let local_user = request.extensions.get::<ConnectInfo<LocalPeer>>().and_then(|peer| peer.0.0);
-    given("bearer").and_then(|bearer| access::identify(service, bearer, local_user)).ok_or_else(|| {
+    let caller = match proven {
+        Some(identity) => identity.caller(&service.engine.state(), service.engine.now()),
+        None => given("bearer").and_then(|bearer| access::identify(service, bearer, local_user)),
+    };
+    caller.ok_or_else(|| {
         let detail = "the token is missing, unknown, expired or revoked; send one from `hourbook token create` \
                       as `Authorization: Bearer`, or set HOURBOOK_TOKEN";
         Problem::new(StatusCode::UNAUTHORIZED, detail)

@@ -32,7 +32,7 @@ use super::{
     problem::Problem,
     statements::JOURNAL_READERS,
 };
-use crate::{scope::Scope, service::Service};
+use crate::{access::scope::Scope, service::Service};
 
 /// Of one account in one answer, those that hold most first. `GET /v1/runs?status=held` has them all.
 const HOLDS_SHOWN: usize = 100;
@@ -82,7 +82,7 @@ fn detail(
     let mut holding: Vec<_> = holds(state, account, at, now).collect();
     holding.sort_by_key(|hold| std::cmp::Reverse(hold.amount));
     let mut warnings = register::warnings(state, account, horizon.day());
-    warnings.extend(account.terms.frozen.iter().map(|reason| format!("it is frozen: {reason}")));
+    warnings.extend(state.why_frozen(account, horizon.day()).map(|reason| format!("it is frozen: {reason}")));
     warnings.extend(account.closing.iter().map(|closing| format!("it is closed after {}", closing.day)));
     if !balance.overdraft.is_zero() && !state.policies.on(horizon.day()).admission.needs_credit {
         warnings.push("the policy lets jobs run without credit".into());
@@ -163,7 +163,7 @@ async fn user_balances(
             charged_on.into_iter().filter_map(|mut row| row.keys.pop().flatten()).collect();
         let (state, now, mut rows) = (engine.state(), engine.now(), Vec::new());
         let theirs = state.accounts.iter().filter(|(name, account)| {
-            scope.covers(account) && (charged_on.contains(name.as_str()) || account.admits(&user))
+            scope.covers(&state, name, account) && (charged_on.contains(name.as_str()) || account.admits(&user))
         });
         for (name, account) in theirs.filter(|(name, _)| window.is_ahead(*name)).take(window.wanted()) {
             let balance = balance(&state, name, account, at, now);

@@ -28,7 +28,7 @@ use super::{
     problem::Problem,
     usage::{describe, page_of_runs},
 };
-use crate::{intake::place, scope::Scope};
+use crate::{access::scope::Scope, intake::place};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(explain))

@@ -17,7 +17,10 @@ use hourbook_core::{
 use serde::de::DeserializeOwned;
 
 use super::{blocking, problem::Problem};
-use crate::{access::Caller, scope::Scope, service::Service};
+use crate::{
+    access::{Caller, scope::Scope},
+    service::Service,
+};
 
 const LONGEST_KEY_BYTES: usize = 255;
 
@@ -80,12 +83,19 @@ impl<T: Parameters, S: Send + Sync> FromRequestParts<S> for Query<T> {
     }
 }
 
-impl<S: Send + Sync> FromRequestParts<S> for Scope {
+impl<S: Send + Sync> FromRequestParts<S> for Caller {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        let caller = parts.extensions.get::<Caller>().ok_or_else(|| Problem::internal("a read has no caller"))?;
-        Ok(caller.scope.clone())
+        parts.extensions.get().cloned().ok_or_else(|| Problem::internal("a request has no caller"))
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Scope {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        Ok(Caller::from_request_parts(parts, state).await?.scope)
     }
 }
 
@@ -98,14 +108,16 @@ pub struct Author {
 impl<S: Send + Sync> FromRequestParts<S> for Author {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        let caller = parts.extensions.get::<Caller>().ok_or_else(|| Problem::internal("a write has no caller"))?;
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        let Caller { actor, user, .. } = Caller::from_request_parts(parts, state).await?;
         let key = parts.headers.get("idempotency-key").map(|key| {
             let key = str::from_utf8(key.as_bytes()).ok().filter(|key| key.len() <= LONGEST_KEY_BYTES);
             key.and_then(|key| key.parse().ok())
                 .ok_or_else(|| Problem::field("Idempotency-Key", "use 1 to 255 bytes of text"))
         });
-        Ok(Self { actor: caller.actor.clone(), key: key.transpose()? })
+        // Each person has keys of their own, so that none can use up another's or be shown its entry.
+        let own = |key: Text| user.and_then(|user| format!("{user}:{key}").parse().ok()).unwrap_or(key);
+        Ok(Self { actor, key: key.transpose()?.map(own) })
     }
 }
 

@@ -22,6 +22,7 @@ use super::{
     paging::Window,
     problem::Problem,
 };
+use crate::access::scope::Scope;
 use crate::service::Service;
 
 const DEFAULT_DAYS: i32 = 30;
@@ -137,6 +138,7 @@ async fn sell_storage(
 #[utoipa::path(get, path = "/v1/utilisation", tag = "hardware", params(Days, Paging), responses((status = OK, body = Page<Utilisation>)))]
 async fn utilisation(
     State(service): Shared,
+    scope: Scope,
     Query((days, paging)): Query<(Days, Paging)>,
 ) -> Result<Json<Page<Utilisation>>, Problem> {
     let window = Window::new(paging)?;
@@ -145,7 +147,8 @@ async fn utilisation(
         let to = days.to.unwrap_or(state.today(now).plus_days(1));
         let from = days.from.unwrap_or(to.plus_days(-DEFAULT_DAYS));
         let filter = Filter { from: Some(from), to: Some(to), ..Filter::default() };
-        let answer = service.engine.usage(&filter, &[Dimension::Partition, Dimension::GpuType])?;
+        let (filter, sight) = scope.usage(&state, filter)?;
+        let answer = service.engine.usage_in_sight(&filter, &[Dimension::Partition, Dimension::GpuType], &sight)?;
         let used = answer.value.into_iter().map(|mut row| Used {
             gpu_type: row.keys.pop().flatten(),
             partition: row.keys.pop().flatten(),

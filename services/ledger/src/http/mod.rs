@@ -18,11 +18,14 @@ mod months;
 mod moving_in;
 pub mod openapi;
 mod paging;
+mod people;
 mod policy;
 mod problem;
+mod projects;
 mod quotes;
 mod reallocations;
 mod rejections;
+mod requests;
 mod simulations;
 mod snapshot;
 mod statements;
@@ -82,6 +85,9 @@ fn routes() -> Routes {
         moving_in::routes(),
         rejections::routes(),
         policy::routes(),
+        projects::routes(),
+        requests::routes(),
+        people::routes(),
         tokens::routes(),
         openapi::routes(),
     ];

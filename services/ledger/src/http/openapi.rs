@@ -21,7 +21,7 @@ use utoipa::{
 use utoipa_axum::routes;
 
 use super::Routes;
-use crate::access;
+use crate::access::{self, People};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -93,10 +93,16 @@ fn complete(operation: &mut Operation, method: &str, route: &str) {
         .content("application/problem+json", problem);
     operation.responses.responses.insert("default".into(), failure.into());
     if let Some(audience) = access::audience_of(method, route) {
-        let schemes = ["token"].into_iter().chain(audience.researchers.then_some("munge"));
+        let schemes = ["token"].into_iter().chain((audience.people == People::Anyone).then_some("munge"));
         operation.security = Some(schemes.map(|name| SecurityRequirement::new(name, Vec::<String>::new())).collect());
-        let others = if audience.researchers { " By MUNGE, for the caller's own accounts and runs." } else { "" };
-        operation.description = Some(format!("For the role {}.{others}", audience.either_role()));
+        let roles =
+            if audience.roles.is_empty() { String::new() } else { format!("For the role {}.", audience.either_role()) };
+        let others = match audience.people {
+            People::Nobody => "",
+            People::Inspectors => " For the inspector of a subtree, within it.",
+            People::Anyone => " For any person, within their own accounts, runs and projects.",
+        };
+        operation.description = Some((roles + others).trim().into());
     }
     if method != "GET" {
         let key = ParameterBuilder::new()

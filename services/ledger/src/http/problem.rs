@@ -8,7 +8,7 @@ use axum::{
 use hourbook_core::refusal::Refusal;
 use hourbook_engine::Error;
 
-use crate::{import::Failure, munge::Unproven, scope::OutOfScope};
+use crate::{access::scope::OutOfScope, import::Failure, munge::Unproven};
 
 #[derive(Debug)]
 pub struct Problem {
@@ -24,6 +24,10 @@ impl Problem {
 
     pub fn field(field: &'static str, remedy: impl ToString) -> Self {
         Refusal::field(field, remedy.to_string()).into()
+    }
+
+    pub fn forbidden(detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::FORBIDDEN, detail)
     }
 
     pub fn internal(cause: impl ToString) -> Self {
@@ -77,7 +81,9 @@ impl From<Unproven> for Problem {
 impl From<OutOfScope> for Problem {
     fn from(cause: OutOfScope) -> Self {
         match cause {
-            OutOfScope::Account(_) | OutOfScope::NoAccount => Self::new(StatusCode::NOT_FOUND, cause.to_string()),
+            OutOfScope::Account(_) | OutOfScope::Project(_) | OutOfScope::NoAccount => {
+                Self::new(StatusCode::NOT_FOUND, cause.to_string())
+            }
             OutOfScope::User(_) | OutOfScope::Subtree => Self::new(StatusCode::FORBIDDEN, cause.to_string()),
             OutOfScope::SeveralAccounts(_) => Self::field("account", cause),
         }

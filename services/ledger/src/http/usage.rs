@@ -19,7 +19,7 @@ use hourbook_engine::{Engine, RunQuery, UsageRow};
 use utoipa_axum::routes;
 
 use super::{Routes, Shared, blocking, extract::Query, paging::Window, problem::Problem};
-use crate::scope::Scope;
+use crate::access::scope::Scope;
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(usage)).routes(routes!(list_runs)).routes(routes!(fairshare))
@@ -29,6 +29,7 @@ pub fn routes() -> Routes {
 #[utoipa::path(get, path = "/v1/usage", tag = "usage", params(Grouping, Filter, Paging), responses((status = OK, body = Page<UsageItem>)))]
 async fn usage(
     State(service): Shared,
+    scope: Scope,
     Query((grouping, filter, paging)): Query<(Grouping, Filter, Paging)>,
 ) -> Result<Json<Page<UsageItem>>, Problem> {
     let window = Window::new(paging)?;
@@ -38,7 +39,8 @@ async fn usage(
         by.extend((!by.contains(&dimension)).then_some(dimension));
     }
     blocking(service, move |service| {
-        let answer = service.engine.usage(&filter, &by)?;
+        let (filter, sight) = scope.usage(&service.engine.state(), filter)?;
+        let answer = service.engine.usage_in_sight(&filter, &by, &sight)?;
         let rest =
             answer.value.into_iter().filter(|row| window.is_ahead(&row.keys)).map(|UsageRow { keys, measures }| {
                 let named =
@@ -126,11 +128,13 @@ pub(super) fn describe(state: &state::State, runs::Run { facts, booked }: runs::
 #[utoipa::path(get, path = "/v1/fairshare", tag = "usage", params(FairshareQuery, Paging), responses((status = OK, body = Page<Standing>)))]
 async fn fairshare(
     State(service): Shared,
+    scope: Scope,
     Query((query, paging)): Query<(FairshareQuery, Paging)>,
 ) -> Result<Json<Page<Standing>>, Problem> {
     let window: Window<(AccountName, Option<Text>)> = Window::new(paging)?;
     blocking(service, move |service| {
         let state = service.engine.state();
+        scope.check_subtree(&state, query.subtree.as_ref())?;
         let top = query.subtree.unwrap_or(AccountName::ROOT);
         if top != AccountName::ROOT {
             state.account(&top)?;
@@ -142,7 +146,10 @@ async fn fairshare(
             ..policy.clone()
         };
         let answer = service.engine.fairshare(&settings, query.at)?;
-        let within = answer.value.into_iter().filter(|standing| state.is_within(&standing.account, &top));
+        let within = answer
+            .value
+            .into_iter()
+            .filter(|standing| state.is_within(&standing.account, &top) && scope.inspects(&state, &standing.account));
         let mut rest = within.map(|standing| ((standing.account.clone(), standing.user.clone()), standing));
         if let Some(after) = &window.after {
             rest.find(|(key, _)| key == after).ok_or_else(Window::<String>::wrong_cursor)?;

@@ -14,7 +14,7 @@ use super::{
     problem::Problem,
     quotes::{Views, request},
 };
-use crate::scope::Scope;
+use crate::access::scope::Scope;
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(get_wait))

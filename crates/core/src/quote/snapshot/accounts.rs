@@ -85,7 +85,7 @@ impl Sources<'_> {
             .each("held", Some(balance.held).filter(|held| !held.is_zero()))
             .each("kind", kind_under(self.policy, Some(account)))
             .each("closed", closing.map(|closing| closing.day))
-            .each("frozen", &account.terms.frozen)
+            .each("frozen", self.state.why_frozen(account, self.state.today(self.now)))
             .flag("members_only", account.is_members_only())
             .each("approved_qos", &account.terms.approved_qos)
             .each("factor", self.has_gates.then(|| exactly(self.ranks.factor(name, None))))

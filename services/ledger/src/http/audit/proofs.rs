@@ -15,6 +15,7 @@ use utoipa_axum::routes;
 
 use super::checked_size;
 use crate::{
+    access::scope::Scope,
     checkpoints,
     http::{
         Routes, Shared, blocking,
@@ -22,7 +23,6 @@ use crate::{
         extract::{Query, Segment},
         problem::Problem,
     },
-    scope::Scope,
 };
 
 pub fn routes() -> Routes {
@@ -40,7 +40,7 @@ async fn prove_inclusion(
     blocking(service, move |service| {
         let engine = &service.engine;
         let exists = check_exists(engine, seq);
-        if let Scope::Own(user) = &scope
+        if let Scope::Own { user, .. } = &scope
             && !(exists.is_ok() && is_own(&engine.state(), &scope, user, &engine.entry(seq)?))
         {
             let detail = format!("you have no entry {seq}; `hourbook explain JOB` names the entry of a job of yours");

@@ -1,13 +1,11 @@
-//! Who a caller is, and who may use each route.
+//! The one table of who may use each route.
 
 use hourbook_core::{
-    digest::Digest,
-    name::Text,
+    roles::Appointment,
     tokens::Role::{self, Admin, Agent, Auditor, Finance},
 };
-use hourbook_engine::sha256;
 
-use crate::{scope::Scope, service::Service};
+use super::{Caller, scope::Scope};
 
 /// They answer without a token.
 pub const OPEN_ROUTES: [&str; 3] = ["/healthz", "/readyz", "/v1/openapi.json"];
@@ -16,37 +14,50 @@ pub const OPEN_ROUTES: [&str; 3] = ["/healthz", "/readyz", "/v1/openapi.json"];
 #[derive(Clone, Copy)]
 pub struct Audience {
     pub roles: &'static [Role],
-    /// Users who have no role. The route must keep to the caller's [`Scope`].
-    pub researchers: bool,
+    pub people: People,
+}
+
+/// Who may use a route without one of its roles. It must then keep to their [`Scope`] and their powers.
+#[derive(Clone, Copy, PartialEq)]
+pub enum People {
+    Nobody,
+    /// Those who inspect a subtree.
+    Inspectors,
+    Anyone,
 }
 
 const fn only(roles: &'static [Role]) -> Audience {
-    Audience { roles, researchers: false }
+    Audience { roles, people: People::Nobody }
+}
+
+const fn and_people(roles: &'static [Role]) -> Audience {
+    Audience { roles, people: People::Anyone }
 }
 
 const ANY_ROLE: Audience = only(Role::ALL);
-const RESEARCHERS_TOO: Audience = Audience { researchers: true, ..ANY_ROLE };
+const EVERYONE: Audience = and_people(Role::ALL);
+const INSPECTORS_TOO: Audience = Audience { people: People::Inspectors, ..ANY_ROLE };
 const BOOKKEEPERS: Audience = only(&[Admin, Finance, Auditor]);
 
 /// A route that is not listed is closed to everyone.
 const PERMISSIONS: &[(&str, &str, Audience)] = &[
     ("GET", "/metrics", ANY_ROLE),
     ("GET", "/v1/status", ANY_ROLE),
-    ("GET", "/v1/accounts", ANY_ROLE),
-    ("GET", "/v1/accounts/{name}", ANY_ROLE),
-    ("GET", "/v1/accounts/{name}/balance", RESEARCHERS_TOO),
-    ("GET", "/v1/balances", RESEARCHERS_TOO),
-    ("GET", "/v1/users/{name}/balances", RESEARCHERS_TOO),
+    ("GET", "/v1/accounts", INSPECTORS_TOO),
+    ("GET", "/v1/accounts/{name}", EVERYONE),
+    ("GET", "/v1/accounts/{name}/balance", EVERYONE),
+    ("GET", "/v1/balances", EVERYONE),
+    ("GET", "/v1/users/{name}/balances", EVERYONE),
     ("GET", "/v1/reallocations", ANY_ROLE),
-    ("GET", "/v1/usage", ANY_ROLE),
-    ("GET", "/v1/runs", RESEARCHERS_TOO),
-    ("GET", "/v1/fairshare", ANY_ROLE),
+    ("GET", "/v1/usage", EVERYONE),
+    ("GET", "/v1/runs", EVERYONE),
+    ("GET", "/v1/fairshare", INSPECTORS_TOO),
     ("GET", "/v1/policy", ANY_ROLE),
     ("GET", "/v1/policies", ANY_ROLE),
-    ("GET", "/v1/jobs/{job}", RESEARCHERS_TOO),
-    ("GET", "/v1/utilisation", ANY_ROLE),
-    ("GET", "/v1/quote", RESEARCHERS_TOO),
-    ("GET", "/v1/waiting", RESEARCHERS_TOO),
+    ("GET", "/v1/jobs/{job}", EVERYONE),
+    ("GET", "/v1/utilisation", INSPECTORS_TOO),
+    ("GET", "/v1/quote", EVERYONE),
+    ("GET", "/v1/waiting", EVERYONE),
     ("GET", "/v1/misuse", ANY_ROLE),
     ("GET", "/v1/hardware", BOOKKEEPERS),
     ("POST", "/v1/policy-differences", BOOKKEEPERS),
@@ -64,7 +75,7 @@ const PERMISSIONS: &[(&str, &str, Audience)] = &[
     ("GET", "/v1/entries", BOOKKEEPERS),
     ("GET", "/v1/entries/{seq}", BOOKKEEPERS),
     ("GET", "/v1/export", BOOKKEEPERS),
-    ("GET", "/v1/accounts/{name}/statement", RESEARCHERS_TOO),
+    ("GET", "/v1/accounts/{name}/statement", EVERYONE),
     ("GET", "/v1/entries/{seq}/receipt", BOOKKEEPERS),
     ("GET", "/v1/closes", BOOKKEEPERS),
     ("POST", "/v1/closes", only(&[Admin, Finance])),
@@ -73,13 +84,13 @@ const PERMISSIONS: &[(&str, &str, Audience)] = &[
     ("GET", "/v1/general-ledger", BOOKKEEPERS),
     ("GET", "/v1/invoices", BOOKKEEPERS),
     ("GET", "/v1/invoices/{number}", BOOKKEEPERS),
-    ("GET", "/v1/audit/checkpoint", RESEARCHERS_TOO),
-    ("GET", "/v1/audit/checkpoints", RESEARCHERS_TOO),
-    ("GET", "/v1/audit/keys", RESEARCHERS_TOO),
+    ("GET", "/v1/audit/checkpoint", EVERYONE),
+    ("GET", "/v1/audit/checkpoints", EVERYONE),
+    ("GET", "/v1/audit/keys", EVERYONE),
     ("POST", "/v1/audit/keys", only(&[Admin])),
-    ("GET", "/v1/audit/consistency/{seq}", RESEARCHERS_TOO),
+    ("GET", "/v1/audit/consistency/{seq}", EVERYONE),
     // It shows a whole entry, which not every role may read.
-    ("GET", "/v1/audit/inclusion/{seq}", Audience { researchers: true, ..BOOKKEEPERS }),
+    ("GET", "/v1/audit/inclusion/{seq}", and_people(BOOKKEEPERS.roles)),
     ("GET", "/v1/audit/report", BOOKKEEPERS),
     ("GET", "/v1/rejections", BOOKKEEPERS),
     ("GET", "/v1/tokens", only(&[Admin, Auditor])),
@@ -105,6 +116,21 @@ const PERMISSIONS: &[(&str, &str, Audience)] = &[
     ("POST", "/v1/rejections/{entry}/dismissal", only(&[Admin])),
     ("POST", "/v1/tokens", only(&[Admin])),
     ("DELETE", "/v1/tokens/{name}", only(&[Admin])),
+    ("GET", "/v1/roles", only(&[Admin, Auditor])),
+    ("POST", "/v1/roles", only(&[Admin])),
+    ("GET", "/v1/me", EVERYONE),
+    ("GET", "/v1/me/tokens", and_people(&[])),
+    ("POST", "/v1/me/tokens", and_people(&[])),
+    ("DELETE", "/v1/me/tokens/{name}", and_people(&[])),
+    ("GET", "/v1/offers", EVERYONE),
+    ("GET", "/v1/projects", EVERYONE),
+    ("POST", "/v1/projects", and_people(&[Admin])),
+    ("GET", "/v1/projects/{project}", EVERYONE),
+    ("POST", "/v1/projects/{project}/changes", and_people(&[Admin])),
+    ("GET", "/v1/requests", EVERYONE),
+    ("POST", "/v1/requests", and_people(&[Admin])),
+    ("GET", "/v1/requests/{request}", EVERYONE),
+    ("POST", "/v1/requests/{request}/ruling", and_people(&[Admin, Finance])),
 ];
 
 pub fn audience_of(method: &str, route: &str) -> Option<Audience> {
@@ -117,64 +143,29 @@ impl Audience {
         self.roles.iter().map(|role| role.word()).collect::<Vec<_>>().join(" or ")
     }
 
-    /// Or says why not.
-    pub fn admit(self, caller: &Caller) -> Result<(), String> {
-        match caller.role {
-            Some(role) if self.roles.contains(&role) => Ok(()),
-            None if self.researchers => Ok(()),
-            Some(role) => Err(format!("this needs the role {}, and the token's is {role}", self.either_role())),
-            None => Err(format!(
-                "this needs a token in HOURBOOK_TOKEN with the role {}; without one, {} may use balance, jobs, quote, \
-                 explain, why, statement and audit prove",
-                self.either_role(),
-                caller.actor
-            )),
+    /// Gives the caller with the scope that they have on this route, or says why not.
+    pub fn admit(self, caller: &Caller) -> Result<Caller, String> {
+        if self.roles.iter().any(|role| caller.is(*role)) {
+            return Ok(Caller { scope: Scope::Everything, ..caller.clone() });
+        }
+        let is_admitted = match self.people {
+            People::Nobody => false,
+            People::Inspectors => caller.roles.iter().any(|role| matches!(role, Appointment::Inspector(_))),
+            People::Anyone => caller.user.is_some(),
+        };
+        if is_admitted { Ok(caller.clone()) } else { Err(self.refusal(caller)) }
+    }
+
+    fn refusal(self, caller: &Caller) -> String {
+        let (needed, actor) = (self.either_role(), &caller.actor);
+        match caller.roles.first().filter(|_| caller.user.is_none()) {
+            _ if needed.is_empty() => "this is for a person, and you are signed in only with a role".into(),
+            Some(role) => format!("this needs the role {needed}, and the token's is {role}"),
+            None if caller.with_roles => format!("this needs the role {needed}, which {actor} does not have"),
+            None => format!(
+                "this needs a token in HOURBOOK_TOKEN with the role {needed}; without one, {actor} may use balance, \
+                 jobs, usage, quote, explain, why, statement, project, request and audit prove"
+            ),
         }
     }
-}
-
-#[derive(Debug, Clone)]
-pub struct Caller {
-    /// As the journal names them.
-    pub actor: Text,
-    /// A researcher has none.
-    pub role: Option<Role>,
-    pub scope: Scope,
-}
-
-impl Caller {
-    fn with_role(actor: Text, role: Role) -> Self {
-        Self { actor, role: Some(role), scope: Scope::Everything }
-    }
-
-    /// Root too: being root on some node of the cluster is no reason to be the bank's admin.
-    pub fn researcher(user: Text) -> Self {
-        Self { actor: user.clone(), role: None, scope: Scope::Own(user) }
-    }
-}
-
-/// `local_user` is the user at the other end of the Unix socket, if the request came by it.
-pub fn identify(service: &Service, bearer: &str, local_user: Option<u32>) -> Option<Caller> {
-    // Only hashes are compared, so timing tells nothing about a secret.
-    let hash = hash_of(bearer);
-    if let Some(user) = local_user.filter(|_| hash == hash_of(&service.local_secret)) {
-        return Some(Caller::with_role(login_name(user), Admin));
-    }
-    let state = service.engine.state();
-    let token = state.tokens.get(&hash).filter(|token| token.is_valid(service.engine.now()))?;
-    Some(Caller::with_role(Text::fitted(&format!("token:{}", token.name)), token.role))
-}
-
-pub fn login_name(user: u32) -> Text {
-    let name = uzers::get_user_by_uid(user).map(|known| known.name().to_string_lossy().into_owned());
-    Text::fitted(&name.unwrap_or_else(|| format!("uid:{user}")))
-}
-
-/// 256 random bits, so a plain hash of it is safe to publish.
-pub fn new_secret() -> String {
-    format!("hb_{}", hex::encode(rand::random::<[u8; 32]>()))
-}
-
-pub fn hash_of(secret: &str) -> Digest {
-    sha256(&[secret.as_bytes()])
 }

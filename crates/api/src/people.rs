@@ -1,0 +1,34 @@
+//! Who the caller is, and people's roles.
+
+use hourbook_core::{name::Text, roles::Appointment};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Me {
+    /// As the journal names them.
+    pub actor: Text,
+    /// Their login; null for a token that stands for a role.
+    pub user: Option<Text>,
+    /// Those that count for this way of signing in.
+    pub roles: Vec<Appointment>,
+    pub may_create_projects: bool,
+    /// How many requests wait for them.
+    pub to_decide: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct HeldRole {
+    pub user: Text,
+    pub role: Appointment,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RoleChange {
+    pub user: Text,
+    pub role: Appointment,
+    /// False takes it away.
+    pub held: bool,
+    pub reason: Text,
+}

@@ -1,0 +1,91 @@
+//! Projects, and what the policy offers them.
+
+use std::collections::BTreeMap;
+
+use hourbook_core::{
+    amount::{Currency, Figure, Su},
+    calendar::{Day, Zone},
+    name::{AccountName, Label, Text},
+    projects::{Purpose, Seat},
+};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::Recorded;
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Project {
+    pub number: u32,
+    pub title: Text,
+    pub purpose: Purpose,
+    pub school: Option<AccountName>,
+    pub department: AccountName,
+    pub owner: Option<Text>,
+    /// By login, the owner included.
+    #[schema(value_type = BTreeMap<String, Seat>)]
+    pub people: BTreeMap<Text, Seat>,
+    pub accounts: Vec<AccountName>,
+    pub began: Day,
+    /// Its last day; null if it has none.
+    pub ends: Option<Day>,
+    /// No job starts on its accounts until it is renewed.
+    pub has_ended: bool,
+    /// The seat whose powers the caller has: an admin has the owner's. Null if they may only look.
+    pub powers: Option<Seat>,
+}
+
+#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ProjectQuery {
+    /// Only those that this user is in.
+    pub user: Option<Text>,
+    /// Only those of this school or department.
+    pub subtree: Option<AccountName>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewProject {
+    pub title: Text,
+    /// `research`, if left out.
+    pub purpose: Option<Purpose>,
+    /// It becomes an account below `root`, if it is none yet.
+    pub school: Text,
+    /// It becomes an account below the school, if it is none yet.
+    pub department: Text,
+    /// The caller, if left out. Only an admin may name another.
+    pub owner: Option<Text>,
+    /// For an admin: takes over the accounts `pr_<number>_*` that are there, and their members.
+    pub number: Option<u32>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct ProjectChanged {
+    #[serde(flatten)]
+    pub recorded: Recorded,
+    /// Null once the caller has left it.
+    pub project: Option<Project>,
+}
+
+/// What today's policy lets projects and accounts have.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Offers {
+    pub today: Day,
+    pub timezone: Zone,
+    /// False where use is only tracked, so that a balance limits nothing.
+    pub needs_credit: bool,
+    /// Each with its departments: those that the policy lists, or else those that projects have named.
+    #[schema(value_type = BTreeMap<String, Vec<String>>)]
+    pub schools: BTreeMap<AccountName, Vec<AccountName>>,
+    /// Whether a project must name one of `schools`.
+    pub only_these_schools: bool,
+    /// Each with what it is.
+    #[schema(value_type = BTreeMap<String, String>)]
+    pub resources: BTreeMap<Label, Text>,
+    pub qos_on_request: Vec<Label>,
+    /// Those that the policy names. Others may have a price too.
+    pub partitions: Vec<Text>,
+    pub price_per_su: Option<Figure>,
+    pub currency: Currency,
+    pub least_purchase: Option<Su>,
+}

@@ -1,0 +1,68 @@
+//! Requests, and their approval.
+
+use hourbook_core::{
+    amount::Su,
+    calendar::Instant,
+    name::{AccountName, Text},
+    requests::{Ruling, Verdict, Wish},
+};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::Recorded;
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Request {
+    /// The entry that made it.
+    pub number: u64,
+    pub wish: Wish,
+    /// The wish in words.
+    pub summary: String,
+    pub reason: Text,
+    pub by: Text,
+    pub at: Instant,
+    pub project: Option<u32>,
+    pub project_title: Option<Text>,
+    /// `waiting`, or the ruling's verdict.
+    pub status: String,
+    pub ruling: Option<Ruling>,
+    /// Whether the caller may approve or decline it now.
+    pub may_decide: bool,
+    pub may_withdraw: bool,
+}
+
+#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct RequestQuery {
+    /// Only those that wait, or only those that do not.
+    pub waiting: Option<bool>,
+    /// Only those that the caller may decide now.
+    pub queue: Option<bool>,
+    pub project: Option<u32>,
+    pub account: Option<AccountName>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewRequest {
+    pub wish: Wish,
+    /// For the approver. It stays in the journal.
+    pub reason: Text,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewRuling {
+    pub verdict: Verdict,
+    /// Needed to decline.
+    pub reason: Option<Text>,
+    /// To approve less credit, or a smaller purchase, than was asked for.
+    pub amount: Option<Su>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct RequestChanged {
+    #[serde(flatten)]
+    pub recorded: Recorded,
+    pub request: Request,
+}
