@@ -4,6 +4,7 @@ pub mod accounts;
 pub mod audit;
 mod client;
 pub mod clusters;
+pub mod contacts;
 pub mod corrections;
 pub mod entries;
 pub mod explanations;
@@ -24,6 +25,7 @@ pub mod status;
 pub mod tokens;
 pub mod usage;
 pub mod waiting;
+pub mod warnings;
 
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};

@@ -57,3 +57,4 @@ pub mod tally;
 pub mod usage;
 pub mod utilisation;
 pub mod waiting;
+pub mod warnings;

@@ -40,15 +40,9 @@ pub struct NextReallocation {
 /// As seen from `horizon`: later charges are left out, and the pace takes their place.
 pub fn outlook(account: &Account, timeline: &Timeline, horizon: Horizon, period: Option<&Period>) -> Outlook {
     let first_unknown = if let Horizon::EndOf(day) = horizon { day.plus_days(1) } else { horizon.day() };
-    let lately = first_unknown.plus_days(-(PACE_DAYS as i32))..first_unknown;
-    let pace =
-        account.family().iter().map(|member| member.charges.within(lately.clone())).sum::<Su>().share(1, PACE_DAYS);
-
-    let mut going_on = account.clone();
-    going_on.charges.split_off(first_unknown);
-    if !pace.is_zero() && !account.is_closed(horizon.day()) {
-        (0..FORECAST_DAYS).for_each(|days| going_on.charges.add(first_unknown.plus_days(days), pace));
-    }
+    let pace = pace(account, first_unknown);
+    let going_on =
+        going_on(account, first_unknown, pace, if account.is_closed(horizon.day()) { 0 } else { FORECAST_DAYS });
     let is_overdrawn = !fold(account, timeline, horizon).overdraft.is_zero();
     let last = first_unknown.plus_days(FORECAST_DAYS - 1).max(period.map_or(Day::FIRST, |period| period.ends));
     let forecast = fold(&going_on, timeline, Horizon::EndOf(last));
@@ -62,4 +56,19 @@ pub fn outlook(account: &Account, timeline: &Timeline, horizon: Horizon, period:
         (!heading_for.is_zero()).then_some(NextReallocation { day, heading_for, at_this_pace, use_to_keep })
     });
     Outlook { next_reallocation, pace, runs_out: if is_overdrawn { Some(horizon.day()) } else { overdrawn } }
+}
+
+pub(crate) fn pace(account: &Account, first_unknown: Day) -> Su {
+    let lately = first_unknown.plus_days(-(PACE_DAYS as i32))..first_unknown;
+    account.family().iter().map(|member| member.charges.within(lately.clone())).sum::<Su>().share(1, PACE_DAYS)
+}
+
+/// The account as it would be if it were charged `pace` on so many `days`, and nothing else from the first of them.
+pub(crate) fn going_on(account: &Account, first_unknown: Day, pace: Su, days: i32) -> Account {
+    let mut going_on = account.clone();
+    going_on.charges.split_off(first_unknown);
+    if !pace.is_zero() {
+        (0..days).for_each(|later| going_on.charges.add(first_unknown.plus_days(later), pace));
+    }
+    going_on
 }

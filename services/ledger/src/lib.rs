@@ -5,6 +5,7 @@ mod bulk;
 mod checkpoints;
 pub mod cli;
 mod config;
+mod contacts;
 mod demo;
 mod http;
 mod import;

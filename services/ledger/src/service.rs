@@ -10,7 +10,7 @@ use hourbook_engine::{Engine, Error, Folder, Options};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use crate::{access, import::Progress, munge::Verifier, ranks::RankCache};
+use crate::{access, contacts::Contacts, import::Progress, munge::Verifier, ranks::RankCache};
 
 const MOST_IMPORTS_AT_ONCE: usize = 2;
 const MOST_UPLOADS: usize = 16;
@@ -26,6 +26,7 @@ pub struct Service {
     pub import_turns: Arc<Semaphore>,
     pub upload_places: Semaphore,
     pub ranks: RankCache,
+    pub contacts: Contacts,
     /// Held while the signing key is read, made or replaced.
     pub key_turn: Mutex<()>,
     stopping: AtomicBool,
@@ -47,6 +48,7 @@ impl Service {
             import_turns: Arc::new(Semaphore::new(MOST_IMPORTS_AT_ONCE)),
             upload_places: Semaphore::new(MOST_UPLOADS),
             ranks: RankCache::default(),
+            contacts: Contacts::new(folder),
             key_turn: Mutex::default(),
             stopping: AtomicBool::new(false),
         }))

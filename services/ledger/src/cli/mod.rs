@@ -3,6 +3,7 @@
 mod accounts;
 mod audit;
 mod balances;
+mod contacts;
 mod corrections;
 mod demo;
 mod deposits;
@@ -80,6 +81,8 @@ enum Command {
     Request(requests::Requests),
     #[command(subcommand)]
     Role(roles::Roles),
+    #[command(subcommand)]
+    Contact(contacts::Contacts),
     MoveIn(moving_in::MoveIn),
     Compare(moving_in::Compare),
     Grant(deposits::GiveGrant),
@@ -188,6 +191,7 @@ fn run(command: Command, globals: &Globals) -> Done {
         Command::Project(projects) => Session::run(globals, |session| projects.run(session)),
         Command::Request(requests) => Session::run(globals, |session| requests.run(session)),
         Command::Role(roles) => Session::run(globals, |session| roles.run(session)),
+        Command::Contact(contacts) => Session::run(globals, |session| contacts.run(session)),
         Command::Grant(grant) => Session::run(globals, |session| grant.run(session)),
         Command::Purchase(purchase) => Session::run(globals, |session| purchase.run(session)),
         Command::Hardware(hardware) => Session::run(globals, |session| hardware.run(session)),

@@ -5,6 +5,7 @@ mod admission;
 mod audit;
 mod balances;
 mod clusters;
+mod contacts;
 mod corrections;
 mod deposits;
 mod entries;
@@ -88,6 +89,7 @@ fn routes() -> Routes {
         projects::routes(),
         requests::routes(),
         people::routes(),
+        contacts::routes(),
         tokens::routes(),
         openapi::routes(),
     ];
