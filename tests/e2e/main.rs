@@ -17,6 +17,7 @@ mod lab;
 mod login;
 mod money;
 mod moving_in;
+mod portal;
 mod quote;
 mod recovery;
 mod rest;

@@ -15,6 +15,7 @@ pub struct Config {
     pub listen: Option<String>,
     pub kafka: Kafka,
     pub munge: MungeSettings,
+    pub portal: crate::portal::Settings,
 }
 
 #[derive(Debug, Deserialize)]

@@ -13,6 +13,7 @@ mod intake;
 mod kafka;
 mod local;
 mod munge;
+mod portal;
 mod ranks;
 mod retry;
 mod server;

@@ -10,5 +10,5 @@ mod table;
 
 pub use self::{
     caller::{Caller, Identity, hash_of, identify, login_name, new_secret},
-    table::{OPEN_ROUTES, People, audience_of},
+    table::{OPEN_ROUTES, People, audience_of, rows},
 };

@@ -24,6 +24,8 @@ pub enum People {
     /// Those who inspect a subtree.
     Inspectors,
     Anyone,
+    /// Even those who are not signed in. It is for the portal's sign-in and its assets.
+    Public,
 }
 
 const fn only(roles: &'static [Role]) -> Audience {
@@ -37,6 +39,7 @@ const fn and_people(roles: &'static [Role]) -> Audience {
 const ANY_ROLE: Audience = only(Role::ALL);
 const EVERYONE: Audience = and_people(Role::ALL);
 const INSPECTORS_TOO: Audience = Audience { people: People::Inspectors, ..ANY_ROLE };
+const PUBLIC: Audience = Audience { people: People::Public, ..ANY_ROLE };
 const BOOKKEEPERS: Audience = only(&[Admin, Finance, Auditor]);
 
 /// A route that is not listed is closed to everyone.
@@ -136,9 +139,26 @@ const PERMISSIONS: &[(&str, &str, Audience)] = &[
     ("POST", "/v1/requests/{request}/ruling", and_people(&[Admin, Finance])),
 ];
 
+/// The portal's. A page gets all that it shows from the routes above, as its visitor, so their rows hold there too.
+const PAGES: &[(&str, &str, Audience)] = &[
+    ("GET", "/assets/{file}", PUBLIC),
+    ("GET", "/sign-in", PUBLIC),
+    ("POST", "/sign-in", PUBLIC),
+    ("POST", "/sign-out", EVERYONE),
+    // A researcher's own pages.
+    ("GET", "/", EVERYONE),
+    // Projects and requests.
+    // Usage, finance and administration.
+];
+
+/// Every method and route, with who may use it.
+pub fn rows() -> impl Iterator<Item = (&'static str, &'static str, Audience)> {
+    PERMISSIONS.iter().chain(PAGES).copied()
+}
+
 pub fn audience_of(method: &str, route: &str) -> Option<Audience> {
     let method = if method == "HEAD" { "GET" } else { method };
-    PERMISSIONS.iter().find(|row| (row.0, row.1) == (method, route)).map(|row| row.2)
+    rows().find(|row| (row.0, row.1) == (method, route)).map(|row| row.2)
 }
 
 impl Audience {
@@ -155,6 +175,7 @@ impl Audience {
             People::Nobody => false,
             People::Inspectors => caller.roles.iter().any(|role| matches!(role, Appointment::Inspector(_))),
             People::Anyone => caller.user.is_some(),
+            People::Public => true,
         };
         if is_admitted { Ok(caller.clone()) } else { Err(self.refusal(caller)) }
     }

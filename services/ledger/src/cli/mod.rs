@@ -41,6 +41,7 @@ use std::{io, process::ExitCode};
 
 use clap::{Parser, Subcommand};
 
+pub(crate) use self::output::cells;
 use self::session::{Globals, Session};
 
 /// The bank of an HPC centre: Slurm's jobs in; balances, fairshare and reallocations out.

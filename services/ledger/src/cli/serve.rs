@@ -35,7 +35,7 @@ pub struct Serve {
 
 impl Serve {
     pub fn run(self, globals: &Globals) -> Done {
-        let Config { data, listen, mut kafka, munge } = match &self.config {
+        let Config { data, listen, mut kafka, munge, portal } = match &self.config {
             Some(path) => Config::from_toml(&read_text(path)?).with_context(|| path.display().to_string())?,
             None => Config::default(),
         };
@@ -57,7 +57,7 @@ impl Serve {
 
         let mut server = Server::private(service)?;
         let mut signals = server.stop_signals()?;
-        let address = server.open_up(listener)?;
+        let address = server.open_up(listener, portal)?;
         tracing::info!(entries = server.service.engine.state().seq, "listening on http://{address}");
         if !address.ip().is_loopback() {
             tracing::warn!("tokens cross the network in the clear; put a proxy with TLS in front");

@@ -39,7 +39,7 @@ pub fn play(
     let token = opening::issue_token(&admin)?;
     let published = broker.publish(&campus)?;
 
-    let url = url_of(server.open_up(listener)?);
+    let url = url_of(server.open_up(listener, Default::default())?);
     server.read_kafka(Feed::new(broker.settings())?)?;
     if !await_booking(&admin, published.messages(), interrupt)? {
         return Ok(None);

@@ -98,7 +98,7 @@ fn complete(operation: &mut Operation, method: &str, route: &str) {
         let roles =
             if audience.roles.is_empty() { String::new() } else { format!("For the role {}.", audience.either_role()) };
         let others = match audience.people {
-            People::Nobody => "",
+            People::Nobody | People::Public => "",
             People::Inspectors => " For the inspector of a subtree, within it.",
             People::Anyone => " For any person, within their own accounts, runs and projects.",
         };

@@ -32,9 +32,7 @@ impl Style {
             Self::Text => None,
             Self::Count => value.as_u64().map(|count| grouped(&count.to_string())),
             Self::Su => value.as_str().and_then(|amount| amount.parse().ok()).map(su),
-            Self::Hours => {
-                value.as_u64().map(|seconds| two_places(format!("{:.2}", seconds as f64 / 3_600.0), seconds == 0))
-            }
+            Self::Hours => value.as_u64().map(hours),
             Self::Duration => value.as_u64().map(duration),
             Self::Decimals(places) => value.as_f64().map(|number| grouped(&format!("{number:.places$}"))),
         };
@@ -76,13 +74,17 @@ pub fn grouped(number: &str) -> String {
     grouped
 }
 
-fn duration(seconds: u64) -> String {
+pub fn hours(seconds: u64) -> String {
+    two_places(format!("{:.2}", seconds as f64 / 3_600.0), seconds == 0)
+}
+
+pub fn duration(seconds: u64) -> String {
     let clock = format!("{:02}:{:02}:{:02}", seconds / 3_600 % 24, seconds / 60 % 60, seconds % 60);
     if seconds < 86_400 { clock } else { format!("{}-{clock}", seconds / 86_400) }
 }
 
 /// Text that a spreadsheet would run as a formula gets an apostrophe before it. Negative amounts stay numbers.
-pub(super) fn for_spreadsheet(value: &Value) -> String {
+pub fn for_spreadsheet(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) if text.starts_with(['=', '+', '-', '@']) && text.parse::<Su>().is_err() => {

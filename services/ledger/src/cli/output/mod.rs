@@ -1,6 +1,6 @@
 //! Results as a table for people, or as JSON or CSV for programs. All three are drawn from the API's JSON.
 
-mod cells;
+pub(crate) mod cells;
 mod stdout;
 
 use std::io::{self, Write};

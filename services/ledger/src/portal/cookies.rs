@@ -1,0 +1,62 @@
+//! The portal's cookies. None can be read by a script, and under https none can be set by a neighbouring host.
+
+use axum::http::{HeaderMap, HeaderValue, header};
+use cookie::{Cookie, SameSite, time::Duration};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Crumb {
+    Session,
+    /// Ties the sign-in form to a browser, which has no session yet.
+    Guest,
+    /// A sign-in that is under way at the identity provider.
+    Pending,
+}
+
+pub(super) struct Cookies {
+    is_https: bool,
+}
+
+impl Cookies {
+    pub fn new(is_https: bool) -> Self {
+        Self { is_https }
+    }
+
+    fn name(&self, crumb: Crumb) -> String {
+        let name = match crumb {
+            Crumb::Session => "hourbook_session",
+            Crumb::Guest => "hourbook_guest",
+            Crumb::Pending => "hourbook_pending",
+        };
+        format!("{}{name}", if self.is_https { "__Host-" } else { "" })
+    }
+
+    pub fn read(&self, headers: &HeaderMap, crumb: Crumb) -> Option<String> {
+        // Another service on this host may have set a cookie that is not ASCII.
+        let lines = headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
+        let (name, mut cookies) = (self.name(crumb), lines.flat_map(Cookie::split_parse).flatten());
+        cookies.find(|cookie| cookie.name() == name).map(|cookie| cookie.value().to_owned())
+    }
+
+    /// Until the browser closes. `value` is hex.
+    pub fn set(&self, headers: &mut HeaderMap, crumb: Crumb, value: &str) {
+        self.write(headers, crumb, value, None);
+    }
+
+    pub fn remove(&self, headers: &mut HeaderMap, crumb: Crumb) {
+        self.write(headers, crumb, "", Some(Duration::ZERO));
+    }
+
+    fn write(&self, headers: &mut HeaderMap, crumb: Crumb, value: &str, max_age: Option<Duration>) {
+        // The provider's redirect comes from another site, and must bring the pending sign-in along.
+        let same_site = if crumb == Crumb::Pending { SameSite::Lax } else { SameSite::Strict };
+        let cookie = Cookie::build((self.name(crumb), value)).path("/").http_only(true).same_site(same_site);
+        let mut cookie = cookie.secure(self.is_https).build();
+        cookie.set_max_age(max_age);
+        headers.append(header::SET_COOKIE, HeaderValue::try_from(cookie.to_string()).expect("a cookie is ASCII"));
+    }
+}
+
+/// 256 random bits in hex.
+pub(super) fn random_word() -> String {
+    hex::encode(rand::random::<[u8; 32]>())
+}

@@ -1,0 +1,67 @@
+//! The one error type of the pages. The gate turns it into an error page, or sends a form back with it.
+
+use axum::{
+    Extension,
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
+use maud::{Markup, html};
+
+use super::kit::sentence;
+
+pub(super) type Shown = Result<Response, Trouble>;
+
+#[derive(Debug, Clone)]
+pub(super) struct Trouble {
+    pub status: StatusCode,
+    pub detail: String,
+    /// The field at fault.
+    pub field: Option<String>,
+}
+
+impl Trouble {
+    pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
+        Self { status, detail: detail.into(), field: None }
+    }
+
+    pub fn field(name: &str, remedy: impl ToString) -> Self {
+        Self { status: StatusCode::UNPROCESSABLE_ENTITY, detail: remedy.to_string(), field: Some(name.into()) }
+    }
+
+    /// The cause goes to the log only.
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
+        tracing::error!(%cause, "a page failed");
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "the page could not be made")
+    }
+
+    /// For a page that goes on without the part that failed.
+    pub fn alert(&self) -> Markup {
+        html! { p.alert.bad role="alert" { (sentence(&self.detail)) } }
+    }
+
+    /// The title and the body of its page.
+    pub fn explained(&self) -> (&'static str, Markup) {
+        let (title, advice) = match self.status.as_u16() {
+            401 => ("You are not signed in", "Sign in, and try again."),
+            403 => ("That is not open to you", "If you need it for your work, ask the people who run your cluster."),
+            404 => ("Nothing is here", "Check the address. What belongs to others is hidden in the same way."),
+            405 => ("That address is not a page", "It belongs to a form. Go to the page that has the form."),
+            413 => ("That is too much to send", "Go back and shorten it, or use the command line."),
+            502 => ("The sign-in service did not answer as it should", "Try again in a few minutes."),
+            500.. => ("Something went wrong", "Try again. If it lasts, tell the people who run your cluster."),
+            _ => ("That did not work", "Go back, check what you entered, and try again."),
+        };
+        let is_about_sign_in = matches!(self.status.as_u16(), 401 | 502);
+        let (to, words) = if is_about_sign_in { ("/sign-in", "Sign in") } else { ("/", "Go to the home page") };
+        let body = html! {
+            section.card.narrow { p { (sentence(&self.detail)) } p.muted { (advice) } a.button href=(to) { (words) } }
+        };
+        (title, body)
+    }
+}
+
+impl IntoResponse for Trouble {
+    fn into_response(self) -> Response {
+        (self.status, Extension(self)).into_response()
+    }
+}
