@@ -25,3 +25,4 @@ mod scenario;
 mod schemas;
 mod statements;
 mod tansu;
+mod warnings;

@@ -66,9 +66,7 @@ impl Client {
     }
 
     fn build(mut builder: ClientBuilder, base: Url, token: Option<String>) -> Result<Self, Error> {
-        // It fails only if a provider is there already.
-        #[expect(deprecated, reason = "the journal needs ring anyway; aws-lc would lengthen every first build")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        prepare_tls();
         if base.scheme() == "http" {
             // Loading the machine's certificates would slow every command, and fails where it has none.
             builder = builder.tls_certs_only([]).no_proxy();
@@ -167,4 +165,11 @@ impl Client {
             status => Err(response.json().map_or(Error::Foreign(status), Error::Refused)),
         }
     }
+}
+
+/// Chooses the cryptography of every TLS client in this process. It comes before the first is built.
+pub fn prepare_tls() {
+    // It fails only if a provider is there already.
+    #[expect(deprecated, reason = "the journal needs ring anyway; aws-lc would lengthen every first build")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
 }

@@ -31,7 +31,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-pub use self::client::{Client, Error, Upload};
+pub use self::client::{Client, Error, Upload, prepare_tls};
 
 pub const DEFAULT_PAGE_ITEMS: usize = 1_000;
 pub const MOST_PAGE_ITEMS: usize = 10_000;

@@ -13,6 +13,7 @@ pub const DEFAULT_LISTEN: &str = "127.0.0.1:8470";
 pub struct Config {
     pub data: Option<PathBuf>,
     pub listen: Option<String>,
+    pub warnings: crate::warnings::Settings,
     pub kafka: Kafka,
     pub munge: MungeSettings,
     pub portal: crate::portal::Settings,

@@ -18,3 +18,4 @@ mod ranks;
 mod retry;
 mod server;
 mod service;
+mod warnings;

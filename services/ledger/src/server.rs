@@ -24,6 +24,7 @@ use crate::{
     local::Socket,
     portal,
     service::Service,
+    warnings::keep_warning,
 };
 
 const CLOCK_TICK: Duration = Duration::from_secs(60);
@@ -78,6 +79,11 @@ impl Server {
         let finished = feed.spawn(self.service.clone())?;
         self.tasks.spawn_on(async { _ = finished.await }, self.runtime.handle());
         Ok(())
+    }
+
+    /// Comes after `read_kafka`, so that its first look knows that a feed has yet to catch up.
+    pub fn send_warnings(&mut self) {
+        self.tasks.spawn_on(keep_warning(self.service.clone(), self.stopped()), self.runtime.handle());
     }
 
     pub fn client(&self) -> Result<Client, hourbook_api::Error> {

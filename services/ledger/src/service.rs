@@ -10,7 +10,7 @@ use hourbook_engine::{Engine, Error, Folder, Options};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use crate::{access, contacts::Contacts, import::Progress, munge::Verifier, ranks::RankCache};
+use crate::{access, contacts::Contacts, import::Progress, munge::Verifier, ranks::RankCache, warnings::Warnings};
 
 const MOST_IMPORTS_AT_ONCE: usize = 2;
 const MOST_UPLOADS: usize = 16;
@@ -27,6 +27,7 @@ pub struct Service {
     pub upload_places: Semaphore,
     pub ranks: RankCache,
     pub contacts: Contacts,
+    pub warnings: Warnings,
     /// Held while the signing key is read, made or replaced.
     pub key_turn: Mutex<()>,
     stopping: AtomicBool,
@@ -49,6 +50,7 @@ impl Service {
             upload_places: Semaphore::new(MOST_UPLOADS),
             ranks: RankCache::default(),
             contacts: Contacts::new(folder),
+            warnings: Warnings::new(folder),
             key_turn: Mutex::default(),
             stopping: AtomicBool::new(false),
         }))

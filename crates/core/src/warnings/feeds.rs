@@ -7,6 +7,7 @@ use crate::{calendar::Instant, name::Text, state::State};
 
 /// A reader that keeps up with a busy cluster is behind by less.
 const MOST_USUAL_LAG: i64 = 1_000;
+const KAFKA: &str = "kafka";
 
 /// How far one partition has been read.
 #[derive(Debug, Clone, PartialEq)]
@@ -43,9 +44,14 @@ impl KafkaWatch {
             || self.trouble.as_ref().is_some_and(|(since, _)| now - *since < thresholds.kafka_seconds.into())
     }
 
-    /// Whether a stall is surely over. That none is due proves less: after a restart, none is for a while.
-    pub fn is_well(&self) -> bool {
-        self.trouble.is_none() && self.lagging.is_empty()
+    /// For the key of a warning that is not due: whether it was a feed's stall and is over, so that the next is news.
+    ///
+    /// After a restart no stall of Kafka is due for a while, so that one is over only once the feed is seen to be well.
+    pub fn has_recovered_from(&self, key: &str) -> bool {
+        match key.split_once(':').filter(|(kind, _)| *kind == WarningKind::FeedStalled.word()) {
+            Some((_, KAFKA)) => self.trouble.is_none() && self.lagging.is_empty(),
+            other => other.is_some(),
+        }
     }
 
     pub(super) fn stall(&self, thresholds: &Thresholds, now: Instant) -> Option<Warning> {
@@ -61,7 +67,7 @@ impl KafkaWatch {
             }
         };
         let advice = "New runs are not being charged. Check the brokers, `hourbook status` and the service's log.";
-        Some(Warning::new(WarningKind::FeedStalled, "kafka", summary, advice.into()))
+        Some(Warning::new(WarningKind::FeedStalled, KAFKA, summary, advice.into()))
     }
 }
 

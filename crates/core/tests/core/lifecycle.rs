@@ -32,6 +32,7 @@ fn terms_change_who_may_use_an_account_and_no_charge() {
     let (members, approved_qos) = ([(the("bo"), Some(the("50")))].into(), [the("high")].into());
     let terms = Terms {
         owner: Some(the("ada")),
+        project: None,
         frozen: Some(the("why")),
         members,
         approved_qos,

@@ -32,3 +32,4 @@ mod statement;
 mod usage;
 mod values;
 mod waiting;
+mod warnings;

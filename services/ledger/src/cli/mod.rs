@@ -35,6 +35,7 @@ mod statements;
 mod status;
 mod tokens;
 mod usage;
+mod warnings;
 mod why;
 
 use std::{io, process::ExitCode};
@@ -84,6 +85,8 @@ enum Command {
     Role(roles::Roles),
     #[command(subcommand)]
     Contact(contacts::Contacts),
+    #[command(subcommand)]
+    Warnings(warnings::Warnings),
     MoveIn(moving_in::MoveIn),
     Compare(moving_in::Compare),
     Grant(deposits::GiveGrant),
@@ -193,6 +196,7 @@ fn run(command: Command, globals: &Globals) -> Done {
         Command::Request(requests) => Session::run(globals, |session| requests.run(session)),
         Command::Role(roles) => Session::run(globals, |session| roles.run(session)),
         Command::Contact(contacts) => Session::run(globals, |session| contacts.run(session)),
+        Command::Warnings(warnings) => Session::run(globals, |session| warnings.run(session)),
         Command::Grant(grant) => Session::run(globals, |session| grant.run(session)),
         Command::Purchase(purchase) => Session::run(globals, |session| purchase.run(session)),
         Command::Hardware(hardware) => Session::run(globals, |session| hardware.run(session)),

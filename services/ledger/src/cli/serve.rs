@@ -11,6 +11,7 @@ use crate::{
     local::{Holder, take_or_find},
     munge::{Munge, Verifier},
     server::Server,
+    warnings::Dispatch,
 };
 
 /// Run the service: read Slurm's messages from Kafka, answer REST, and settle as days pass
@@ -35,7 +36,7 @@ pub struct Serve {
 
 impl Serve {
     pub fn run(self, globals: &Globals) -> Done {
-        let Config { data, listen, mut kafka, munge, portal } = match &self.config {
+        let Config { data, listen, warnings, mut kafka, munge, portal } = match &self.config {
             Some(path) => Config::from_toml(&read_text(path)?).with_context(|| path.display().to_string())?,
             None => Config::default(),
         };
@@ -46,11 +47,13 @@ impl Serve {
         }
         let feed =
             kafka.is_wanted().map_err(|wrong| WrongUsage(wrong.to_string()))?.then(|| Feed::new(kafka)).transpose()?;
+        let dispatch = Dispatch::new(warnings, portal.url.as_ref().map(|url| url.origin()))?;
         let folder = globals.folder(data)?;
         let Holder::ThisProcess(service) = take_or_find(&folder)? else {
             bail!("a service is running on {} already", folder.path().display());
         };
         let listener = bind(self.listen.or(listen).as_deref().unwrap_or(DEFAULT_LISTEN))?;
+        service.warnings.configure(dispatch);
         if munge.enabled {
             service.munge.get_or_init(|| Verifier::new(Munge::find(munge.socket)));
         }
@@ -63,6 +66,7 @@ impl Serve {
             tracing::warn!("tokens cross the network in the clear; put a proxy with TLS in front");
         }
         feed.into_iter().try_for_each(|feed| server.read_kafka(feed))?;
+        server.send_warnings();
         server.wait_for(&mut signals);
         server.stop()?;
         tracing::info!("stopped");

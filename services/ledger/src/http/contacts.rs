@@ -44,6 +44,7 @@ async fn set_contacts(State(service): Shared, Body(new): Body<NewContacts>) -> R
 async fn erase_contact(State(service): Shared, Segment(user): Segment<Text>) -> Result<Json<ContactsChanged>, Problem> {
     blocking(service, move |service| {
         let erased = service.contacts.erase(&user)?;
+        service.warnings.forget(&user)?;
         Ok(Json(erased))
     })
     .await

@@ -34,6 +34,7 @@ mod status;
 mod tokens;
 mod usage;
 mod waiting;
+mod warnings;
 
 use std::{sync::Arc, time::Duration};
 
@@ -90,6 +91,7 @@ fn routes() -> Routes {
         requests::routes(),
         people::routes(),
         contacts::routes(),
+        warnings::routes(),
         tokens::routes(),
         openapi::routes(),
     ];

@@ -87,6 +87,7 @@ async fn metrics(State(service): Shared) -> Result<impl IntoResponse, Problem> {
         ("overdue_runs", "Jobs long past their limit with no end reported", status.overdue_runs),
         ("open_rejections", "Rows and messages that could not be booked", status.open_rejections),
         ("feed_gaps", "Times that Kafka may have lost messages before they were read", status.gaps),
+        ("failing_warning_recipients", "Recipients whose last digest failed", service.warnings.failing()),
     ] {
         registry.register(name, help, ConstGauge::new(value));
     }

@@ -1,0 +1,93 @@
+//! Tells people what core finds due. Nothing here touches the journal, and the ledger never waits for it.
+//!
+//! `rounds` looks at what is due, `routing` says who is told, `digest` words it, `mail` and `webhook` carry it, and
+//! `record` remembers who has had what.
+
+mod digest;
+mod mail;
+mod record;
+mod rounds;
+mod routing;
+mod settings;
+mod webhook;
+
+use std::sync::{Arc, OnceLock};
+
+use hourbook_api::warnings::{Channel, Delivery, TrialDelivery};
+use hourbook_core::{
+    account::Account,
+    calendar::Instant,
+    name::{AccountName, Text},
+    state::State,
+    warnings::{KafkaWatch, Warning, due},
+};
+use hourbook_engine::{Error, Folder};
+use parking_lot::Mutex;
+
+use self::{
+    digest::Digest,
+    record::{RecipientId, Record},
+    routing::Recipient,
+};
+pub use self::{rounds::keep_warning, routing::Dispatch, settings::Settings};
+
+pub struct Warnings {
+    /// Without settings, the usual thresholds hold and nobody is told.
+    dispatch: OnceLock<Arc<Dispatch>>,
+    kafka: Mutex<KafkaWatch>,
+    record: Record,
+}
+
+impl Warnings {
+    pub fn new(folder: &Folder) -> Self {
+        Self { dispatch: OnceLock::new(), kafka: Mutex::default(), record: Record::new(folder) }
+    }
+
+    /// Comes before the service answers.
+    pub fn configure(&self, dispatch: Dispatch) {
+        self.dispatch.get_or_init(|| Arc::new(dispatch));
+    }
+
+    fn dispatch(&self) -> &Arc<Dispatch> {
+        self.dispatch.get_or_init(Arc::default)
+    }
+
+    pub fn due(&self, state: &State, now: Instant, wanted: impl Fn(&AccountName, &Account) -> bool) -> Vec<Warning> {
+        let kafka = self.kafka.lock().clone();
+        due(state, &kafka, &self.dispatch().thresholds, now, wanted)
+    }
+
+    /// The configured recipients, and each person who was ever written to.
+    pub fn deliveries(&self) -> Vec<Delivery> {
+        self.record.read(|sent| {
+            let configured = self.dispatch().recipients.iter();
+            let configured = configured.map(|one| sent.delivery(&one.id, one.name.clone(), one.channel()));
+            let people = sent.people().map(|(id, user)| sent.delivery(id, user.into(), Channel::Person));
+            configured.chain(people).collect()
+        })
+    }
+
+    /// How many recipients' last try failed, as of the last look or try.
+    pub fn failing(&self) -> u64 {
+        self.record.failing()
+    }
+
+    pub fn forget(&self, user: &Text) -> Result<(), Error> {
+        self.record.change(|sent| sent.forget(&RecipientId::person(user)))
+    }
+
+    /// Sends each configured recipient a trial, all at once. It leaves no record, so it delays no digest.
+    pub fn try_out(&self, now: Instant) -> Vec<TrialDelivery> {
+        let dispatch = self.dispatch();
+        std::thread::scope(|scope| {
+            let start = |recipient| (recipient, scope.spawn(move || dispatch.send(recipient, &Digest::trial(), now)));
+            let started: Vec<(&Recipient, _)> = dispatch.recipients.iter().map(start).collect();
+            let ended = started.into_iter().map(|(recipient, thread)| {
+                let cause = thread.join().unwrap_or_else(|_| Err("a bug; the service's log says more".into())).err();
+                let (recipient, channel) = (recipient.name.clone(), recipient.channel());
+                TrialDelivery { recipient, channel, delivered: cause.is_none(), cause }
+            });
+            ended.collect()
+        })
+    }
+}
