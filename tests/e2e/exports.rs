@@ -163,7 +163,10 @@ fn focus_prices_usage_by_the_policy_of_its_day() {
         costs.iter().map(|row| ["ChargeCategory", "BilledCost"].map(|it| text(&row[it])).join(" ")).collect();
     assert_eq!(costs, ["Credit 0.00", "Adjustment 0.00", "Adjustment 0.00", "Usage 0.16", "Credit -0.06"]);
 
-    let [own, late] = &rows(&ledger, "focus", FEBRUARY)[..] else { panic!("February has two charges") };
+    ledger.import_rows(&[Job::hour(4, "kelp", "2026-02-02", 4).row(), Job::hour(5, "reef", "2026-01-10", 2).row()]);
+    let [earlier, _, own, late] = &rows(&ledger, "focus", FEBRUARY)[..] else { panic!("February has four charges") };
+    // A backdated policy restates no charge.
+    has(earlier, json!({ "PricingQuantity": "4.00", "BilledCost": "0.08" }));
     has(own, json!({ "PricingQuantity": "4.00", "BilledCost": "2.00", "ChargeClass": "", "ProviderName": "Tern HPC" }));
     has(late, json!({ "BilledCost": "0.04", "BillingCurrency": "EUR", "ChargeClass": "Correction" }));
     has(late, json!({ "ChargePeriodStart": "2026-01-10T12:00:00Z", "BillingPeriodStart": "2026-01-31T23:00:00Z" }));
@@ -211,7 +214,7 @@ fn awkward_text_stays_text() {
     let ledger = awkward();
     Ran::of(&mut ledger.command(["grant", "a-b", "1", "--reason", "two\nlines"])).exits(2).says("control characters");
     for (format, account, amount, fund) in
-        [("csv", "account", "amount", "fund"), ("focus", "BillingAccountId", "x_BalanceChange", "x_Fund")]
+        [("csv", "account", "amount", "fund"), ("focus", "x_Account", "x_BalanceChange", "x_Fund")]
     {
         let rows = rows(&ledger, format, "");
         assert_eq!(summed_rows(&rows, account, amount), balances(&ledger));

@@ -1,6 +1,6 @@
 //! Typed cells, and the columns that CSV and xlsx share.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
 use hourbook_core::{
     amount::Su,
@@ -89,3 +89,18 @@ pub(crate) const COLUMNS: [Column; 24] = [
     column("actor", "Actor", 16, |booked, _| Cell::Text(booked.entry.actor.as_str())),
     column("reason", "Reason", 40, |booked, _| Cell::text(booked.reason())),
 ];
+
+/// Percent-encodes the characters that the function does not keep, for formats with no escapes of their own.
+pub(crate) struct Escaped<'a>(pub &'a str, pub fn(char) -> bool);
+
+impl fmt::Display for Escaped<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.chars().try_for_each(|c| {
+            if self.1(c) {
+                fmt::Write::write_char(f, c)
+            } else {
+                c.encode_utf8(&mut [0; 4]).bytes().try_for_each(|byte| write!(f, "%{byte:02X}"))
+            }
+        })
+    }
+}

@@ -15,7 +15,7 @@ use rust_decimal::Decimal;
 
 use crate::{
     Format,
-    cells::{Cell, with_cents},
+    cells::{Cell, Escaped, with_cents},
     csv::Records,
     rows::{Booked, Row, decimal},
 };
@@ -27,7 +27,8 @@ struct Charge<'a> {
     row: Row<'a>,
     category: &'static str,
     description: String,
-    provider: &'a str,
+    account: String,
+    provider: String,
     currency: Currency,
     unit_price: Decimal,
     /// Names the unit price, as FOCUS asks of anything that has one.
@@ -58,10 +59,11 @@ impl<'a> Charge<'a> {
             booked,
             category,
             description: match row.job {
-                Some((cluster, job)) => format!("{kind} for job {job} on {cluster}"),
+                Some((cluster, job)) => format!("{kind} for job {job} on {}", ascii(cluster.as_str())),
                 None => format!("{kind} of service units"),
             },
-            provider: policy.finance.organisation.as_ref().map_or("Hourbook", Text::as_str),
+            account: ascii(row.account.as_str()),
+            provider: ascii(policy.finance.organisation.as_ref().map_or("Hourbook", Text::as_str)),
             currency: policy.currency,
             unit_price,
             price_id: format!("su-{}-{}", policy.currency, with_cents(unit_price)),
@@ -81,12 +83,17 @@ impl<'a> Charge<'a> {
     }
 }
 
+/// FOCUS's validator takes nothing else in the standard columns.
+fn ascii(name: &str) -> String {
+    Escaped(name, |c| c.is_ascii() && c != '%').to_string()
+}
+
 type Column = (&'static str, for<'a> fn(&'a Charge) -> Cell<'a>);
 
 const COLUMNS: &[Column] = &[
     ("BilledCost", |charge| Cell::Decimal(charge.cost)),
-    ("BillingAccountId", |charge| Cell::Text(charge.row.account.as_str())),
-    ("BillingAccountName", |charge| Cell::Text(charge.row.account.as_str())),
+    ("BillingAccountId", |charge| Cell::Text(&charge.account)),
+    ("BillingAccountName", |charge| Cell::Text(&charge.account)),
     ("BillingCurrency", |charge| Cell::Shown(&charge.currency)),
     ("BillingPeriodEnd", |charge| Cell::Time(charge.billing_period.1)),
     ("BillingPeriodStart", |charge| Cell::Time(charge.billing_period.0)),
@@ -103,13 +110,13 @@ const COLUMNS: &[Column] = &[
     ("ContractedUnitPrice", |charge| charge.for_usage(Cell::Decimal(charge.unit_price))),
     ("EffectiveCost", |charge| Cell::Decimal(charge.cost)),
     ("InvoiceId", |_| Cell::Empty),
-    ("InvoiceIssuerName", |charge| Cell::Text(charge.provider)),
+    ("InvoiceIssuerName", |charge| Cell::Text(&charge.provider)),
     ("ListCost", |charge| Cell::Decimal(charge.cost)),
     ("ListUnitPrice", |charge| charge.for_usage(Cell::Decimal(charge.unit_price))),
     ("PricingQuantity", |charge| charge.quantity()),
     ("PricingUnit", |charge| charge.for_usage(Cell::Text(UNIT))),
-    ("ProviderName", |charge| Cell::Text(charge.provider)),
-    ("PublisherName", |charge| Cell::Text(charge.provider)),
+    ("ProviderName", |charge| Cell::Text(&charge.provider)),
+    ("PublisherName", |charge| Cell::Text(&charge.provider)),
     ("ServiceCategory", |_| Cell::Text("Compute")),
     ("ServiceName", |_| Cell::Text("Batch Computing")),
     ("ServiceSubcategory", |_| Cell::Text("Other (Compute)")),
@@ -119,6 +126,7 @@ const COLUMNS: &[Column] = &[
     ("SkuPriceId", |charge| charge.for_usage(Cell::Text(&charge.price_id))),
     ("x_Entry", |charge| Cell::Count(charge.booked.entry.seq)),
     ("x_Kind", |charge| Cell::Text(charge.booked.entry.kind.word())),
+    ("x_Account", |charge| Cell::Text(charge.row.account.as_str())),
     ("x_BalanceChange", |charge| Cell::Decimal(charge.row.amount.decimal())),
     ("x_Cluster", |charge| Cell::shown(charge.row.job.map(|(cluster, _)| cluster))),
     ("x_Job", |charge| Cell::shown(charge.row.job.as_ref().map(|(_, job)| job))),

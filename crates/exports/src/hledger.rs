@@ -1,13 +1,10 @@
 //! A journal for hledger. It sorts by date itself, so the opening balances can come last.
 
-use std::{
-    fmt,
-    io::{self, Write},
-};
+use std::io::{self, Write};
 
 use hourbook_core::{entry::Book, state::State};
 
-use crate::{Format, Heading, rows::Booked, totals::Totals};
+use crate::{Format, Heading, cells::Escaped, rows::Booked, totals::Totals};
 
 pub(crate) struct Hledger<W>(W);
 
@@ -55,20 +52,5 @@ fn name(book: &Book) -> String {
             format!("account:{}", Escaped(name.as_str(), |c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.')))
         }
         Book::Centre(_) => book.to_string(),
-    }
-}
-
-/// Percent-encodes the characters that the function does not keep, since hledger has no escapes of its own.
-struct Escaped<'a>(&'a str, fn(char) -> bool);
-
-impl fmt::Display for Escaped<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.0.chars().try_for_each(|c| {
-            if self.1(c) {
-                fmt::Write::write_char(f, c)
-            } else {
-                c.encode_utf8(&mut [0; 4]).bytes().try_for_each(|byte| write!(f, "%{byte:02X}"))
-            }
-        })
     }
 }

@@ -112,7 +112,9 @@ fn assert_all_agree(ledger: &Ledger, from: &str) {
         assert_eq!(by_openpyxl(ledger, period), wanted, "xlsx {period}");
     }
     let focus = rows(ledger, "focus", "");
-    assert_eq!(summed_rows(&focus, "BillingAccountId", "x_BalanceChange"), wanted);
+    assert_eq!(summed_rows(&focus, "x_Account", "x_BalanceChange"), wanted);
+    let distinct = |column| focus.iter().map(|row| text(&row[column])).collect::<std::collections::BTreeSet<_>>().len();
+    assert_eq!(distinct("BillingAccountId"), distinct("x_Account"));
     let used =
         focus.iter().filter(|row| row["ChargeCategory"] == "Usage").map(|row| ("", text(&row["PricingQuantity"])));
     assert_eq!(summed(used), summed([("", text(&ledger.items("usage")[0]["charged"]))]));

@@ -56,7 +56,7 @@ impl Entries {
 #[command(after_help = "Entries count by the day they are booked on, so a closed month's export never changes.\n\n\
     The journal can be audited only from its first line and without gaps. With --from or --to it holds just the \
     stored lines of the entries booked then; to end it at an earlier entry, give --as-of.\n\n\
-    Examples:\n  hourbook export --format xlsx --from 2026-01-01 --to 2026-02-01 > january.xlsx\n  \
+    Example:\n  hourbook export --format xlsx --from 2026-01-01 --to 2026-02-01 > january.xlsx\n  \
     hourbook export --format journal > journal.jsonl")]
 pub struct Export {
     /// csv, xlsx, focus (FOCUS 1.2), hledger, beancount, or journal: the stored lines, byte for byte
