@@ -19,14 +19,18 @@ impl LoginNode {
         self.lab.run(&line).exits(0).stdout.trim().into()
     }
 
-    /// By the service's Unix socket, since its address answers only inside the cluster.
     fn send(&self, method: Method, target: &str, credential: &str) -> (u16, Value) {
+        self.send_with(method, target, &format!("Munge {credential}"))
+    }
+
+    /// By the service's Unix socket, since its address answers only inside the cluster.
+    fn send_with(&self, method: Method, target: &str, authorization: &str) -> (u16, Value) {
         let address: Value =
             serde_json::from_slice(&fs::read(self.ledger.data().join("service.json")).unwrap()).unwrap();
         drop(http());
         let client = Client::builder().no_proxy().tls_certs_only([]).unix_socket(address["socket"].as_str().unwrap());
         let request = client.build().unwrap().request(method, format!("http://localhost{target}"));
-        answer(request.header("authorization", format!("Munge {credential}")))
+        answer(request.header("authorization", authorization))
     }
 
     fn ask(&self, user: &str, method: Method, target: &str) -> (u16, Value) {
@@ -64,9 +68,25 @@ fn users_read_their_own_accounts_and_no_others() {
     a_credential_serves_one_request_once(&node);
     proofs_are_only_of_the_callers_own_entries(&node);
 
+    munge_gives_no_role_but_owner(&node);
+
     node.ledger.json("account remove-member physics bob --reason left");
     node.run("bob", "balance physics").exits(1).says("you have no account physics");
     assert_eq!(node.listed("bob", "jobs -A physics", "job"), "2 7");
+}
+
+fn munge_gives_no_role_but_owner(node: &LoginNode) {
+    for role in ["admin", "owner"] {
+        node.ledger.json(&format!("role add erin {role} --reason trusted"));
+    }
+    has(
+        &node.json("erin", "project create Urchins --school arts --department design")["project"],
+        json!({ "owner": "erin" }),
+    );
+    node.run("erin", "grant chem 5").exits(1).says("with the role admin");
+    let token = node.json("erin", "token create laptop")["token"].as_str().unwrap().to_owned();
+    let (_, me) = node.send_with(Method::GET, "/v1/me", &format!("Bearer {token}"));
+    has(&me, json!({ "user": "erin", "roles": ["owner"] }));
 }
 
 fn each_command_works_without_a_token(node: &LoginNode) {
@@ -118,7 +138,9 @@ fn every_route_keeps_to_the_caller(node: &LoginNode) {
             let body = body.to_string().replace(&format!("you have no account {name};"), "");
             let shown = ["dave", "7777777", "chem\""].into_iter().find(|secret| body.contains(secret));
             assert!(shown.is_none() || route == "/v1/openapi.json", "{route}: {body}");
-            assert!(status == 403 || method == Method::GET && matches!(status, 200 | 404), "{method} {route}: {body}");
+            // Writes that are open to people want a body, or a token that is not there.
+            let refusals = if method == Method::GET { [200, 403, 404] } else { [403, 404, 415] };
+            assert!(refusals.contains(&status), "{method} {route}: {body}");
             answered.extend((status == 200).then_some(route));
         }
         answered.sort();
@@ -132,16 +154,24 @@ fn every_route_keeps_to_the_caller(node: &LoginNode) {
         "/v1/audit/consistency/1",
         "/v1/audit/keys",
         "/v1/balances",
+        "/v1/me",
+        "/v1/me/tokens",
+        "/v1/offers",
         "/v1/openapi.json",
+        "/v1/projects",
         "/v1/quote",
+        "/v1/requests",
         "/v1/runs",
+        "/v1/usage",
         "/v1/waiting",
+        "/v1/warnings",
     ];
     assert_eq!(walk("cfd", "4"), always);
     assert_eq!(walk("dave", "6"), always);
     let mut own = walk("physics", "1");
     own.retain(|route| !always.contains(&route.as_str()));
-    assert_eq!(own, ["/v1/accounts/physics/balance", "/v1/accounts/physics/statement", "/v1/jobs/1"]);
+    let physics = ["", "/balance", "/history", "/statement"].map(|part| format!("/v1/accounts/physics{part}"));
+    assert_eq!(own, [&physics[..], &["/v1/jobs/1".into()]].concat());
     assert_eq!(node.ledger.journal(), journal);
 
     // A cursor of dave's shows bob nothing more.

@@ -20,6 +20,7 @@ mod nyu;
 mod phoenix;
 mod policy;
 mod pricing;
+mod projects;
 mod quotes;
 mod quoting;
 mod reallocation;
