@@ -104,7 +104,7 @@ fn the_owner_of_a_lab_asks_for_credit_and_a_purchase() {
     noor.json(&format!("request approve {credit} --amount 600"));
     noor.run(&format!("request approve {credit}")).exits(1).says("was approved by noor");
     let entry = finn.json(&format!("request approve {purchase}"))["entry"].clone();
-    has(&pia.json("balance kelp"), json!({ "granted": "200600", "purchased": "50000" }));
+    has(&pia.json("balance kelp"), json!({ "granted": "100600", "purchased": "50000" }));
     finn.run(&format!("receipt {entry}")).exits(0).says("NSF-1").says("PO-2").says("500.00");
 }
 

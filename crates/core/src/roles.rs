@@ -43,7 +43,7 @@ impl FromStr for Appointment {
             ("owner", None) => Some(Self::Owner),
             ("inspector", Some(top)) => top.parse().ok().map(Self::Inspector),
             ("approver", Some(subject)) => subject.parse().ok().map(Self::Approver),
-            (role, None) => role.parse().ok().filter(|role| *role != Role::Agent).map(Self::Staff),
+            (role, None) => role.parse().ok().map(Self::Staff),
             _ => None,
         };
         let expected = "a role: use owner, approver:NAME, inspector, inspector:ACCOUNT, finance, auditor or admin";

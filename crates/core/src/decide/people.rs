@@ -9,7 +9,7 @@ use crate::{
     requests::{CREDIT, RENEWAL},
     roles::Appointment,
     state::State,
-    tokens::{LONGEST_PERSONAL_DAYS, MOST_PERSONAL_A_DAY, MOST_PERSONAL_TOKENS},
+    tokens::{LONGEST_PERSONAL_DAYS, MOST_PERSONAL_A_DAY, MOST_PERSONAL_TOKENS, Role},
 };
 
 const DAY_SECONDS: i64 = 86_400;
@@ -75,6 +75,7 @@ pub(super) fn appoint(state: &State, user: &Text, role: &Appointment, now: Insta
                 return Err(Refusal::field("role", remedy));
             }
         }
+        Appointment::Staff(Role::Agent) => return Err(Refusal::field("role", "agent is for a token, not a person")),
         Appointment::Staff(_) | Appointment::Owner => {}
     }
     Ok(state.roles_of(user).all(|held| held != role).then(|| Draft::plain(EntryKind::Role)))

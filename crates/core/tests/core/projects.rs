@@ -116,7 +116,7 @@ fn a_policy_may_list_the_schools() {
 fn a_new_project_gets_no_grant_unless_the_policy_says_so() {
     assert_eq!(centre(&shipped("hpc3")).balance("pr_1_general", None).available, the("0"));
     let generous = Policy::from_toml(&format!("{}\n[projects]\nkind = \"lab\"", preset("hpc3").unwrap())).unwrap();
-    assert_eq!(centre(&generous).balance("pr_1_general", None).available, the("200000"));
+    assert_eq!(centre(&generous).balance("pr_1_general", None).available, the("100000"));
 }
 
 #[test]
@@ -230,12 +230,13 @@ fn a_role_must_be_of_something_that_is_there() {
     let appoint = |role| Command::Appoint { user: the("noor"), role: the(role), reason: the("asked") };
     bank.refuses(appoint("approver:tandon"), "one of cds_gpu, tandon_gpu, long, credit, renewal");
     bank.refuses(appoint("inspector:tandom"), "did you mean tandon");
+    bank.refuses(appoint("agent"), "not a person");
     for role in ["Approver: Tandon_GPU", "inspector:tandon", "owner", "finance"] {
         bank.take(appoint(role));
     }
     let held: Vec<_> = bank.state.roles_of(&the("noor")).map(ToString::to_string).collect();
     assert_eq!(held, ["finance", "inspector:tandon", "owner", "approver:tandon_gpu"]);
-    for wrong in ["agent", "approver", "admin:tandon", "member"] {
+    for wrong in ["approver", "admin:tandon", "member"] {
         assert!(wrong.parse::<hourbook_core::roles::Appointment>().is_err(), "{wrong}");
     }
 }

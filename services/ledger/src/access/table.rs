@@ -151,6 +151,19 @@ const PAGES: &[(&str, &str, Audience)] = &[
     // A researcher's own pages.
     ("GET", "/", EVERYONE),
     // Projects and requests.
+    ("GET", "/projects", EVERYONE),
+    ("GET", "/projects/new", and_people(&[Admin])),
+    ("POST", "/projects/new", and_people(&[Admin])),
+    ("GET", "/projects/{project}", EVERYONE),
+    ("POST", "/projects/{project}/title", and_people(&[Admin])),
+    ("POST", "/projects/{project}/end", and_people(&[Admin])),
+    ("POST", "/projects/{project}/people", and_people(&[Admin])),
+    ("POST", "/projects/{project}/removals", and_people(&[Admin])),
+    ("GET", "/requests", EVERYONE),
+    ("GET", "/requests/new", and_people(&[Admin])),
+    ("POST", "/requests/new", and_people(&[Admin])),
+    ("GET", "/requests/{request}", EVERYONE),
+    ("POST", "/requests/{request}", and_people(&[Admin, Finance])),
     // Usage, finance and administration.
 ];
 

@@ -6,9 +6,12 @@ use super::{
     Done,
     output::{Format, show},
 };
-use crate::http::openapi;
+use crate::{
+    access::{self, People},
+    http::openapi,
+};
 
-/// Print a JSON Schema, or the description of the REST API
+/// Print a JSON Schema, the description of the REST API, or who may use each route
 #[derive(Args)]
 #[command(after_help = "Example:\n  hourbook schema policy > policy.schema.json")]
 pub struct Schema {
@@ -26,6 +29,8 @@ enum Subject {
     Policy,
     /// The REST API
     Openapi,
+    /// The table of permissions, for REST and the portal
+    Permissions,
 }
 
 impl Schema {
@@ -37,7 +42,21 @@ impl Schema {
             Subject::Event => written.into_root_schema_for::<Report>().to_value(),
             Subject::Policy => read.into_root_schema_for::<Policy>().to_value(),
             Subject::Openapi => serde_json::to_value(openapi::description())?,
+            Subject::Permissions => permissions(),
         };
         show(Format::Json, &schema, String::new)
     }
+}
+
+fn permissions() -> serde_json::Value {
+    let rows = access::rows().map(|(method, route, audience)| {
+        let people = match audience.people {
+            People::Nobody => "nobody",
+            People::Inspectors => "inspectors of a subtree",
+            People::Anyone => "anyone signed in",
+            People::Public => "anyone",
+        };
+        serde_json::json!({ "method": method, "route": route, "roles": audience.roles, "people": people })
+    });
+    serde_json::json!({ "items": rows.collect::<Vec<_>>() })
 }

@@ -27,6 +27,8 @@ mod gate;
 mod home;
 mod kit;
 mod pages;
+mod projects;
+mod requests;
 mod rest;
 mod sent;
 mod sessions;
@@ -75,6 +77,8 @@ struct Portal {
 pub fn router(service: Arc<Service>, settings: Settings) -> Router {
     let sections = [
         assets::pages(),
+        projects::pages(),
+        requests::pages(),
         sign_in::pages(),
         home::pages(),
         // One line for each file of pages.

@@ -1,0 +1,141 @@
+//! An approver's queue, and each request with its ruling.
+
+mod asking;
+
+use axum::extract::Path;
+use hourbook_api::{
+    Page, Paging,
+    requests::{NewRuling, Request, RequestChanged, RequestQuery},
+};
+use hourbook_core::requests::{Verdict, Wish};
+use maud::{Markup, html};
+use serde_json::json;
+
+use super::{Filters, Heading, Pages, Sent, Shown, Visitor, kit::*, projects::project_path};
+
+const REQUESTS_A_PAGE: usize = 50;
+/// Each has a form. The rest follow as these are decided.
+const QUEUE_SHOWN: usize = 25;
+
+pub(super) fn pages() -> Pages {
+    Pages::new()
+        .get("/requests", list)
+        .get("/requests/new", asking::offer)
+        .post("/requests/new", asking::ask)
+        .get("/requests/{request}", show)
+        .post("/requests/{request}", rule)
+}
+
+fn request_path(number: u64) -> String {
+    format!("/requests/{number}")
+}
+
+fn title_of(wish: &Wish) -> String {
+    match wish {
+        Wish::Resource { name, .. } => format!("Access to {name}"),
+        Wish::Renewal { .. } => "Renewal".into(),
+        Wish::Qos { name, .. } => format!("QOS {name}"),
+        Wish::Credit { amount, .. } => format!("Grant of {} SU", su(*amount)),
+        Wish::Purchase { amount, .. } => format!("Purchase of {} SU", su(*amount)),
+    }
+}
+
+fn status_of(request: &Request) -> Markup {
+    let tone = match request.ruling.as_ref().map(|ruling| ruling.verdict) {
+        None => Tone::Warning,
+        Some(Verdict::Approved) => Tone::Good,
+        Some(Verdict::Declined) => Tone::Bad,
+        Some(Verdict::Withdrawn) => Tone::Plain,
+    };
+    badge(tone, &request.status)
+}
+
+pub(super) fn table<'a>(label: &'a str, visitor: &Visitor, requests: &[Request]) -> Table<'a> {
+    let columns = [
+        Column::Text("Request"),
+        Column::Text("Status"),
+        Column::Prose("For"),
+        Column::Text("By"),
+        Column::Text("Asked"),
+    ];
+    Table::new(label, &columns).rows(requests.iter().map(|request| {
+        let title = html! { a href=(request_path(request.number)) { (title_of(&request.wish)) } };
+        let subject =
+            request.wish.account().map(ToString::to_string).or(request.project_title.as_ref().map(ToString::to_string));
+        cells![title, status_of(request), or_dash(subject), request.by, visitor.time(request.at)]
+    }))
+}
+
+/// An approver may see no more of the project than this, so it is not linked.
+fn particulars(visitor: &Visitor, request: &Request) -> Markup {
+    let project = request.project.zip(request.project_title.as_ref());
+    let mut rows = Vec::from_iter(project.map(|(number, title)| ("Project", html! { (title) " (" (number) ")" })));
+    rows.extend(request.wish.account().map(|name| ("Account", html! { (name) })));
+    if let Wish::Purchase { fund, order, .. } = &request.wish {
+        rows.push(("Paid from", html! { (fund) @if let Some(order) = order { ", order " (order) } }));
+    }
+    rows.push(("Asked", html! { "by " (request.by) ", " (visitor.time(request.at)) }));
+    rows.push(("Reason", html! { (request.reason) }));
+    if let Some(ruling) = &request.ruling {
+        rows.push(("Decided", html! { "by " (ruling.by) ", " (visitor.time(ruling.at)) }));
+        rows.extend(ruling.amount.map(|amount| ("Given", html! { (su(amount)) " SU" })));
+        rows.extend(
+            ruling.reason.iter().filter(|note| **note != request.reason).map(|note| ("Note", html! { (note) })),
+        );
+    }
+    facts(rows)
+}
+
+fn decision(visitor: &Visitor, request: &Request) -> Markup {
+    let is_credit = matches!(request.wish, Wish::Credit { .. } | Wish::Purchase { .. });
+    let less = Field::amount("amount", "Give less").hint("In SU. Leave it empty to give what was asked.");
+    visitor
+        .form(request_path(request.number))
+        .in_a_row()
+        .field(Field::text("reason", "Note to the owner").hint("Needed to decline."))
+        .fields(is_credit.then_some(less))
+        .or_button("verdict", Verdict::Declined, "Decline")
+        .submit("Approve")
+}
+
+async fn list(visitor: Visitor, Filters(query): Filters<RequestQuery>, Filters(at): Filters<Paging>) -> Shown {
+    let queue: Page<Request> = visitor.get(&["requests"], &json!({ "queue": true, "limit": QUEUE_SHOWN })).await?;
+    let wanted = json!({ "project": query.project, "cursor": at.cursor, "limit": REQUESTS_A_PAGE });
+    let all: Page<Request> = visitor.get(&["requests"], &wanted).await?;
+    let advice = "Owners make requests on the page of their project or account.";
+    let body = html! {
+        @for request in &queue.items {
+            (card_with(title_of(&request.wish), status_of(request), html! { (particulars(&visitor, request)) (decision(&visitor, request)) }))
+        }
+        (card("All that you may see", html! {
+            (table("Requests", &visitor, &all.items).or(empty("No requests", advice)))
+            (paging(&visitor.uri, all.next.as_deref()))
+        }))
+    };
+    let lead = match visitor.me.to_decide {
+        0 => "Nothing is waiting for you.".into(),
+        waiting => format!("Waiting for you: {}.", counted(waiting, "request")),
+    };
+    Ok(visitor.page(Heading::new("Requests").lead(lead), body))
+}
+
+async fn show(visitor: Visitor, Path(number): Path<u64>) -> Shown {
+    let request: Request = visitor.get(&["requests", &number.to_string()], &()).await?;
+    let withdrawal = visitor.form(request_path(number)).hidden("verdict", Verdict::Withdrawn).dangerous();
+    let body = html! {
+        (particulars(&visitor, &request))
+        @if request.may_decide { (decision(&visitor, &request)) }
+        @if request.may_withdraw { (withdrawal.submit("Withdraw the request")) }
+    };
+    let heading = Heading::new(title_of(&request.wish)).under("Requests", "/requests");
+    Ok(visitor.page(heading, card_with(format!("Request {number}"), status_of(&request), body)))
+}
+
+async fn rule(visitor: Visitor, Path(number): Path<u64>, sent: Sent) -> Shown {
+    let verdict = sent.optional("verdict")?.unwrap_or(Verdict::Approved);
+    let amount = if verdict == Verdict::Approved { sent.amount("amount")? } else { None };
+    let ruling = NewRuling { verdict, reason: sent.optional("reason")?, amount };
+    let RequestChanged { request, .. } = visitor.post(&["requests", &number.to_string(), "ruling"], &ruling).await?;
+    let to = request.project.filter(|_| verdict == Verdict::Withdrawn).map_or("/requests".into(), project_path);
+    Ok(visitor.done(&to, format!("{}, asked by {}, is {verdict}.", title_of(&request.wish), request.by)))
+}
