@@ -84,8 +84,14 @@ fn centre() -> (Ledger, [Target; 2]) {
         let day = ledger.json("status")["today"].as_str().unwrap().parse::<jiff::civil::Date>().unwrap();
         let day = day.yesterday().unwrap().to_string();
         ledger.import_rows(&[Job { user: member.into(), ..Job::hour(number, account, &day, cpus) }.row()]);
-        let plain =
-            [("name", account), ("title", title), ("school", school), ("member", member), ("resource", resource)];
+        let plain = [
+            ("name", account),
+            ("title", title),
+            ("school", school),
+            ("owner", owner),
+            ("member", member),
+            ("resource", resource),
+        ];
         let numbered = ["project", "job", "entry", "number"].map(|word| (word, number.to_string()));
         let others = [("seq", seq), ("request", request), ("file", "portal.css".into()), ("month", day[..7].into())];
         plain.map(|(word, value)| (word, value.to_owned())).into_iter().chain(numbered).chain(others).collect()
@@ -134,6 +140,7 @@ impl Caller {
         let mut fields = browser.get(page).form(action, &[]);
         fields.retain(|(name, _)| name == "_csrf");
         fields.extend(serde_urlencoded::from_str::<Vec<(String, String)>>(typed).unwrap());
+        fields.extend(self.token.clone().filter(|_| path == "/sign-in").map(|token| ("token".into(), token)));
         let seen = browser.post(path, &fields);
         if path == "/sign-out" {
             *self = Self::new(served, self.name, self.token.clone());
