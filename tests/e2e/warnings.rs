@@ -219,8 +219,9 @@ fn a_stalled_feed_is_reported_once_although_the_service_restarts() {
 fn a_trial_says_whom_it_reached() {
     let centre = Centre::new("");
     centre.ledger.run("warnings test").exits(1).says("there is no recipient");
-    let _served = centre.serve("");
-    assert_eq!(centre.ledger.items("warnings test").len(), 2);
+    let served = centre.serve("[[warnings.recipients]]\nemail = 'dean@example.edu'\nsubtree = 'sceince'");
+    served.process.wait_for("the subtree sceince, and there is no such account");
+    assert_eq!(centre.ledger.items("warnings test").len(), 3);
     assert!(centre.mail.take(OPS).body.contains("This is a trial"));
     assert_signed(&centre.hook.take(HOOK));
     centre.mail.refuse_with(452);

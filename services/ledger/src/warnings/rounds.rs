@@ -34,6 +34,9 @@ const STOP_PATIENCE: Duration = Duration::from_secs(2);
 
 pub async fn keep_warning(service: Arc<Service>, stopped: impl Future<Output = ()>) {
     let dispatch = service.warnings.dispatch().clone();
+    for top in dispatch.unknown_subtrees(&service.engine.state()) {
+        tracing::warn!("a recipient of warnings has the subtree {top}, and there is no such account; is it misspelt?");
+    }
     let has_audience = dispatch.tell_people || !dispatch.recipients.is_empty();
     let (mut ticks, mut stopped) = (interval(TICK), std::pin::pin!(stopped));
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);

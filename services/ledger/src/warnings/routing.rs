@@ -84,6 +84,12 @@ impl Dispatch {
         Ok(Self { thresholds, digest_seconds, recipients, tell_people, mailer, portal_url })
     }
 
+    /// A misspelt one would silence its recipient. It is no reason to stop, since the account may be opened later.
+    pub(super) fn unknown_subtrees(&self, state: &State) -> impl Iterator<Item = &AccountName> {
+        let tops = self.recipients.iter().filter_map(|recipient| recipient.subtree.as_ref());
+        tops.filter(|top| **top != AccountName::ROOT && !state.accounts.contains_key(state.resolve(top)))
+    }
+
     /// Each recipient with those of the warnings that are for them.
     pub(super) fn route<'a>(
         &self,
