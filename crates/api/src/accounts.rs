@@ -97,6 +97,15 @@ pub struct At {
     pub at: Option<Day>,
 }
 
+#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct HistoryDays {
+    /// The first day; 90 days ago if left out.
+    pub from: Option<Day>,
+    /// The first day that is left out: at most 1,100 days after `from` and 731 after today. In 90 days if left out.
+    pub to: Option<Day>,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewAccount {

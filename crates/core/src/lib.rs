@@ -46,6 +46,7 @@ pub mod state;
 pub mod balance;
 pub mod controls;
 pub mod fairshare;
+pub mod history;
 pub mod interventions;
 pub mod misuse;
 pub mod money;

@@ -14,7 +14,7 @@ use crate::{
 
 /// The pace is the mean charge of so many days.
 pub const PACE_DAYS: u32 = 30;
-const FORECAST_DAYS: i32 = 731;
+pub(crate) const FORECAST_DAYS: i32 = 731;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Outlook {
@@ -39,10 +39,7 @@ pub struct NextReallocation {
 
 /// As seen from `horizon`: later charges are left out, and the pace takes their place.
 pub fn outlook(account: &Account, timeline: &Timeline, horizon: Horizon, period: Option<&Period>) -> Outlook {
-    let first_unknown = if let Horizon::EndOf(day) = horizon { day.plus_days(1) } else { horizon.day() };
-    let pace = pace(account, first_unknown);
-    let going_on =
-        going_on(account, first_unknown, pace, if account.is_closed(horizon.day()) { 0 } else { FORECAST_DAYS });
+    let ((going_on, pace), first_unknown) = (at_its_pace(account, horizon), first_after(horizon));
     let is_overdrawn = !fold(account, timeline, horizon).overdraft.is_zero();
     let last = first_unknown.plus_days(FORECAST_DAYS - 1).max(period.map_or(Day::FIRST, |period| period.ends));
     let forecast = fold(&going_on, timeline, Horizon::EndOf(last));
@@ -71,4 +68,18 @@ pub(crate) fn going_on(account: &Account, first_unknown: Day, pace: Su, days: i3
         (0..days).for_each(|later| going_on.charges.add(first_unknown.plus_days(later), pace));
     }
     going_on
+}
+
+/// The first day whose charges lie beyond it.
+fn first_after(horizon: Horizon) -> Day {
+    if let Horizon::EndOf(day) = horizon { day.plus_days(1) } else { horizon.day() }
+}
+
+/// The account with its pace charged on each day beyond `horizon`, and that pace.
+pub(crate) fn at_its_pace(account: &Account, horizon: Horizon) -> (Account, Su) {
+    let first_unknown = first_after(horizon);
+    let pace = pace(account, first_unknown);
+    let going_on =
+        going_on(account, first_unknown, pace, if account.is_closed(horizon.day()) { 0 } else { FORECAST_DAYS });
+    (going_on, pace)
 }

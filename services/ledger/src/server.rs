@@ -59,14 +59,14 @@ impl Server {
     }
 
     /// Becomes the folder's service: answers on `listener` and to local commands, and keeps the clock.
-    pub fn open_up(&mut self, listener: TcpListener, settings: portal::Settings) -> io::Result<SocketAddr> {
+    pub fn open_up(&mut self, listener: TcpListener, setup: portal::Setup) -> io::Result<SocketAddr> {
         use axum::serve::ListenerExt;
 
         let _inside = self.runtime.enter();
         let address = listener.local_addr()?;
         listener.set_nonblocking(true)?;
         let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
-        let router = portal::router(self.service.clone(), settings);
+        let router = portal::router(self.service.clone(), setup);
         let serving = axum::serve(listener, router).with_graceful_shutdown(self.stopped());
         self.tasks.spawn(async { _ = serving.await });
         self.socket.publish(self.service.engine.folder())?;

@@ -52,15 +52,29 @@ pub struct Fold {
 }
 
 pub fn fold(account: &Account, timeline: &Timeline, horizon: Horizon) -> Fold {
-    fold_onto(Trail::default(), account, timeline, horizon)
+    fold_onto(Trail::default(), account, timeline, horizon, &mut |_, _| {})
 }
 
 /// All that the fold does up to the end of `last`. The steps of each lot are in order.
 pub(crate) fn steps(account: &Account, timeline: &Timeline, last: Day) -> Vec<(Day, Step)> {
-    fold_onto(Trail::kept(), account, timeline, Horizon::EndOf(last)).trail.into_steps()
+    fold_onto(Trail::kept(), account, timeline, Horizon::EndOf(last), &mut |_, _| {}).trail.into_steps()
 }
 
-fn fold_onto(trail: Trail, account: &Account, timeline: &Timeline, horizon: Horizon) -> Fold {
+/// The balance as each day begins and ends on which anything happens, in order, up to the end of `last`.
+pub(crate) fn changes(account: &Account, timeline: &Timeline, last: Day) -> Vec<(Horizon, Su)> {
+    let mut changes = Vec::new();
+    let mut note = |reached, fold: &Fold| changes.push((reached, fold.balance()));
+    fold_onto(Trail::default(), account, timeline, Horizon::EndOf(last), &mut note);
+    changes
+}
+
+fn fold_onto(
+    trail: Trail,
+    account: &Account,
+    timeline: &Timeline,
+    horizon: Horizon,
+    watch: &mut dyn FnMut(Horizon, &Fold),
+) -> Fold {
     let last = horizon.day();
     let first_charged = account.moved_in.as_ref().map_or(Day::FIRST, |moved| moved.day);
     let cycle = cycle(account, timeline, last);
@@ -104,12 +118,14 @@ fn fold_onto(trail: Trail, account: &Account, timeline: &Timeline, horizon: Hori
             fold.lots.extend(earlier.lots.into_iter().map(|lot| Lot { id: lot.id.merged_by(merged.seq), ..lot }));
         }
         account.withdrawals.iter().filter(|taken| taken.day == day).for_each(|taken| fold.withdraw(taken));
+        watch(Horizon::StartOf(day), &fold);
         let charged = charges.next_if(|(charged_on, _)| *charged_on == day && !has_begun_only);
         fold.spend(day, charged.map_or(Su::ZERO, |(_, amount)| *amount), policy);
         account
             .closing
             .filter(|closing| closing.day <= day && !has_begun_only)
             .inspect(|closing| fold.close(day, closing));
+        watch(Horizon::EndOf(day), &fold);
     }
     fold
 }
@@ -150,7 +166,7 @@ impl Fold {
     /// Folds a merged account up to its last morning. Its movements are this account's to settle.
     fn take_history(&mut self, merged: &Merged, timeline: &Timeline, horizon: Horizon) -> Self {
         let until = if horizon.day() < merged.day { horizon } else { Horizon::StartOf(merged.day) };
-        let mut earlier = fold_onto(self.trail.like(), &merged.account, timeline, until);
+        let mut earlier = fold_onto(self.trail.like(), &merged.account, timeline, until, &mut |_, _| {});
         self.trail.take_steps(&mut earlier.trail, merged.seq);
         self.movements.extend(earlier.movements.iter().map(|(movement, su)| (movement.merged_by(merged.seq), *su)));
         earlier

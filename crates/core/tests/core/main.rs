@@ -9,6 +9,7 @@ mod credit;
 mod extremes;
 mod fairshare;
 mod forged;
+mod history;
 mod holds;
 mod lifecycle;
 mod matrix;

@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::Context;
 use clap::Args;
+use hourbook_core::policy::Policy;
 use hourbook_engine::Folder;
 use serde::Serialize;
 
@@ -20,7 +21,7 @@ use super::{
     usage::FAIRSHARE_COLUMNS,
 };
 use crate::{
-    demo::{Broker, Interrupt, Results, play},
+    demo::{Broker, Interrupt, PROJECT_RULES, Results, play},
     server::Server,
     service::Service,
 };
@@ -65,7 +66,8 @@ impl Demo {
 
 fn serve(data: &Path, listener: TcpListener, format: Format, interrupt: &mut Interrupt) -> Done {
     let (folder, broker) = (Folder::new(data), Broker::start()?);
-    begin(&folder, read_policy(Path::new("hpc3"))?.1).context("the demo needs a ledger of its own")?;
+    let policy = Policy::from_toml(&(read_policy(Path::new("hpc3"))?.0 + PROJECT_RULES))?;
+    begin(&folder, policy).context("the demo needs a ledger of its own")?;
     let mut server = Server::private(Service::open(&folder)?)?;
     let done = play(&mut server, listener, &broker, interrupt).and_then(|results| {
         let Some(results) = results else {
@@ -80,7 +82,7 @@ fn serve(data: &Path, listener: TcpListener, format: Format, interrupt: &mut Int
 }
 
 fn for_people(Shown { data, results, .. }: &Shown) -> String {
-    let Results { url, token, published, usage, school, example, .. } = results;
+    let Results { url, portal, token, published, usage, school, example, .. } = results;
     let [starts, ends, runs, running, entries] =
         [published.start_messages, published.end_messages, usage.runs, results.running, results.seq]
             .map(|count| grouped(&count.to_string()));
@@ -112,6 +114,9 @@ Try these in another terminal:
   {hourbook} usage --by month
   {hourbook} jobs --status held
   {hourbook} audit verify
+
+Open the portal, signed in, and switch between roles there:
+  {portal}
 
 Serving on {url} until Ctrl-C."
     )

@@ -4,7 +4,7 @@ use hourbook_api::statements::{DrawnFrom, DrawnStatement, Receipt};
 use hourbook_core::{
     amount::Su,
     policy::Policy,
-    statement::{Line, Section},
+    statement::{Line, Section, Subject},
 };
 use hourbook_print::{Align, Document, Table};
 
@@ -106,4 +106,18 @@ pub fn receipt(receipt: &Receipt) -> Document {
         }],
         footer: source(&receipt.checkpoint).into(),
     }
+}
+
+/// CSV has only rows, so the balances and the checkpoint become rows too.
+pub fn statement_rows(drawn: &DrawnStatement) -> Vec<Line> {
+    let statement = &drawn.statement;
+    let balance = |section, day, description, amount| {
+        let subject = Subject { section, day: Some(day), entry: None, description, user: None, partition: None };
+        Line { subject, runs: None, amount }
+    };
+    let opening =
+        balance(Section::Opening, statement.from, format!("Account {}", statement.account), statement.opening);
+    let origin = source(&drawn.checkpoint).join(" ");
+    let closing = balance(Section::Closing, statement.to.plus_days(-1), origin, statement.closing);
+    [opening].into_iter().chain(statement.items.iter().cloned()).chain([closing]).collect()
 }

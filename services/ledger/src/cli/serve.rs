@@ -10,6 +10,7 @@ use crate::{
     kafka::Feed,
     local::{Holder, take_or_find},
     munge::{Munge, Verifier},
+    portal::Setup,
     server::Server,
     warnings::Dispatch,
 };
@@ -48,6 +49,7 @@ impl Serve {
         let feed =
             kafka.is_wanted().map_err(|wrong| WrongUsage(wrong.to_string()))?.then(|| Feed::new(kafka)).transpose()?;
         let dispatch = Dispatch::new(warnings, portal.url.as_ref().map(|url| url.origin()))?;
+        let portal = Setup::new(portal)?;
         let folder = globals.folder(data)?;
         let Holder::ThisProcess(service) = take_or_find(&folder)? else {
             bail!("a service is running on {} already", folder.path().display());

@@ -7,12 +7,7 @@ use std::{
 use anyhow::Context;
 use clap::Args;
 use hourbook_api::statements::{AsOf, DrawnStatement, Form, InForm, Period, Receipt};
-use hourbook_core::{
-    calendar::Day,
-    months::Month,
-    name::AccountName,
-    statement::{Line, Section, Subject},
-};
+use hourbook_core::{calendar::Day, months::Month, name::AccountName};
 use hourbook_print::{Align, Document};
 use serde_json::json;
 
@@ -58,24 +53,12 @@ impl ShowStatement {
         }
         let drawn: DrawnStatement = session.client.get(&route, &query!(period, as_of))?;
         match session.output {
-            Format::Csv => show_items(Format::Csv, &json!({ "items": with_balances(&drawn) }), &[], |_| String::new()),
+            Format::Csv => {
+                show_items(Format::Csv, &json!({ "items": papers::statement_rows(&drawn) }), &[], |_| String::new())
+            }
             format => show(format, &drawn, || plain(&papers::statement(&drawn))),
         }
     }
-}
-
-/// CSV has only rows, so the balances and the checkpoint become rows too.
-fn with_balances(drawn: &DrawnStatement) -> Vec<Line> {
-    let statement = &drawn.statement;
-    let balance = |section, day, description, amount| {
-        let subject = Subject { section, day: Some(day), entry: None, description, user: None, partition: None };
-        Line { subject, runs: None, amount }
-    };
-    let opening =
-        balance(Section::Opening, statement.from, format!("Account {}", statement.account), statement.opening);
-    let source = papers::source(&drawn.checkpoint).join(" ");
-    let closing = balance(Section::Closing, statement.to.plus_days(-1), source, statement.closing);
-    [opening].into_iter().chain(statement.items.iter().cloned()).chain([closing]).collect()
 }
 
 /// Show the receipt for a purchase of credit

@@ -3,6 +3,7 @@
 mod broker;
 mod interrupt;
 mod opening;
+mod people;
 mod results;
 
 use std::{
@@ -14,8 +15,12 @@ use anyhow::bail;
 use hourbook_api::{Client, reallocations::Reallocations, status::LedgerStatus};
 use hourbook_campus::{Campus, Plan};
 
-pub use self::{broker::Broker, interrupt::Interrupt, results::Results};
-use crate::{kafka::Feed, server::Server};
+pub use self::{broker::Broker, interrupt::Interrupt, people::PROJECT_RULES, results::Results};
+use crate::{
+    kafka::Feed,
+    portal::{Demo, Setup},
+    server::Server,
+};
 
 const SEED: u64 = 1;
 /// One of each of the generator's habits, and few enough for a screen.
@@ -39,14 +44,17 @@ pub fn play(
     let token = opening::issue_token(&admin)?;
     let published = broker.publish(&campus)?;
 
-    let url = url_of(server.open_up(listener, Default::default())?);
+    let demo = Demo::new(&people::CAST);
+    let entrance = demo.entrance();
+    let url = url_of(server.open_up(listener, Setup::for_demo(demo))?);
     server.read_kafka(Feed::new(broker.settings())?)?;
     if !await_booking(&admin, published.messages(), interrupt)? {
         return Ok(None);
     }
     // The consumer may not have settled its last batch yet.
     let _: Reallocations = admin.post_query(&["reallocations"], &())?;
-    Results::read(url, token, &campus, published).map(Some)
+    people::populate(&admin, &url, &campus)?;
+    Results::read(url, &entrance, token, &campus, published).map(Some)
 }
 
 /// False if it was interrupted.

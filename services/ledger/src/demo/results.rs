@@ -19,6 +19,8 @@ use super::broker::Published;
 #[derive(Serialize)]
 pub struct Results {
     pub url: String,
+    /// Opens the portal, signed in. Whoever has it can take any role in the demo.
+    pub portal: String,
     pub token: String,
     /// The last entry that the figures reflect.
     pub seq: u64,
@@ -38,7 +40,13 @@ pub struct Results {
 
 impl Results {
     /// Fails unless the ledger holds exactly what was published.
-    pub(super) fn read(url: String, token: String, campus: &Campus, published: Published) -> anyhow::Result<Self> {
+    pub(super) fn read(
+        url: String,
+        entrance: &str,
+        token: String,
+        campus: &Campus,
+        published: Published,
+    ) -> anyhow::Result<Self> {
         let client = Client::over_tcp(&url, Some(token.clone()))?;
         let status: LedgerStatus = client.get(&["status"], &())?;
         let usage = client.get::<Page<Measures>>(&["usage"], &())?.items.pop().unwrap_or_default();
@@ -56,6 +64,7 @@ impl Results {
             fairshare: client.get::<Page<Standing>>(&["fairshare"], &query)?.items,
             seq: status.seq,
             running: status.running,
+            portal: format!("{url}{entrance}"),
             url,
             token,
             published,

@@ -12,6 +12,7 @@ mod entries;
 mod explanations;
 mod extract;
 mod hardware;
+mod history;
 mod imports;
 mod misuse;
 mod money;
@@ -66,6 +67,7 @@ fn routes() -> Routes {
         status::routes(),
         accounts::routes(),
         balances::routes(),
+        history::routes(),
         deposits::routes(),
         corrections::routes(),
         hardware::routes(),

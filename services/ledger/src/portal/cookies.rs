@@ -3,6 +3,8 @@
 use axum::http::{HeaderMap, HeaderValue, header};
 use cookie::{Cookie, SameSite, time::Duration};
 
+const LONGEST_SIGN_IN: Duration = Duration::minutes(15);
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Crumb {
     Session,
@@ -37,9 +39,9 @@ impl Cookies {
         cookies.find(|cookie| cookie.name() == name).map(|cookie| cookie.value().to_owned())
     }
 
-    /// Until the browser closes. `value` is hex.
+    /// Until the browser closes, unless it is a pending sign-in. `value` is plain ASCII.
     pub fn set(&self, headers: &mut HeaderMap, crumb: Crumb, value: &str) {
-        self.write(headers, crumb, value, None);
+        self.write(headers, crumb, value, (crumb == Crumb::Pending).then_some(LONGEST_SIGN_IN));
     }
 
     pub fn remove(&self, headers: &mut HeaderMap, crumb: Crumb) {

@@ -2,7 +2,7 @@
 
 use maud::{DOCTYPE, Markup, html};
 
-use super::{Visitor, assets, kit::sentence, sessions::Flash};
+use super::{Visitor, assets, demo, kit::sentence, sessions::Flash};
 
 /// A path, its name, and the first segments of other pages that belong to it.
 const SECTIONS: [(&str, &str, &[&str]); 7] = [
@@ -90,6 +90,7 @@ pub(super) fn onward(to: &str) -> Markup {
 pub(super) fn signed_in(visitor: &Visitor, heading: &Heading, body: Markup) -> Markup {
     let body = html! {
         a.skip href="#main" { "Skip to the content" }
+        (demo::banner(visitor))
         header.top {
             .bar {
                 (brand())

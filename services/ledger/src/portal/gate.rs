@@ -139,7 +139,7 @@ fn is_same_origin(portal: &Portal, headers: &HeaderMap) -> bool {
     match (text("sec-fetch-site"), text("origin")) {
         (Some(site), _) => matches!(site, "same-origin" | "none"),
         (None, Some(origin)) => {
-            portal.settings.url.as_ref().is_some_and(|url| url.origin() == origin)
+            portal.setup.url.as_ref().is_some_and(|url| url.origin() == origin)
                 || origin.split_once("://").is_some_and(|(_, host)| Some(host) == text("host"))
         }
         (None, None) => true,

@@ -1,21 +1,127 @@
-//! The first page: a researcher's accounts.
+//! The first page: a researcher's accounts, projects and jobs.
 
-use hourbook_api::Page;
-use hourbook_core::balance::Balance;
+use hourbook_api::{Page, accounts::UserBalance, projects::Project, usage::Run};
+use hourbook_core::{amount::Su, name::Text};
+use maud::{Markup, html};
+use serde_json::json;
 
 use super::{
-    Pages, Shown, Visitor,
-    kit::{Column, Table, card, cells, empty, su},
+    Heading, Pages, Shown, Trouble, Visitor, accounts, calculator,
+    jobs::{self, RECENT_DAYS},
+    kit::{
+        Column::{Figure, Prose, Text as Plain},
+        Table, Tone, account_link, alert, badge, card, card_with, cells, counted, day, empty, link, or_dash, su,
+    },
 };
+
+/// Of each list. A link leads to the rest.
+const ROWS: usize = 8;
 
 pub(super) fn pages() -> Pages {
     Pages::new().get("/", show)
 }
 
 async fn show(visitor: Visitor) -> Shown {
-    let balances: Page<Balance> = visitor.get(&["balances"], &[("limit", 20)]).await?;
-    let table = Table::new("Accounts", &[Column::Text("Account"), Column::Figure("Available SU")])
-        .rows(balances.items.iter().map(|balance| cells![balance.account, su(balance.available)]))
-        .or(empty("No accounts yet", "An account's owner can have you added."));
-    Ok(visitor.page("Home", card("Accounts", table)))
+    let user = visitor.me.user.as_ref();
+    let own = match user {
+        Some(user) => Some(visitor.get(&["users", user.as_str(), "balances"], &[("limit", ROWS)]).await?),
+        None => None,
+    };
+    let own: Option<Page<UserBalance>> = own;
+    let has_accounts = own.as_ref().is_some_and(|own| !own.items.is_empty());
+    // Staff who run no jobs themselves are shown the centre's.
+    let is_staff = !has_accounts && visitor.may("GET", "/v1/status");
+    let whose = user.filter(|_| !is_staff);
+    let accounts = match own.as_ref().filter(|_| !is_staff) {
+        Some(own) => own_accounts(&visitor, own),
+        None => card_with("Accounts", all_accounts(), accounts::listed(&visitor, None, ROWS).await?.0),
+    };
+    let names = own.iter().flat_map(|own| &own.items).map(|balance| balance.account.to_string()).collect();
+    let to_decide = visitor.me.to_decide;
+    let body = html! {
+        @if to_decide > 0 {
+            (alert(Tone::Info, html! { a href="/requests" { "You have " (counted(to_decide, "request")) " to decide." } }))
+        }
+        (accounts)
+        @if let Some(user) = whose { (projects(&visitor, user).await?) }
+        (latest_jobs(&visitor, whose, has_accounts || is_staff).await?)
+        @if has_accounts || is_staff { (card("What would a job cost?", calculator::form(&visitor, names))) }
+    };
+    let lead = if is_staff { "The centre's accounts and jobs." } else { "Your accounts, projects and jobs." };
+    Ok(visitor.page(Heading::new("Home").lead(lead), body))
+}
+
+fn all_accounts() -> Markup {
+    html! { a href="/accounts" { "All accounts" } }
+}
+
+fn own_accounts(visitor: &Visitor, own: &Page<UserBalance>) -> Markup {
+    let table = if visitor.offers.needs_credit {
+        let columns = [
+            Plain("Account"),
+            Figure("Available SU"),
+            Figure("Used by you"),
+            Figure("Used by all"),
+            Plain("Next reallocation"),
+        ];
+        Table::new("Your accounts", &columns).rows(own.items.iter().map(|balance| {
+            let available = html! {
+                @if balance.available <= Su::ZERO { (badge(Tone::Warning, "none left")) " " }
+                @else if balance.cap.is_some() { (badge(Tone::Plain, "capped")) " " }
+                strong { (su(balance.available)) }
+            };
+            let next = balance.next_reallocation.map_or(html! { "–" }, day);
+            cells![account_link(&balance.account), available, su(balance.used), su(balance.account_used), next]
+        }))
+    } else {
+        let row = |of: &UserBalance| cells![account_link(&of.account), su(of.used), su(of.account_used)];
+        Table::new("Your accounts", &[Plain("Account"), Figure("SU used by you"), Figure("SU used by all")])
+            .rows(own.items.iter().map(row))
+    };
+    let advice = html! {
+        "Ask the owner of a project or an account to add your login, " code { (visitor.me.actor) } "."
+    };
+    let body = html! {
+        (table.or(empty("You are in no account yet", advice)))
+        @if own.items.iter().any(|balance| balance.next_reallocation.is_some()) {
+            p.hint { "Use counts from each account's last reallocation." }
+        }
+    };
+    let has_more = own.next.is_some() || visitor.may("GET", "/v1/accounts");
+    card_with("Your accounts", html! { @if has_more { (all_accounts()) } }, body)
+}
+
+async fn projects(visitor: &Visitor, user: &Text) -> Result<Markup, Trouble> {
+    let page: Page<Project> = visitor.get(&["projects"], &json!({ "user": user, "limit": ROWS })).await?;
+    if page.items.is_empty() && !visitor.me.may_create_projects {
+        return Ok(html! {});
+    }
+    let rows = page.items.iter().map(|project| {
+        let title = html! { a href={ "/projects/" (project.number) } { (project.title) } };
+        let ends =
+            if project.has_ended { badge(Tone::Warning, "ended") } else { project.ends.map_or(html! { "–" }, day) };
+        cells![title, or_dash(project.people.get(user)), ends]
+    });
+    let advice = html! { a href="/projects" { "Create one" } " to get an account for your group or course." };
+    let table = Table::new("Your projects", &[Prose("Project"), Plain("You are"), Plain("Last day")]).rows(rows);
+    let body = table.or(empty("You are in no project", advice));
+    Ok(card_with("Your projects", html! { a href="/projects" { "All projects" } }, body))
+}
+
+async fn latest_jobs(visitor: &Visitor, user: Option<&Text>, shows_if_empty: bool) -> Result<Markup, Trouble> {
+    let mut cards = Vec::new();
+    for (status, title, nothing) in
+        [("held", "Running jobs", "Nothing is running"), ("charged", "Recent jobs", "No job has ended lately")]
+    {
+        let query = json!({ "user": user, "status": status, "days": RECENT_DAYS, "limit": ROWS });
+        let runs: Page<Run> = visitor.get(&["runs"], &query).await?;
+        let is_running = status == "held";
+        let more = link(&["jobs"], &json!({ "user": user, "status": is_running.then_some(status) }));
+        let more = html! { a href=(more) { @if is_running { "All running jobs" } @else { "All jobs" } } };
+        let advice = format!("Jobs that started in the last {RECENT_DAYS} days appear here once Slurm reports them.");
+        if shows_if_empty || !runs.items.is_empty() {
+            cards.push(card_with(title, more, jobs::table(visitor, title, &runs.items).or(empty(nothing, advice))));
+        }
+    }
+    Ok(html! { @for card in cards { (card) } })
 }

@@ -20,12 +20,18 @@
 //! `gate` does the rest: sessions, CSRF, error pages, and sending a refused form back with what was typed in it.
 #![allow(dead_code, unused_imports)]
 
+mod account;
+mod accounts;
 mod assets;
+mod calculator;
 mod cookies;
+mod demo;
 mod frame;
 mod gate;
 mod home;
+mod jobs;
 mod kit;
+mod oidc;
 mod pages;
 mod projects;
 mod requests;
@@ -34,6 +40,7 @@ mod sent;
 mod sessions;
 mod settings;
 mod sign_in;
+mod tokens;
 mod trouble;
 mod visitor;
 
@@ -49,7 +56,6 @@ use axum::{
 use tower::ServiceExt;
 use tower_http::catch_panic::CatchPanicLayer;
 
-pub use self::settings::Settings;
 use self::{
     cookies::Cookies,
     frame::Heading,
@@ -58,6 +64,10 @@ use self::{
     sessions::Sessions,
     trouble::{Shown, Trouble},
     visitor::Visitor,
+};
+pub use self::{
+    demo::{Demo, Persona},
+    settings::{Settings, Setup},
 };
 use crate::{http, service::Service};
 
@@ -68,23 +78,30 @@ struct Portal {
     /// Only for `gate` and the sign-in, to work out who a visitor is.
     service: Arc<Service>,
     rest: Router,
-    settings: Settings,
+    setup: Setup,
     sessions: Sessions,
     cookies: Cookies,
 }
 
 /// The portal and the REST API together.
-pub fn router(service: Arc<Service>, settings: Settings) -> Router {
+pub fn router(service: Arc<Service>, setup: Setup) -> Router {
     let sections = [
         assets::pages(),
         projects::pages(),
         requests::pages(),
         sign_in::pages(),
+        oidc::pages(),
+        if setup.demo.is_some() { demo::pages() } else { Pages::new() },
+        accounts::pages(),
+        account::pages(),
+        jobs::pages(),
+        calculator::pages(),
+        tokens::pages(),
         home::pages(),
         // One line for each file of pages.
     ];
-    let (rest, cookies) = (http::router(service.clone()), Cookies::new(settings.is_https()));
-    let portal = Arc::new(Portal { service, rest, settings, sessions: Sessions::default(), cookies });
+    let (rest, cookies) = (http::router(service.clone()), Cookies::new(setup.is_https()));
+    let portal = Arc::new(Portal { service, rest, setup, sessions: Sessions::default(), cookies });
     let pages = sections
         .into_iter()
         .fold(Router::new(), |all, section| all.merge(section.into_router()))

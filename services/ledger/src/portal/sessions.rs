@@ -80,9 +80,17 @@ impl Sessions {
         self.0.lock().remove(key);
     }
 
-    /// Leaves `flash` for the next page, and gives what was there.
-    pub fn swap_flash(&self, key: &Digest, flash: Option<Flash>) -> Option<Flash> {
-        std::mem::replace(&mut self.0.lock().get_mut(key)?.flash, flash)
+    /// A secret that nobody has seen stays: a double click must not replace a new token with the refusal of its repeat.
+    pub fn leave_flash(&self, key: &Digest, flash: Flash) {
+        if let Some(kept) = self.0.lock().get_mut(key)
+            && !matches!((&kept.flash, &flash), (Some(Flash::Secret(..)), Flash::Refused(..)))
+        {
+            kept.flash = Some(flash);
+        }
+    }
+
+    pub fn take_flash(&self, key: &Digest) -> Option<Flash> {
+        self.0.lock().get_mut(key)?.flash.take()
     }
 }
 

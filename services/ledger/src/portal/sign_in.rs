@@ -50,21 +50,31 @@ async fn show(State(portal): State<Arc<Portal>>, headers: HeaderMap, Filters(onw
 fn form(portal: &Portal, headers: &HeaderMap, next: &str, refusal: Option<&str>) -> Response {
     let is_ours = |guest: &String| guest.len() == 64 && hex::decode(guest).is_ok();
     let guest = portal.cookies.read(headers, Crumb::Guest).filter(is_ours).unwrap_or_else(random_word);
+    let by_token = html! {
+        form.form method="post" action="/sign-in" {
+            input type="hidden" name=(CSRF_FIELD) value=(guest);
+            input type="hidden" name="next" value=(next);
+            @if let Some(refusal) = refusal { p.alert.bad role="alert" { (refusal) } }
+            .field {
+                label for="token" { "Token" }
+                input #token type="password" name="token" required autocomplete="off" aria-describedby="token-hint";
+                p.hint #token-hint {
+                    "To get one, run " code { "hourbook token create portal" } " on the cluster, or ask an admin."
+                }
+            }
+            .actions { button { "Sign in" } }
+        }
+    };
     let body = html! {
         section.card.narrow {
             p { "See your accounts, jobs and projects on the cluster." }
-            form.form method="post" action="/sign-in" {
-                input type="hidden" name=(CSRF_FIELD) value=(guest);
-                input type="hidden" name="next" value=(next);
-                @if let Some(refusal) = refusal { p.alert.bad role="alert" { (refusal) } }
-                .field {
-                    label for="token" { "Token" }
-                    input #token type="password" name="token" required autocomplete="off" aria-describedby="token-hint";
-                    p.hint #token-hint {
-                        "To get one, run " code { "hourbook token create portal" } " on the cluster, or ask an admin."
-                    }
-                }
-                .actions { button { "Sign in" } }
+            @if portal.setup.provider.is_some() {
+                // A link, since the content security policy lets no form lead to another site.
+                a.button href=(link(&["sign-in", "start"], &[("next", next)])) { "Sign in with your institution" }
+                details open[refusal.is_some()] { summary { "Use a token instead" } (by_token) }
+            } @else {
+                @if portal.setup.demo.is_some() { p.alert.info { "This is the demo. Open the link that it printed." } }
+                (by_token)
             }
         }
     };

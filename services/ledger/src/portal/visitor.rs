@@ -31,6 +31,7 @@ pub(super) struct Visit {
     pub me: Me,
     /// Today, the ledger's zone, and what the policy offers.
     pub offers: Offers,
+    pub now: Instant,
     /// The page's own path and query.
     pub uri: Uri,
     pub portal: Arc<Portal>,
@@ -61,6 +62,7 @@ impl Visitor {
         Ok(Self(Arc::new(Visit {
             me: portal.get(&session.identity, &["me"], &()).await?,
             offers: portal.get(&session.identity, &["offers"], &()).await?,
+            now: portal.service.engine.now(),
             uri,
             portal,
             session,
@@ -98,7 +100,7 @@ impl Visitor {
     }
 
     pub fn leave(&self, to: &str, flash: Flash) -> Response {
-        self.portal.sessions.swap_flash(&self.session.key, Some(flash));
+        self.portal.sessions.leave_flash(&self.session.key, flash);
         Redirect::to(kit::local(Some(to))).into_response()
     }
 
@@ -113,7 +115,7 @@ impl Visitor {
 
     /// It leaves the session only when a page is drawn, so a download or a redirect does not use it up.
     pub fn flash(&self) -> Option<&Flash> {
-        self.flash.get_or_init(|| self.portal.sessions.swap_flash(&self.session.key, None)).as_ref()
+        self.flash.get_or_init(|| self.portal.sessions.take_flash(&self.session.key)).as_ref()
     }
 
     /// What was typed into the form with this mark and why it was refused, if it just was.

@@ -2,7 +2,10 @@
 
 use std::fmt::Display;
 
-use hourbook_core::calendar::{Day, Instant, Zone};
+use hourbook_core::{
+    calendar::{Day, Instant, Zone},
+    months::Month,
+};
 use maud::{Markup, html};
 
 pub use crate::cli::cells::{duration, grouped, hours, su};
@@ -50,4 +53,9 @@ pub fn sentence(message: &str) -> String {
         sentence.push('.');
     }
     sentence
+}
+
+/// "March 2026"
+pub fn month_words(month: Month) -> String {
+    month.days().start.date().strftime("%B %Y").to_string()
 }

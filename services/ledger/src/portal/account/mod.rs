@@ -1,0 +1,127 @@
+//! One account: what it has, where it is heading, who uses it, and its jobs and statements.
+
+mod credit;
+mod statements;
+
+use axum::extract::Path;
+use hourbook_api::{
+    Page,
+    accounts::{Account, BalanceDetail, MemberUse},
+    usage::Run,
+};
+use hourbook_core::amount::Su;
+use maud::{Markup, html};
+use serde_json::json;
+
+use super::{
+    Heading, Pages, Shown, Trouble, Visitor,
+    jobs::{self, RECENT_DAYS},
+    kit::{
+        Column::{Figure, Text},
+        Table, Tone, alert, card, card_with, cells, counted, day, empty, link, meter, or_dash, percent, sentence, su,
+        tile, tiles,
+    },
+};
+
+const JOBS_SHOWN: usize = 10;
+/// A course may have thousands. The rest are summed into one row.
+const MEMBERS_SHOWN: usize = 50;
+
+pub(super) fn pages() -> Pages {
+    Pages::new().get("/accounts/{name}", show).get("/accounts/{name}/statements/{file}", statements::download)
+}
+
+async fn show(visitor: Visitor, Path(name): Path<String>) -> Shown {
+    let account: Account = visitor.get(&["accounts", &name], &()).await?;
+    let detail: BalanceDetail =
+        visitor.get(&["accounts", account.name.as_str(), "balance"], &[("members", true)]).await?;
+    // Where use is only tracked, a balance is just all use so far with a minus before it.
+    let has_credit = visitor.offers.needs_credit || !detail.balance.lots.is_empty();
+    let months = statements::months(&visitor, &account).await?;
+    let warnings = detail.warnings.iter().filter(|warning| has_credit || !warning.contains("without credit"));
+    let body = html! {
+        @for warning in warnings { (alert(Tone::Warning, sentence(warning))) }
+        @if has_credit {
+            (credit::overview(&visitor, &account, &detail).await?)
+        } @else {
+            (use_so_far(&detail))
+            (statements::chart(&months))
+        }
+        .columns { (members(&account, &detail)) (statements::listed(&account, &months)) }
+        (latest_jobs(&visitor, &account).await?)
+    };
+    Ok(visitor.page(heading(&visitor, &account), body))
+}
+
+fn heading(visitor: &Visitor, account: &Account) -> Heading {
+    let mut about = Vec::new();
+    about.extend(account.project.map(|number| html! { a href={ "/projects/" (number) } { "Project " (number) } }));
+    about.extend(account.owner.iter().map(|owner| html! { "Owned by " (owner) }));
+    about.extend(
+        account.parent.iter().filter(|parent| parent.as_str() != "root").map(|parent| html! { "In " (parent) }),
+    );
+    about.extend(account.opened.map(|opened| html! { "Opened " (day(opened)) }));
+    about.extend(account.approved_qos.iter().map(|qos| html! { "May use QOS " (qos) }));
+    let is_owner = account.owner.is_some() && account.owner == visitor.me.user;
+    let ask = link(&["requests", "new"], &[("account", &account.name)]);
+    Heading::new(&account.name)
+        .under("Home", "/")
+        .under("Accounts", "/accounts")
+        .lead(html! { @for (index, fact) in about.iter().enumerate() { @if index > 0 { " · " } (fact) } })
+        .actions(html! { @if is_owner && account.closed.is_none() { a.button href=(ask) { "Make a request" } } })
+}
+
+fn use_so_far(detail: &BalanceDetail) -> Markup {
+    let used = detail.members.iter().flatten().map(|member| member.used).sum();
+    tiles([
+        tile("SU used", su(used), since(detail)),
+        tile("SU a day", su(detail.outlook.pace), "over the last 30 days"),
+        tile("Running", counted(detail.running_jobs, "job"), "Jobs here need no credit"),
+    ])
+}
+
+fn since(detail: &BalanceDetail) -> Markup {
+    detail.balance.period.as_ref().map_or(html! { "in all" }, |period| html! { "since " (day(period.starts)) })
+}
+
+fn members(account: &Account, detail: &BalanceDetail) -> Markup {
+    let mut members: Vec<&MemberUse> = detail.members.iter().flatten().collect();
+    members.sort_by_key(|member| std::cmp::Reverse(member.used));
+    let total: Su = members.iter().map(|member| member.used).sum();
+    let share = |used: Su| {
+        let share = if total.is_zero() { 0.0 } else { used.approximate() / total.approximate() };
+        html! { (percent(share)) " " (meter(share)) }
+    };
+    let (shown, rest) = members.split_at(members.len().min(MEMBERS_SHOWN));
+    let rows = shown.iter().map(|member| {
+        let to = link(&["jobs"], &json!({ "account": account.name, "user": member.user }));
+        let who = html! { @if let Some(user) = &member.user { a href=(to) { (user) } } @else { "Not reported" } };
+        cells![who, su(member.used), share(member.used), or_dash(member.cap.map(su))]
+    });
+    let others = rest.iter().map(|member| member.used).sum();
+    let others = (!rest.is_empty()).then(|| cells![counted(rest.len(), "other"), su(others), share(others), ""]);
+    let columns = [Text("Member"), Figure("SU used"), Figure("Share"), Figure("Cap")];
+    let has_caps = shown.iter().any(|member| member.cap.is_some());
+    let table = Table::new("Use by member", &columns[..if has_caps { 4 } else { 3 }]).rows(rows.chain(others));
+    let nobody = empty("No members yet", "People appear here when they are added, or run a job.");
+    let body = table.total(cells!["All", su(total), "", ""]).or(nobody);
+    card_with("Use by member", html! { span.muted { (since(detail)) } }, body)
+}
+
+async fn latest_jobs(visitor: &Visitor, account: &Account) -> Result<Markup, Trouble> {
+    let query = json!({ "account": account.name, "days": RECENT_DAYS, "limit": JOBS_SHOWN });
+    let runs: Page<Run> = visitor.get(&["runs"], &query).await?;
+    let from = |cursor: Option<&String>| link(&["jobs"], &json!({ "account": account.name, "cursor": cursor }));
+    let nothing = empty(
+        format!("No jobs in the last {RECENT_DAYS} days"),
+        html! { "Submit one with " code { "sbatch -A " (account.name) } "." },
+    );
+    let body = html! {
+        (jobs::table(visitor, "Latest jobs", &runs.items).or(nothing))
+        .actions.paging {
+            a.button.quiet href=(from(None)) { "Search its jobs" }
+            @if runs.next.is_some() { a.button.quiet rel="next" href=(from(runs.next.as_ref())) { "Next page" } }
+        }
+    };
+    Ok(card("Latest jobs", body))
+}

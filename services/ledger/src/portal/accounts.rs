@@ -1,0 +1,81 @@
+//! Every account that a visitor may see.
+
+use std::collections::HashMap;
+
+use axum::response::{IntoResponse, Redirect};
+use hourbook_api::{MOST_PAGE_ITEMS, Page};
+use hourbook_core::{amount::Su, balance::Balance, name::AccountName, outlook::PACE_DAYS};
+use maud::{Markup, html};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{
+    Filters, Heading, Pages, Shown, Trouble, Visitor,
+    kit::{
+        Column::{Figure, Text},
+        Field, Table, account_link, cells, empty, paging, path, su,
+    },
+};
+
+const ROWS: usize = 50;
+
+pub(super) fn pages() -> Pages {
+    Pages::new().get("/accounts", show)
+}
+
+#[derive(Deserialize)]
+struct Wanted {
+    name: Option<String>,
+    cursor: Option<String>,
+}
+
+async fn show(visitor: Visitor, Filters(Wanted { name, cursor }): Filters<Wanted>) -> Shown {
+    if let Some(name) = name {
+        return Ok(Redirect::to(&path(&["accounts", &name])).into_response());
+    }
+    let (table, next) = listed(&visitor, cursor, ROWS).await?;
+    let find = visitor.filter_form("/accounts").field(Field::text("name", "Account's name").required());
+    let body = html! { section.card { (find.submit("Open")) (table) (paging(&visitor.uri, next.as_deref())) } };
+    Ok(visitor.page(Heading::new("Accounts").under("Home", "/"), body))
+}
+
+/// A table, and the cursor of the next page.
+pub(super) async fn listed(
+    visitor: &Visitor,
+    cursor: Option<String>,
+    rows: usize,
+) -> Result<(Markup, Option<String>), Trouble> {
+    let page: Page<Balance> = visitor.get(&["balances"], &json!({ "cursor": cursor, "limit": rows })).await?;
+    let table = if visitor.offers.needs_credit {
+        let row = |of: &Balance| cells![account_link(&of.account), su(of.available), su(of.held), su(of.balance)];
+        Table::new("Accounts", &[Text("Account"), Figure("Available SU"), Figure("Held"), Figure("Balance")])
+            .rows(page.items.iter().map(row))
+    } else {
+        let used = used_lately(visitor).await?;
+        let used = |name| su(used.get(name).copied().unwrap_or_default());
+        Table::new("Accounts", &[Text("Account"), Figure("SU used in 30 days")])
+            .rows(page.items.iter().map(|of| cells![account_link(&of.account), used(&of.account)]))
+    };
+    Ok((
+        table.or(empty("No accounts yet", "They appear as projects are created and as Slurm reports jobs.")),
+        page.next,
+    ))
+}
+
+async fn used_lately(visitor: &Visitor) -> Result<HashMap<AccountName, Su>, Trouble> {
+    #[derive(Deserialize)]
+    struct Used {
+        account: AccountName,
+        charged: Su,
+    }
+    let (from, mut used, mut cursor) = (visitor.offers.today.plus_days(1 - PACE_DAYS as i32), HashMap::new(), None);
+    loop {
+        let query = json!({ "by": "account", "from": from, "limit": MOST_PAGE_ITEMS, "cursor": cursor });
+        let page: Page<Used> = visitor.get(&["usage"], &query).await?;
+        used.extend(page.items.into_iter().map(|item| (item.account, item.charged)));
+        cursor = page.next;
+        if cursor.is_none() {
+            return Ok(used);
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! Lists of jobs, and one job with each charge explained.
+
+use axum::{
+    extract::Path,
+    response::{IntoResponse, Redirect},
+};
+use hourbook_api::{
+    Page,
+    explanations::{Explanation, Step},
+    usage::Run,
+};
+use hourbook_core::{months::Month, runs::Status};
+use maud::{Markup, html};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{
+    Filters, Heading, Pages, Shown, Visitor,
+    kit::{
+        Column::{Figure, Prose, Text},
+        Field, Table, Tone, account_link, alert, badge, card_with, cells, count, day, duration, empty, facts, link,
+        month_words, or_dash, paging, path, sentence, su,
+    },
+};
+
+/// A search goes through this many days or through one month, however long the ledger is.
+pub(super) const RECENT_DAYS: u16 = 31;
+const MONTHS_OFFERED: usize = 36;
+const ROWS: usize = 50;
+const MOST_RUNS_EXPLAINED: usize = 10;
+
+pub(super) fn pages() -> Pages {
+    Pages::new().get("/jobs", list).get("/jobs/{job}", explain)
+}
+
+#[derive(Deserialize)]
+struct Wanted {
+    job: Option<String>,
+    account: Option<String>,
+    user: Option<String>,
+    status: Option<Status>,
+    month: Option<Month>,
+    cluster: Option<String>,
+    cursor: Option<String>,
+}
+
+async fn list(visitor: Visitor, Filters(wanted): Filters<Wanted>) -> Shown {
+    let Wanted { job, account, user, status, month, cluster, cursor } = wanted;
+    if let Some(job) = job {
+        return Ok(Redirect::to(&path(&["jobs", &job])).into_response());
+    }
+    let (from, to) = month.map(|month| (month.days().start, month.days().end)).unzip();
+    let query = json!({
+        "account": account, "user": user, "status": status, "cluster": cluster, "from": from, "to": to,
+        "days": month.is_none().then_some(RECENT_DAYS), "cursor": cursor, "limit": ROWS,
+    });
+    let found = match visitor.get::<Page<Run>>(&["runs"], &query).await {
+        Ok(runs) => html! {
+            (table(&visitor, "Jobs", &runs.items).or(empty("No jobs match", "Try another month, or fewer filters.")))
+            (paging(&visitor.uri, runs.next.as_deref()))
+        },
+        Err(trouble) if trouble.status.is_client_error() => trouble.alert(),
+        Err(trouble) => return Err(trouble),
+    };
+    let earlier = |month: &Month| Some(Month::of(month.days().start.plus_days(-1)));
+    let mut months: Vec<_> =
+        std::iter::successors(Some(Month::of(visitor.offers.today)), earlier).take(MONTHS_OFFERED).collect();
+    months.extend(month.filter(|month| !months.contains(month)));
+    let months = months.into_iter().map(|month| (month.to_string(), month_words(month)));
+    let fields = [
+        Field::text("account", "Account"),
+        Field::text("user", "User"),
+        Field::select(
+            "month",
+            "Started in",
+            [(String::new(), format!("Last {RECENT_DAYS} days"))].into_iter().chain(months),
+        ),
+        Field::select(
+            "status",
+            "Status",
+            [("", "Any"), ("held", "Running"), ("charged", "Charged"), ("unpriced", "Unpriced")],
+        ),
+        Field::text("job", "Or one job's id"),
+    ];
+    let body = html! { section.card { (visitor.filter_form("/jobs").fields(fields).submit("Show")) (found) } };
+    Ok(visitor
+        .page(Heading::new("Jobs").under("Home", "/").lead("Open a job to see how its charge comes about."), body))
+}
+
+pub(super) fn table<'a>(visitor: &Visitor, label: &'a str, runs: &[Run]) -> Table<'a> {
+    let are_running = runs.iter().all(|run| run.status == Status::Held);
+    let columns = [
+        Text("Job"),
+        Figure(if are_running { "SU held" } else { "SU" }),
+        Text("State"),
+        Text("Account"),
+        Text("User"),
+        Text("Partition"),
+        Text("Started"),
+        Figure(if are_running { "Time limit" } else { "Ran for" }),
+        Figure("Cores"),
+        Figure("GPUs"),
+    ];
+    Table::new(label, &columns).rows(runs.iter().map(|run| {
+        let seconds = if are_running { run.limit_seconds } else { run.end.map(|_| run.elapsed_seconds) };
+        cells![
+            html! { a href=(link(&["jobs", &run.job.to_string()], &[("cluster", &run.cluster)])) { (run.job) } },
+            su(run.charged + run.held),
+            state(run),
+            account_link(&run.account),
+            or_dash(run.user.as_ref()),
+            or_dash(run.partition.as_ref()),
+            visitor.time(run.start),
+            or_dash(seconds.map(|seconds| duration(seconds.into()))),
+            count(run.cpus),
+            or_dash(run.gpus.filter(|gpus| *gpus > 0)),
+        ]
+    }))
+}
+
+fn state(run: &Run) -> Markup {
+    let ended = run.state.as_ref().map_or("ended".into(), |state| state.as_str().to_lowercase().replace('_', " "));
+    match run.status {
+        Status::Held => badge(Tone::Info, "running"),
+        Status::Charged => badge(if ended == "completed" { Tone::Good } else { Tone::Plain }, ended),
+        Status::Unpriced => badge(Tone::Warning, "unpriced"),
+        Status::Waiting => badge(Tone::Plain, "being resized"),
+        Status::Overdue => badge(Tone::Warning, "no end reported"),
+    }
+}
+
+async fn explain(visitor: Visitor, Path(job): Path<String>, Filters(wanted): Filters<Wanted>) -> Shown {
+    let query = json!({ "cluster": wanted.cluster, "cursor": wanted.cursor, "limit": MOST_RUNS_EXPLAINED });
+    let runs: Page<Explanation> = visitor.get(&["jobs", &job], &query).await?;
+    let mut heading = Heading::new(format!("Job {job}")).under("Home", "/").under("Jobs", "/jobs");
+    if runs.items.len() > 1 {
+        heading =
+            heading.lead("It ran more than once, or was resized. Each run is charged by itself, the latest first.");
+    }
+    let body = html! {
+        @for (index, run) in runs.items.iter().enumerate() { (explained(&visitor, run, index + 1)) }
+        (paging(&visitor.uri, runs.next.as_deref()))
+    };
+    Ok(visitor.page(heading, body))
+}
+
+fn explained(visitor: &Visitor, explanation: &Explanation, number: usize) -> Markup {
+    let Explanation { run, memory_mib, policy, arithmetic, refunded, history } = explanation;
+    let title = match run.status {
+        Status::Held => format!("Holding {} SU until it ends", su(run.held)),
+        Status::Charged => format!("Charged {} SU", su(run.charged)),
+        _ => "Not charged".into(),
+    };
+    let who_and_when = [
+        ("Account", account_link(&run.account)),
+        ("User", html! { (or_dash(run.user.as_ref())) }),
+        ("Submitted", visitor.time(run.submit)),
+        ("Started", visitor.time(run.start)),
+        ("Ended", run.end.map_or(html! { "–" }, |end| visitor.time(end))),
+        ("Ran for", html! { (or_dash(run.end.map(|_| duration(run.elapsed_seconds.into())))) }),
+        ("Time limit", html! { (or_dash(run.limit_seconds.map(|seconds| duration(seconds.into())))) }),
+        ("Counts on", day(run.day)),
+    ];
+    let resources = [
+        ("Cluster", html! { (run.cluster) }),
+        ("Partition", html! { (or_dash(run.partition.as_ref())) }),
+        ("QOS", html! { (or_dash(run.qos.as_ref())) }),
+        ("Nodes", html! { (or_dash(run.nodes)) @if let Some(list) = &run.node_list { " (" (list) ")" } }),
+        ("Cores", html! { (count(run.cpus)) }),
+        ("GPUs", html! { (or_dash(run.gpus)) @for (kind, gpus) in &run.gpu_types { " (" (gpus) " " (kind) ")" } }),
+        ("Memory", html! { (or_dash(memory_mib.map(|mib| count(mib) + " MiB"))) }),
+        (
+            "Policy",
+            html! { (or_dash(policy.name.as_ref())) @if let Some(from) = policy.from { ", from " (day(from)) } },
+        ),
+    ];
+    let step = |step: &Step| {
+        let source = step.source.clone().unwrap_or_else(|| step.actor.to_string());
+        cells![step.entry, step.kind.word().replace('_', " "), su(step.change), visitor.time(step.recorded_at), source]
+    };
+    let (label, columns) = (
+        format!("Journal entries of run {number}"),
+        [Text("Entry"), Text("Kind"), Figure("Change in SU"), Text("Recorded"), Prose("Source")],
+    );
+    let body = html! {
+        pre { (arithmetic) }
+        @if let Some(cause) = &run.unpriced_because { (alert(Tone::Warning, sentence(cause))) }
+        @if !refunded.is_zero() { (alert(Tone::Good, format!("{} SU of this were refunded.", su(*refunded)))) }
+        @for flag in &run.flags { (alert(Tone::Warning, format!("Slurm's reports disagree: {}.", flag.word().replace('_', " ")))) }
+        .columns { (facts(who_and_when)) (facts(resources)) }
+        h3 { "In the journal" }
+        (Table::new(&label, &columns).rows(history.iter().map(step)))
+    };
+    card_with(title, state(run), body)
+}

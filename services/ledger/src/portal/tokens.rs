@@ -1,0 +1,65 @@
+//! A person's own tokens.
+
+use axum::extract::Path;
+use hourbook_api::{
+    MOST_PAGE_ITEMS, Page, Recorded,
+    tokens::{IssuedToken, NewPersonalToken, TokenRecord},
+};
+use hourbook_core::calendar::DAY_SECONDS;
+use maud::html;
+
+use super::{
+    Heading, Pages, Sent, Shown, Visitor,
+    kit::{Column::Text, Field, Table, Tone, badge, card, cells, empty, path},
+    sessions::Flash,
+};
+
+const LIFETIMES: [(u16, &str); 4] = [(7, "A week"), (30, "30 days"), (90, "90 days"), (365, "A year")];
+const ENDED_SHOWN: usize = 10;
+
+pub(super) fn pages() -> Pages {
+    Pages::new().get("/tokens", show).post("/tokens", create).post("/tokens/{name}/revoke", revoke)
+}
+
+async fn show(visitor: Visitor) -> Shown {
+    let mut tokens = visitor.get::<Page<TokenRecord>>(&["me", "tokens"], &[("limit", MOST_PAGE_ITEMS)]).await?.items;
+    tokens.sort_by_key(|token| std::cmp::Reverse((token.valid, token.created_at)));
+    tokens.truncate(tokens.partition_point(|token| token.valid) + ENDED_SHOWN);
+    let rows = tokens.iter().map(|token| {
+        let state = match (token.valid, token.revoked_at) {
+            (true, _) => visitor.form(path(&["tokens", token.name.as_str(), "revoke"])).dangerous().submit("Revoke"),
+            (false, Some(_)) => badge(Tone::Plain, "revoked"),
+            (false, None) => badge(Tone::Plain, "expired"),
+        };
+        let ends = token.revoked_at.or(token.expires_at).map_or(html! { "Never" }, |ends| visitor.time(ends));
+        cells![token.name, state, ends, visitor.time(token.created_at)]
+    });
+    let table = Table::new("Your tokens", &[Text("Name"), Text("Access"), Text("Ends"), Text("Created")]).rows(rows);
+    let form = visitor
+        .form("/tokens")
+        .field(Field::text("name", "Name").required().hint("Where you will use it, such as laptop"))
+        .field(Field::select("days", "Lasts for", LIFETIMES).value(90));
+    let body = html! {
+        .columns {
+            (card("Your tokens", table.or(empty("You have no tokens", "On the cluster, the hourbook command needs none."))))
+            (card("New token", form.submit("Create token")))
+        }
+    };
+    let lead = html! {
+        "With a token in " code { "HOURBOOK_TOKEN" } ", a script or the command line can do whatever you may."
+    };
+    Ok(visitor.page(Heading::new("Tokens").lead(lead), body))
+}
+
+async fn create(visitor: Visitor, sent: Sent) -> Shown {
+    let ends = |days: u16| visitor.now.plus_seconds(i64::from(days) * DAY_SECONDS);
+    let wanted = NewPersonalToken { name: sent.required("name")?, expires_at: sent.optional("days")?.map(ends) };
+    let issued: IssuedToken = visitor.post(&["me", "tokens"], &wanted).await?;
+    let notice = format!("Copy the token {} now. It is shown only this once.", issued.name);
+    Ok(visitor.leave("/tokens", Flash::Secret(notice, issued.token)))
+}
+
+async fn revoke(visitor: Visitor, Path(name): Path<String>) -> Shown {
+    let _: Recorded = visitor.delete(&["me", "tokens", &name], &()).await?;
+    Ok(visitor.done("/tokens", format!("The token {name} is revoked.")))
+}
