@@ -6,7 +6,10 @@ use hourbook_core::amount::Su;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::harness::{Ledger, Process, Ran, answer, eventually, has, hourbook, http};
+use crate::{
+    harness::{Ledger, Process, Ran, answer, eventually, has, hourbook, http},
+    portal::visit::Browser,
+};
 
 /// Its temporary folder is made in `scratch`.
 fn demo_in(scratch: &Path) -> std::process::Command {
@@ -103,4 +106,31 @@ fn a_refusal_changes_nothing() {
     let unmade = Ledger::unmade();
     unmade.run("demo --listen no-port").exits(1).says("--listen");
     assert!(!unmade.data().exists());
+}
+
+#[test]
+fn its_link_opens_the_portal_where_each_role_has_something_to_see() {
+    let home = Ledger::unmade();
+    let demo = Process::start(demo_in(&home.path("scratch")).args(["--output", "json"]));
+    let shown: Value = eventually("the results", || serde_json::from_str(&demo.output()).ok());
+    let [url, link, token] = ["url", "portal", "token"].map(|field| shown[field].as_str().unwrap());
+    let browser = Browser::new(url);
+    browser.get("/demo?key=wrong").is(401);
+    browser.get("/demo").is(401);
+    browser.get(link.strip_prefix(url).unwrap()).is(200);
+    browser.get("/").shows("kelp-lab").shows("Kelp forest genomics").shows("Computing for biologists");
+    assert!(browser.get("/accounts/kelp-lab").body.contains("/requests/new?account=kelp-lab"));
+
+    let switch = |login| browser.submit("/", "/demo/role", &[("login", login)]);
+    switch("kelp-u2").shows("kelp-lab").lacks("Computing for biologists");
+    assert!(!browser.get("/accounts/kelp-lab").is(200).body.contains("/requests/new"));
+    switch("juniper").shows("another set of samples");
+    switch("root").shows("pick a role");
+    switch("fennel");
+    browser.get("/requests").shows("second data release");
+
+    // The token that is printed can only read.
+    let reader = Browser::signed_in(url, token);
+    reader.post("/demo/role", &reader.get("/").lacks("View as").form("/sign-out", &[("login", "alder")]));
+    reader.get("/").shows("token:demo");
 }

@@ -9,7 +9,7 @@ use reqwest::{
     redirect::Policy,
 };
 
-use crate::harness::http;
+use crate::harness::{Ledger, http};
 
 pub struct Browser {
     url: String,
@@ -25,6 +25,10 @@ pub struct Seen {
 }
 
 pub type Fields = Vec<(String, String)>;
+
+pub fn personal_token(ledger: &Ledger, user: &str) -> String {
+    ledger.json(&format!("token create portal --user {user}"))["token"].as_str().unwrap().into()
+}
 
 impl Browser {
     pub fn new(url: &str) -> Self {
