@@ -92,12 +92,13 @@ fn where_use_is_only_tracked_no_negative_balance_is_shown() {
 
 #[test]
 fn markup_in_names_stays_text() {
-    let ledger = Ledger::new("");
+    let ledger = Ledger::new("--policy hpc3");
     let (start, user) = (Timestamp::now() - 30.hours(), "<i>\"ines".into());
+    // No rate fits this partition, so the run is unpriced.
     ledger.import_rows(&[Job { start, user, partition: "<i>part", ..Job::hour(1, "<i>a/b?c", "2026-01-01", 1) }.row()]);
     let served = ledger.serve("");
     let (browser, account) = (Browser::signed_in(&served.url, &ledger.token("admin")), "/accounts/%3Ci%3Ea%2Fb%3Fc");
-    assert!(browser.get("/").body.contains(&format!("href=\"{account}\"")));
+    assert!(browser.get("/").shows("unpriced").body.contains(&format!("href=\"{account}\"")));
     for page in ["/", "/accounts", account, "/jobs", "/jobs/1", "/jobs/%3Ci%3E", "/calculator?account=%22%3E%3Ci%3Ea"] {
         let page = browser.get(page).shows("<i>");
         assert!(!page.body.contains("<i>"), "{}", page.body);

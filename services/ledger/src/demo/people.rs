@@ -87,7 +87,9 @@ fn found_projects(admin: &Client, owner: &Client) -> anyhow::Result<()> {
             json!({ "number": number, "title": title, "school": school, "department": department, "owner": lead });
         post(admin, &["projects"], project)?;
     }
-    let course = json!({ "title": "Computing for biologists", "purpose": "course", "school": "biology", "department": "ecology" });
+    let course = json!({
+        "title": "Computing for biologists", "purpose": "course", "school": "biology", "department": "ecology"
+    });
     post(owner, &["projects"], course)?;
     for (project, user, seat) in [
         ("1", RESEARCHER, "member"),

@@ -28,7 +28,7 @@ pub(super) fn form(visitor: &Visitor, accounts: Vec<String>) -> Markup {
         Field::amount("ntasks", "Tasks").hint("One core each"),
         Field::text("gpus", "GPUs").hint("2, or a100:2"),
         Field::text("mem", "Memory a node").hint("Such as 16G"),
-        Field::text("time", "Time limit").value("1:00:00").hint("H:MM:SS, or days-hours"),
+        Field::text("time", "Time limit").value("1:00:00").hint("H:MM:SS or D-HH"),
         Field::checkbox("exclusive", "Whole nodes"),
     ];
     visitor.filter_form("/calculator").fields(fields).submit("Calculate")

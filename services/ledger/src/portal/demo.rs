@@ -78,7 +78,9 @@ pub(super) fn banner(visitor: &Visitor) -> Markup {
             aside.demo aria-label="Demo" {
                 .bar {
                     p { strong { "Demo." } " All people and figures are made up." }
-                    @if !cast_for(visitor).is_empty() { (visitor.form("/demo/role").field(role).quiet().submit("Switch")) }
+                    @if !cast_for(visitor).is_empty() {
+                        (visitor.form("/demo/role").field(role).quiet().submit("Switch"))
+                    }
                 }
             }
         }

@@ -140,7 +140,9 @@ fn flash(visitor: &Visitor) -> Markup {
     html! {
         @match visitor.flash() {
             Some(Flash::Notice(notice)) => p.alert.good role="status" { (notice) },
-            Some(Flash::Secret(notice, secret)) => .alert.good role="status" { p { (notice) } code.secret { (secret) } },
+            Some(Flash::Secret(notice, secret)) => .alert.good role="status" {
+                p { (notice) } code.secret { (secret) }
+            },
             // Its form is gone: someone else has decided the request, say.
             Some(Flash::Refused(_, trouble)) if !visitor.is_refusal_shown() => {
                 p.alert.bad #refused role="alert" { (sentence(&trouble.detail)) }

@@ -30,7 +30,8 @@ const LONGEST_REJECTION_BYTES: usize = 4 << 10;
 const HEADERS: [(&str, &str); 5] = [
     (
         "content-security-policy",
-        "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+        "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; \
+         frame-ancestors 'none'; base-uri 'none'",
     ),
     ("cache-control", "no-store"),
     ("x-content-type-options", "nosniff"),

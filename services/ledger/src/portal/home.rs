@@ -1,7 +1,7 @@
 //! The first page: a researcher's accounts, projects and jobs.
 
 use hourbook_api::{Page, accounts::UserBalance, projects::Project, usage::Run};
-use hourbook_core::{amount::Su, name::Text};
+use hourbook_core::{amount::Su, name::Text, runs::Status};
 use maud::{Markup, html};
 use serde_json::json;
 
@@ -40,7 +40,9 @@ async fn show(visitor: Visitor) -> Shown {
     let to_decide = visitor.me.to_decide;
     let body = html! {
         @if to_decide > 0 {
-            (alert(Tone::Info, html! { a href="/requests" { "You have " (counted(to_decide, "request")) " to decide." } }))
+            (alert(Tone::Info, html! {
+                a href="/requests" { "You have " (counted(to_decide, "request")) " to decide." }
+            }))
         }
         (accounts)
         @if let Some(user) = whose { (projects(&visitor, user).await?) }
@@ -109,19 +111,25 @@ async fn projects(visitor: &Visitor, user: &Text) -> Result<Markup, Trouble> {
 }
 
 async fn latest_jobs(visitor: &Visitor, user: Option<&Text>, shows_if_empty: bool) -> Result<Markup, Trouble> {
-    let mut cards = Vec::new();
-    for (status, title, nothing) in
-        [("held", "Running jobs", "Nothing is running"), ("charged", "Recent jobs", "No job has ended lately")]
-    {
-        let query = json!({ "user": user, "status": status, "days": RECENT_DAYS, "limit": ROWS });
-        let runs: Page<Run> = visitor.get(&["runs"], &query).await?;
-        let is_running = status == "held";
-        let more = link(&["jobs"], &json!({ "user": user, "status": is_running.then_some(status) }));
-        let more = html! { a href=(more) { @if is_running { "All running jobs" } @else { "All jobs" } } };
-        let advice = format!("Jobs that started in the last {RECENT_DAYS} days appear here once Slurm reports them.");
-        if shows_if_empty || !runs.items.is_empty() {
-            cards.push(card_with(title, more, jobs::table(visitor, title, &runs.items).or(empty(nothing, advice))));
+    let running = latest(visitor, user, Status::Held).await?;
+    let mut ended = latest(visitor, user, Status::Charged).await?;
+    ended.extend(latest(visitor, user, Status::Unpriced).await?);
+    ended.sort_by_key(|run| std::cmp::Reverse(run.start));
+    ended.truncate(ROWS);
+    let advice = format!("Jobs that started in the last {RECENT_DAYS} days appear here once Slurm reports them.");
+    let lists = [
+        ("Running jobs", running, "Nothing is running", Some(Status::Held), "All running jobs"),
+        ("Recent jobs", ended, "No job has ended lately", None, "All jobs"),
+    ];
+    Ok(html! {
+        @for (title, runs, nothing, status, all) in lists.iter().filter(|list| shows_if_empty || !list.1.is_empty()) {
+            @let more = html! { a href=(link(&["jobs"], &json!({ "user": user, "status": status }))) { (all) } };
+            (card_with(title, more, jobs::table(visitor, title, runs).or(empty(nothing, &advice))))
         }
-    }
-    Ok(html! { @for card in cards { (card) } })
+    })
+}
+
+async fn latest(visitor: &Visitor, user: Option<&Text>, status: Status) -> Result<Vec<Run>, Trouble> {
+    let query = json!({ "user": user, "status": status, "days": RECENT_DAYS, "limit": ROWS });
+    Ok(visitor.get::<Page<Run>>(&["runs"], &query).await?.items)
 }

@@ -19,7 +19,7 @@ use super::{
     kit::{
         Column::{Figure, Prose, Text},
         Field, Table, Tone, account_link, alert, badge, card_with, cells, count, day, duration, empty, facts, link,
-        month_words, or_dash, paging, path, sentence, su,
+        message, month_words, or_dash, paging, path, su,
     },
 };
 
@@ -105,7 +105,9 @@ pub(super) fn table<'a>(visitor: &Visitor, label: &'a str, runs: &[Run]) -> Tabl
         let seconds = if are_running { run.limit_seconds } else { run.end.map(|_| run.elapsed_seconds) };
         cells![
             html! { a href=(link(&["jobs", &run.job.to_string()], &[("cluster", &run.cluster)])) { (run.job) } },
-            su(run.charged + run.held),
+            html! {
+                @if run.status == Status::Held && !are_running { span.muted { "holds " } } (su(run.charged + run.held))
+            },
             state(run),
             account_link(&run.account),
             or_dash(run.user.as_ref()),
@@ -184,9 +186,11 @@ fn explained(visitor: &Visitor, explanation: &Explanation, number: usize) -> Mar
     );
     let body = html! {
         pre { (arithmetic) }
-        @if let Some(cause) = &run.unpriced_because { (alert(Tone::Warning, sentence(cause))) }
+        @if let Some(cause) = &run.unpriced_because { (alert(Tone::Warning, message(cause))) }
         @if !refunded.is_zero() { (alert(Tone::Good, format!("{} SU of this were refunded.", su(*refunded)))) }
-        @for flag in &run.flags { (alert(Tone::Warning, format!("Slurm's reports disagree: {}.", flag.word().replace('_', " ")))) }
+        @for flag in &run.flags {
+            (alert(Tone::Warning, format!("Slurm's reports disagree: {}.", flag.word().replace('_', " "))))
+        }
         .columns { (facts(who_and_when)) (facts(resources)) }
         h3 { "In the journal" }
         (Table::new(&label, &columns).rows(history.iter().map(step)))

@@ -1,7 +1,7 @@
 //! The portal: pages rendered on the server, without scripts. It is a client of the REST router in this process and
 //! never reads the ledger itself, so the one table of permissions and the caller's scope decide all that it shows.
 //!
-//! To add a page, give it a row in `access/table.rs`, register it in a `pages()` that is listed in [`router`], and write:
+//! To add a page, give it a row in `access/table.rs`, register it in a `pages()` that [`router`] lists, and write:
 //!
 //! ```text
 //! async fn show(visitor: Visitor, Path(name): Path<String>) -> Shown {
@@ -18,7 +18,6 @@
 //! ```
 //!
 //! `gate` does the rest: sessions, CSRF, error pages, and sending a refused form back with what was typed in it.
-#![allow(dead_code, unused_imports)]
 
 mod account;
 mod accounts;

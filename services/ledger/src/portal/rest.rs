@@ -1,4 +1,4 @@
-//! Calls the REST router as the visitor. Routes are given as their segments after `/v1`, so no name can change the path.
+//! Calls the REST router as the visitor. A route is its segments after `/v1`, so no name can change the path.
 
 use axum::{
     body::{self, Body},

@@ -35,13 +35,14 @@ async fn show(visitor: Visitor) -> Shown {
         cells![token.name, state, ends, visitor.time(token.created_at)]
     });
     let table = Table::new("Your tokens", &[Text("Name"), Text("Access"), Text("Ends"), Text("Created")]).rows(rows);
+    let none = empty("You have no tokens", "On the cluster, the hourbook command needs none.");
     let form = visitor
         .form("/tokens")
         .field(Field::text("name", "Name").required().hint("Where you will use it, such as laptop"))
         .field(Field::select("days", "Lasts for", LIFETIMES).value(90));
     let body = html! {
         .columns {
-            (card("Your tokens", table.or(empty("You have no tokens", "On the cluster, the hourbook command needs none."))))
+            (card("Your tokens", table.or(none)))
             (card("New token", form.submit("Create token")))
         }
     };

@@ -7,7 +7,7 @@ use axum::{
 };
 use maud::{Markup, html};
 
-use super::kit::sentence;
+use super::kit::message;
 
 pub(super) type Shown = Result<Response, Trouble>;
 
@@ -36,7 +36,7 @@ impl Trouble {
 
     /// For a page that goes on without the part that failed.
     pub fn alert(&self) -> Markup {
-        html! { p.alert.bad role="alert" { (sentence(&self.detail)) } }
+        html! { p.alert.bad role="alert" { (message(&self.detail)) } }
     }
 
     /// The title and the body of its page.
@@ -54,7 +54,7 @@ impl Trouble {
         let is_about_sign_in = matches!(self.status.as_u16(), 401 | 502);
         let (to, words) = if is_about_sign_in { ("/sign-in", "Sign in") } else { ("/", "Go to the home page") };
         let body = html! {
-            section.card.narrow { p { (sentence(&self.detail)) } p.muted { (advice) } a.button href=(to) { (words) } }
+            section.card.narrow { p { (message(&self.detail)) } p.muted { (advice) } a.button href=(to) { (words) } }
         };
         (title, body)
     }

@@ -27,9 +27,9 @@ const LAPSES_SOON_DAYS: i32 = 30;
 pub(super) async fn overview(visitor: &Visitor, account: &Account, detail: &BalanceDetail) -> Result<Markup, Trouble> {
     let BalanceDetail { balance, outlook, running_jobs, .. } = detail;
     let lasts = match outlook.runs_out {
-        _ if balance.balance <= Su::ZERO => tile("Runs out", "None left", ""),
+        _ if balance.balance <= Su::ZERO => tile("Credit", "None left", "until more arrives"),
         Some(last) => tile("Runs out", day(last), "if this pace holds"),
-        None => tile("Runs out", "Not in sight", "within two years at this pace"),
+        None => tile("Lasts", "Over 2 years", "if this pace holds"),
     };
     let overdrawn =
         format!("Jobs have used {} SU more than it had. New credit pays that back first.", su(balance.overdraft));
@@ -44,7 +44,9 @@ pub(super) async fn overview(visitor: &Visitor, account: &Account, detail: &Bala
         (burn_down(visitor, account, detail).await?)
         .columns {
             (lots(visitor, &balance.lots))
-            @if let (Some(next), Some(period)) = (&outlook.next_reallocation, &balance.period) { (reallocation(next, period)) }
+            @if let (Some(next), Some(period)) = (&outlook.next_reallocation, &balance.period) {
+                (reallocation(next, period))
+            }
         }
     })
 }

@@ -68,7 +68,9 @@ pub(super) fn listed(account: &Account, months: &[(Month, Su)]) -> Markup {
     let body = html! {
         (Table::new("Statements", &columns).rows(latest.iter().map(row)))
         @if !earlier.is_empty() {
-            details { summary { "Earlier months" } (Table::new("Earlier statements", &columns).rows(earlier.iter().map(row))) }
+            details {
+                summary { "Earlier months" } (Table::new("Earlier statements", &columns).rows(earlier.iter().map(row)))
+            }
         }
     };
     card("Statements", body)

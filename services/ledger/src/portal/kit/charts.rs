@@ -128,7 +128,9 @@ pub fn bar_chart(label: &str, periods: &[String], series: &[Series]) -> Markup {
         }
     };
     let legend = html! {
-        @for (index, one) in series.iter().enumerate() { li { span class={ "key series-" (index % MOST_SERIES) } {} (one.name) } }
+        @for (index, one) in series.iter().enumerate() {
+            li { span class={ "key series-" (index % MOST_SERIES) } {} (one.name) }
+        }
     };
     chart(label, drawing, legend)
 }

@@ -93,7 +93,9 @@ impl Field {
         let is_typed = matches!(self.control, Control::Line(..) | Control::Lines(_));
         html! {
             .field.tick[matches!(self.control, Control::Checkbox)].wide[matches!(self.control, Control::Lines(_))] {
-                label for=(id) { (self.label) @if marks_optional && is_typed && !required { span.muted { " (optional)" } } }
+                label for=(id) {
+                    (self.label) @if marks_optional && is_typed && !required { span.muted { " (optional)" } }
+                }
                 @match &self.control {
                     Control::Line(kind, mode) => {
                         input id=(id) name=(name) type=(kind) inputmode=[mode] value=[value] required[required]
@@ -106,7 +108,8 @@ impl Field {
                             aria-invalid=[invalid] { "\n" (value.unwrap_or_default()) }
                     },
                     Control::Select(choices) => {
-                        select id=(id) name=(name) required[required] aria-describedby=[described] aria-invalid=[invalid] {
+                        select id=(id) name=(name) required[required] aria-describedby=[described]
+                            aria-invalid=[invalid] {
                             @for (choice, words) in choices {
                                 option value=(choice) selected[value == Some(choice.as_str())] { (words) }
                             }

@@ -42,7 +42,7 @@ pub fn time(instant: Instant, zone: &Zone) -> Markup {
     html! { time datetime=(instant) { (local.strftime("%-d %b %Y, %H:%M")) } }
 }
 
-/// One of the API's messages, with a capital and a full stop. A name that comes first keeps its spelling.
+/// One of the API's messages, with a capital and a full stop. A first word with a digit or a sign is a name, and stays.
 pub fn sentence(message: &str) -> String {
     let mut sentence = message.trim().to_owned();
     let first_word = sentence.split([' ', ':', ',']).next().unwrap_or_default();
@@ -53,6 +53,15 @@ pub fn sentence(message: &str) -> String {
         sentence.push('.');
     }
     sentence
+}
+
+/// A [`sentence`] in which what stands between backticks is set as code.
+pub fn message(text: &str) -> Markup {
+    html! {
+        @for (index, piece) in sentence(text).split('`').enumerate() {
+            @if index % 2 == 1 { code { (piece) } } @else { (piece) }
+        }
+    }
 }
 
 /// "March 2026"

@@ -57,7 +57,9 @@ pub fn paging(uri: &Uri, next: Option<&str>) -> Markup {
         @if !is_first || next.is_some() {
             .actions.paging {
                 @if !is_first { a.button.quiet href=(changed(uri, &[("cursor", None)])) { "First page" } }
-                @if next.is_some() { a.button.quiet rel="next" href=(changed(uri, &[("cursor", next)])) { "Next page" } }
+                @if next.is_some() {
+                    a.button.quiet rel="next" href=(changed(uri, &[("cursor", next)])) { "Next page" }
+                }
             }
         }
     }

@@ -56,7 +56,9 @@ impl<'a> Table<'a> {
     }
 
     fn row(&self, cells: &[Markup]) -> Markup {
-        html! { tr { @for (column, cell) in self.columns.iter().zip(cells) { td class=[column.heading_and_class().1] { (cell) } } } }
+        html! {
+            tr { @for (column, cell) in self.columns.iter().zip(cells) { td class=[column.heading_and_class().1] { (cell) } } }
+        }
     }
 }
 
