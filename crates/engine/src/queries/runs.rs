@@ -111,12 +111,15 @@ fn listed(
     let last_day = query.after.map(|RunCursor(after)| state.zone.day_of(after.start));
 
     let mut found = Vec::new();
-    for day in catalogue.days.range(days).rev().filter(|day| last_day.is_none_or(|last| **day <= last)) {
-        if of_job.as_ref().is_some_and(|runs| runs.iter().all(|run| run.booked.day != *day)) {
+    let days = catalogue.days.range(days).rev().filter(|day| last_day.is_none_or(|last| **day <= last));
+    for day in &days.copied().collect::<Vec<_>>() {
+        if of_job.as_ref().is_some_and(|runs| runs.iter().all(|run| run.booked.day != *day))
+            || !listings.may_list(store, *day, &admitted, query.status)?
+        {
             continue;
         }
         for (listed, (status, has_flags)) in listings.runs.read(store, day)?.0.iter().rev() {
-            let cluster = &catalogue.profiles[listed.profile as usize].cluster;
+            let cluster = &listings.catalogue.profiles[listed.profile as usize].cluster;
             let is_listed = |run: &Run| {
                 (run.facts.key(), run.facts.start, &run.facts.cluster) == (listed.key, listed.start, cluster)
             };

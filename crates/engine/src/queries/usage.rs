@@ -5,7 +5,7 @@ use std::{borrow::Cow, collections::BTreeMap, ops::Range};
 use foldhash::{HashMap, fast::RandomState};
 use hourbook_core::{
     calendar::{Day, Instant},
-    fairshare::{self, Standing, decayed, window},
+    fairshare::{self, Standing, window},
     name::AccountName,
     policy::{Algorithm, Fairshare, Window},
     state::State,
@@ -55,16 +55,10 @@ impl Engine {
             return self.read(|books| by_window(books, &settings.window, at, now));
         }
         self.read(|Books { decider, listings, .. }| {
-            let (catalogue, present) = (&listings.catalogue, at.unwrap_or(decider.state.today(now)));
-            let mut by_profile: Vec<Option<f64>> = vec![None; catalogue.profiles.len()];
-            for day in catalogue.days.range(..at.unwrap_or(Day::LAST)) {
-                let weight = decayed((present - *day).max(0), settings.half_life_days);
-                for (profile, measures) in &listings.usage.read(&decider.store, &Grain::Day(*day))?.0 {
-                    *by_profile[*profile as usize].get_or_insert(0.0) += measures.charged.approximate() * weight;
-                }
-            }
+            let (before, present) = (at.unwrap_or(Day::LAST), at.unwrap_or(decider.state.today(now)));
+            let by_profile = listings.decayed_charges(&decider.store, before, present, settings.half_life_days)?;
             let mut usage = fairshare::Usage::new();
-            for (profile, used) in catalogue.profiles.iter().zip(by_profile) {
+            for (profile, used) in listings.catalogue.profiles.iter().zip(by_profile) {
                 if let Some(used) = used {
                     *usage
                         .entry(decider.state.resolve(&profile.account).clone())

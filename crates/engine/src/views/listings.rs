@@ -17,6 +17,7 @@ use indexmap::IndexSet;
 use super::{
     pages::{Page, Pages},
     store::Store,
+    summaries::Summaries,
 };
 use crate::Error;
 
@@ -130,6 +131,7 @@ pub(crate) struct Listings {
     pub usage: Pages<UsagePage>,
     pub runs: Pages<RunPage>,
     pub entries: Pages<EntryPage>,
+    pub(super) summaries: Summaries,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -170,11 +172,13 @@ impl Listings {
             Way::Out => page.remove(&listed),
         };
         self.catalogue.days.insert(booked.day);
+        self.summaries.forget(booked.day);
         self.catalogue.longest_run_seconds = self.catalogue.longest_run_seconds.max(run.span_seconds().unwrap_or(0));
 
         for (day, gpu_type, measures) in spread(zone, run, booked) {
             let profile = if gpu_type == first_type { listed.profile } else { self.catalogue.profile(run, gpu_type) };
             self.catalogue.days.insert(day);
+            self.summaries.forget(day);
             for grain in [Grain::Day(day), Grain::Month(day.first_of_month())] {
                 let page = &mut self.usage.change(store, &grain)?.0;
                 let total = page.entry(profile).or_default();

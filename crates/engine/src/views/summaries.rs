@@ -1,0 +1,100 @@
+//! Short forms of pages, for queries that would otherwise read every day's. Each is made when it is first needed, kept
+//! only in memory, and dropped when its page changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hourbook_core::{amount::Figure, calendar::Day, fairshare::decayed, runs::Status};
+
+use super::{
+    listings::{Grain, Listings},
+    store::Store,
+};
+use crate::Error;
+
+#[derive(Default)]
+pub(crate) struct Summaries {
+    started: BTreeMap<Day, Started>,
+    /// By the month's first day, with the half-life that they were weighed by.
+    charges: BTreeMap<Day, (Figure, Vec<(u32, f64)>)>,
+}
+
+/// What the runs that started on one day have among them.
+struct Started {
+    profiles: Vec<u32>,
+    statuses: BTreeSet<Status>,
+}
+
+impl Summaries {
+    pub fn forget(&mut self, day: Day) {
+        self.started.remove(&day);
+        if !self.charges.is_empty() {
+            self.charges.remove(&day.first_of_month());
+        }
+    }
+}
+
+impl Listings {
+    /// False only if no run of that day has an admitted profile, or none has the status.
+    pub fn may_list(
+        &mut self,
+        store: &Store,
+        day: Day,
+        admitted: &[bool],
+        status: Option<Status>,
+    ) -> Result<bool, Error> {
+        if !self.summaries.started.contains_key(&day) {
+            let runs = &self.runs.read(store, &day)?.0;
+            let profiles = BTreeSet::from_iter(runs.keys().map(|listed| listed.profile)).into_iter().collect();
+            self.summaries
+                .started
+                .insert(day, Started { profiles, statuses: runs.values().map(|run| run.0).collect() });
+        }
+        let Started { profiles, statuses } = &self.summaries.started[&day];
+        Ok(status.is_none_or(|status| statuses.contains(&status))
+            && profiles.iter().any(|profile| admitted[*profile as usize]))
+    }
+
+    /// By profile, the charges of the days before `before` as they count on `present`. None for one that had no usage.
+    pub fn decayed_charges(
+        &mut self,
+        store: &Store,
+        before: Day,
+        present: Day,
+        half_life: Figure,
+    ) -> Result<Vec<Option<f64>>, Error> {
+        let (mut sums, this_month) = (vec![None; self.catalogue.profiles.len()], present.first_of_month());
+        for month in BTreeSet::from_iter(self.catalogue.days.range(..this_month).map(|day| day.first_of_month())) {
+            let end = month.plus_months(1);
+            if self.summaries.charges.get(&month).is_none_or(|kept| kept.0 != half_life) {
+                let mut at_end = vec![None; sums.len()];
+                self.add_decayed(store, month..end, end, half_life, &mut at_end)?;
+                let used = (0..).zip(at_end).filter_map(|(profile, sum)| Some((profile, sum?)));
+                self.summaries.charges.insert(month, (half_life, used.collect()));
+            }
+            // Decay multiplies, so a month that was weighed as it ended ages as one charge.
+            let weight = decayed(present - end, half_life);
+            for (profile, sum) in &self.summaries.charges[&month].1 {
+                *sums[*profile as usize].get_or_insert(0.0) += sum * weight;
+            }
+        }
+        self.add_decayed(store, this_month..before, present, half_life, &mut sums)?;
+        Ok(sums)
+    }
+
+    fn add_decayed(
+        &mut self,
+        store: &Store,
+        days: std::ops::Range<Day>,
+        present: Day,
+        half_life: Figure,
+        sums: &mut [Option<f64>],
+    ) -> Result<(), Error> {
+        for day in self.catalogue.days.range(days) {
+            let weight = decayed((present - *day).max(0), half_life);
+            for (profile, measures) in &self.usage.read(store, &Grain::Day(*day))?.0 {
+                *sums[*profile as usize].get_or_insert(0.0) += measures.charged.approximate() * weight;
+            }
+        }
+        Ok(())
+    }
+}
