@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use hourbook_core::{
-    calendar::{Day, Zone},
+    calendar::{Day, Instant, Zone},
     name::{Label, Text},
     sweeps::Swept,
 };
@@ -36,6 +36,22 @@ pub struct LedgerStatus {
     pub sweeps: BTreeMap<Label, Swept>,
     /// Null if this process reads no Kafka.
     pub kafka: Option<KafkaStatus>,
+    /// Null until `hourbook audit verify` has run on the data folder.
+    pub last_audit: Option<LastAudit>,
+}
+
+/// What the last audit of the data folder left there. Whoever can write to that folder can change it.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct LastAudit {
+    pub at: Instant,
+    /// The login that ran it.
+    pub by: Text,
+    /// How many it read.
+    pub entries: u64,
+    pub ok: bool,
+    /// The first bad entry, where one can be named.
+    pub failed_entry: Option<u64>,
+    pub failure: Option<Text>,
 }
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize, ToSchema)]

@@ -1,6 +1,7 @@
 //! The `hourbook` program: its service, REST API, Kafka feed and command line. It does no accounting arithmetic.
 
 mod access;
+mod books;
 mod bulk;
 mod checkpoints;
 pub mod cli;
@@ -11,6 +12,7 @@ mod http;
 mod import;
 mod intake;
 mod kafka;
+mod last_audit;
 mod local;
 mod munge;
 mod portal;

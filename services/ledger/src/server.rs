@@ -139,6 +139,9 @@ async fn keep_clock(service: Arc<Service>) {
             Err(error) => tracing::error!(%error, "settling failed, and will be tried again"),
         }
         service.engine.save_soon();
+        if let Err(error) = tokio::task::block_in_place(|| service.books.follow(&service.engine)) {
+            tracing::error!(%error, "the books of money could not be brought up to date");
+        }
     }
 }
 

@@ -10,7 +10,9 @@ use hourbook_engine::{Engine, Error, Folder, Options};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use crate::{access, contacts::Contacts, import::Progress, munge::Verifier, ranks::RankCache, warnings::Warnings};
+use crate::{
+    access, books::Books, contacts::Contacts, import::Progress, munge::Verifier, ranks::RankCache, warnings::Warnings,
+};
 
 const MOST_IMPORTS_AT_ONCE: usize = 2;
 const MOST_UPLOADS: usize = 16;
@@ -25,6 +27,7 @@ pub struct Service {
     pub imports: Mutex<Vec<Arc<Progress>>>,
     pub import_turns: Arc<Semaphore>,
     pub upload_places: Semaphore,
+    pub books: Books,
     pub ranks: RankCache,
     pub contacts: Contacts,
     pub warnings: Warnings,
@@ -48,6 +51,7 @@ impl Service {
             imports: Mutex::default(),
             import_turns: Arc::new(Semaphore::new(MOST_IMPORTS_AT_ONCE)),
             upload_places: Semaphore::new(MOST_UPLOADS),
+            books: Books::default(),
             ranks: RankCache::default(),
             contacts: Contacts::new(folder),
             warnings: Warnings::new(folder),

@@ -1,9 +1,9 @@
 //! Each month's money. A closed month's is drawn from the state at its closing entry, and so never changes.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
-    flows::{Flows, flows},
+    flows::{Flows, Priced, flows},
     references::References,
 };
 use crate::{
@@ -24,8 +24,8 @@ pub struct MonthBooks {
     /// The day it was closed on.
     pub closed: Option<Day>,
     pub(super) terms: Finance,
-    pub(super) flows: Flows,
-    pub(super) units: BTreeMap<AccountName, Unit>,
+    pub(super) flows: Arc<Flows>,
+    pub(super) units: Arc<BTreeMap<AccountName, Unit>>,
 }
 
 /// Where an account belongs.
@@ -44,7 +44,13 @@ fn unit_of(state: &State, account: &AccountName) -> Unit {
 #[derive(Debug, Default, Clone)]
 pub struct Bookkeeper {
     references: References,
-    /// All that the closed months hold.
+    priced: Priced,
+    closed: Drawn,
+}
+
+#[derive(Debug, Default, Clone)]
+struct Drawn {
+    /// All that the months hold.
     booked: Flows,
     first_open: Option<Month>,
     months: Vec<MonthBooks>,
@@ -56,29 +62,35 @@ impl Bookkeeper {
         self.references.read(entry);
         match &entry.facts {
             Command::CloseMonth { month, .. } => {
-                self.draw(state, last_day(*month), Some(state.today(entry.recorded_at)));
+                let last = last_day(*month);
+                let by_month = flows(state, &self.references, last, &mut Priced::default());
+                self.closed.draw(state, by_month, last, Some(state.today(entry.recorded_at)));
             }
-            // Otherwise a month that closed without a code could never be uploaded.
             Command::SetPolicy { policy, .. } => {
-                self.months.iter_mut().for_each(|books| add_missing_codes(&mut books.terms, &policy.finance));
+                // Otherwise a month that closed without a code could never be uploaded.
+                self.closed.months.iter_mut().for_each(|books| add_missing_codes(&mut books.terms, &policy.finance));
+                // Nothing else changes an account's flows without changing the account.
+                self.priced = Priced::default();
             }
             _ => {}
         }
     }
 
-    pub fn closed_months(self) -> Vec<MonthBooks> {
-        self.months
+    pub fn closed_months(&self) -> Vec<MonthBooks> {
+        self.closed.months.clone()
     }
 
-    /// The closed months, and the open ones through `today`.
-    pub fn all_months(mut self, state: &State, today: Day) -> Vec<MonthBooks> {
-        self.draw(state, today, None);
-        self.months
+    /// The closed months, and the open ones through `today`. `state` is the one after the last entry read.
+    pub fn all_months(&mut self, state: &State, today: Day) -> Vec<MonthBooks> {
+        let mut all = self.closed.clone();
+        all.draw(state, flows(state, &self.references, today, &mut self.priced), today, None);
+        all.months
     }
+}
 
+impl Drawn {
     /// The first open month takes whatever has changed in the closed ones.
-    fn draw(&mut self, state: &State, last: Day, closed: Option<Day>) {
-        let mut by_month = flows(state, &self.references, last);
+    fn draw(&mut self, state: &State, mut by_month: BTreeMap<Month, Flows>, last: Day, closed: Option<Day>) {
         let first = self.first_open.or(by_month.keys().next().copied());
         let mut before = std::mem::take(&mut self.booked);
         let months = std::iter::successors(first, |month| Some(month.next()).filter(|next| next > month));
@@ -90,6 +102,7 @@ impl Bookkeeper {
             flows.drop_nothings();
             let units = flows.iter().map(|(item, ..)| (item.account.clone(), unit_of(state, &item.account))).collect();
             let terms = terms_on(&state.policies, last_day(month).min(last));
+            let (flows, units) = (Arc::new(flows), Arc::new(units));
             self.months.push(MonthBooks { month, seq: state.seq, closed, terms, flows, units });
         }
         self.first_open = Some(Month::of(last).next());

@@ -1,9 +1,10 @@
 //! Puts a price on each step of the fold, in the month it happened.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::{Cents, references::References};
 use crate::{
+    account::Account,
     amount::{Currency, Figure, Su},
     calendar::Day,
     fold::{Step, steps},
@@ -78,14 +79,29 @@ impl Flows {
     }
 }
 
+/// Each account's flows as they were last worked out, up to the end of one day. A new run leaves the others' as they are.
+#[derive(Debug, Default, Clone)]
+pub(super) struct Priced {
+    last: Option<Day>,
+    /// A state copies an account that is shared before it changes it, so the same address means the same account.
+    accounts: BTreeMap<AccountName, (Arc<Account>, BTreeMap<Month, Flows>)>,
+}
+
 /// Everything up to the end of `last`, as `state` knows it.
-pub(super) fn flows(state: &State, references: &References, last: Day) -> BTreeMap<Month, Flows> {
+pub(super) fn flows(state: &State, references: &References, last: Day, priced: &mut Priced) -> BTreeMap<Month, Flows> {
     let mut pricer = Pricer { timeline: &state.policies, references, months: BTreeMap::new() };
     let mut transfers: BTreeMap<_, Vec<&Lot>> = BTreeMap::new();
     for (giver, taken, given) in &references.transfers {
         transfers.entry((state.resolve(giver), taken.day, taken.lot.origin, taken.amount)).or_default().push(given);
     }
+    let is_same_day = priced.last.replace(last) == Some(last);
+    priced
+        .accounts
+        .retain(|name, (was, _)| is_same_day && state.accounts.get(name).is_some_and(|is| Arc::ptr_eq(is, was)));
     for (name, account) in &state.accounts {
+        if priced.accounts.contains_key(name) {
+            continue;
+        }
         let mut purses: BTreeMap<LotId, Purse> = BTreeMap::new();
         for (day, step) in steps(account, &state.policies, last) {
             match step {
@@ -111,6 +127,10 @@ pub(super) fn flows(state: &State, references: &References, last: Day) -> BTreeM
                 Step::Owed { since, amount } => pricer.owe(name, day, since, amount),
             }
         }
+        priced.accounts.insert(name.clone(), (account.clone(), std::mem::take(&mut pricer.months)));
+    }
+    for (month, flows) in priced.accounts.values().flat_map(|(_, months)| months) {
+        pricer.months.entry(*month).or_default().absorb(flows);
     }
     for sale in references.sales.values().filter(|sale| sale.day <= last) {
         let flow = if sale.is_storage { Flow::Storage } else { Flow::Hardware };

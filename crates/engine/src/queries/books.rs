@@ -29,11 +29,21 @@ impl Engine {
     pub fn walk<E: From<Error>>(
         &self,
         through: u64,
+        each: impl FnMut(&State, &Entry, Day) -> Result<(), E>,
+    ) -> Result<State, E> {
+        self.walk_on(State::default(), through, each)
+    }
+
+    /// The same, from where an earlier walk ended.
+    pub fn walk_on<E: From<Error>>(
+        &self,
+        mut state: State,
+        through: u64,
         mut each: impl FnMut(&State, &Entry, Day) -> Result<(), E>,
     ) -> Result<State, E> {
-        let (mut state, mut lines, mut failure) = (State::default(), self.lines(through), None);
+        let (mut lines, mut failure) = (self.shared.journal.lines(state.seq + 1..=through), None);
         let read = |line: &mut Vec<u8>| Ok(lines.next_line()?.map(|next| line.extend_from_slice(next)).is_some());
-        let replayed = replay(0, read, |entries| {
+        let replayed = replay(state.seq, read, |entries| {
             failure = entries.iter().find_map(|entry| {
                 apply(&mut state, entry);
                 each(&state, entry, state.booking_day(entry)).err()

@@ -18,10 +18,9 @@ use hourbook_api::{
 };
 use hourbook_core::{
     calendar::Day,
-    money::{self, Bookkeeper, Cost, CostKey, Invoice, LedgerLine, MonthBooks, Roll},
-    state,
+    money::{self, Cost, CostKey, Invoice, LedgerLine, MonthBooks, Roll},
 };
-use hourbook_engine::{Engine, Error};
+use hourbook_engine::Error;
 use utoipa_axum::routes;
 
 use super::{
@@ -54,31 +53,22 @@ fn whole_months(Months { from, to }: Months) -> Result<Range<Day>, Problem> {
 
 async fn in_turn<T: Send + 'static>(
     service: Arc<Service>,
-    work: impl FnOnce(&Engine) -> Result<T, Problem> + Send + 'static,
+    work: impl FnOnce(&Service) -> Result<T, Problem> + Send + 'static,
 ) -> Result<T, Problem> {
     let turn = JOURNAL_READERS.acquire().await.map_err(Problem::internal)?;
     blocking(service, move |service| {
         let _turn = turn;
-        work(&service.engine)
+        work(service)
     })
     .await
 }
 
-fn read(engine: &Engine, through: u64) -> Result<(Bookkeeper, state::State), Error> {
-    let mut keeper = Bookkeeper::default();
-    let state = engine.walk(through, |state, entry, _| {
-        keeper.read(state, entry);
-        Ok::<_, Error>(())
-    })?;
-    Ok((keeper, state))
-}
-
 /// At least the months before `to`, and the entry that they are drawn from.
-fn months_before(engine: &Engine, to: Day) -> Result<(u64, Vec<MonthBooks>), Error> {
-    let pin = engine.pin(Some(to), None)?;
-    let (keeper, state) = read(engine, pin.seq)?;
-    let today = state.today(engine.now());
-    Ok((pin.seq, if pin.is_closed { keeper.closed_months() } else { keeper.all_months(&state, today) }))
+fn months_before(Service { engine, books, .. }: &Service, to: Day) -> Result<(u64, Arc<[MonthBooks]>), Error> {
+    match engine.state().months.closing_entry(to) {
+        Some(close) => Ok((close, books.closed_months(engine, close)?.into())),
+        None => books.all_months(engine),
+    }
 }
 
 /// Prepaid money: opening + moved in + sold − earned − forfeited − refunded = closing.
@@ -88,8 +78,8 @@ async fn roll_forward(
     Query((months, RollQuery { by }, paging)): Query<(Months, RollQuery, Paging)>,
 ) -> Result<Json<Page<Roll>>, Problem> {
     let (days, window) = (whole_months(months)?, Window::new(paging)?);
-    in_turn(service, move |engine| {
-        let (seq, months) = months_before(engine, days.end)?;
+    in_turn(service, move |service| {
+        let (seq, months) = months_before(service, days.end)?;
         let rows = money::roll_forward(&months, &days, by.unwrap_or_default());
         Ok(Json(window.page_of_all(seq, rows.into_iter().enumerate())))
     })
@@ -105,8 +95,8 @@ async fn costs(
     let (days, window) = (whole_months(months)?, Window::new(paging)?);
     let names = by.iter().flat_map(|names| names.split(',')).filter(|name| !name.is_empty());
     let by: Vec<CostKey> = names.map(str::parse).collect::<Result<_, _>>().map_err(|bad| Problem::field("by", bad))?;
-    in_turn(service, move |engine| {
-        let (seq, months) = months_before(engine, days.end)?;
+    in_turn(service, move |service| {
+        let (seq, months) = months_before(service, days.end)?;
         Ok(Json(window.page_of_all(seq, money::costs(&months, &days, &by).into_iter().enumerate())))
     })
     .await
@@ -119,9 +109,9 @@ async fn general_ledger(
     Query((months, UploadQuery { format }, paging)): Query<(Months, UploadQuery, Paging)>,
 ) -> Result<Response, Problem> {
     let (days, window) = (whole_months(months)?, Window::new(paging)?);
-    in_turn(service, move |engine| {
+    in_turn(service, move |service| {
         // A code that a month closed without comes from a later policy, so this reads on past the close.
-        let (pin, (last, months)) = (engine.pin(Some(days.end), None)?, months_before(engine, Day::LAST)?);
+        let (pin, (last, months)) = (service.engine.pin(Some(days.end), None)?, months_before(service, Day::LAST)?);
         let (seq, lines) = (if pin.is_closed { pin.seq } else { last }, money::general_ledger(&months, &days)?);
         Ok(match format.unwrap_or_default() {
             UploadForm::Json => Json(window.page_of_all(seq, lines.into_iter().enumerate())).into_response(),
@@ -135,12 +125,12 @@ async fn general_ledger(
 }
 
 /// All that were issued with the months before `to`, and the entry that closed the last of those months.
-fn issued_before(engine: &Engine, to: Day) -> Result<(u64, Vec<Invoice>), Error> {
+fn issued_before(Service { engine, books, .. }: &Service, to: Day) -> Result<(u64, Vec<Invoice>), Error> {
     let state = engine.state();
     let Some(close) = state.months.closing_entry(to.min(state.months.first_open_day())) else {
         return Ok((state.seq, Vec::new()));
     };
-    Ok((close, money::invoices(&read(engine, close)?.0.closed_months())))
+    Ok((close, money::invoices(&books.closed_months(engine, close)?)))
 }
 
 /// The invoices and credit notes of closed months, by number. The PDF is their register.
@@ -150,11 +140,11 @@ async fn list_invoices(
     Query((months, InvoiceQuery { account }, InForm { format }, paging)): Query<(Months, InvoiceQuery, InForm, Paging)>,
 ) -> Result<Response, Problem> {
     let (days, window) = (whole_months(months)?, Window::new(paging)?);
-    in_turn(service, move |engine| {
-        let state = engine.state();
+    in_turn(service, move |service| {
+        let state = service.engine.state();
         let payer = account.as_ref().map(|name| state.resolve(name));
         payer.iter().try_for_each(|name| state.account(name).map(drop))?;
-        let (seq, mut invoices) = issued_before(engine, days.end)?;
+        let (seq, mut invoices) = issued_before(service, days.end)?;
         invoices.retain(|invoice| {
             days.contains(&invoice.month.days().start)
                 && payer.is_none_or(|payer| payer == state.resolve(&invoice.account))
@@ -163,7 +153,7 @@ async fn list_invoices(
             Form::Json => {
                 Json(window.page_of_all(seq, invoices.into_iter().map(|each| (each.number, each)))).into_response()
             }
-            Form::Pdf => pdf("invoices", papers::register(&invoices, &drawn_from(engine, seq)?)),
+            Form::Pdf => pdf("invoices", papers::register(&invoices, &drawn_from(&service.engine, seq)?)),
         })
     })
     .await
@@ -176,8 +166,8 @@ async fn get_invoice(
     Segment(number): Segment<u64>,
     Query((InForm { format },)): Query<(InForm,)>,
 ) -> Result<Response, Problem> {
-    in_turn(service, move |engine| {
-        let (_, invoices) = issued_before(engine, Day::LAST)?;
+    in_turn(service, move |service| {
+        let (_, invoices) = issued_before(service, Day::LAST)?;
         let remedy = match invoices.len() {
             0 => "none is issued until a month closes with finance.usage_price_per_su in its policy".into(),
             last => format!("they run from 1 to {last}, and `hourbook finance invoices` lists them"),
@@ -185,7 +175,7 @@ async fn get_invoice(
         let invoice = invoices.into_iter().find(|invoice| invoice.number == number);
         let invoice = invoice
             .ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, format!("there is no invoice {number}; {remedy}")))?;
-        let drawn = DrawnInvoice { checkpoint: drawn_from(engine, invoice.seq)?, invoice };
+        let drawn = DrawnInvoice { checkpoint: drawn_from(&service.engine, invoice.seq)?, invoice };
         Ok(match format.unwrap_or_default() {
             Form::Json => Json(drawn).into_response(),
             Form::Pdf => pdf(&format!("invoice-{number}"), papers::invoice(&drawn)),

@@ -7,7 +7,7 @@ use hourbook_api::{
 };
 use hourbook_core::{
     command::{Command, Request},
-    decide::Decision,
+    decide::{Decision, Recalled, decide},
     entry::{Effect, Entry},
     settling::unsettled,
 };
@@ -88,6 +88,11 @@ async fn close_month(
 }
 
 fn rehearse(service: &Service, close: Request) -> Result<Json<Stated<Close>>, Problem> {
+    // Accounts are nearly always settled, and then no scratch copy is needed.
+    let state = service.engine.state();
+    if let Ok(Decision::Append(entry)) = decide(&state, &Recalled::default(), &close, service.engine.now()) {
+        return Ok(Json(Stated { seq: state.seq, value: Close { entry: None, ..close_of(entry)? } }));
+    }
     let mut rehearsal = service.engine.rehearse()?;
     let (state, mut requests) = (rehearsal.state(), Vec::new());
     let (seq, through) = (state.seq, state.today(service.engine.now()));

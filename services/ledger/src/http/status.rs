@@ -62,6 +62,7 @@ fn status_of(service: &Service) -> LedgerStatus {
         gaps: state.gaps,
         sweeps: state.sweeps.clone(),
         kafka: service.kafka.lock().clone(),
+        last_audit: crate::last_audit::read(service.engine.folder()),
     }
 }
 
@@ -90,6 +91,11 @@ async fn metrics(State(service): Shared) -> Result<impl IntoResponse, Problem> {
         ("failing_warning_recipients", "Recipients whose last digest failed", service.warnings.failing()),
     ] {
         registry.register(name, help, ConstGauge::new(value));
+    }
+    if let Some(audit) = status.last_audit {
+        let at = ConstGauge::new(audit.at.epoch_seconds());
+        registry.register("last_audit_timestamp_seconds", "When the data folder was last audited", at);
+        registry.register("last_audit_ok", "1 if that audit passed", ConstGauge::new(u64::from(audit.ok)));
     }
     let sweeps = Family::<[(&str, String); 1], Gauge>::default();
     for (cluster, swept) in status.sweeps {

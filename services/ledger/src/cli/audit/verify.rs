@@ -5,8 +5,13 @@ use std::{
 
 use anyhow::Context;
 use clap::Args;
-use hourbook_api::entries::ROOT_HEADER;
-use hourbook_engine::audit::{Audit, Failure, Verdict};
+use hourbook_api::{entries::ROOT_HEADER, status::LastAudit};
+use hourbook_core::name::Text;
+use hourbook_engine::{
+    Folder,
+    audit::{Audit, Failure, Verdict},
+    system_clock,
+};
 use hourbook_proofs::Checkpoint;
 use serde_json::json;
 
@@ -14,9 +19,13 @@ use super::{
     against::{Against, Compared},
     saved,
 };
-use crate::cli::{
-    Done, Exit, Globals, Session,
-    output::{Format, grouped, show},
+use crate::{
+    access,
+    cli::{
+        Done, Exit, Globals, Session,
+        output::{Format, grouped, show},
+    },
+    last_audit,
 };
 
 /// Check hashes, sequence and sums, and decide every entry again
@@ -46,11 +55,12 @@ impl Verify {
         };
         let heads = checkpoints.iter().map(|checkpoint| checkpoint.head).collect();
         let audit = Audit { heads, compares: self.against.is_wanted()? };
+        let mut audited = None;
         let mut verdict = match &self.journal {
             Some(path) if path == Path::new("-") => audit.file(Path::new("/dev/stdin"))?,
             Some(path) => audit.file(path)?,
             None if globals.server()?.is_some() => verify_served(&audit, globals)?,
-            None => audit.folder(&globals.folder(None)?)?,
+            None => audit.folder(audited.insert(globals.folder(None)?))?,
         };
         if let Some(origin) = verdict.ledger.map(Checkpoint::origin_of)
             && let Some(other) = checkpoints.iter().find(|checkpoint| checkpoint.origin != origin)
@@ -60,6 +70,7 @@ impl Verify {
         }
         let comparison = verdict.comparison.take().filter(|_| verdict.failure.is_none());
         let compared = comparison.map(|comparison| self.against.compare(comparison)).transpose()?;
+        audited.inspect(|folder| leave_verdict(folder, &verdict, compared.as_ref()));
         report(globals.output, verdict, audit.heads.iter().map(|head| head.size).max(), compared)
     }
 
@@ -69,6 +80,22 @@ impl Verify {
         }
         let keys = saved::keys(&self.key)?;
         self.checkpoint.iter().map(|path| saved::checkpoint(path, &keys)).collect()
+    }
+}
+
+fn leave_verdict(folder: &Folder, Verdict { head, failure, .. }: &Verdict, compared: Option<&Compared>) {
+    let cause = failure.as_ref().map(|failure| failure.cause.clone()).or_else(|| compared?.failure());
+    let audit = LastAudit {
+        at: system_clock(),
+        by: access::login_name(rustix::process::getuid().as_raw()),
+        entries: head.size,
+        ok: cause.is_none(),
+        failed_entry: failure.as_ref().and_then(|failure| failure.seq),
+        failure: cause.map(|cause| Text::fitted(&cause)),
+    };
+    // An auditor's copy may be read-only, and the verdict stands without the note.
+    if let Err(cause) = last_audit::leave(folder, &audit) {
+        eprintln!("The verdict is not noted in {}: {cause}", folder.path().display());
     }
 }
 
