@@ -21,10 +21,13 @@
 
 mod account;
 mod accounts;
+mod admin;
 mod assets;
 mod calculator;
 mod cookies;
 mod demo;
+mod explorer;
+mod finance;
 mod frame;
 mod gate;
 mod home;
@@ -39,6 +42,7 @@ mod sent;
 mod sessions;
 mod settings;
 mod sign_in;
+mod staff;
 mod tokens;
 mod trouble;
 mod visitor;
@@ -86,6 +90,9 @@ struct Portal {
 pub fn router(service: Arc<Service>, setup: Setup) -> Router {
     let sections = [
         assets::pages(),
+        explorer::pages(),
+        finance::pages(),
+        admin::pages(),
         projects::pages(),
         requests::pages(),
         sign_in::pages(),
