@@ -153,7 +153,9 @@ class Ledger:
 def verify(journal: Path, checkpoint: Path, keys: Path) -> Json:
     place = "the checkpoint"
     try:
-        origin, size, root = open_checkpoint(checkpoint.read_text("utf-8-sig"), keys.read_text("utf-8-sig").split())
+        note, trusted = checkpoint.read_text("utf-8-sig"), keys.read_text("utf-8-sig").split()
+        origin, size, root = open_checkpoint(note, trusted)
+        successors: list[str] = []
         leaves = []
         with journal.open("rb") as lines:
             for seq, line in enumerate(lines, 1):
@@ -164,7 +166,12 @@ def verify(journal: Path, checkpoint: Path, keys: Path) -> Json:
                     ledger = Ledger(entry["facts"]["begin"])
                     require(ledger.origin == origin, f"it begins {ledger.origin}, and the checkpoint is of {origin}")
                 ledger.take(entry)
+                if entry["kind"] == "key" and (seq < size or successors):
+                    successors = [*(successors if seq >= size else []), entry["facts"]["rotate_key"]["key"]]
                 leaves.append(sha256(b"\0" + line.removesuffix(b"\n")).digest())
+        if successors:
+            place = "the checkpoint, which a key that was retired before its size cannot sign"
+            open_checkpoint(note, [key for key in trusted if key in successors])
         place = f"entries {len(leaves) + 1} to {size}"
         require(len(leaves) >= max(size, 1), "they are missing")
         place, found = f"entries 1 to {size}", root_of(leaves[:size])

@@ -214,3 +214,28 @@ fn the_report_has_what_people_decided_and_no_routine() {
     ledger.run("audit report").exits(0).says("closed 2025-03; overrode: rejected rows are open");
     assert_eq!(ledger.items("audit report")[2]["actor"], ledger.items("entries --kind grant")[0]["actor"]);
 }
+
+#[test]
+fn a_reversal_is_shown_with_the_day_and_the_amount_that_it_undoes() {
+    let ledger = Ledger::new("");
+    ledger.json("account open kelp --at 2025-01-01");
+    let entry = ledger.json("purchase kelp 1000 --at 2025-01-10")["entry"].clone();
+    ledger.json("close 2025-01");
+    ledger.json(&format!("reverse {entry} --reason mistake"));
+    let reversal = ledger.items("audit report --from 2025-01-01 --to 2025-02-01").pop().unwrap();
+    let grounds = ["manual", "backdated", "closed_month", "override"];
+    has(&reversal, json!({ "kind": "reversal", "effective": "2025-01-10", "amount": "-1000", "grounds": grounds }));
+    ledger.run("statement kelp --month 2025-02").exits(0).says(&format!("Purchase (reversal of entry {entry})"));
+    ledger.run(&format!("balance kelp --as-of {entry}")).exits(0).says(&format!("as known after entry {entry}"));
+}
+
+#[test]
+fn a_journal_that_an_editor_changed_is_not_called_tampered() {
+    let ledger = Ledger::new("");
+    let journal = ledger.journal();
+    let wide = "\u{feff}".encode_utf16().chain(journal.encode_utf16()).flat_map(u16::to_le_bytes).collect();
+    for saved in [journal.replace('\n', "\r\n").into_bytes(), format!("\u{feff}{journal}").into_bytes(), wide] {
+        ledger.write("journal", saved);
+        ledger.offline("audit verify --journal journal").exits(1).says("CRLF or a byte-order mark");
+    }
+}

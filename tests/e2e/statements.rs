@@ -147,3 +147,18 @@ mod outside {
             .says(ledger.json("audit verify")["root"].as_str().unwrap());
     }
 }
+
+#[test]
+fn a_late_run_without_a_price_holds_up_the_next_close_until_that_is_overridden() {
+    let ledger = Ledger::new("--policy hpc3");
+    let unpriced = |id| Job { partition: "unknown", ..Job::hour(id, "kelp", "2025-01-05", 1) };
+    ledger.json("close 2025-01");
+    ledger.import_rows(&[unpriced(1).row()]);
+    ledger.run("close 2025-02").exits(1).says("unpriced or waiting (1)");
+    ledger.json("close 2025-02 --override known");
+    ledger.json("close 2025-03");
+
+    // Mending the run that was overridden must not excuse another of its day.
+    ledger.import_rows(&[unpriced(2).row(), Job { partition: "standard", seconds: 7_200, ..unpriced(1) }.row()]);
+    ledger.run("close 2025-04").exits(1).says("unpriced or waiting (1)");
+}

@@ -45,14 +45,15 @@ pub struct Intervention {
     pub amount: Su,
 }
 
-/// `state` is the one after the entry.
-pub fn intervention(state: &State, entry: &Entry) -> Option<Intervention> {
-    let (action, reason) = told(state, entry)?;
-    let effective = state.zone.day_of(entry.effective_at);
+/// `state` is the one after the entry. A reversal counts from the day of the entry that it `reversed`, and undoes that.
+pub fn intervention(state: &State, entry: &Entry, reversed: Option<&Entry>) -> Option<Intervention> {
+    let (mut action, reason) = told(state, entry)?;
+    action.extend(reversed.and_then(|reversed| told(state, reversed)).map(|(undone, _)| format!(", which {undone}")));
+    let effective = state.zone.day_of(reversed.unwrap_or(entry).effective_at);
     let grounds = [
         (Ground::Manual, true),
         (Ground::Backdated, effective < state.zone.day_of(entry.recorded_at)),
-        (Ground::ClosedMonth, effective < state.booking_day(entry)),
+        (Ground::ClosedMonth, effective < state.months.booking_day(entry.seq, effective)),
         (Ground::Override, overrides(&entry.facts)),
         (Ground::Policy, matches!(entry.facts, Command::Begin { .. } | Command::SetPolicy { .. })),
     ];
@@ -69,7 +70,7 @@ pub fn intervention(state: &State, entry: &Entry) -> Option<Intervention> {
         reason: reason.cloned(),
         action,
         accounts,
-        amount: amount(entry),
+        amount: reversed.map_or_else(|| amount(entry), |reversed| -amount(reversed)),
     })
 }
 

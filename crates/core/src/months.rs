@@ -53,7 +53,7 @@ spelt!(Month, "a month, such as 2026-01");
 pub struct Months {
     /// The entry of each close, by the first day that it left open.
     pub closes: BTreeMap<Day, u64>,
-    /// Runs that have ended and have no price yet, by the day they started.
+    /// Runs that have ended and have no price yet, by the day they started, less those that a close overrode.
     pub unpriced: BTreeMap<Day, u64>,
     /// When a message from Kafka was last booked.
     pub heard_at: Option<Instant>,
@@ -64,6 +64,16 @@ pub struct Months {
 impl Months {
     pub fn first_open_day(&self) -> Day {
         self.closes.last_key_value().map_or(Day::FIRST, |(day, _)| *day)
+    }
+
+    /// Whether `day` was closed after entry `seq` was made.
+    pub(crate) fn was_closed_since(&self, seq: u64, day: Day) -> bool {
+        self.closes.last_key_value().is_some_and(|(first_open, close)| day < *first_open && seq < *close)
+    }
+
+    pub(crate) fn close(&mut self, month: Month, seq: u64) {
+        self.closes.insert(month.days().end, seq);
+        self.unpriced = self.unpriced.split_off(&month.days().end);
     }
 
     /// The entry that closed the days before `to`, if one has.

@@ -13,7 +13,9 @@ use crate::{
     calendar::Day,
     command::Command,
     entry::{Book, Centre, Effect, Entry},
+    lots::{LotEvent, Origin},
     months::Month,
+    settling::Settlement,
     name::{AccountName, Text},
     runs::Status,
     state::State,
@@ -193,14 +195,21 @@ fn subject(entry: &Entry, name: &AccountName, effective: Day, booked: Day) -> Su
     let run = entry.runs().map(|(run, _)| run).chain(entry.report()).next();
     let (user, partition) = run.map_or((None, None), |run| (run.user.clone(), run.partition.clone()));
     // There may be thousands of the first two, and settling posts a grant or a lapse in several corrections.
-    let is_summed =
-        matches!(section, Section::Charges | Section::Refunds) || matches!(entry.facts, Command::Settle { .. });
+    let is_settled = matches!(entry.facts, Command::Settle { .. }) && reversed_deposit(entry).is_none();
+    let is_summed = matches!(section, Section::Charges | Section::Refunds) || is_settled;
     let (day, seq) = ((section != Section::Charges).then_some(booked), (!is_summed).then_some(entry.seq));
     if effective == booked {
         return Subject { section, day, entry: seq, description, user, partition };
     }
     let description = format!("{description}, of {}", Month::of(effective));
     Subject { section: Section::PriorPeriod, day: Some(booked), entry: seq, description, user, partition }
+}
+
+/// A reversal itself posts nothing. Settling then takes back the deposit that this gives the entry of.
+fn reversed_deposit(entry: &Entry) -> Option<u64> {
+    let Some(Effect::Settled(Settlement { movement, total, .. })) = &entry.effect else { return None };
+    let Origin::Entry(deposit) = movement.lot.origin else { return None };
+    (movement.event == LotEvent::Arrival && total.is_zero()).then_some(deposit)
 }
 
 fn describe(entry: &Entry, name: &AccountName) -> (Section, String) {
@@ -230,7 +239,7 @@ fn describe(entry: &Entry, name: &AccountName) -> (Section, String) {
             order.fund.as_ref().map(|fund| format!("fund {fund}")),
             order.order.as_ref().map(|number| format!("order {number}")),
         ],
-        _ => Vec::new(),
+        _ => vec![reversed_deposit(entry).map(|deposit| format!("reversal of entry {deposit}"))],
     };
     let details = Vec::from_iter(details.into_iter().flatten()).join(", ");
     (section, if details.is_empty() { what } else { format!("{what} ({details})") })

@@ -10,7 +10,7 @@ use std::{
     path::Path,
 };
 
-use hourbook_core::{amount::Su, command::Request, decide::Decision, entry::Entry, state::State};
+use hourbook_core::{amount::Su, command::Request, decide::Decision, entry::Entry, name::Text, state::State};
 use hourbook_journal::{Frontier, Hash, Head, Reader, leaf_hash};
 use serde_json::Value;
 use uuid::Uuid;
@@ -38,6 +38,8 @@ pub struct Verdict {
     pub head: Head,
     /// Unless the first entry is bad.
     pub ledger: Option<Uuid>,
+    /// Each signing key by the entry from which it signed, if one was ever replaced.
+    pub keys: BTreeMap<u64, Text>,
     pub failure: Option<Failure>,
     pub comparison: Option<Comparison>,
 }
@@ -64,7 +66,8 @@ impl Failure {
 impl Verdict {
     /// For a failure that comes before any entry is read.
     pub fn unread(failure: Failure) -> Self {
-        Self { head: head_of(&Frontier::default()), ledger: None, failure: Some(failure), comparison: None }
+        let head = head_of(&Frontier::default());
+        Self { head, ledger: None, keys: BTreeMap::new(), failure: Some(failure), comparison: None }
     }
 }
 
@@ -136,8 +139,9 @@ impl Audit {
         let is_earlier = |range: &Failure| of_rules.as_ref().is_none_or(|rule| range.through < rule.seq);
         let failure = self.first_unmet(&roots, tree.size()).filter(is_earlier).or(of_rules);
         let ledger = (decider.state.seq > 0).then_some(decider.state.ledger);
+        let keys = decider.state.keys.clone();
         let comparison = standing.map(|standing| Comparison::new(decider, standing));
-        Ok(Verdict { head: head_of(&tree), ledger, failure, comparison })
+        Ok(Verdict { head: head_of(&tree), ledger, keys, failure, comparison })
     }
 
     /// `roots` has those that the journal gave, by size.

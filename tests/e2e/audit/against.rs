@@ -64,3 +64,26 @@ fn a_real_clusters_feeds_agree_with_its_dumps() {
     ledger.import(&[&capture("26.05-kafka/topic-lab.jsonl")], &[]).exits(0);
     has(&against(&ledger, dumps[0]).exits(1).json()["against"], json!({ "left_out": 0, "invented": 0, "altered": 1 }));
 }
+
+#[test]
+fn a_state_a_partition_or_nodes_that_make_a_run_cheaper_are_found() {
+    let ledger = Ledger::unmade();
+    let policy = "waived_states = ['NODE_FAIL']\ngpu_nodes = { big = ['a1'], small = ['v1'] }\n\
+                  [[rates]]\npartitions = ['standard']\ncore = 1\ngpu = 8\ngpu_types = { big = 16, small = 4 }";
+    ledger.write("policy.toml", policy);
+    ledger.run("init --policy policy.toml").exits(0);
+    let on = |id, node: &str| job(id).row().replace("|n1|", &format!("|{node}|gres/gpu=1,"));
+    let pairs = [
+        (job(1).row(), job(1).row().replace("COMPLETED", "NODE_FAIL"), "4 SU, and is 0 SU"),
+        (job(2).row(), job(2).row().replace("standard", "standard,x"), "4 SU, and is unpriced"),
+        (on(3, "a1"), on(3, "v1"), "20 SU, and is 8 SU"),
+        (on(4, "n1"), on(4, "v1"), "12 SU, and is 8 SU"),
+        (job(5).row(), job(5).row().replace("COMPLETED", "FAILED").replace("|n1|", "|n2|"), ""),
+        (on(6, "a1"), on(6, "a1"), ""),
+    ];
+    ledger.import_rows(&pairs.clone().map(|pair| pair.1));
+    ledger.write("sacct.txt", format!("{HEADER}\n{}\n", pairs.clone().map(|pair| pair.0).join("\n")));
+    let found = ledger.run("audit verify --against sacct.txt --output json").exits(1);
+    has(&found.json()["against"], json!({ "compared": 6, "altered": 4 }));
+    pairs.iter().fold(found, |found, pair| found.says(pair.2));
+}

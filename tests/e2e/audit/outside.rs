@@ -7,7 +7,7 @@ use reqwest::Method;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::tampering::{Evidence, TAMPERS};
+use super::tampering::{Evidence, TAMPERS, signed_with_a_retired_key};
 use crate::harness::{Ledger, Process, Ran, answer, eventually, has, repository};
 
 fn demo_year() -> Ledger {
@@ -94,4 +94,12 @@ fn gos_sumdb_accepts_the_demo_years_notes_and_proofs() {
         wrong["hashes"][0] = "00".repeat(32).into();
         go(&[wrong]).exits(1).says("invalid transparency proof");
     }
+}
+
+#[test]
+#[ignore = "needs Python with cryptography"]
+fn the_python_verifier_takes_no_later_checkpoint_from_a_retired_key() {
+    let Evidence { ledger, .. } = signed_with_a_retired_key();
+    ["saved", "honest"].into_iter().for_each(|note| _ = python(&ledger, note).exits(0));
+    python(&ledger, "redone").exits(1).says("retired");
 }

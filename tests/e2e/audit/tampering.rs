@@ -147,3 +147,25 @@ fn a_history_rewritten_after_a_checkpoint_was_saved_is_found() {
     ledger.save("audit prove --since saved", "proof");
     ledger.offline("audit check proof --key key --checkpoint saved").exits(1).says("does not lead from the root");
 }
+
+/// `redone` is then signed with a copy of the first key, over the entry after the one that retired it.
+pub fn signed_with_a_retired_key() -> Evidence {
+    let evidence = Evidence::new();
+    let (ledger, key_file) = (&evidence.ledger, evidence.ledger.path("data/signing.key"));
+    let kept = fs::read(&key_file).unwrap();
+    ledger.json("audit rotate-key --reason left");
+    ledger.json("grant kelp 5");
+    ledger.save("audit key --all", "key");
+    ledger.save("audit checkpoint", "honest");
+    let lines: Vec<_> = ledger.journal().lines().map(Into::into).collect();
+    fs::write(key_file, kept).unwrap();
+    evidence.export(&lines);
+    evidence
+}
+
+#[test]
+fn a_retired_key_vouches_for_nothing_later() {
+    let evidence = signed_with_a_retired_key();
+    evidence.verify("saved honest", 0);
+    assert!(evidence.verify("saved redone", 1)["failure"].as_str().unwrap().contains("entry 301 retired"));
+}

@@ -63,7 +63,7 @@ fn apply_records(state: &mut State, entry: &Entry) {
             state.gaps += 1;
             state.months.gaps.push((state.months.heard_at.unwrap_or(entry.recorded_at), entry.recorded_at));
         }
-        (Command::CloseMonth { month, .. }, _) => _ = state.months.closes.insert(month.days().end, seq),
+        (Command::CloseMonth { month, .. }, _) => state.months.close(*month, seq),
         (Command::Sweep { cluster, swept }, _) => {
             state.sweeps.entry(cluster.clone()).and_modify(|known| *known = known.joined(*swept)).or_insert(*swept);
         }

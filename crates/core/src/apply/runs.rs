@@ -15,7 +15,7 @@ use crate::{
 pub(super) fn apply_runs(state: &mut State, entry: &Entry) {
     for mend in entry.mends() {
         state.runs.entry(mend.status).and_modify(|count| *count = count.saturating_sub(1));
-        if lacks_price(mend.status) {
+        if lacks_price(mend.status) && !state.months.was_closed_since(mend.seq, mend.day) {
             state.months.unpriced.entry(mend.day).and_modify(|count| *count = count.saturating_sub(1));
         }
         let payer = state.resolve(&mend.account).clone();

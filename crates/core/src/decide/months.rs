@@ -43,7 +43,7 @@ fn doubts(state: &State, end: Day) -> Vec<String> {
     if state.open_rejections > 0 {
         doubts.push(format!("rejected rows are open ({}), see `hourbook rejected list`", state.open_rejections));
     }
-    let unpriced: u64 = months.unpriced.range(months.first_open_day()..end).map(|(_, count)| count).sum();
+    let unpriced: u64 = months.unpriced.range(..end).map(|(_, count)| count).sum();
     if unpriced > 0 {
         doubts.push(format!("runs are unpriced or waiting ({unpriced}), see `hourbook jobs --status unpriced`"));
     }

@@ -248,3 +248,24 @@ fn a_mistake_in_the_finance_table_is_named() {
     }
     assert_eq!(Policy::from_toml(&policy(CODES).to_toml()), Ok(policy(CODES)));
 }
+
+#[test]
+fn a_backdated_price_bills_no_closed_month_again() {
+    let mut bank = play(&policy("[finance]\nusage_price_per_su = 0.02"), "2026-01-01 open lab\n2026-01-10 use lab 100 job=1");
+    close(&mut bank, "2026-01");
+    bank.set_policy(&policy("[finance]\nusage_price_per_su = 0.05"), "2026-01-01");
+    go_on(&mut bank, "2026-01-20 use lab 10 job=2\n2026-02-10 use lab 1 job=3");
+    close(&mut bank, "2026-02");
+    let expected = ["1 invoice 2026-01 lab 2.00: 2026-01 100x0.02", "2 invoice 2026-02 lab 0.25: 2026-01 10x0.02, 2026-02 1x0.05"];
+    assert_eq!(bills(&bank), expected);
+}
+
+#[test]
+fn credit_notes_for_all_of_an_invoice_cancel_it_to_the_cent() {
+    let mut bank = play(&policy("[finance]\nusage_price_per_su = 0.025"), "2026-01-01 open lab\n2026-01-10 use lab 3");
+    close(&mut bank, "2026-01");
+    go_on(&mut bank, "2026-02-01 grant lab 1\n2026-03-01 grant lab 1\n2026-04-01 grant lab 1");
+    close(&mut bank, "2026-04");
+    let totals: Vec<_> = bills(&bank).iter().map(|bill| bill.split([' ', ':']).nth(4).unwrap().to_owned()).collect();
+    assert_eq!(totals, ["0.08", "-0.03", "-0.03", "-0.02"]);
+}

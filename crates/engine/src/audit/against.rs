@@ -6,7 +6,10 @@ use hourbook_core::{
     calendar::{Instant, Zone},
     entry::Entry,
     name::Label,
+    pricing::{type_gpus, value_under},
     report::{JobId, Report, RunKey},
+    runs::{Run, Status},
+    state::State,
 };
 use serde::Serialize;
 
@@ -120,7 +123,7 @@ impl Comparison {
         (window.last_submit, window.last_start) =
             (window.last_submit.max(row.submit), window.last_start.max(row.start));
 
-        let (Decider { history, store, .. }, keys) = (&mut self.decider, Vec::from_iter(row.keys()));
+        let (Decider { state, history, store }, keys) = (&mut self.decider, Vec::from_iter(row.keys()));
         let job = history.runs.recall(store, &row.cluster, &keys, false)?;
         let alike = job.runs.iter().filter(|run| run.facts.keys().any(|key| keys.contains(&key)));
         // In the hour that repeats, a row may fit two runs.
@@ -133,7 +136,8 @@ impl Comparison {
         findings.compared += 1;
         match run {
             Some(run) if is_usage => {
-                let differences = differences(row, &run.facts, zone);
+                let mut differences = differences(row, &run.facts, zone);
+                differences.extend(other_price(state, row, run).filter(|_| differences.is_empty()));
                 if !differences.is_empty() {
                     findings.altered += 1;
                     findings.list("altered", &row.cluster, row.key(), entry, differences.join("; "));
@@ -175,6 +179,33 @@ impl Comparison {
         }
         (!self.windows.is_empty()).then_some(self.findings)
     }
+}
+
+/// Feeds spell states, partitions and node lists differently, so those count only where they change the price.
+fn other_price(state: &State, row: &Report, run: &Run) -> Option<String> {
+    let versions = state.policies.versions();
+    let version = versions.iter().find(|version| version.seq == run.booked.policy);
+    let policy = version.map_or_else(|| state.policies.on(run.booked.day), |version| &version.policy);
+    let mut dumped = run.clone();
+    let facts = &mut dumped.facts;
+    facts.state = row.state.clone().or(facts.state.take());
+    facts.partition = row.partition.clone().or(facts.partition.take());
+    let mut typed = row.clone();
+    type_gpus(policy, &mut typed);
+    // Where the dump's nodes are of no known type, the run's own must not be either.
+    let is_typed_by_nodes = || {
+        let mut bare = Report { gpu_types: BTreeMap::new(), ..run.facts.clone() };
+        type_gpus(policy, &mut bare);
+        bare.gpu_types == run.facts.gpu_types
+    };
+    if row.node_list.is_some() && (!typed.gpu_types.is_empty() || is_typed_by_nodes()) {
+        (facts.node_list, facts.gpu_types) = (typed.node_list, typed.gpu_types);
+    }
+    let [dumped, booked] = [&dumped, run].map(|run| match value_under(policy, run) {
+        (Status::Charged, amount) => format!("{amount} SU"),
+        (status, _) => status.to_string(),
+    });
+    (dumped != booked).then(|| format!("by its state, partition and nodes it should be {dumped}, and is {booked}"))
 }
 
 /// Of what prices a run and says who pays. A field that the dump does not give cannot differ.

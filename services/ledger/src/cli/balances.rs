@@ -102,11 +102,11 @@ impl ShowBalance {
         };
         let query = query!(At { at }, AsOf { as_of }, WithMembers { members: Some(as_of.is_none()) });
         let detail: Stated<BalanceDetail> = session.client.get(&["accounts", name.as_str(), "balance"], &query)?;
-        show(session.output, &detail, || for_people(&detail.value, at))
+        show(session.output, &detail, || for_people(&detail.value, at, as_of))
     }
 }
 
-fn for_people(detail: &BalanceDetail, at: Option<Day>) -> String {
+fn for_people(detail: &BalanceDetail, at: Option<Day>, as_of: Option<u64>) -> String {
     let balance = &detail.balance;
     let figures = [
         ("Granted", balance.granted),
@@ -117,7 +117,9 @@ fn for_people(detail: &BalanceDetail, at: Option<Day>) -> String {
         ("Held by running jobs", -balance.held),
         ("Available", balance.available),
     ];
-    let when = at.map_or("now".into(), |day| format!("as {day} begins"));
+    let when = at.map(|day| format!("as {day} begins")).into_iter();
+    let when = Vec::from_iter(when.chain(as_of.map(|seq| format!("as known after entry {seq}")))).join(", ");
+    let when = if when.is_empty() { "now" } else { &when };
     let mut parts = vec![
         format!("{}, {when}, in SU", balance.account),
         pairs(figures.map(|(label, amount)| (label, su(amount))), true),

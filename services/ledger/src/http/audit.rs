@@ -9,6 +9,7 @@ use hourbook_api::{
 };
 use hourbook_core::{
     calendar::Day,
+    command::Command,
     digest::Digest,
     interventions::{Intervention, intervention},
 };
@@ -128,9 +129,13 @@ async fn list_interventions(
     blocking(service, move |service| {
         let (_turn, seq, mut found) = (turn, service.engine.state().seq, Vec::new());
         service.engine.walk::<Error>(seq, |state, entry, _| {
+            let reversed = match entry.facts {
+                Command::Reverse { entry: reversed, .. } => Some(service.engine.entry(reversed)?),
+                _ => None,
+            };
             if window.is_ahead(&entry.seq)
                 && found.len() < window.wanted()
-                && let Some(one) = intervention(state, entry)
+                && let Some(one) = intervention(state, entry, reversed.as_ref())
                 && (days.contains(&one.effective) || days.contains(&state.zone.day_of(one.recorded_at)))
             {
                 found.push((entry.seq, one));
