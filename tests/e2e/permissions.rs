@@ -68,7 +68,8 @@ fn cases() -> Vec<Case> {
 type Target = Vec<(&'static str, String)>;
 
 fn filled(text: &str, target: &Target) -> String {
-    let text = text.replace("/users/{name}", "/users/{member}").replace("/statements/{file}", "/statements/{month}.csv");
+    let text =
+        text.replace("/users/{name}", "/users/{member}").replace("/statements/{file}", "/statements/{month}.csv");
     target.iter().fold(text, |text, (word, value)| text.replace(&format!("{{{word}}}"), value))
 }
 

@@ -15,9 +15,9 @@ use crate::{
     entry::{Book, Centre, Effect, Entry},
     lots::{LotEvent, Origin},
     months::Month,
-    settling::Settlement,
     name::{AccountName, Text},
     runs::Status,
+    settling::Settlement,
     state::State,
     words,
 };

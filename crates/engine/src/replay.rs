@@ -45,8 +45,11 @@ pub(crate) fn replay(
 
 fn parse(seq: u64, line: &[u8]) -> Result<Entry, Error> {
     let unreadable = |cause: String| Error::Unreadable { seq, cause };
-    if line.ends_with(b"\r") || [&b"\xEF\xBB\xBF"[..], b"\xFF\xFE", b"\xFE\xFF"].iter().any(|mark| line.starts_with(mark)) {
-        let cause = "an editor, a shell or a transfer has given it CRLF or a byte-order mark; export it again, byte for byte";
+    if line.ends_with(b"\r")
+        || [&b"\xEF\xBB\xBF"[..], b"\xFF\xFE", b"\xFE\xFF"].iter().any(|mark| line.starts_with(mark))
+    {
+        let cause =
+            "an editor, a shell or a transfer has given it CRLF or a byte-order mark; export it again, byte for byte";
         return Err(unreadable(cause.into()));
     }
     let text = str::from_utf8(line).map_err(|cause| unreadable(cause.to_string()))?;

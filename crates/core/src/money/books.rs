@@ -63,6 +63,7 @@ impl Bookkeeper {
         match &entry.facts {
             Command::CloseMonth { month, .. } => {
                 let last = last_day(*month);
+                self.references.closed_under.insert(month.days().end, state.policies.clone());
                 let by_month = flows(state, &self.references, last, &mut Priced::default());
                 self.closed.draw(state, by_month, last, Some(state.today(entry.recorded_at)));
             }
@@ -99,6 +100,7 @@ impl Drawn {
             by_month.extract_if(..=month, |_, _| true).for_each(|(_, earlier)| flows.absorb(&earlier));
             self.booked.absorb(&flows);
             flows.deduct(&std::mem::take(&mut before), state);
+            flows.bill(&self.booked);
             flows.drop_nothings();
             let units = flows.iter().map(|(item, ..)| (item.account.clone(), unit_of(state, &item.account))).collect();
             let terms = terms_on(&state.policies, last_day(month).min(last));

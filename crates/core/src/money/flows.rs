@@ -11,7 +11,7 @@ use crate::{
     lots::{Lot, LotId, Origin},
     months::Month,
     name::{AccountName, Text},
-    policy::{LotKind, Timeline},
+    policy::{LotKind, Policy, Timeline},
     state::State,
 };
 
@@ -67,13 +67,23 @@ impl Flows {
         }
     }
 
+    /// `so_far` includes these. It is the running total that is rounded, so that corrections cancel to the cent.
+    pub fn bill(&mut self, so_far: &Self) {
+        for (item, (su, money)) in &mut self.0 {
+            if let Flow::Owed(_, Some(each)) = item.flow {
+                let total = so_far.0.get(item).map_or(Su::ZERO, |(total, _)| *total);
+                *money = Cents::for_units(total, each) - Cents::for_units(total - *su, each);
+            }
+        }
+    }
+
     pub fn drop_nothings(&mut self) {
         self.0.retain(|_, (su, money)| !(su.is_zero() && money.is_zero()));
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Item, Su, Cents)> {
         self.0.iter().map(|(item, &(su, money))| match item.flow {
-            Flow::Given(_, Some(each)) | Flow::Owed(_, Some(each)) => (item, su, Cents::for_units(su, each)),
+            Flow::Given(_, Some(each)) => (item, su, Cents::for_units(su, each)),
             _ => (item, su, money),
         })
     }
@@ -185,7 +195,13 @@ struct Pricer<'a> {
     months: BTreeMap<Month, Flows>,
 }
 
-impl Pricer<'_> {
+impl<'a> Pricer<'a> {
+    /// A closed month keeps its prices, whatever policy is backdated over it.
+    fn policy_on(&self, day: Day) -> &'a Policy {
+        let mut closes = self.references.closed_under.range(day.plus_days(1)..);
+        closes.next().map_or(self.timeline, |(_, timeline)| timeline).on(day)
+    }
+
     fn add(&mut self, day: Day, item: Item, su: Su, money: Cents) {
         self.months.entry(Month::of(day)).or_default().add(item, su, money);
     }
@@ -203,7 +219,7 @@ impl Pricer<'_> {
     /// Free credit has no part in the prepaid money.
     fn prepaid(&mut self, account: &AccountName, day: Day, lot: &Lot, flow: Flow, su: Su, money: Cents) {
         if is_paid_for(lot) {
-            let currency = lot.price.map_or(self.timeline.on(lot.starts).currency, |price| price.currency);
+            let currency = lot.price.map_or(self.policy_on(lot.starts).currency, |price| price.currency);
             let fund = self.references.fund_of(lot.id.origin);
             self.add(day, Item { account: account.clone(), currency, flow, fund }, su, money);
         }
@@ -213,14 +229,14 @@ impl Pricer<'_> {
         if is_paid_for(lot) {
             return self.prepaid(account, day, lot, Flow::Earned, su, money);
         }
-        let policy = self.timeline.on(day);
+        let policy = self.policy_on(day);
         let each = policy.finance.value_per_su.or(policy.purchase.price_per_su).or(policy.finance.usage_price_per_su);
         let flow = Flow::Given(lot.kind, each);
         self.add(day, Item { account: account.clone(), currency: policy.currency, flow, fund: None }, su, Cents::ZERO);
     }
 
     fn owe(&mut self, account: &AccountName, day: Day, since: Day, su: Su) {
-        let policy = self.timeline.on(since);
+        let policy = self.policy_on(since);
         let flow = Flow::Owed(Month::of(since), policy.finance.usage_price_per_su);
         self.add(day, Item { account: account.clone(), currency: policy.currency, flow, fund: None }, su, Cents::ZERO);
     }

@@ -1,4 +1,4 @@
-//! What the journal says of funds, buyers and transfers, and the state has no need to keep.
+//! What the journal says of funds, buyers, transfers and past prices, and the state has no need to keep.
 
 use std::collections::BTreeMap;
 
@@ -10,6 +10,7 @@ use crate::{
     entry::{Effect, Entry},
     lots::{Lot, Origin},
     name::{AccountName, Text},
+    policy::Timeline,
 };
 
 #[derive(Debug, Default, Clone)]
@@ -19,6 +20,8 @@ pub(super) struct References {
     pub sales: BTreeMap<u64, Sale>,
     /// The giver, what left it, and the lot that this became.
     pub transfers: Vec<(AccountName, Withdrawal, Lot)>,
+    /// The policies as each close knew them, by the first day that it left open.
+    pub closed_under: BTreeMap<Day, Timeline>,
 }
 
 #[derive(Debug, Clone)]

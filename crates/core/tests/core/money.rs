@@ -251,12 +251,14 @@ fn a_mistake_in_the_finance_table_is_named() {
 
 #[test]
 fn a_backdated_price_bills_no_closed_month_again() {
-    let mut bank = play(&policy("[finance]\nusage_price_per_su = 0.02"), "2026-01-01 open lab\n2026-01-10 use lab 100 job=1");
+    let mut bank =
+        play(&policy("[finance]\nusage_price_per_su = 0.02"), "2026-01-01 open lab\n2026-01-10 use lab 100 job=1");
     close(&mut bank, "2026-01");
     bank.set_policy(&policy("[finance]\nusage_price_per_su = 0.05"), "2026-01-01");
     go_on(&mut bank, "2026-01-20 use lab 10 job=2\n2026-02-10 use lab 1 job=3");
     close(&mut bank, "2026-02");
-    let expected = ["1 invoice 2026-01 lab 2.00: 2026-01 100x0.02", "2 invoice 2026-02 lab 0.25: 2026-01 10x0.02, 2026-02 1x0.05"];
+    let expected =
+        ["1 invoice 2026-01 lab 2.00: 2026-01 100x0.02", "2 invoice 2026-02 lab 0.25: 2026-01 10x0.02, 2026-02 1x0.05"];
     assert_eq!(bills(&bank), expected);
 }
 

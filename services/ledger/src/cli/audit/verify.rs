@@ -1,4 +1,5 @@
 use std::{
+    collections::BTreeMap,
     io,
     path::{Path, PathBuf},
 };
@@ -68,10 +69,32 @@ impl Verify {
             let cause = format!("the checkpoint is of the ledger {}, and the journal of {origin}", other.origin);
             verdict.failure = Some(Failure { seq: Some(1), through: Some(1), cause });
         }
+        if verdict.failure.is_none() {
+            verdict.failure = self.signed_too_late(&checkpoints, &verdict.keys)?.map(Failure::somewhere);
+        }
         let comparison = verdict.comparison.take().filter(|_| verdict.failure.is_none());
         let compared = comparison.map(|comparison| self.against.compare(comparison)).transpose()?;
         audited.inspect(|folder| leave_verdict(folder, &verdict, compared.as_ref()));
         report(globals.output, verdict, audit.heads.iter().map(|head| head.size).max(), compared)
+    }
+
+    /// A key signs up to the entry that replaces it. Whoever kept a copy must not be able to vouch for later ones.
+    fn signed_too_late(
+        &self,
+        checkpoints: &[Checkpoint],
+        keys: &BTreeMap<u64, Text>,
+    ) -> anyhow::Result<Option<String>> {
+        for (path, checkpoint) in self.checkpoint.iter().zip(checkpoints) {
+            let Some((since, _)) = keys.range(2..checkpoint.head.size.max(2)).next_back() else { continue };
+            let in_use: Vec<_> = keys.range(since..).map(|(_, key)| key.to_string()).collect();
+            if saved::checkpoint(path, &saved::keys(&in_use)?)?.is_err() {
+                return Ok(Some(format!(
+                    "the checkpoint {} is signed with a key that entry {since} retired",
+                    path.display()
+                )));
+            }
+        }
+        Ok(None)
     }
 
     fn checkpoints(&self) -> anyhow::Result<Result<Vec<Checkpoint>, String>> {
