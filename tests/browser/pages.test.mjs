@@ -12,7 +12,9 @@ test("every page of the demo is reached, accessible and fits a phone", async (t)
   const [ledger, browser] = [newLedger(t), await startChromium(t)];
   const entrance = await ledger.start(["demo", "--listen", "127.0.0.1:0"], /(http:\S+\/demo\?key=\S+)\s/);
   const { items } = JSON.parse(ledger.run("schema", "permissions"));
-  const routes = items.filter(({ method, route }) => method === "GET" && !NOT_LINKED.test(route)).map((row) => row.route);
+  const routes = items
+    .filter(({ method, route }) => method === "GET" && !NOT_LINKED.test(route))
+    .map((row) => row.route);
   const fits = (path) => (route) => new RegExp(`^${route.replace(/\{\w+\}/g, "[^/]+")}$`).test(path);
   const routeOf = (path) => routes.find((route) => route === path) ?? routes.find(fits(path));
 
@@ -20,7 +22,11 @@ test("every page of the demo is reached, accessible and fits a phone", async (t)
   const [faults, reached] = [[], new Set()];
   page.on("console", (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()));
   await page.goto(entrance);
-  const logins = () => page.getByLabel("View as").locator("option").evaluateAll((all) => all.map(({ value }) => value));
+  const logins = () =>
+    page
+      .getByLabel("View as")
+      .locator("option")
+      .evaluateAll((all) => all.map(({ value }) => value));
   await page.getByLabel("View as").waitFor();
 
   for (const login of await logins()) {
@@ -35,9 +41,9 @@ test("every page of the demo is reached, accessible and fits a phone", async (t)
       if (!answer.headers()["content-type"].startsWith("text/html")) continue;
       await page.goto(address);
       if (isNew || route === "/") faults.push(...(await faultsOf(page, `${login} ${route}`)));
-      const links = await page.locator("a[href], form[method=get]").evaluateAll((all) =>
-        all.map((to) => to.href ?? `${to.action}?${new URLSearchParams(new FormData(to))}`),
-      );
+      const links = await page
+        .locator("a[href], form[method=get]")
+        .evaluateAll((all) => all.map((to) => to.href ?? `${to.action}?${new URLSearchParams(new FormData(to))}`));
       for (const to of links.map((link) => new URL(link))) {
         const next = routeOf(to.pathname);
         if (!next) faults.push(`${address} links to ${to}, which is no page`);
@@ -46,5 +52,8 @@ test("every page of the demo is reached, accessible and fits a phone", async (t)
     }
   }
   assert.deepEqual(faults, []);
-  assert.deepEqual(routes.filter((route) => !reached.has(route)), []);
+  assert.deepEqual(
+    routes.filter((route) => !reached.has(route)),
+    [],
+  );
 });

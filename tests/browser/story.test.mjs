@@ -96,7 +96,7 @@ test("an owner gets a special resource, and an inspector finds its use", async (
   assert.match(warning.text, /tandon_gpu/);
   const noor = await signIn("noor", warning.text.match(/http\S+\/requests\/\d+/)[0]);
   await sees(noor, "request", TITLE, "Training runs for a thesis");
-  await link(noor, "Approvals");
+  await link(noor, "Requests");
   await sees(noor, "queue", "Waiting for you: 1 request");
   await press(noor, "Approve");
   await sees(noor, "approved", "is approved", "Nothing is waiting for you");

@@ -165,7 +165,8 @@ fn every_route_is_in_the_table_and_has_a_case() {
         }
     }
     let tried: BTreeSet<_> = cases().iter().map(|case| (case.method.to_string(), case.route.to_owned())).collect();
-    assert_eq!(table.symmetric_difference(&tried).collect::<Vec<_>>(), [&(String::new(), String::new()); 0]);
+    let unmatched: Vec<_> = table.symmetric_difference(&tried).collect();
+    assert!(unmatched.is_empty(), "in only one of the table and expected.txt: {unmatched:?}");
 }
 
 #[test]

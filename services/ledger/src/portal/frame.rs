@@ -8,7 +8,7 @@ use super::{Visitor, assets, demo, kit::sentence, sessions::Flash};
 const SECTIONS: [(&str, &str, &[&str]); 7] = [
     ("/", "Home", &["accounts", "jobs", "calculator"]),
     ("/projects", "Projects", &[]),
-    ("/requests", "Approvals", &[]),
+    ("/requests", "Requests", &[]),
     ("/explore", "Usage", &[]),
     ("/finance", "Finance", &[]),
     ("/admin", "Admin", &[]),

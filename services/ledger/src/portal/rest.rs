@@ -39,11 +39,6 @@ impl Visitor {
         self.write(request(Method::POST, route, query, body.into())?).await
     }
 
-    /// For a route that takes no body.
-    pub async fn post_query<T: DeserializeOwned>(&self, route: &[&str], query: &impl Serialize) -> Result<T, Trouble> {
-        self.write(request(Method::POST, route, query, Body::empty())?).await
-    }
-
     pub async fn delete<T: DeserializeOwned>(&self, route: &[&str], query: &impl Serialize) -> Result<T, Trouble> {
         self.write(request(Method::DELETE, route, query, Body::empty())?).await
     }
