@@ -28,11 +28,17 @@ pub fn policy(more: &str) -> Policy {
 
 pub fn books(bank: &Bank) -> Vec<MonthBooks> {
     let (mut keeper, mut state) = (Bookkeeper::default(), State::default());
+    // What it keeps from one drawing to the next must never show.
+    let mut drawing_often = Bookkeeper::default();
     for entry in &bank.entries {
         apply(&mut state, entry);
         keeper.read(&state, entry);
+        drawing_often.read(&state, entry);
+        drawing_often.all_months(&state, state.today(bank.now));
     }
-    keeper.all_months(&state, state.today(bank.now))
+    let months = keeper.all_months(&state, state.today(bank.now));
+    assert_eq!(drawing_often.all_months(&state, state.today(bank.now)), months);
+    months
 }
 
 pub fn close(bank: &mut Bank, month: &str) -> u64 {

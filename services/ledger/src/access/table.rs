@@ -216,7 +216,7 @@ const PAGES: &[(&str, &str, Audience)] = &[
     ("GET", "/admin/unpriced", ANY_ROLE),
     ("GET", "/admin/roles", only(&[Admin, Auditor])),
     ("GET", "/admin/contacts", only(&[Admin])),
-    ("POST", "/admin/accounts", only(&[Admin])),
+    ("POST", "/admin/accounts/new", only(&[Admin])),
     ("POST", "/admin/grants", only(&[Admin])),
     ("POST", "/admin/hardware", only(&[Admin])),
     ("POST", "/admin/hardware/removals", only(&[Admin])),

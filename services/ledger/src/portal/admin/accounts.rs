@@ -59,7 +59,7 @@ pub async fn list(visitor: Visitor, Filters(wanted): Filters<Search>, Filters(pl
     let body = html! {
         section.card.controls aria-label="Search" {
             (search.submit("Search"))
-            @if visitor.may("POST", "/admin/accounts") { (opening(&visitor).await?) }
+            @if visitor.may("POST", "/admin/accounts/new") { (opening(&visitor).await?) }
         }
         (card(counted(accounts.len(), "account"), html! { (table) (more) }))
     };
@@ -79,7 +79,7 @@ async fn opening(visitor: &Visitor) -> Result<Markup, Trouble> {
     let kinds = policy.kinds.keys().map(|kind| (kind.as_str(), kind.as_str()));
     let kind = Field::select("kind", "Kind", [("", "The policy's usual")].into_iter().chain(kinds));
     let form = visitor
-        .form("/admin/accounts")
+        .form("/admin/accounts/new")
         .field(Field::text("name", "Name").required().hint("As Slurm knows it."))
         .fields((!policy.kinds.is_empty()).then_some(kind))
         .field(Field::text("parent", "Below").hint("Its school or department."))

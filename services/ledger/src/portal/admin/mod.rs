@@ -20,7 +20,7 @@ pub(super) fn pages() -> Pages {
         .get("/admin", overview::show)
         .get("/admin/warnings", warnings::show)
         .get("/admin/accounts", accounts::list)
-        .post("/admin/accounts", accounts::open)
+        .post("/admin/accounts/new", accounts::open)
         .get("/admin/deposits", deposits::list)
         .post("/admin/grants", deposits::grant)
         .get("/admin/hardware", hardware::list)
