@@ -28,16 +28,21 @@ pub fn policy(more: &str) -> Policy {
 
 pub fn books(bank: &Bank) -> Vec<MonthBooks> {
     let (mut keeper, mut state) = (Bookkeeper::default(), State::default());
-    // What it keeps from one drawing to the next must never show.
-    let mut drawing_often = Bookkeeper::default();
     for entry in &bank.entries {
         apply(&mut state, entry);
         keeper.read(&state, entry);
-        drawing_often.read(&state, entry);
-        drawing_often.all_months(&state, state.today(bank.now));
     }
-    let months = keeper.all_months(&state, state.today(bank.now));
-    assert_eq!(drawing_often.all_months(&state, state.today(bank.now)), months);
+    keeper.all_months(&state, state.today(bank.now))
+}
+
+/// As a service draws them, whose bookkeeper keeps what it can from one drawing to the next.
+pub fn books_drawn_after_every_entry(bank: &Bank) -> Vec<MonthBooks> {
+    let (mut keeper, mut state, mut months) = (Bookkeeper::default(), State::default(), Vec::new());
+    for entry in &bank.entries {
+        apply(&mut state, entry);
+        keeper.read(&state, entry);
+        months = keeper.all_months(&state, state.today(bank.now));
+    }
     months
 }
 

@@ -203,6 +203,7 @@ fn every_close_agrees_with_the_model_and_stands_ever_after() {
         let rows = roll_forward(&books(&bank), &EVER, Interval::Month);
         assert_eq!(rows.last().map(|row| row.closing), Some(Cents::ZERO), "seed {seed}");
         assert!(books(&bank).starts_with(&closed), "seed {seed}");
+        assert!(crate::money::books_drawn_after_every_entry(&bank) == books(&bank), "seed {seed}");
         transfers += model.transfers.len();
     }
     assert!(transfers > 100, "only {transfers} transfers were tried");

@@ -10,7 +10,7 @@ use maud::{Markup, html};
 use super::{page, warnings};
 use crate::portal::{
     Shown, Visitor,
-    kit::{Column, Table, Tone, alert, badge, card, cells, count, empty, facts, or_dash, sentence, tile, tiles},
+    kit::{Column, Table, Tone, alert, badge, card, cells, count, empty, facts, message, or_dash, tile, tiles},
 };
 
 pub async fn show(visitor: Visitor) -> Shown {
@@ -84,10 +84,10 @@ fn kafka(status: Option<&KafkaStatus>) -> Markup {
     let columns = [Column::Text("Topic"), Column::Figure("Partition"), Column::Figure("Messages behind")];
     html! {
         @match trouble {
-            Some(trouble) => (alert(Tone::Bad, sentence(trouble))),
+            Some(trouble) => (alert(Tone::Bad, message(trouble))),
             None => p { "Kafka " (badge(Tone::Good, "Being read")) },
         }
-        @if let Some(warning) = warning { (alert(Tone::Warning, sentence(warning))) }
+        @if let Some(warning) = warning { (alert(Tone::Warning, message(warning))) }
         (Table::new("Kafka's lag", &columns).rows(rows).or(html! {}))
     }
 }

@@ -82,8 +82,11 @@ pub async fn propose(visitor: Visitor, sent: Sent) -> Shown {
 }
 
 fn differences(items: &[Difference]) -> Markup {
-    let rows = items.iter().map(|it| cells![it.setting, or_dash(it.before.as_ref()), or_dash(it.after.as_ref())]);
-    Table::new("Differences", &["Setting", "Before", "After"].map(Column::Prose))
+    let wrapped = |text: String| html! { .name.third { (text) } };
+    let rows = items
+        .iter()
+        .map(|it| [it.setting.clone(), or_dash(it.before.as_ref()), or_dash(it.after.as_ref())].map(wrapped).into());
+    Table::new("Differences", &["Setting", "Before", "After"].map(Column::Text))
         .rows(rows)
         .or(empty("No setting differs", "It is the policy that this day has already."))
 }

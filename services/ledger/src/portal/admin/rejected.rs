@@ -11,7 +11,7 @@ use maud::{Markup, html};
 use super::page;
 use crate::portal::{
     Filters, Sent, Shown, Trouble, Visitor,
-    kit::{Field, card, count, empty, paging, sentence},
+    kit::{Field, card, count, empty, message, paging},
     staff::{Place, some},
 };
 
@@ -49,7 +49,7 @@ fn item(visitor: &Visitor, Rejection { entry, recorded_at, place, cause, .. }: &
     let dismissal = visitor.form("/admin/rejected/dismissal").hidden("entry", entry).field(reason).dangerous();
     html! {
         li {
-            p { (sentence(cause.as_str())) }
+            p { (message(cause.as_str())) }
             p.note { (place) " · entry " (entry) " · " (visitor.time(*recorded_at)) }
             @if visitor.may("POST", RETRY) {
                 .actions {

@@ -14,7 +14,7 @@ use serde_json::json;
 use super::page;
 use crate::portal::{
     Filters, Sent, Shown, Trouble, Visitor,
-    kit::{Column, Field, Table, account_link, card, cells, counted, empty, link, or_dash, paging, sentence, su},
+    kit::{Column, Field, Table, account_link, card, cells, counted, empty, link, message, or_dash, paging, su},
     staff::{Place, some},
 };
 
@@ -33,7 +33,7 @@ pub async fn list(visitor: Visitor, Filters(which): Filters<Which>, Filters(plac
     let rows = runs.items.iter().map(|run| {
         cells![
             html! { a href=(link(&["jobs", &run.job.to_string()], &[("cluster", &run.cluster)])) { (run.job) } },
-            sentence(run.unpriced_because.as_deref().unwrap_or(why)),
+            message(run.unpriced_because.as_deref().unwrap_or(why)),
             or_dash(run.partition.as_ref()),
             account_link(&run.account),
             visitor.time(run.start),

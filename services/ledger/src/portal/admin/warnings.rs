@@ -9,7 +9,7 @@ use maud::{Markup, html};
 use super::page;
 use crate::portal::{
     Filters, Shown, Trouble, Visitor,
-    kit::{Column, Table, Tone, alert, badge, card, card_with, cells, count, empty, local, paging, sentence},
+    kit::{Column, Table, Tone, alert, badge, card, card_with, cells, count, empty, local, message, paging},
     staff::{Place, all, some},
 };
 
@@ -40,8 +40,8 @@ fn list(due: &[Warning]) -> Markup {
         ul.items {
             @for Warning { summary, advice, path, .. } in due {
                 li {
-                    @if path.is_some() { a href=(local(path.as_deref())) { (sentence(summary)) } } @else { (sentence(summary)) }
-                    p.note { (sentence(advice)) }
+                    @if path.is_some() { a href=(local(path.as_deref())) { (message(summary)) } } @else { (message(summary)) }
+                    p.note { (message(advice)) }
                 }
             }
         }

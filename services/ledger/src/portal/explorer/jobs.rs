@@ -45,11 +45,15 @@ const FIELDS: [&str; 16] = [
 
 pub async fn show(visitor: Visitor, question: Question, Filters(place): Filters<Place>) -> Shown {
     let runs: Page<Run> = some(&visitor, &["runs"], &question.filter, place).await?;
-    let names = ["Job", "Started", "User", "Account", "Partition"].map(Column::Text);
-    let figures = ["CPUs", "GPUs", "Ran for", "SU"].map(Column::Figure);
+    let columns = [
+        &[Column::Text("Job"), Column::Figure("SU")][..],
+        &["Started", "User", "Account", "Partition"].map(Column::Text),
+        &["CPUs", "GPUs", "Ran for"].map(Column::Figure),
+    ];
     let rows = runs.items.iter().map(|run| {
         cells![
             html! { a href=(link(&["jobs", &run.job.to_string()], &[("cluster", &run.cluster)])) { (run.job) } },
+            charge(run),
             visitor.time(run.start),
             or_dash(run.user.as_ref()),
             account_link(&run.account),
@@ -57,10 +61,9 @@ pub async fn show(visitor: Visitor, question: Question, Filters(place): Filters<
             count(run.cpus),
             count(run.gpus.unwrap_or(0)),
             or_dash(run.end.map(|_| duration(run.elapsed_seconds.into()))),
-            charge(run),
         ]
     });
-    let table = Table::new("Runs", &[&names[..], &figures].concat())
+    let table = Table::new("Runs", &columns.concat())
         .rows(rows)
         .or(empty("No jobs here", "Choose a longer period, or take a filter away."));
     let download = download_button(&moved(&visitor, "/explore/jobs.csv", &[]), "Download CSV");

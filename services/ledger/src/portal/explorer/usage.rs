@@ -31,7 +31,7 @@ pub async fn show(visitor: Visitor, question: Question, Filters(place): Filters<
     let choices = vec![
         grouping.field(),
         Field::select("measure", "Measure", Measure::ALL.iter().map(|measure| (measure, measure.name()))),
-        Field::select("step", "Bars", [("", "To suit the period"), ("month", "By month"), ("day", "By day")]),
+        Field::select("step", "Bars", [("", "Automatic"), ("month", "By month"), ("day", "By day")]),
     ];
     let note = |of| match total.unpriced {
         unpriced @ 1.. if of == Measure::Su => format!("Runs without a price yet: {}", count(unpriced)),

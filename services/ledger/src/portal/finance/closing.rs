@@ -5,13 +5,12 @@ use hourbook_core::{months::Month, name::Text};
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::{
-    page,
-    period::{month_words, recent_months},
-};
+use super::{page, period::recent_months};
 use crate::portal::{
     Filters, Heading, Sent, Shown, Trouble, Visitor,
-    kit::{Column, Field, Table, Tone, account_link, alert, card, cells, count, empty, or_dash, sentence, su},
+    kit::{
+        Column, Field, Table, Tone, account_link, alert, card, cells, count, empty, message, month_words, or_dash, su,
+    },
     staff::{Place, all, part_of},
 };
 
@@ -48,7 +47,7 @@ pub async fn list(visitor: Visitor) -> Shown {
         .rows(rows)
         .or(empty("No month is closed yet", "Until one is, late jobs and corrections can still change its figures."));
     let body = html! {
-        @if visitor.may("GET", "/finance/close") { (card("Close a month", html! { .form.controls { (form) } })) }
+        @if visitor.may("GET", "/finance/close") { (card("Close a month", form)) }
         (card("Closed months", table))
     };
     Ok(page(&visitor, "Month close", "A closed month's statements, reports and invoices never change.", body))
@@ -77,7 +76,7 @@ pub async fn rehearse(
     }
     let is_blocked = !close.overridden.is_empty();
     let checks = html! {
-        @for doubt in &close.overridden { (alert(Tone::Warning, sentence(doubt.as_str()))) }
+        @for doubt in &close.overridden { (alert(Tone::Warning, message(doubt.as_str()))) }
         @if is_blocked {
             p { "Usage may be missing. " a href="/admin" { "See what needs attention" } ", or close it anyway with a reason." }
         } @else {

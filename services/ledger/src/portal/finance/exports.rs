@@ -16,12 +16,12 @@ use crate::portal::{
 
 fn words(format: ExportFormat) -> &'static str {
     match format {
-        ExportFormat::Csv => "CSV: a row for each change to an account",
-        ExportFormat::Xlsx => "Excel: a summary, and the same rows",
-        ExportFormat::Focus => "FOCUS 1.2, for cost tools",
+        ExportFormat::Csv => "CSV",
+        ExportFormat::Xlsx => "Excel workbook",
+        ExportFormat::Focus => "FOCUS 1.2",
         ExportFormat::Hledger => "hledger journal",
         ExportFormat::Beancount => "Beancount ledger",
-        ExportFormat::Journal => "The journal as it is stored, for an audit",
+        ExportFormat::Journal => "Journal, for an audit",
     }
 }
 
@@ -37,7 +37,7 @@ pub async fn show(visitor: Visitor, Filters(period): Filters<Period>) -> Shown {
             "Balanced debits and credits for each month, as CSV. The policy must give the account codes, under "
             code { "[finance.codes]" } ". Upload closed months only: an open one may still change."
         }
-        .roomy { (visitor.filter_form("/finance/exports/general-ledger").fields(period.fields(&visitor)).submit("Download the upload")) }
+        .roomy { (visitor.filter_form("/finance/exports/general-ledger").fields(period.fields(&visitor)).submit("Download CSV")) }
     };
     let body = html! { .columns { (card("Entries", entries)) (card("General-ledger upload", upload)) } };
     Ok(page(&visitor, "Exports", "Files for spreadsheets, accounting systems and auditors.", body))

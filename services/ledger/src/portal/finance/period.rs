@@ -4,7 +4,10 @@ use hourbook_api::money::Months;
 use hourbook_core::months::Month;
 use serde::Deserialize;
 
-use crate::portal::{Trouble, Visitor, kit::Field};
+use crate::portal::{
+    Trouble, Visitor,
+    kit::{Field, month_words},
+};
 
 /// How far back the lists of months reach. An address may name any.
 const YEARS_OFFERED: u8 = 10;
@@ -40,9 +43,4 @@ pub fn recent_months(visitor: &Visitor) -> Vec<Month> {
     let today = visitor.offers.today;
     let earlier = |month: &Month| Some(Month::of(month.days().start.plus_days(-1)));
     std::iter::successors(Some(Month::of(today)), earlier).take(12 * usize::from(YEARS_OFFERED)).collect()
-}
-
-/// "March 2026"
-pub fn month_words(month: Month) -> String {
-    month.days().start.date().strftime("%B %Y").to_string()
 }
