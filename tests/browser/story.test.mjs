@@ -114,7 +114,7 @@ test("an owner gets a special resource, and an inspector finds its use", async (
     await ivo.getByRole("table").getByRole("link", { name: group }).first().click();
   }
   await ivo.getByRole("table").getByRole("link", { name: "mo", exact: true }).waitFor();
-  const [download] = await Promise.all([ivo.waitForEvent("download"), link(ivo, /CSV/)]);
+  const [download] = await Promise.all([ivo.waitForEvent("download"), link(ivo, "Download totals")]);
   assert.match(readFileSync(await download.path(), "utf8"), /mo,.*\b37\b/);
 
   await press(pia, "Remove");
