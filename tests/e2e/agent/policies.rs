@@ -81,3 +81,36 @@ fn phoenix_gates_a_partition_and_a_qos_and_limits_no_credit() {
     lab.run("sacctmgr -nP show assoc where user=dave format=Partition,Priority").says("|99");
     assert!(!lab.run("sacctmgr -nP show assoc where user=dave format=Partition").stdout.contains("test"));
 }
+
+#[test]
+#[ignore = "needs Slurm"]
+fn nyu_brings_a_project_its_people_and_its_special_resource_to_slurm() {
+    let partitions = "PartitionName=cpu Nodes=c[1-3] Default=YES\nPartitionName=tandon_gpu Nodes=g1 PriorityTier=10";
+    let site = Site::start(Lab::start(&[("PARTITIONS", partitions)]), Ledger::new("--policy nyu"), "");
+    let (lab, ledger) = (&site.lab, &site.ledger);
+    let setup = site.agent("setup --output json").exits(0).json();
+    setup["commands"].as_array().unwrap().iter().for_each(|line| _ = lab.run(line.as_str().unwrap()).exits(0));
+    lab.run("scontrol update partition=tandon_gpu allowqos=tandon_gpu").exits(0);
+    ledger.json("project create Kelp --school tandon --department cse --owner alice");
+    ledger.json("project add 1 bob");
+    let request = ledger.json("request resource 1 tandon_gpu --reason training")["entry"].clone();
+    ledger.json(&format!("request approve {request}"));
+    site.sync();
+
+    assert_eq!(site.association("pr_1_tandon_gpu", "", "ParentName,GrpTRESMins").unwrap(), "cse|");
+    site.await_controller("pr_1_tandon_gpu", "bob");
+    site.assert_runs("bob", "-A pr_1_general -t 5");
+    site.assert_runs("bob", "-A pr_1_tandon_gpu -q tandon_gpu -p tandon_gpu -G 1 -t 5");
+    lab.run("as bob sbatch -A pr_1_general -q tandon_gpu --wrap true").exits(1).says("Invalid qos");
+    lab.run("as carol sbatch -A pr_1_general --wrap true").exits(1).says("Invalid account");
+
+    ledger.json("project remove 1 bob");
+    ledger.json("project end 1");
+    site.agent("sync").exits(0);
+    assert_eq!(
+        ["pr_1_general", "pr_1_tandon_gpu"].map(|account| site.association(account, "bob", "User")),
+        [None, None]
+    );
+    site.await_controller("pr_1_general", "GrpJobs=0(");
+    site.assert_waits("alice", "-A pr_1_general -t 5", "AssocGrpJobsLimit");
+}

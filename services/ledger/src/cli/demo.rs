@@ -21,7 +21,7 @@ use super::{
     usage::FAIRSHARE_COLUMNS,
 };
 use crate::{
-    demo::{Broker, Interrupt, PROJECT_RULES, Results, play},
+    demo::{ADDED_RULES, Broker, Interrupt, Results, play},
     server::Server,
     service::Service,
 };
@@ -66,7 +66,7 @@ impl Demo {
 
 fn serve(data: &Path, listener: TcpListener, format: Format, interrupt: &mut Interrupt) -> Done {
     let (folder, broker) = (Folder::new(data), Broker::start()?);
-    let policy = Policy::from_toml(&(read_policy(Path::new("hpc3"))?.0 + PROJECT_RULES))?;
+    let policy = Policy::from_toml(&(read_policy(Path::new("hpc3"))?.0 + ADDED_RULES))?;
     begin(&folder, policy).context("the demo needs a ledger of its own")?;
     let mut server = Server::private(Service::open(&folder)?)?;
     let done = play(&mut server, listener, &broker, interrupt).and_then(|results| {

@@ -15,7 +15,7 @@ use anyhow::bail;
 use hourbook_api::{Client, reallocations::Reallocations, status::LedgerStatus};
 use hourbook_campus::{Campus, Plan};
 
-pub use self::{broker::Broker, interrupt::Interrupt, people::PROJECT_RULES, results::Results};
+pub use self::{broker::Broker, interrupt::Interrupt, people::ADDED_RULES, results::Results};
 use crate::{
     kafka::Feed,
     portal::{Demo, Setup},

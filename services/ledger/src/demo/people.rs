@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use crate::portal::Persona;
 
-/// What the demo adds to its preset, which says nothing of projects.
-pub const PROJECT_RULES: &str = r#"
+/// What the demo adds to its preset, which says nothing of projects, of money or of the size of the cluster.
+pub const ADDED_RULES: &str = r#"
 [projects]
 kind = "personal"
 research_months = 12
@@ -21,6 +21,22 @@ needs_approval = true
 
 [admission.qos.long]
 needs_approval = true
+
+[[capacity]]
+partitions = ["standard", "free", "highmem", "hugemem", "maxmem"]
+nodes = 16
+cores = 384
+
+[[capacity]]
+partitions = ["gpu", "free-gpu", "gpu32", "free-gpu32"]
+nodes = 1
+cores = 32
+gpus = 2
+
+[finance]
+organisation = "A made-up campus"
+usage_price_per_su = 0.01
+codes = { receivable = 1200, prepaid = 2400, earned = 4100, forfeited = 4190, billed = 4200 }
 "#;
 
 const OWNER: &str = "kelp-u1";

@@ -91,8 +91,8 @@ fn decision(visitor: &Visitor, request: &Request) -> Markup {
     let less = Field::amount("amount", "Give less").hint("In SU. Leave it empty to give what was asked.");
     visitor
         .form(request_path(request.number))
-        .in_a_row()
-        .field(Field::text("reason", "Note to the owner").hint("Needed to decline."))
+        // In a field of one line, Enter would approve what the note was meant to decline.
+        .field(Field::textarea("reason", "Note to the owner", 2).hint("Needed to decline."))
         .fields(is_credit.then_some(less))
         .or_button("verdict", Verdict::Declined, "Decline")
         .submit("Approve")
