@@ -145,3 +145,13 @@ macro_rules! words {
         }
     };
 }
+
+/// For a field that has a JSON form and no Borsh one.
+pub(crate) fn write_json<T: serde::Serialize>(value: &T, writer: &mut impl std::io::Write) -> std::io::Result<()> {
+    borsh::to_writer(writer, &serde_json::to_vec(value)?)
+}
+
+pub(crate) fn read_json<T: serde::de::DeserializeOwned>(reader: &mut impl std::io::Read) -> std::io::Result<T> {
+    let json: Vec<u8> = borsh::BorshDeserialize::deserialize_reader(reader)?;
+    Ok(serde_json::from_slice(&json)?)
+}

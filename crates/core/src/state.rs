@@ -2,12 +2,10 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    io,
     sync::Arc,
 };
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use serde::{Serialize, de::DeserializeOwned};
 use uuid::Uuid;
 
 use crate::{
@@ -24,6 +22,7 @@ use crate::{
     requests::{Asked, Wish},
     roles::Appointment,
     runs::Status,
+    spelling::{read_json, write_json},
     sweeps::Swept,
     tokens::Token,
     tree::DEEPEST_TREE,
@@ -37,7 +36,6 @@ pub struct State {
     pub ledger: Uuid,
     #[borsh(serialize_with = "write_json", deserialize_with = "read_json")]
     pub zone: Zone,
-    #[borsh(serialize_with = "write_json", deserialize_with = "read_json")]
     pub policies: Timeline,
     pub accounts: BTreeMap<AccountName, Arc<Account>>,
     /// The old names of renamed and merged accounts, each with the present one.
@@ -59,14 +57,6 @@ pub struct State {
     pub months: Months,
     pub open_rejections: u64,
     pub gaps: u64,
-}
-
-fn write_json<T: Serialize, W: io::Write>(value: &T, writer: &mut W) -> io::Result<()> {
-    BorshSerialize::serialize(&serde_json::to_vec(value)?, writer)
-}
-
-fn read_json<T: DeserializeOwned, R: io::Read>(reader: &mut R) -> io::Result<T> {
-    Ok(serde_json::from_slice(&Vec::<u8>::deserialize_reader(reader)?)?)
 }
 
 impl State {

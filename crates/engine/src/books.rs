@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// Views of another layout are rebuilt. Raise the number with any change to a type that derives Borsh.
-const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/9");
+const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/10");
 /// Bounds what a start after a crash must replay.
 const MOST_UNSAVED_ENTRIES: u64 = 250_000;
 const ENTRIES_BETWEEN_SPILLS: usize = 4_096;
@@ -136,7 +136,7 @@ impl Books {
         let Decider { state, history, store } = &mut self.decider;
         apply(state, entry);
         let mended = history.record(store, entry)?;
-        self.listings.record(store, &state.zone, entry, &mended)
+        self.listings.record(store, state, entry, &mended)
     }
 
     pub fn save_if_due(&mut self, journal: &Reader) -> Result<(), Error> {

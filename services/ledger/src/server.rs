@@ -139,10 +139,18 @@ async fn keep_clock(service: Arc<Service>) {
             Err(error) => tracing::error!(%error, "settling failed, and will be tried again"),
         }
         service.engine.save_soon();
-        if let Err(error) = tokio::task::block_in_place(|| service.books.follow(&service.engine)) {
-            tracing::error!(%error, "the books of money could not be brought up to date");
+        match tokio::task::block_in_place(|| warm(&service)) {
+            Err(error) if !service.is_stopping() => tracing::error!(%error, "the views could not be read"),
+            _ => {}
         }
     }
+}
+
+/// Works out what is slow only the first time after a start or an import, so that no visitor waits for it.
+fn warm(Service { engine, books, ranks, .. }: &Service) -> Result<(), hourbook_engine::Error> {
+    engine.summarise_days()?;
+    ranks.get(engine, &engine.state(), None)?;
+    books.all_months(engine).map(drop)
 }
 
 /// At the start and each hour. It also makes up for a close that was cut short before its checkpoint.

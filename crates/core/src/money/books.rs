@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use borsh::{BorshDeserialize, BorshSerialize};
+
 use super::{
     flows::{Flows, Priced, flows},
     references::References,
@@ -16,7 +18,7 @@ use crate::{
     state::State,
 };
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
 pub struct MonthBooks {
     pub month: Month,
     /// The entry that closed it, or else the last one read.
@@ -29,7 +31,7 @@ pub struct MonthBooks {
 }
 
 /// Where an account belongs.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
 pub(super) struct Unit {
     pub school: Option<AccountName>,
     pub department: Option<AccountName>,
@@ -41,14 +43,13 @@ fn unit_of(state: &State, account: &AccountName) -> Unit {
 }
 
 /// Reads a journal from its first entry.
-#[derive(Debug, Default, Clone)]
+#[derive(Debug, Default, Clone, BorshSerialize, BorshDeserialize)]
 pub struct Bookkeeper {
     references: References,
-    priced: Priced,
     closed: Drawn,
 }
 
-#[derive(Debug, Default, Clone)]
+#[derive(Debug, Default, Clone, BorshSerialize, BorshDeserialize)]
 struct Drawn {
     /// All that the months hold.
     booked: Flows,
@@ -57,6 +58,11 @@ struct Drawn {
 }
 
 impl Bookkeeper {
+    /// False for the entries of runs and their settling, which are nearly all, and which `read` would pass over.
+    pub fn may_need(entry: &Entry) -> bool {
+        entry.facts.run().is_none() && !matches!(entry.facts, Command::Settle { .. } | Command::Advance)
+    }
+
     /// `state` is the one after `entry`.
     pub fn read(&mut self, state: &State, entry: &Entry) {
         self.references.read(entry);
@@ -70,8 +76,6 @@ impl Bookkeeper {
             Command::SetPolicy { policy, .. } => {
                 // Otherwise a month that closed without a code could never be uploaded.
                 self.closed.months.iter_mut().for_each(|books| add_missing_codes(&mut books.terms, &policy.finance));
-                // Nothing else changes an account's flows without changing the account.
-                self.priced = Priced::default();
             }
             _ => {}
         }
@@ -82,9 +86,9 @@ impl Bookkeeper {
     }
 
     /// The closed months, and the open ones through `today`. `state` is the one after the last entry read.
-    pub fn all_months(&mut self, state: &State, today: Day) -> Vec<MonthBooks> {
+    pub fn all_months(&self, state: &State, today: Day, priced: &mut Priced) -> Vec<MonthBooks> {
         let mut all = self.closed.clone();
-        all.draw(state, flows(state, &self.references, today, &mut self.priced), today, None);
+        all.draw(state, flows(state, &self.references, today, priced), today, None);
         all.months
     }
 }

@@ -7,6 +7,8 @@ use std::{
     str::FromStr,
 };
 
+use borsh::{BorshDeserialize, BorshSerialize};
+
 use crate::{
     amount::{Figure, Su, divide_half_even},
     spelling::{Misspelt, spelt},
@@ -15,7 +17,7 @@ use crate::{
 const MILLIONTHS_A_CENT: i128 = 10_000;
 
 /// Hundredths of a currency that is kept beside it.
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
 pub struct Cents(i128);
 
 impl Cents {

@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use borsh::{BorshDeserialize, BorshSerialize};
+
 use super::{Cents, references::References};
 use crate::{
     account::Account,
@@ -15,7 +17,7 @@ use crate::{
     state::State,
 };
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
 pub(super) enum Flow {
     MovedIn,
     Sold,
@@ -38,7 +40,7 @@ impl Flow {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
 pub(super) struct Item {
     pub account: AccountName,
     pub currency: Currency,
@@ -47,7 +49,7 @@ pub(super) struct Item {
 }
 
 /// Flows with a price per SU keep only SU, so that they are rounded once, when a month's are known.
-#[derive(Debug, Default, Clone, PartialEq)]
+#[derive(Debug, Default, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
 pub(super) struct Flows(BTreeMap<Item, (Su, Cents)>);
 
 impl Flows {
@@ -91,8 +93,9 @@ impl Flows {
 
 /// Each account's flows as they were last worked out, up to the end of one day. A new run leaves the others' as they are.
 #[derive(Debug, Default, Clone)]
-pub(super) struct Priced {
-    last: Option<Day>,
+pub struct Priced {
+    /// Nothing else changes an account's flows without changing the account.
+    basis: Option<(Day, Timeline)>,
     /// A state copies an account that is shared before it changes it, so the same address means the same account.
     accounts: BTreeMap<AccountName, (Arc<Account>, BTreeMap<Month, Flows>)>,
 }
@@ -104,10 +107,11 @@ pub(super) fn flows(state: &State, references: &References, last: Day, priced: &
     for (giver, taken, given) in &references.transfers {
         transfers.entry((state.resolve(giver), taken.day, taken.lot.origin, taken.amount)).or_default().push(given);
     }
-    let is_same_day = priced.last.replace(last) == Some(last);
+    let basis = Some((last, state.policies.clone()));
+    let still_holds = std::mem::replace(&mut priced.basis, basis) == priced.basis;
     priced
         .accounts
-        .retain(|name, (was, _)| is_same_day && state.accounts.get(name).is_some_and(|is| Arc::ptr_eq(is, was)));
+        .retain(|name, (was, _)| still_holds && state.accounts.get(name).is_some_and(|is| Arc::ptr_eq(is, was)));
     for (name, account) in &state.accounts {
         if priced.accounts.contains_key(name) {
             continue;

@@ -15,6 +15,7 @@ pub use self::{
     books::{Bookkeeper, MonthBooks},
     cents::Cents,
     costs::{Cost, CostKey, costs},
+    flows::Priced,
     general_ledger::{LedgerLine, general_ledger},
     invoices::{Invoice, InvoiceKind, InvoiceLine, invoices},
     roll_forward::{Interval, Roll, roll_forward},

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use borsh::{BorshDeserialize, BorshSerialize};
+
 use crate::{
     account::Withdrawal,
     amount::Money,
@@ -13,7 +15,7 @@ use crate::{
     policy::Timeline,
 };
 
-#[derive(Debug, Default, Clone)]
+#[derive(Debug, Default, Clone, BorshSerialize, BorshDeserialize)]
 pub(super) struct References {
     funds: BTreeMap<Origin, Text>,
     /// Of hardware and storage, by entry, less those reversed.
@@ -24,7 +26,7 @@ pub(super) struct References {
     pub closed_under: BTreeMap<Day, Timeline>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, BorshSerialize, BorshDeserialize)]
 pub(super) struct Sale {
     pub buyer: AccountName,
     pub day: Day,

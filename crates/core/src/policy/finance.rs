@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +10,7 @@ use crate::{amount::Figure, name::Text, words};
 
 words! {
     /// An account of the centre's general ledger, by its job.
-    #[derive(JsonSchema)]
+    #[derive(JsonSchema, BorshSerialize, BorshDeserialize)]
     Head {
         /// What buyers owe: debited with each sale and invoice, credited with each repayment.
         Receivable = "receivable",
@@ -28,7 +29,7 @@ words! {
     }
 }
 
-#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize, JsonSchema, BorshSerialize, BorshDeserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Finance {
     /// Who issues statements, receipts and invoices.

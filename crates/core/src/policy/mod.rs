@@ -13,6 +13,7 @@ mod rates;
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +31,7 @@ use crate::{
     amount::{Currency, Figure},
     calendar::{Day, Zone},
     name::{Label, Text},
+    spelling::{read_json, write_json},
 };
 
 pub const LONGEST_POLICY_BYTES: usize = 1 << 20;
@@ -122,8 +124,8 @@ pub struct Version {
 }
 
 /// Every version, in the order of their days. The first covers all earlier time.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Timeline(Vec<Version>);
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, BorshSerialize, BorshDeserialize)]
+pub struct Timeline(#[borsh(serialize_with = "write_json", deserialize_with = "read_json")] Vec<Version>);
 
 impl Default for Timeline {
     fn default() -> Self {

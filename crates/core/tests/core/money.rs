@@ -6,7 +6,7 @@ use hourbook_core::{
     apply::apply,
     calendar::Day,
     command::Command,
-    money::{Bookkeeper, Cents, CostKey, Interval, MonthBooks, costs, general_ledger, invoices, roll_forward},
+    money::{Bookkeeper, Cents, CostKey, Interval, MonthBooks, Priced, costs, general_ledger, invoices, roll_forward},
     policy::{Policy, preset},
     state::State,
 };
@@ -32,16 +32,19 @@ pub fn books(bank: &Bank) -> Vec<MonthBooks> {
         apply(&mut state, entry);
         keeper.read(&state, entry);
     }
-    keeper.all_months(&state, state.today(bank.now))
+    keeper.all_months(&state, state.today(bank.now), &mut Priced::default())
 }
 
 /// As a service draws them, whose bookkeeper keeps what it can from one drawing to the next.
 pub fn books_drawn_after_every_entry(bank: &Bank) -> Vec<MonthBooks> {
     let (mut keeper, mut state, mut months) = (Bookkeeper::default(), State::default(), Vec::new());
+    let mut priced = Priced::default();
     for entry in &bank.entries {
         apply(&mut state, entry);
-        keeper.read(&state, entry);
-        months = keeper.all_months(&state, state.today(bank.now));
+        if Bookkeeper::may_need(entry) {
+            keeper.read(&state, entry);
+        }
+        months = keeper.all_months(&state, state.today(bank.now), &mut priced);
     }
     months
 }

@@ -1,8 +1,8 @@
 //! The journal as finance reads it: up to a pinned entry, each entry with the day it is booked on.
 
-use hourbook_core::{apply::apply, calendar::Day, entry::Entry, refusal::Refusal, state::State};
+use hourbook_core::{apply::apply, calendar::Day, entry::Entry, money::Bookkeeper, refusal::Refusal, state::State};
 
-use crate::{Engine, Error, replay::replay};
+use crate::{Engine, Error, books::Books, replay::replay};
 
 /// How far a statement or an export reads.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -29,21 +29,11 @@ impl Engine {
     pub fn walk<E: From<Error>>(
         &self,
         through: u64,
-        each: impl FnMut(&State, &Entry, Day) -> Result<(), E>,
-    ) -> Result<State, E> {
-        self.walk_on(State::default(), through, each)
-    }
-
-    /// The same, from where an earlier walk ended.
-    pub fn walk_on<E: From<Error>>(
-        &self,
-        mut state: State,
-        through: u64,
         mut each: impl FnMut(&State, &Entry, Day) -> Result<(), E>,
     ) -> Result<State, E> {
-        let (mut lines, mut failure) = (self.shared.journal.lines(state.seq + 1..=through), None);
+        let (mut state, mut lines, mut failure) = (State::default(), self.shared.journal.lines(1..=through), None);
         let read = |line: &mut Vec<u8>| Ok(lines.next_line()?.map(|next| line.extend_from_slice(next)).is_some());
-        let replayed = replay(state.seq, read, |entries| {
+        let replayed = replay(0, read, |entries| {
             failure = entries.iter().find_map(|entry| {
                 apply(&mut state, entry);
                 each(&state, entry, state.booking_day(entry)).err()
@@ -51,6 +41,14 @@ impl Engine {
             if failure.is_some() { Err(Error::Stopped) } else { Ok(()) }
         });
         failure.map_or(replayed.map(|()| state).map_err(E::from), Err)
+    }
+
+    /// The books of money, with the state that they are up to date with.
+    pub fn bookkeeper(&self) -> Result<(Bookkeeper, State), Error> {
+        let both = |Books { decider, listings, .. }: &mut Books| {
+            Ok((listings.money.read(&decider.store, &())?.clone(), decider.state.clone()))
+        };
+        Ok(self.read(both)?.value)
     }
 
     /// The ledger as it was after entry `seq`.

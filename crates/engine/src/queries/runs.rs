@@ -87,6 +87,14 @@ impl Engine {
         }
     }
 
+    /// Makes the summaries that lists of runs need, a day at a time, so that the first to ask does not wait for them.
+    pub fn summarise_days(&self) -> Result<(), Error> {
+        for day in self.read(|books| Ok(books.listings.catalogue.days.clone()))?.value {
+            self.read(|Books { decider, listings, .. }| listings.summarise(&decider.store, day))?;
+        }
+        Ok(())
+    }
+
     /// The longest time from start to end of any run.
     pub fn longest_run_seconds(&self) -> Result<i64, Error> {
         Ok(self.read(|books| Ok(books.listings.catalogue.longest_run_seconds))?.value)

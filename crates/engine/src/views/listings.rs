@@ -1,4 +1,4 @@
-//! What only queries read: usage rolled up by day and month, each day's runs, and each account's entries.
+//! What only queries read: usage rolled up by day and month, each day's runs, each account's entries, and money.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,9 +7,11 @@ use foldhash::{HashMap, fast::RandomState};
 use hourbook_core::{
     calendar::{Day, Instant, Zone},
     entry::{Entry, EntryKind},
+    money::Bookkeeper,
     name::{AccountName, Label, Text},
     report::{Report, RunKey},
     runs::{Booked, Run, Status},
+    state::State,
     usage::{Measures, spread},
 };
 use indexmap::IndexSet;
@@ -125,12 +127,23 @@ impl Page for EntryPage {
     }
 }
 
+impl Page for Bookkeeper {
+    type Key = ();
+    const TAG: u8 = b'm';
+    const CACHED_ROWS: usize = 100;
+
+    fn rows(&self) -> usize {
+        1
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Listings {
     pub catalogue: Catalogue,
     pub usage: Pages<UsagePage>,
     pub runs: Pages<RunPage>,
     pub entries: Pages<EntryPage>,
+    pub money: Pages<Bookkeeper>,
     pub(super) summaries: Summaries,
 }
 
@@ -141,7 +154,12 @@ enum Way {
 }
 
 impl Listings {
-    pub fn record(&mut self, store: &Store, zone: &Zone, entry: &Entry, mended: &[Run]) -> Result<(), Error> {
+    /// `state` is the one after `entry`.
+    pub fn record(&mut self, store: &Store, state: &State, entry: &Entry, mended: &[Run]) -> Result<(), Error> {
+        if Bookkeeper::may_need(entry) {
+            self.money.change(store, &())?.read(state, entry);
+        }
+        let zone = &state.zone;
         for run in mended {
             self.move_run(store, zone, &run.facts, &run.booked, Way::Out)?;
         }
@@ -201,6 +219,7 @@ impl Listings {
     pub fn stage(&mut self, store: &mut Store) -> Result<(), Error> {
         self.usage.stage(store)?;
         self.runs.stage(store)?;
+        self.money.stage(store)?;
         self.entries.stage(store)
     }
 }

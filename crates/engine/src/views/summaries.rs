@@ -34,6 +34,16 @@ impl Summaries {
 }
 
 impl Listings {
+    pub fn summarise(&mut self, store: &Store, day: Day) -> Result<(), Error> {
+        if !self.summaries.started.contains_key(&day) {
+            let runs = &self.runs.read(store, &day)?.0;
+            let profiles = BTreeSet::from_iter(runs.keys().map(|listed| listed.profile)).into_iter().collect();
+            let statuses = runs.values().map(|run| run.0).collect();
+            self.summaries.started.insert(day, Started { profiles, statuses });
+        }
+        Ok(())
+    }
+
     /// False only if no run of that day has an admitted profile, or none has the status.
     pub fn may_list(
         &mut self,
@@ -42,13 +52,7 @@ impl Listings {
         admitted: &[bool],
         status: Option<Status>,
     ) -> Result<bool, Error> {
-        if !self.summaries.started.contains_key(&day) {
-            let runs = &self.runs.read(store, &day)?.0;
-            let profiles = BTreeSet::from_iter(runs.keys().map(|listed| listed.profile)).into_iter().collect();
-            self.summaries
-                .started
-                .insert(day, Started { profiles, statuses: runs.values().map(|run| run.0).collect() });
-        }
+        self.summarise(store, day)?;
         let Started { profiles, statuses } = &self.summaries.started[&day];
         Ok(status.is_none_or(|status| statuses.contains(&status))
             && profiles.iter().any(|profile| admitted[*profile as usize]))

@@ -21,6 +21,7 @@ use hourbook_core::{
     money::{self, Cost, CostKey, Invoice, LedgerLine, MonthBooks, Roll},
 };
 use hourbook_engine::Error;
+use tokio::sync::Semaphore;
 use utoipa_axum::routes;
 
 use super::{
@@ -28,7 +29,7 @@ use super::{
     extract::{Query, Segment},
     paging::Window,
     problem::Problem,
-    statements::{JOURNAL_READERS, drawn_from, pdf},
+    statements::{drawn_from, pdf},
 };
 use crate::service::Service;
 
@@ -51,11 +52,13 @@ fn whole_months(Months { from, to }: Months) -> Result<Range<Day>, Problem> {
     Ok(days)
 }
 
+/// Otherwise a crowd of reports, which take turns at the books, would hold every blocking thread.
 async fn in_turn<T: Send + 'static>(
     service: Arc<Service>,
     work: impl FnOnce(&Service) -> Result<T, Problem> + Send + 'static,
 ) -> Result<T, Problem> {
-    let turn = JOURNAL_READERS.acquire().await.map_err(Problem::internal)?;
+    static TURNS: Semaphore = Semaphore::const_new(2);
+    let turn = TURNS.acquire().await.map_err(Problem::internal)?;
     blocking(service, move |service| {
         let _turn = turn;
         work(service)
@@ -66,7 +69,7 @@ async fn in_turn<T: Send + 'static>(
 /// At least the months before `to`, and the entry that they are drawn from.
 fn months_before(Service { engine, books, .. }: &Service, to: Day) -> Result<(u64, Arc<[MonthBooks]>), Error> {
     match engine.state().months.closing_entry(to) {
-        Some(close) => Ok((close, books.closed_months(engine, close)?.into())),
+        Some(close) => Ok((close, engine.bookkeeper()?.0.closed_months().into())),
         None => books.all_months(engine),
     }
 }
@@ -125,12 +128,12 @@ async fn general_ledger(
 }
 
 /// All that were issued with the months before `to`, and the entry that closed the last of those months.
-fn issued_before(Service { engine, books, .. }: &Service, to: Day) -> Result<(u64, Vec<Invoice>), Error> {
+fn issued_before(Service { engine, .. }: &Service, to: Day) -> Result<(u64, Vec<Invoice>), Error> {
     let state = engine.state();
     let Some(close) = state.months.closing_entry(to.min(state.months.first_open_day())) else {
         return Ok((state.seq, Vec::new()));
     };
-    Ok((close, money::invoices(&books.closed_months(engine, close)?)))
+    Ok((close, money::invoices(&engine.bookkeeper()?.0.closed_months())))
 }
 
 /// The invoices and credit notes of closed months, by number. The PDF is their register.
