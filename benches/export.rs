@@ -51,7 +51,7 @@ fn main() -> anyhow::Result<ExitCode> {
     }
 
     println!("\n{:10}{:>10}{:>10}{:>10}", "", "median s", "CPU s", "peak MiB");
-    let (import, export) = (summary(imports), summary(exports));
+    let (import, export) = (Cost::summary(imports), Cost::summary(exports));
     for (name, Cost { seconds, cpu_seconds, peak_mib }) in [("import", &import), ("export", &export)] {
         println!("{name:10}{seconds:10.2}{cpu_seconds:10.2}{peak_mib:10}");
     }
@@ -60,13 +60,6 @@ fn main() -> anyhow::Result<ExitCode> {
     println!("\nTime: {:.2} x the import's; at most 1 x: {}", export.seconds / import.seconds, verdict(fast));
     println!("Memory: {} MiB; under {MEMORY_BOUND_MIB} MiB: {}", export.peak_mib, verdict(small));
     Ok(if fast && small { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-/// The round of median time, with the highest memory of any.
-fn summary(mut rounds: Vec<Cost>) -> Cost {
-    let peak_mib = rounds.iter().map(|round| round.peak_mib).max().unwrap_or(0);
-    rounds.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
-    Cost { peak_mib, ..rounds.swap_remove(rounds.len() / 2) }
 }
 
 /// That the file holds every charge. Returns its rows.

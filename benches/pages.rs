@@ -2,7 +2,7 @@
 //!
 //! Run it with `cargo bench --bench pages [-- ACCOUNTS RUNS ROUNDS]`.
 
-#[expect(dead_code, unused_imports, reason = "the comparison with SQLite is the import benchmark's")]
+#[expect(dead_code, unused_imports, reason = "the comparison with SQLite is the speed benchmark's")]
 mod rig;
 
 use std::{

@@ -7,6 +7,7 @@ use hourbook_api::{Page, status::LedgerStatus};
 use hourbook_campus::{Account, Kind, Totals};
 use hourbook_core::usage::Measures;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use tempfile::TempDir;
 
 use super::{
@@ -59,7 +60,11 @@ impl Ledger {
     }
 
     pub fn serve(&self) -> anyhow::Result<Service> {
-        Service::start(&mut self.hourbook(&["serve", "--listen", "127.0.0.1:0"]))
+        self.serve_with(&[])
+    }
+
+    pub fn serve_with(&self, options: &[&str]) -> anyhow::Result<Service> {
+        Service::start(self.hourbook(&["serve", "--listen", "127.0.0.1:0"]).args(options))
     }
 
     /// A new one, which may only read.
@@ -73,7 +78,19 @@ impl Ledger {
 
     /// Its standard output.
     pub fn run(&self, arguments: &[&str]) -> anyhow::Result<String> {
-        Ok(run(&mut self.hourbook(arguments))?.0)
+        Ok(self.measure(arguments)?.0)
+    }
+
+    pub fn measure(&self, arguments: &[&str]) -> anyhow::Result<(String, Cost)> {
+        run(&mut self.hourbook(arguments))
+    }
+
+    /// Fails unless the audit passes, over every entry.
+    pub fn audit(&self) -> anyhow::Result<Cost> {
+        let (verdict, cost) = self.measure(&["audit", "verify", "--output", "json"])?;
+        let (verdict, seq): (Value, _) = (serde_json::from_str(&verdict)?, self.ask::<LedgerStatus>("status")?.seq);
+        ensure!(verdict["ok"] == true && verdict["entries"] == seq, "of {seq} entries, the audit says {verdict}");
+        Ok(cost)
     }
 
     pub fn path(&self) -> &Path {

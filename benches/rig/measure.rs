@@ -11,6 +11,7 @@ use std::{
 use anyhow::{Context, ensure};
 use wait4::Wait4;
 
+#[derive(Clone, Copy)]
 pub struct Cost {
     /// From the start of the process to its exit.
     pub seconds: f64,
@@ -18,6 +19,15 @@ pub struct Cost {
     pub cpu_seconds: f64,
     /// Resident, as the kernel counted it. Rounded up.
     pub peak_mib: u64,
+}
+
+impl Cost {
+    /// The round of median time, with the highest memory of any.
+    pub fn summary(mut rounds: Vec<Self>) -> Self {
+        let peak_mib = rounds.iter().map(|round| round.peak_mib).max().unwrap_or(0);
+        rounds.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
+        Self { peak_mib, ..rounds.swap_remove(rounds.len() / 2) }
+    }
 }
 
 /// Its standard output and its cost. Anything but success is an error.

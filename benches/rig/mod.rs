@@ -8,7 +8,8 @@ mod workload;
 
 pub use self::{
     ledger::Ledger,
-    measure::{Cost, bytes_on_disk},
+    measure::{Cost, bytes_on_disk, run},
+    service::Service,
     sqlite::Database,
     workload::Workload,
 };

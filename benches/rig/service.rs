@@ -23,7 +23,7 @@ impl Service {
         let log = NamedTempFile::new()?;
         let mut service = Self { child: serve.stderr(log.reopen()?).spawn()?, url: String::new() };
         while service.url.is_empty() {
-            std::thread::sleep(Duration::from_millis(20));
+            std::thread::sleep(Duration::from_millis(5));
             let said = fs::read_to_string(log.path())?;
             if let Some(ended) = service.child.try_wait()? {
                 bail!("hourbook serve: {ended}\n{said}");

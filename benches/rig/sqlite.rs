@@ -25,6 +25,11 @@ const TOTALS: &str = "
         sum(iif(instr(tres, 'gres/gpu='), CAST(substr(tres, instr(tres, 'gres/gpu=') + 9) AS INTEGER), 0) * elapsed)
     FROM runs WHERE started <> 'None' AND ended <> 'Unknown';";
 
+/// Less than the ledger's answer, which also has GPU seconds, waits and charges.
+const BY_ACCOUNT: &str = "
+    SELECT account, count(*), sum(cpus * elapsed), sum(nodes * elapsed)
+    FROM runs WHERE started <> 'None' AND ended <> 'Unknown' GROUP BY account ORDER BY account;";
+
 pub struct Database(TempDir);
 
 impl Database {
@@ -48,6 +53,11 @@ impl Database {
         // The dump lies in the folder above, and its bare name needs no quoting.
         let import = format!(".import --skip 1 ../{} runs", workload.dump.file_name().unwrap_or_default().display());
         Ok(self.sqlite(&["PRAGMA synchronous = FULL", &import])?.1)
+    }
+
+    /// A line for each account: its name, runs, CPU seconds and node seconds.
+    pub fn usage_by_account(&self) -> anyhow::Result<(String, Cost)> {
+        self.sqlite(&[BY_ACCOUNT])
     }
 
     pub fn check(&self, totals: &Totals) -> anyhow::Result<()> {
