@@ -2,18 +2,19 @@
 
 use std::{
     fs::{self, File, Permissions, TryLockError},
-    io::Write,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
 use hourbook_core::{
-    command::{Request, Source},
+    command::{Command, Rejection, Request, Source},
     decide::{Decision, Recalled, decide},
     digest::Digest,
+    name::Text,
+    refusal::Refusal,
     state::State,
 };
-use hourbook_journal::{Journal, Reader};
+use hourbook_journal::{Journal, Reader, disk};
 
 use crate::{Error, Options, books::write_line};
 
@@ -61,15 +62,14 @@ impl Folder {
             return Err(Error::AlreadyBegun(self.0.clone()));
         }
         let is_new = !self.0.exists();
-        fs::create_dir_all(self.journal()).map_err(Error::at(&self.0))?;
+        disk::create_dir(&self.0)?;
+        disk::create_dir(&self.journal())?;
         // Whoever can open the folder is an admin. A folder that the site made keeps its own permissions.
         let private = if is_new { self.0.clone() } else { self.journal() };
         fs::set_permissions(&private, Permissions::from_mode(0o700)).map_err(Error::at(private))?;
         let _lock = self.lock()?;
         let mut journal = Journal::create(&self.journal(), options.journal.clone())?;
         journal.append(&line)?;
-        sync_folder(&self.0)?;
-        sync_folder(&self.0.join(".."))?;
         Ok(journal.close()?)
     }
 
@@ -104,22 +104,22 @@ impl Folder {
         Ok(id)
     }
 
+    /// The rejection that must go into the same batch as a refused message: later ones move Kafka's position past
+    /// it, so after a crash it would never be read again.
+    pub(crate) fn keep_refused_message(&self, request: &Request, refusal: &Refusal) -> Result<Option<Request>, Error> {
+        let (Some(source @ Source::Kafka(_)), Command::Report(report)) = (&request.source, &request.command) else {
+            return Ok(None);
+        };
+        let id = self.keep_rejected(source, &serde_json::to_vec(report).expect("every report has a JSON form"))?;
+        let rejection = Rejection { id, cause: Text::fitted(&refusal.to_string()), timezone: None, cluster: None };
+        Ok(Some(Request { command: Command::Reject(rejection), ..request.clone() }))
+    }
+
     /// Writes a file, in this folder or one just below it, whole or not at all. Only its owner may read it.
     pub fn keep(&self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
-        let folder = path.parent().unwrap_or(&self.0);
-        if !folder.exists() {
-            fs::create_dir_all(folder).map_err(Error::at(folder))?;
-            sync_folder(&self.0)?;
-        }
-        let write = || {
-            fs::create_dir_all(self.scratch())?;
-            let mut file = tempfile::NamedTempFile::new_in(self.scratch())?;
-            file.write_all(bytes)?;
-            file.as_file().sync_all()?;
-            file.persist(path).map(drop).map_err(|failed| failed.error)
-        };
-        write().map_err(Error::at(path))?;
-        sync_folder(folder)
+        path.parent().filter(|folder| *folder != self.0).map_or(Ok(()), disk::create_dir)?;
+        let draft = fs::create_dir_all(self.scratch()).and_then(|()| tempfile::NamedTempFile::new_in(self.scratch()));
+        Ok(disk::replace(path, bytes, draft.map_err(Error::at(path))?.path())?)
     }
 
     pub fn rejected_bytes(&self, id: Digest) -> Result<Vec<u8>, Error> {
@@ -140,8 +140,4 @@ pub(crate) fn renew(path: &Path) -> Result<(), Error> {
         if found.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }.map_err(Error::at(path))?;
     }
     fs::create_dir(path).map_err(Error::at(path))
-}
-
-fn sync_folder(path: &Path) -> Result<(), Error> {
-    File::open(path).and_then(|folder| folder.sync_all()).map_err(Error::at(path))
 }

@@ -157,7 +157,13 @@ impl Writer {
         let mut batch = Batch { books, lines: &mut self.lines, now: (self.shared.clock)(), settled: Vec::new() };
         let mut outcomes = Vec::with_capacity(requests.len());
         for request in requests {
-            outcomes.push(batch.take(request)?);
+            let outcome = batch.take(request)?;
+            if let Err(refusal) = &outcome
+                && let Some(rejection) = self.shared.folder.keep_refused_message(request, refusal)?
+            {
+                _ = batch.take(&rejection)?;
+            }
+            outcomes.push(outcome);
         }
         batch.settle(settle, &outcomes)?;
         Ok(Receipt { seq: batch.books.state().seq, requests: Vec::new(), outcomes, settled: batch.settled })

@@ -70,6 +70,17 @@ impl StoredHead {
         }
         Err(Error::DamagedHead { file, cause: "neither of its two copies is intact".into() })
     }
+
+    /// For the writer. After a kill or a failed sync, the page cache may show a head that the disk does not have.
+    pub fn read_durable(dir: &Path) -> Result<StoredHead, Error> {
+        let file = layout::head(dir);
+        if file.is_file() {
+            let output = Output::open(&file)?;
+            output.sync()?;
+            output.uncache()?;
+        }
+        StoredHead::read(dir)
+    }
 }
 
 fn read_copies(file: &Path) -> Result<[Option<Head>; 2], Error> {
@@ -103,12 +114,10 @@ impl HeadFile {
         disk::sync_dir(dir)
     }
 
-    /// Leaves both copies durable and equal to the newer, never touching the one it relies on.
+    /// Leaves both copies durable and equal to the newer, never touching the one it relies on. `stored` must be durable.
     pub fn recover(dir: &Path, stored: &StoredHead) -> Result<HeadFile, Error> {
         let file = layout::head(dir);
         let head_file = HeadFile(Output::open(&file)?);
-        // After a kill, what was just read may be in the page cache only.
-        head_file.0.sync()?;
         for (index, copy) in stored.copies.iter().enumerate() {
             if copy.is_none() {
                 warn!(file = %file.display(), "one copy of the head is torn or damaged; restoring it from the other");

@@ -9,7 +9,7 @@
 //! - Only the `disk` module changes files.
 
 mod active;
-mod disk;
+pub mod disk;
 mod error;
 mod frame_hashes;
 mod head;
@@ -21,6 +21,8 @@ mod recovery;
 mod sealed;
 mod sealer;
 mod segment;
+#[cfg(feature = "simulation")]
+pub mod simulation;
 mod survey;
 mod tree;
 mod writer;

@@ -24,7 +24,8 @@ pub fn set_aside_segments(dir: &Path, listing: &Listing, size: u64) -> Result<()
             set_aside_file(dir, &layout::plain(dir, first), first, "jsonl")?;
         }
     }
-    Ok(())
+    // Also when there was none: a start that was killed may have moved one, which a power cut would bring back.
+    disk::sync_dir(dir)
 }
 
 pub fn set_aside_file(dir: &Path, file: &Path, first: u64, extension: &str) -> Result<(), Error> {

@@ -55,7 +55,7 @@ impl Journal {
     /// Checks the journal up to its head, and sets aside whatever follows. A damaged journal is left untouched.
     pub fn open(dir: &Path, options: Options) -> Result<Journal, Error> {
         options.check()?;
-        let stored = StoredHead::read(dir)?;
+        let stored = StoredHead::read_durable(dir)?;
         let head = stored.newer;
         let listing = Listing::read(dir)?;
         let Survey { tree, segments, stored_frames } = survey::survey(dir, &listing, head, Depth::Checksums)?;
@@ -86,7 +86,7 @@ impl Journal {
         let (dir, file) = (&self.dir, layout::plain(&self.dir, span.first));
         recovery::set_aside_tail(dir, &file, bytes, span.last)?;
         if span.last < self.head().size || self.options.room_after(span.count()) == 0 {
-            self.sealer.submit(span, &self.tree);
+            self.seal(span);
             return Ok(());
         }
         if listing.forms(span.first).sealed {
@@ -141,9 +141,18 @@ impl Journal {
             frame_hashes::store(&self.dir, self.tree.frames(), frames_before);
         }
         for span in written.filled {
-            self.sealer.submit(span, &self.tree);
+            self.seal(span);
         }
         Ok(())
+    }
+
+    fn seal(&mut self, span: Span) {
+        self.sealer.submit(span, &self.tree);
+        // Dropping the sealer waits for it, so that a seed gives one order of steps.
+        #[cfg(feature = "simulation")]
+        if crate::simulation::disk_of(&self.dir).is_some() {
+            self.sealer = Sealer::start(&self.dir).expect("a test can start a thread");
+        }
     }
 
     fn write_and_sync(&mut self, mut bytes: &[u8], mut lines: &[&[u8]]) -> Result<Written, Error> {
@@ -173,9 +182,7 @@ impl Journal {
     /// Whether the free space is at least the reserve. [`Journal::append`] does not ask: the caller decides what may
     /// still be written.
     pub fn has_room(&self) -> Result<bool, Error> {
-        let space = rustix::fs::statvfs(&self.dir).map_err(std::io::Error::from);
-        let space = space.map_err(Error::io("measure the free space of", &self.dir))?;
-        Ok(space.f_bavail.saturating_mul(space.f_frsize) >= self.options.reserve_bytes)
+        Ok(disk::free_bytes(&self.dir)? >= self.options.reserve_bytes)
     }
 
     /// A reader that sees each batch once it is durable.

@@ -11,6 +11,7 @@ mod queries;
 mod recovery;
 mod rehearsal;
 mod shift;
+mod simulator;
 mod statements;
 mod story;
 mod writing;

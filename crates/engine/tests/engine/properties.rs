@@ -4,12 +4,13 @@ use std::{collections::BTreeMap, fs};
 
 use hourbook_core::{
     amount::Su,
+    balance::balance,
     command::Request,
     entry::Book,
     runs::Status,
     usage::{Dimension, Filter},
 };
-use hourbook_engine::Settle;
+use hourbook_engine::{Engine, Settle};
 use proptest::{
     collection::vec,
     prelude::*,
@@ -21,10 +22,10 @@ use uuid::Uuid;
 use crate::{
     campus::{Campus, PRESENT_DAY, campus},
     ledger::{DAY, Ledger, copy_folder, open, the},
-    model::{LABS, Ran, TURNS, day, mornings},
+    model::{Deposit, LABS, Ran, TURNS, day, mornings},
 };
 
-const LAST_DAY: i64 = 1_000;
+pub const LAST_DAY: i64 = 1_000;
 
 #[derive(Debug, Clone)]
 pub struct Delivery {
@@ -92,7 +93,7 @@ pub fn posted(ledger: &Ledger) -> BTreeMap<Book, Su> {
     books
 }
 
-fn check_usage(ledger: &Ledger, truth: &[Ran]) {
+pub fn check_usage(engine: &Engine, truth: &[Ran]) {
     let mut expected: BTreeMap<Vec<Option<String>>, [i64; 4]> = BTreeMap::new();
     for run in truth {
         let totals = expected.entry([run.lab, run.user, run.partition].map(|key| Some(key.into())).into()).or_default();
@@ -100,29 +101,34 @@ fn check_usage(ledger: &Ledger, truth: &[Ran]) {
         totals.iter_mut().zip(measures).for_each(|(total, measure)| *total += measure);
     }
     let by = [Dimension::Account, Dimension::User, Dimension::Partition];
-    let found = ledger.engine.usage(&Filter::default(), &by).unwrap().value.into_iter().map(|row| {
+    let found = engine.usage(&Filter::default(), &by).unwrap().value.into_iter().map(|row| {
         let m = row.measures;
         (row.keys, [m.runs as i64, m.cpu_seconds as i64, m.gpu_seconds as i64, millionths(m.charged)])
     });
-    assert_eq!(found.collect::<BTreeMap<_, _>>(), expected);
+    assert_eq!(found.collect::<BTreeMap<_, _>>(), expected, "usage is not what was run");
+    let statuses = Status::ALL.iter().map(|status| engine.state().count_of(*status));
+    assert_eq!(statuses.collect::<Vec<_>>(), [0, truth.len() as u64, 0, 0, 1]);
+}
+
+pub fn check_balances(engine: &Engine, truth: &[Ran], deposits: &[Deposit]) {
+    let state = engine.state();
+    for lab in LABS {
+        let (expected, account) = (mornings(lab, truth, deposits, LAST_DAY), state.account(&the(lab)).unwrap());
+        let eves_and_turns = TURNS[..6].iter().flat_map(|turn| [turn - 1, *turn]);
+        for today in (0..=LAST_DAY).step_by(25).chain(eves_and_turns) {
+            let b = balance(&state, &the(lab), account, Some(day(today)), engine.now());
+            let found = [b.converted, b.granted, b.purchased, b.overdraft, b.period.map_or(Su::ZERO, |p| p.grant)];
+            assert_eq!(found.map(millionths), expected[today as usize], "the balance of {lab} on {}", day(today));
+        }
+    }
 }
 
 #[test]
 fn order_repeats_and_batching_change_no_balance_grant_or_usage() {
     for_all(1, 48, |delivery| {
         let (ledger, truth) = (delivery.deliver(|_, _| {}), delivery.campus.tell().0);
-        check_usage(&ledger, &truth);
-        let statuses = Status::ALL.iter().map(|status| ledger.engine.state().count_of(*status));
-        assert_eq!(statuses.collect::<Vec<_>>(), [0, truth.len() as u64, 0, 0, 1]);
-        for lab in LABS {
-            let expected = mornings(lab, &truth, &delivery.campus.deposits, LAST_DAY);
-            let eves_and_turns = TURNS[..6].iter().flat_map(|turn| [turn - 1, *turn]);
-            for today in (0..=LAST_DAY).step_by(25).chain(eves_and_turns) {
-                let b = ledger.balance(lab, Some(&day(today).to_string()));
-                let found = [b.converted, b.granted, b.purchased, b.overdraft, b.period.map_or(Su::ZERO, |p| p.grant)];
-                assert_eq!(found.map(millionths), expected[today as usize], "{lab} on {}", day(today));
-            }
-        }
+        check_usage(&ledger.engine, &truth);
+        check_balances(&ledger.engine, &truth, &delivery.campus.deposits);
         ledger.passes_audit();
     });
 }

@@ -122,6 +122,21 @@ fn a_kafka_position_moves_only_with_an_entry_and_a_gap_forgets_it() {
 }
 
 #[test]
+fn a_refused_message_is_kept_by_the_batch_that_moves_the_position_past_it() {
+    let ledger = lab();
+    let (ahead, fine) = (hour(1, 61 * DAY, 1), hour(2, 0, 1));
+    let messages = [ahead.clone(), fine].into_iter().zip(0..).map(|(run, offset)| Request {
+        source: Some(Source::Kafka(Position { topic: the("jobs"), partition: 0, offset, crc32: 0 })),
+        ..report(run)
+    });
+    assert!(ledger.submit(messages, Settle::Later).outcomes[0].is_err());
+    let [kept] = &ledger.engine.rejections(|_| true, 10).unwrap().value[..] else { panic!("one is kept") };
+    assert_eq!(ledger.engine.folder().rejected_bytes(kept.rejection.id).unwrap(), serde_json::to_vec(&ahead).unwrap());
+    assert_eq!(Vec::from_iter(ledger.engine.state().positions.values().map(|position| position.offset)), [1]);
+    ledger.passes_audit();
+}
+
+#[test]
 fn settling_releases_a_hold_once_it_is_overdue() {
     let ledger = lab();
     ledger.take([report(running(hour(1, 60 * DAY, 8)))]);
