@@ -97,6 +97,8 @@ words! {
         Ruling = "ruling",
         /// The key that signs checkpoints was replaced.
         Key = "key",
+        /// A follower became the writer.
+        Promotion = "promotion",
     }
 }
 

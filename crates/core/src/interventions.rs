@@ -135,6 +135,7 @@ fn told<'a>(state: &State, entry: &'a Entry) -> Option<(String, Option<&'a Text>
             (format!("marked request {request} {verdict}"), reason.as_ref())
         }
         Command::RotateKey { reason, .. } => ("replaced the signing key".into(), Some(reason)),
+        Command::Promote { reason, .. } => ("promoted a follower to writer".into(), Some(reason)),
         Command::Report(report) => match &entry.source {
             Some(Source::File { name, line }) if entry.kind == EntryKind::Adjustment && !is_agent(state, entry) => {
                 (format!("changed job {} on {} by importing {name}:{line}", report.shown_id(), report.cluster), None)

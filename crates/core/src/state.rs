@@ -49,6 +49,8 @@ pub struct State {
     pub requests: Arc<BTreeMap<u64, Asked>>,
     /// The keys that verify checkpoints, by the entry from which each signed. Empty until the first is replaced.
     pub keys: BTreeMap<u64, Text>,
+    /// The entries with which a new writer took over.
+    pub promotions: BTreeSet<u64>,
     /// The last message taken from each topic and partition.
     pub positions: BTreeMap<(Text, i32), Position>,
     /// By cluster.
@@ -143,6 +145,11 @@ impl State {
             let last = self.projects.get(&account.terms.project?)?.ends.filter(|last| *last < day)?;
             Some(Text::fitted(&format!("its project ended on {last} and needs a renewal")))
         })
+    }
+
+    /// Names the writer of an entry: by the promotion with which it took over, or 0 for the first writer.
+    pub fn term_of(&self, seq: u64) -> u64 {
+        self.promotions.range(..=seq).next_back().copied().unwrap_or(0)
     }
 
     pub fn count_of(&self, status: Status) -> u64 {

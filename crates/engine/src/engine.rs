@@ -69,6 +69,7 @@ impl Engine {
         let (running, stopped) = bounded(0);
         let shared = Arc::new(Shared {
             folder: folder.clone(),
+            role: RwLock::new(folder.role()?),
             clock: options.clock,
             journal: journal.reader(),
             cache_percent: options.cache_percent,

@@ -10,6 +10,8 @@ pub enum Error {
     AlreadyBegun(PathBuf),
     #[error("another hourbook process is using {0}")]
     InUse(PathBuf),
+    #[error("{path} cannot be restored: {cause}; nothing was made, so try another backup")]
+    BadBackup { path: PathBuf, cause: String },
     #[error("{path}: {cause}")]
     Io { path: PathBuf, cause: io::Error },
     #[error(transparent)]

@@ -2,6 +2,7 @@
 
 use std::{
     fs::{self, File, Permissions, TryLockError},
+    io,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
@@ -16,7 +17,7 @@ use hourbook_core::{
 };
 use hourbook_journal::{Journal, Reader, disk};
 
-use crate::{Error, Options, books::write_line};
+use crate::{Error, Options, Role, books::write_line};
 
 #[derive(Debug, Clone)]
 pub struct Folder(PathBuf);
@@ -58,7 +59,19 @@ impl Folder {
         if let Decision::Append(entry) = decide(&State::default(), &Recalled::default(), begin, (options.clock)())? {
             write_line(&entry, &mut line);
         }
-        if Reader::open(&self.journal()).is_ok_and(|journal| journal.head().size > 0) {
+        self.begin(&line, Role::Writer, options)
+    }
+
+    /// Whether `init` or a follower may begin here: there is no journal, or one that was cut short before its entry 1.
+    pub fn is_unbegun(&self) -> bool {
+        match Reader::open(&self.journal()) {
+            Ok(journal) => journal.head().size == 0,
+            Err(_) => !fs::read_dir(self.journal()).is_ok_and(|mut files| files.any(|file| is_segment(&file))),
+        }
+    }
+
+    pub(crate) fn begin(&self, line: &[u8], role: Role, options: &Options) -> Result<(), Error> {
+        if !self.is_unbegun() {
             return Err(Error::AlreadyBegun(self.0.clone()));
         }
         let is_new = !self.0.exists();
@@ -69,7 +82,11 @@ impl Folder {
         fs::set_permissions(&private, Permissions::from_mode(0o700)).map_err(Error::at(private))?;
         let _lock = self.lock()?;
         let mut journal = Journal::create(&self.journal(), options.journal.clone())?;
-        journal.append(&line)?;
+        // Before the entry, so that a follower's folder never passes for a writer's.
+        if role != Role::Writer || self.role_file().exists() {
+            self.keep_role(&role)?;
+        }
+        journal.append(line)?;
         Ok(journal.close()?)
     }
 
@@ -80,6 +97,10 @@ impl Folder {
 
     pub(crate) fn lock(&self) -> Result<Lock, Error> {
         self.require_ledger()?;
+        self.lock_folder()
+    }
+
+    pub(crate) fn lock_folder(&self) -> Result<Lock, Error> {
         let file = File::open(&self.0).map_err(Error::at(&self.0))?;
         match file.try_lock() {
             Ok(()) => Ok(Lock { _file: file }),
@@ -140,4 +161,12 @@ pub(crate) fn renew(path: &Path) -> Result<(), Error> {
         if found.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }.map_err(Error::at(path))?;
     }
     fs::create_dir(path).map_err(Error::at(path))
+}
+
+fn is_segment(file: &io::Result<fs::DirEntry>) -> bool {
+    file.as_ref().is_ok_and(|file| file.file_name().to_string_lossy().contains(".jsonl"))
+}
+
+pub(crate) fn sync_folder(path: &Path) -> Result<(), Error> {
+    File::open(path).and_then(|folder| folder.sync_all()).map_err(Error::at(path))
 }

@@ -1,6 +1,7 @@
 //! The single writer, recovery, views, queries and audit. The only user of sled; it knows no protocol.
 
 pub mod audit;
+pub mod backup;
 mod books;
 mod engine;
 mod error;
@@ -9,6 +10,8 @@ mod proofs;
 mod queries;
 mod rehearsal;
 mod replay;
+pub mod replica;
+mod role;
 mod shared;
 mod shift;
 mod views;
@@ -22,6 +25,7 @@ pub use self::{
     folder::{Folder, sha256},
     queries::{Answer, EntryQuery, Pin, RunCursor, RunQuery, UsageRow},
     rehearsal::Rehearsal,
+    role::Role,
     shift::{Shift, ShiftCheck},
     views::Rejected,
     writer::{Lane, Outcome, Receipt, Settle},

@@ -7,10 +7,11 @@ use hourbook_core::state::State;
 use hourbook_journal::Reader;
 use parking_lot::{Mutex, RwLock};
 
-use crate::{Answer, Clock, Error, Folder, Lane, books::Books, writer::Task};
+use crate::{Answer, Clock, Error, Folder, Lane, Role, books::Books, writer::Task};
 
 pub(crate) struct Shared {
     pub folder: Folder,
+    pub role: RwLock<Role>,
     pub clock: Clock,
     pub journal: Reader,
     pub cache_percent: u16,

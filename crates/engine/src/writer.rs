@@ -17,6 +17,7 @@ use parking_lot::MutexGuard;
 use crate::{
     Error,
     books::{Books, write_line},
+    replica::Copies,
     shared::Shared,
 };
 
@@ -60,6 +61,7 @@ pub(crate) enum Task {
         settle: Settle,
         reply: Sender<Result<Receipt, Error>>,
     },
+    Copy(Copies),
     /// A query met damaged views.
     Rebuild {
         cause: String,
@@ -87,6 +89,7 @@ impl Writer {
             let stops = matches!(task, Ok(Task::Stop) | Err(_));
             match task {
                 Ok(Task::Batch { requests, settle, reply }) => self.answer(&mut books, requests, settle, &reply),
+                Ok(Task::Copy(copies)) => self.copy(&mut books, copies),
                 Ok(Task::Rebuild { cause, done }) => self.rebuild(&mut books, &cause).map(|()| _ = done.send(())),
                 Ok(Task::Save | Task::Stop) | Err(_) => {
                     self.mending(&mut books, |_, books| books.save(&shared.journal))
@@ -110,6 +113,10 @@ impl Writer {
         reply: &Sender<Result<Receipt, Error>>,
     ) -> Result<(), Error> {
         // A caller that has gone away needs no answer.
+        if let Err(refusal) = self.shared.role.read().check_writes() {
+            _ = reply.send(Err(refusal.into()));
+            return Ok(());
+        }
         if !self.journal.has_room()? {
             _ = reply.send(Err(Error::DiskFull));
             return Ok(());
@@ -122,16 +129,22 @@ impl Writer {
             }
         }
         let receipt = self.mending(books, |writer, books| writer.decide(books, &requests, settle))?;
-        if !self.lines.is_empty() {
-            self.journal.append(&self.lines)?;
-            *self.shared.published.write() = Arc::new(books.as_ref().ok_or(Error::Stopped)?.state().clone());
-        }
+        self.commit(books)?;
         _ = reply.send(Ok(Receipt { requests, ..receipt }));
         self.mending(books, |writer, books| books.save_if_due(&writer.shared.journal))
     }
 
+    /// Syncs `lines`, which the books have taken in, and then shows the new state to readers.
+    pub fn commit(&mut self, books: &Option<Books>) -> Result<(), Error> {
+        if !self.lines.is_empty() {
+            self.journal.append(&self.lines)?;
+            *self.shared.published.write() = Arc::new(books.as_ref().ok_or(Error::Stopped)?.state().clone());
+        }
+        Ok(())
+    }
+
     /// If the views fail, rebuilds them from the journal and tries once more.
-    fn mending<T>(
+    pub fn mending<T>(
         &mut self,
         books: &mut Option<Books>,
         work: impl Fn(&mut Self, &mut Books) -> Result<T, Error>,

@@ -1,5 +1,7 @@
 //! The Merkle tree of RFC 6962, whose leaves are the journal's lines.
 
+mod resume;
+
 use std::fmt;
 
 use ring::digest::{Context, SHA256};

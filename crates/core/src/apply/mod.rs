@@ -73,6 +73,7 @@ fn apply_records(state: &mut State, entry: &Entry) {
             }
             state.keys.insert(seq, key.clone());
         }
+        (Command::Promote { .. }, _) => _ = state.promotions.insert(seq),
         _ => {}
     }
 }

@@ -201,6 +201,13 @@ pub enum Command {
         key: Text,
         reason: Text,
     },
+    /// Another copy of the ledger takes over as its writer, from this entry on.
+    Promote {
+        /// Random, so that two copies that are promoted at once never write the same line.
+        #[schemars(with = "String")]
+        writer: Uuid,
+        reason: Text,
+    },
 }
 
 impl Command {

@@ -145,6 +145,7 @@ pub fn decide(state: &State, recalled: &Recalled, request: &Request, now: Instan
         Command::Ask { wish, .. } => Some(requests::ask(state, wish, &request.actor, now)?),
         Command::Answer { request, verdict, .. } => Some(requests::answer(state, *request, *verdict, now)?),
         Command::RotateKey { retired, key, .. } => Some(records::rotate_key(state, retired.as_ref(), key)?),
+        Command::Promote { .. } => Some(Draft::plain(EntryKind::Promotion)),
     };
     let Some(Draft { kind, effective_at, effect, postings }) = draft else { return Ok(Decision::Nothing) };
     Ok(Decision::Append(Entry {

@@ -1,0 +1,107 @@
+//! Appends another writer's lines as they are, once each has been decided again with the same result.
+
+use crossbeam_channel::{Sender, bounded};
+use hourbook_core::{
+    command::Request,
+    decide::{Decision, Recalled, decide},
+    entry::Entry,
+    refusal::Refusal,
+    state::State,
+};
+use hourbook_journal::leaf_hash;
+
+use super::{Mark, Mismatch};
+use crate::{
+    Engine, Error, Folder, Lane, Options, Role,
+    books::Books,
+    replay::replay,
+    writer::{Task, Writer},
+};
+
+pub(crate) struct Copies {
+    /// Each ends in a newline. Those beyond `entries` are left out.
+    lines: Vec<u8>,
+    entries: Vec<Entry>,
+    /// Hears how many were appended.
+    reply: Sender<Result<usize, Error>>,
+}
+
+impl Engine {
+    /// `lines` come after entry `after`. Those before the first bad one are appended in any case.
+    pub(super) fn copy(&self, after: u64, lines: Vec<u8>) -> Result<(), Error> {
+        let ((entries, parsed), (reply, answer)) = (parse(after, &lines), bounded(1));
+        let count = entries.len();
+        let sound = self.shared.ask(Lane::Bulk, Task::Copy(Copies { lines, entries, reply }), &answer)??;
+        if sound < count { Err(against_the_rules(after + sound as u64 + 1)) } else { parsed }
+    }
+}
+
+impl Folder {
+    /// Makes a follower's folder from the ledger's first entry.
+    pub fn begin_following(&self, mark: &Mark, line: &[u8], options: &Options) -> Result<(), Mismatch> {
+        if leaf_hash(line) != mark.root || line.contains(&b'\n') {
+            return Err(Mismatch::Root { seq: 1 });
+        }
+        let line = [line, b"\n"].concat();
+        let (entries, parsed) = parse(0, &line);
+        parsed?;
+        let is_given = |entry: &Entry| {
+            gives(&decide(&State::default(), &Recalled::default(), &request_of(entry), entry.recorded_at), entry)
+        };
+        if !entries.iter().all(is_given) {
+            return Err(against_the_rules(1).into());
+        }
+        Ok(self.begin(&line, Role::Follower, options)?)
+    }
+}
+
+impl Writer {
+    pub(crate) fn copy(&mut self, books: &mut Option<Books>, copies: Copies) -> Result<(), Error> {
+        let Copies { lines, entries, reply } = copies;
+        if self.shared.role.read().writes() {
+            _ = reply.send(Err(Refusal::Conflict("this is the writer already".into()).into()));
+            return Ok(());
+        }
+        if !self.journal.has_room()? {
+            _ = reply.send(Err(Error::DiskFull));
+            return Ok(());
+        }
+        let sound = self.mending(books, |_, books| {
+            for (place, entry) in entries.iter().enumerate() {
+                if !gives(&books.decider.decide(&request_of(entry), entry.recorded_at)?, entry) {
+                    return Ok(place);
+                }
+                books.record(entry)?;
+            }
+            Ok(entries.len())
+        })?;
+        self.lines = lines;
+        self.lines.truncate(self.lines.split_inclusive(|byte| *byte == b'\n').take(sound).map(<[u8]>::len).sum());
+        self.commit(books)?;
+        _ = reply.send(Ok(sound));
+        self.mending(books, |writer, books| books.save_if_due(&writer.shared.journal))
+    }
+}
+
+/// The entries up to the first that cannot be read, and why that one cannot.
+fn parse(after: u64, lines: &[u8]) -> (Vec<Entry>, Result<(), Error>) {
+    let (mut lines, mut entries) = (lines.split_inclusive(|byte| *byte == b'\n'), Vec::new());
+    let read = |line: &mut Vec<u8>| Ok(lines.next().map(|next| line.extend(&next[..next.len() - 1])).is_some());
+    let parsed = replay(after, read, |chunk| {
+        entries.extend(chunk);
+        Ok(())
+    });
+    (entries, parsed)
+}
+
+fn request_of(entry: &Entry) -> Request {
+    Request { actor: entry.actor.clone(), source: entry.source.clone(), command: entry.facts.clone() }
+}
+
+fn gives(outcome: &Result<Decision, Refusal>, entry: &Entry) -> bool {
+    matches!(outcome, Ok(Decision::Append(expected)) if expected == entry)
+}
+
+fn against_the_rules(seq: u64) -> Error {
+    Error::Unreadable { seq, cause: "the rules do not give it".into() }
+}

@@ -1,0 +1,44 @@
+//! A promotion is an entry like any other. It counts once the journal holds it, and only then may the folder write.
+
+use hourbook_core::{command::Request, decide::Decision, refusal::Refusal};
+use hourbook_journal::leaf_hash;
+
+use super::Mark;
+use crate::{Engine, Error, books::write_line};
+
+/// A promotion that is decided and not appended, so that the topic can say whether it came in time.
+pub struct Candidacy {
+    pub mark: Mark,
+    /// Without its newline.
+    pub line: Vec<u8>,
+}
+
+impl Engine {
+    pub fn stand(&self, promotion: &Request) -> Result<Candidacy, Error> {
+        let Decision::Append(entry) = self.read(|books| books.decider.decide(promotion, self.now()))?.value? else {
+            return Err(Refusal::Conflict("this promotion is in the journal already".into()).into());
+        };
+        let (mut line, mut tree) = (Vec::new(), self.shared.journal.frontier(entry.seq - 1)?);
+        write_line(&entry, &mut line);
+        line.pop();
+        tree.push(leaf_hash(&line));
+        let (ledger, seq) = (self.state().ledger, entry.seq);
+        Ok(Candidacy { mark: Mark { ledger, term: seq, seq, root: tree.root(), piece: None }, line })
+    }
+
+    /// Becomes the writer, if the journal now holds this promotion and no later one.
+    pub fn take_over(&self, Candidacy { mark, .. }: &Candidacy) -> Result<bool, Error> {
+        let has_won = self.state().term_of(u64::MAX) == mark.seq && self.head_at(mark.seq)?.root == mark.root;
+        if has_won {
+            self.start_writing()?;
+        }
+        Ok(has_won)
+    }
+
+    /// Asks no topic. Returns the promotion's entry.
+    pub fn promote_alone(&self, promotion: &Request) -> Result<u64, Error> {
+        let Candidacy { mark, line } = self.stand(promotion)?;
+        self.copy(mark.seq - 1, [&line[..], b"\n"].concat())?;
+        self.start_writing().map(|()| mark.seq)
+    }
+}

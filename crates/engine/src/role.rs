@@ -1,0 +1,87 @@
+//! Whether a folder may append entries of its own. It is kept in the folder, so that it binds every process.
+
+use std::{fs, io, path::PathBuf};
+
+use hourbook_core::refusal::Refusal;
+use serde::{Deserialize, Serialize};
+
+use crate::{Engine, Error, Folder};
+
+pub(crate) const ROLE_FILE: &str = "role.json";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+pub enum Role {
+    /// As `init` and `restore` leave a folder. It needs no file.
+    Writer,
+    /// A writer by promotion.
+    Promoted,
+    Follower,
+    /// A writer that has found another at work on its ledger.
+    Retired {
+        cause: String,
+    },
+}
+
+impl Role {
+    pub fn writes(&self) -> bool {
+        matches!(self, Self::Writer | Self::Promoted)
+    }
+
+    pub fn check_writes(&self) -> Result<(), Refusal> {
+        Err(Refusal::Conflict(match self {
+            Self::Writer | Self::Promoted => return Ok(()),
+            Self::Follower => "this is a read-only follower; send changes to the writer or, if that is lost, make \
+                               this the writer with `hourbook promote`"
+                .into(),
+            Self::Retired { cause } => format!("this is no longer the ledger's writer: {cause}"),
+        }))
+    }
+}
+
+impl Folder {
+    pub(crate) fn role_file(&self) -> PathBuf {
+        self.path().join(ROLE_FILE)
+    }
+
+    pub(crate) fn role(&self) -> Result<Role, Error> {
+        let damaged =
+            |_| io::Error::other("it is damaged; write {\"role\":\"follower\"} in it, and promote it if need be");
+        match fs::read(self.role_file()) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Role::Writer),
+            read => read.and_then(|json| serde_json::from_slice(&json).map_err(damaged)),
+        }
+        .map_err(Error::at(self.role_file()))
+    }
+
+    pub(crate) fn keep_role(&self, role: &Role) -> Result<(), Error> {
+        self.keep(&self.role_file(), &serde_json::to_vec(role).expect("a role has a JSON form"))
+    }
+}
+
+impl Engine {
+    pub fn role(&self) -> Role {
+        self.shared.role.read().clone()
+    }
+
+    pub fn become_follower(&self) -> Result<(), Error> {
+        self.stop_writing(Role::Follower)
+    }
+
+    /// Refuses every write from the next batch on, also after a restart.
+    pub fn retire(&self, cause: String) -> Result<(), Error> {
+        self.stop_writing(Role::Retired { cause })
+    }
+
+    /// In memory first, so that it holds even if the disk is full.
+    fn stop_writing(&self, role: Role) -> Result<(), Error> {
+        *self.shared.role.write() = role.clone();
+        self.folder().keep_role(&role)
+    }
+
+    pub(crate) fn start_writing(&self) -> Result<(), Error> {
+        self.folder().keep_role(&Role::Promoted)?;
+        *self.shared.role.write() = Role::Promoted;
+        Ok(())
+    }
+}
