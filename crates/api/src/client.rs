@@ -1,9 +1,15 @@
 //! A blocking client, over TCP or the service's Unix socket.
 
-use std::{io::Read, path::Path, sync::Arc, time::Duration};
+use std::{
+    env, fs,
+    io::{self, Read},
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 use reqwest::{
-    Method, Url,
+    Certificate, Method, Url,
     blocking::{
         ClientBuilder, RequestBuilder, Response,
         multipart::{Form, Part},
@@ -18,6 +24,10 @@ use crate::{
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Well under the time after which the service closes an idle connection, so that no request meets it closing.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
+/// Names a PEM file of the authorities that an https address is checked against, in place of the machine's.
+const CA_VARIABLE: &str = "HOURBOOK_CA_FILE";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -28,9 +38,31 @@ pub enum Error {
     #[error("the server answered {0}, and not as Hourbook does; check its address")]
     Foreign(reqwest::StatusCode),
     #[error("the request to the ledger failed (is its service running at that address?)")]
-    Transport(#[from] reqwest::Error),
+    Transport(#[source] reqwest::Error),
+    #[error(
+        "the server's certificate is refused (if a private authority signed it, name that one's PEM file in \
+         {CA_VARIABLE}): {0}"
+    )]
+    Untrusted(rustls::Error),
+    #[error("cannot take the certificate authorities in {}: {cause}", .file.display())]
+    Authorities { file: PathBuf, cause: String },
     #[error("{0}")]
     Unsigned(String),
+}
+
+impl From<reqwest::Error> for Error {
+    fn from(error: reqwest::Error) -> Self {
+        match tls_cause(&error) {
+            Some(cause @ rustls::Error::InvalidCertificate(_)) => Self::Untrusted(cause.clone()),
+            _ => Self::Transport(error),
+        }
+    }
+}
+
+fn tls_cause<'a>(error: &'a (dyn std::error::Error + 'static)) -> Option<&'a rustls::Error> {
+    // The `source` of an I/O error passes over the error that it wraps.
+    let wrapped = error.downcast_ref::<io::Error>().and_then(io::Error::get_ref);
+    error.downcast_ref().or_else(|| tls_cause(wrapped.map(|inner| inner as _).or(error.source())?))
 }
 
 /// Gives the `Authorization` header for a method and a target, which is the path from `/v1` on with its query.
@@ -55,9 +87,18 @@ pub struct Client {
 
 impl Client {
     pub fn over_tcp(address: &str, token: Option<String>) -> Result<Self, Error> {
+        Self::trusting(env::var_os(CA_VARIABLE).as_deref().map(Path::new), address, token)
+    }
+
+    /// Without a `ca_file`, or with an empty path, the machine's own authorities are trusted.
+    pub fn trusting(ca_file: Option<&Path>, address: &str, token: Option<String>) -> Result<Self, Error> {
         let base = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let base = base.ok_or_else(|| Error::Address(address.into()))?;
-        Self::build(ClientBuilder::new(), base, token)
+        let builder = match ca_file.filter(|file| base.scheme() == "https" && !file.as_os_str().is_empty()) {
+            Some(file) => ClientBuilder::new().tls_certs_only(authorities(file)?),
+            None => ClientBuilder::new(),
+        };
+        Self::build(builder, base, token)
     }
 
     pub fn over_socket(socket: &Path, secret: String) -> Result<Self, Error> {
@@ -72,8 +113,11 @@ impl Client {
             builder = builder.tls_certs_only([]).no_proxy();
         }
         // An import or export takes as long as its file does.
-        let builder =
-            builder.timeout(None).connect_timeout(CONNECT_TIMEOUT).redirect(reqwest::redirect::Policy::none());
+        let builder = builder
+            .timeout(None)
+            .pool_idle_timeout(IDLE_TIMEOUT)
+            .connect_timeout(CONNECT_TIMEOUT)
+            .redirect(reqwest::redirect::Policy::none());
         Ok(Self { http: builder.build()?, base, token, signer: None, idempotency_key: None, patience: None })
     }
 
@@ -165,6 +209,13 @@ impl Client {
             status => Err(response.json().map_or(Error::Foreign(status), Error::Refused)),
         }
     }
+}
+
+fn authorities(file: &Path) -> Result<Vec<Certificate>, Error> {
+    let wrong = |cause: String| Error::Authorities { file: file.into(), cause };
+    let pem = fs::read(file).map_err(|error| wrong(error.to_string()))?;
+    let found = Certificate::from_pem_bundle(&pem).ok().filter(|found| !found.is_empty());
+    found.ok_or_else(|| wrong("it holds no whole certificate in PEM, which begins with BEGIN CERTIFICATE".into()))
 }
 
 /// Chooses the cryptography of every TLS client in this process. It comes before the first is built.

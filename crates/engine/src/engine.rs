@@ -4,7 +4,7 @@ use std::{
     panic::AssertUnwindSafe,
     sync::Arc,
     thread::JoinHandle,
-    time::{SystemTime, UNIX_EPOCH},
+    time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
 use crossbeam_channel::bounded;
@@ -37,6 +37,8 @@ pub struct Options {
     pub cache_percent: u16,
     /// Called when a write fails and the writer stops for good. A service ends its process here.
     pub on_failure: fn(&Error),
+    /// Told how long each batch took to write and sync.
+    pub on_sync: Arc<dyn Fn(Duration) + Send + Sync>,
 }
 
 impl Default for Options {
@@ -46,6 +48,7 @@ impl Default for Options {
             journal: hourbook_journal::Options::default(),
             cache_percent: 100,
             on_failure: |_| {},
+            on_sync: Arc::new(|_| {}),
         }
     }
 }
@@ -79,7 +82,7 @@ impl Engine {
             bulk,
             stopped,
         });
-        let writer = Writer { shared: shared.clone(), journal, lines: Vec::new() };
+        let writer = Writer { shared: shared.clone(), journal, lines: Vec::new(), on_sync: options.on_sync };
         let work = move || {
             let _held = (running, lock);
             let ended = std::panic::catch_unwind(AssertUnwindSafe(|| writer.run(&interactive_tasks, &bulk_tasks)));

@@ -75,6 +75,7 @@ pub(crate) struct Writer {
     pub shared: Arc<Shared>,
     pub journal: Journal,
     pub lines: Vec<u8>,
+    pub on_sync: Arc<dyn Fn(std::time::Duration) + Send + Sync>,
 }
 
 impl Writer {
@@ -137,7 +138,9 @@ impl Writer {
     /// Syncs `lines`, which the books have taken in, and then shows the new state to readers.
     pub fn commit(&mut self, books: &Option<Books>) -> Result<(), Error> {
         if !self.lines.is_empty() {
+            let began = std::time::Instant::now();
             self.journal.append(&self.lines)?;
+            (self.on_sync)(began.elapsed());
             *self.shared.published.write() = Arc::new(books.as_ref().ok_or(Error::Stopped)?.state().clone());
         }
         Ok(())

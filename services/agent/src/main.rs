@@ -56,6 +56,10 @@ enum Command {
     Sweep(commands::Sweep),
     Sync(commands::Sync),
     Run(daemon::Run),
+    #[command(after_help = "Example:\n  hourbook-agent completions bash > /etc/bash_completion.d/hourbook-agent")]
+    Completions(hourbook_manual::Completions),
+    #[command(after_help = "Example:\n  hourbook-agent man-pages /usr/local/share/man/man1")]
+    ManPages(hourbook_manual::ManPages),
 }
 
 #[derive(Args)]
@@ -67,6 +71,9 @@ struct Globals {
     /// A token of the role agent; prefer the variable, as other users can see a flag
     #[arg(long, global = true, env = "HOURBOOK_TOKEN", hide_env_values = true)]
     token: Option<String>,
+    /// The authorities, in PEM, that an https address is checked against [default: the machine's]
+    #[arg(long, global = true, env = "HOURBOOK_CA_FILE", value_name = "FILE")]
+    ca_file: Option<PathBuf>,
     /// For the spool, the submit hook's snapshot, and the list of what the agent has set
     #[arg(long, global = true, env = "HOURBOOK_AGENT_STATE", value_name = "DIR", default_value = STATE_FOLDER)]
     state: PathBuf,
@@ -84,8 +91,8 @@ impl Globals {
 
     fn ledger(&self) -> anyhow::Result<Client> {
         let server = self.server.as_deref().context("name the ledger with --server")?;
-        Ok(Client::over_tcp(server, self.token.as_ref().map(|token| token.trim().into()))?
-            .with_patience(self.patience() * 10))
+        let token = self.token.as_ref().map(|token| token.trim().into());
+        Ok(Client::trusting(self.ca_file.as_deref(), server, token)?.with_patience(self.patience() * 10))
     }
 
     fn slurm(&self) -> anyhow::Result<Slurm> {
@@ -99,7 +106,8 @@ impl Globals {
 
 fn main() -> ExitCode {
     let Cli { command, globals } = Cli::parse();
-    if globals.server.is_none() || globals.token.is_none() {
+    let needs_ledger = !matches!(command, Command::Completions(_) | Command::ManPages(_));
+    if needs_ledger && (globals.server.is_none() || globals.token.is_none()) {
         let remedy = "give the ledger's address with --server or HOURBOOK_SERVER, and in HOURBOOK_TOKEN a token from \
                       `hourbook token create NAME --role agent`";
         Cli::command().error(ErrorKind::MissingRequiredArgument, remedy).exit();
@@ -113,6 +121,8 @@ fn main() -> ExitCode {
         Command::Sweep(sweep) => sweep.run(&globals),
         Command::Sync(sync) => sync.run(&globals),
         Command::Run(run) => run.run(&globals).map(|()| ExitCode::SUCCESS),
+        Command::Completions(completions) => completions.print(Cli::command()).map(|()| ExitCode::SUCCESS),
+        Command::ManPages(pages) => pages.write(Cli::command()).map(|()| ExitCode::SUCCESS),
     };
     done.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

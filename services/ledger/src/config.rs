@@ -13,6 +13,8 @@ pub const DEFAULT_LISTEN: &str = "127.0.0.1:8470";
 pub struct Config {
     pub data: Option<PathBuf>,
     pub listen: Option<String>,
+    pub tls: crate::connections::TlsFiles,
+    pub clients: crate::connections::Limits,
     pub warnings: crate::warnings::Settings,
     pub kafka: Kafka,
     pub munge: MungeSettings,

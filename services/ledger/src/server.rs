@@ -1,11 +1,6 @@
 //! Runs the router on its sockets, with the clock and the Kafka feed beside it, and stops them in order.
 
-use std::{
-    io,
-    net::{SocketAddr, TcpListener},
-    sync::Arc,
-    time::Duration,
-};
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use hourbook_api::Client;
@@ -19,7 +14,8 @@ use tokio::{
 
 use crate::{
     checkpoints,
-    http::{self, LocalPeer},
+    connections::{Door, Listener},
+    http,
     kafka::Feed,
     local::Socket,
     portal,
@@ -49,30 +45,28 @@ impl Server {
         let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(64).build()?;
         let (socket, listener) = Socket::bind(&service).context("cannot make a Unix socket in the data folder")?;
         let mut server = Self { service, socket, runtime, stop: watch::Sender::new(false), tasks: JoinSet::new() };
-        let _inside = server.runtime.enter();
-        let router = http::router(server.service.clone()).into_make_service_with_connect_info::<LocalPeer>();
-        let serving =
-            axum::serve(tokio::net::UnixListener::from_std(listener)?, router).with_graceful_shutdown(server.stopped());
-        server.tasks.spawn(async { _ = serving.await });
-        drop(_inside);
+        let listener = Listener::local(listener, &server.runtime)?;
+        server.answer(listener, http::router(server.service.clone()));
         Ok(server)
     }
 
-    /// Becomes the folder's service: answers on `listener` and to local commands, and keeps the clock.
-    pub fn open_up(&mut self, listener: TcpListener, setup: portal::Setup) -> io::Result<SocketAddr> {
-        use axum::serve::ListenerExt;
-
-        let _inside = self.runtime.enter();
-        let address = listener.local_addr()?;
-        listener.set_nonblocking(true)?;
-        let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
-        let router = portal::router(self.service.clone(), setup);
-        let serving = axum::serve(listener, router).with_graceful_shutdown(self.stopped());
-        self.tasks.spawn(async { _ = serving.await });
+    /// Becomes the folder's service: answers at `door` and to local commands, and keeps the clock.
+    pub fn open_up(&mut self, door: impl Into<Door>, setup: portal::Setup) -> io::Result<SocketAddr> {
+        let door: Door = door.into();
+        let address = door.listener.local_addr()?;
+        if let Some(tls) = door.tls.clone() {
+            self.runtime.spawn(tls.follow_files(self.service.clone()));
+        }
+        self.answer(Listener::remote(door, &self.runtime)?, portal::router(self.service.clone(), setup));
         self.socket.publish(self.service.engine.folder())?;
         self.runtime.spawn(keep_clock(self.service.clone()));
-        self.tasks.spawn(keep_checkpoints(self.service.clone(), self.stopped()));
+        self.tasks.spawn_on(keep_checkpoints(self.service.clone(), self.stopped()), self.runtime.handle());
         Ok(address)
+    }
+
+    fn answer(&mut self, listener: Listener, router: axum::Router) {
+        let serving = listener.serve(self.service.clone(), router, self.stop.subscribe());
+        self.tasks.spawn_on(serving, self.runtime.handle());
     }
 
     pub fn read_kafka(&mut self, feed: Feed) -> io::Result<()> {

@@ -11,7 +11,8 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use crate::{
-    access, books::Books, contacts::Contacts, import::Progress, munge::Verifier, ranks::RankCache, warnings::Warnings,
+    access, books::Books, contacts::Contacts, import::Progress, meters::Meters, munge::Verifier, ranks::RankCache,
+    warnings::Warnings,
 };
 
 const MOST_IMPORTS_AT_ONCE: usize = 2;
@@ -31,6 +32,8 @@ pub struct Service {
     pub ranks: RankCache,
     pub contacts: Contacts,
     pub warnings: Warnings,
+    pub meters: Meters,
+    pub shares: crate::http::Shares,
     /// Held while the signing key is read, made or replaced.
     pub key_turn: Mutex<()>,
     stopping: AtomicBool,
@@ -43,8 +46,11 @@ impl Service {
             tracing::error!(%error, "a write failed, so the ledger stops");
             std::process::exit(1);
         };
+        let meters = Meters::default();
+        let syncs = meters.journal_sync_seconds.clone();
+        let on_sync = Arc::new(move |took: std::time::Duration| syncs.observe(took.as_secs_f64()));
         Ok(Arc::new(Self {
-            engine: Engine::open(folder, Options { on_failure, ..Options::default() })?,
+            engine: Engine::open(folder, Options { on_failure, on_sync, ..Options::default() })?,
             local_secret: access::new_secret(),
             munge: OnceLock::new(),
             kafka: Mutex::default(),
@@ -55,6 +61,8 @@ impl Service {
             ranks: RankCache::default(),
             contacts: Contacts::new(folder),
             warnings: Warnings::new(folder),
+            meters,
+            shares: Default::default(),
             key_turn: Mutex::default(),
             stopping: AtomicBool::new(false),
         }))

@@ -40,7 +40,7 @@ mod why;
 
 use std::{io, process::ExitCode};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 pub(crate) use self::output::cells;
 use self::session::{Globals, Session};
@@ -123,6 +123,10 @@ enum Command {
     #[command(subcommand)]
     Audit(audit::Audit),
     Schema(schema::Schema),
+    #[command(after_help = "Example:\n  hourbook completions bash > /etc/bash_completion.d/hourbook")]
+    Completions(hourbook_manual::Completions),
+    #[command(after_help = "Example:\n  hourbook man-pages /usr/local/share/man/man1")]
+    ManPages(hourbook_manual::ManPages),
 }
 
 /// How a command that ran to its end turned out.
@@ -175,6 +179,8 @@ fn run(command: Command, globals: &Globals) -> Done {
         Command::Audit(audit) => audit.run(globals),
         Command::Policy(policy) => policy.run(globals),
         Command::Schema(schema) => schema.run(),
+        Command::Completions(completions) => completions.print(Cli::command()).map(|()| Exit::Success),
+        Command::ManPages(pages) => pages.write(Cli::command()).map(|()| Exit::Success),
         Command::Quote(quote) => quote.run(globals),
         Command::Why(why) => why.run(globals),
         Command::Misuse(misuse) => Session::run(globals, |session| misuse.run(session)),

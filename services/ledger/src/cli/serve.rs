@@ -7,6 +7,7 @@ use hourbook_core::name::Text;
 use super::{Done, Exit, Globals, WrongUsage, files::read_text};
 use crate::{
     config::{Config, DEFAULT_LISTEN},
+    connections::{Door, Tls, TlsFiles},
     kafka::Feed,
     local::{Holder, take_or_find},
     munge::{Munge, Verifier},
@@ -24,6 +25,8 @@ pub struct Serve {
     /// The address to answer on [default: 127.0.0.1:8470]
     #[arg(long, value_name = "ADDR")]
     listen: Option<String>,
+    #[command(flatten)]
+    tls: TlsFiles,
     /// Kafka's brokers, as HOST:PORT joined by commas
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     brokers: Vec<Text>,
@@ -37,7 +40,7 @@ pub struct Serve {
 
 impl Serve {
     pub fn run(self, globals: &Globals) -> Done {
-        let Config { data, listen, warnings, mut kafka, munge, portal } = match &self.config {
+        let Config { data, listen, tls, clients, warnings, mut kafka, munge, portal } = match &self.config {
             Some(path) => Config::from_toml(&read_text(path)?).with_context(|| path.display().to_string())?,
             None => Config::default(),
         };
@@ -50,6 +53,7 @@ impl Serve {
             kafka.is_wanted().map_err(|wrong| WrongUsage(wrong.to_string()))?.then(|| Feed::new(kafka)).transpose()?;
         let dispatch = Dispatch::new(warnings, portal.url.as_ref().map(|url| url.origin()))?;
         let portal = Setup::new(portal)?;
+        let tls = self.tls.or(tls).map_err(|wrong| WrongUsage(wrong.into()))?.map(Tls::load).transpose()?;
         let folder = globals.folder(data)?;
         let Holder::ThisProcess(service) = take_or_find(&folder)? else {
             bail!("a service is running on {} already", folder.path().display());
@@ -62,10 +66,13 @@ impl Serve {
 
         let mut server = Server::private(service)?;
         let mut signals = server.stop_signals()?;
-        let address = server.open_up(listener, portal)?;
-        tracing::info!(entries = server.service.engine.state().seq, "listening on http://{address}");
-        if !address.ip().is_loopback() {
-            tracing::warn!("tokens cross the network in the clear; put a proxy with TLS in front");
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let address = server.open_up(Door { listener, tls, limits: clients }, portal)?;
+        tracing::info!(entries = server.service.engine.state().seq, "listening on {scheme}://{address}");
+        if scheme == "http" && !address.ip().is_loopback() {
+            tracing::warn!(
+                "tokens cross the network in the clear; give --tls-certificate and --tls-key, or use a proxy"
+            );
         }
         feed.into_iter().try_for_each(|feed| server.read_kafka(feed))?;
         server.send_warnings();

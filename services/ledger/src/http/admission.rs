@@ -1,16 +1,17 @@
 //! Lets a request in, or not: who calls, whether they may use the route, and as whom they ask.
 
 use axum::{
-    extract::{ConnectInfo, MatchedPath, Request, State},
+    extract::{MatchedPath, Request, State},
     http::{StatusCode, header, request::Parts},
     middleware::Next,
     response::Response,
 };
 use hourbook_api::quotes::{Asker, JobFlags};
 
-use super::{LocalPeer, Shared, extract::Parameters, openapi, problem::Problem, wrong_method};
+use super::{Shared, extract::Parameters, metrics, openapi, problem::Problem, wrong_method};
 use crate::{
     access::{self, Caller, Identity, scope::Scope},
+    connections::Connection,
     munge::Unproven,
     service::Service,
 };
@@ -32,8 +33,16 @@ pub async fn admit(State(service): Shared, request: Request, next: Next) -> Resu
     if let (Some("/v1/quote"), Scope::Own { .. }) = (route.as_deref(), &caller.scope) {
         request = quote_as_caller(&service, &caller.scope, request)?;
     }
+    let share = service.shares.of(&caller.actor);
     request.extensions_mut().insert(caller);
-    Ok(next.run(request).await)
+    let is_sync = route.as_deref() == Some("/v1/clusters/{name}/controls");
+    let syncing = is_sync.then(|| request.uri().path().split('/').nth(3)?.parse().ok()).flatten();
+    let answered = share.answer(route.as_deref(), request, next).await;
+    let response = answered.inspect_err(|_| _ = service.meters.refused_requests.inc())?;
+    if let Some(cluster) = syncing.filter(|_| response.status().is_success()) {
+        metrics::note_agent_sync(&service, &cluster);
+    }
+    Ok(response)
 }
 
 async fn identify(service: &Service, request: &Parts) -> Result<Caller, Problem> {
@@ -47,10 +56,9 @@ async fn identify(service: &Service, request: &Parts) -> Result<Caller, Problem>
         let target = request.uri.path_and_query().map_or("", |target| target.as_str());
         proven = Some(Identity::OnCluster(verifier.user(credential, request.method.as_str(), target).await?));
     }
-    let local_user = request.extensions.get::<ConnectInfo<LocalPeer>>().and_then(|peer| peer.0.0);
     let caller = match proven {
         Some(identity) => identity.caller(&service.engine.state(), service.engine.now()),
-        None => given("bearer").and_then(|bearer| access::identify(service, bearer, local_user)),
+        None => given("bearer").and_then(|bearer| access::identify(service, bearer, Connection::local_user())),
     };
     caller.ok_or_else(|| {
         let detail = "the token is missing, unknown, expired or revoked; send one from `hourbook token create` \

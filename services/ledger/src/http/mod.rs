@@ -14,6 +14,7 @@ mod extract;
 mod hardware;
 mod history;
 mod imports;
+mod metrics;
 mod misuse;
 mod money;
 mod months;
@@ -28,6 +29,7 @@ mod quotes;
 mod reallocations;
 mod rejections;
 mod requests;
+mod shares;
 mod simulations;
 mod snapshot;
 mod statements;
@@ -37,27 +39,24 @@ mod usage;
 mod waiting;
 mod warnings;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use axum::{
     Router,
-    extract::{DefaultBodyLimit, Request, State, connect_info::Connected},
+    extract::{DefaultBodyLimit, Request, State},
     http::{HeaderValue, StatusCode, header},
     middleware::{self, Next},
     response::{IntoResponse, Response},
-    serve::IncomingStream,
 };
-use tokio::net::UnixListener;
-use tower_http::{catch_panic::CatchPanicLayer, timeout::RequestBodyTimeoutLayer};
+use tokio::task::JoinHandle;
+use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_axum::router::OpenApiRouter;
 
-use self::problem::Problem;
+pub use self::{problem::Problem, shares::Shares};
 use crate::service::Service;
 
 /// Of a JSON body. A policy, the largest, may have half of it.
 const LONGEST_BODY_BYTES: usize = 2 << 20;
-/// Between two pieces of a body. `sacct` piped into an import may think for a long time.
-const BODY_PATIENCE: Duration = Duration::from_secs(600);
 
 type Routes = OpenApiRouter<Arc<Service>>;
 type Shared = State<Arc<Service>>;
@@ -65,6 +64,7 @@ type Shared = State<Arc<Service>>;
 fn routes() -> Routes {
     let resources = [
         status::routes(),
+        metrics::routes(),
         accounts::routes(),
         balances::routes(),
         history::routes(),
@@ -108,7 +108,6 @@ pub fn router(service: Arc<Service>) -> Router {
         .fallback(unknown)
         .method_not_allowed_fallback(async || wrong_method())
         .layer(DefaultBodyLimit::max(LONGEST_BODY_BYTES))
-        .layer(RequestBodyTimeoutLayer::new(BODY_PATIENCE))
         .layer(middleware::from_fn_with_state(service.clone(), admission::admit))
         .layer(CatchPanicLayer::custom(panicked))
         .layer(middleware::from_fn(log))
@@ -117,16 +116,6 @@ pub fn router(service: Arc<Service>) -> Router {
 
 fn wrong_method() -> Problem {
     Problem::new(StatusCode::METHOD_NOT_ALLOWED, "the route does not take this method")
-}
-
-/// The user at the other end of the Unix socket.
-#[derive(Debug, Clone)]
-pub struct LocalPeer(Option<u32>);
-
-impl Connected<IncomingStream<'_, UnixListener>> for LocalPeer {
-    fn connect_info(stream: IncomingStream<'_, UnixListener>) -> Self {
-        Self(stream.io().peer_cred().ok().map(|peer| peer.uid()))
-    }
 }
 
 async fn log(request: Request, next: Next) -> Response {
@@ -147,6 +136,14 @@ async fn blocking<T: Send + 'static>(
     service: Arc<Service>,
     work: impl FnOnce(&Service) -> Result<T, Problem> + Send + 'static,
 ) -> Result<T, Problem> {
-    let done = tokio::task::spawn_blocking(move || work(&service)).await;
+    let done = off_thread(move || work(&service)).await;
     done.unwrap_or_else(|failed| Err(Problem::new(StatusCode::INTERNAL_SERVER_ERROR, failed.to_string())))
+}
+
+fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
+    let turn = shares::present_turn();
+    tokio::task::spawn_blocking(move || {
+        let _turn = turn;
+        work()
+    })
 }

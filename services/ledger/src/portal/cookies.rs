@@ -3,6 +3,8 @@
 use axum::http::{HeaderMap, HeaderValue, header};
 use cookie::{Cookie, SameSite, time::Duration};
 
+use crate::connections::Connection;
+
 const LONGEST_SIGN_IN: Duration = Duration::minutes(15);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -15,12 +17,17 @@ pub(super) enum Crumb {
 }
 
 pub(super) struct Cookies {
-    is_https: bool,
+    /// Behind a proxy, only the settings can say that browsers use https.
+    has_https_url: bool,
 }
 
 impl Cookies {
-    pub fn new(is_https: bool) -> Self {
-        Self { is_https }
+    pub fn new(has_https_url: bool) -> Self {
+        Self { has_https_url }
+    }
+
+    fn is_https(&self) -> bool {
+        self.has_https_url || Connection::is_encrypted()
     }
 
     fn name(&self, crumb: Crumb) -> String {
@@ -29,7 +36,7 @@ impl Cookies {
             Crumb::Guest => "hourbook_guest",
             Crumb::Pending => "hourbook_pending",
         };
-        format!("{}{name}", if self.is_https { "__Host-" } else { "" })
+        format!("{}{name}", if self.is_https() { "__Host-" } else { "" })
     }
 
     pub fn read(&self, headers: &HeaderMap, crumb: Crumb) -> Option<String> {
@@ -52,7 +59,7 @@ impl Cookies {
         // The provider's redirect comes from another site, and must bring the pending sign-in along.
         let same_site = if crumb == Crumb::Pending { SameSite::Lax } else { SameSite::Strict };
         let cookie = Cookie::build((self.name(crumb), value)).path("/").http_only(true).same_site(same_site);
-        let mut cookie = cookie.secure(self.is_https).build();
+        let mut cookie = cookie.secure(self.is_https()).build();
         cookie.set_max_age(max_age);
         headers.append(header::SET_COOKIE, HeaderValue::try_from(cookie.to_string()).expect("a cookie is ASCII"));
     }
