@@ -16,6 +16,7 @@ mod https;
 mod importing;
 mod kafka;
 mod lab;
+mod limits;
 mod login;
 mod manual;
 mod money;

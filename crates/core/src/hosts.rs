@@ -3,6 +3,8 @@
 /// Far above any cluster. A longer list is cut here.
 const MOST_HOSTS: usize = 200_000;
 const MOST_BRACKETS: usize = 8;
+/// DNS's limit. Without one, a line of text would expand to a gigabyte.
+const LONGEST_NAME_BYTES: usize = 253;
 
 /// Every name in the list, or `None` if it is no list.
 pub fn expand(list: &str) -> Option<Vec<String>> {
@@ -22,7 +24,8 @@ pub fn expand(list: &str) -> Option<Vec<String>> {
 
 fn expand_into(hosts: &mut Vec<String>, done: &str, rest: &str) -> Option<()> {
     let Some((before, bracketed)) = rest.split_once('[') else {
-        return (!rest.contains(']')).then(|| hosts.push(format!("{done}{rest}")));
+        let is_name = !rest.contains(']') && done.len() + rest.len() <= LONGEST_NAME_BYTES;
+        return is_name.then(|| hosts.push(format!("{done}{rest}")));
     };
     let (ranges, after) = bracketed.split_once(']')?;
     for range in ranges.split(',') {

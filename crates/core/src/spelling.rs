@@ -28,6 +28,17 @@ pub fn quoted(text: &str) -> String {
     format!("{head:?}{}", if chars.next().is_some() { "…" } else { "" })
 }
 
+/// A parser's complaint quotes whatever it was given, whole. Its two ends say where that is, and what was expected.
+pub fn abridged(complaint: &str) -> String {
+    const END_BYTES: usize = 800;
+    if complaint.len() <= 2 * END_BYTES {
+        return complaint.into();
+    }
+    let (head, tail) =
+        (complaint.floor_char_boundary(END_BYTES), complaint.ceil_char_boundary(complaint.len() - END_BYTES));
+    format!("{}…{}", complaint[..head].trim_end(), complaint[tail..].trim_start())
+}
+
 /// Numbers and TOML's dates count as their spelling, since people leave the quotes off them in TOML and JSON.
 pub(crate) struct Spelt<T>(pub &'static str, pub PhantomData<T>);
 

@@ -3,7 +3,9 @@
 use hourbook_core::{
     entry::{Entry, FORMAT},
     limits,
+    spelling::abridged,
 };
+use hourbook_journal::MAX_LINE_BYTES;
 
 use crate::Error;
 
@@ -45,6 +47,9 @@ pub(crate) fn replay(
 
 fn parse(seq: u64, line: &[u8]) -> Result<Entry, Error> {
     let unreadable = |cause: String| Error::Unreadable { seq, cause };
+    if line.len() > MAX_LINE_BYTES {
+        return Err(unreadable("its line has over 64 MiB; is it the right file?".into()));
+    }
     if line.ends_with(b"\r")
         || [&b"\xEF\xBB\xBF"[..], b"\xFF\xFE", b"\xFE\xFF"].iter().any(|mark| line.starts_with(mark))
     {
@@ -53,7 +58,7 @@ fn parse(seq: u64, line: &[u8]) -> Result<Entry, Error> {
         return Err(unreadable(cause.into()));
     }
     let text = str::from_utf8(line).map_err(|cause| unreadable(cause.to_string()))?;
-    let entry: Entry = serde_json::from_str(text).map_err(|cause| unreadable(cause.to_string()))?;
+    let entry: Entry = serde_json::from_str(text).map_err(|cause| unreadable(abridged(&cause.to_string())))?;
     if entry.v != FORMAT {
         return Err(unreadable(format!("it has format {}, and this release knows only {FORMAT}", entry.v)));
     }

@@ -60,6 +60,9 @@ impl Table {
         if text.len() > LONGEST_TEXT_BYTES {
             return Err(Faults::one(1, "the file has over 8 MiB; split it by account"));
         }
+        if ignore.len() > MOST_COLUMNS {
+            return Err(Faults::one(1, "over 200 columns are to be ignored; name only those that the file has"));
+        }
         if text.contains('\0') {
             return Err(Faults::one(1, "this is not text; if it is a workbook, save it as CSV UTF-8"));
         }
@@ -82,7 +85,10 @@ impl Table {
         if header.cells.len() > MOST_COLUMNS {
             return Err(Faults::one(header.line, "there are over 200 columns; delete those that are not needed"));
         }
-        let mut rows: Vec<Row> = rows.filter(|row| !row.is_rule() && !row.filled().eq(header.filled())).collect();
+        // Trimmed once, and not for every row.
+        let headings: Vec<&str> = header.filled().collect();
+        let is_header_again = |row: &Row| row.filled().eq(headings.iter().copied());
+        let mut rows: Vec<Row> = rows.filter(|row| !row.is_rule() && !is_header_again(row)).collect();
         for remark in rows.extract_if(.., |row| row.is_remark()) {
             warnings.add(remark.line, "passed over, as a remark");
         }

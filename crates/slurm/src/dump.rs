@@ -32,7 +32,7 @@ pub fn read_dump(
 
 fn read(input: &mut Input, options: &Options, delivery: &mut Delivery) -> Result<(), Stop> {
     refuse_other_formats(input.peek(8)?)?;
-    let mut search = Search::new(options);
+    let mut search = Search::new(options)?;
     let mut preamble = Preamble::default();
     while !preamble.is_full() {
         if json::begins(input.peek(4096)?) {
@@ -44,6 +44,9 @@ fn read(input: &mut Input, options: &Options, delivery: &mut Delivery) -> Result
             }
             break;
         };
+        if line.bytes.trim_ascii().is_empty() {
+            continue;
+        }
         let layout = search.layout_from(line.line, &lossy(line.bytes));
         preamble.push(line);
         if let Some(layout) = layout {
@@ -62,10 +65,8 @@ struct Preamble {
 
 impl Preamble {
     fn push(&mut self, line: Piece) {
-        if !line.bytes.trim_ascii().is_empty() {
-            self.bytes += line.bytes.len();
-            self.lines.push((line.line, line.bytes.to_vec(), line.ending));
-        }
+        self.bytes += line.bytes.len();
+        self.lines.push((line.line, line.bytes.to_vec(), line.ending));
     }
 
     fn is_full(&self) -> bool {

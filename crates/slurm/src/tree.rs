@@ -11,6 +11,8 @@ use hourbook_core::{
 use crate::{Refusal, input::is_decoration};
 
 const REMEDY: &str = "make the file with: sacctmgr dump CLUSTER file=accounts.cfg";
+/// Each takes some hundred times the memory of its line, for good.
+const MOST_ACCOUNTS: usize = 100_000;
 
 /// Reads the dumps of one or more clusters. Where they give different shares, the first stand.
 pub fn read_tree(text: &str) -> Result<Tree, Refusal> {
@@ -78,6 +80,10 @@ impl Growth {
             return Err(format!(
                 "the account {name} has another parent above; all clusters share one tree, so keep one"
             ));
+        }
+        // `root` is in it too.
+        if self.tree.len() > MOST_ACCOUNTS + 1 {
+            return Err("the file has over 100,000 accounts; is it the right one?".into());
         }
         Ok(())
     }

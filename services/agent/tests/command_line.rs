@@ -28,3 +28,11 @@ fn each_mistake_has_its_exit_code_and_remedy() {
         assert!(found == Some(code) && said.contains(words), "{line}: {found:?} {said}");
     }
 }
+
+#[test]
+fn kafkas_settings_are_not_read_without_end() {
+    let ledger = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = ledger.local_addr().unwrap();
+    let (code, said) = agent(&format!("run --server http://{address} --token x --kafka-settings /dev/zero"));
+    assert!(code == Some(1) && said.contains("over 1 MiB"), "{code:?} {said}");
+}

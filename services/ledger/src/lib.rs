@@ -22,4 +22,5 @@ mod ranks;
 mod retry;
 mod server;
 mod service;
+mod settings_file;
 mod warnings;

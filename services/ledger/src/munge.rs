@@ -1,7 +1,9 @@
 //! Sign-in by MUNGE, which every Slurm node has. Its programs are run, so the binary needs no libmunge.
 
 use std::{
-    env, fs,
+    env,
+    fs::File,
+    io::Read,
     path::PathBuf,
     process::Command,
     sync::{
@@ -23,6 +25,7 @@ const LIFETIME_SECONDS: u32 = 60;
 /// Ours have about 250.
 const LONGEST_CREDENTIAL_BYTES: usize = 1_024;
 const MOST_CHECKS_AT_ONCE: usize = 4;
+const LONGEST_SLURM_CONF_BYTES: u64 = 16 << 20;
 /// The last is where a node without configuration files of its own keeps its copy.
 const USUAL_SLURM_CONFS: [&str; 4] =
     ["/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf", "/usr/local/etc/slurm.conf", "/run/slurm/conf/slurm.conf"];
@@ -40,7 +43,9 @@ impl Munge {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let of_slurm = || {
             let paths = variable("SLURM_CONF").map_or(USUAL_SLURM_CONFS.map(PathBuf::from).into(), |path| vec![path]);
-            socket_in(&String::from_utf8_lossy(&paths.iter().find_map(|path| fs::read(path).ok())?))
+            let (file, mut bytes) = (paths.iter().find_map(|path| File::open(path).ok())?, Vec::new());
+            file.take(LONGEST_SLURM_CONF_BYTES).read_to_end(&mut bytes).ok()?;
+            socket_in(&String::from_utf8_lossy(&bytes))
         };
         Self { socket: variable("HOURBOOK_MUNGE_SOCKET").or(configured).or_else(of_slurm) }
     }

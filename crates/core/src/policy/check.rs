@@ -8,6 +8,9 @@ use crate::hosts;
 
 const MOST_RATES: usize = 1_000;
 const MOST_GPU_NODES: usize = 50_000;
+const MOST_CAPACITIES: usize = 1_000;
+/// Each is held against all the others, so the work grows with their square.
+const MOST_LISTED_NAMES: usize = 10_000;
 pub(super) const MONTHS: RangeInclusive<u32> = 1..=1_200;
 const HOURS: RangeInclusive<u32> = 1..=43_800;
 
@@ -27,6 +30,7 @@ fn depositable(amount: Option<Su>, field: &str) -> Result<(), BadPolicy> {
 
 impl Policy {
     pub fn check(&self) -> Result<(), BadPolicy> {
+        self.check_lists()?;
         self.check_rates()?;
         within(Some(self.holds.hours_without_limit), HOURS, "holds.hours_without_limit")?;
         within(Some(self.holds.grace_hours), HOURS, "holds.grace_hours")?;
@@ -41,6 +45,18 @@ impl Policy {
         self.check_projects()?;
         check_window(&self.fairshare.window)?;
         require(!self.fairshare.dampening.is_zero(), "fairshare.dampening", "give more than 0; Slurm's default is 1")
+    }
+
+    fn check_lists(&self) -> Result<(), BadPolicy> {
+        let of_rates = self.rates.iter().map(|rate| rate.partitions.len() + rate.qos.len() + rate.clusters.len());
+        for (field, names) in [
+            ("rates", of_rates.sum::<usize>()),
+            ("capacity", self.capacity.iter().map(|table| table.partitions.len()).sum()),
+            ("admission.partitions", self.admission.partitions.iter().map(|rules| rules.names.len()).sum()),
+        ] {
+            require(names <= MOST_LISTED_NAMES, field, "list 10,000 names at most, over all its tables")?;
+        }
+        require(self.capacity.len() <= MOST_CAPACITIES, "capacity", "give 1,000 [[capacity]] tables at most")
     }
 
     fn check_rates(&self) -> Result<(), BadPolicy> {
@@ -65,17 +81,19 @@ impl Policy {
         }
         let names_partitions = self.capacity.iter().all(|table| !table.partitions.is_empty());
         require(names_partitions, "capacity.partitions", "list the partitions that each table is about")?;
-        let mut type_of_node = BTreeMap::new();
+        let (mut type_of_node, mut listed) = (BTreeMap::new(), 0);
         for (gpu_type, list) in
             self.gpu_nodes.iter().flat_map(|(name, lists)| lists.iter().map(move |list| (name, list)))
         {
             let (field, nodes) = (format!("gpu_nodes.{gpu_type}"), hosts::expand(list.as_str()));
             require(nodes.is_some(), &field, "write lists of nodes as Slurm does, such as gm[001-020]")?;
+            // Repeats count, since pricing expands every list.
+            listed += nodes.as_ref().map_or(0, Vec::len);
+            require(listed <= MOST_GPU_NODES, &field, "list 50,000 nodes at most, over all types")?;
             for node in nodes.into_iter().flatten() {
                 let is_one_type = *type_of_node.entry(node).or_insert(gpu_type) == gpu_type;
                 require(is_one_type, &field, "one of its nodes is listed under another type too")?;
             }
-            require(type_of_node.len() <= MOST_GPU_NODES, &field, "list 50,000 nodes at most")?;
         }
         Ok(())
     }

@@ -31,7 +31,7 @@ use crate::{
     amount::{Currency, Figure},
     calendar::{Day, Zone},
     name::{Label, Text},
-    spelling::{read_json, write_json},
+    spelling::{abridged, read_json, write_json},
 };
 
 pub const LONGEST_POLICY_BYTES: usize = 1 << 20;
@@ -105,7 +105,7 @@ impl Policy {
         if text.len() > LONGEST_POLICY_BYTES {
             return Err(BadPolicy("a policy may be 1 MiB at most; is this the right file?".into()));
         }
-        let policy: Self = toml::from_str(text).map_err(|error| BadPolicy(error.to_string().trim_end().into()))?;
+        let policy: Self = toml::from_str(text).map_err(|error| BadPolicy(abridged(error.to_string().trim_end())))?;
         policy.check()?;
         Ok(policy)
     }

@@ -108,4 +108,6 @@ fn lists_of_nodes_are_read_as_slurm_writes_them() {
         assert_eq!(expand(list).map(|names| names.join(" ")).as_deref(), names, "{list}");
     }
     assert_eq!(expand("a[0-4294967295]b[0-4294967295]").unwrap().len(), 200_000);
+    let of_length = |bytes: usize| expand(&format!("{}[0-9]", "n".repeat(bytes - 1))).map(|names| names.len());
+    assert_eq!([of_length(253), of_length(254)], [Some(10), None]);
 }

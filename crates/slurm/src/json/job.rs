@@ -1,10 +1,15 @@
 //! One job of `sacct --json`, from Slurm 21.08 on.
 
+use std::fmt;
+
 use hourbook_core::{
     calendar::Instant,
     report::{Feed, Report},
 };
-use serde::Deserialize;
+use serde::{
+    Deserialize, Deserializer,
+    de::{SeqAccess, Visitor},
+};
 
 use super::scalar::{Scalar, shown_id};
 use crate::{
@@ -15,6 +20,8 @@ use crate::{
     time::{Times, is_placeholder},
     tres::Tres,
 };
+
+const MOST_RESOURCES: usize = 1_024;
 
 /// None if the job never ran.
 pub(super) fn read(bytes: &[u8], options: &Options) -> Result<Option<Report>, Fault> {
@@ -60,7 +67,7 @@ object!(Time {
     suspended: Scalar<'a>,
     limit: Scalar<'a>,
 });
-object!(Resources { allocated: Option<Vec<Resource<'a>>> });
+object!(Resources { allocated: Option<Allocated<'a>> });
 
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
@@ -71,6 +78,31 @@ struct Resource<'a> {
     name: Scalar<'a>,
     #[serde(default)]
     count: Scalar<'a>,
+}
+
+/// Keeps one more than the most, since a resource takes ten times the memory of its text.
+#[derive(Default)]
+struct Allocated<'a>(Vec<Resource<'a>>);
+
+impl<'de: 'a, 'a> Deserialize<'de> for Allocated<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self::default())
+    }
+}
+
+impl<'de: 'a, 'a> Visitor<'de> for Allocated<'a> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a list of resources")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
+        while let Some(resource) = list.next_element::<Resource>()? {
+            self.0.extend((self.0.len() <= MOST_RESOURCES).then_some(resource));
+        }
+        Ok(self)
+    }
 }
 
 impl Job<'_> {
@@ -98,7 +130,7 @@ impl Job<'_> {
             user: &either(&self.user, &association.user).text(),
             partition: &self.partition.text(),
             qos: &self.qos.text(),
-            tres: allocation(&self.tres.and_then(|tres| tres.allocated).unwrap_or_default())?,
+            tres: allocation(&self.tres.and_then(|tres| tres.allocated).unwrap_or_default().0)?,
             cpus: None,
             nodes: self.allocation_nodes.whole("allocation_nodes").unwrap_or(None),
             node_list: &self.nodes.text(),
@@ -120,6 +152,9 @@ fn instant(field: &str, value: &Scalar) -> Result<Option<Instant>, Fault> {
 }
 
 fn allocation(resources: &[Resource]) -> Result<Option<Tres>, Fault> {
+    if resources.len() > MOST_RESOURCES {
+        return Err(Fault::new("it was allocated over 1,024 kinds of resource; check Slurm's record"));
+    }
     let mut tres = Tres::default();
     for Resource { kind, name, count } in resources {
         if let Some(count) = count.whole("a count in tres.allocated").transpose() {

@@ -18,6 +18,9 @@ use crate::{
     tres::Tres,
 };
 
+/// Twice what every field at its longest comes to, escaped. Its GPU types would otherwise be unbounded until checked.
+const LONGEST_EVENT_BYTES: usize = 128 << 10;
+
 /// Reads one payload. `cluster` is used if it names none.
 pub fn read_message(payload: &[u8], cluster: Option<&Label>, now: Instant) -> Row {
     if payload.len() > LONGEST_ROW_BYTES {
@@ -40,6 +43,9 @@ pub fn read_message(payload: &[u8], cluster: Option<&Label>, now: Instant) -> Ro
 }
 
 fn agent_event(text: &str, now: Instant) -> Result<Option<Report>, Fault> {
+    if text.len() > LONGEST_EVENT_BYTES {
+        return Err(Fault::new("it is an event of the agent's of over 128 KiB; import the job again from sacct"));
+    }
     let report: Report = super::parse(text)?;
     report.check(now).map_err(Fault::new)?;
     Ok(Some(report))

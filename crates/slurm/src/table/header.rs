@@ -10,6 +10,8 @@ use crate::{Options, Refusal, SACCT_COMMAND, input::is_decoration};
 const USUAL_DELIMITERS: [&str; 5] = ["|", "\x1f", "\t", ";", ","];
 const MOST_COLUMNS: usize = 1_024;
 const LONGEST_HEADER_BYTES: usize = 32 << 10;
+/// Each rejected row is kept under a header, which repeats it for every column.
+const LONGEST_DELIMITER_BYTES: usize = 32;
 
 /// The layout that a line names, if it is a header. It may lack needed columns.
 pub(super) fn read(line: &str, delimiter: Option<&str>) -> Option<Layout> {
@@ -50,19 +52,28 @@ pub(crate) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(options: &'a Options) -> Self {
+    pub fn new(options: &'a Options) -> Result<Self, Refusal> {
         let columns = options.columns.as_ref().filter(|columns| !columns.is_empty());
-        Self {
+        let search = Self {
             delimiter: options.delimiter.as_deref().filter(|given| !given.is_empty()).map(spelt_delimiter),
             columns: columns.map(|columns| columns.iter().flat_map(|names| names.split(',')).map(str::trim).collect()),
             bad_header: None,
             bad_row: None,
+        };
+        let is_too_wide = |names: &[&str]| names.len() > MOST_COLUMNS || names.concat().len() > LONGEST_HEADER_BYTES;
+        if search.columns.as_deref().is_some_and(is_too_wide) {
+            return Err(Refusal::new("--columns may have 1,024 names and 32 KiB at most; give the dump's own columns"));
         }
+        if search.delimiter.as_ref().is_some_and(|given| given.len() > LONGEST_DELIMITER_BYTES) {
+            return Err(Refusal::new("--delimiter may have 32 bytes at most; give what stands between two fields"));
+        }
+        Ok(search)
     }
 
     /// A header outranks the given columns, which may be meant for another file of the same import.
     pub fn layout_from(&mut self, number: u64, line: &str) -> Option<Layout> {
-        if let Some(told) = line.strip_prefix("sep=").filter(|told| !told.is_empty()) {
+        if let Some(told) = line.strip_prefix("sep=").filter(|told| (1..=LONGEST_DELIMITER_BYTES).contains(&told.len()))
+        {
             self.delimiter.get_or_insert_with(|| told.to_owned());
         } else if let Some(layout) = read(line, self.delimiter.as_deref()) {
             let Some(lacking) = layout.lacks() else { return Some(layout) };
@@ -77,7 +88,7 @@ impl<'a> Search<'a> {
     }
 
     fn layout_from_row(&mut self, number: u64, line: &str) -> Option<Layout> {
-        let columns = self.columns.as_ref().filter(|columns| columns.len() <= MOST_COLUMNS)?;
+        let columns = self.columns.as_ref()?;
         let mut fields = Fields::default();
         let mut most_fields = 0;
         for delimiter in self.delimiter.as_deref().map_or(USUAL_DELIMITERS.to_vec(), |given| vec![given]) {

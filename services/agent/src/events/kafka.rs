@@ -1,6 +1,6 @@
 //! Publishes events, and succeeds only once the broker has acknowledged them all.
 
-use std::{fs, path::Path, time::Duration};
+use std::{fs::File, io::Read, path::Path, time::Duration};
 
 use anyhow::{Context, anyhow, bail};
 use hourbook_core::report::Report;
@@ -89,7 +89,11 @@ impl Kafka {
 
 /// In the form of the file that Slurm's `JobCompLoc` names. No error shows a value, which may be a password.
 fn read_settings(path: &Path, config: &mut ClientConfig) -> anyhow::Result<()> {
-    let text = fs::read_to_string(path)?;
+    const LONGEST_BYTES: u64 = 1 << 20;
+    let mut text = String::new();
+    if File::open(path)?.take(LONGEST_BYTES + 1).read_to_string(&mut text)? as u64 > LONGEST_BYTES {
+        bail!("it has over 1 MiB; is it the right file?");
+    }
     let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
     for (number, line) in lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')) {
         let (name, value) = line.split_once('=').with_context(|| format!("line {number}: write it as name=value"))?;

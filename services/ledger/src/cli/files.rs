@@ -3,14 +3,18 @@
 use std::{
     fs::File,
     io::{self, Read, Seek},
+    os::unix::fs::FileTypeExt,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use hourbook_api::imports::LONGEST_UPLOAD_BYTES;
 use hourbook_core::policy::{self, PRESETS, Policy};
 
 const LONGEST_TEXT_BYTES: u64 = 8 << 20;
+/// One is empty, and the other may be a terminal that a dump is pasted into.
+const HARMLESS_DEVICES: [&str; 2] = ["/dev/null", "/dev/stdin"];
 
 /// `-` is standard input.
 fn open(path: &Path) -> anyhow::Result<Box<dyn Read + Send>> {
@@ -25,14 +29,21 @@ fn open(path: &Path) -> anyhow::Result<Box<dyn Read + Send>> {
 
 /// Checks the file now, and opens it again at its turn: thousands may be named, more than a process may hold open.
 pub fn open_later(path: &Path) -> anyhow::Result<Box<dyn Read + Send>> {
-    let mut checked = open(path)?;
+    let checked = open(path)?;
     if path.is_file() {
         return Ok(Box::new(Later { path: path.into(), file: None }));
     }
+    let is_device = path.metadata().is_ok_and(|it| it.file_type().is_char_device() || it.file_type().is_block_device());
+    if is_device && !HARMLESS_DEVICES.iter().any(|name| path == Path::new(name)) {
+        bail!("{} is a device, and may never end; name a file or a pipe", path.display());
+    }
     // A pipe is read to its end first, so that the ledger is not held while `sacct` thinks.
     let mut copy = tempfile::tempfile()?;
-    io::copy(&mut checked, &mut copy)
+    let bytes = io::copy(&mut checked.take(LONGEST_UPLOAD_BYTES + 1), &mut copy)
         .with_context(|| format!("cannot copy {} to the temporary folder", path.display()))?;
+    if bytes > LONGEST_UPLOAD_BYTES {
+        bail!("{} gives over 16 GiB; split it", path.display());
+    }
     copy.rewind()?;
     Ok(Box::new(copy))
 }

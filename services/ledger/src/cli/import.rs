@@ -8,7 +8,7 @@ use std::{
 use clap::Args;
 use hourbook_api::{
     Client, Page, Upload,
-    imports::{ImportOptions, ImportProgress, Imported},
+    imports::{ImportOptions, ImportProgress, Imported, LONGEST_UPLOAD_BYTES},
 };
 use hourbook_core::{calendar::Zone, name::Label};
 use hourbook_slurm::SACCT_COMMAND;
@@ -60,6 +60,9 @@ impl Import {
             allow_shifted: Some(allow_shifted),
         };
         let total_bytes = files.iter().map(|path| Some(path.metadata().ok()?.len())).sum::<Option<u64>>();
+        if total_bytes > Some(LONGEST_UPLOAD_BYTES) {
+            anyhow::bail!("an import may have 16 GiB at most; split it");
+        }
         let bar = progress_bar(total_bytes.unwrap_or(0));
         let uploads = files.iter().map(|path| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();

@@ -41,7 +41,7 @@ impl Schema {
             Subject::Entry => written.into_root_schema_for::<Entry>().to_value(),
             Subject::Event => written.into_root_schema_for::<Report>().to_value(),
             Subject::Policy => read.into_root_schema_for::<Policy>().to_value(),
-            Subject::Openapi => serde_json::to_value(openapi::description())?,
+            Subject::Openapi => openapi::description(),
             Subject::Permissions => permissions(),
         };
         show(Format::Json, &schema, String::new)

@@ -12,6 +12,7 @@ use hourbook_core::{
     decide::Decision,
     entry::Entry,
     name::Text,
+    spelling::abridged,
     state::State,
 };
 use serde::de::DeserializeOwned;
@@ -31,7 +32,12 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
 
     async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
         let body = axum::Json::from_request(request, state).await;
-        body.map(|body| Self(body.0)).map_err(|wrong| Problem::new(wrong.status(), wrong.body_text()))
+        body.map(|body| Self(body.0)).map_err(|wrong| match wrong.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => {
+                Problem::new(wrong.status(), "the body is over this route's limit on length; send it in parts")
+            }
+            status => Problem::new(status, abridged(&wrong.body_text())),
+        })
     }
 }
 
@@ -70,7 +76,7 @@ parameters!(A, B, C, D);
 
 fn query<T: DeserializeOwned>(parts: &Parts) -> Result<T, Problem> {
     let query = extract::Query::try_from_uri(&parts.uri);
-    query.map(|query| query.0).map_err(|wrong| Problem::new(StatusCode::BAD_REQUEST, wrong.body_text()))
+    query.map(|query| query.0).map_err(|wrong| Problem::new(StatusCode::BAD_REQUEST, abridged(&wrong.body_text())))
 }
 
 pub struct Query<T>(pub T);

@@ -1,23 +1,23 @@
 //! Takes dumps into the scratch folder and books them.
 
+mod form;
+
 use std::sync::{Arc, atomic::Ordering};
 
 use axum::{
     Json,
-    extract::{
-        DefaultBodyLimit, Multipart, State,
-        multipart::{MultipartError, MultipartRejection},
-    },
+    extract::{DefaultBodyLimit, State},
     http::StatusCode,
 };
 use hourbook_api::{
     Page,
-    imports::{Dumps, ImportOptions, ImportProgress, Imported},
+    imports::{Dumps, ImportOptions, ImportProgress, Imported, LONGEST_UPLOAD_BYTES},
 };
 use hourbook_core::name::Text;
 use tokio::io::{AsyncWriteExt, BufWriter};
 use utoipa_axum::routes;
 
+use self::form::Form;
 use super::{
     Routes, Shared, blocking,
     extract::{Author, Query},
@@ -28,8 +28,6 @@ use crate::{
     service::Service,
 };
 
-/// In one request: some 80 million rows of sacct text.
-const LONGEST_UPLOAD_BYTES: usize = 16 << 30;
 const MOST_FILES: usize = 5_000;
 const SPOOL_BUFFER_BYTES: usize = 1 << 20;
 /// How much may be spooled between two looks at the disk's free space.
@@ -38,7 +36,9 @@ const ROOM_CHECK_BYTES: u64 = 32 << 20;
 const SPOOL_RESERVE_BYTES: u64 = 512 << 20;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_imports, import_dumps)).layer(DefaultBodyLimit::max(LONGEST_UPLOAD_BYTES))
+    Routes::new()
+        .routes(routes!(list_imports, import_dumps))
+        .layer(DefaultBodyLimit::max(LONGEST_UPLOAD_BYTES as usize))
 }
 
 /// The imports that are under way.
@@ -54,10 +54,8 @@ async fn import_dumps(
     State(service): Shared,
     author: Author,
     Query((options,)): Query<(ImportOptions,)>,
-    form: Result<Multipart, MultipartRejection>,
+    form: Form,
 ) -> Result<Json<Imported>, Problem> {
-    let form = form
-        .map_err(|_| Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "send a form, as `curl -F file=@DUMP` does"))?;
     let busy = |_| Problem::new(StatusCode::TOO_MANY_REQUESTS, "16 imports are under way or waiting; try again later");
     let _place = service.upload_places.try_acquire().map_err(busy)?;
     let spool = spool(&service, form).await?;
@@ -81,11 +79,7 @@ impl Drop for Waiting {
 }
 
 /// One file holds all the dumps, and has no name, so nothing is left of it however the process ends.
-async fn spool(service: &Service, mut form: Multipart) -> Result<Vec<Dump>, Problem> {
-    let broken = |wrong: MultipartError| match wrong.status() {
-        StatusCode::PAYLOAD_TOO_LARGE => Problem::new(wrong.status(), "an import may have 16 GiB at most; split it"),
-        _ => Problem::new(StatusCode::BAD_REQUEST, format!("the upload is not whole: {}", wrong.body_text())),
-    };
+async fn spool(service: &Service, Form { mut parts, held }: Form) -> Result<Vec<Dump>, Problem> {
     let scratch = service.engine.folder().scratch();
     let file = Arc::new(tempfile::tempfile_in(&scratch).map_err(Problem::internal)?);
     let mut writer = BufWriter::with_capacity(
@@ -93,7 +87,7 @@ async fn spool(service: &Service, mut form: Multipart) -> Result<Vec<Dump>, Prob
         tokio::fs::File::from_std(file.try_clone().map_err(Problem::internal)?),
     );
     let (mut dumps, mut written, mut checked) = (Vec::new(), 0, 0);
-    while let Some(mut part) = form.next_field().await.map_err(broken)? {
+    while let Some(mut part) = held.release(parts.next_field().await)? {
         if part.name() != Some("file") {
             return Err(Problem::field("file", "every part of the form must be named file; options go in the query"));
         }
@@ -103,7 +97,7 @@ async fn spool(service: &Service, mut form: Multipart) -> Result<Vec<Dump>, Prob
         // Only the last part of a path, since the name enters the journal.
         let name = Text::fitted(part.file_name().and_then(|path| path.rsplit(['/', '\\']).next()).unwrap_or("upload"));
         let start = written;
-        while let Some(chunk) = part.chunk().await.map_err(broken)? {
+        while let Some(chunk) = held.release(part.chunk().await)? {
             written += chunk.len() as u64;
             if written - checked > ROOM_CHECK_BYTES {
                 let disk = rustix::fs::statvfs(&scratch).map_err(Problem::internal)?;

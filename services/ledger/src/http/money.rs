@@ -3,7 +3,7 @@
 mod papers;
 mod upload;
 
-use std::{ops::Range, sync::Arc};
+use std::{collections::BTreeSet, ops::Range, sync::Arc};
 
 use axum::{
     Json,
@@ -97,7 +97,8 @@ async fn costs(
 ) -> Result<Json<Page<Cost>>, Problem> {
     let (days, window) = (whole_months(months)?, Window::new(paging)?);
     let names = by.iter().flat_map(|names| names.split(',')).filter(|name| !name.is_empty());
-    let by: Vec<CostKey> = names.map(str::parse).collect::<Result<_, _>>().map_err(|bad| Problem::field("by", bad))?;
+    let by: Result<BTreeSet<CostKey>, _> = names.map(str::parse).collect();
+    let by = Vec::from_iter(by.map_err(|bad| Problem::field("by", bad))?);
     in_turn(service, move |service| {
         let (seq, months) = months_before(service, days.end)?;
         Ok(Json(window.page_of_all(seq, money::costs(&months, &days, &by).into_iter().enumerate())))

@@ -1,5 +1,7 @@
 //! The API's description: what each route declares, and what the stack adds to all of them.
 
+mod ranges;
+
 use std::sync::LazyLock;
 
 use axum::{
@@ -11,9 +13,9 @@ use axum::{
 use hourbook_api::Problem;
 use hourbook_core::{entry::EntryKind, policy::Algorithm, spelling::quoted};
 use utoipa::{
-    OpenApi, PartialSchema,
+    OpenApi,
     openapi::{
-        self, ContentBuilder, Ref, RefOr, Required, ResponseBuilder,
+        self, ContentBuilder, ObjectBuilder, Ref, RefOr, Required, ResponseBuilder, Type,
         path::{Operation, ParameterBuilder, ParameterIn},
         security::{ApiKey, ApiKeyValue, Http, HttpAuthScheme, SecurityRequirement, SecurityScheme},
     },
@@ -38,14 +40,14 @@ pub fn routes() -> Routes {
 /// This description.
 #[utoipa::path(get, path = "/v1/openapi.json", tag = "service", responses((status = OK, body = Object)))]
 async fn describe() -> impl IntoResponse {
-    static JSON: LazyLock<String> = LazyLock::new(|| description().to_json().expect("the description has a JSON form"));
+    static JSON: LazyLock<String> = LazyLock::new(|| description().to_string());
     ([(header::CONTENT_TYPE, "application/json")], JSON.as_str())
 }
 
 /// Refuses a parameter or a body that the route does not take. Passed over, a misspelt filter would give everyone's
 /// figures, and a misplaced `dry_run` would book.
 pub(super) fn refuse_extras(route: &str, request: &Request) -> Result<(), super::Problem> {
-    static API: LazyLock<openapi::OpenApi> = LazyLock::new(description);
+    static API: LazyLock<openapi::OpenApi> = LazyLock::new(declared);
     let has_body = request.body().size_hint().exact() != Some(0);
     let described = (has_body || request.uri().query().is_some()).then(|| API.paths.paths.get(route)).flatten();
     let operation = described.and_then(|item| match *request.method() {
@@ -70,7 +72,13 @@ pub(super) fn refuse_extras(route: &str, request: &Request) -> Result<(), super:
     ))
 }
 
-pub fn description() -> openapi::OpenApi {
+pub fn description() -> serde_json::Value {
+    let mut api = serde_json::to_value(declared()).expect("the description has a JSON form");
+    ranges::state_in(&mut api);
+    api
+}
+
+fn declared() -> openapi::OpenApi {
     let mut api = Outline::openapi().merge_from(super::routes().into_openapi());
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     api.components.get_or_insert_default().add_security_scheme("token", bearer);
@@ -91,6 +99,9 @@ fn complete(operation: &mut Operation, method: &str, route: &str) {
     let failure = ResponseBuilder::new()
         .description("What was wrong, and what to do")
         .content("application/problem+json", problem);
+    if let Some(RefOr::T(success)) = operation.responses.responses.get_mut("200") {
+        success.description = "Done".into();
+    }
     operation.responses.responses.insert("default".into(), failure.into());
     if let Some(audience) = access::audience_of(method, route) {
         let schemes = ["token"].into_iter().chain((audience.people == People::Anyone).then_some("munge"));
@@ -110,7 +121,7 @@ fn complete(operation: &mut Operation, method: &str, route: &str) {
             .parameter_in(ParameterIn::Header)
             .required(Required::False)
             .description(Some("Up to 255 bytes. The same request with the same key is booked once."))
-            .schema(Some(String::schema()));
+            .schema(Some(ObjectBuilder::new().schema_type(Type::String).min_length(Some(1)).max_length(Some(255))));
         operation.parameters.get_or_insert_default().push(key.build().into());
     }
 }

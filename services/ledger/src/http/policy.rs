@@ -12,17 +12,19 @@ use hourbook_api::{
 use hourbook_core::{
     calendar::Day,
     command::Command,
-    policy::{Policy, Version},
+    policy::{Difference, Policy, Version},
     refusal::Refusal,
+    state,
 };
 use utoipa_axum::routes;
 
 use super::{
-    Routes, Shared,
+    Routes, Shared, blocking,
     extract::{Author, Body, Query},
     paging::Window,
     problem::Problem,
 };
+use crate::service::Service;
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(get_policy)).routes(routes!(list_policies, set_policy))
@@ -64,12 +66,26 @@ async fn set_policy(
     Body(new): Body<NewPolicy>,
 ) -> Result<Json<PolicySet>, Problem> {
     let (state, dry_run) = (service.engine.state(), dry.dry_run.unwrap_or(false));
-    let policy = checked(&state, &new.toml)?;
-    let items = state.policies.on(new.from.unwrap_or(state.today(service.engine.now()))).differences(&policy);
+    let (policy, items) = compared(service.clone(), state, new.toml, new.from).await?;
     let command = Command::SetPolicy { policy: Arc::new(policy), from: new.from, reason: new.reason };
     Ok(Json(PolicySet { recorded: author.command_or_rehearse(&service, command, dry_run).await?.0, dry_run, items }))
 }
 
-pub(super) fn checked(state: &hourbook_core::state::State, toml: &str) -> Result<Policy, Refusal> {
+/// A policy, and what it changes in that of a day. A long one takes too long for the threads that serve requests.
+pub(super) async fn compared(
+    service: Arc<Service>,
+    state: Arc<state::State>,
+    toml: String,
+    day: Option<Day>,
+) -> Result<(Policy, Vec<Difference>), Problem> {
+    blocking(service, move |service| {
+        let policy = checked(&state, &toml)?;
+        let differences = state.policies.on(day.unwrap_or(state.today(service.engine.now()))).differences(&policy);
+        Ok((policy, differences))
+    })
+    .await
+}
+
+pub(super) fn checked(state: &state::State, toml: &str) -> Result<Policy, Refusal> {
     Ok(Policy { timezone: state.zone.clone(), ..Policy::from_toml(toml)? })
 }

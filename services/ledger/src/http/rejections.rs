@@ -89,8 +89,15 @@ async fn dismiss(
 
 /// Reads open rejections again. Those that now read are booked and closed; the others stay open.
 #[utoipa::path(post, path = "/v1/rejections/retry", tag = "feeds", request_body = Retry, responses((status = OK, body = Imported)))]
-async fn retry(State(service): Shared, author: Author, Body(retry): Body<Retry>) -> Result<Json<Imported>, Problem> {
+async fn retry(
+    State(service): Shared,
+    author: Author,
+    Body(mut retry): Body<Retry>,
+) -> Result<Json<Imported>, Problem> {
     blocking(service, move |service| {
+        // Each is read from the journal, so a million repeats of one would take minutes.
+        retry.entries.sort_unstable();
+        retry.entries.dedup();
         retry.entries.iter().try_for_each(|seq| rejection_at(&service.engine, *seq).map(drop))?;
         Ok(Json(crate::retry::retry(service, &author.actor, retry)?))
     })

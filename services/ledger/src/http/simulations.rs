@@ -6,7 +6,12 @@ use hourbook_core::{simulation::Simulation, usage::Filter};
 use hourbook_engine::Error;
 use utoipa_axum::routes;
 
-use super::{Routes, Shared, blocking, extract::Body, policy::checked, problem::Problem};
+use super::{
+    Routes, Shared, blocking,
+    extract::Body,
+    policy::{checked, compared},
+    problem::Problem,
+};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(compare_policy)).routes(routes!(simulate))
@@ -19,10 +24,7 @@ async fn compare_policy(
     Body(order): Body<PolicyComparison>,
 ) -> Result<Json<PolicyDifferences>, Problem> {
     let state = service.engine.state();
-    let items = state
-        .policies
-        .on(order.at.unwrap_or(state.today(service.engine.now())))
-        .differences(&checked(&state, &order.toml)?);
+    let (_, items) = compared(service, state.clone(), order.toml, order.at).await?;
     Ok(Json(PolicyDifferences { seq: state.seq, items }))
 }
 

@@ -1,6 +1,6 @@
 //! The `[warnings]` table of the service's settings, as it is written.
 
-use std::{fmt, fs, path::PathBuf};
+use std::{fmt, path::PathBuf};
 
 use anyhow::{Context, bail};
 use hourbook_core::{
@@ -90,7 +90,8 @@ impl Secret {
         if inline.is_some() {
             bail!("give {key} or {key}_file, not both");
         }
-        let text = fs::read_to_string(&path).with_context(|| format!("{key}_file: cannot read {}", path.display()))?;
+        let text =
+            crate::settings_file::read(&path).with_context(|| format!("{key}_file: cannot read {}", path.display()))?;
         match text.trim_end_matches(['\r', '\n']) {
             "" => bail!("{key}_file: {} is empty", path.display()),
             secret => Ok(Some(Self(secret.into()))),

@@ -1,7 +1,7 @@
 //! The talk with the identity provider. It is discovered anew for each step, so the service starts while the provider
 //! is down, and follows a change of its keys.
 
-use std::{fs, io, net::IpAddr, time::Duration};
+use std::{io, net::IpAddr, time::Duration};
 
 use anyhow::{Context, bail, ensure};
 use hourbook_core::projects::is_login;
@@ -60,7 +60,7 @@ impl Provider {
         let secret = match (&settings.client_secret_file, &settings.client_secret) {
             (Some(_), Some(_)) => bail!("give client_secret_file or client_secret, not both"),
             (Some(path), None) => {
-                Some(fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?)
+                Some(crate::settings_file::read(path).with_context(|| format!("cannot read {}", path.display()))?)
             }
             (None, secret) => secret.clone(),
         };

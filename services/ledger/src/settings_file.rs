@@ -1,0 +1,17 @@
+//! Settings and secrets, which are small. A device or a dump that is named by mistake must not fill the memory.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
+
+pub const LONGEST_BYTES: u64 = 1 << 20;
+
+pub fn read(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if File::open(path)?.take(LONGEST_BYTES + 1).read_to_end(&mut bytes)? as u64 > LONGEST_BYTES {
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, "it has over 1 MiB; is it the right file?"));
+    }
+    String::from_utf8(bytes).map_err(|_| io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8; save it as that"))
+}
