@@ -36,6 +36,10 @@ pub struct LedgerStatus {
     pub sweeps: BTreeMap<Label, Swept>,
     /// Null if this process reads no Kafka.
     pub kafka: Option<KafkaStatus>,
+    /// False for a follower, and for a writer that was replaced.
+    pub writes: bool,
+    /// Null if this process neither relays nor follows the journal.
+    pub journal_topic: Option<JournalTopicStatus>,
     /// Null until `hourbook audit verify` has run on the data folder.
     pub last_audit: Option<LastAudit>,
 }
@@ -71,4 +75,15 @@ pub struct PartitionStatus {
     pub next_offset: i64,
     /// Messages that the broker had beyond that when it was last asked.
     pub lag: i64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct JournalTopicStatus {
+    pub topic: Text,
+    /// Why the topic is not being kept up with; null if all is well.
+    pub trouble: Option<String>,
+    /// The last entry on which the topic is known to agree with this journal.
+    pub confirmed: u64,
+    /// The entries that a writer has yet to relay, or the messages that a follower has yet to read.
+    pub lag: u64,
 }

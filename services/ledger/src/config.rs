@@ -13,6 +13,8 @@ pub const DEFAULT_LISTEN: &str = "127.0.0.1:8470";
 pub struct Config {
     pub data: Option<PathBuf>,
     pub listen: Option<String>,
+    /// As `--follow`.
+    pub follow: bool,
     pub tls: crate::connections::TlsFiles,
     pub clients: crate::connections::Limits,
     pub warnings: crate::warnings::Settings,
@@ -42,6 +44,7 @@ pub struct Kafka {
     pub brokers: Vec<Text>,
     #[serde(deserialize_with = "list")]
     pub topics: Vec<Text>,
+    pub journal_topic: Option<Text>,
     /// The group that offsets are committed to, for monitoring.
     pub group: Option<Text>,
     /// For messages that name no cluster.
@@ -78,19 +81,21 @@ impl Config {
 }
 
 impl Kafka {
-    /// Whether there is a feed to read. Half of one is a mistake.
-    pub fn is_wanted(&self) -> anyhow::Result<bool> {
-        if self.brokers.is_empty() != self.topics.is_empty() {
-            bail!("Kafka needs both brokers and topics: give --brokers and --topic, or both in the [kafka] table");
+    pub fn check(&self) -> anyhow::Result<()> {
+        let mut topics = self.topics.iter().chain(&self.journal_topic).peekable();
+        if self.brokers.is_empty() != topics.peek().is_none() {
+            bail!(
+                "Kafka needs both brokers and topics: give --brokers with --topic or --journal-topic, or the same in the [kafka] table"
+            );
         }
         let legal = |topic: &&Text| {
             topic.as_str().len() <= 249
                 && topic.as_str().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
         };
-        if let Some(topic) = self.topics.iter().find(|topic| !legal(topic)) {
+        if let Some(topic) = topics.find(|topic| !legal(topic)) {
             bail!("{topic} cannot be a topic: Kafka allows up to 249 letters, digits, dots, underscores and hyphens");
         }
-        Ok(!self.topics.is_empty())
+        Ok(())
     }
 
     /// By their dotted names, which TOML reads as nested tables unless they are quoted.

@@ -60,7 +60,9 @@ impl Server {
         self.answer(Listener::remote(door, &self.runtime)?, portal::router(self.service.clone(), setup));
         self.socket.publish(self.service.engine.folder())?;
         self.runtime.spawn(keep_clock(self.service.clone()));
-        self.tasks.spawn_on(keep_checkpoints(self.service.clone(), self.stopped()), self.runtime.handle());
+        if self.service.engine.role().writes() {
+            self.tasks.spawn_on(keep_checkpoints(self.service.clone(), self.stopped()), self.runtime.handle());
+        }
         Ok(address)
     }
 
@@ -96,7 +98,7 @@ impl Server {
 
     pub fn wait_for(&self, StopSignals([terminate, interrupt]): &mut StopSignals) {
         self.runtime.block_on(async {
-            tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+            tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {}, () = self.service.must_stop.notified() => {} }
         });
     }
 
@@ -129,7 +131,8 @@ async fn keep_clock(service: Arc<Service>) {
                     tracing::info!(entries = receipt.settled.len(), "settled");
                 }
             }
-            Err(_) if service.is_stopping() => {}
+            // A follower has its settling from the writer.
+            Err(_) if service.is_stopping() || !service.engine.role().writes() => {}
             Err(error) => tracing::error!(%error, "settling failed, and will be tried again"),
         }
         service.engine.save_soon();

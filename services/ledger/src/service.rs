@@ -5,10 +5,10 @@ use std::sync::{
     atomic::{AtomicBool, Ordering},
 };
 
-use hourbook_api::status::KafkaStatus;
+use hourbook_api::status::{JournalTopicStatus, KafkaStatus};
 use hourbook_engine::{Engine, Error, Folder, Options};
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
+use tokio::sync::{Notify, Semaphore};
 
 use crate::{
     access, books::Books, contacts::Contacts, import::Progress, meters::Meters, munge::Verifier, ranks::RankCache,
@@ -25,6 +25,7 @@ pub struct Service {
     /// Set if researchers may sign in by MUNGE.
     pub munge: OnceLock<Arc<Verifier>>,
     pub kafka: Mutex<Option<KafkaStatus>>,
+    pub journal_topic: Mutex<Option<JournalTopicStatus>>,
     pub imports: Mutex<Vec<Arc<Progress>>>,
     pub import_turns: Arc<Semaphore>,
     pub upload_places: Semaphore,
@@ -36,6 +37,8 @@ pub struct Service {
     pub shares: crate::http::Shares,
     /// Held while the signing key is read, made or replaced.
     pub key_turn: Mutex<()>,
+    /// Stops the service as a signal would.
+    pub must_stop: Notify,
     stopping: AtomicBool,
 }
 
@@ -54,6 +57,7 @@ impl Service {
             local_secret: access::new_secret(),
             munge: OnceLock::new(),
             kafka: Mutex::default(),
+            journal_topic: Mutex::default(),
             imports: Mutex::default(),
             import_turns: Arc::new(Semaphore::new(MOST_IMPORTS_AT_ONCE)),
             upload_places: Semaphore::new(MOST_UPLOADS),
@@ -64,6 +68,7 @@ impl Service {
             meters,
             shares: Default::default(),
             key_turn: Mutex::default(),
+            must_stop: Notify::new(),
             stopping: AtomicBool::new(false),
         }))
     }

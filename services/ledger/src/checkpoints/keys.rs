@@ -10,7 +10,7 @@ use hourbook_core::{
     name::Text,
     refusal::Refusal,
 };
-use hourbook_engine::{Engine, Error, Folder};
+use hourbook_engine::{Engine, Error, Folder, Role};
 use hourbook_proofs::{Checkpoint, SigningKey};
 use uuid::Uuid;
 
@@ -42,11 +42,14 @@ pub fn make_first_key(folder: &Folder, ledger: Uuid) -> Result<SigningKey, Error
 pub(super) fn current(service: &Service) -> Result<SigningKey, Error> {
     let _turn = service.key_turn.lock();
     load(&service.engine)?.ok_or_else(|| {
-        Error::Refused(Refusal::Conflict(
-            "signing.key in the data folder is lost, damaged or retired; restore it from a backup, or make a new one \
-             with `hourbook audit rotate-key`"
-                .into(),
-        ))
+        let cause = match service.engine.role().writes() {
+            true => {
+                "signing.key in the data folder is lost, damaged or retired; restore it from a backup, or make a new \
+                 one with `hourbook audit rotate-key`"
+            }
+            false => "this copy of the ledger lacks the signing key; ask the writer",
+        };
+        Refusal::Conflict(cause.into()).into()
     })
 }
 
@@ -55,7 +58,9 @@ fn load(engine: &Engine) -> Result<Option<SigningKey>, Error> {
     let (folder, state) = (engine.folder(), engine.state());
     let present = read(present_file(folder))?;
     let Some((since, named)) = state.keys.last_key_value() else {
-        let never_had_one = !present_file(folder).exists() && kept_sizes(engine)?.is_empty();
+        // A copy of the ledger lacks a key that its first writer did have.
+        let never_had_one =
+            engine.role() == Role::Writer && !present_file(folder).exists() && kept_sizes(engine)?.is_empty();
         return if never_had_one { make_first_key(folder, state.ledger).map(Some) } else { Ok(present) };
     };
     let is_named = |key: &SigningKey| key.verifier() == named.as_str();

@@ -1,7 +1,8 @@
-//! The command line. Apart from `init`, `serve`, `demo` and `audit`, each command is a client of the REST API.
+//! The command line. Apart from those that make, serve, audit or copy a data folder, each command is a REST client.
 
 mod accounts;
 mod audit;
+mod backup;
 mod balances;
 mod contacts;
 mod corrections;
@@ -22,6 +23,7 @@ mod output;
 pub(crate) mod papers;
 mod policy;
 mod projects;
+mod promote;
 mod quote;
 mod rejected;
 mod requests;
@@ -122,6 +124,9 @@ enum Command {
     Export(journal::Export),
     #[command(subcommand)]
     Audit(audit::Audit),
+    Backup(backup::Backup),
+    Restore(backup::Restore),
+    Promote(promote::Promote),
     Schema(schema::Schema),
     #[command(after_help = "Example:\n  hourbook completions bash > /etc/bash_completion.d/hourbook")]
     Completions(hourbook_manual::Completions),
@@ -177,6 +182,9 @@ fn run(command: Command, globals: &Globals) -> Done {
         Command::Init(init) => init.run(globals),
         Command::Serve(serve) => serve.run(globals),
         Command::Audit(audit) => audit.run(globals),
+        Command::Backup(backup) => backup.run(globals),
+        Command::Restore(restore) => restore.run(globals),
+        Command::Promote(promote) => promote.run(globals),
         Command::Policy(policy) => policy.run(globals),
         Command::Schema(schema) => schema.run(),
         Command::Completions(completions) => completions.print(Cli::command()).map(|()| Exit::Success),

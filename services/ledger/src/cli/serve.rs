@@ -3,12 +3,13 @@ use std::{net::TcpListener, path::PathBuf};
 use anyhow::{Context, bail};
 use clap::Args;
 use hourbook_core::name::Text;
+use hourbook_engine::{Engine, Role};
 
 use super::{Done, Exit, Globals, WrongUsage, files::read_text};
 use crate::{
     config::{Config, DEFAULT_LISTEN},
     connections::{Door, Tls, TlsFiles},
-    kafka::Feed,
+    kafka::{Feed, JournalTopic, Keeper},
     local::{Holder, take_or_find},
     munge::{Munge, Verifier},
     portal::Setup,
@@ -27,42 +28,75 @@ pub struct Serve {
     listen: Option<String>,
     #[command(flatten)]
     tls: TlsFiles,
-    /// Kafka's brokers, as HOST:PORT joined by commas
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    brokers: Vec<Text>,
     /// A topic of job starts or ends; give it as often as needed
     #[arg(long, value_name = "NAME", value_delimiter = ',', num_args = 1..)]
     topic: Vec<Text>,
+    #[command(flatten)]
+    flags: ServiceFlags,
+    /// Copy the journal topic and answer only reads; an empty folder will do
+    #[arg(long)]
+    follow: bool,
+}
+
+// What `promote` has in common with `serve`.
+#[derive(Args)]
+pub struct ServiceFlags {
+    /// Kafka's brokers, as HOST:PORT joined by commas
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    brokers: Vec<Text>,
+    /// A topic of one partition, by which the journal goes from the writer to its followers
+    #[arg(long, value_name = "NAME")]
+    journal_topic: Option<Text>,
     /// Settings in TOML, librdkafka's among them; flags outrank them
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 }
 
-impl Serve {
-    pub fn run(self, globals: &Globals) -> Done {
-        let Config { data, listen, tls, clients, warnings, mut kafka, munge, portal } = match &self.config {
+impl ServiceFlags {
+    pub fn read(self, topics: Vec<Text>) -> anyhow::Result<Config> {
+        let mut config = match &self.config {
             Some(path) => Config::from_toml(&read_text(path)?).with_context(|| path.display().to_string())?,
             None => Config::default(),
         };
-        for (configured, given) in [(&mut kafka.brokers, self.brokers), (&mut kafka.topics, self.topic)] {
+        let kafka = &mut config.kafka;
+        for (configured, given) in [(&mut kafka.brokers, self.brokers), (&mut kafka.topics, topics)] {
             if !given.is_empty() {
                 *configured = given;
             }
         }
-        let feed =
-            kafka.is_wanted().map_err(|wrong| WrongUsage(wrong.to_string()))?.then(|| Feed::new(kafka)).transpose()?;
+        kafka.journal_topic = self.journal_topic.or(kafka.journal_topic.take());
+        kafka.check().map_err(|wrong| WrongUsage(wrong.to_string()))?;
+        Ok(config)
+    }
+}
+
+impl Serve {
+    pub fn run(self, globals: &Globals) -> Done {
+        let Config { data, listen, follow, tls, clients, warnings, kafka, munge, portal } =
+            self.flags.read(self.topic)?;
+        let (follows, journal_topic) = (self.follow || follow, JournalTopic::new(&kafka)?);
+        if follows && journal_topic.is_none() {
+            bail!(WrongUsage("a follower needs the writer's --brokers and --journal-topic".into()));
+        }
+        // A follower may have the writer's settings, so that they are ready when it is promoted.
+        let feed = (!follows && !kafka.topics.is_empty()).then(|| Feed::new(kafka)).transpose()?;
         let dispatch = Dispatch::new(warnings, portal.url.as_ref().map(|url| url.origin()))?;
         let portal = Setup::new(portal)?;
         let tls = self.tls.or(tls).map_err(|wrong| WrongUsage(wrong.into()))?.map(Tls::load).transpose()?;
         let folder = globals.folder(data)?;
+        if let Some(topic) = journal_topic.as_ref().filter(|_| follows && folder.is_unbegun()) {
+            topic.begin_following(&folder)?;
+        }
         let Holder::ThisProcess(service) = take_or_find(&folder)? else {
             bail!("a service is running on {} already", folder.path().display());
         };
         let listener = bind(self.listen.or(listen).as_deref().unwrap_or(DEFAULT_LISTEN))?;
+        take_role(&service.engine, follows)?;
         service.warnings.configure(dispatch);
         if munge.enabled {
             service.munge.get_or_init(|| Verifier::new(Munge::find(munge.socket)));
         }
+        let keeper = journal_topic.map(|topic| Keeper::start(topic, service.clone())).transpose()?;
 
         let mut server = Server::private(service)?;
         let mut signals = server.stop_signals()?;
@@ -75,11 +109,29 @@ impl Serve {
             );
         }
         feed.into_iter().try_for_each(|feed| server.read_kafka(feed))?;
-        server.send_warnings();
+        if !follows {
+            server.send_warnings();
+        }
         server.wait_for(&mut signals);
         server.stop()?;
+        keeper.map(Keeper::finish).transpose()?;
         tracing::info!("stopped");
         Ok(Exit::Success)
+    }
+}
+
+fn take_role(engine: &Engine, follows: bool) -> anyhow::Result<()> {
+    match (engine.role(), follows) {
+        (Role::Writer | Role::Promoted, false) | (Role::Follower, true) => Ok(()),
+        (Role::Writer | Role::Retired { .. }, true) => Ok(engine.become_follower()?),
+        // A flag that was left in a unit file must not undo a promotion.
+        (Role::Promoted, true) => {
+            bail!("this folder was promoted to writer; leave out --follow, and `follow` in the settings")
+        }
+        (Role::Follower, false) => bail!("this folder is a follower's; give --follow, or run `hourbook promote` first"),
+        (Role::Retired { cause }, false) => {
+            bail!("this is no longer the ledger's writer: {cause}; give --follow to make it a follower")
+        }
     }
 }
 

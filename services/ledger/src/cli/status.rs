@@ -1,5 +1,5 @@
 use clap::Args;
-use hourbook_api::status::{KafkaStatus, LedgerStatus};
+use hourbook_api::status::{JournalTopicStatus, KafkaStatus, LedgerStatus};
 use hourbook_core::sweeps::Swept;
 
 use super::{
@@ -26,6 +26,8 @@ impl ShowStatus {
                 ("Jobs running", count(status.running)),
                 ("Kafka", status.kafka.as_ref().map_or("not being read".into(), kafka)),
             ];
+            rows.extend((!status.writes).then(|| ("Role", "read-only".into())));
+            rows.extend(status.journal_topic.as_ref().map(|status| ("Journal topic", journal_topic(status))));
             let swept = |(cluster, swept): (_, &Swept)| ("Reconciled", format!("{cluster}, through {}", swept.through));
             rows.extend(status.sweeps.iter().map(swept));
             let attention = [
@@ -48,4 +50,8 @@ fn kafka(status: &KafkaStatus) -> String {
     let reading = || format!("reading; partitions: {}, messages behind: {lag}", status.partitions.len());
     let state = status.trouble.clone().unwrap_or_else(reading);
     status.warning.iter().fold(state, |state, warning| format!("{state}\nWARNING: {warning}"))
+}
+
+fn journal_topic(JournalTopicStatus { topic, trouble, confirmed, lag }: &JournalTopicStatus) -> String {
+    trouble.clone().unwrap_or_else(|| format!("{topic}, agreed through entry {confirmed}; entries behind: {lag}"))
 }

@@ -39,6 +39,7 @@ async fn metrics(State(service): Shared) -> Result<impl IntoResponse, Problem> {
 fn register_ledger(registry: &mut Registry, service: &Service, status: &LedgerStatus) {
     for (name, help, value) in [
         ("journal_entries", "Entries in the journal", status.seq),
+        ("writer", "1 for the writer, 0 for a follower", status.writes.into()),
         ("accounts", "Accounts", status.accounts as u64),
         ("flagged_accounts", "Accounts that only runs have named", status.flagged_accounts as u64),
         ("charged_runs", "Runs that have ended and have a price", status.charged_runs),
@@ -51,6 +52,15 @@ fn register_ledger(registry: &mut Registry, service: &Service, status: &LedgerSt
         ("failing_warning_recipients", "Recipients whose last digest failed", service.warnings.failing()),
     ] {
         registry.register(name, help, ConstGauge::new(value));
+    }
+    if let Some(topic) = &status.journal_topic {
+        let is_up = ConstGauge::new(u64::from(topic.trouble.is_none()));
+        registry.register("journal_topic_up", "1 while the journal is being relayed or followed", is_up);
+        registry.register(
+            "journal_topic_lag_entries",
+            "Entries yet to be relayed or copied",
+            ConstGauge::new(topic.lag),
+        );
     }
     if let Some(audit) = &status.last_audit {
         let at = ConstGauge::new(audit.at.epoch_seconds());

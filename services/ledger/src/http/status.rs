@@ -49,6 +49,8 @@ pub(super) fn status_of(service: &Service) -> LedgerStatus {
         gaps: state.gaps,
         sweeps: state.sweeps.clone(),
         kafka: service.kafka.lock().clone(),
+        writes: service.engine.role().writes(),
+        journal_topic: service.journal_topic.lock().clone(),
         last_audit: crate::last_audit::read(service.engine.folder()),
     }
 }

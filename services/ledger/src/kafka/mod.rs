@@ -4,6 +4,7 @@
 //! if that is gone or differs, it records a possible gap and starts from the earliest offset.
 
 mod client;
+mod journal_topic;
 mod reader;
 
 use std::{io, sync::Arc};
@@ -12,6 +13,7 @@ use hourbook_api::status::KafkaStatus;
 use rdkafka::ClientConfig;
 use tokio::sync::oneshot;
 
+pub use self::journal_topic::{JournalTopic, Keeper};
 use self::{
     client::{Complaints, Consumer, configure, connect},
     reader::Reader,
