@@ -227,3 +227,18 @@ tests:
         exp_samples:
           - {labels: '{alertname="HourbookClientsTurnedAway",severity="warning",instance="a"}', value: 1}
           - {labels: '{alertname="HourbookClientsTurnedAway",severity="warning",instance="b"}', value: 1}
+
+  - name: a relay that is cut off, a follower that is far behind, and one that keeps up
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'hourbook_journal_topic_up{instance="a"}', values: 0x12}
+      - {series: 'hourbook_journal_topic_lag_entries{instance="b"}', values: 10001x12}
+      - {series: 'hourbook_journal_topic_lag_entries{instance="c"}', values: 10000x12}
+    promql_expr_test:
+      - {eval_time: 9m, expr: *firing}
+      - eval_time: 11m
+        expr: *firing
+        exp_samples:
+          - {labels: '{alertname="HourbookJournalTopicBehind",severity="warning",instance="a"}', value: 1}
+          - {labels: '{alertname="HourbookJournalTopicBehind",severity="warning",instance="b"}', value: 1}

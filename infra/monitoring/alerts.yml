@@ -55,6 +55,13 @@ groups:
         annotations:
           summary: Some of Slurm's messages are not being read; `hourbook status` says why.
 
+      - alert: HourbookJournalTopicBehind
+        expr: hourbook_journal_topic_up == 0 or hourbook_journal_topic_lag_entries > 10000
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The journal is not reaching its topic or a follower, so a promotion would lose entries; `hourbook status` says why.
+
       - alert: HourbookKafkaLagging
         expr: sum without (partition) (hourbook_kafka_lag_messages) > 1000
         for: 15m

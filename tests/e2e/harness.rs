@@ -208,6 +208,11 @@ impl Process {
 
     pub fn signal(&mut self, signal: Signal) -> ExitStatus {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
+        self.wait()
+    }
+
+    #[track_caller]
+    pub fn wait(&mut self) -> ExitStatus {
         eventually("the process to end", || self.child.try_wait().unwrap())
     }
 }

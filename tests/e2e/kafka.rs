@@ -19,8 +19,11 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 pub trait Broker {
     fn address(&self) -> String;
-    /// With [`PARTITIONS`].
-    fn create_topic(&self, name: &str);
+    fn create_topic_of(&self, name: &str, partitions: i32);
+
+    fn create_topic(&self, name: &str) {
+        self.create_topic_of(name, PARTITIONS);
+    }
 
     fn client(&self) -> ClientConfig {
         let mut config = ClientConfig::new();
@@ -45,19 +48,19 @@ pub trait Broker {
     }
 }
 
-type Mock = MockCluster<'static, DefaultProducerContext>;
+pub type Mock = MockCluster<'static, DefaultProducerContext>;
 
 impl Broker for Mock {
     fn address(&self) -> String {
         self.bootstrap_servers()
     }
 
-    fn create_topic(&self, name: &str) {
-        MockCluster::create_topic(self, name, PARTITIONS, 1).unwrap();
+    fn create_topic_of(&self, name: &str, partitions: i32) {
+        MockCluster::create_topic(self, name, partitions, 1).unwrap();
     }
 }
 
-fn mock(topics: &[&str]) -> Mock {
+pub fn mock(topics: &[&str]) -> Mock {
     let broker = MockCluster::new(1).unwrap();
     topics.iter().for_each(|topic| Broker::create_topic(&broker, topic));
     broker

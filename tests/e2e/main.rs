@@ -2,6 +2,7 @@
 
 mod agent;
 mod audit;
+mod backups;
 mod bank;
 mod captures;
 mod clients;
@@ -10,6 +11,8 @@ mod daily_work;
 mod demo;
 mod exports;
 mod fairshare;
+mod faults;
+mod following;
 mod harness;
 mod hook;
 mod https;
@@ -32,4 +35,5 @@ mod scenario;
 mod schemas;
 mod statements;
 mod tansu;
+mod upgrades;
 mod warnings;

@@ -65,10 +65,12 @@ fn a_sync_is_noted_for_a_swept_cluster_only() {
 fn every_metric_that_the_rules_and_the_dashboard_name_is_served() {
     let (ledger, broker) = (Ledger::new(""), MockCluster::new(1).unwrap());
     Broker::create_topic(&broker, "tern");
+    broker.create_topic_of("journal", 1);
     ledger.assert_audit_passes();
     let campus = Authority::new(&ledger, "campus");
     campus.install(&ledger, "127.0.0.1", 2100);
-    let (token, served) = (ledger.token("agent"), broker.feed(&ledger, &format!("tern {FLAGS}")));
+    let (token, served) =
+        (ledger.token("agent"), broker.feed(&ledger, &format!("tern --journal-topic journal {FLAGS}")));
     let request = |method, route: &str| campus.client().request(method, served.url.clone() + route).bearer_auth(&token);
     for (route, body) in [("sweeps", sweep()), ("controls", json!({ "events": [] }))] {
         assert_eq!(answer(request(Method::POST, &format!("/v1/clusters/tern/{route}")).json(&body)).0, 200);

@@ -9,11 +9,12 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::{
+    following,
     harness::{Ledger, Process, Ran, eventually, has},
     kafka::{self, Broker, PARTITIONS, ends, read_through},
 };
 
-struct Tansu {
+pub struct Tansu {
     address: String,
     storage: TempDir,
     process: Option<Process>,
@@ -26,7 +27,7 @@ impl Tansu {
         Self { address, storage: TempDir::new().unwrap(), process: None }
     }
 
-    fn started() -> Self {
+    pub fn started() -> Self {
         let mut tansu = Self::planned();
         tansu.restart(&[]);
         tansu
@@ -39,7 +40,7 @@ impl Tansu {
     }
 
     /// After a `kill -9`, if it was running. Its default storage, in memory, skips records.
-    fn restart(&mut self, options: &[&str]) {
+    pub fn restart(&mut self, options: &[&str]) {
         self.process = None;
         let url = format!("tcp://{}", self.address);
         let listen = [
@@ -65,8 +66,8 @@ impl Broker for Tansu {
         self.address.clone()
     }
 
-    fn create_topic(&self, name: &str) {
-        self.administer(&["topic", "create", name, "--partitions", &PARTITIONS.to_string()]);
+    fn create_topic_of(&self, name: &str, partitions: i32) {
+        self.administer(&["topic", "create", name, "--partitions", &partitions.to_string()]);
     }
 }
 
@@ -80,6 +81,12 @@ fn real_messages() {
 #[ignore = "needs Tansu"]
 fn a_backlog() {
     kafka::a_backlog_is_booked_once_through_repeated_kills(&Tansu::started());
+}
+
+#[test]
+#[ignore = "needs Tansu"]
+fn a_takeover() {
+    following::a_follower_takes_over_from_a_writer_whose_relay_was_killed(&Tansu::started());
 }
 
 #[test]

@@ -76,6 +76,12 @@ pub fn holds<'a>(
     account.holds.values().filter(move |hold| counted_at < hold.overdue_at && (at.is_none() || hold.start < counted_at))
 }
 
+/// When the clock alone next changes the present balance: at midnight, or as a hold falls overdue.
+pub fn stands_until(state: &State, account: &Account, now: Instant) -> Instant {
+    let midnight = state.zone.start_of(state.today(now).plus_days(1));
+    holds(state, account, None, now).map(|hold| hold.overdue_at).fold(midnight, Instant::min)
+}
+
 /// The turn from one period of an account to the next.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Reallocation {

@@ -9,11 +9,13 @@ use hourbook_core::{
 use hourbook_engine::{Engine, Error};
 use parking_lot::Mutex;
 
+type Months = Arc<[MonthBooks]>;
+
 #[derive(Default)]
 struct Kept {
     priced: Priced,
     /// All months, as of that entry and day.
-    drawn: Option<((u64, Day), Arc<[MonthBooks]>)>,
+    drawn: Option<((u64, Day), Months)>,
 }
 
 #[derive(Default)]
@@ -21,7 +23,7 @@ pub struct Books(Mutex<Kept>);
 
 impl Books {
     /// The closed months and the open ones, and the entry that they are drawn from.
-    pub fn all_months(&self, engine: &Engine) -> Result<(u64, Arc<[MonthBooks]>), Error> {
+    pub fn all_months(&self, engine: &Engine) -> Result<(u64, Months), Error> {
         // Held throughout, so that requests which come together share one drawing.
         let Kept { priced, drawn } = &mut *self.0.lock();
         let (keeper, state) = engine.bookkeeper()?;

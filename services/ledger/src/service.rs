@@ -11,7 +11,14 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore};
 
 use crate::{
-    access, books::Books, contacts::Contacts, import::Progress, meters::Meters, munge::Verifier, ranks::RankCache,
+    access,
+    books::Books,
+    contacts::Contacts,
+    http::{KeptBalances, Shares},
+    import::Progress,
+    meters::Meters,
+    munge::Verifier,
+    ranks::RankCache,
     warnings::Warnings,
 };
 
@@ -29,12 +36,13 @@ pub struct Service {
     pub imports: Mutex<Vec<Arc<Progress>>>,
     pub import_turns: Arc<Semaphore>,
     pub upload_places: Semaphore,
+    pub balances: KeptBalances,
     pub books: Books,
     pub ranks: RankCache,
     pub contacts: Contacts,
     pub warnings: Warnings,
     pub meters: Meters,
-    pub shares: crate::http::Shares,
+    pub shares: Shares,
     /// Held while the signing key is read, made or replaced.
     pub key_turn: Mutex<()>,
     /// Stops the service as a signal would.
@@ -61,12 +69,13 @@ impl Service {
             imports: Mutex::default(),
             import_turns: Arc::new(Semaphore::new(MOST_IMPORTS_AT_ONCE)),
             upload_places: Semaphore::new(MOST_UPLOADS),
+            balances: KeptBalances::default(),
             books: Books::default(),
             ranks: RankCache::default(),
             contacts: Contacts::new(folder),
             warnings: Warnings::new(folder),
             meters,
-            shares: Default::default(),
+            shares: Shares::default(),
             key_turn: Mutex::default(),
             must_stop: Notify::new(),
             stopping: AtomicBool::new(false),

@@ -74,7 +74,13 @@ fn json_is_bounded_in_depth_and_breadth() {
     let deep = format!("{}1{}", r#"{"number":"#.repeat(100_000), "}".repeat(100_000));
     let message = job().end_message().to_string();
     check(&ledger, "import input", message.replace("7200", &deep), 3, "is not valid");
-    check(&ledger, "import input", message.replacen('{', &format!(r#"{{"unread":{deep},"#), 1), 0, "Charged");
+    check(
+        &ledger,
+        "import input",
+        format!(r#"{},"unread":{deep}}}"#, message.strip_suffix('}').unwrap()),
+        0,
+        "Charged",
+    );
 
     let resources = |count| json_job(&r#",{"type":""}"#.repeat(count));
     check(&ledger, "import input", resources(1_024), 3, "1,024 kinds of resource");

@@ -65,7 +65,7 @@ impl Bank {
         self.check(&format!("POST /v1/{route}"), JSON, (&body, body.len()), status, words);
     }
 
-    fn is_unharmed(self) {
+    fn assert_unharmed(self) {
         assert_eq!(answer(self.served.request(Method::GET, "/v1/usage").bearer_auth(&self.token)).0, 200);
         self.served.stop();
         assert_eq!(self.ledger.journal(), self.journal);
@@ -80,7 +80,7 @@ fn a_body_is_read_no_further_than_its_limit() {
     }
     bank.check("POST /v1/accounts", JSON, (r#"{"name": "kelp"}"#, 2 * MIB), 409, "kelp");
     bank.check("POST /v1/accounts", JSON, ("", 1 << 40), 413, "limit");
-    bank.is_unharmed();
+    bank.assert_unharmed();
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn an_upload_that_never_begins_is_not_held_in_memory() {
     for first in ["", "--edge\r\nContent-Disposition:", "--edge"] {
         bank.check("POST /v1/imports", FORM, (first, 1 << 30), 400, "no file begins within 4 MiB");
     }
-    bank.is_unharmed();
+    bank.assert_unharmed();
 }
 
 #[test]
@@ -109,7 +109,7 @@ fn a_request_is_bounded_in_its_head() {
     ] {
         bank.check(&target, &headers, ("", 0), status, words);
     }
-    bank.is_unharmed();
+    bank.assert_unharmed();
 }
 
 #[test]
@@ -125,5 +125,5 @@ fn a_body_is_bounded_in_what_it_says() {
     bank.post("policy-differences", json!({ "toml": "#".repeat(MIB + 1) }), 422, "1 MiB at most");
     bank.post("policy-differences", json!({ "toml": "=".repeat(MIB / 4) }), 422, "line 1");
     bank.post("simulations", json!({ "toml": "[[rates]]", "to": "2199-01-01" }), 422, "a year ahead");
-    bank.is_unharmed();
+    bank.assert_unharmed();
 }

@@ -16,6 +16,11 @@ pub(crate) struct Resolved {
 }
 
 pub(crate) fn resolve(reports: &[&Report]) -> Vec<Resolved> {
+    // Most runs have one report, and nothing to merge.
+    if let [only] = reports {
+        let Part { facts, waits } = part_of(only, reports);
+        return vec![Resolved { facts, waits, flags: Vec::new() }];
+    }
     let pinned: Vec<_> = reports.iter().map(|report| pinned_to_cut(report, reports)).collect();
     let reports: Vec<&Report> = pinned.iter().map(AsRef::as_ref).collect();
     let parts: Vec<Part> = reports.iter().map(|report| part_of(report, &reports)).collect();

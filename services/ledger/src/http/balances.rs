@@ -1,8 +1,15 @@
 //! What accounts have, and where they are heading.
 
+mod kept;
+
 use std::collections::{BTreeMap, BTreeSet};
 
-use axum::{Json, extract::State};
+use axum::{
+    Json,
+    extract::State,
+    http::{HeaderValue, header},
+    response::{IntoResponse, Response},
+};
 use hourbook_api::{
     Page, Paging, Stated,
     accounts::{AccountQuery, At, BalanceDetail, MemberUse, UserBalance, WithMembers},
@@ -23,6 +30,7 @@ use hourbook_core::{
 use hourbook_engine::Engine;
 use utoipa_axum::routes;
 
+pub use self::kept::KeptBalances;
 use super::{
     Routes, Shared,
     accounts::page_of,
@@ -48,7 +56,7 @@ async fn get_balance(
     scope: Scope,
     Segment(name): Segment<AccountName>,
     Query((At { at }, AsOf { as_of }, with)): Query<(At, AsOf, WithMembers)>,
-) -> Result<Json<Stated<BalanceDetail>>, Problem> {
+) -> Result<Response, Problem> {
     scope.check_account(&service.engine.state(), &name)?;
     if as_of.is_some() && with.members == Some(true) {
         return Err(Problem::field("members", "members' use is not kept for earlier entries; ask for a statement"));
@@ -59,14 +67,19 @@ async fn get_balance(
             let (_turn, seq) = (turn, engine.pin(None, as_of)?.seq);
             detail(None, &engine.state_at(seq)?, &name, at, engine.entry(seq)?.recorded_at)
         })
-        .await;
+        .await
+        .map(Json::into_response);
     }
     let (state, now) = (service.engine.state(), service.engine.now());
     // Only members' use needs the views, and so may have to wait for the writer.
-    match with.members.unwrap_or(false) {
-        true => blocking(service, move |service| detail(Some(&service.engine), &state, &name, at, now)).await,
-        false => detail(None, &state, &name, at, now),
+    if with.members.unwrap_or(false) {
+        let detail = blocking(service, move |service| detail(Some(&service.engine), &state, &name, at, now)).await;
+        return detail.map(Json::into_response);
     }
+    let make =
+        || serde_json::to_vec(&detail(None, &state, &name, at, now)?.0).map(Into::into).map_err(Problem::internal);
+    let json = if at.is_none() { service.balances.get(&state, &name, now, make) } else { make() }?;
+    Ok(([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], json).into_response())
 }
 
 /// With `views`, members' use too.

@@ -52,7 +52,7 @@ use tokio::task::JoinHandle;
 use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_axum::router::OpenApiRouter;
 
-pub use self::{problem::Problem, shares::Shares};
+pub use self::{balances::KeptBalances, problem::Problem, shares::Shares};
 use crate::service::Service;
 
 /// Of a JSON body. A policy, the largest, may have half of it.

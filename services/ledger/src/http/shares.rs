@@ -149,7 +149,8 @@ mod tests {
     #[tokio::test]
     async fn work_that_its_caller_left_keeps_its_turn() {
         let (share, (finish, finished)) = (Share::default(), std::sync::mpsc::channel::<()>());
-        assert!(share.in_turn(crate::http::off_thread(move || finished.recv())).now_or_never().is_none());
+        let work = async { crate::http::off_thread(move || finished.recv()).await };
+        assert!(share.in_turn(work).now_or_never().is_none());
         assert_eq!(share.turns.available_permits(), MOST_TURNS - 1);
         drop(finish);
         assert!(share.turns.acquire_many(MOST_TURNS as u32).await.is_ok());

@@ -45,8 +45,8 @@ fn a_segment_that_a_killed_start_set_aside_does_not_come_back() {
         let dir = machine.path("journal");
         let mut journal = Journal::create(&dir, options(256)).unwrap();
         journal.append(&lines("acknowledged", 200)).unwrap();
-        let kill = |aim| Trap { aim, spared: 0, fault: Fault::Kill };
-        machine.disk().traps.extend([kill("write HEAD"), kill("sync set-aside/")]);
+        let kill = |aim, spared| Trap { aim, spared, fault: Fault::Kill };
+        machine.disk().traps.extend([kill("sync segment", 1), kill("sync set-aside/", 0)]);
         journal.append(&lines("unanswered", 100)).unwrap_err();
         machine.restart();
         Journal::open(&dir, options(256)).unwrap_err();

@@ -1,0 +1,62 @@
+//! Data of each released format opens whole. The folders in `tests/fixtures/formats` are never made anew.
+
+use std::{collections::BTreeSet, fs, process::Command};
+
+use serde_json::{Value, json};
+
+use crate::harness::{Ledger, Ran, has, repository};
+
+const KINDS_OF_FORMAT_1: usize = 36;
+
+fn golden() -> Ledger {
+    let ledger = Ledger::unmade();
+    Ran::of(Command::new("cp").arg("-rT").arg(repository("tests/fixtures/formats/1")).arg(ledger.path(""))).exits(0);
+    ledger
+}
+
+/// A later release may add fields to an answer.
+#[track_caller]
+fn assert_holds(found: &Value, recorded: &Value, place: &str) {
+    match (found, recorded) {
+        (Value::Object(_), Value::Object(fields)) => {
+            fields.iter().for_each(|(name, field)| assert_holds(&found[name], field, &format!("{place}.{name}")));
+        }
+        (Value::Array(found), Value::Array(items)) if found.len() == items.len() => {
+            found.iter().zip(items).for_each(|(found, item)| assert_holds(found, item, place));
+        }
+        _ => assert_eq!(found, recorded, "{place}"),
+    }
+}
+
+fn assert_is_whole(ledger: &Ledger, golden: &Ledger) {
+    let [note, keys] = ["checkpoint.note", "keys.txt"].map(|name| golden.path(name).display().to_string());
+    has(&ledger.json(&format!("audit verify --checkpoint {note} --key {keys}")), json!({ "ok": true }));
+    let answers: Value = serde_json::from_slice(&fs::read(golden.path("answers.json")).unwrap()).unwrap();
+    assert!(answers.as_object().unwrap().len() >= 10);
+    for (line, recorded) in answers.as_object().unwrap() {
+        assert_holds(&ledger.json(line), recorded, line);
+    }
+    assert_eq!(ledger.run("audit checkpoint").exits(0).stdout, fs::read_to_string(note).unwrap());
+}
+
+#[test]
+fn a_folder_of_format_1_with_every_kind_of_entry_gives_its_answers_and_takes_more() {
+    let ledger = golden();
+    assert_is_whole(&ledger, &ledger);
+    fs::remove_dir_all(ledger.data().join("views")).unwrap();
+    assert_is_whole(&ledger, &ledger);
+
+    let journal = ledger.journal();
+    let kind_of = |line| serde_json::from_str::<Value>(line).unwrap()["kind"].to_string();
+    assert_eq!(BTreeSet::from_iter(journal.lines().map(kind_of)).len(), KINDS_OF_FORMAT_1);
+    ledger.json("grant kelp 1");
+    assert!(ledger.journal().strip_prefix(&journal).is_some_and(|added| !added.is_empty()));
+    ledger.assert_audit_passes();
+}
+
+#[test]
+fn a_backup_of_format_1_is_restored() {
+    let (golden, restored) = (golden(), Ledger::unmade());
+    restored.json(&format!("restore {}", golden.path("backup.tar.zst").display()));
+    assert_is_whole(&restored, &golden);
+}
