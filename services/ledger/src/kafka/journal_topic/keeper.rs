@@ -114,7 +114,11 @@ impl Work {
             }
             link.read_into(&mut replica)?;
             if surveyed_at.elapsed() >= SURVEY_EVERY {
-                link.survey()?;
+                match link.survey() {
+                    // The question may have waited behind a slow fetch, which is no reason to read all again.
+                    Err(Trouble::Broker(_)) if link.unread_messages() > 0 => {}
+                    surveyed => surveyed?,
+                }
                 surveyed_at = Instant::now();
             }
         }

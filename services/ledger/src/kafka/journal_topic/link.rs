@@ -1,6 +1,7 @@
 //! One attachment to the topic. After any trouble its place is in doubt, so a new one is made.
 //!
-//! A message's value is a line of the journal, or a piece of a long one, and its header `hourbook` is the mark.
+//! A message's value is a line of the journal, or a piece of a long one, and its key is the mark. A header would do
+//! as well, but Tansu searches all of a topic's headers for each message that it hands out.
 
 use std::{
     ops::Range,
@@ -14,14 +15,13 @@ use rdkafka::{
     config::RDKafkaLogLevel,
     consumer::Consumer as _,
     error::KafkaError,
-    message::{BorrowedMessage, Header, Headers, OwnedHeaders},
+    message::BorrowedMessage,
     producer::{BaseProducer, BaseRecord, DeliveryResult, Producer, ProducerContext},
 };
 
 use super::{JournalTopic, Trouble};
 use crate::kafka::client::{Complaints, Consumer};
 
-const MARK_HEADER: &str = "hourbook";
 /// Half of what a broker takes unless it is told otherwise.
 const PIECE_BYTES: usize = 512 << 10;
 /// What is sent before any of it is read back.
@@ -137,8 +137,7 @@ impl<'a> Link<'a> {
         };
         for (mark, piece) in mark.cut(line, PIECE_BYTES) {
             let mark = serde_json::to_vec(&mark).expect("a mark has a JSON form");
-            let headers = OwnedHeaders::new_with_capacity(1).insert(Header { key: MARK_HEADER, value: Some(&mark) });
-            let record = BaseRecord::<(), _>::to(self.topic.name.as_str()).partition(0).payload(piece).headers(headers);
+            let record = BaseRecord::to(self.topic.name.as_str()).partition(0).key(&mark).payload(piece);
             producer.send(record).map_err(|(error, _)| error)?;
         }
         Ok(())
@@ -165,7 +164,7 @@ fn survey(consumer: &Consumer, topic: &JournalTopic) -> Result<Range<i64>, Troub
 }
 
 fn mark_of(message: &BorrowedMessage) -> Option<Mark> {
-    serde_json::from_slice(message.headers()?.iter().find(|header| header.key == MARK_HEADER)?.value?).ok()
+    serde_json::from_slice(message.key()?).ok()
 }
 
 fn producer(topic: &JournalTopic) -> Result<BaseProducer<Deliveries>, KafkaError> {
