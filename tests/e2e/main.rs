@@ -7,6 +7,7 @@ mod bank;
 mod captures;
 mod clients;
 mod command_line;
+mod corrections;
 mod daily_work;
 mod demo;
 mod exports;

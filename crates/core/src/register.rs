@@ -25,7 +25,12 @@ pub fn assets(state: &State) -> BTreeMap<u64, Asset<'_>> {
     let mut assets = BTreeMap::new();
     for (name, account) in &state.accounts {
         for (seq, Stake { percent, hardware }) in stakes(account) {
-            assets.entry(seq).or_insert_with(|| Asset { hardware, owners: Vec::new() }).owners.push((name, *percent));
+            let owners = &mut assets.entry(seq).or_insert_with(|| Asset { hardware, owners: Vec::new() }).owners;
+            match owners.last_mut() {
+                // Two of its owners have merged.
+                Some((last, held)) if *last == name => *held = Figure::sum([*held, *percent]).unwrap_or(*held),
+                _ => owners.push((name, *percent)),
+            }
         }
     }
     assets
