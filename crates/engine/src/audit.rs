@@ -91,10 +91,10 @@ impl Audit {
         let mut verdict =
             self.verify(|line| Ok(lines.next_line()?.map(|next| line.extend_from_slice(next)).is_some()))?;
         if verdict.failure.is_none() {
-            let damage = journal.find_damage()?.map(|damage| damage.to_string());
-            let wrong_root =
-                (verdict.head != journal.head()).then(|| format!("HEAD has the root {}", journal.head().root));
-            verdict.failure = damage.or(wrong_root).map(Failure::somewhere);
+            let has_root = verdict.head == journal.head();
+            let damage = if has_root { journal.find_damage_around_lines() } else { journal.find_damage() }?;
+            let wrong_root = (!has_root).then(|| format!("HEAD has the root {}", journal.head().root));
+            verdict.failure = damage.map(|damage| damage.to_string()).or(wrong_root).map(Failure::somewhere);
         }
         Ok(verdict)
     }

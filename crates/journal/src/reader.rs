@@ -98,9 +98,19 @@ impl Reader {
     /// Hashes every line up to the head, and names the file and the narrowest range of entries that do not match what
     /// was stored. `None` if everything matches; `Err` if the files could not be read to find out.
     pub fn find_damage(&self) -> Result<Option<Error>, Error> {
+        self.damage_at(Depth::EveryLine)
+    }
+
+    /// For a caller that has hashed the lines itself and found the head's root. Only the files around them are left to
+    /// check, and a sealed one's CRC does that.
+    pub fn find_damage_around_lines(&self) -> Result<Option<Error>, Error> {
+        self.damage_at(Depth::Checksums)
+    }
+
+    fn damage_at(&self, depth: Depth) -> Result<Option<Error>, Error> {
         let (dir, head) = (&self.0.dir, self.head());
         let listing = Listing::read(dir)?;
-        let surveyed = survey::survey(dir, &listing, head, Depth::EveryLine);
+        let surveyed = survey::survey(dir, &listing, head, depth);
         match surveyed.and_then(|_| survey::check_head_is_current(dir, &listing)) {
             Ok(()) => Ok(None),
             Err(error) if error.is_damage() => Ok(Some(error)),
