@@ -29,11 +29,22 @@ fn follow(ledger: &Ledger, broker: &impl Broker) -> Served {
 
 /// For a service that is to end by itself.
 #[track_caller]
-fn fails(ledger: &Ledger, arguments: &str, words: &str) {
+fn ends_with(code: i32, ledger: &Ledger, arguments: &str, words: &str) {
     let line = format!("serve --listen 127.0.0.1:0 {arguments}");
     let mut process = Process::start(&mut ledger.command(line.split_whitespace()));
-    assert_eq!(process.wait().code(), Some(1));
+    assert_eq!(process.wait().code(), Some(code));
     assert!(process.output().contains(words), "no {words:?}");
+}
+
+#[track_caller]
+fn fails(ledger: &Ledger, arguments: &str, words: &str) {
+    ends_with(1, ledger, arguments, words);
+}
+
+/// With the status at which systemd does not try again.
+#[track_caller]
+fn is_refused(ledger: &Ledger, arguments: &str, words: &str) {
+    ends_with(2, ledger, arguments, words);
 }
 
 #[track_caller]
@@ -74,15 +85,15 @@ pub fn a_follower_takes_over_from_a_writer_whose_relay_was_killed(broker: &impl 
     new.run(&format!("promote --reason drill {}", flags(broker))).exits(1).says("stop it first");
     following.stop();
     new.run("grant kelp 1").exits(1).says("read-only follower");
-    fails(&new, &writing, "hourbook promote");
+    is_refused(&new, &writing, "hourbook promote");
 
     // The old writer is still running, and still takes itself for the writer.
     new.run(&format!("promote --reason drill {}", flags(broker))).exits(0).says("audit rotate-key");
     assert_eq!(served.process.wait().code(), Some(1));
     assert!(served.process.output().contains("another machine was promoted"));
     old.run("grant kelp 1").exits(1).says("no longer the ledger's writer");
-    fails(&old, "", "no longer the ledger's writer");
-    fails(&new, &format!("{} --follow", flags(broker)), "was promoted");
+    is_refused(&old, "", "no longer the ledger's writer");
+    is_refused(&new, &format!("{} --follow", flags(broker)), "was promoted");
 
     let _served = new.serve(&writing);
     broker.publish("jobs", &ends(5_031..=5_036));
@@ -102,7 +113,7 @@ fn a_writer_that_was_away_during_a_promotion_does_not_start_and_its_stray_entry_
     let (broker, old, new) = (with_topic(mock(&[])), bank(), Ledger::unmade());
     old.serve(&flags(&broker)).stop();
     follow(&new, &broker).stop();
-    old.json("grant kelp 77");
+    old.run("grant kelp 77").exits(0).says("never if another machine has been promoted");
     new.json(&format!("promote --reason drill {}", flags(&broker)));
 
     let journal = old.journal();
@@ -113,7 +124,7 @@ fn a_writer_that_was_away_during_a_promotion_does_not_start_and_its_stray_entry_
 }
 
 #[test]
-fn a_writer_restored_from_an_older_backup_catches_up_before_it_writes() {
+fn a_writer_restored_from_before_the_topic_catches_up_before_it_writes() {
     let (broker, lost, restored) = (with_topic(mock(&[])), bank(), Ledger::unmade());
     lost.json("backup b.tar.zst");
     let served = lost.serve(&flags(&broker));
@@ -125,6 +136,43 @@ fn a_writer_restored_from_an_older_backup_catches_up_before_it_writes() {
     restored.json(&format!("promote --reason restored {}", flags(&broker)));
     has(&restored.json("grant kelp 2"), json!({ "available": "42" }));
     assert_eq!(restored.run("audit key").exits(0).stdout, lost.run("audit key").exits(0).stdout);
+}
+
+#[test]
+fn a_restored_copy_writes_only_once_it_is_promoted_on_the_writers_topic() {
+    let (broker, writer, copy) = (with_topic(mock(&[])), bank(), Ledger::unmade());
+    broker.create_topic_of("other", 1);
+    let mut served = writer.serve(&flags(&broker));
+    agrees_through(&writer, &json!(2));
+    writer.json("backup b.tar.zst");
+    copy.run(&format!("restore {}", writer.path("b.tar.zst").display())).exits(0).says("hourbook promote");
+    copy.run("grant kelp 777").exits(1).says("restored copy");
+    is_refused(&copy, &flags(&broker), "restored copy");
+    let elsewhere = format!("promote --reason slip --brokers {} --journal-topic other", broker.address());
+    copy.run(&elsewhere).exits(1).says("no entry of this ledger");
+
+    writer.json("grant kelp 40");
+    agrees_through(&writer, &json!(3));
+    copy.json(&format!("promote --reason restored {}", flags(&broker)));
+    assert_eq!(served.process.wait().code(), Some(1));
+    has(&copy.json("grant kelp 2"), json!({ "available": "42" }));
+}
+
+#[test]
+fn a_writer_that_was_promoted_alone_names_the_entries_that_it_missed() {
+    let (broker, old, new) = (with_topic(mock(&[])), bank(), Ledger::unmade());
+    let served = old.serve(&flags(&broker));
+    let following = follow(&new, &broker);
+    assert_level(&old, &new);
+    following.stop();
+    old.json("grant kelp 77");
+    served.stop();
+    new.json("promote --alone --reason outage");
+    fails(&new, &flags(&broker), "entries of the old writer from 3 on");
+
+    let (anew, follower) = (with_topic(mock(&[])), Ledger::unmade());
+    let _services = [new.serve(&flags(&anew)), follow(&follower, &anew)];
+    assert_level(&new, &follower);
 }
 
 #[test]
@@ -168,6 +216,7 @@ fn a_topic_that_cannot_carry_this_journal_is_named() {
     ledger.run("serve --follow").exits(2).says("--journal-topic");
     other.serve(&flags(&broker)).stop();
     fails(&ledger, &flags(&broker), "give this ledger a topic of its own");
+    is_refused(&ledger, &format!("{} --follow", flags(&broker)), "never on that journal topic");
     ledger.json("grant kelp 1");
     ledger.run("promote --alone --reason why").exits(1).says("the writer already");
 }

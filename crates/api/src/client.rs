@@ -41,7 +41,7 @@ pub enum Error {
     Transport(#[source] reqwest::Error),
     #[error(
         "the server's certificate is refused (if a private authority signed it, name that one's PEM file in \
-         {CA_VARIABLE}): {0}"
+         {CA_VARIABLE}; a self-signed one also needs basicConstraints=CA:FALSE): {0}"
     )]
     Untrusted(rustls::Error),
     #[error("cannot take the certificate authorities in {}: {cause}", .file.display())]

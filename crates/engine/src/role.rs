@@ -3,20 +3,24 @@
 use std::{fs, io, path::PathBuf};
 
 use hourbook_core::refusal::Refusal;
+use hourbook_journal::disk;
 use serde::{Deserialize, Serialize};
 
 use crate::{Engine, Error, Folder};
 
 pub(crate) const ROLE_FILE: &str = "role.json";
+pub(crate) const TOPIC_FILE: &str = "journal-topic";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
 pub enum Role {
-    /// As `init` and `restore` leave a folder. It needs no file.
+    /// As `init` leaves a folder. It needs no file.
     Writer,
     /// A writer by promotion.
     Promoted,
     Follower,
+    /// From the backup of a ledger that has a journal topic, and so may have a writer elsewhere.
+    Restored,
     /// A writer that has found another at work on its ledger.
     Retired {
         cause: String,
@@ -33,6 +37,9 @@ impl Role {
             Self::Writer | Self::Promoted => return Ok(()),
             Self::Follower => "this is a read-only follower; send changes to the writer or, if that is lost, make \
                                this the writer with `hourbook promote`"
+                .into(),
+            Self::Restored => "this is a restored copy of a ledger that has a journal topic; make it the writer with \
+                               `hourbook promote`, or a follower with `hourbook serve --follow`"
                 .into(),
             Self::Retired { cause } => format!("this is no longer the ledger's writer: {cause}"),
         }))
@@ -56,6 +63,23 @@ impl Folder {
 
     pub(crate) fn keep_role(&self, role: &Role) -> Result<(), Error> {
         self.keep(&self.role_file(), &serde_json::to_vec(role).expect("a role has a JSON form"))
+    }
+
+    /// The last topic that was seen to carry this journal, if there was one since it was last promoted alone.
+    pub fn journal_topic(&self) -> Result<Option<String>, Error> {
+        let path = self.path().join(TOPIC_FILE);
+        match fs::read_to_string(&path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+            read => Ok(Some(read.map_err(Error::at(path))?.trim().into())),
+        }
+    }
+
+    pub fn keep_journal_topic(&self, name: &str) -> Result<(), Error> {
+        self.keep(&self.path().join(TOPIC_FILE), format!("{name}\n").as_bytes())
+    }
+
+    pub(crate) fn forget_journal_topic(&self) -> Result<(), Error> {
+        Ok(disk::remove(&self.path().join(TOPIC_FILE))?)
     }
 }
 

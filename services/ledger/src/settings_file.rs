@@ -8,10 +8,14 @@ use std::{
 
 pub const LONGEST_BYTES: u64 = 1 << 20;
 
-pub fn read(path: &Path) -> io::Result<String> {
+pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if File::open(path)?.take(LONGEST_BYTES + 1).read_to_end(&mut bytes)? as u64 > LONGEST_BYTES {
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, "it has over 1 MiB; is it the right file?"));
     }
-    String::from_utf8(bytes).map_err(|_| io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8; save it as that"))
+    Ok(bytes)
+}
+
+pub fn read(path: &Path) -> io::Result<String> {
+    String::from_utf8(read_bytes(path)?).map_err(|_| io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8; save it as that"))
 }

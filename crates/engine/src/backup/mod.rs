@@ -12,12 +12,12 @@ use hourbook_core::digest::Digest;
 use hourbook_journal::{Frontier, Head, Reader, leaf_hash};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Folder, folder::sync_folder, sha256, system_clock};
+use crate::{Error, Folder, folder::sync_folder, role::TOPIC_FILE, sha256, system_clock};
 
 const FORMAT: u32 = 1;
 const MANIFEST: &str = "manifest.json";
 const KEYS: [&str; 2] = ["signing.key", "signing.key.next"];
-const NOTES: [&str; 2] = ["contacts.json", "warnings.json"];
+const NOTES: [&str; 3] = ["contacts.json", "warnings.json", TOPIC_FILE];
 const CHECKPOINTS: &str = "checkpoints";
 const REJECTED: &str = "rejected";
 /// Tar needs a member's length first, so the lines go in parts.

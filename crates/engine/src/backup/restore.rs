@@ -13,7 +13,7 @@ use super::{
     CHECKPOINTS, Contents, FORMAT, Files, KEYS, LONGEST_MEMBER_BYTES, MANIFEST, Manifest, NOTES, REJECTED, is_kept,
 };
 use crate::{
-    Error, Folder, Options, audit,
+    Error, Folder, Options, Role, audit,
     folder::{renew, sync_folder},
     role::ROLE_FILE,
 };
@@ -37,6 +37,9 @@ impl Folder {
             renew(stage.path())?;
             make_private(stage.path())?;
             let contents = stage.unpack(file, backup, options)?;
+            if stage.journal_topic()?.is_some() {
+                stage.keep_role(&Role::Restored)?;
+            }
             self.move_up(&stage).map(|()| contents)
         };
         let restored = restore();
@@ -56,7 +59,7 @@ impl Folder {
             return Err(Error::AlreadyBegun(self.path().into()));
         }
         let was_cut_short = self.path().join(STAGE).exists();
-        let mut names = beside_journal().filter(|_| !was_cut_short).chain([ROLE_FILE]);
+        let mut names = beside_journal().filter(|_| !was_cut_short);
         match names.find(|name| self.path().join(name).exists()) {
             Some(name) => Err(Error::at(self.path().join(name))(io::Error::other(
                 "it is left from a ledger, and may be newer than the backup; move it away, or choose another folder",
@@ -133,7 +136,7 @@ impl Folder {
 }
 
 fn beside_journal() -> impl Iterator<Item = &'static str> {
-    KEYS.into_iter().chain(NOTES).chain([CHECKPOINTS, REJECTED])
+    KEYS.into_iter().chain(NOTES).chain([CHECKPOINTS, REJECTED, ROLE_FILE])
 }
 
 fn make_private(path: &Path) -> Result<(), Error> {

@@ -28,6 +28,8 @@ pub enum Mismatch {
     OtherLedger { ours: Uuid, theirs: Uuid },
     #[error("another machine was promoted to writer there, with entry {term}")]
     Replaced { term: u64 },
+    #[error("it has entries of the old writer from {seq} on, which this journal lacks since it was promoted alone")]
+    Overtaken { seq: u64 },
     #[error("it has entry {seq}, and this journal ends at entry {size}")]
     Gap { seq: u64, size: u64 },
     #[error("its entry {seq} has a different root than this journal gives")]
@@ -46,6 +48,8 @@ pub struct Replica<'a> {
     incoming: Cursor,
     outgoing: Cursor,
     confirmed: u64,
+    /// No stream has yet shown that this writer's promotion came first.
+    is_unproven: bool,
 }
 
 impl<'a> Replica<'a> {
@@ -59,6 +63,7 @@ impl<'a> Replica<'a> {
             incoming: Cursor::new(journal),
             outgoing: Cursor::new(journal),
             confirmed: 0,
+            is_unproven: engine.role().writes() && engine.folder().journal_topic()?.is_none(),
         })
     }
 
@@ -125,6 +130,9 @@ impl<'a> Replica<'a> {
             return Err(Mismatch::Replaced { term: mark.term });
         }
         let is_from_replaced_writer = state.term_of(mark.term) == mark.term && mark.term < state.term_of(seq);
+        if is_from_replaced_writer && self.is_unproven && state.term_of(seq) == seq && seq == self.confirmed + 1 {
+            return Err(Mismatch::Overtaken { seq });
+        }
         // Until the stream has confirmed something, later messages must tell.
         let is_late_promotion = mark.is_promotion() && (self.confirmed == 0 || seq <= self.confirmed);
         match seq <= state.seq {

@@ -38,6 +38,7 @@ impl Engine {
     /// Asks no topic. Returns the promotion's entry.
     pub fn promote_alone(&self, promotion: &Request) -> Result<u64, Error> {
         let Candidacy { mark, line } = self.stand(promotion)?;
+        self.folder().forget_journal_topic()?;
         self.copy(mark.seq - 1, [&line[..], b"\n"].concat())?;
         self.start_writing().map(|()| mark.seq)
     }

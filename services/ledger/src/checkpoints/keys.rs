@@ -45,7 +45,7 @@ pub(super) fn current(service: &Service) -> Result<SigningKey, Error> {
         let cause = match service.engine.role().writes() {
             true => {
                 "signing.key in the data folder is lost, damaged or retired; restore it from a backup, or make a new \
-                 one with `hourbook audit rotate-key`"
+                 one with `hourbook audit rotate-key --reason TEXT`"
             }
             false => "this copy of the ledger lacks the signing key; ask the writer",
         };

@@ -36,6 +36,9 @@ impl Restore {
     pub fn run(self, globals: &Globals) -> Done {
         let folder = globals.folder(None)?;
         let contents = folder.restore(&self.file, &Options::default())?;
+        if folder.journal_topic()?.is_some() {
+            eprintln!("The ledger has a journal topic, so this copy only reads until `hourbook promote`.");
+        }
         report(globals, &self.file, contents, &format!("Verified and restored into {}", folder.path().display()))
     }
 }
@@ -50,7 +53,7 @@ fn report(globals: &Globals, file: &Path, Contents { head, files }: Contents, do
         &json!({ "file": file, "entries": head.size, "root": head.root, "files": files.count }),
         || {
             let entries = grouped(&head.size.to_string());
-            format!("{done}: {entries} entries with the root {}, and {} other files.", head.root, files.count)
+            format!("{done}: {entries} entries with the root {}, and the files beside them.", head.root)
         },
     )
 }

@@ -13,7 +13,7 @@ use crate::{
     local::{Holder, take_or_find},
 };
 
-/// Make a stopped follower the ledger's writer; the writer that it replaces stops for good
+/// Make a stopped follower, or a restored copy, the ledger's writer; the writer that it replaces stops for good
 #[derive(Args)]
 #[command(after_help = "Example:\n  hourbook promote --config /etc/hourbook/serve.toml --reason 'bank1 lost its disk'")]
 pub struct Promote {

@@ -91,7 +91,7 @@ impl Serve {
             bail!("a service is running on {} already", folder.path().display());
         };
         let listener = bind(self.listen.or(listen).as_deref().unwrap_or(DEFAULT_LISTEN))?;
-        take_role(&service.engine, follows)?;
+        take_role(&service.engine, journal_topic.as_ref().filter(|_| follows))?;
         service.warnings.configure(dispatch);
         if munge.enabled {
             service.munge.get_or_init(|| Verifier::new(Munge::find(munge.socket)));
@@ -120,19 +120,28 @@ impl Serve {
     }
 }
 
-fn take_role(engine: &Engine, follows: bool) -> anyhow::Result<()> {
-    match (engine.role(), follows) {
-        (Role::Writer | Role::Promoted, false) | (Role::Follower, true) => Ok(()),
-        (Role::Writer | Role::Retired { .. }, true) => Ok(engine.become_follower()?),
+/// A refusal is wrong usage, so that systemd does not try again.
+fn take_role(engine: &Engine, followed: Option<&JournalTopic>) -> anyhow::Result<()> {
+    let refusal = match (engine.role(), followed) {
+        (Role::Writer | Role::Promoted, None) | (Role::Follower, Some(_)) => return Ok(()),
+        (Role::Writer, Some(topic)) if !topic.is_known_to(engine.folder())? => {
+            "this folder is a writer that was never on that journal topic; follow from an empty folder".into()
+        }
+        (Role::Writer | Role::Restored | Role::Retired { .. }, Some(_)) => {
+            tracing::warn!("this folder is a follower from now on, until `hourbook promote`");
+            return Ok(engine.become_follower()?);
+        }
         // A flag that was left in a unit file must not undo a promotion.
-        (Role::Promoted, true) => {
-            bail!("this folder was promoted to writer; leave out --follow, and `follow` in the settings")
+        (Role::Promoted, Some(_)) => {
+            "this folder was promoted to writer; leave out --follow, and `follow` in the settings".into()
         }
-        (Role::Follower, false) => bail!("this folder is a follower's; give --follow, or run `hourbook promote` first"),
-        (Role::Retired { cause }, false) => {
-            bail!("this is no longer the ledger's writer: {cause}; give --follow to make it a follower")
+        (Role::Follower, None) => "this folder is a follower's; give --follow, or run `hourbook promote` first".into(),
+        (Role::Restored, None) => "this folder is a restored copy; give --follow, or run `hourbook promote` first".into(),
+        (Role::Retired { cause }, None) => {
+            format!("this is no longer the ledger's writer: {cause}; give --follow to make it a follower")
         }
-    }
+    };
+    bail!(WrongUsage(refusal))
 }
 
 pub fn bind(address: &str) -> anyhow::Result<TcpListener> {

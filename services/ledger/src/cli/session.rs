@@ -92,9 +92,17 @@ impl Session {
         match take_or_find(&globals.folder(None)?)? {
             Holder::Service(address) => with(address.client()?),
             Holder::ThisProcess(service) => {
-                let server = Server::private(service)?;
+                let (server, relayed) = (Server::private(service)?, globals.folder(None)?.journal_topic()?);
+                let size = || server.service.engine.state().seq;
+                let before = size();
                 Stdout::hold_back();
                 let done = server.client().map_err(Into::into).and_then(with);
+                if let Some(topic) = relayed.filter(|_| size() > before) {
+                    eprintln!(
+                        "warning: no service is running, so this reaches the topic {topic} only at the next start, \
+                         and never if another machine has been promoted"
+                    );
+                }
                 let stopped = server.stop();
                 Stdout::release()?;
                 stopped?;

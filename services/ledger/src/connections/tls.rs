@@ -1,7 +1,6 @@
 //! The service's certificate, which follows its files.
 
 use std::{
-    fs,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
@@ -20,7 +19,7 @@ use rustls::{
 use serde::Deserialize;
 use tokio_rustls::TlsAcceptor;
 
-use crate::service::Service;
+use crate::{service::Service, settings_file};
 
 const LOOK_EVERY: Duration = Duration::from_secs(2);
 
@@ -95,7 +94,7 @@ impl Tls {
 
 fn read([certificate, key]: &[PathBuf; 2]) -> anyhow::Result<[Vec<u8>; 2]> {
     let read = |what, path: &Path| {
-        fs::read(path).with_context(|| format!("cannot read the {what} {} as the service's user", path.display()))
+        settings_file::read_bytes(path).with_context(|| format!("cannot read the {what} {} as the service's user", path.display()))
     };
     Ok([read("certificate", certificate)?, read("key", key)?])
 }

@@ -97,7 +97,12 @@ impl Work {
         let engine = &self.service.engine;
         let (mut link, mut replica) = (Link::attach(&self.topic, engine.state().seq)?, Replica::new(engine)?);
         let (mut surveyed_at, mut has_looked) = (Instant::now(), false);
+        let mut is_noted = self.topic.is_known_to(engine.folder())?;
         loop {
+            if !is_noted && replica.confirmed() >= engine.state().term_of(u64::MAX).max(1) {
+                engine.folder().keep_journal_topic(self.topic.name.as_str())?;
+                is_noted = true;
+            }
             // Before the size is read, which no longer grows by then.
             let is_finishing = self.finishing.load(Ordering::SeqCst);
             let (size, unread) = (engine.state().seq, link.unread_messages());
@@ -128,6 +133,9 @@ impl Work {
         let cause = format!("journal topic {}: {mismatch}", self.topic.name);
         let remedy = match mismatch {
             Mismatch::OtherLedger { .. } => "give this ledger a topic of its own",
+            Mismatch::Overtaken { .. } => {
+                "follow it from an empty folder to read them, and give this writer a new journal topic"
+            }
             _ if writes => {
                 if let Err(error) = self.service.engine.retire(cause.clone()) {
                     tracing::error!(%error, "the folder could not be marked as retired");
@@ -166,7 +174,7 @@ impl JournalTopic {
         let mut said = String::new();
         loop {
             match self.copy_first_entry(folder) {
-                Ok(()) => return Ok(()),
+                Ok(()) => return Ok(folder.keep_journal_topic(self.name.as_str())?),
                 Err(Trouble::Mismatch(Mismatch::Gap { seq, .. })) => bail!(
                     "journal topic {}: it begins at entry {seq}; `hourbook restore` a backup first, and follow from there",
                     self.name

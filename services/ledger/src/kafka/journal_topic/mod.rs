@@ -9,6 +9,7 @@ mod promotion;
 
 use anyhow::bail;
 use hourbook_core::name::Text;
+use hourbook_engine::Folder;
 use rdkafka::{ClientConfig, error::KafkaError};
 
 pub use self::keeper::Keeper;
@@ -34,6 +35,8 @@ enum Trouble {
     Shrunk,
     #[error("it holds no entry yet; start the writer with --journal-topic")]
     Empty,
+    #[error("it has no entry of this ledger, and this folder was never on it; name the writer's topic, or use --alone")]
+    Strange,
     #[error("the broker does not hand back what was sent")]
     Unconfirmed,
     #[error(transparent)]
@@ -55,6 +58,11 @@ impl JournalTopic {
         let (config, complaints) = (configure(settings)?, Complaints::default());
         connect(&config, &complaints)?;
         Ok(Some(Self { name, config, complaints }))
+    }
+
+    /// Whether the folder has seen its journal on a topic of this name.
+    pub fn is_known_to(&self, folder: &Folder) -> Result<bool, hourbook_engine::Error> {
+        Ok(folder.journal_topic()?.as_deref() == Some(self.name.as_str()))
     }
 
     fn explain(&self, trouble: &Trouble) -> String {

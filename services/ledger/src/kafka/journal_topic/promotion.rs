@@ -27,6 +27,9 @@ impl JournalTopic {
     fn stand(&self, engine: &Engine, promotion: &Request) -> Result<Option<u64>, Trouble> {
         let (mut link, mut replica) = (Link::attach(self, engine.state().seq)?, Replica::new(engine)?);
         catch_up(&mut link, &mut replica)?;
+        if replica.confirmed() == 0 && !self.is_known_to(engine.folder())? {
+            return Err(Trouble::Strange);
+        }
         // A backup may be ahead of the topic, where the promotion would then follow a gap.
         while replica.confirmed() < engine.state().seq {
             link.send_lacking(&mut replica, engine.state().seq)?;
@@ -36,6 +39,7 @@ impl JournalTopic {
         link.send(candidacy.mark, &candidacy.line)?;
         link.survey()?;
         catch_up(&mut link, &mut replica)?;
+        engine.folder().keep_journal_topic(self.name.as_str())?;
         Ok(engine.take_over(&candidacy)?.then_some(candidacy.mark.seq))
     }
 }
