@@ -70,6 +70,7 @@ fn an_owner_gets_a_special_resource_and_an_inspector_finds_its_use() {
     };
     has(found, json!({ "school": "tandon", "department": "cse", "project": "1", "charged": "6", "wait_seconds": 60 }));
     assert_eq!(dean.column("usage", "charged"), json!(["6"]));
+    dean.run("fairshare").exits(0).says("pr_1_general");
     assert_eq!(dean.column("jobs --project 1", "job"), json!(["2", "1"]));
 
     pia.json("project remove 1 mo");
@@ -77,6 +78,7 @@ fn an_owner_gets_a_special_resource_and_an_inspector_finds_its_use() {
     assert_eq!(mo.column("usage", "charged"), json!(["0"]));
     pia.json("project end 1");
     pia.run("quote -A pr_1_general -t 60").exits(0).says("its project ended");
+    pia.run("request credit pr_1_general 5 --reason late").exits(1).says("have it renewed first");
     pia.run("project end 1 --never").exits(1).says("only an admin");
     ledger.json("role remove dean inspector:tandon --reason moved");
     assert_eq!(dean.column("usage", "charged"), json!(["0"]));
@@ -103,9 +105,55 @@ fn the_owner_of_a_lab_asks_for_credit_and_a_purchase() {
     noor.run(&format!("request approve {credit} --amount 901")).exits(1).says("at most the 900 SU");
     noor.json(&format!("request approve {credit} --amount 600"));
     noor.run(&format!("request approve {credit}")).exits(1).says("was approved by noor");
+    pia.run("request list").exits(0).says("600 SU given");
     let entry = finn.json(&format!("request approve {purchase}"))["entry"].clone();
     has(&pia.json("balance kelp"), json!({ "granted": "100600", "purchased": "50000" }));
     finn.run(&format!("receipt {entry}")).exits(0).says("NSF-1").says("PO-2").says("500.00");
+}
+
+#[test]
+fn a_projects_accounts_have_its_people_and_no_others() {
+    let ledger = Ledger::new("--policy nyu");
+    ledger.json("project create Kelp --school tandon --department cse --owner pia");
+    ledger.json("project add 1 max --as manager");
+    ledger.json("project add 1 tomo");
+    ledger.json("project remove 1 tomo");
+    let stale = "Parent - 'root'\nAccount - 'tandon'\nAccount - 'small'\nParent - 'tandon'\nAccount - 'cse'\n\
+                 Parent - 'cse'\nAccount - 'pr_1_general'\nParent - 'pr_1_general'\nUser - 'tomo'\nParent - 'small'\nUser - 'sam'\n";
+    ledger.write("tree.cfg", format!("Cluster - 'tern'\n{stale}"));
+    ledger.json("account import tree.cfg");
+    ledger.run("account add-member pr_1_general eve --reason x").exits(1).says("use `hourbook project`");
+    let served = ledger.serve("");
+    let (tomo, dean) =
+        (Person::new(&ledger, &served, "tomo", &[]), Person::new(&ledger, &served, "dean", &["inspector:small"]));
+    assert_eq!(tomo.column("balance", "account"), json!([]));
+
+    ledger.json("account rename small tiny --reason x");
+    dean.run("role mine").exits(0).says("inspector:tiny");
+    ledger.json("account merge tiny pr_1_general --reason x");
+    assert_eq!(dean.column("balance", "account"), json!([]));
+    let people = ledger.json("project add 1 max")["project"]["people"].clone();
+    assert_eq!(people, json!({ "max": "manager", "pia": "owner", "sam": "member" }));
+    served.stop();
+    ledger.assert_audit_passes();
+}
+
+#[test]
+fn no_project_hangs_below_a_lab_and_no_approver_decides_for_their_own() {
+    let ledger = Ledger::new("");
+    let tree = "Parent - 'root'\nAccount - 'smithlab'\nParent - 'smithlab'\nUser - 'smith'\nAccount - 'smithlab-gpu'\n";
+    ledger.write("tree.cfg", format!("Cluster - 'tern'\n{tree}"));
+    ledger.json("account import tree.cfg");
+    let served = ledger.serve("");
+    let noor = Person::new(&ledger, &served, "noor", &["owner", "approver:credit"]);
+    noor.run("project create Squat --school smithlab --department mine").exits(1).says("no school");
+
+    noor.json("project create Kelp --school a --department b");
+    noor.json("project add 1 tomo --as owner");
+    let credit = Person::new(&ledger, &served, "tomo", &[]).asks("credit pr_1_general 900");
+    noor.run(&format!("request approve {credit}")).exits(1).says("someone else");
+    noor.json("project remove 1 noor");
+    noor.json(&format!("request approve {credit}"));
 }
 
 #[test]

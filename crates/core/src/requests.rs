@@ -57,6 +57,12 @@ impl Wish {
         }
     }
 
+    /// What the ruling gave, if that is less than was asked for.
+    pub fn given_in_part(&self, ruling: Option<&Ruling>) -> Option<Su> {
+        let (Self::Credit { amount, .. } | Self::Purchase { amount, .. }) = self else { return None };
+        ruling?.amount.filter(|given| given != amount)
+    }
+
     pub fn in_words(&self) -> String {
         match self {
             Self::Resource { project, name } => format!("{name} for project {project}"),

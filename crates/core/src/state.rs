@@ -25,7 +25,7 @@ use crate::{
     spelling::{read_json, write_json},
     sweeps::Swept,
     tokens::Token,
-    tree::DEEPEST_TREE,
+    tree::{Branch, DEEPEST_TREE},
 };
 
 /// Cheap to copy: a copy shares every account with the original until one of them changes it.
@@ -122,6 +122,15 @@ impl State {
 
     pub fn project_of(&self, account: &AccountName) -> Option<u32> {
         self.accounts.get(self.resolve(account))?.terms.project
+    }
+
+    /// As an import leaves it: a project's account has only the project's people, whatever Slurm still lists.
+    pub(crate) fn imported_branch(&self, account: &AccountName, branch: &Branch) -> Branch {
+        let mut branch = branch.clone();
+        if let Some(project) = self.project_of(account).and_then(|number| self.projects.get(&number)) {
+            branch.users.retain(|user, _| project.people.contains_key(user));
+        }
+        branch
     }
 
     pub fn project_asking(&self, wish: &Wish) -> Option<u32> {

@@ -22,6 +22,9 @@ pub(crate) enum Column {
     Balance,
     Available,
     Used,
+    User,
+    Name,
+    Email,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -55,6 +58,9 @@ impl Column {
             Self::Balance => &["balance", "account balance"],
             Self::Available => &["available", "account available", "available balance"],
             Self::Used => &["used", "usage", "account usage", "charged"],
+            Self::User => &["user", "user name", "login", "login name", "net id"],
+            Self::Name => &["name", "full name", "display name"],
+            Self::Email => &["email", "email address", "mail"],
         }
     }
 
@@ -64,7 +70,7 @@ impl Column {
 
     pub fn content(self) -> Content {
         match self {
-            Self::Account | Self::Kind | Self::Lot => Content::Word,
+            Self::Account | Self::Kind | Self::Lot | Self::User | Self::Name | Self::Email => Content::Word,
             Self::Anniversary
             | Self::Expires
             | Self::GrantedExpires

@@ -1,10 +1,11 @@
-//! Another bank's figures, read from CSV as a spreadsheet saves it.
+//! Another bank's figures and people's contacts, read from CSV as a spreadsheet saves it.
 //!
 //! Nothing is guessed: what has two readings is a fault that names the option which settles it, and whatever is passed
 //! over is named in a warning.
 
 mod column;
 pub mod comparison;
+pub mod contacts;
 mod date;
 mod fault;
 mod number;

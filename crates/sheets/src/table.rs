@@ -56,9 +56,11 @@ pub(crate) struct Table {
 }
 
 impl Table {
+    /// The first of the `known` columns says whose a row is, and must be there.
     pub fn read(text: &str, known: &[Column], ignore: &[String], warnings: &mut Warnings) -> Result<Self, Faults> {
+        let key = known[0].name();
         if text.len() > LONGEST_TEXT_BYTES {
-            return Err(Faults::one(1, "the file has over 8 MiB; split it by account"));
+            return Err(Faults::one(1, format!("the file has over 8 MiB; split it by {key}")));
         }
         if ignore.len() > MOST_COLUMNS {
             return Err(Faults::one(1, "over 200 columns are to be ignored; name only those that the file has"));
@@ -69,12 +71,12 @@ impl Table {
         let text = format!("{}\n{LAST_ROW}", text.replace("\r\n", "\n").replace('\r', "\n"));
         let (separator, titles) = find_header(&text, known).ok_or_else(|| {
             let names = names(known);
-            Faults::one(1, format!("no row is a header; begin with one that names account and some of: {names}"))
+            Faults::one(1, format!("no row is a header; begin with one that names {key} and some of: {names}"))
         })?;
         let mut rows: Vec<Row> = rows(&text, separator).take(titles + MOST_ROWS + 3).collect();
         match rows.pop() {
             Some(last) if rows.len() > titles + MOST_ROWS + 1 => {
-                return Err(Faults::one(last.line, "the file has over 50,000 rows; split it by account"));
+                return Err(Faults::one(last.line, format!("the file has over 50,000 rows; split it by {key}")));
             }
             Some(last) if last.cell(0) == LAST_ROW => {}
             last => return Err(Faults::one(last.map_or(1, |row| row.line), "a quote is never closed; close it")),
@@ -169,8 +171,8 @@ fn name_columns(
         let remedy = format!("rename each to one of [{}], or give --ignore {}", names(known), unknown.join(","));
         faults.add(header.line, format!("unknown columns: {}; {remedy}", unknown.join(", ")));
     }
-    if !columns.iter().any(|(column, _)| *column == Column::Account) {
-        faults.add(header.line, "no column names the accounts; head one account");
+    if !columns.iter().any(|(column, _)| *column == known[0]) {
+        faults.add(header.line, format!("no column names the {0}s; head one {0}", known[0].name()));
     }
     columns
 }

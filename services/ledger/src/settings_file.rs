@@ -17,5 +17,6 @@ pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 pub fn read(path: &Path) -> io::Result<String> {
-    String::from_utf8(read_bytes(path)?).map_err(|_| io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8; save it as that"))
+    String::from_utf8(read_bytes(path)?)
+        .map_err(|_| io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8; save it as that"))
 }

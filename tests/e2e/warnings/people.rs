@@ -26,10 +26,16 @@ fn contacts_are_set_all_or_none_in_a_private_file_and_never_in_the_journal() {
     ledger.write("good.csv", "user,name,email\n007,\"Okafor, Ines\",ines@example.edu\ntomo,,tomo@example.edu\n");
     has(&ledger.json("contact set --file good.csv"), json!({ "changed": 2, "contacts": 2 }));
     has(&ledger.json("contact set tomo --email tomo@example.edu"), json!({ "changed": 0, "contacts": 2 }));
+    let saved = "Staff list\r\n\r\nE-Mail;Login;Full Name;Room\r\nines@example.edu;007;Okafor, Ines;4\r\n;;;\r\n  \r\n";
+    ledger.write("saved.csv", saved);
+    ledger.run("contact set --file saved.csv").exits(1).says("unknown columns: \"Room\"");
+    has(&ledger.json("contact set --file saved.csv --ignore room"), json!({ "changed": 0 }));
+    ledger.write("empty.csv", "");
+    ledger.run("contact set --file empty.csv").exits(1).says("no row is a header");
     for (rows, words) in [
         ("noor,noor@example.edu\nada,ada", "give ada one plain address"),
         ("noor,\"a@example.edu, b@example.edu\"", "give noor one plain address"),
-        ("noor,\"a@example.edu\r\nBcc: b@example.edu\"", "row 2"),
+        ("noor,\"a@example.edu\r\nBcc: b@example.edu\"", "line 2: email"),
         ("noor,a@example.edu\nnoor,b@example.edu", "noor is given twice"),
         ("token:x,a@example.edu", "is not a login"),
     ] {

@@ -119,8 +119,9 @@ fn apply_accounts(state: &mut State, entry: &Entry) {
         (Command::ImportTree(tree), _) => {
             for (name, branch) in tree {
                 if !state.aliases.contains_key(name) {
+                    let branch = state.imported_branch(name, branch);
                     let account = account_mut(state, name);
-                    (account.branch, account.has_stated_shares) = (Some(branch.clone()), true);
+                    (account.branch, account.has_stated_shares) = (Some(branch), true);
                 }
             }
         }
@@ -140,6 +141,7 @@ fn apply_accounts(state: &mut State, entry: &Entry) {
         }
         (Command::Rename(from, order) | Command::Merge(from, order), Some(Effect::Succeeded { merged_on })) => {
             succeed(state, from, &order.to, *merged_on, entry.seq);
+            projects::seat_members(state, &order.to);
         }
         _ => {}
     }

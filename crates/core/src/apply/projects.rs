@@ -65,6 +65,16 @@ fn attach(state: &mut State, number: u32, name: &AccountName) {
     project.people.keys().for_each(|user| _ = account.terms.members.entry(user.clone()).or_default());
 }
 
+/// A merge may bring members to a project's account.
+pub(super) fn seat_members(state: &mut State, name: &AccountName) {
+    let Some((number, account)) = state.project_of(name).zip(state.accounts.get(name).cloned()) else { return };
+    for user in account.members() {
+        if state.project(number).is_ok_and(|project| !project.people.contains_key(user)) {
+            change_project(state, number, &ProjectChange::Seat { user: user.clone(), seat: Seat::Member });
+        }
+    }
+}
+
 fn project_mut(state: &mut State, number: u32) -> Option<&mut Project> {
     Arc::make_mut(&mut state.projects).get_mut(&number).map(Arc::make_mut)
 }

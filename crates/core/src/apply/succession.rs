@@ -9,6 +9,7 @@ use crate::{
     calendar::Day,
     lots::Movement,
     name::AccountName,
+    roles::Appointment,
     state::State,
 };
 
@@ -20,6 +21,7 @@ pub(crate) fn succeed(state: &mut State, from: &AccountName, to: &AccountName, m
     aliases.values_mut().filter(|name| *name == from).for_each(|name| *name = to.clone());
     aliases.insert(from.clone(), to.clone());
     aliases.remove(to);
+    pass_on_inspectors(state, from, to);
 
     // Its place in the tree may pass to the new account, which cannot hang below itself.
     old.branch.iter_mut().filter(|_| was_below).for_each(|branch| branch.parent = None);
@@ -37,6 +39,16 @@ pub(crate) fn succeed(state: &mut State, from: &AccountName, to: &AccountName, m
             new.merged.push(Merged { seq, day, names, account: old });
         }
         None => lay_together(new, old),
+    }
+}
+
+/// They follow a new name, but gain no sight of an account that theirs is merged into.
+fn pass_on_inspectors(state: &mut State, from: &AccountName, to: &AccountName) {
+    let is_new_name = state.accounts.get(to).is_none_or(|account| account.branch.is_none());
+    for roles in Arc::make_mut(&mut state.roles).values_mut() {
+        if roles.remove(&Appointment::Inspector(from.clone())) && is_new_name {
+            roles.insert(Appointment::Inspector(to.clone()));
+        }
     }
 }
 

@@ -84,7 +84,9 @@ pub(super) fn import_tree(state: &State, tree: &Tree) -> Result<Option<Draft>, R
     let branch_of = |name| state.accounts.get(name).and_then(|account| account.branch.as_ref());
     Ok(tree
         .iter()
-        .any(|(name, branch)| state.resolve(name) == name && branch_of(name) != Some(branch))
+        .any(|(name, branch)| {
+            state.resolve(name) == name && branch_of(name) != Some(&state.imported_branch(name, branch))
+        })
         .then(|| Draft::plain(EntryKind::Tree)))
 }
 

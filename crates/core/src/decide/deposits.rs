@@ -17,7 +17,7 @@ use crate::{
 };
 
 pub(super) fn grant(state: &State, name: &AccountName, grant: &Grant, now: Instant) -> Result<Draft, Refusal> {
-    check_approves(state, grant.request, name, false)?;
+    check_approves(state, grant.request, name, false, now)?;
     let (_, starts) = depositor(state, name, grant.amount, grant.at, now)?;
     let expiry = match grant.expires {
         Some(day) if day <= starts => {
@@ -31,7 +31,7 @@ pub(super) fn grant(state: &State, name: &AccountName, grant: &Grant, now: Insta
 }
 
 pub(super) fn purchase(state: &State, name: &AccountName, order: &Purchase, now: Instant) -> Result<Draft, Refusal> {
-    check_approves(state, order.request, name, true)?;
+    check_approves(state, order.request, name, true, now)?;
     let ((account, starts), amount) = (depositor(state, name, order.amount, order.at, now)?, order.amount);
     let policy = state.policies.on(starts);
     let kind = account.registration.as_ref().and_then(|registration| kind_of(registration, policy));

@@ -35,6 +35,7 @@ pub(super) fn amend(
     let by_project = match change {
         Change::Owner(_) => terms.project,
         Change::RemoveMember(user) => seated(user),
+        Change::Member { user, .. } if seated(user).is_none() => terms.project,
         _ => None,
     };
     if let Some(number) = by_project {

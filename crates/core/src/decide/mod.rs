@@ -25,6 +25,8 @@ use crate::{
     state::State,
 };
 
+pub const KEY_REUSED: &str = "this idempotency key was used for another request";
+
 /// What a command needs from history, which the caller looks up.
 #[derive(Debug, Default, Clone)]
 pub struct Recalled {
@@ -90,8 +92,7 @@ impl Draft {
 pub fn decide(state: &State, recalled: &Recalled, request: &Request, now: Instant) -> Result<Decision, Refusal> {
     let command = &request.command;
     if let Some(earlier) = &recalled.keyed {
-        let reused =
-            || format!("this idempotency key was used for another request, entry {}; use a new one", earlier.seq);
+        let reused = || format!("{KEY_REUSED}, entry {}; use a new one", earlier.seq);
         return (earlier.facts == *command)
             .then(|| Decision::Repeat(earlier.clone()))
             .ok_or_else(|| Refusal::Conflict(reused()));

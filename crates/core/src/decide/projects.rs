@@ -56,7 +56,8 @@ fn check_title(title: &Text) -> Result<(), Refusal> {
 
 pub(super) fn check_login(user: &Text, field: &'static str) -> Result<(), Refusal> {
     if !is_login(user.as_str()) {
-        let remedy = "give one login on the cluster, of up to 60 letters, digits and the signs . _ - @";
+        let remedy =
+            "give one login on the cluster, of up to 60 letters, digits and . _ - @, beginning with no sign but _";
         return Err(Refusal::field(field, remedy));
     }
     Ok(())
@@ -86,12 +87,13 @@ fn place(state: &State, new: &Founding, today: Day) -> Result<(AccountName, Acco
         _ => {}
     }
     let school = state.resolve(&school).clone();
-    if !can_group(state, &school, &AccountName::ROOT) {
+    let can_group = |name: &AccountName, parent: &AccountName| can_group(state, name, parent, !schools.is_empty());
+    if !can_group(&school, &AccountName::ROOT) {
         return Err(Refusal::field("school", format!("{school} is taken by an account that is no school")));
     }
     let prefixed = format!("{school}-{department}").parse().ok();
     let names = [department.clone()].into_iter().chain(prefixed).map(|name| state.resolve(&name).clone());
-    let free: Vec<_> = names.filter(|name| *name != school && can_group(state, name, &school)).collect();
+    let free: Vec<_> = names.filter(|name| *name != school && can_group(name, &school)).collect();
     let chosen = free.iter().find(|name| state.accounts.contains_key(*name)).or(free.first()).cloned();
     let taken = || Refusal::field("department", format!("{department} is taken by an account that is no department"));
     Ok((school, chosen.ok_or_else(taken)?))
@@ -105,12 +107,14 @@ fn unit_name(given: &Text, field: &'static str) -> Result<AccountName, Refusal> 
     name.parse().ok().filter(|_| is_fit).ok_or_else(|| Refusal::field(field, remedy))
 }
 
-/// An account that people run jobs on is theirs, and no stranger's project may hang below it.
-fn can_group(state: &State, name: &AccountName, parent: &AccountName) -> bool {
+/// An account that people run jobs on is theirs, and no stranger's project may hang below it, unless the policy lists it.
+fn can_group(state: &State, name: &AccountName, parent: &AccountName, is_listed: bool) -> bool {
     let Some(account) = state.accounts.get(name) else { return *name != AccountName::ROOT };
     let has_accounts_below = || state.accounts.keys().any(|other| state.parent_of(other) == Some(name));
+    let has_projects = || state.projects.values().any(|it| state.is_within(state.resolve(&it.department), name));
     let is_unused = account.members().is_empty() && account.registration.is_none() && account.branch.is_some();
-    state.parent_of(name) == Some(parent) && account.closing.is_none() && (is_unused || has_accounts_below())
+    let is_group = is_unused || (is_listed && has_accounts_below()) || has_projects();
+    state.parent_of(name) == Some(parent) && account.closing.is_none() && is_group
 }
 
 fn named_for<T>(names: &std::collections::BTreeMap<AccountName, T>, number: u32) -> impl Iterator<Item = &AccountName> {

@@ -45,15 +45,17 @@ pub(super) fn check_approves(
     number: Option<u64>,
     name: &AccountName,
     is_purchase: bool,
+    now: Instant,
 ) -> Result<(), Refusal> {
     let Some(number) = number else { return Ok(()) };
-    match (&waiting(state, number)?.wish, is_purchase) {
+    let wish = &waiting(state, number)?.wish;
+    match (wish, is_purchase) {
         (Wish::Credit { account, .. }, false) | (Wish::Purchase { account, .. }, true)
             if state.resolve(account) == name =>
         {
-            Ok(())
+            check_not_ended(state, wish, state.today(now))
         }
-        (wish, _) => Err(Refusal::field("request", format!("request {number} is for {}", wish.in_words()))),
+        _ => Err(Refusal::field("request", format!("request {number} is for {}", wish.in_words()))),
     }
 }
 
@@ -69,12 +71,10 @@ fn waiting(state: &State, number: u64) -> Result<&Asked, Refusal> {
 fn granting(state: &State, wish: &Wish, now: Instant) -> Result<Option<Effect>, Refusal> {
     let today = state.today(now);
     let policy = state.policies.on(today);
+    check_not_ended(state, wish, today)?;
     match wish {
         Wish::Resource { project, name } => {
             check_offered(name, policy.projects.resources.keys(), "special resource")?;
-            if state.project(*project)?.has_ended(today) {
-                return Err(Refusal::Conflict(format!("project {project} has ended; have it renewed first")));
-            }
             let account = account_name(*project, name.as_str()).expect("the policy's check keeps names short");
             check_name(state, &account)?;
             if let Some(known) = state.accounts.get(&account) {
@@ -105,6 +105,15 @@ fn granting(state: &State, wish: &Wish, now: Instant) -> Result<Option<Effect>, 
         Wish::Purchase { account, amount, .. } => {
             deposits::purchase(state, account, &Purchase { amount: *amount, ..Purchase::default() }, now).map(|_| None)
         }
+    }
+}
+
+fn check_not_ended(state: &State, wish: &Wish, today: Day) -> Result<(), Refusal> {
+    match state.project_asking(wish).filter(|_| !matches!(wish, Wish::Renewal { .. })) {
+        Some(number) if state.project(number)?.has_ended(today) => {
+            Err(Refusal::Conflict(format!("project {number} has ended; have it renewed first")))
+        }
+        _ => Ok(()),
     }
 }
 

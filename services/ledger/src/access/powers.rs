@@ -62,13 +62,19 @@ impl Caller {
         self.roles.iter().any(is_subject) || (wish.subject().is_none() && self.is(Role::Finance))
     }
 
-    /// Only an admin decides what they asked for themselves.
-    pub fn may_decide(&self, asked: &Asked) -> bool {
-        self.is(Role::Admin) || (self.approves(&asked.wish) && asked.by != self.actor)
+    /// Only an admin decides what they asked for themselves, or what is for a project or account that they run.
+    pub fn may_decide(&self, state: &State, asked: &Asked) -> bool {
+        let project = state.project_asking(&asked.wish).and_then(|number| state.project(number).ok());
+        let is_party = || {
+            asked.by == self.actor
+                || self.may_ask(state, &asked.wish)
+                || project.and_then(|project| self.powers_in(project)) >= Some(Seat::Manager)
+        };
+        self.is(Role::Admin) || (self.approves(&asked.wish) && !is_party())
     }
 
     pub fn queue<'a>(&'a self, state: &'a State) -> impl Iterator<Item = &'a Asked> {
-        state.requests.values().filter(|asked| asked.ruling.is_none() && self.may_decide(asked))
+        state.requests.values().filter(|asked| asked.ruling.is_none() && self.may_decide(state, asked))
     }
 
     pub fn sees_request(&self, state: &State, wish: &Wish) -> bool {

@@ -4,6 +4,7 @@ use anyhow::Context;
 use clap::{Args, Subcommand};
 use hourbook_api::contacts::{Contact, ContactsChanged, NewContacts};
 use hourbook_core::name::Text;
+use hourbook_sheets::contacts::{self, Person};
 use serde_json::Map;
 
 use super::{
@@ -26,6 +27,9 @@ pub struct Details {
     /// Many at once: CSV with the columns user, email and optionally name
     #[arg(long, value_name = "FILE", conflicts_with_all = ["user", "email", "name"])]
     file: Option<PathBuf>,
+    /// Columns of the file to leave out, joined by commas
+    #[arg(long, value_name = "LIST", value_delimiter = ',', requires = "file")]
+    ignore: Vec<String>,
 }
 
 /// Keep people's names and email addresses, outside the journal
@@ -73,29 +77,15 @@ impl Contacts {
 impl Details {
     fn contacts(self) -> anyhow::Result<NewContacts> {
         match (self.file, self.user.zip(self.email)) {
-            (Some(path), _) => read_contacts(&path).map(NewContacts::Many),
+            (Some(path), _) => read_contacts(&path, &self.ignore).map(NewContacts::Many),
             (None, Some((user, email))) => Ok(NewContacts::One(Contact { user, name: self.name, email })),
             (None, None) => Err(WrongUsage("give a login and --email, or --file".into()).into()),
         }
     }
 }
 
-fn read_contacts(path: &Path) -> anyhow::Result<Vec<Contact>> {
-    let text = read_text(path)?;
-    let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(text.as_bytes());
-    // As plain strings, or a login such as 007 would be read as a number.
-    #[derive(serde::Deserialize)]
-    struct Row {
-        user: String,
-        name: Option<String>,
-        email: String,
-    }
-    let each = reader.deserialize().zip(2..).map(|(row, number): (csv::Result<Row>, u32)| {
-        let contact = || -> anyhow::Result<Contact> {
-            let Row { user, name, email } = row?;
-            Ok(Contact { user: user.parse()?, name: name.map(|name| name.parse()).transpose()?, email: email.parse()? })
-        };
-        contact().with_context(|| format!("{}, row {number} (the columns are user, name and email)", path.display()))
-    });
-    each.collect()
+fn read_contacts(path: &Path, ignore: &[String]) -> anyhow::Result<Vec<Contact>> {
+    let (people, warnings) = contacts::read(&read_text(path)?, ignore).with_context(|| path.display().to_string())?;
+    warnings.iter().for_each(|warning| eprintln!("warning: {}: {warning}", path.display()));
+    Ok(people.into_iter().map(|Person { user, name, email }| Contact { user, name, email }).collect())
 }

@@ -64,9 +64,9 @@ pub enum Projects {
         number: u32,
         /// Their login name
         user: Text,
-        /// member, manager or owner; a new owner leaves the old one a manager
-        #[arg(long = "as", default_value = "member")]
-        seat: Seat,
+        /// member, manager or owner; a new owner leaves the old one a manager [default: their seat, or else member]
+        #[arg(long = "as")]
+        seat: Option<Seat>,
     },
     /// Remove a person from a project and all its accounts
     #[command(after_help = "Example:\n  hourbook project remove 3 tomo")]
@@ -124,7 +124,11 @@ impl Projects {
                 let purpose = course.then_some(Purpose::Course);
                 client.post(&["projects"], &NewProject { title, purpose, school, department, owner, number })?
             }
-            Self::Add { number, user, seat } => change(number, ProjectChange::Seat { user, seat })?,
+            Self::Add { number, user, seat } => {
+                let project: Project = client.get(&["projects", &number.to_string()], &())?;
+                let seat = seat.or(project.people.get(&user).copied()).unwrap_or(Seat::Member);
+                change(number, ProjectChange::Seat { user, seat })?
+            }
             Self::Remove { number, user } => change(number, ProjectChange::Remove(user))?,
             Self::Retitle { number, title } => change(number, ProjectChange::Title(title))?,
             Self::End { number, after: None, never: false } => {

@@ -181,7 +181,8 @@ fn in_words(request: &Request) -> String {
         ("Status", request.status.clone()),
     ];
     if let Some(ruling) = &request.ruling {
-        let note = ruling.reason.as_ref().map_or(String::new(), |reason| format!(": {reason}"));
+        let note = ruling.reason.as_ref().filter(|note| **note != request.reason);
+        let note = note.map_or(String::new(), |reason| format!(": {reason}"));
         rows.push(("Decided", format!("by {} at {}{note}", ruling.by, ruling.at)));
         rows.extend(ruling.amount.map(|amount| ("Given", format!("{} SU, in entry {}", su(amount), ruling.entry))));
     }

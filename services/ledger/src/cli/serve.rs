@@ -136,7 +136,9 @@ fn take_role(engine: &Engine, followed: Option<&JournalTopic>) -> anyhow::Result
             "this folder was promoted to writer; leave out --follow, and `follow` in the settings".into()
         }
         (Role::Follower, None) => "this folder is a follower's; give --follow, or run `hourbook promote` first".into(),
-        (Role::Restored, None) => "this folder is a restored copy; give --follow, or run `hourbook promote` first".into(),
+        (Role::Restored, None) => {
+            "this folder is a restored copy; give --follow, or run `hourbook promote` first".into()
+        }
         (Role::Retired { cause }, None) => {
             format!("this is no longer the ledger's writer: {cause}; give --follow to make it a follower")
         }

@@ -2,14 +2,13 @@ use std::num::NonZeroU16;
 
 use clap::Args;
 use hourbook_api::{
-    Stated,
-    accounts::At,
-    policy::PolicyVersion,
+    Page,
     usage::{FairshareQuery, Grouping, Lately, RunSelection},
 };
 use hourbook_core::{
     amount::Figure,
     calendar::Day,
+    fairshare::Standing,
     name::{AccountName, Label, Text},
     policy::Algorithm,
     report::JobId,
@@ -17,7 +16,7 @@ use hourbook_core::{
     usage::Dimension,
 };
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     Done, Session,
@@ -182,20 +181,17 @@ fn indented(standing: &Value) -> String {
 impl Fairshare {
     pub fn run(self, session: &Session) -> Done {
         let Self { algorithm, half_life, at, subtree } = self;
-        let in_force = || {
-            session
-                .client
-                .get::<Stated<PolicyVersion>>(&["policy"], &At { at })
-                .map(|found| found.value.policy.fairshare.algorithm)
+        let query = query!(FairshareQuery { algorithm, half_life, at, subtree });
+        // The answer says which algorithm is in force, since an inspector of a subtree may not read the policy.
+        let is_window = match algorithm {
+            Some(algorithm) => algorithm == Algorithm::Window,
+            None => {
+                let first: Page<Standing> =
+                    session.client.get(&["fairshare"], &query!(query, json!({ "limit": 1 })))?;
+                first.items.iter().any(|standing| standing.allocation.is_some())
+            }
         };
-        let algorithm = algorithm.map_or_else(in_force, Ok)?;
-        let columns = if algorithm == Algorithm::Window { &WINDOW_COLUMNS[..] } else { &FAIRSHARE_COLUMNS };
-        session.list(
-            &["fairshare"],
-            query!(FairshareQuery { algorithm: Some(algorithm), half_life, at, subtree }),
-            columns,
-            None,
-        )
+        session.list(&["fairshare"], query, if is_window { &WINDOW_COLUMNS } else { &FAIRSHARE_COLUMNS }, None)
     }
 }
 

@@ -94,7 +94,8 @@ impl Tls {
 
 fn read([certificate, key]: &[PathBuf; 2]) -> anyhow::Result<[Vec<u8>; 2]> {
     let read = |what, path: &Path| {
-        settings_file::read_bytes(path).with_context(|| format!("cannot read the {what} {} as the service's user", path.display()))
+        settings_file::read_bytes(path)
+            .with_context(|| format!("cannot read the {what} {} as the service's user", path.display()))
     };
     Ok([read("certificate", certificate)?, read("key", key)?])
 }

@@ -28,11 +28,12 @@ fn describe(state: &state::State, caller: &Caller, number: u64, asked: &Asked) -
     let (Asked { wish, reason, by, at, ruling }, project) = (asked.clone(), state.project_asking(&asked.wish));
     Request {
         number,
-        summary: wish.in_words(),
+        summary: wish.in_words()
+            + &wish.given_in_part(ruling.as_ref()).map_or(String::new(), |su| format!(" ({su} SU given)")),
         project,
         project_title: project.and_then(|number| Some(state.projects.get(&number)?.title.clone())),
         status: ruling.as_ref().map_or("waiting", |ruling| ruling.verdict.word()).into(),
-        may_decide: ruling.is_none() && caller.may_decide(asked),
+        may_decide: ruling.is_none() && caller.may_decide(state, asked),
         may_withdraw: ruling.is_none() && caller.may_ask(state, &wish),
         wish,
         reason,
@@ -64,7 +65,7 @@ async fn list_requests(
     let wanted = state.requests.range(..window.after.unwrap_or(u64::MAX)).rev().filter(|(_, asked)| {
         let (wish, is_waiting) = (&asked.wish, asked.ruling.is_none());
         query.waiting.is_none_or(|wanted| wanted == is_waiting)
-            && (query.queue != Some(true) || is_waiting && caller.may_decide(asked))
+            && (query.queue != Some(true) || is_waiting && caller.may_decide(&state, asked))
             && query.project.is_none_or(|number| state.project_asking(wish) == Some(number))
             && query.account.as_ref().is_none_or(|name| wish.account().map(|it| state.resolve(it)) == Some(name))
             && caller.sees_request(&state, wish)
@@ -120,7 +121,7 @@ async fn rule(
         if !caller.may_ask(&state, &asked.wish) {
             return Err(Problem::forbidden("only the owner may withdraw a request"));
         }
-    } else if !caller.may_decide(asked) {
+    } else if !caller.may_decide(&state, asked) {
         let role = asked.wish.subject().map_or("finance".into(), |subject| format!("approver:{subject}"));
         return Err(Problem::forbidden(format!(
             "this is for an admin to decide, or for someone else with the role {role}"

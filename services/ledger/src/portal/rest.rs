@@ -6,6 +6,7 @@ use axum::{
     response::Response,
 };
 use hourbook_api::Problem;
+use hourbook_core::decide::KEY_REUSED;
 use serde::{Serialize, de::DeserializeOwned};
 use tower::ServiceExt;
 
@@ -47,7 +48,11 @@ impl Visitor {
         if let Some(key) = self.next_idempotency_key() {
             request.headers_mut().insert("idempotency-key", key);
         }
-        read(self.portal.call(&self.session.identity, request).await?).await
+        let for_people = |trouble: Trouble| match trouble.detail.starts_with(KEY_REUSED) {
+            true => Trouble::new(trouble.status, "this form was sent before, and that was booked; load it afresh"),
+            false => trouble,
+        };
+        read(self.portal.call(&self.session.identity, request).await.map_err(for_people)?).await
     }
 }
 

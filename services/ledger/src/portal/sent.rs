@@ -38,7 +38,7 @@ impl Sent {
 
     pub fn optional<T: FromStr<Err: ToString>>(&self, name: &str) -> Result<Option<T>, Trouble> {
         // Names and reasons are one line, but a reason may be typed in a box of several.
-        let line = self.text(name).map(|text| text.replace("\r\n", " ").replace('\n', " "));
+        let line = self.text(name).map(|text| text.replace("\r\n", " ").replace(['\n', '\t'], " "));
         line.map(|line| line.parse().map_err(|wrong| Trouble::field(name, wrong))).transpose()
     }
 

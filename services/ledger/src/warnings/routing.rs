@@ -175,11 +175,11 @@ impl Recipient {
 /// Those who can act on it. Admins may decide any request, but hear only of those that nobody else may.
 fn concerned<'a>(state: &'a State, staff: &'a [Caller], warning: &Warning) -> BTreeSet<&'a Text> {
     if let Some(asked) = warning.request.and_then(|number| state.requests.get(&number)) {
-        let deciders = Vec::from_iter(staff.iter().filter(|caller| caller.may_decide(asked)));
+        let deciders = Vec::from_iter(staff.iter().filter(|caller| caller.may_decide(state, asked)));
         let is_approver = |caller: &Caller| {
             let mut plain = caller.clone();
             plain.roles.remove(&Appointment::Staff(Role::Admin));
-            plain.may_decide(asked)
+            plain.may_decide(state, asked)
         };
         let has_approver = deciders.iter().any(|caller| is_approver(caller));
         let told = deciders.into_iter().filter(|caller| !has_approver || is_approver(caller));

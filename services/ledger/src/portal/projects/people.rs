@@ -58,9 +58,10 @@ fn logins(sent: &Sent) -> Result<Vec<Text>, Trouble> {
         return Err(Trouble::field("users", format!("give from 1 to {} logins", count(MOST_LOGINS_AT_ONCE))));
     }
     match typed.iter().find(|login| !is_login(login)) {
-        Some(wrong) => {
-            Err(Trouble::field("users", format!("\"{wrong}\" is no login: use letters, digits and . _ - @")))
-        }
+        Some(wrong) => Err(Trouble::field(
+            "users",
+            format!("\"{wrong}\" is no login: use letters, digits and . _ - @, beginning with no sign but _"),
+        )),
         None => Ok(typed.into_iter().map(Text::fitted).collect()),
     }
 }
@@ -72,10 +73,11 @@ pub(super) async fn seat(visitor: Visitor, Path(number): Path<u32>, sent: Sent) 
         _ if seat == Seat::Owner => return Err(Trouble::field("users", "a project has one owner; give one login")),
         _ => format!("{} are in the project.", counted(users.len(), seat.word())),
     };
-    // A roster may name the owner and managers too, who keep their seats.
+    // A roster may name the owner and managers too, who keep their seats. Those seated already are sent all the same,
+    // so that a second click gives each write the key that it had before.
     let project: Project = visitor.get(&["projects", &number.to_string()], &()).await?;
     let is_list = users.len() > 1;
-    for user in users.into_iter().filter(|user| !is_list || project.people.get(user) < Some(&seat)) {
+    for user in users.into_iter().filter(|user| !is_list || project.people.get(user) <= Some(&seat)) {
         change(&visitor, number, ProjectChange::Seat { user, seat }).await?;
     }
     Ok(visitor.done(&project_path(number), notice))

@@ -30,13 +30,14 @@ fn request_path(number: u64) -> String {
     format!("/requests/{number}")
 }
 
-fn title_of(wish: &Wish) -> String {
+fn title_of(Request { wish, ruling, .. }: &Request) -> String {
+    let part = wish.given_in_part(ruling.as_ref()).map_or(String::new(), |given| format!("{} of ", su(given)));
     match wish {
         Wish::Resource { name, .. } => format!("Access to {name}"),
         Wish::Renewal { .. } => "Renewal".into(),
         Wish::Qos { name, .. } => format!("QOS {name}"),
-        Wish::Credit { amount, .. } => format!("Grant of {} SU", su(*amount)),
-        Wish::Purchase { amount, .. } => format!("Purchase of {} SU", su(*amount)),
+        Wish::Credit { amount, .. } => format!("Grant of {part}{} SU", su(*amount)),
+        Wish::Purchase { amount, .. } => format!("Purchase of {part}{} SU", su(*amount)),
     }
 }
 
@@ -59,7 +60,7 @@ pub(super) fn table<'a>(label: &'a str, visitor: &Visitor, requests: &[Request])
         Column::Text("Asked"),
     ];
     Table::new(label, &columns).rows(requests.iter().map(|request| {
-        let title = html! { a href=(request_path(request.number)) { (title_of(&request.wish)) } };
+        let title = html! { a href=(request_path(request.number)) { (title_of(request)) } };
         let subject =
             request.wish.account().map(ToString::to_string).or(request.project_title.as_ref().map(ToString::to_string));
         cells![title, status_of(request), or_dash(subject), request.by, visitor.time(request.at)]
@@ -105,7 +106,7 @@ async fn list(visitor: Visitor, Filters(query): Filters<RequestQuery>, Filters(a
     let advice = "Owners make requests on the page of their project or account.";
     let body = html! {
         @for request in &queue.items {
-            (card_with(title_of(&request.wish), status_of(request), html! { (particulars(&visitor, request)) (decision(&visitor, request)) }))
+            (card_with(title_of(request), status_of(request), html! { (particulars(&visitor, request)) (decision(&visitor, request)) }))
         }
         (card("All that you may see", html! {
             (table("Requests", &visitor, &all.items).or(empty("No requests", advice)))
@@ -127,7 +128,7 @@ async fn show(visitor: Visitor, Path(number): Path<u64>) -> Shown {
         @if request.may_decide { (decision(&visitor, &request)) }
         @if request.may_withdraw { (withdrawal.submit("Withdraw the request")) }
     };
-    let heading = Heading::new(title_of(&request.wish)).under("Requests", "/requests");
+    let heading = Heading::new(title_of(&request)).under("Requests", "/requests");
     Ok(visitor.page(heading, card_with(format!("Request {number}"), status_of(&request), body)))
 }
 
@@ -137,5 +138,5 @@ async fn rule(visitor: Visitor, Path(number): Path<u64>, sent: Sent) -> Shown {
     let ruling = NewRuling { verdict, reason: sent.optional("reason")?, amount };
     let RequestChanged { request, .. } = visitor.post(&["requests", &number.to_string(), "ruling"], &ruling).await?;
     let to = request.project.filter(|_| verdict == Verdict::Withdrawn).map_or("/requests".into(), project_path);
-    Ok(visitor.done(&to, format!("{}, asked by {}, is {verdict}.", title_of(&request.wish), request.by)))
+    Ok(visitor.done(&to, format!("{}, asked by {}, is {verdict}.", title_of(&request), request.by)))
 }
