@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{
     harness::{Job, Ledger, Process, Served, answer, eventually, has},
-    kafka::{Broker, ends, mock, read_through},
+    kafka::{Broker, cut_off, ends, let_in, mock, read_through},
 };
 
 fn flags(broker: &impl Broker) -> String {
@@ -198,11 +198,11 @@ fn an_entry_longer_than_a_message_and_a_topic_made_anew_reach_a_follower() {
 #[test]
 fn the_writer_works_on_while_the_broker_is_away() {
     let (broker, ledger) = (with_topic(mock(&[])), bank());
-    broker.broker_down(1).unwrap();
+    cut_off(&broker);
     let served = ledger.serve(&flags(&broker));
     ledger.json("grant kelp 5");
     ledger.run("status").exits(0).says("journal topic journal: waiting for Kafka");
-    broker.broker_up(1).unwrap();
+    let_in(&broker);
     agrees_through(&ledger, &json!(3));
     served.stop();
 }

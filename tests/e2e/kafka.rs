@@ -8,7 +8,7 @@ use rdkafka::{
     consumer::{BaseConsumer, Consumer},
     mocking::MockCluster,
     producer::{BaseProducer, BaseRecord, DefaultProducerContext, Producer},
-    types::RDKafkaRespErr,
+    types::{RDKafkaApiKey, RDKafkaRespErr},
 };
 use serde_json::{Value, json};
 
@@ -64,6 +64,19 @@ pub fn mock(topics: &[&str]) -> Mock {
     let broker = MockCluster::new(1).unwrap();
     topics.iter().for_each(|topic| Broker::create_topic(&broker, topic));
     broker
+}
+
+const CUT_OFF_AT: [RDKafkaApiKey; 3] = [RDKafkaApiKey::ApiVersion, RDKafkaApiKey::Metadata, RDKafkaApiKey::Fetch];
+
+/// Drops every connection at its next request. `broker_down` binds the port again, and aborts the process if a child
+/// that another test is just starting holds the old socket.
+pub fn cut_off(broker: &Mock) {
+    let errors = vec![RDKafkaRespErr::RD_KAFKA_RESP_ERR__TRANSPORT; 10_000];
+    CUT_OFF_AT.into_iter().for_each(|request| broker.request_errors(request, &errors));
+}
+
+pub fn let_in(broker: &Mock) {
+    CUT_OFF_AT.into_iter().for_each(|request| broker.clear_request_errors(request));
 }
 
 fn captured(topic: &str) -> Vec<Vec<u8>> {
@@ -194,14 +207,14 @@ fn it_waits_for_the_broker_and_then_for_the_topic() {
     let (broker, ledger) = (mock(&["jobs"]), Ledger::new(""));
     broker.publish("jobs", &ends(1..=4));
     broker.topic_error("jobs", RDKafkaRespErr::RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART).unwrap();
-    broker.broker_down(1).unwrap();
+    cut_off(&broker);
     let served = broker.feed(&ledger, "jobs");
     served.process.wait_for("waiting for Kafka");
-    broker.broker_up(1).unwrap();
+    let_in(&broker);
     served.process.wait_for("waiting for topic jobs");
     broker.topic_error("jobs", RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR).unwrap();
     has(&read_through(&ledger, 4), json!({ "charged_runs": 4 }));
-    broker.broker_down(1).unwrap();
+    cut_off(&broker);
     served.stop();
 }
 
