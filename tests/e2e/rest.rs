@@ -21,6 +21,7 @@ pub fn operations_of(description: &Value, name: &str, job: &str) -> Vec<(Method,
         path.replace("{name}", name)
             .replace("{seq}", "1")
             .replace("{entry}", "1")
+            .replace("{number}", "1")
             .replace("{job}", job)
             .replace("{project}", "1")
             .replace("{request}", "1")

@@ -119,9 +119,11 @@ macro_rules! spelt {
 pub(crate) use spelt;
 
 /// Declares an enum of plain words, spelt the same in JSON, in a query and on the command line.
+///
+/// A word is taken as a `tt`, since utoipa passes over a `rename` that is given a `literal`.
 #[macro_export]
 macro_rules! words {
-    ($(#[$meta:meta])* $type:ident { $($(#[$doc:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
+    ($(#[$meta:meta])* $type:ident { $($(#[$doc:meta])* $variant:ident = $word:tt),+ $(,)? }) => {
         $(#[$meta])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(serde::Serialize, serde::Deserialize, utoipa::ToSchema)]

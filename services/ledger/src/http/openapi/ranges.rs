@@ -9,6 +9,8 @@ const DECIMALS: &str = r"(\.[0-9]{1,6})?";
 
 pub fn state_in(api: &mut Value) {
     widen_unsigned(api);
+    // An asset has these fields and more.
+    api["components"]["schemas"]["Hardware"]["additionalProperties"] = true.into();
     let matching = |pattern: &str| json!({ "pattern": format!("^{pattern}$") });
     // The ledger counts bytes, and a schema can count only characters.
     let line = |most: usize| json!({ "minLength": 1, "maxLength": most, "pattern": r"^[^\x00-\x1f\x7f-\x9f]*$" });
