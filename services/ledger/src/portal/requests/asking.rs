@@ -134,5 +134,5 @@ pub(super) async fn ask(visitor: Visitor, sent: Sent) -> Shown {
     let new = NewRequest { wish, reason: sent.required("reason")? };
     let RequestChanged { request, .. } = visitor.post(&["requests"], &new).await?;
     let to = request.project.map_or(request_path(request.number), project_path);
-    Ok(visitor.done(&to, format!("{} is requested, and waits for its approver.", title_of(&request.wish))))
+    Ok(visitor.done(&to, format!("{} is requested, and waits for its approver.", title_of(&request))))
 }
