@@ -24,8 +24,10 @@ macro_rules! name {
             type Err = Misspelt;
 
             fn from_str(text: &str) -> Result<Self, Misspelt> {
-                let name: CompactString = $case(text.trim());
-                if name.is_empty() || name.len() > $longest_bytes || name.contains(char::is_control) {
+                // Nearly every name is one plain word, which is far quicker to tell by its bytes.
+                let is_word = text.bytes().all(|byte| byte.is_ascii_graphic());
+                let name: CompactString = $case(if is_word { text } else { text.trim() });
+                if name.is_empty() || name.len() > $longest_bytes || (!is_word && name.contains(char::is_control)) {
                     let expected = concat!($description, ": use 1 to ", $longest_bytes, " bytes and no control characters");
                     return Err(Misspelt::new(text, expected));
                 }

@@ -160,7 +160,11 @@ impl Books {
     }
 }
 
+pub(crate) fn write_entry(entry: &Entry, line: &mut Vec<u8>) {
+    serde_json::to_writer(line, entry).expect("every entry has a JSON form");
+}
+
 pub(crate) fn write_line(entry: &Entry, lines: &mut Vec<u8>) {
-    serde_json::to_writer(&mut *lines, entry).expect("every entry has a JSON form");
+    write_entry(entry, lines);
     lines.push(b'\n');
 }

@@ -82,7 +82,7 @@ impl Engine {
             bulk,
             stopped,
         });
-        let writer = Writer { shared: shared.clone(), journal, lines: Vec::new(), on_sync: options.on_sync };
+        let writer = Writer { shared: shared.clone(), journal, lines: Default::default(), on_sync: options.on_sync };
         let work = move || {
             let _held = (running, lock);
             let ended = std::panic::catch_unwind(AssertUnwindSafe(|| writer.run(&interactive_tasks, &bulk_tasks)));
@@ -115,8 +115,14 @@ impl Engine {
 
     /// Decides the requests in order and returns once their entries are durable. A refusal stops only its own.
     pub fn submit(&self, lane: Lane, requests: Vec<Request>, settle: Settle) -> Result<Receipt, Error> {
+        self.queue(lane, requests, settle)?.wait()
+    }
+
+    /// As `submit`, for a caller that has more to do meanwhile. Batches of one lane are booked in order.
+    pub fn queue(&self, lane: Lane, requests: Vec<Request>, settle: Settle) -> Result<Queued<'_>, Error> {
         let (reply, answer) = bounded(1);
-        self.shared.ask(lane, Task::Batch { requests, settle, reply }, &answer)?
+        self.shared.send(lane, Task::Batch { requests, settle, reply })?;
+        Ok(Queued { shared: &self.shared, answer })
     }
 
     /// One command from a person.
@@ -139,6 +145,18 @@ impl Engine {
         let Some(writer) = self.writer.lock().take() else { return Ok(()) };
         _ = self.shared.interactive.send(Task::Stop);
         writer.join().unwrap_or(Err(Error::Stopped))
+    }
+}
+
+/// A batch that is booked whether or not anyone waits for it.
+pub struct Queued<'a> {
+    shared: &'a Shared,
+    answer: crossbeam_channel::Receiver<Result<Receipt, Error>>,
+}
+
+impl Queued<'_> {
+    pub fn wait(self) -> Result<Receipt, Error> {
+        self.shared.wait(&self.answer)?
     }
 }
 

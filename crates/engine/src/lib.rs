@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod backup;
+mod batch;
 mod books;
 mod engine;
 mod error;
@@ -20,7 +21,7 @@ mod writer;
 pub use hourbook_journal::{Head, Lines};
 
 pub use self::{
-    engine::{Clock, Engine, Options, system_clock},
+    engine::{Clock, Engine, Options, Queued, system_clock},
     error::Error,
     folder::{Folder, sha256},
     queries::{Answer, EntryQuery, Pin, RunCursor, RunQuery, UsageRow},

@@ -1,5 +1,8 @@
-//! Reads and parses entries on one thread while another takes them in.
+//! One thread reads lines, a second parses them, and the caller's takes the entries in.
 
+use std::{ops::Range, panic::resume_unwind};
+
+use crossbeam_channel::{Receiver, Sender, bounded};
 use hourbook_core::{
     entry::{Entry, FORMAT},
     limits,
@@ -9,40 +12,64 @@ use hourbook_journal::MAX_LINE_BYTES;
 
 use crate::Error;
 
-const CHUNK_ENTRIES: usize = 1_024;
+const CHUNK_ENTRIES: usize = 256;
+const CHUNK_BYTES: usize = 1 << 20;
+/// Enough that a thread rarely waits while three share two cores.
+const WAITING_CHUNKS: usize = 16;
+
+#[derive(Default)]
+struct Chunk {
+    bytes: Vec<u8>,
+    lines: Vec<Range<usize>>,
+}
 
 /// `read` appends the next line to an empty buffer, or says that there is none. The first must be entry `after + 1`.
 /// An error comes only once every entry before it has been taken.
 pub(crate) fn replay(
     after: u64,
-    mut read: impl FnMut(&mut Vec<u8>) -> Result<bool, Error> + Send,
+    read: impl FnMut(&mut Vec<u8>) -> Result<bool, Error> + Send,
     mut take: impl FnMut(Vec<Entry>) -> Result<(), Error>,
 ) -> Result<(), Error> {
     std::thread::scope(|scope| {
-        let (chunks, parsed) = crossbeam_channel::bounded(4);
-        let parser = scope.spawn(move || {
-            let (mut line, mut seqs) = (Vec::new(), after + 1..);
-            loop {
-                let mut chunk = Vec::with_capacity(CHUNK_ENTRIES);
-                let mut fill = || {
-                    for seq in seqs.by_ref().take(CHUNK_ENTRIES) {
-                        line.clear();
-                        if !read(&mut line)? {
-                            return Ok(false);
-                        }
-                        chunk.push(parse(seq, &line)?);
-                    }
-                    Ok(true)
-                };
-                let more: Result<bool, Error> = fill();
-                if chunks.send(chunk).is_err() || !more? {
-                    return Ok(());
-                }
-            }
-        });
+        let ((chunks, unparsed), (entries, parsed)) = (bounded(2), bounded(WAITING_CHUNKS));
+        let reader = scope.spawn(move || read_chunks(read, &chunks));
+        let parser = scope.spawn(move || parse_chunks(after, unparsed, &entries));
         parsed.into_iter().try_for_each(&mut take)?;
-        parser.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        [parser, reader].into_iter().try_for_each(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
     })
+}
+
+fn read_chunks(mut read: impl FnMut(&mut Vec<u8>) -> Result<bool, Error>, chunks: &Sender<Chunk>) -> Result<(), Error> {
+    let mut line = Vec::new();
+    loop {
+        let (mut chunk, mut more) = (Chunk::default(), Ok(true));
+        while matches!(more, Ok(true)) && chunk.lines.len() < CHUNK_ENTRIES && chunk.bytes.len() < CHUNK_BYTES {
+            line.clear();
+            more = read(&mut line);
+            if matches!(more, Ok(true)) {
+                chunk.lines.push(chunk.bytes.len()..chunk.bytes.len() + line.len());
+                chunk.bytes.extend_from_slice(&line);
+            }
+        }
+        // The parser refuses a line that long, and more of them would only fill the memory.
+        if chunks.send(chunk).is_err() || line.len() > MAX_LINE_BYTES || !more? {
+            return Ok(());
+        }
+    }
+}
+
+fn parse_chunks(after: u64, chunks: Receiver<Chunk>, parsed: &Sender<Vec<Entry>>) -> Result<(), Error> {
+    let mut seqs = after + 1..;
+    for Chunk { bytes, lines } in chunks {
+        let mut entries = Vec::with_capacity(lines.len());
+        let mut lines = lines.into_iter().zip(seqs.by_ref());
+        let sound = lines.try_for_each(|(line, seq)| parse(seq, &bytes[line]).map(|entry| entries.push(entry)));
+        if parsed.send(entries).is_err() {
+            break;
+        }
+        sound?;
+    }
+    Ok(())
 }
 
 fn parse(seq: u64, line: &[u8]) -> Result<Entry, Error> {

@@ -27,8 +27,16 @@ pub(crate) struct Shared {
 
 impl Shared {
     pub fn ask<T>(&self, lane: Lane, task: Task, answer: &Receiver<T>) -> Result<T, Error> {
+        self.send(lane, task)?;
+        self.wait(answer)
+    }
+
+    pub fn send(&self, lane: Lane, task: Task) -> Result<(), Error> {
         let queue = if lane == Lane::Interactive { &self.interactive } else { &self.bulk };
-        queue.send(task).map_err(|_| Error::Stopped)?;
+        queue.send(task).map_err(|_| Error::Stopped)
+    }
+
+    pub fn wait<T>(&self, answer: &Receiver<T>) -> Result<T, Error> {
         select_biased! {
             recv(answer) -> answer => answer.map_err(|_| Error::Stopped),
             recv(self.stopped) -> _ => Err(Error::Stopped),

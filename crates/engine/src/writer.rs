@@ -1,22 +1,22 @@
 //! The one thread that decides and appends. It answers a batch only once the batch is synced.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
 use crossbeam_channel::{Receiver, Sender, select_biased};
 use hourbook_core::{
-    calendar::{Day, Instant},
-    command::{Command, Request},
+    calendar::Day,
+    command::Request,
     decide::{Decision, check_not_ahead},
-    entry::{Entry, EntryKind},
-    name::{AccountName, Text},
+    entry::Entry,
     refusal::Refusal,
 };
-use hourbook_journal::{Journal, MAX_LINE_BYTES};
+use hourbook_journal::{HashedLines, Journal};
 use parking_lot::MutexGuard;
 
 use crate::{
     Error,
-    books::{Books, write_line},
+    batch::Batch,
+    books::{Books, write_entry},
     replica::Copies,
     shared::Shared,
 };
@@ -74,7 +74,7 @@ pub(crate) enum Task {
 pub(crate) struct Writer {
     pub shared: Arc<Shared>,
     pub journal: Journal,
-    pub lines: Vec<u8>,
+    pub lines: HashedLines,
     pub on_sync: Arc<dyn Fn(std::time::Duration) + Send + Sync>,
 }
 
@@ -139,7 +139,7 @@ impl Writer {
     pub fn commit(&mut self, books: &Option<Books>) -> Result<(), Error> {
         if !self.lines.is_empty() {
             let began = std::time::Instant::now();
-            self.journal.append(&self.lines)?;
+            self.journal.append_hashed(&self.lines)?;
             (self.on_sync)(began.elapsed());
             *self.shared.published.write() = Arc::new(books.as_ref().ok_or(Error::Stopped)?.state().clone());
         }
@@ -170,78 +170,10 @@ impl Writer {
 
     fn decide(&mut self, books: &mut Books, requests: &[Request], settle: Settle) -> Result<Receipt, Error> {
         self.lines.clear();
-        let mut batch = Batch { books, lines: &mut self.lines, now: (self.shared.clock)(), settled: Vec::new() };
-        let mut outcomes = Vec::with_capacity(requests.len());
-        for request in requests {
-            let outcome = batch.take(request)?;
-            if let Err(refusal) = &outcome
-                && let Some(rejection) = self.shared.folder.keep_refused_message(request, refusal)?
-            {
-                _ = batch.take(&rejection)?;
-            }
-            outcomes.push(outcome);
-        }
-        batch.settle(settle, &outcomes)?;
-        Ok(Receipt { seq: batch.books.state().seq, requests: Vec::new(), outcomes, settled: batch.settled })
-    }
-}
-
-struct Batch<'a> {
-    books: &'a mut Books,
-    lines: &'a mut Vec<u8>,
-    now: Instant,
-    settled: Vec<Entry>,
-}
-
-impl Batch<'_> {
-    fn take(&mut self, request: &Request) -> Result<Outcome, Error> {
-        let outcome = self.books.decider.decide(request, self.now)?;
-        if let Ok(Decision::Append(entry)) = &outcome {
-            let before = self.lines.len();
-            write_line(entry, self.lines);
-            // The journal would refuse the whole batch, and that stops the writer.
-            if self.lines.len() - before > MAX_LINE_BYTES {
-                self.lines.truncate(before);
-                return Ok(Err(Refusal::Conflict("it would make an entry of over 64 MiB; send it in parts".into())));
-            }
-            self.books.record(entry)?;
-        }
-        Ok(outcome)
-    }
-
-    fn settle(&mut self, settle: Settle, outcomes: &[Outcome]) -> Result<(), Error> {
-        let entries = outcomes.iter().filter_map(|outcome| outcome.as_ref().ok()?.appended());
-        let state = self.books.state();
-        let today = state.today(self.now);
-        let all = || state.accounts.keys().cloned().collect();
-        let (accounts, through): (BTreeSet<AccountName>, Day) = match settle {
-            Settle::Later | Settle::Holds => (BTreeSet::new(), today),
-            Settle::Touched if entries.clone().any(|entry| entry.kind == EntryKind::Policy) => (all(), today),
-            Settle::Touched => {
-                (entries.flat_map(Entry::accounts).map(|name| state.resolve(name)).cloned().collect(), today)
-            }
-            Settle::All(through) => (all(), through.unwrap_or(today)),
-        };
-        if matches!(settle, Settle::Holds | Settle::All(_)) {
-            let holds = state.accounts.values().flat_map(|account| &account.holds);
-            let overdue = holds.filter(|(_, hold)| hold.overdue_at <= self.now);
-            let releases =
-                overdue.map(|((_, run), hold)| Command::Release { cluster: hold.cluster.clone(), run: *run });
-            for release in releases.collect::<Vec<_>>() {
-                self.take_own(release)?;
-            }
-        }
-        for account in accounts {
-            while self.take_own(Command::Settle { account: account.clone(), through })? {}
-        }
-        Ok(())
-    }
-
-    /// Whether the ledger's own command gave an entry.
-    fn take_own(&mut self, command: Command) -> Result<bool, Error> {
-        let request = Request { actor: Text::fitted("system:settling"), source: None, command };
-        let Ok(Decision::Append(entry)) = self.take(&request)? else { return Ok(false) };
-        self.settled.push(entry);
-        Ok(true)
+        let mut batch = Batch { books, folder: &self.shared.folder, now: (self.shared.clock)() };
+        let outcomes = batch.take_all(requests, &mut self.lines)?;
+        let settled = batch.settle(settle, &outcomes)?;
+        settled.iter().for_each(|entry| self.lines.push(|line| write_entry(entry, line)));
+        Ok(Receipt { seq: books.state().seq, requests: Vec::new(), outcomes, settled })
     }
 }

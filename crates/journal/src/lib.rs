@@ -12,6 +12,7 @@ mod active;
 pub mod disk;
 mod error;
 mod frame_hashes;
+mod hashed_lines;
 mod head;
 mod layout;
 mod line_buffer;
@@ -28,6 +29,7 @@ mod tree;
 mod writer;
 
 pub use error::Error;
+pub use hashed_lines::HashedLines;
 pub use head::Head;
 pub use options::Options;
 pub use reader::{Lines, Reader};

@@ -17,24 +17,31 @@ use crate::{Error, FRAME_ENTRIES, Hash, disk};
 /// Beyond this many waiting seals, appends wait too.
 const QUEUE_SEGMENTS: usize = 1024;
 
+/// A full segment, with what the writer noted of each frame as it hashed the lines.
+struct Full {
+    span: Span,
+    hashes: Vec<Hash>,
+    crcs: Vec<Option<u32>>,
+}
+
 pub struct Sealer {
-    queue: Option<mpsc::SyncSender<(Span, Vec<Hash>)>>,
+    queue: Option<mpsc::SyncSender<Full>>,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Sealer {
     pub fn start(dir: &Path) -> Result<Sealer, Error> {
-        let (queue, waiting) = mpsc::sync_channel::<(Span, Vec<Hash>)>(QUEUE_SEGMENTS);
+        let (queue, waiting) = mpsc::sync_channel::<Full>(QUEUE_SEGMENTS);
         let owned_dir = dir.to_owned();
-        let work = move || waiting.into_iter().for_each(|(span, hashes)| seal_or_log(&owned_dir, span, &hashes));
+        let work = move || waiting.into_iter().for_each(|full| seal_or_log(&owned_dir, &full));
         let thread = thread::Builder::new().name("journal-sealer".into()).spawn(work);
         Ok(Sealer { queue: Some(queue), thread: Some(thread.map_err(Error::io("start a thread to seal", dir))?) })
     }
 
     /// `span` must be whole frames that the durable head covers.
     pub fn submit(&self, span: Span, tree: &FrameTree) {
-        let hashes = tree.frames()[span.frames()].to_vec();
-        if self.queue.as_ref().is_none_or(|queue| queue.send((span, hashes)).is_err()) {
+        let (hashes, crcs) = (tree.frames()[span.frames()].to_vec(), tree.crcs()[span.frames()].to_vec());
+        if self.queue.as_ref().is_none_or(|queue| queue.send(Full { span, hashes, crcs }).is_err()) {
             error!(first = span.first, "the sealing thread has ended; the segment stays plain until the next start");
         }
     }
@@ -50,9 +57,9 @@ impl Drop for Sealer {
     }
 }
 
-fn seal_or_log(dir: &Path, span: Span, hashes: &[Hash]) {
+fn seal_or_log(dir: &Path, full @ Full { span, .. }: &Full) {
     let draft = layout::sealing(dir, span.first);
-    match seal(dir, &draft, span, hashes) {
+    match seal(dir, &draft, full) {
         Ok(()) => debug!(first = span.first, last = span.last, "sealed a segment"),
         Err(error) => {
             error!(%error, first = span.first, "a segment was not sealed; the next start tries again");
@@ -62,10 +69,10 @@ fn seal_or_log(dir: &Path, span: Span, hashes: &[Hash]) {
     }
 }
 
-fn seal(dir: &Path, draft: &Path, span: Span, hashes: &[Hash]) -> Result<(), Error> {
+fn seal(dir: &Path, draft: &Path, full @ Full { span, hashes, .. }: &Full) -> Result<(), Error> {
     disk::remove(draft)?;
-    compress(dir, draft, span, hashes)?;
-    verify(dir, draft, span, hashes)?;
+    compress(dir, draft, *span, hashes)?;
+    verify(dir, draft, full)?;
     disk::rename(draft, &layout::sealed(dir, span.first))?;
     disk::sync_dir(dir)?;
     // Needs no sync: should the plain file come back after a power cut, it is sealed again.
@@ -91,17 +98,20 @@ fn compress(dir: &Path, draft: &Path, span: Span, hashes: &[Hash]) -> Result<(),
     writer.finish(span.first, hashes)
 }
 
-/// Compares with the hashes taken at the append, not with the plain file: from here on the CRC vouches for the lines,
-/// and must not vouch for a change made to them in between.
-fn verify(dir: &Path, draft: &Path, span: Span, hashes: &[Hash]) -> Result<(), Error> {
-    let mut lines = SegmentLines::open_draft(draft, span)?;
-    let mut tree = FrameTree::default();
-    while !lines.is_finished() {
-        tree.push_line(lines.next_line()?);
-    }
-    if let Some(frame) = tree.frames().iter().zip(hashes).position(|(read, appended)| read != appended) {
-        let entries = span.frame_around(span.first + frame as u64 * FRAME_ENTRIES);
-        return Err(Error::damaged(&layout::plain(dir, span.first), entries, "the lines are not those appended"));
+/// Compares with the CRCs taken at the append, not with the plain file: from here on the file's CRC vouches for the
+/// lines, and must not vouch for a change made to them in between.
+fn verify(dir: &Path, draft: &Path, Full { span, hashes, crcs }: &Full) -> Result<(), Error> {
+    let mut lines = SegmentLines::open_draft(draft, *span)?;
+    for (appended, first) in crcs.iter().zip(span.entries().step_by(FRAME_ENTRIES as usize)) {
+        let mut read = crc32fast::Hasher::new();
+        for _ in 0..FRAME_ENTRIES {
+            read.update(lines.next_line()?);
+            read.update(b"\n");
+        }
+        if Some(read.finalize()) != *appended {
+            let plain = layout::plain(dir, span.first);
+            return Err(Error::damaged(&plain, span.frame_around(first), "the lines are not those appended"));
+        }
     }
     if !lines.is_sealed_with(hashes)? {
         return Err(Error::damaged(draft, span.entries(), "the file does not match its CRC"));

@@ -77,23 +77,41 @@ impl Frontier {
 #[derive(Default)]
 pub(crate) struct FrameTree {
     frames: Vec<Hash>,
+    /// Of each frame whose lines were pushed, with their newlines. A seal is held to it.
+    crcs: Vec<Option<u32>>,
     above_frames: Frontier,
     open_frame: Frontier,
+    open_crc: crc32fast::Hasher,
 }
 
 impl FrameTree {
     pub fn push_line(&mut self, line: &[u8]) {
-        self.open_frame.push(leaf_hash(line));
+        self.push_hashed(line, leaf_hash(line));
+    }
+
+    pub fn push_hashed(&mut self, line: &[u8], leaf: Hash) {
+        self.open_frame.push(leaf);
+        self.open_crc.update(line);
+        self.open_crc.update(b"\n");
         if self.open_frame.size() == FRAME_ENTRIES {
-            let frame = std::mem::take(&mut self.open_frame).root();
-            self.push_frame(frame);
+            let (frame, crc) = (std::mem::take(&mut self.open_frame).root(), std::mem::take(&mut self.open_crc));
+            self.close_frame(frame, Some(crc.finalize()));
         }
     }
 
     pub fn push_frame(&mut self, frame: Hash) {
         assert_eq!(self.open_frame.size(), 0, "segments begin where frames do");
+        self.close_frame(frame, None);
+    }
+
+    fn close_frame(&mut self, frame: Hash, crc: Option<u32>) {
         self.frames.push(frame);
+        self.crcs.push(crc);
         self.above_frames.push(frame);
+    }
+
+    pub fn crcs(&self) -> &[Option<u32>] {
+        &self.crcs
     }
 
     /// The hashes of the complete frames.

@@ -12,7 +12,7 @@ use crate::sealer::Sealer;
 use crate::segment::{Position, SegmentIndex};
 use crate::survey::{self, Depth, Survey};
 use crate::tree::FrameTree;
-use crate::{Error, Head, MAX_LINE_BYTES, Options, Reader, disk, frame_hashes, recovery};
+use crate::{Error, Hash, HashedLines, Head, MAX_LINE_BYTES, Options, Reader, disk, frame_hashes, recovery};
 
 /// A smaller batch is hashed in about the time it takes to start a thread.
 const PARALLEL_HASH_BYTES: usize = 128 << 10;
@@ -108,22 +108,35 @@ impl Journal {
     /// After any failure every further append is refused. Whether a batch that failed on the disk is in the journal
     /// shows at the next open.
     pub fn append(&mut self, lines: &[u8]) -> Result<Head, Error> {
+        self.append_with(lines, None)
+    }
+
+    /// As [`Journal::append`].
+    pub fn append_hashed(&mut self, lines: &HashedLines) -> Result<Head, Error> {
+        self.append_with(&lines.bytes, Some(&lines.leaves))
+    }
+
+    fn append_with(&mut self, lines: &[u8], leaves: Option<&[Hash]>) -> Result<Head, Error> {
         if self.stopped {
             return Err(Error::Stopped { dir: self.dir.clone() });
         }
         self.stopped = true;
         let split = split_lines(lines)?;
+        assert!(leaves.is_none_or(|leaves| leaves.len() == split.len()), "a line holds no newline");
         if !split.is_empty() {
-            self.commit(lines, &split)?;
+            self.commit(lines, &split, leaves)?;
         }
         self.stopped = false;
         Ok(self.head())
     }
 
-    fn commit(&mut self, bytes: &[u8], lines: &[&[u8]]) -> Result<(), Error> {
+    fn commit(&mut self, bytes: &[u8], lines: &[&[u8]], leaves: Option<&[Hash]>) -> Result<(), Error> {
         let mut tree = std::mem::take(&mut self.tree);
         let frames_before = tree.frames().len();
-        let mut hash = || lines.iter().for_each(|line| tree.push_line(line));
+        let mut hash = || match leaves {
+            Some(leaves) => lines.iter().zip(leaves).for_each(|(line, leaf)| tree.push_hashed(line, *leaf)),
+            None => lines.iter().for_each(|line| tree.push_line(line)),
+        };
         let (written, hashed) = thread::scope(|scope| {
             let hashed =
                 bytes.len() >= PARALLEL_HASH_BYTES && thread::Builder::new().spawn_scoped(scope, &mut hash).is_ok();

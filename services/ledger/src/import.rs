@@ -170,7 +170,7 @@ impl Reading<'_> {
             let (batches, read) = mpsc::sync_channel(1);
             let reader =
                 scope.spawn(move || self.batches(|batch| batches.send(batch).map_err(|_| Failure::Interrupted)));
-            read.into_iter().try_for_each(|batch| intake.book(batch, Settle::Later))?;
+            intake.book_all(read)?;
             reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     }

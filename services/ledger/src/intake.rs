@@ -12,7 +12,7 @@ use hourbook_core::{
     state::State,
     tally::Tally,
 };
-use hourbook_engine::{Engine, Error, Lane, Outcome, Rehearsal, Settle, ShiftCheck};
+use hourbook_engine::{Engine, Error, Lane, Outcome, Queued, Rehearsal, Settle, ShiftCheck};
 use hourbook_slurm::{Rejected, Row};
 
 const MOST_BATCH_ROWS: usize = 4_096;
@@ -63,6 +63,11 @@ impl Batch {
     }
 }
 
+enum Sent<'a> {
+    Queued(Queued<'a>),
+    Answered(Vec<Request>, Vec<Outcome>),
+}
+
 pub struct Intake<'a> {
     engine: &'a Engine,
     actor: Text,
@@ -98,6 +103,21 @@ impl<'a> Intake<'a> {
     }
 
     pub fn book(&mut self, batch: Batch, settle: Settle) -> Result<(), Error> {
+        self.send(batch, settle)?.map_or(Ok(()), |sent| self.count(sent))
+    }
+
+    /// Each is queued before the last one's answer is counted, so that the writer never waits. None is settled.
+    pub fn book_all(&mut self, batches: impl IntoIterator<Item = Batch>) -> Result<(), Error> {
+        let mut earlier = None;
+        for batch in batches {
+            let sent = self.send(batch, Settle::Later)?;
+            std::mem::replace(&mut earlier, sent).map_or(Ok(()), |sent| self.count(sent))?;
+        }
+        earlier.map_or(Ok(()), |sent| self.count(sent))
+    }
+
+    /// `None` if it has no rows.
+    fn send(&mut self, batch: Batch, settle: Settle) -> Result<Option<Sent<'a>>, Error> {
         self.tally.skipped += batch.skipped;
         let mut requests = Vec::with_capacity(batch.rows.len());
         for (source, row) in batch.rows {
@@ -108,11 +128,18 @@ impl<'a> Intake<'a> {
             };
             requests.push(Request { actor: self.actor.clone(), source: Some(source), command });
         }
-        if requests.is_empty() {
-            return Ok(());
-        }
-        let (requests, outcomes) = self.submit(requests, settle)?;
+        Ok(match &mut self.rehearsal {
+            _ if requests.is_empty() => None,
+            Some(rehearsal) => Some(rehearsal.submit(&requests).map(|outcomes| Sent::Answered(requests, outcomes))?),
+            None => Some(Sent::Queued(self.engine.queue(Lane::Bulk, requests, settle)?)),
+        })
+    }
 
+    fn count(&mut self, sent: Sent) -> Result<(), Error> {
+        let (requests, outcomes) = match sent {
+            Sent::Queued(queued) => queued.wait().map(|receipt| (receipt.requests, receipt.outcomes))?,
+            Sent::Answered(requests, outcomes) => (requests, outcomes),
+        };
         // The ledger may refuse a report that read well. It is then kept like any other bad row.
         let mut refused = Batch::default();
         for (request, outcome) in requests.into_iter().zip(outcomes) {
@@ -126,15 +153,6 @@ impl<'a> Intake<'a> {
             }
         }
         self.book(refused, Settle::Later)
-    }
-
-    fn submit(&mut self, requests: Vec<Request>, settle: Settle) -> Result<(Vec<Request>, Vec<Outcome>), Error> {
-        match &mut self.rehearsal {
-            Some(rehearsal) => rehearsal.submit(&requests).map(|outcomes| (requests, outcomes)),
-            None => {
-                self.engine.submit(Lane::Bulk, requests, settle).map(|receipt| (receipt.requests, receipt.outcomes))
-            }
-        }
     }
 
     fn rejection(&mut self, source: &Source, Rejected { cause, bytes }: Rejected) -> Result<Command, Error> {

@@ -75,8 +75,10 @@ impl Writer {
             }
             Ok(entries.len())
         })?;
-        self.lines = lines;
-        self.lines.truncate(self.lines.split_inclusive(|byte| *byte == b'\n').take(sound).map(<[u8]>::len).sum());
+        self.lines.clear();
+        for copied in lines.split(|byte| *byte == b'\n').take(sound) {
+            self.lines.push(|line| line.extend_from_slice(copied));
+        }
         self.commit(books)?;
         _ = reply.send(Ok(sound));
         self.mending(books, |writer, books| books.save_if_due(&writer.shared.journal))

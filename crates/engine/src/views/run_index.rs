@@ -42,7 +42,7 @@ pub(crate) struct IndexPage {
 impl Page for IndexPage {
     type Key = PageKey;
     const TAG: u8 = b'i';
-    const CACHED_ROWS: usize = 200_000;
+    const CACHED_ROWS: usize = 150_000;
 
     fn rows(&self) -> usize {
         self.slots.len()
@@ -51,7 +51,11 @@ impl Page for IndexPage {
 
 impl IndexPage {
     fn find(&self, key: RunKey) -> Result<usize, usize> {
-        self.slots.binary_search_by_key(&key, |(key, _)| *key)
+        match self.slots.last() {
+            // Most runs are new, and have the highest id yet.
+            Some((last, _)) if *last < key => Err(self.slots.len()),
+            _ => self.slots.binary_search_by_key(&key, |(key, _)| *key),
+        }
     }
 
     fn slot(&self, key: RunKey) -> Result<Slot, Error> {

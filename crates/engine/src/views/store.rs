@@ -12,6 +12,8 @@ const ROOT_KEY: &[u8] = b"root";
 /// The pages have a cache of their own.
 const SLED_CACHE_BYTES: u64 = 8 << 20;
 const ZSTD_LEVEL: i32 = 1;
+/// A scratch store is soon deleted, so its time counts for more than its size.
+const SCRATCH_ZSTD_LEVEL: i32 = -3;
 
 pub(crate) struct Store {
     db: sled::Db,
@@ -39,7 +41,8 @@ impl Store {
     /// A store below `parent` that is deleted with it.
     pub fn scratch(parent: &Path, cache_percent: u16) -> Result<Self, Error> {
         let folder = tempfile::Builder::new().prefix("hourbook-").tempdir_in(parent).map_err(Error::at(parent))?;
-        let store = Self::open(folder.path(), cache_percent)?;
+        let mut store = Self::open(folder.path(), cache_percent)?;
+        store.compressor.set_compression_level(SCRATCH_ZSTD_LEVEL).map_err(Error::views)?;
         Ok(Self { _scratch: Some(folder), ..store })
     }
 

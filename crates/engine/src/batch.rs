@@ -1,0 +1,126 @@
+//! Decides one batch against the books, and settles after it.
+
+use std::collections::BTreeSet;
+
+use hourbook_core::{
+    calendar::{Day, Instant},
+    command::{Command, Request},
+    decide::Decision,
+    entry::{Entry, EntryKind},
+    name::{AccountName, Text},
+    refusal::Refusal,
+};
+use hourbook_journal::{HashedLines, MAX_LINE_BYTES};
+
+use crate::{
+    Error, Folder, Outcome, Settle,
+    books::{Books, write_entry},
+};
+
+const CHUNK_REQUESTS: usize = 128;
+
+pub(crate) struct Batch<'a> {
+    pub books: &'a mut Books,
+    pub folder: &'a Folder,
+    pub now: Instant,
+}
+
+/// What a request gave and, for a refused message, the entry that records that.
+type Taken = (Outcome, Option<Box<Entry>>);
+
+impl Batch<'_> {
+    /// In a large batch, another thread writes and hashes the lines of one chunk while the next is decided.
+    pub fn take_all(&mut self, requests: &[Request], lines: &mut HashedLines) -> Result<Vec<Outcome>, Error> {
+        let mut outcomes = Vec::with_capacity(requests.len());
+        let mut write = |chunk: Vec<Taken>| {
+            for (outcome, rejection) in chunk {
+                let entry = outcome.as_ref().ok().and_then(Decision::appended).or(rejection.as_deref());
+                entry.into_iter().for_each(|entry| lines.push(|line| write_entry(entry, line)));
+                outcomes.push(outcome);
+            }
+        };
+        if requests.len() <= CHUNK_REQUESTS {
+            write(self.take_chunk(requests)?);
+        } else {
+            std::thread::scope(|scope| {
+                let (decided, unwritten) = crossbeam_channel::unbounded();
+                scope.spawn(|| unwritten.into_iter().for_each(write));
+                let mut chunks = requests.chunks(CHUNK_REQUESTS);
+                chunks.try_for_each(|chunk| self.take_chunk(chunk).map(|taken| _ = decided.send(taken)))
+            })?;
+        }
+        Ok(outcomes)
+    }
+
+    fn take_chunk(&mut self, requests: &[Request]) -> Result<Vec<Taken>, Error> {
+        let mut taken = Vec::with_capacity(requests.len());
+        for request in requests {
+            let (outcome, mut recorded) = (self.take(request)?, None);
+            if let Err(refusal) = &outcome
+                && let Some(rejection) = self.folder.keep_refused_message(request, refusal)?
+                && let Ok(Decision::Append(entry)) = self.take(&rejection)?
+            {
+                recorded = Some(Box::new(entry));
+            }
+            taken.push((outcome, recorded));
+        }
+        Ok(taken)
+    }
+
+    fn take(&mut self, request: &Request) -> Result<Outcome, Error> {
+        let outcome = self.books.decider.decide(request, self.now)?;
+        if let Ok(Decision::Append(entry)) = &outcome {
+            // The journal would refuse the whole batch, and that stops the writer.
+            if is_too_long(entry) {
+                return Ok(Err(Refusal::Conflict("it would make an entry of over 64 MiB; send it in parts".into())));
+            }
+            self.books.record(entry)?;
+        }
+        Ok(outcome)
+    }
+
+    /// Returns what it appended.
+    pub fn settle(&mut self, settle: Settle, outcomes: &[Outcome]) -> Result<Vec<Entry>, Error> {
+        let entries = outcomes.iter().filter_map(|outcome| outcome.as_ref().ok()?.appended());
+        let (state, mut settled) = (self.books.state(), Vec::new());
+        let today = state.today(self.now);
+        let all = || state.accounts.keys().cloned().collect();
+        let (accounts, through): (BTreeSet<AccountName>, Day) = match settle {
+            Settle::Later | Settle::Holds => (BTreeSet::new(), today),
+            Settle::Touched if entries.clone().any(|entry| entry.kind == EntryKind::Policy) => (all(), today),
+            Settle::Touched => {
+                (entries.flat_map(Entry::accounts).map(|name| state.resolve(name)).cloned().collect(), today)
+            }
+            Settle::All(through) => (all(), through.unwrap_or(today)),
+        };
+        if matches!(settle, Settle::Holds | Settle::All(_)) {
+            let holds = state.accounts.values().flat_map(|account| &account.holds);
+            let overdue = holds.filter(|(_, hold)| hold.overdue_at <= self.now);
+            let releases =
+                overdue.map(|((_, run), hold)| Command::Release { cluster: hold.cluster.clone(), run: *run });
+            for release in releases.collect::<Vec<_>>() {
+                settled.extend(self.take_own(release)?);
+            }
+        }
+        for account in accounts {
+            while let Some(entry) = self.take_own(Command::Settle { account: account.clone(), through })? {
+                settled.push(entry);
+            }
+        }
+        Ok(settled)
+    }
+
+    fn take_own(&mut self, command: Command) -> Result<Option<Entry>, Error> {
+        let request = Request { actor: Text::fitted("system:settling"), source: None, command };
+        Ok(if let Ok(Decision::Append(entry)) = self.take(&request)? { Some(entry) } else { None })
+    }
+}
+
+/// The limits on a job's reports keep the entry of one far shorter, so those many are not written twice.
+fn is_too_long(entry: &Entry) -> bool {
+    let mut line = Vec::new();
+    if !matches!(entry.facts, Command::Report(_)) {
+        write_entry(entry, &mut line);
+    }
+    line.len() > MAX_LINE_BYTES
+}
