@@ -14,7 +14,7 @@ use anyhow::{Context, ensure};
 use clap::{Parser, value_parser};
 use hourbook_api::{Client, Page, status::LedgerStatus, usage::Run};
 use hourbook_campus::CLUSTER;
-use hourbook_core::months::Month;
+use hourbook_core::{months::Month, requests::MOST_WAITING_A_PERSON};
 use reqwest::{blocking::Response, redirect::Policy};
 use serde_json::{Value, json};
 
@@ -105,12 +105,14 @@ fn furnish(rest: &Client, workload: &Workload) -> anyhow::Result<(Vec<(&'static 
     let (busiest, quietest) = (&accounts[0], &accounts[accounts.len() - 1]);
     let (post, user) = (|route: &[&str], body: Value| rest.post::<Value>(route, &body), &busiest.logins[0]);
     let mut request = Value::Null;
-    for account in accounts.iter().step_by(ACCOUNTS_A_PROJECT) {
+    for (place, account) in accounts.iter().step_by(ACCOUNTS_A_PROJECT).enumerate() {
         let (name, school, owner) = (&account.name, account.school, &account.logins[0]);
         let department = format!("{school}-projects");
         post(&["projects"], json!({ "title": name, "school": school, "department": department, "owner": owner }))?;
-        let wish = json!({ "credit": { "account": name, "amount": "1000" } });
-        request = post(&["requests"], json!({ "wish": wish, "reason": "a deadline" }))?["entry"].take();
+        if place < MOST_WAITING_A_PERSON {
+            let wish = json!({ "credit": { "account": name, "amount": "1000" } });
+            request = post(&["requests"], json!({ "wish": wish, "reason": "a deadline" }))?["entry"].take();
+        }
         post(&["accounts", name, "hardware"], json!({ "nodes": 1, "cores_per_node": 40, "price": "10000" }))?;
     }
     let role = format!("inspector:{}", busiest.school);

@@ -6,12 +6,12 @@ use super::{Thresholds, Warning, WarningKind};
 use crate::{
     account::Account,
     amount::Su,
-    balance::holds,
-    calendar::{Day, Instant},
+    calendar::Day,
     fold::{Fold, Horizon, fold, kind_of},
     lots::{LotEvent, Origin},
     name::AccountName,
     outlook::{going_on, pace},
+    policy::Timeline,
     reallocation::least_use_to_keep,
     state::State,
 };
@@ -20,7 +20,7 @@ use crate::{
 const LEAST_LAPSE: Su = Su::whole(1);
 
 struct Prospect<'a> {
-    state: &'a State,
+    policies: &'a Timeline,
     name: &'a AccountName,
     account: &'a Account,
     thresholds: &'a Thresholds,
@@ -31,31 +31,32 @@ struct Prospect<'a> {
     forecast: Fold,
 }
 
-pub(super) fn of(
-    state: &State,
-    name: &AccountName,
-    account: &Account,
-    thresholds: &Thresholds,
-    now: Instant,
-) -> Vec<Warning> {
-    let today = state.today(now);
+pub(super) fn matters(state: &State, account: &Account, today: Day) -> bool {
     let (policy, project) = (state.policies.on(today), account.terms.project);
     let is_prepaid = policy.admission.needs_credit && policy.charging_starts.is_none_or(|first| first <= today);
     let has_ended = project.and_then(|number| state.projects.get(&number)).is_some_and(|its| its.has_ended(today));
-    if !is_prepaid || has_ended || account.is_closed(today) {
-        return Vec::new();
-    }
-    let present = fold(account, &state.policies, Horizon::EndOf(today));
+    is_prepaid && !has_ended && !account.is_closed(today)
+}
+
+pub(super) fn of(
+    policies: &Timeline,
+    name: &AccountName,
+    account: &Account,
+    thresholds: &Thresholds,
+    today: Day,
+    held: Su,
+) -> Vec<Warning> {
+    let present = fold(account, policies, Horizon::EndOf(today));
     let Some(top_up) = TopUp::latest(account, &present, today) else { return Vec::new() };
 
     let days = i32::from(thresholds.runs_out_days.max(thresholds.lapse_days).max(thresholds.bin_days));
     let days_open = account.closing.map_or(days, |closing| days.min(closing.day - today));
     let pace = pace(account, today.plus_days(1));
     let going_on = going_on(account, today.plus_days(1), pace, days_open);
-    let forecast = fold(&going_on, &state.policies, Horizon::EndOf(today.plus_days(days)));
-    let prospect = Prospect { state, name, account, thresholds, today, present, pace, forecast };
+    let forecast = fold(&going_on, policies, Horizon::EndOf(today.plus_days(days)));
+    let prospect = Prospect { policies, name, account, thresholds, today, present, pace, forecast };
 
-    let held = holds(state, account, None, now).map(|hold| hold.amount).sum();
+    let project = account.terms.project;
     let all = prospect.low_balance(top_up, held).into_iter().chain(prospect.bin()).chain(prospect.lapses());
     all.map(|warning| Warning { path: Some(path_of(name)), account: Some(name.clone()), project, ..warning }).collect()
 }
@@ -90,7 +91,7 @@ impl Prospect<'_> {
 
     fn low_balance(&self, top_up: TopUp, held: Su) -> Option<Warning> {
         let (name, available) = (self.name, self.present.balance() - held);
-        let full = fold(self.account, &self.state.policies, Horizon::StartOf(top_up.day)).balance().max(Su::ZERO);
+        let full = fold(self.account, self.policies, Horizon::StartOf(top_up.day)).balance().max(Su::ZERO);
         let mut overdrawn = self.forecast.overdrawn_days.iter();
         let runs_out = overdrawn.find(|day| self.is_within(self.thresholds.runs_out_days, **day));
         let (left, pace) = (su(available), su(self.pace));
@@ -118,7 +119,7 @@ impl Prospect<'_> {
     fn bin(&self) -> Option<Warning> {
         let period = self.present.periods.last().filter(|last| self.is_within(self.thresholds.bin_days, last.ends))?;
         let (name, day, registration) = (self.name, period.ends, self.account.registration.as_ref()?);
-        let kind = kind_of(registration, self.state.policies.on(day)).filter(|kind| kind.bins.is_some())?;
+        let kind = kind_of(registration, self.policies.on(day)).filter(|kind| kind.bins.is_some())?;
         let next = self.forecast.periods.iter().find(|next| next.starts == day && next.grant < period.grant)?;
         let (from, to) = (su(period.grant), su(next.grant));
         let summary = format!("At its present pace, the grant of {name} drops from {from} to {to} on {day}");

@@ -2,12 +2,16 @@
 
 mod credit;
 mod feeds;
+mod forecasts;
 mod projects;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::feeds::{KafkaWatch, Reading};
+pub use self::{
+    feeds::{KafkaWatch, Reading},
+    forecasts::Forecasts,
+};
 use crate::{account::Account, calendar::Instant, name::AccountName, state::State, words};
 
 /// The furthest that a threshold may look ahead.
@@ -114,15 +118,14 @@ impl Thresholds {
 
 /// In order of kind and key. Only the credit of `wanted` accounts is looked at, since each takes a forecast.
 pub fn due(
+    forecasts: &mut Forecasts,
     state: &State,
     kafka: &KafkaWatch,
     thresholds: &Thresholds,
     now: Instant,
     wanted: impl Fn(&AccountName, &Account) -> bool,
 ) -> Vec<Warning> {
-    let accounts = state.accounts.iter().filter(|(name, account)| wanted(name, account));
-    let mut all =
-        Vec::from_iter(accounts.flat_map(|(name, account)| credit::of(state, name, account, thresholds, now)));
+    let mut all = forecasts.of_credit(state, thresholds, now, wanted);
     all.extend(projects::waiting(state, thresholds, now));
     all.extend(projects::ending(state, thresholds, state.today(now)));
     all.extend(feeds::behind(state, thresholds, now));

@@ -9,7 +9,7 @@ use hourbook_core::{
     report::Report,
     requests::{Verdict, Wish},
     sweeps::Swept,
-    warnings::{KafkaWatch, Reading, Thresholds, Warning, WarningKind, due},
+    warnings::{Forecasts, KafkaWatch, Reading, Thresholds, Warning, WarningKind, due},
 };
 
 use crate::{
@@ -19,7 +19,7 @@ use crate::{
 };
 
 fn all(bank: &Bank) -> Vec<Warning> {
-    due(&bank.state, &KafkaWatch::default(), &Thresholds::default(), bank.now, |_, _| true)
+    due(&mut Forecasts::default(), &bank.state, &KafkaWatch::default(), &Thresholds::default(), bank.now, |_, _| true)
 }
 
 fn keys(bank: &Bank) -> Vec<String> {
@@ -160,8 +160,16 @@ fn a_project_is_about_to_end_in_its_last_30_days_and_its_request_waits_until_dec
     let request = bank.take(Command::Ask { wish: Wish::Renewal { project: 1 }, reason: the("more to do") }).seq;
     assert_eq!(keys(&bank), [format!("request_waiting:{request}")]);
     let patient = Thresholds { request_seconds: 60, ..Thresholds::default() };
-    let after =
-        |seconds| due(&bank.state, &KafkaWatch::default(), &patient, bank.now.plus_seconds(seconds), |_, _| true);
+    let after = |seconds| {
+        due(
+            &mut Forecasts::default(),
+            &bank.state,
+            &KafkaWatch::default(),
+            &patient,
+            bank.now.plus_seconds(seconds),
+            |_, _| true,
+        )
+    };
     assert_eq!([after(59).len(), after(60).len()], [0, 1]);
     bank.take(Command::Answer { request, verdict: Verdict::Declined, reason: Some(the("no")) });
 
@@ -209,11 +217,30 @@ fn kafka_is_stalled_after_a_quarter_of_an_hour_of_trouble_or_of_lag_that_stands_
         let now = bank.now.plus_seconds(second);
         watch.observe(now, trouble, [Reading { topic: the("jobs"), partition: 0, next_offset, lag }]);
         let found = [
-            (!due(&bank.state, &watch, &usual, now, |_, _| true).is_empty(), "stalled"),
+            (!due(&mut Forecasts::default(), &bank.state, &watch, &usual, now, |_, _| true).is_empty(), "stalled"),
             (watch.is_catching_up(&usual, now), "catching-up"),
             (watch.has_recovered_from("feed_stalled:kafka"), "recovered"),
         ];
         assert_eq!(String::from_iter(found.iter().filter(|(is, _)| *is).map(|(_, word)| *word)), expected, "{second}");
     }
     assert!(watch.has_recovered_from("feed_stalled:sweep:tern") && !watch.has_recovered_from("low_balance:kelp"));
+}
+
+#[test]
+fn kept_forecasts_follow_each_entry_and_each_day() {
+    let (mut bank, mut kept, mut seen) =
+        (play(&shipped("hpc3"), "2026-01-01 open kelp"), Forecasts::default(), Vec::new());
+    let mut compare = |bank: &Bank| {
+        let found = due(&mut kept, &bank.state, &KafkaWatch::default(), &Thresholds::default(), bank.now, |_, _| true);
+        assert_eq!(found, all(bank));
+        seen.push(found);
+    };
+    compare(&bank);
+    for line in ["2027-02-01 use kelp 200000", "2027-02-02 use kelp 5", "2027-02-03 grant kelp 900000"] {
+        go_on(&mut bank, line);
+        compare(&bank);
+    }
+    bank.now = bank.now.plus_seconds(115 * DAY_SECONDS);
+    compare(&bank);
+    assert!(seen.windows(2).all(|pair| pair[0] != pair[1]), "{seen:#?}");
 }

@@ -102,12 +102,20 @@ fn grouped(
     let (state, catalogue) = (&decider.state, &listings.catalogue);
     let days = checked_days(state, filter)?;
     let mut groups: IndexSet<Vec<Option<Cow<str>>>, RandomState> = IndexSet::default();
+    // An account has dozens of profiles, and its place in the tree takes a walk to find.
+    let mut places: HashMap<(&AccountName, Dimension), Option<Cow<str>>> = HashMap::default();
     let group_of_profile: Vec<Option<usize>> = (catalogue.profiles.iter())
         .map(|profile| {
             let wanted = admits(state, filter, profile)
                 && (filter.gpu_type.is_none() || filter.gpu_type == profile.gpu_type)
                 && sees(state.resolve(&profile.account), profile.user.as_ref());
-            wanted.then(|| groups.insert_full(by.iter().map(|by| key(state, filter, profile, *by)).collect()).0)
+            let keys = by.iter().map(|by| match by {
+                Dimension::School | Dimension::Department | Dimension::Subtree | Dimension::Project => {
+                    places.entry((&profile.account, *by)).or_insert_with(|| key(state, filter, profile, *by)).clone()
+                }
+                _ => key(state, filter, profile, *by),
+            });
+            wanted.then(|| groups.insert_full(keys.collect()).0)
         })
         .collect();
 

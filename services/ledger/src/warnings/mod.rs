@@ -19,7 +19,7 @@ use hourbook_core::{
     calendar::Instant,
     name::{AccountName, Text},
     state::State,
-    warnings::{KafkaWatch, Warning, due},
+    warnings::{Forecasts, KafkaWatch, Warning, due},
 };
 use hourbook_engine::{Error, Folder};
 use parking_lot::Mutex;
@@ -35,12 +35,18 @@ pub struct Warnings {
     /// Without settings, the usual thresholds hold and nobody is told.
     dispatch: OnceLock<Arc<Dispatch>>,
     kafka: Mutex<KafkaWatch>,
+    forecasts: Mutex<Forecasts>,
     record: Record,
 }
 
 impl Warnings {
     pub fn new(folder: &Folder) -> Self {
-        Self { dispatch: OnceLock::new(), kafka: Mutex::default(), record: Record::new(folder) }
+        Self {
+            dispatch: OnceLock::new(),
+            kafka: Mutex::default(),
+            forecasts: Mutex::default(),
+            record: Record::new(folder),
+        }
     }
 
     /// Comes before the service answers.
@@ -54,7 +60,7 @@ impl Warnings {
 
     pub fn due(&self, state: &State, now: Instant, wanted: impl Fn(&AccountName, &Account) -> bool) -> Vec<Warning> {
         let kafka = self.kafka.lock().clone();
-        due(state, &kafka, &self.dispatch().thresholds, now, wanted)
+        due(&mut self.forecasts.lock(), state, &kafka, &self.dispatch().thresholds, now, wanted)
     }
 
     /// The configured recipients, and each person who was ever written to.
