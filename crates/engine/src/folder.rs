@@ -81,7 +81,11 @@ impl Folder {
         let private = if is_new { self.0.clone() } else { self.journal() };
         fs::set_permissions(&private, Permissions::from_mode(0o700)).map_err(Error::at(private))?;
         let _lock = self.lock()?;
-        let mut journal = Journal::create(&self.journal(), options.journal.clone())?;
+        let mut journal = match Journal::create(&self.journal(), options.journal.clone()) {
+            // A crash between the two copies of `HEAD` left entry 1 durable, though no reader sees it yet.
+            Err(hourbook_journal::Error::Exists { .. }) => return Err(Error::AlreadyBegun(self.0.clone())),
+            created => created?,
+        };
         // Before the entry, so that a follower's folder never passes for a writer's.
         if role != Role::Writer || self.role_file().exists() {
             self.keep_role(&role)?;

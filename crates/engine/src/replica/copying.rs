@@ -51,7 +51,11 @@ impl Folder {
         if !entries.iter().all(is_given) {
             return Err(against_the_rules(1).into());
         }
-        Ok(self.begin(&line, Role::Follower, options)?)
+        match self.begin(&line, Role::Follower, options) {
+            // An earlier try got that far. The journal is held to the topic next, as any is.
+            Err(Error::AlreadyBegun(_)) => Ok(()),
+            begun => Ok(begun?),
+        }
     }
 }
 

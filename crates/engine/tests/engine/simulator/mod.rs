@@ -89,6 +89,13 @@ fn a_few_seeds_keep_every_promise() {
 }
 
 #[test]
+fn the_first_entry_may_be_struck_at_any_step() {
+    let steps = steps_of(0);
+    let begun = steps.iter().enumerate().filter(|(_, step)| *step == "uncache HEAD").nth(1).unwrap().0;
+    (0..begun).for_each(|spared| strike(0, &steps, spared, Fault::Kill));
+}
+
+#[test]
 fn a_seed_gives_the_same_steps_and_the_same_journal_again() {
     let life = |seed| {
         let mut simulation = Simulation::new(seed, None);
