@@ -33,7 +33,11 @@ impl Sealer {
     pub fn start(dir: &Path) -> Result<Sealer, Error> {
         let (queue, waiting) = mpsc::sync_channel::<Full>(QUEUE_SEGMENTS);
         let owned_dir = dir.to_owned();
-        let work = move || waiting.into_iter().for_each(|full| seal_or_log(&owned_dir, &full));
+        let work = move || {
+            // Nobody waits for a seal, so this thread gives way to those that answer.
+            _ = rustix::process::nice(10);
+            waiting.into_iter().for_each(|full| seal_or_log(&owned_dir, &full));
+        };
         let thread = thread::Builder::new().name("journal-sealer".into()).spawn(work);
         Ok(Sealer { queue: Some(queue), thread: Some(thread.map_err(Error::io("start a thread to seal", dir))?) })
     }

@@ -168,8 +168,11 @@ impl Reading<'_> {
     fn book(&self, intake: &mut Intake) -> Result<Vec<String>, Failure> {
         std::thread::scope(|scope| {
             let (batches, read) = mpsc::sync_channel(1);
-            let reader =
-                scope.spawn(move || self.batches(|batch| batches.send(batch).map_err(|_| Failure::Interrupted)));
+            let reader = scope.spawn(move || {
+                // It is ahead of the writer anyway, and must not hold up answers.
+                _ = rustix::process::nice(10);
+                self.batches(|batch| batches.send(batch).map_err(|_| Failure::Interrupted))
+            });
             intake.book_all(read)?;
             reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })

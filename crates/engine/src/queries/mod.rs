@@ -49,15 +49,22 @@ fn checked_days(state: &State, filter: &Filter) -> Result<Range<Day>, Refusal> {
 
 /// All of the filter but its days and GPU type.
 fn admits(state: &State, filter: &Filter, profile: &Profile) -> bool {
-    fn fits<T: PartialEq>(wanted: &Option<T>, found: Option<&T>) -> bool {
-        wanted.is_none() || wanted.as_ref() == found
-    }
-    let account = state.resolve(&profile.account);
-    fits(&filter.account, Some(account))
-        && fits(&filter.user, profile.user.as_ref())
+    admits_names(filter, profile) && admits_account(state, filter, state.resolve(&profile.account))
+}
+
+fn fits<T: PartialEq>(wanted: &Option<T>, found: Option<&T>) -> bool {
+    wanted.is_none() || wanted.as_ref() == found
+}
+
+fn admits_names(filter: &Filter, profile: &Profile) -> bool {
+    fits(&filter.user, profile.user.as_ref())
         && fits(&filter.cluster, Some(&profile.cluster))
         && fits(&filter.partition, profile.partition.as_ref())
         && fits(&filter.qos, profile.qos.as_ref())
+}
+
+fn admits_account(state: &State, filter: &Filter, account: &AccountName) -> bool {
+    fits(&filter.account, Some(account))
         && filter.project.is_none_or(|number| state.project_of(account) == Some(number))
         && filter.subtree.as_ref().is_none_or(|top| state.is_within(account, top))
 }

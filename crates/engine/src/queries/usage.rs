@@ -13,7 +13,7 @@ use hourbook_core::{
 };
 use indexmap::IndexSet;
 
-use super::{Answer, Sees, admits, checked_days};
+use super::{Answer, Sees, admits_account, admits_names, checked_days};
 use crate::{
     Engine, Error,
     books::Books,
@@ -104,11 +104,14 @@ fn grouped(
     let mut groups: IndexSet<Vec<Option<Cow<str>>>, RandomState> = IndexSet::default();
     // An account has dozens of profiles, and its place in the tree takes a walk to find.
     let mut places: HashMap<(&AccountName, Dimension), Option<Cow<str>>> = HashMap::default();
+    let mut admitted: HashMap<&AccountName, bool> = HashMap::default();
     let group_of_profile: Vec<Option<usize>> = (catalogue.profiles.iter())
         .map(|profile| {
-            let wanted = admits(state, filter, profile)
+            let account = state.resolve(&profile.account);
+            let wanted = admits_names(filter, profile)
+                && *admitted.entry(account).or_insert_with(|| admits_account(state, filter, account))
                 && (filter.gpu_type.is_none() || filter.gpu_type == profile.gpu_type)
-                && sees(state.resolve(&profile.account), profile.user.as_ref());
+                && sees(account, profile.user.as_ref());
             let keys = by.iter().map(|by| match by {
                 Dimension::School | Dimension::Department | Dimension::Subtree | Dimension::Project => {
                     places.entry((&profile.account, *by)).or_insert_with(|| key(state, filter, profile, *by)).clone()
