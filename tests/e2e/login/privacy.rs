@@ -136,6 +136,7 @@ fn every_route_keeps_to_the_caller(node: &LoginNode) {
             let (status, body) = node.ask("bob", method.clone(), &format!("{route}{period}"));
             // A refusal repeats the name that it was given.
             let body = body.to_string().replace(&format!("you have no account {name};"), "");
+            let body = body.replace(&format!("there is no token {name};"), "");
             let shown = ["dave", "7777777", "chem\""].into_iter().find(|secret| body.contains(secret));
             assert!(shown.is_none() || route == "/v1/openapi.json", "{route}: {body}");
             // Writes that are open to people want a body, or a token that is not there.
