@@ -43,7 +43,7 @@ impl Journal {
     pub fn create(dir: &Path, options: Options) -> Result<Journal, Error> {
         options.check()?;
         disk::create_dir(dir)?;
-        match StoredHead::read(dir) {
+        match StoredHead::read_durable(dir) {
             Ok(stored) if stored.newer.size == 0 => {}
             Err(Error::MissingHead { .. }) if Listing::read(dir)?.0.is_empty() => HeadFile::create(dir)?,
             Ok(_) | Err(Error::MissingHead { .. }) => return Err(Error::Exists { dir: dir.to_owned() }),

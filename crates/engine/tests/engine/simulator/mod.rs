@@ -92,7 +92,7 @@ fn a_few_seeds_keep_every_promise() {
 fn the_first_entry_may_be_struck_at_any_step() {
     let steps = steps_of(0);
     let begun = steps.iter().enumerate().filter(|(_, step)| *step == "uncache HEAD").nth(1).unwrap().0;
-    (0..begun).for_each(|spared| strike(0, &steps, spared, Fault::Kill));
+    (0..begun).for_each(|spared| FAULTS.into_iter().for_each(|fault| strike(0, &steps, spared, fault)));
 }
 
 #[test]
