@@ -1,4 +1,4 @@
-//! Another bank's CSV. Accounts that move in have the balance that the file's totals say.
+//! Another bank's CSV, or one of contacts. Accounts that move in have the balance that the file's totals say.
 
 #![no_main]
 
@@ -13,6 +13,7 @@ use hourbook_fuzz::{NOW, POLICIES, bank::Bank, the};
 use hourbook_sheets::{
     Reading,
     comparison::{Terms, compare},
+    contacts,
     openings::{self, OpeningTotals},
 };
 
@@ -33,5 +34,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let terms = Terms { at: Some(at), used_from: None, tolerance: Su::ZERO };
     if let Ok(found) = compare(&text, &reading, &terms, &bank.state, *NOW) {
         assert!(found.agreeing <= found.compared);
+    }
+    if let Ok((people, _)) = contacts::read(&text, &[]) {
+        assert!(people.len() <= text.split(['\n', '\r']).count());
     }
 });
