@@ -38,6 +38,18 @@ fn an_id_that_was_used_again_must_be_told_apart_before_a_refund() {
 }
 
 #[test]
+fn a_refund_that_reaches_only_one_run_of_a_requeued_job_says_what_it_booked() {
+    let ledger = Ledger::new("--timezone UTC");
+    let first = Job { seconds: 86_400, ..Job::hour(1, "kelp", "2025-03-01", 1) };
+    ledger.import_rows(&[first.row(), Job::hour(1, "kelp", "2025-03-02", 7).row()]);
+    ledger.run("refund 1 --at 2025-02-28 --reason lost").exits(1).says("give that day or a later one");
+    let refunded = ledger.json("refund 1 --at 2025-03-01 --reason lost");
+    has(&refunded, json!({ "runs": 1, "change": "24" }));
+    assert!(refunded["warnings"][0].as_str().unwrap().contains("started on 2025-03-02"), "{refunded}");
+    assert_books_agree(&ledger);
+}
+
+#[test]
 fn a_part_refund_that_is_sent_again_gives_its_first_answer() {
     let ledger = Ledger::new("");
     ledger.import_rows(&[Job::hour(1, "kelp", "2025-03-01", 100).row()]);

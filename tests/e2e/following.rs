@@ -85,6 +85,7 @@ pub fn a_follower_takes_over_from_a_writer_whose_relay_was_killed(broker: &impl 
     new.run(&format!("promote --reason drill {}", flags(broker))).exits(1).says("stop it first");
     following.stop();
     new.run("grant kelp 1").exits(1).says("read-only follower");
+    new.run("contact set ines --email ines@example.edu").exits(1).says("read-only follower");
     is_refused(&new, &writing, "hourbook promote");
 
     // The old writer is still running, and still takes itself for the writer.

@@ -241,7 +241,13 @@ impl DailyCharges {
     }
 
     pub(crate) fn add(&mut self, day: Day, amount: Su) {
-        let place = self.0.binary_search_by_key(&day, |(day, _)| *day).unwrap_or_else(|place| {
+        // Most charges are of the latest day, and a search would fetch much of the list from memory.
+        let found = match self.0.last() {
+            Some((last, _)) if *last < day => Err(self.0.len()),
+            Some((last, _)) if *last == day => Ok(self.0.len() - 1),
+            _ => self.0.binary_search_by_key(&day, |(day, _)| *day),
+        };
+        let place = found.unwrap_or_else(|place| {
             self.0.insert(place, (day, Su::ZERO));
             place
         });

@@ -11,7 +11,7 @@ use crate::{
     account::{Closing, Registration, Withdrawal},
     amount::{Figure, Su},
     calendar::{Day, Instant},
-    command::{Command, Source, Succession, Transfer},
+    command::{Command, Request, Source, Succession, Transfer},
     hardware::{Hardware, Removal, Storage},
     lots::{Deposit, Lot},
     months::Accrual,
@@ -221,6 +221,11 @@ pub struct Mend {
 impl Entry {
     pub fn id(ledger: Uuid, seq: u64) -> Uuid {
         Uuid::new_v5(&ledger, seq.to_string().as_bytes())
+    }
+
+    /// What it was decided from.
+    pub fn request(&self) -> Request {
+        Request { actor: self.actor.clone(), source: self.source.clone(), command: self.facts.clone() }
     }
 
     pub fn report(&self) -> Option<&Report> {

@@ -14,6 +14,7 @@ pub mod report;
 pub mod requests;
 pub mod roles;
 pub mod spelling;
+pub mod spreadsheet;
 pub mod sweeps;
 pub mod tokens;
 pub mod tree;

@@ -71,6 +71,8 @@ pub fn is_plain(name: &str, also: &[u8]) -> bool {
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte) || also.contains(&byte))
 }
 
+pub const LOGIN_RULE: &str = "up to 60 letters, digits and . _ - @, beginning with no sign but _";
+
 /// With no colon, a login cannot pass for `token:NAME` or `system:PART` in the journal.
 pub fn is_login(name: &str) -> bool {
     is_plain(name, b".@")

@@ -1,6 +1,8 @@
 //! Why a command changed nothing.
 
-use crate::{name::AccountName, policy::BadPolicy, report::Implausible};
+use std::ops::Range;
+
+use crate::{calendar::Day, name::AccountName, policy::BadPolicy, report::Implausible};
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Refusal {
@@ -39,4 +41,10 @@ impl Refusal {
     pub fn field(field: &'static str, remedy: impl Into<String>) -> Self {
         Self::Field { field, remedy: remedy.into() }
     }
+}
+
+/// The days that a query asks for. An end that is not given is the calendar's.
+pub fn days_between(from: Option<Day>, to: Option<Day>) -> Result<Range<Day>, Refusal> {
+    let (from, to) = (from.unwrap_or(Day::FIRST), to.unwrap_or(Day::LAST));
+    if from > to { Err(Refusal::field("to", format!("{to} is before from, {from}; swap them"))) } else { Ok(from..to) }
 }

@@ -118,6 +118,12 @@ macro_rules! spelt {
 }
 pub(crate) use spelt;
 
+/// In any case, with spaces around it, and with `-` and `_` alike.
+pub fn spells(text: &str, word: &str) -> bool {
+    let plain = |byte: u8| if byte == b'-' { b'_' } else { byte.to_ascii_lowercase() };
+    text.trim().bytes().map(plain).eq(word.bytes().map(plain))
+}
+
 /// Declares an enum of plain words, spelt the same in JSON, in a query and on the command line.
 ///
 /// A word is taken as a `tt`, since utoipa passes over a `rename` that is given a `literal`.
@@ -151,8 +157,7 @@ macro_rules! words {
             type Err = $crate::spelling::Misspelt;
 
             fn from_str(text: &str) -> Result<Self, Self::Err> {
-                let plain = |word: &str| word.trim().to_ascii_lowercase().replace('-', "_");
-                let found = Self::ALL.iter().copied().find(|known| plain(known.word()) == plain(text));
+                let found = Self::ALL.iter().copied().find(|known| $crate::spelling::spells(text, known.word()));
                 found.ok_or_else(|| Self::Err::new(text, concat!("one of:", $(" ", $word),+)))
             }
         }

@@ -10,7 +10,7 @@ use std::{
     path::Path,
 };
 
-use hourbook_core::{amount::Su, command::Request, decide::Decision, entry::Entry, name::Text, state::State};
+use hourbook_core::{amount::Su, decide::Decision, entry::Entry, name::Text, state::State};
 use hourbook_journal::{Frontier, Hash, Head, Reader, leaf_hash};
 use serde_json::Value;
 use uuid::Uuid;
@@ -20,7 +20,7 @@ pub use self::against::{Comparison, Finding, Findings};
 use crate::{
     Error, Folder, Options,
     books::Decider,
-    replay::replay,
+    replay::{replay, stored},
     views::{History, Store},
 };
 
@@ -87,9 +87,7 @@ impl Audit {
             Ok(journal) => journal,
             Err(error) => return failure(error.into()).map(Verdict::unread),
         };
-        let mut lines = journal.lines(1..=journal.head().size);
-        let mut verdict =
-            self.verify(|line| Ok(lines.next_line()?.map(|next| line.extend_from_slice(next)).is_some()))?;
+        let mut verdict = self.verify(stored(journal.lines(1..=journal.head().size)))?;
         if verdict.failure.is_none() {
             let has_root = verdict.head == journal.head();
             let damage = if has_root { journal.find_damage_around_lines() } else { journal.find_damage() }?;
@@ -179,8 +177,7 @@ fn check(decider: &mut Decider, found: &Entry) -> Result<(), Error> {
     if !sum.is_zero() {
         return wrong(format!("its postings sum to {sum}, not to zero"));
     }
-    let request = Request { actor: found.actor.clone(), source: found.source.clone(), command: found.facts.clone() };
-    match decider.step(&request, found.recorded_at)? {
+    match decider.step(&found.request(), found.recorded_at)? {
         Ok(Decision::Append(expected)) if expected == *found => Ok(()),
         Ok(Decision::Append(expected)) => {
             let json = |entry| serde_json::to_value(entry).unwrap_or_default();

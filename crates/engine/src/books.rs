@@ -15,7 +15,8 @@ use hourbook_journal::{Reader, leaf_hash};
 
 use crate::{
     Error, Outcome, folder,
-    replay::replay,
+    replay::{replay, stored},
+    threads::side_by_side,
     views::{
         History, Store,
         listings::{Catalogue, Listings},
@@ -23,7 +24,7 @@ use crate::{
 };
 
 /// Views of another layout are rebuilt. Raise the number with any change to a type that derives Borsh.
-const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/11");
+const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/12");
 /// Bounds what a start after a crash must replay.
 const MOST_UNSAVED_ENTRIES: u64 = 250_000;
 const ENTRIES_BETWEEN_SPILLS: usize = 4_096;
@@ -50,8 +51,8 @@ impl Decider {
             if entry.seq.is_multiple_of(self.store.cache_share(ENTRIES_BETWEEN_SPILLS).max(1) as u64)
                 && self.history.is_full(&self.store)
             {
-                self.history.stage(&mut self.store)?;
-                self.store.commit(&())?;
+                let staged = self.history.stage(self.store.staging()?)?;
+                self.store.commit([staged], &())?;
             }
         }
         Ok(outcome)
@@ -119,9 +120,7 @@ impl Books {
         }
         let saved_seq = state.seq;
         let mut books = Self { decider: Decider { state, history: History::default(), store }, listings, saved_seq };
-        let mut tail = journal.lines(saved_seq + 1..=journal.head().size);
-        let read = |line: &mut Vec<u8>| Ok(tail.next_line()?.map(|next| line.extend_from_slice(next)).is_some());
-        replay(saved_seq, read, |entries| {
+        replay(saved_seq, stored(journal.lines(saved_seq + 1..=journal.head().size)), |entries| {
             entries.iter().try_for_each(|entry| books.record(entry))?;
             books.save_if_due(journal)
         })?;
@@ -139,11 +138,13 @@ impl Books {
         self.listings.record(store, state, entry, &mended)
     }
 
+    pub fn is_save_due(&self) -> bool {
+        let Decider { state, history, store } = &self.decider;
+        state.seq - self.saved_seq >= MOST_UNSAVED_ENTRIES || history.is_full(store) || self.listings.is_full(store)
+    }
+
     pub fn save_if_due(&mut self, journal: &Reader) -> Result<(), Error> {
-        let unsaved = self.state().seq - self.saved_seq;
-        let Decider { history, store, .. } = &self.decider;
-        let due = unsaved >= MOST_UNSAVED_ENTRIES || history.is_full(store) || self.listings.is_full(store);
-        if due { self.save(journal) } else { Ok(()) }
+        if self.is_save_due() { self.save(journal) } else { Ok(()) }
     }
 
     /// Only between batches: the snapshot must never be ahead of the journal.
@@ -151,9 +152,9 @@ impl Books {
         let Decider { state, history, store } = &mut self.decider;
         if state.seq > self.saved_seq {
             let origin = Origin::of(journal, state.seq)?;
-            history.stage(store)?;
-            self.listings.stage(store)?;
-            store.commit(&(LAYOUT, origin, &*state, &self.listings.catalogue))?;
+            let (one, other) = (store.staging()?, store.staging()?);
+            let (one, other) = side_by_side(|| self.listings.stage(one), || history.stage(other));
+            store.commit([one?, other?], &(LAYOUT, origin, &*state, &self.listings.catalogue))?;
             self.saved_seq = state.seq;
         }
         Ok(())
@@ -162,9 +163,4 @@ impl Books {
 
 pub(crate) fn write_entry(entry: &Entry, line: &mut Vec<u8>) {
     serde_json::to_writer(line, entry).expect("every entry has a JSON form");
-}
-
-pub(crate) fn write_line(entry: &Entry, lines: &mut Vec<u8>) {
-    write_entry(entry, lines);
-    lines.push(b'\n');
 }

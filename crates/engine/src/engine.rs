@@ -14,9 +14,10 @@ use parking_lot::{Mutex, RwLock};
 
 use crate::{
     Answer, Error, Folder, Lane, Receipt, Settle,
+    appender::Appender,
     books::Books,
     shared::Shared,
-    writer::{Task, Writer},
+    writer::{Order, Task, Writer},
 };
 
 const INTERACTIVE_QUEUE: usize = 256;
@@ -78,14 +79,22 @@ impl Engine {
             cache_percent: options.cache_percent,
             published: RwLock::new(Arc::new(books.state().clone())),
             books: Mutex::new(Some(books)),
+            waiting_queries: 0.into(),
             interactive,
             bulk,
             stopped,
         });
-        let writer = Writer { shared: shared.clone(), journal, lines: Default::default(), on_sync: options.on_sync };
+        let writer = Writer {
+            shared: shared.clone(),
+            appender: Appender { shared: shared.clone(), journal, on_sync: options.on_sync },
+            interactive: interactive_tasks,
+            bulk: bulk_tasks,
+            put_off: None,
+            buffers: Default::default(),
+        };
         let work = move || {
             let _held = (running, lock);
-            let ended = std::panic::catch_unwind(AssertUnwindSafe(|| writer.run(&interactive_tasks, &bulk_tasks)));
+            let ended = std::panic::catch_unwind(AssertUnwindSafe(|| writer.run()));
             ended.unwrap_or(Err(Error::Stopped)).inspect_err(options.on_failure)
         };
         let writer = std::thread::Builder::new().name("writer".into()).spawn(work).map_err(Error::at(folder.path()))?;
@@ -121,7 +130,7 @@ impl Engine {
     /// As `submit`, for a caller that has more to do meanwhile. Batches of one lane are booked in order.
     pub fn queue(&self, lane: Lane, requests: Vec<Request>, settle: Settle) -> Result<Queued<'_>, Error> {
         let (reply, answer) = bounded(1);
-        self.shared.send(lane, Task::Batch { requests, settle, reply })?;
+        self.shared.send(lane, Task::Batch(Order { requests, settle, reply }))?;
         Ok(Queued { shared: &self.shared, answer })
     }
 
@@ -140,7 +149,7 @@ impl Engine {
         self.shared.read(query)
     }
 
-    /// Finishes the batch under way, saves the views and unlocks the folder. Later calls fail with `Stopped`.
+    /// Finishes the batches under way, saves the views and unlocks the folder. Later calls fail with `Stopped`.
     pub fn close(&self) -> Result<(), Error> {
         let Some(writer) = self.writer.lock().take() else { return Ok(()) };
         _ = self.shared.interactive.send(Task::Stop);

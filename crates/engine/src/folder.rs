@@ -17,7 +17,17 @@ use hourbook_core::{
 };
 use hourbook_journal::{Journal, Reader, disk};
 
-use crate::{Error, Options, Role, books::write_line};
+use crate::{Error, Options, Role, books::write_entry};
+
+/// What the service keeps in the folder, and so what a backup must hold.
+pub mod files {
+    pub const SIGNING_KEY: &str = "signing.key";
+    pub const NEXT_SIGNING_KEY: &str = "signing.key.next";
+    pub const CONTACTS: &str = "contacts.json";
+    pub const WARNINGS: &str = "warnings.json";
+    pub const CHECKPOINTS: &str = "checkpoints";
+    pub(crate) const REJECTED: &str = "rejected";
+}
 
 #[derive(Debug, Clone)]
 pub struct Folder(PathBuf);
@@ -50,14 +60,30 @@ impl Folder {
     }
 
     fn rejected(&self) -> PathBuf {
-        self.0.join("rejected")
+        self.0.join(files::REJECTED)
+    }
+
+    /// Those of the files in a folder of this one, which may be missing.
+    pub fn names_in(&self, folder: &str) -> Result<Vec<String>, Error> {
+        let path = self.0.join(folder);
+        match fs::read_dir(&path).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            listed => {
+                Ok(listed.map_err(Error::at(path))?.iter().map(|file| file.file_name().display().to_string()).collect())
+            }
+        }
+    }
+
+    pub fn free_bytes(&self) -> Result<u64, Error> {
+        Ok(disk::free_bytes(&self.0)?)
     }
 
     /// Makes a new ledger, whose first entry `begin` asks for. A refusal leaves no folder behind.
     pub fn init(&self, begin: &Request, options: &Options) -> Result<(), Error> {
         let mut line = Vec::new();
         if let Decision::Append(entry) = decide(&State::default(), &Recalled::default(), begin, (options.clock)())? {
-            write_line(&entry, &mut line);
+            write_entry(&entry, &mut line);
+            line.push(b'\n');
         }
         self.begin(&line, Role::Writer, options)
     }
@@ -66,7 +92,7 @@ impl Folder {
     pub fn is_unbegun(&self) -> bool {
         match Reader::open(&self.journal()) {
             Ok(journal) => journal.head().size == 0,
-            Err(_) => !fs::read_dir(self.journal()).is_ok_and(|mut files| files.any(|file| is_segment(&file))),
+            Err(_) => !fs::read_dir(self.journal()).is_ok_and(|mut found| found.any(|file| is_segment(&file))),
         }
     }
 
@@ -157,6 +183,13 @@ pub fn sha256(pieces: &[&[u8]]) -> Digest {
     let mut context = ring::digest::Context::new(&ring::digest::SHA256);
     pieces.iter().for_each(|piece| context.update(piece));
     Digest(context.finish().as_ref().try_into().expect("a SHA-256 has 32 bytes"))
+}
+
+pub fn read_if_there(path: &Path) -> Result<Option<String>, Error> {
+    match fs::read(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        read => Ok(Some(String::from_utf8_lossy(&read.map_err(Error::at(path))?).into_owned())),
+    }
 }
 
 /// Leaves an empty folder at `path`.

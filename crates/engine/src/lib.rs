@@ -1,5 +1,6 @@
 //! The single writer, recovery, views, queries and audit. The only user of sled; it knows no protocol.
 
+mod appender;
 pub mod audit;
 pub mod backup;
 mod batch;
@@ -15,15 +16,16 @@ pub mod replica;
 mod role;
 mod shared;
 mod shift;
+mod threads;
 mod views;
 mod writer;
 
-pub use hourbook_journal::{Head, Lines};
+pub use hourbook_journal::{Head, Lines, give_way};
 
 pub use self::{
     engine::{Clock, Engine, Options, Queued, system_clock},
     error::Error,
-    folder::{Folder, sha256},
+    folder::{Folder, files, read_if_there, sha256},
     queries::{Answer, EntryQuery, Pin, RunCursor, RunQuery, UsageRow},
     rehearsal::Rehearsal,
     role::Role,

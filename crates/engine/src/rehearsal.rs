@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hourbook_core::{command::Request, report::Report, state::State};
 
 use crate::{
-    Engine, Error, Outcome, ShiftCheck,
+    Answer, Engine, Error, Outcome, ShiftCheck,
     books::Decider,
     engine::Clock,
     shared::Shared,
@@ -29,6 +29,24 @@ impl Engine {
         let store = Store::scratch(&self.folder().scratch(), self.shared.cache_percent)?;
         let decider = Decider { state: State::clone(&self.state()), history: History::over(&self.shared), store };
         Ok(Rehearsal { decider, clock: self.shared.clock.clone() })
+    }
+
+    /// A dry run of requests that may be booked at this very time, in which each counts exactly once.
+    ///
+    /// A rehearsal's state is from its start and its history from later, so it would take a run that was booked in
+    /// between for a duplicate, and yet lack its charge. What two tries in a row find was there before the second.
+    pub fn foresee(&self, requests: &[Request]) -> Result<Answer<(State, Vec<Outcome>)>, Error> {
+        let mut found_before = None;
+        loop {
+            let mut rehearsal = self.rehearse()?;
+            let (seq, outcomes) = (rehearsal.state().seq, rehearsal.submit(requests)?);
+            let entries = outcomes.iter().map(|outcome| outcome.as_ref().ok()?.appended());
+            let found = Some(Vec::from_iter(entries.map(|entry| entry.map(|entry| (entry.kind, entry.mends().len())))));
+            if self.state().seq == seq || found == found_before {
+                return Ok(Answer { seq, value: (rehearsal.decider.state, outcomes) });
+            }
+            found_before = found;
+        }
     }
 }
 

@@ -8,16 +8,15 @@ use hourbook_core::{
     limits,
     spelling::abridged,
 };
-use hourbook_journal::MAX_LINE_BYTES;
+use hourbook_journal::{Lines, MAX_LINE_BYTES};
 
 use crate::Error;
 
 const CHUNK_ENTRIES: usize = 256;
-const CHUNK_BYTES: usize = 1 << 20;
+const CHUNK_BYTES: usize = 256 << 10;
 /// Enough that a thread rarely waits while three share two cores.
 const WAITING_CHUNKS: usize = 16;
 
-#[derive(Default)]
 struct Chunk {
     bytes: Vec<u8>,
     lines: Vec<Range<usize>>,
@@ -39,10 +38,16 @@ pub(crate) fn replay(
     })
 }
 
+/// A `read` for [`replay`].
+pub(crate) fn stored(mut lines: Lines) -> impl FnMut(&mut Vec<u8>) -> Result<bool, Error> + Send {
+    move |line| Ok(lines.next_line()?.map(|next| line.extend_from_slice(next)).is_some())
+}
+
 fn read_chunks(mut read: impl FnMut(&mut Vec<u8>) -> Result<bool, Error>, chunks: &Sender<Chunk>) -> Result<(), Error> {
     let mut line = Vec::new();
     loop {
-        let (mut chunk, mut more) = (Chunk::default(), Ok(true));
+        let mut chunk = Chunk { bytes: Vec::with_capacity(CHUNK_BYTES), lines: Vec::with_capacity(CHUNK_ENTRIES) };
+        let mut more = Ok(true);
         while matches!(more, Ok(true)) && chunk.lines.len() < CHUNK_ENTRIES && chunk.bytes.len() < CHUNK_BYTES {
             line.clear();
             more = read(&mut line);

@@ -1,12 +1,12 @@
 //! Whether a folder may append entries of its own. It is kept in the folder, so that it binds every process.
 
-use std::{fs, io, path::PathBuf};
+use std::{io, path::PathBuf};
 
 use hourbook_core::refusal::Refusal;
 use hourbook_journal::disk;
 use serde::{Deserialize, Serialize};
 
-use crate::{Engine, Error, Folder};
+use crate::{Engine, Error, Folder, read_if_there};
 
 pub(crate) const ROLE_FILE: &str = "role.json";
 pub(crate) const TOPIC_FILE: &str = "journal-topic";
@@ -54,11 +54,8 @@ impl Folder {
     pub(crate) fn role(&self) -> Result<Role, Error> {
         let damaged =
             |_| io::Error::other("it is damaged; write {\"role\":\"follower\"} in it, and promote it if need be");
-        match fs::read(self.role_file()) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Role::Writer),
-            read => read.and_then(|json| serde_json::from_slice(&json).map_err(damaged)),
-        }
-        .map_err(Error::at(self.role_file()))
+        let Some(json) = read_if_there(&self.role_file())? else { return Ok(Role::Writer) };
+        serde_json::from_str(&json).map_err(damaged).map_err(Error::at(self.role_file()))
     }
 
     pub(crate) fn keep_role(&self, role: &Role) -> Result<(), Error> {
@@ -67,11 +64,7 @@ impl Folder {
 
     /// The last topic that was seen to carry this journal, if there was one since it was last promoted alone.
     pub fn journal_topic(&self) -> Result<Option<String>, Error> {
-        let path = self.path().join(TOPIC_FILE);
-        match fs::read_to_string(&path) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
-            read => Ok(Some(read.map_err(Error::at(path))?.trim().into())),
-        }
+        Ok(read_if_there(&self.path().join(TOPIC_FILE))?.map(|name| name.trim().into()))
     }
 
     pub fn keep_journal_topic(&self, name: &str) -> Result<(), Error> {
@@ -92,7 +85,7 @@ impl Engine {
         self.stop_writing(Role::Follower)
     }
 
-    /// Refuses every write from the next batch on, also after a restart.
+    /// Refuses every write that is not decided yet, also after a restart.
     pub fn retire(&self, cause: String) -> Result<(), Error> {
         self.stop_writing(Role::Retired { cause })
     }

@@ -1,6 +1,9 @@
 //! What the writer, its callers and their dry runs have in common.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
+};
 
 use crossbeam_channel::{Receiver, Sender, bounded, select_biased};
 use hourbook_core::state::State;
@@ -15,8 +18,10 @@ pub(crate) struct Shared {
     pub clock: Clock,
     pub journal: Reader,
     pub cache_percent: u16,
-    /// The writer holds this from a batch's first decision until its sync. `None` once it has stopped.
+    /// The writer holds this whenever the books are ahead of the journal. `None` once it has stopped.
     pub books: Mutex<Option<Books>>,
+    /// So that a writer with more batches to do knows to let go of `books`.
+    pub waiting_queries: AtomicUsize,
     /// The state after the last synced batch, which balances are read from without waiting for the writer.
     pub published: RwLock<Arc<State>>,
     pub interactive: Sender<Task>,
@@ -46,7 +51,9 @@ impl Shared {
     /// Runs a query on the views between two batches. If they prove damaged, it is run again after a rebuild.
     pub fn read<T>(&self, query: impl Fn(&mut Books) -> Result<T, Error>) -> Result<Answer<T>, Error> {
         let attempt = || {
+            self.waiting_queries.fetch_add(1, Ordering::Relaxed);
             let mut books = self.books.lock();
+            self.waiting_queries.fetch_sub(1, Ordering::Relaxed);
             let books = books.as_mut().ok_or(Error::Stopped)?;
             Ok(Answer { value: query(books)?, seq: books.state().seq })
         };
@@ -58,5 +65,26 @@ impl Shared {
             }
             answer => answer,
         }
+    }
+
+    /// For the writer. If the views fail, rebuilds them from the journal and tries once more.
+    pub fn mending<T>(
+        &self,
+        books: &mut Option<Books>,
+        mut work: impl FnMut(&mut Books) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        match work(books.as_mut().ok_or(Error::Stopped)?) {
+            Err(Error::Views(cause)) => {
+                self.rebuild(books, &cause)?;
+                work(books.as_mut().ok_or(Error::Stopped)?)
+            }
+            done => done,
+        }
+    }
+
+    pub fn rebuild(&self, books: &mut Option<Books>, cause: &str) -> Result<(), Error> {
+        *books = None;
+        *books = Some(Books::rebuild(&self.folder.views(), &self.journal, self.cache_percent, cause)?);
+        Ok(())
     }
 }

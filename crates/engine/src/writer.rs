@@ -1,6 +1,6 @@
-//! The one thread that decides and appends. It answers a batch only once the batch is synced.
+//! The one thread that decides. A batch is answered only once it is synced.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering};
 
 use crossbeam_channel::{Receiver, Sender, select_biased};
 use hourbook_core::{
@@ -10,15 +10,16 @@ use hourbook_core::{
     entry::Entry,
     refusal::Refusal,
 };
-use hourbook_journal::{HashedLines, Journal};
 use parking_lot::MutexGuard;
 
 use crate::{
     Error,
+    appender::{Appender, Unsynced},
     batch::Batch,
     books::{Books, write_entry},
     replica::Copies,
     shared::Shared,
+    threads::side_by_side,
 };
 
 pub type Outcome = Result<Decision, Refusal>;
@@ -55,12 +56,17 @@ pub struct Receipt {
     pub settled: Vec<Entry>,
 }
 
+pub(crate) struct Order {
+    pub requests: Vec<Request>,
+    pub settle: Settle,
+    pub reply: Reply,
+}
+
+/// A caller that has gone away needs no answer, so a failure to send is no error.
+type Reply = Sender<Result<Receipt, Error>>;
+
 pub(crate) enum Task {
-    Batch {
-        requests: Vec<Request>,
-        settle: Settle,
-        reply: Sender<Result<Receipt, Error>>,
-    },
+    Batch(Order),
     Copy(Copies),
     /// A query met damaged views.
     Rebuild {
@@ -73,32 +79,38 @@ pub(crate) enum Task {
 
 pub(crate) struct Writer {
     pub shared: Arc<Shared>,
-    pub journal: Journal,
-    pub lines: HashedLines,
-    pub on_sync: Arc<dyn Fn(std::time::Duration) + Send + Sync>,
+    pub appender: Appender,
+    pub interactive: Receiver<Task>,
+    pub bulk: Receiver<Task>,
+    /// Taken from the queue in the hope that it was a batch.
+    pub put_off: Option<Task>,
+    /// One is filled while the other is synced.
+    pub buffers: [Unsynced; 2],
 }
 
 impl Writer {
     /// Any error leaves memory ahead of the disk, so the writer cannot go on.
-    pub fn run(mut self, interactive: &Receiver<Task>, bulk: &Receiver<Task>) -> Result<(), Error> {
+    pub fn run(mut self) -> Result<(), Error> {
         let shared = self.shared.clone();
+        hourbook_journal::give_way();
         loop {
-            let task = select_biased! { recv(interactive) -> task => task, recv(bulk) -> task => task };
+            let task = match self.put_off.take() {
+                Some(task) => Ok(task),
+                None => select_biased! { recv(self.interactive) -> task => task, recv(self.bulk) -> task => task },
+            };
             let mut guard = shared.books.lock();
             // Taken out, so that after an error or a panic no query can read what the journal does not hold.
             let mut books = guard.take();
             let stops = matches!(task, Ok(Task::Stop) | Err(_));
             match task {
-                Ok(Task::Batch { requests, settle, reply }) => self.answer(&mut books, requests, settle, &reply),
+                Ok(Task::Batch(order)) => self.answer(&mut books, order),
                 Ok(Task::Copy(copies)) => self.copy(&mut books, copies),
-                Ok(Task::Rebuild { cause, done }) => self.rebuild(&mut books, &cause).map(|()| _ = done.send(())),
-                Ok(Task::Save | Task::Stop) | Err(_) => {
-                    self.mending(&mut books, |_, books| books.save(&shared.journal))
-                }
+                Ok(Task::Rebuild { cause, done }) => shared.rebuild(&mut books, &cause).map(|()| _ = done.send(())),
+                Ok(Task::Save | Task::Stop) | Err(_) => shared.mending(&mut books, |books| books.save(&shared.journal)),
             }?;
             if stops {
                 drop(books);
-                return Ok(self.journal.close()?);
+                return Ok(self.appender.journal.close()?);
             }
             *guard = books;
             // Otherwise an import would take the lock straight back, and queries would wait for its end.
@@ -106,74 +118,77 @@ impl Writer {
         }
     }
 
-    fn answer(
-        &mut self,
-        books: &mut Option<Books>,
-        requests: Vec<Request>,
-        settle: Settle,
-        reply: &Sender<Result<Receipt, Error>>,
-    ) -> Result<(), Error> {
-        // A caller that has gone away needs no answer.
+    /// Goes on to further bulk batches while nothing else waits, and decides each while the one before is synced.
+    fn answer(&mut self, books: &mut Option<Books>, first: Order) -> Result<(), Error> {
+        let (shared, mut next, mut unanswered) = (self.shared.clone(), Some(first), None);
+        while let Some(Order { requests, settle, reply }) = next.take() {
+            if let Some(refusal) = self.refusal(books.as_ref().ok_or(Error::Stopped)?, settle)? {
+                _ = reply.send(Err(refusal));
+                break;
+            }
+            let (appender, [earlier, later]) = (&mut self.appender, &mut self.buffers);
+            let receipt = shared.mending(books, |books| {
+                let mut decide = || decide(&shared, books, &requests, settle, later);
+                let Some(answer) = unanswered.take() else { return decide() };
+                // The sync ends before any rebuild, which reads the journal.
+                let (synced, receipt) = side_by_side(|| acknowledge(appender, earlier, answer), decide);
+                synced.and(receipt)
+            })?;
+            self.buffers.reverse();
+            unanswered = Some((reply, Receipt { requests, ..receipt }));
+            next = self.next_unless_awaited(books.as_ref().ok_or(Error::Stopped)?);
+        }
+        let Some(answer) = unanswered else { return Ok(()) };
+        acknowledge(&mut self.appender, &mut self.buffers[0], answer)?;
+        shared.mending(books, |books| books.save_if_due(&shared.journal))
+    }
+
+    /// Why no request of a batch can be taken.
+    fn refusal(&self, books: &Books, settle: Settle) -> Result<Option<Error>, Error> {
         if let Err(refusal) = self.shared.role.read().check_writes() {
-            _ = reply.send(Err(refusal.into()));
-            return Ok(());
+            return Ok(Some(refusal.into()));
         }
-        if !self.journal.has_room()? {
-            _ = reply.send(Err(Error::DiskFull));
-            return Ok(());
+        if !self.appender.journal.has_room()? {
+            return Ok(Some(Error::DiskFull));
         }
-        if let Settle::All(Some(through)) = settle {
-            let today = books.as_ref().ok_or(Error::Stopped)?.state().today((self.shared.clock)());
-            if let Err(refusal) = check_not_ahead(through, today) {
-                _ = reply.send(Err(refusal.into()));
-                return Ok(());
-            }
-        }
-        let receipt = self.mending(books, |writer, books| writer.decide(books, &requests, settle))?;
-        self.commit(books)?;
-        _ = reply.send(Ok(Receipt { requests, ..receipt }));
-        self.mending(books, |writer, books| books.save_if_due(&writer.shared.journal))
+        let Settle::All(Some(through)) = settle else { return Ok(None) };
+        Ok(check_not_ahead(through, books.state().today((self.shared.clock)())).err().map(Error::from))
     }
 
-    /// Syncs `lines`, which the books have taken in, and then shows the new state to readers.
-    pub fn commit(&mut self, books: &Option<Books>) -> Result<(), Error> {
-        if !self.lines.is_empty() {
-            let began = std::time::Instant::now();
-            self.journal.append_hashed(&self.lines)?;
-            (self.on_sync)(began.elapsed());
-            *self.shared.published.write() = Arc::new(books.as_ref().ok_or(Error::Stopped)?.state().clone());
+    /// Queries and saves need books that are level with the journal.
+    fn next_unless_awaited(&mut self, books: &Books) -> Option<Order> {
+        let is_awaited = !self.interactive.is_empty() || self.shared.waiting_queries.load(Ordering::Relaxed) > 0;
+        if is_awaited || self.bulk.is_empty() || books.is_save_due() {
+            return None;
         }
-        Ok(())
-    }
-
-    /// If the views fail, rebuilds them from the journal and tries once more.
-    pub fn mending<T>(
-        &mut self,
-        books: &mut Option<Books>,
-        work: impl Fn(&mut Self, &mut Books) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        match work(self, books.as_mut().ok_or(Error::Stopped)?) {
-            Err(Error::Views(cause)) => {
-                self.rebuild(books, &cause)?;
-                work(self, books.as_mut().ok_or(Error::Stopped)?)
-            }
-            done => done,
+        match self.bulk.try_recv().ok()? {
+            Task::Batch(order) => return Some(order),
+            other => self.put_off = Some(other),
         }
+        None
     }
+}
 
-    fn rebuild(&self, books: &mut Option<Books>, cause: &str) -> Result<(), Error> {
-        *books = None;
-        *books =
-            Some(Books::rebuild(&self.shared.folder.views(), &self.shared.journal, self.shared.cache_percent, cause)?);
-        Ok(())
-    }
+fn decide(
+    shared: &Shared,
+    books: &mut Books,
+    requests: &[Request],
+    settle: Settle,
+    unsynced: &mut Unsynced,
+) -> Result<Receipt, Error> {
+    unsynced.lines.clear();
+    let mut batch = Batch { books, folder: &shared.folder, now: (shared.clock)() };
+    let outcomes = batch.take_all(requests, &mut unsynced.lines)?;
+    let settled = batch.settle(settle, &outcomes)?;
+    settled.iter().for_each(|entry| unsynced.lines.push(|line| write_entry(entry, line)));
+    unsynced.end_at(books.state());
+    Ok(Receipt { seq: books.state().seq, requests: Vec::new(), outcomes, settled })
+}
 
-    fn decide(&mut self, books: &mut Books, requests: &[Request], settle: Settle) -> Result<Receipt, Error> {
-        self.lines.clear();
-        let mut batch = Batch { books, folder: &self.shared.folder, now: (self.shared.clock)() };
-        let outcomes = batch.take_all(requests, &mut self.lines)?;
-        let settled = batch.settle(settle, &outcomes)?;
-        settled.iter().for_each(|entry| self.lines.push(|line| write_entry(entry, line)));
-        Ok(Receipt { seq: books.state().seq, requests: Vec::new(), outcomes, settled })
-    }
+fn acknowledge(
+    appender: &mut Appender,
+    unsynced: &mut Unsynced,
+    (reply, receipt): (Reply, Receipt),
+) -> Result<(), Error> {
+    appender.append(unsynced).map(|()| _ = reply.send(Ok(receipt)))
 }

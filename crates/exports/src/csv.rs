@@ -5,6 +5,8 @@ use std::{
     io::{self, Write},
 };
 
+use hourbook_core::spreadsheet::push_text;
+
 use crate::{
     Format,
     cells::{COLUMNS, Cell, with_cents},
@@ -25,7 +27,6 @@ impl<W: Write> Format for Csv<W> {
     }
 }
 
-/// The `csv` crate cannot quote one field by choice, which a semicolon needs: much of Europe's Excel splits there.
 pub(crate) struct Records<W> {
     out: W,
     line: String,
@@ -45,10 +46,13 @@ impl<W: Write> Records<W> {
         for cell in cells {
             let written = match cell {
                 Cell::Empty => Ok(()),
-                Cell::Text(text) => write_text(line, text),
+                Cell::Text(text) => {
+                    push_text(line, text);
+                    Ok(())
+                }
                 Cell::Shown(value) => {
                     shown.clear();
-                    write!(shown, "{value}").and_then(|()| write_text(line, shown))
+                    write!(shown, "{value}").map(|()| push_text(line, shown))
                 }
                 Cell::Flag(flag) => write!(line, "{flag}"),
                 Cell::Count(count) => write!(line, "{count}"),
@@ -63,15 +67,5 @@ impl<W: Write> Records<W> {
         line.pop();
         line.push('\n');
         out.write_all(line.as_bytes())
-    }
-}
-
-/// What a spreadsheet would run gets an apostrophe before it. So does an apostrophe, or two names could become one.
-fn write_text(line: &mut String, text: &str) -> std::fmt::Result {
-    let guard = if text.starts_with(['=', '+', '-', '@', '\'']) { "'" } else { "" };
-    if text.bytes().any(|byte| matches!(byte, b',' | b';' | b'"' | ..b' ')) {
-        write!(line, "\"{guard}{}\"", text.replace('"', "\"\""))
-    } else {
-        line.write_str(guard).and_then(|()| line.write_str(text))
     }
 }

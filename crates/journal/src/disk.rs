@@ -124,7 +124,7 @@ pub fn remove(path: &Path) -> Result<(), Error> {
     })
 }
 
-pub(crate) fn free_bytes(dir: &Path) -> Result<u64, Error> {
+pub fn free_bytes(dir: &Path) -> Result<u64, Error> {
     #[cfg(feature = "simulation")]
     if let Some(disk) = crate::simulation::disk_of(dir) {
         return Ok(disk.free_bytes());

@@ -42,3 +42,10 @@ pub const MAX_LINE_BYTES: usize = 64 << 20;
 /// Entries in a frame, the unit of compression and of stored hashes. A power of two, so that each frame is a complete
 /// subtree of the Merkle tree.
 pub const FRAME_ENTRIES: u64 = 256;
+
+/// Lowers the priority of this thread, and of those that it starts, below that of the threads that answer requests.
+///
+/// Each such thread gets the same, so that none falls behind the others, and a busy core still gives it a quarter.
+pub fn give_way() {
+    _ = rustix::process::nice(5);
+}

@@ -11,7 +11,7 @@ use zeekstd::SEEKABLE_MAX_FRAME_SIZE;
 use crate::layout::{self, Span};
 use crate::sealed::SealedWriter;
 use crate::segment::SegmentLines;
-use crate::tree::FrameTree;
+use crate::tree::{FrameTree, add_to_crc};
 use crate::{Error, FRAME_ENTRIES, Hash, disk};
 
 /// Beyond this many waiting seals, appends wait too.
@@ -34,8 +34,7 @@ impl Sealer {
         let (queue, waiting) = mpsc::sync_channel::<Full>(QUEUE_SEGMENTS);
         let owned_dir = dir.to_owned();
         let work = move || {
-            // Nobody waits for a seal, so this thread gives way to those that answer.
-            _ = rustix::process::nice(10);
+            crate::give_way();
             waiting.into_iter().for_each(|full| seal_or_log(&owned_dir, &full));
         };
         let thread = thread::Builder::new().name("journal-sealer".into()).spawn(work);
@@ -109,8 +108,7 @@ fn verify(dir: &Path, draft: &Path, Full { span, hashes, crcs }: &Full) -> Resul
     for (appended, first) in crcs.iter().zip(span.entries().step_by(FRAME_ENTRIES as usize)) {
         let mut read = crc32fast::Hasher::new();
         for _ in 0..FRAME_ENTRIES {
-            read.update(lines.next_line()?);
-            read.update(b"\n");
+            add_to_crc(&mut read, lines.next_line()?);
         }
         if Some(read.finalize()) != *appended {
             let plain = layout::plain(dir, span.first);

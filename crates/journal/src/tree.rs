@@ -73,6 +73,11 @@ impl Frontier {
     }
 }
 
+pub(crate) fn add_to_crc(crc: &mut crc32fast::Hasher, line: &[u8]) {
+    crc.update(line);
+    crc.update(b"\n");
+}
+
 /// The same tree, cut at the height of a frame, so that a stored hash can stand for a frame's lines.
 #[derive(Default)]
 pub(crate) struct FrameTree {
@@ -91,8 +96,7 @@ impl FrameTree {
 
     pub fn push_hashed(&mut self, line: &[u8], leaf: Hash) {
         self.open_frame.push(leaf);
-        self.open_crc.update(line);
-        self.open_crc.update(b"\n");
+        add_to_crc(&mut self.open_crc, line);
         if self.open_frame.size() == FRAME_ENTRIES {
             let (frame, crc) = (std::mem::take(&mut self.open_frame).root(), std::mem::take(&mut self.open_crc));
             self.close_frame(frame, Some(crc.finalize()));

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use clap::ValueEnum;
 use comfy_table::{Table, presets::NOTHING};
+use hourbook_core::spreadsheet::csv_line;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -50,12 +51,8 @@ pub fn show(format: Format, value: &impl Serialize, text: impl FnOnce() -> Strin
         Format::Table => writeln!(out, "{}", text())?,
         Format::Json => writeln!(out, "{value:#}")?,
         Format::Csv => {
-            let mut writer = csv::Writer::from_writer(out);
             let items = value["items"].as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
-            // A spreadsheet would take such a cell for a formula.
-            let inert = |cell: String| if cell.starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell };
-            rows(items).try_for_each(|row| writer.write_record(row.into_iter().map(inert)))?;
-            writer.flush()?;
+            out.write_all(rows(items).map(csv_line).collect::<String>().as_bytes())?;
         }
     }
     Ok(())

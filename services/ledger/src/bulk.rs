@@ -90,7 +90,7 @@ impl<'a> Bulk<'a> {
         }
     }
 
-    /// Unless it is `strict`, a run that is refused draws a warning and the rest go through.
+    /// A run that is refused draws a warning, and the rest go through. If it is `strict` and none did, that is an error.
     fn submit(
         &mut self,
         commands: impl Iterator<Item = Command>,
@@ -105,6 +105,8 @@ impl<'a> Bulk<'a> {
             None => self.engine.submit(Lane::Bulk, requests, Settle::Later)?.outcomes,
         };
         let state = self.engine.state();
+        let any_booked =
+            outcomes.iter().any(|outcome| matches!(outcome, Ok(Decision::Append(_) | Decision::Repeat(_))));
         for outcome in outcomes {
             let entry = match outcome {
                 Ok(Decision::Append(entry)) => entry,
@@ -113,7 +115,7 @@ impl<'a> Bulk<'a> {
                     *entry
                 }
                 Ok(_) => continue,
-                Err(refusal) if strict && self.changes.is_empty() => return Err(refusal.into()),
+                Err(refusal) if strict && !any_booked => return Err(refusal.into()),
                 Err(refusal) => {
                     self.warn(refusal.to_string());
                     continue;

@@ -2,12 +2,9 @@
 
 mod keys;
 
-use std::{
-    fs, io,
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
-use hourbook_engine::{Engine, Error, Head};
+use hourbook_engine::{Engine, Error, Head, files::CHECKPOINTS, read_if_there};
 use hourbook_proofs::{Checkpoint, SigningKey};
 
 pub use self::keys::{make_first_key, rotate, verifier_keys};
@@ -53,13 +50,8 @@ pub fn kept(engine: &Engine, size: u64) -> Result<Option<String>, Error> {
 
 /// In order.
 pub fn kept_sizes(engine: &Engine) -> Result<Vec<u64>, Error> {
-    let path = folder(engine);
-    let files = match fs::read_dir(&path).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Vec::new(),
-        listed => listed.map_err(|cause| Error::Io { path, cause })?,
-    };
-    let mut sizes: Vec<u64> =
-        files.iter().filter_map(|file| file.file_name().to_str()?.strip_suffix(".note")?.parse().ok()).collect();
+    let names = engine.folder().names_in(CHECKPOINTS)?;
+    let mut sizes: Vec<u64> = names.iter().filter_map(|name| name.strip_suffix(".note")?.parse().ok()).collect();
     sizes.sort_unstable();
     Ok(sizes)
 }
@@ -68,18 +60,6 @@ fn of(engine: &Engine, head: Head) -> Checkpoint {
     Checkpoint { origin: Checkpoint::origin_of(engine.state().ledger), head }
 }
 
-fn folder(engine: &Engine) -> PathBuf {
-    engine.folder().path().join("checkpoints")
-}
-
 fn path(engine: &Engine, size: u64) -> PathBuf {
-    folder(engine).join(format!("{size:012}.note"))
-}
-
-fn read_if_there(path: &Path) -> Result<Option<String>, Error> {
-    match fs::read(path) {
-        Ok(bytes) => Ok(Some(String::from_utf8_lossy(&bytes).into_owned())),
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(cause) => Err(Error::Io { path: path.into(), cause }),
-    }
+    engine.folder().path().join(CHECKPOINTS).join(format!("{size:012}.note"))
 }

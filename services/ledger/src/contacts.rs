@@ -3,8 +3,13 @@
 use std::{collections::BTreeMap, fs, io, path::PathBuf, sync::Arc};
 
 use hourbook_api::contacts::{Contact, ContactsChanged};
-use hourbook_core::{name::Text, projects::is_login, refusal::Refusal, spelling::quoted};
-use hourbook_engine::{Error, Folder};
+use hourbook_core::{
+    name::Text,
+    projects::{LOGIN_RULE, is_login},
+    refusal::Refusal,
+    spelling::quoted,
+};
+use hourbook_engine::{Error, Folder, files};
 use parking_lot::Mutex;
 
 const MOST_CONTACTS: usize = 100_000;
@@ -84,14 +89,13 @@ impl Contacts {
     }
 
     fn path(&self) -> PathBuf {
-        self.folder.path().join("contacts.json")
+        self.folder.path().join(files::CONTACTS)
     }
 }
 
 fn check(Contact { user, name, email }: &Contact) -> Result<(), Refusal> {
     if !is_login(user.as_str()) {
-        let remedy = "is not a login: use up to 60 letters, digits and the signs . _ - @";
-        return Err(Refusal::field("user", format!("{} {remedy}", quoted(user.as_str()))));
+        return Err(Refusal::field("user", format!("{} is not a login: use {LOGIN_RULE}", quoted(user.as_str()))));
     }
     if name.as_ref().is_some_and(|name| name.as_str().chars().count() > LONGEST_NAME_CHARACTERS) {
         return Err(Refusal::field("name", format!("use at most {LONGEST_NAME_CHARACTERS} characters for {user}")));

@@ -169,8 +169,7 @@ impl Reading<'_> {
         std::thread::scope(|scope| {
             let (batches, read) = mpsc::sync_channel(1);
             let reader = scope.spawn(move || {
-                // It is ahead of the writer anyway, and must not hold up answers.
-                _ = rustix::process::nice(10);
+                hourbook_engine::give_way();
                 self.batches(|batch| batches.send(batch).map_err(|_| Failure::Interrupted))
             });
             intake.book_all(read)?;
@@ -191,10 +190,10 @@ impl Reading<'_> {
                 None => send(batch),
             }
         };
-        let mut batch = Batch::default();
+        let mut batch = Batch::with_room();
         let warnings = self.rows(false, |line, row| {
             batch.push(Source::File { name: self.dump.name.clone(), line }, row);
-            if batch.is_full() { hand_over(std::mem::take(&mut batch)) } else { Ok(()) }
+            if batch.is_full() { hand_over(std::mem::replace(&mut batch, Batch::with_room())) } else { Ok(()) }
         })?;
         hand_over(batch).map(|()| warnings)
     }

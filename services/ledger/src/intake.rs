@@ -1,6 +1,6 @@
 //! Books rows from any feed: reports go to the ledger, and bad rows are kept and recorded.
 
-use std::sync::Arc;
+use std::{collections::VecDeque, sync::Arc};
 
 use hourbook_api::imports::RejectedRow;
 use hourbook_core::{
@@ -17,6 +17,8 @@ use hourbook_slurm::{Rejected, Row};
 
 const MOST_BATCH_ROWS: usize = 4_096;
 const MOST_BATCH_REJECTED_BYTES: usize = 32 << 20;
+/// One is being synced and one decided, so a third must be there to follow.
+const BATCHES_UNDER_WAY: usize = 3;
 pub const REJECTIONS_SHOWN: usize = 20;
 
 /// Rows on their way in, in the order they were read.
@@ -29,6 +31,10 @@ pub struct Batch {
 }
 
 impl Batch {
+    pub fn with_room() -> Self {
+        Self { rows: Vec::with_capacity(MOST_BATCH_ROWS), ..Self::default() }
+    }
+
     pub fn push(&mut self, source: Source, row: Row) {
         match &row {
             Row::NotARun => return self.skipped += 1,
@@ -106,14 +112,16 @@ impl<'a> Intake<'a> {
         self.send(batch, settle)?.map_or(Ok(()), |sent| self.count(sent))
     }
 
-    /// Each is queued before the last one's answer is counted, so that the writer never waits. None is settled.
+    /// Each is queued before earlier answers are counted, so that the writer never waits. None is settled.
     pub fn book_all(&mut self, batches: impl IntoIterator<Item = Batch>) -> Result<(), Error> {
-        let mut earlier = None;
-        for batch in batches {
-            let sent = self.send(batch, Settle::Later)?;
-            std::mem::replace(&mut earlier, sent).map_or(Ok(()), |sent| self.count(sent))?;
-        }
-        earlier.map_or(Ok(()), |sent| self.count(sent))
+        let mut under_way = VecDeque::new();
+        let sent = batches.into_iter().try_for_each(|batch| {
+            under_way.extend(self.send(batch, Settle::Later)?);
+            let is_enough = under_way.len() == BATCHES_UNDER_WAY;
+            under_way.pop_front_if(|_| is_enough).map_or(Ok(()), |sent| self.count(sent))
+        });
+        // What is queued is booked even after a failure, and so must be counted.
+        under_way.into_iter().map(|sent| self.count(sent)).fold(sent, Result::and)
     }
 
     /// `None` if it has no rows.

@@ -13,8 +13,8 @@ use crate::{
     entry::{Effect, EntryKind, Founded},
     name::{AccountName, Text},
     projects::{
-        GENERAL, LARGEST_NUMBER, LONGEST_TITLE_CHARACTERS, MOST_PEOPLE, MOST_PROJECTS_AN_OWNER, Seat, account_name,
-        account_prefix, is_login, is_plain,
+        GENERAL, LARGEST_NUMBER, LOGIN_RULE, LONGEST_TITLE_CHARACTERS, MOST_PEOPLE, MOST_PROJECTS_AN_OWNER, Seat,
+        account_name, account_prefix, is_login, is_plain,
     },
     refusal::Refusal,
     state::State,
@@ -56,9 +56,7 @@ fn check_title(title: &Text) -> Result<(), Refusal> {
 
 pub(super) fn check_login(user: &Text, field: &'static str) -> Result<(), Refusal> {
     if !is_login(user.as_str()) {
-        let remedy =
-            "give one login on the cluster, of up to 60 letters, digits and . _ - @, beginning with no sign but _";
-        return Err(Refusal::field(field, remedy));
+        return Err(Refusal::field(field, format!("give one login on the cluster, of {LOGIN_RULE}")));
     }
     Ok(())
 }

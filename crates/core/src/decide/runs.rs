@@ -3,7 +3,7 @@
 use super::{Decision, Draft};
 use crate::{
     amount::Su,
-    calendar::Instant,
+    calendar::{Day, Instant},
     entry::{Booking, Centre, Effect, EntryKind, Mend},
     holds,
     pricing::{price, type_gpus},
@@ -59,16 +59,18 @@ fn rebook(state: &State, job: &Job, cause: Cause, now: Instant) -> Draft {
     let report = if let Cause::Report(report) = cause { Some(report) } else { None };
     let reports: Vec<&Report> = job.reports.iter().chain(report).collect();
     let mut mended: Vec<&Run> = job.runs.iter().collect();
-    let mut fresh = Vec::new();
-    for mut resolved in resolve(&reports) {
-        type_gpus(state.policies.on(state.zone.day_of(resolved.facts.start)), &mut resolved.facts);
+    let runs = resolve(&reports);
+    let mut fresh = Vec::with_capacity(runs.len());
+    for mut resolved in runs {
+        let day = state.zone.day_of(resolved.facts.start);
+        type_gpus(state.policies.on(day), &mut resolved.facts);
         // A run's key changes when it learns its raw id or its exact submit time.
         let alike = mended.iter().enumerate().filter(|(_, run)| same_run(&run.facts, &resolved.facts));
         let earlier = alike.min_by_key(|(_, run)| (run.facts.key() != resolved.facts.key(), run.facts.key()));
         let earlier = earlier.map(|(place, _)| place);
         let booked = earlier.map(|place| mended[place]);
         let is_repriced = |run: &&Run| run.facts.keys().any(|key| cause == Cause::Repriced(key));
-        let mut booking = book(state, &resolved, booked.filter(|run| !is_repriced(run)), now);
+        let mut booking = book(state, &resolved, day, booked.filter(|run| !is_repriced(run)), now);
         if booking.status == Status::Held && has_vanished(&resolved.facts, booked, cause) {
             (booking.status, booking.amount) = (Status::Overdue, Su::ZERO);
         }
@@ -103,8 +105,7 @@ fn has_vanished(facts: &Report, earlier: Option<&Run>, cause: Cause) -> bool {
         })
 }
 
-fn book(state: &State, resolved: &Resolved, earlier: Option<&Run>, now: Instant) -> Booking {
-    let day = state.zone.day_of(resolved.facts.start);
+fn book(state: &State, resolved: &Resolved, day: Day, earlier: Option<&Run>, now: Instant) -> Booking {
     let version = state.policies.version_on(day);
     let policy = &version.policy;
     let valued = |run: &Report| match run.end {

@@ -12,14 +12,18 @@ use hourbook_core::digest::Digest;
 use hourbook_journal::{Frontier, Head, Reader, leaf_hash};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Folder, folder::sync_folder, role::TOPIC_FILE, sha256, system_clock};
+use crate::{
+    Error, Folder,
+    files::{CHECKPOINTS, CONTACTS, NEXT_SIGNING_KEY, REJECTED, SIGNING_KEY, WARNINGS},
+    folder::sync_folder,
+    role::TOPIC_FILE,
+    sha256, system_clock,
+};
 
 const FORMAT: u32 = 1;
 const MANIFEST: &str = "manifest.json";
-const KEYS: [&str; 2] = ["signing.key", "signing.key.next"];
-const NOTES: [&str; 3] = ["contacts.json", "warnings.json", TOPIC_FILE];
-const CHECKPOINTS: &str = "checkpoints";
-const REJECTED: &str = "rejected";
+const KEYS: [&str; 2] = [SIGNING_KEY, NEXT_SIGNING_KEY];
+const NOTES: [&str; 3] = [CONTACTS, WARNINGS, TOPIC_FILE];
 /// Tar needs a member's length first, so the lines go in parts.
 const PART_BYTES: usize = 8 << 20;
 const LONGEST_MEMBER_BYTES: u64 = 256 << 20;
@@ -53,7 +57,7 @@ impl Files {
 
     fn note(&mut self, name: &str, bytes: &[u8]) {
         self.count += 1;
-        self.has_signing_key |= name == KEYS[0];
+        self.has_signing_key |= name == SIGNING_KEY;
         self.sha256 = sha256(&[&self.sha256.0, name.as_bytes(), &[0], bytes]);
     }
 }
@@ -72,9 +76,9 @@ impl Folder {
         let mut archive = Archive::new(draft.as_file(), to)?;
 
         // A checkpoint is kept after its entries and a rejection's bytes before theirs, hence this order.
-        let checkpoints = self.names_in(CHECKPOINTS)?;
+        let checkpoints = self.kept_in(CHECKPOINTS)?;
         let (journal, keys) = self.journal_with_its_keys()?;
-        let others = checkpoints.into_iter().chain(self.names_in(REJECTED)?).chain(NOTES.map(String::from));
+        let others = checkpoints.into_iter().chain(self.kept_in(REJECTED)?).chain(NOTES.map(String::from));
         archive.add_journal(&journal)?;
         let mut files = Files::NONE;
         for file in keys.into_iter().map(Ok).chain(others.filter_map(|name| self.member(name).transpose())) {
@@ -112,13 +116,8 @@ impl Folder {
         }
     }
 
-    fn names_in(&self, folder: &str) -> Result<Vec<String>, Error> {
-        let path = self.path().join(folder);
-        let found = match fs::read_dir(&path).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Vec::new(),
-            listed => listed.map_err(Error::at(path))?,
-        };
-        let names = found.iter().map(|file| format!("{folder}/{}", file.file_name().display()));
+    fn kept_in(&self, folder: &str) -> Result<Vec<String>, Error> {
+        let names = self.names_in(folder)?.into_iter().map(|name| format!("{folder}/{name}"));
         Ok(names.filter(|name| is_kept(name)).collect())
     }
 }

@@ -2,7 +2,11 @@
 
 use hourbook_core::{apply::apply, calendar::Day, entry::Entry, money::Bookkeeper, refusal::Refusal, state::State};
 
-use crate::{Engine, Error, books::Books, replay::replay};
+use crate::{
+    Engine, Error,
+    books::Books,
+    replay::{replay, stored},
+};
 
 /// How far a statement or an export reads.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -31,9 +35,8 @@ impl Engine {
         through: u64,
         mut each: impl FnMut(&State, &Entry, Day) -> Result<(), E>,
     ) -> Result<State, E> {
-        let (mut state, mut lines, mut failure) = (State::default(), self.shared.journal.lines(1..=through), None);
-        let read = |line: &mut Vec<u8>| Ok(lines.next_line()?.map(|next| line.extend_from_slice(next)).is_some());
-        let replayed = replay(0, read, |entries| {
+        let (mut state, mut failure) = (State::default(), None);
+        let replayed = replay(0, stored(self.lines(through)), |entries| {
             failure = entries.iter().find_map(|entry| {
                 apply(&mut state, entry);
                 each(&state, entry, state.booking_day(entry)).err()

@@ -11,7 +11,7 @@ use std::ops::Range;
 use hourbook_core::{
     calendar::Day,
     name::{AccountName, Text},
-    refusal::Refusal,
+    refusal::{Refusal, days_between},
     state::State,
     usage::Filter,
 };
@@ -40,11 +40,7 @@ fn checked_days(state: &State, filter: &Filter) -> Result<Range<Day>, Refusal> {
         state.account(name)?;
     }
     filter.project.iter().try_for_each(|number| state.project(*number).map(drop))?;
-    let days = filter.from.unwrap_or(Day::FIRST)..filter.to.unwrap_or(Day::LAST);
-    if days.start > days.end {
-        return Err(Refusal::field("to", format!("{} is before from, {}; swap them", days.end, days.start)));
-    }
-    Ok(days)
+    days_between(filter.from, filter.to)
 }
 
 /// All of the filter but its days and GPU type.

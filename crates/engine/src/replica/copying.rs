@@ -2,7 +2,6 @@
 
 use crossbeam_channel::{Sender, bounded};
 use hourbook_core::{
-    command::Request,
     decide::{Decision, Recalled, decide},
     entry::Entry,
     refusal::Refusal,
@@ -46,7 +45,7 @@ impl Folder {
         let (entries, parsed) = parse(0, &line);
         parsed?;
         let is_given = |entry: &Entry| {
-            gives(&decide(&State::default(), &Recalled::default(), &request_of(entry), entry.recorded_at), entry)
+            gives(&decide(&State::default(), &Recalled::default(), &entry.request(), entry.recorded_at), entry)
         };
         if !entries.iter().all(is_given) {
             return Err(against_the_rules(1).into());
@@ -66,26 +65,28 @@ impl Writer {
             _ = reply.send(Err(Refusal::Conflict("this is the writer already".into()).into()));
             return Ok(());
         }
-        if !self.journal.has_room()? {
+        if !self.appender.journal.has_room()? {
             _ = reply.send(Err(Error::DiskFull));
             return Ok(());
         }
-        let sound = self.mending(books, |_, books| {
+        let sound = self.shared.mending(books, |books| {
             for (place, entry) in entries.iter().enumerate() {
-                if !gives(&books.decider.decide(&request_of(entry), entry.recorded_at)?, entry) {
+                if !gives(&books.decider.decide(&entry.request(), entry.recorded_at)?, entry) {
                     return Ok(place);
                 }
                 books.record(entry)?;
             }
             Ok(entries.len())
         })?;
-        self.lines.clear();
+        let unsynced = &mut self.buffers[0];
+        unsynced.lines.clear();
         for copied in lines.split(|byte| *byte == b'\n').take(sound) {
-            self.lines.push(|line| line.extend_from_slice(copied));
+            unsynced.lines.push(|line| line.extend_from_slice(copied));
         }
-        self.commit(books)?;
+        unsynced.end_at(books.as_ref().ok_or(Error::Stopped)?.state());
+        self.appender.append(unsynced)?;
         _ = reply.send(Ok(sound));
-        self.mending(books, |writer, books| books.save_if_due(&writer.shared.journal))
+        self.shared.mending(books, |books| books.save_if_due(&self.shared.journal))
     }
 }
 
@@ -98,10 +99,6 @@ fn parse(after: u64, lines: &[u8]) -> (Vec<Entry>, Result<(), Error>) {
         Ok(())
     });
     (entries, parsed)
-}
-
-fn request_of(entry: &Entry) -> Request {
-    Request { actor: entry.actor.clone(), source: entry.source.clone(), command: entry.facts.clone() }
 }
 
 fn gives(outcome: &Result<Decision, Refusal>, entry: &Entry) -> bool {

@@ -4,7 +4,7 @@ use hourbook_core::{command::Request, decide::Decision, refusal::Refusal};
 use hourbook_journal::leaf_hash;
 
 use super::Mark;
-use crate::{Engine, Error, books::write_line};
+use crate::{Engine, Error, books::write_entry};
 
 /// A promotion that is decided and not appended, so that the topic can say whether it came in time.
 pub struct Candidacy {
@@ -19,8 +19,7 @@ impl Engine {
             return Err(Refusal::Conflict("this promotion is in the journal already".into()).into());
         };
         let (mut line, mut tree) = (Vec::new(), self.shared.journal.frontier(entry.seq - 1)?);
-        write_line(&entry, &mut line);
-        line.pop();
+        write_entry(&entry, &mut line);
         tree.push(leaf_hash(&line));
         let (ledger, seq) = (self.state().ledger, entry.seq);
         Ok(Candidacy { mark: Mark { ledger, term: seq, seq, root: tree.root(), piece: None }, line })

@@ -16,7 +16,7 @@ use hourbook_core::{
 use super::{
     pages::{Page, Pages},
     run_index::RunIndex,
-    store::Store,
+    store::{Staged, Store},
 };
 use crate::Error;
 
@@ -176,9 +176,10 @@ impl History {
         self.runs.pages.is_full(store) || self.keys.is_full(store) || self.rejections.is_full(store)
     }
 
-    pub fn stage(&mut self, store: &mut Store) -> Result<(), Error> {
-        self.runs.pages.stage(store)?;
-        self.keys.stage(store)?;
-        self.rejections.stage(store)
+    pub fn stage(&mut self, mut staged: Staged) -> Result<Staged, Error> {
+        self.runs.pages.stage(&mut staged)?;
+        self.keys.stage(&mut staged)?;
+        self.rejections.stage(&mut staged)?;
+        Ok(staged)
     }
 }

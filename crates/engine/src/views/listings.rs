@@ -18,7 +18,7 @@ use indexmap::IndexSet;
 
 use super::{
     pages::{Page, Pages},
-    store::Store,
+    store::{Staged, Store},
     summaries::Summaries,
 };
 use crate::Error;
@@ -195,8 +195,10 @@ impl Listings {
 
         for (day, gpu_type, measures) in spread(zone, run, booked) {
             let profile = if gpu_type == first_type { listed.profile } else { self.catalogue.profile(run, gpu_type) };
-            self.catalogue.days.insert(day);
-            self.summaries.forget(day);
+            if day != booked.day {
+                self.catalogue.days.insert(day);
+                self.summaries.forget(day);
+            }
             for grain in [Grain::Day(day), Grain::Month(day.first_of_month())] {
                 let page = &mut self.usage.change(store, &grain)?.0;
                 let total = page.entry(profile).or_default();
@@ -216,10 +218,11 @@ impl Listings {
         self.usage.is_full(store) || self.runs.is_full(store) || self.entries.is_full(store)
     }
 
-    pub fn stage(&mut self, store: &mut Store) -> Result<(), Error> {
-        self.usage.stage(store)?;
-        self.runs.stage(store)?;
-        self.money.stage(store)?;
-        self.entries.stage(store)
+    pub fn stage(&mut self, mut staged: Staged) -> Result<Staged, Error> {
+        self.usage.stage(&mut staged)?;
+        self.runs.stage(&mut staged)?;
+        self.money.stage(&mut staged)?;
+        self.entries.stage(&mut staged)?;
+        Ok(staged)
     }
 }

@@ -5,7 +5,7 @@ use std::{collections::hash_map::Entry, hash::Hash};
 use borsh::{BorshDeserialize, BorshSerialize};
 use foldhash::HashMap;
 
-use super::store::Store;
+use super::store::{Staged, Store};
 use crate::Error;
 
 const LOADS_BETWEEN_TRIMS: usize = 64;
@@ -42,8 +42,12 @@ impl<P: Page> Default for Pages<P> {
     }
 }
 
+/// Reversed, so that numbers are big-endian and a new page lies beside the last. sled reads, caches and rewrites a
+/// value together with its neighbours.
 fn store_key<P: Page>(key: &P::Key) -> Vec<u8> {
-    borsh::to_vec(&(P::TAG, key)).expect("writing to memory cannot fail")
+    let mut bytes = borsh::to_vec(&(key, P::TAG)).expect("writing to memory cannot fail");
+    bytes.reverse();
+    bytes
 }
 
 impl<P: Page> Pages<P> {
@@ -89,9 +93,9 @@ impl<P: Page> Pages<P> {
             > store.cache_share(P::CACHED_ROWS)
     }
 
-    pub fn stage(&mut self, store: &mut Store) -> Result<(), Error> {
+    pub fn stage(&mut self, staged: &mut Staged) -> Result<(), Error> {
         for (key, cached) in self.cached.iter_mut().filter(|(_, cached)| cached.changed) {
-            store.stage(store_key::<P>(key), &cached.page)?;
+            staged.push(store_key::<P>(key), &cached.page)?;
             cached.changed = false;
         }
         Ok(())

@@ -2,7 +2,7 @@
 //!
 //! Job ids are nearly sequential, so a page holds a range of them. A slot stays encoded until it is asked for.
 
-use std::collections::BTreeSet;
+use std::{borrow::Cow, collections::BTreeSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_core::{
@@ -58,7 +58,7 @@ impl IndexPage {
         }
     }
 
-    fn slot(&self, key: RunKey) -> Result<Slot, Error> {
+    fn slot<'a>(&self, key: RunKey) -> Result<Slot<'a>, Error> {
         self.find(key)
             .map_or(Ok(Slot::default()), |place| borsh::from_slice(&self.slots[place].1).map_err(Error::views))
     }
@@ -70,20 +70,23 @@ impl IndexPage {
 }
 
 #[derive(Default, BorshSerialize, BorshDeserialize)]
-struct Slot {
-    reports: Vec<Report>,
+struct Slot<'a> {
+    /// One that is being filed is only borrowed.
+    reports: Vec<Cow<'a, Report>>,
     /// Facts are left out where they are simply the first report.
-    runs: Vec<(Option<Report>, Booked)>,
+    runs: Vec<(Option<Box<Report>>, Booked)>,
     /// Where reports are filed that this key also finds.
     links: Vec<RunKey>,
 }
 
-impl Slot {
+impl Slot<'_> {
+    fn run(&self, (facts, booked): (Option<Box<Report>>, Booked)) -> Option<Run> {
+        let first = || self.reports.first().map(|report| Report::clone(report));
+        Some(Run { facts: facts.map(|facts| *facts).or_else(first)?, booked })
+    }
+
     fn take_runs(&mut self) -> impl Iterator<Item = Run> {
-        let first = self.reports.first();
-        self.runs
-            .drain(..)
-            .filter_map(move |(facts, booked)| Some(Run { facts: facts.or_else(|| first.cloned())?, booked }))
+        std::mem::take(&mut self.runs).into_iter().filter_map(|run| self.run(run))
     }
 }
 
@@ -118,8 +121,8 @@ impl RunIndex {
             if page.find(key).is_ok() && seen.insert(key) {
                 let mut slot = page.slot(key)?;
                 job.runs.extend(slot.take_runs());
-                wanted.extend(slot.reports.iter().flat_map(Report::keys).chain(slot.links));
-                job.reports.append(&mut slot.reports);
+                wanted.extend(slot.reports.iter().flat_map(|report| report.keys()).chain(slot.links));
+                job.reports.extend(slot.reports.into_iter().map(Cow::into_owned));
             }
         }
         Ok(job)
@@ -134,12 +137,12 @@ impl RunIndex {
         Ok(self.page(store, cluster, key.job)?.slot(key)?.take_runs().collect())
     }
 
-    fn change<T>(
+    fn change<'a, T>(
         &mut self,
         store: &Store,
         cluster: &Label,
         key: RunKey,
-        edit: impl FnOnce(&mut Slot) -> T,
+        edit: impl FnOnce(&mut Slot<'a>) -> T,
     ) -> Result<T, Error> {
         let mut encoding = std::mem::take(&mut self.encoding);
         let page = self.page_mut(store, cluster, key.job)?;
@@ -159,9 +162,11 @@ impl RunIndex {
     pub fn add_report(&mut self, store: &Store, report: &Report, booked: Option<Booked>) -> Result<(), Error> {
         let (cluster, home) = (&report.cluster, report.key());
         self.change(store, cluster, home, |slot| {
-            let facts = (!slot.reports.is_empty()).then(|| report.clone());
+            let facts = (!slot.reports.is_empty()).then(|| Box::new(report.clone()));
             slot.runs.extend(booked.map(|booked| (facts, booked)));
-            slot.reports.push(report.clone());
+            // Growing by itself, the list would make room for four of these large items.
+            slot.reports.reserve_exact(1);
+            slot.reports.push(Cow::Borrowed(report));
         })?;
         for key in report.keys().filter(|key| *key != home) {
             self.change(store, cluster, key, |slot| {
@@ -177,13 +182,13 @@ impl RunIndex {
     }
 
     pub fn add_run(&mut self, store: &Store, facts: &Report, booked: Booked) -> Result<(), Error> {
-        self.change(store, &facts.cluster, facts.key(), |slot| slot.runs.push((Some(facts.clone()), booked)))
+        self.change(store, &facts.cluster, facts.key(), |slot| slot.runs.push((Some(Box::new(facts.clone())), booked)))
     }
 
     pub fn take_run(&mut self, store: &Store, cluster: &Label, mend: &Mend) -> Result<Run, Error> {
         let taken = self.change(store, cluster, mend.run, |slot| {
-            let (facts, booked) = slot.runs.remove(slot.runs.iter().position(|(_, booked)| booked.seq == mend.seq)?);
-            Some(Run { facts: facts.or_else(|| slot.reports.first().cloned())?, booked })
+            let run = slot.runs.remove(slot.runs.iter().position(|(_, booked)| booked.seq == mend.seq)?);
+            slot.run(run)
         })?;
         taken.ok_or_else(|| Error::views(format!("the run that entry {} booked is not in the index", mend.seq)))
     }

@@ -8,7 +8,8 @@ use tempfile::TempDir;
 
 use crate::Error;
 
-const ROOT_KEY: &[u8] = b"root";
+/// Before every page's, so that sled never rewrites this large value along with pages that change.
+const ROOT_KEY: &[u8] = b"\0root";
 /// The pages have a cache of their own.
 const SLED_CACHE_BYTES: u64 = 8 << 20;
 const ZSTD_LEVEL: i32 = 1;
@@ -19,8 +20,7 @@ pub(crate) struct Store {
     db: sled::Db,
     /// The CRC of every value but the root, which holds this.
     manifest: HashMap<Vec<u8>, u32>,
-    staged: sled::Batch,
-    compressor: zstd::bulk::Compressor<'static>,
+    zstd_level: i32,
     cache_percent: u16,
     _scratch: Option<TempDir>,
 }
@@ -31,8 +31,7 @@ impl Store {
         Ok(Self {
             db: guarded(|| config.open())?,
             manifest: HashMap::default(),
-            staged: sled::Batch::default(),
-            compressor: zstd::bulk::Compressor::new(ZSTD_LEVEL).map_err(Error::views)?,
+            zstd_level: ZSTD_LEVEL,
             cache_percent,
             _scratch: None,
         })
@@ -41,14 +40,19 @@ impl Store {
     /// A store below `parent` that is deleted with it.
     pub fn scratch(parent: &Path, cache_percent: u16) -> Result<Self, Error> {
         let folder = tempfile::Builder::new().prefix("hourbook-").tempdir_in(parent).map_err(Error::at(parent))?;
-        let mut store = Self::open(folder.path(), cache_percent)?;
-        store.compressor.set_compression_level(SCRATCH_ZSTD_LEVEL).map_err(Error::views)?;
-        Ok(Self { _scratch: Some(folder), ..store })
+        let store = Self::open(folder.path(), cache_percent)?;
+        Ok(Self { zstd_level: SCRATCH_ZSTD_LEVEL, _scratch: Some(folder), ..store })
     }
 
     /// What the last commit was given, if there was one.
     pub fn load_root<T: BorshDeserialize>(&mut self) -> Result<Option<T>, Error> {
-        let Some(stored) = guarded(|| self.db.get(ROOT_KEY))? else { return Ok(None) };
+        let Some(stored) = guarded(|| self.db.get(ROOT_KEY))? else {
+            return if guarded(|| self.db.first())?.is_none() {
+                Ok(None)
+            } else {
+                Err(Error::views("they have no snapshot"))
+            };
+        };
         let (bytes, crc) = stored.split_last_chunk().ok_or_else(|| Error::views("the snapshot is cut short"))?;
         let root;
         (root, self.manifest) = decode(bytes, u32::from_le_bytes(*crc))?;
@@ -66,26 +70,51 @@ impl Store {
         decode(&bytes, *crc).map(Some)
     }
 
-    /// Takes effect at the next commit, which must come before the key is read.
-    pub fn stage(&mut self, key: Vec<u8>, value: &impl BorshSerialize) -> Result<(), Error> {
-        let bytes = encode(&mut self.compressor, value)?;
-        self.manifest.insert(key.clone(), crc32fast::hash(&bytes));
-        self.staged.insert(key, bytes);
-        Ok(())
+    pub fn staging(&self) -> Result<Staged, Error> {
+        let compressor = zstd::bulk::Compressor::new(self.zstd_level).map_err(Error::views)?;
+        Ok(Staged { compressor, plain: Vec::new(), values: Vec::new() })
     }
 
     /// Writes what is staged and `root` in one atomic batch.
-    pub fn commit(&mut self, root: &impl BorshSerialize) -> Result<(), Error> {
-        let mut bytes = encode(&mut self.compressor, &(root, &self.manifest))?;
+    pub fn commit(
+        &mut self,
+        staged: impl IntoIterator<Item = Staged>,
+        root: &impl BorshSerialize,
+    ) -> Result<(), Error> {
+        let mut batch = sled::Batch::default();
+        for (key, bytes) in staged.into_iter().flat_map(|staged| staged.values) {
+            self.manifest.insert(key.clone(), crc32fast::hash(&bytes));
+            batch.insert(key, bytes);
+        }
+        let mut bytes = self.staging()?.encode(&(root, &self.manifest))?;
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-        self.staged.insert(ROOT_KEY, bytes);
-        let batch = std::mem::take(&mut self.staged);
+        batch.insert(ROOT_KEY, bytes);
         guarded(|| self.db.apply_batch(batch).and_then(|()| self.db.flush().map(drop)))
     }
 }
 
-fn encode(compressor: &mut zstd::bulk::Compressor, value: &impl BorshSerialize) -> Result<Vec<u8>, Error> {
-    borsh::to_vec(value).and_then(|plain| compressor.compress(&plain)).map_err(Error::views)
+/// Values for the next commit, which must come before their keys are read.
+pub(crate) struct Staged {
+    compressor: zstd::bulk::Compressor<'static>,
+    plain: Vec<u8>,
+    values: Vec<(Vec<u8>, Vec<u8>)>,
+}
+
+impl Staged {
+    pub fn push(&mut self, key: Vec<u8>, value: &impl BorshSerialize) -> Result<(), Error> {
+        let bytes = self.encode(value)?;
+        self.values.push((key, bytes));
+        Ok(())
+    }
+
+    fn encode(&mut self, value: &impl BorshSerialize) -> Result<Vec<u8>, Error> {
+        self.plain.clear();
+        value.serialize(&mut self.plain).map_err(Error::views)?;
+        let mut bytes = self.compressor.compress(&self.plain).map_err(Error::views)?;
+        // It has room for all of `plain`.
+        bytes.shrink_to_fit();
+        Ok(bytes)
+    }
 }
 
 fn decode<T: BorshDeserialize>(bytes: &[u8], crc: u32) -> Result<T, Error> {

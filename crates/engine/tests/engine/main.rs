@@ -6,6 +6,7 @@ mod daily_work;
 mod forgery;
 mod ledger;
 mod model;
+mod overlap;
 mod properties;
 mod queries;
 mod recovery;

@@ -54,11 +54,11 @@ fn damaged_views_are_rebuilt() {
 }
 
 /// Changes each page behind sled's back, and leaves the snapshot sound.
-fn spoil_pages(views: &Path, spoil: fn(&sled::Db, &[u8])) {
+pub fn spoil_pages(views: &Path, spoil: fn(&sled::Db, &[u8])) {
     let spoilt = views.with_extension("spoilt");
     copy_folder(views, &spoilt);
     let db = sled::open(&spoilt).unwrap();
-    db.iter().keys().map(Result::unwrap).filter(|key| key != b"root").for_each(|key| spoil(&db, &key));
+    db.iter().keys().map(Result::unwrap).filter(|key| key != b"\0root").for_each(|key| spoil(&db, &key));
     db.flush().unwrap();
     copy_folder(&spoilt, views);
 }

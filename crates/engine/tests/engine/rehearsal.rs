@@ -1,10 +1,15 @@
 //! A dry run gives what the real run then gives.
 
+use std::sync::{
+    Arc, Barrier,
+    atomic::{AtomicBool, Ordering},
+};
+
 use hourbook_core::report::{Feed, Report};
 use hourbook_engine::Settle;
 use uuid::Uuid;
 
-use crate::ledger::{DAY, Ledger, grant, hour, keyed, open, reject, report, running};
+use crate::ledger::{DAY, Ledger, grant, hour, keyed, open, reject, report, running, the};
 
 #[test]
 fn it_knows_the_ledgers_runs_keys_and_rejections_and_its_own_and_appends_nothing() {
@@ -31,4 +36,29 @@ fn it_knows_the_ledgers_runs_keys_and_rejections_and_its_own_and_appends_nothing
         drop(rehearsal);
         assert_eq!(ledger.engine.folder().scratch().read_dir().unwrap().count(), 0);
     }
+}
+
+#[test]
+fn a_run_that_is_booked_while_it_is_foreseen_counts_once() {
+    let mut ledger = Ledger::new();
+    ledger.take([open("lab", "2026-01-30")]);
+    // A rehearsal reads the clock after it has taken its state, and before it looks up any run.
+    let (clock, turns) = (ledger.options.clock.clone(), Arc::new(Barrier::new(2)));
+    let (first, pause) = (AtomicBool::new(true), turns.clone());
+    ledger.options.clock = Arc::new(move || {
+        if first.swap(false, Ordering::SeqCst) {
+            _ = [pause.wait(), pause.wait()];
+        }
+        clock()
+    });
+    ledger.restart(|_| {});
+    let runs = [report(hour(1, 40 * DAY, 4)), report(hour(2, 40 * DAY, 30))];
+    let (foreseen, _) = std::thread::scope(|scope| {
+        let foreseeing = scope.spawn(|| ledger.engine.foresee(&runs).unwrap().value);
+        turns.wait();
+        ledger.take([runs[0].clone()]);
+        turns.wait();
+        foreseeing.join().unwrap()
+    });
+    assert_eq!(foreseen.account(&the("lab")).unwrap().posted_balance(), the("99966"));
 }

@@ -10,19 +10,19 @@ use hourbook_core::{
     name::Text,
     refusal::Refusal,
 };
-use hourbook_engine::{Engine, Error, Folder, Role};
+use hourbook_engine::{Engine, Error, Folder, Role, files, read_if_there};
 use hourbook_proofs::{Checkpoint, SigningKey};
 use uuid::Uuid;
 
-use super::{keep, kept_sizes, read_if_there};
+use super::{keep, kept_sizes};
 use crate::service::Service;
 
 fn present_file(folder: &Folder) -> PathBuf {
-    folder.path().join("signing.key")
+    folder.path().join(files::SIGNING_KEY)
 }
 
 fn next_file(folder: &Folder) -> PathBuf {
-    folder.path().join("signing.key.next")
+    folder.path().join(files::NEXT_SIGNING_KEY)
 }
 
 /// A damaged key is as good as a lost one.

@@ -17,10 +17,10 @@ use serde_json::{Value, json};
 use super::{
     Done, Exit, Session,
     output::{Column, Format, Stdout, Style, show, show_items, table},
-    papers,
     session::query,
     statements::save_pdf,
 };
+use crate::papers;
 
 const AS_PDF: InForm = InForm { format: Some(Form::Pdf) };
 

@@ -20,7 +20,6 @@ mod misuse;
 mod months;
 mod moving_in;
 mod output;
-pub(crate) mod papers;
 mod policy;
 mod projects;
 mod promote;
@@ -44,7 +43,6 @@ use std::{io, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-pub(crate) use self::output::cells;
 use self::session::{Globals, Session};
 
 /// The bank of an HPC centre: Slurm's jobs in; balances, fairshare and reallocations out.

@@ -124,9 +124,10 @@ impl Projects {
                 let purpose = course.then_some(Purpose::Course);
                 client.post(&["projects"], &NewProject { title, purpose, school, department, owner, number })?
             }
-            Self::Add { number, user, seat } => {
+            Self::Add { number, user, seat: Some(seat) } => change(number, ProjectChange::Seat { user, seat })?,
+            Self::Add { number, user, seat: None } => {
                 let project: Project = client.get(&["projects", &number.to_string()], &())?;
-                let seat = seat.or(project.people.get(&user).copied()).unwrap_or(Seat::Member);
+                let seat = project.people.get(&user).copied().unwrap_or(Seat::Member);
                 change(number, ProjectChange::Seat { user, seat })?
             }
             Self::Remove { number, user } => change(number, ProjectChange::Remove(user))?,

@@ -89,10 +89,11 @@ impl Session {
         if let Some(address) = globals.server()? {
             return with(signed_in(&address)?);
         }
-        match take_or_find(&globals.folder(None)?)? {
+        let folder = globals.folder(None)?;
+        match take_or_find(&folder)? {
             Holder::Service(address) => with(address.client()?),
             Holder::ThisProcess(service) => {
-                let (server, relayed) = (Server::private(service)?, globals.folder(None)?.journal_topic()?);
+                let (server, relayed) = (Server::private(service)?, folder.journal_topic()?);
                 let size = || server.service.engine.state().seq;
                 let before = size();
                 Stdout::hold_back();
@@ -113,14 +114,32 @@ impl Session {
 
     /// Prints a list page by page, up to `most` items.
     pub fn list(&self, route: &[&str], query: Map<String, Value>, columns: &[Column], most: Option<usize>) -> Done {
-        let (mut list, mut query, mut left) = (List::new(self.output, columns), query, most.unwrap_or(usize::MAX));
-        loop {
+        self.list_as(route, query, |_| columns, most)
+    }
+
+    /// With the columns that suit the items of its first page.
+    pub fn list_as<'a>(
+        &self,
+        route: &[&str],
+        mut query: Map<String, Value>,
+        columns: impl FnOnce(&[Value]) -> &'a [Column],
+        most: Option<usize>,
+    ) -> Done {
+        let fetch = |query: &mut Map<String, Value>, left: usize| {
             query.insert("limit".into(), left.min(MOST_PAGE_ITEMS).into());
-            let page: Page<Value> = self.client.get(route, &query)?;
+            self.client.get::<Page<Value>>(route, query)
+        };
+        let mut left = most.unwrap_or(usize::MAX);
+        let mut page = fetch(&mut query, left)?;
+        let mut list = List::new(self.output, columns(&page.items));
+        loop {
             left = left.saturating_sub(page.items.len());
             list.push(page.seq, &page.items)?;
             match page.next {
-                Some(cursor) if left > 0 => _ = query.insert("cursor".into(), cursor.into()),
+                Some(cursor) if left > 0 => {
+                    query.insert("cursor".into(), cursor.into());
+                    page = fetch(&mut query, left)?;
+                }
                 more => {
                     list.finish()?;
                     more.inspect(|_| eprintln!("There are more; raise --limit, or give --all."));

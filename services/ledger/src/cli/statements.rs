@@ -14,9 +14,9 @@ use serde_json::json;
 use super::{
     Done, Exit, Session, WrongUsage,
     output::{Format, grid, show, show_items},
-    papers,
     session::query,
 };
+use crate::papers;
 
 const AS_PDF: InForm = InForm { format: Some(Form::Pdf) };
 

@@ -1,14 +1,10 @@
 use std::num::NonZeroU16;
 
 use clap::Args;
-use hourbook_api::{
-    Page,
-    usage::{FairshareQuery, Grouping, Lately, RunSelection},
-};
+use hourbook_api::usage::{FairshareQuery, Grouping, Lately, RunSelection};
 use hourbook_core::{
     amount::Figure,
     calendar::Day,
-    fairshare::Standing,
     name::{AccountName, Label, Text},
     policy::Algorithm,
     report::JobId,
@@ -16,7 +12,7 @@ use hourbook_core::{
     usage::Dimension,
 };
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
     Done, Session,
@@ -183,15 +179,11 @@ impl Fairshare {
         let Self { algorithm, half_life, at, subtree } = self;
         let query = query!(FairshareQuery { algorithm, half_life, at, subtree });
         // The answer says which algorithm is in force, since an inspector of a subtree may not read the policy.
-        let is_window = match algorithm {
-            Some(algorithm) => algorithm == Algorithm::Window,
-            None => {
-                let first: Page<Standing> =
-                    session.client.get(&["fairshare"], &query!(query, json!({ "limit": 1 })))?;
-                first.items.iter().any(|standing| standing.allocation.is_some())
-            }
+        let columns = |first: &[Value]| {
+            let is_window = first.iter().any(|standing| standing["allocation"].is_object());
+            if is_window || algorithm == Some(Algorithm::Window) { &WINDOW_COLUMNS[..] } else { &FAIRSHARE_COLUMNS }
         };
-        session.list(&["fairshare"], query, if is_window { &WINDOW_COLUMNS } else { &FAIRSHARE_COLUMNS }, None)
+        session.list_as(&["fairshare"], query, columns, None)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Lets a request in, or not: who calls, whether they may use the route, and as whom they ask.
+//! Lets a request in, or not: who calls, and whether they may use the route.
 
 use axum::{
     extract::{MatchedPath, Request, State},
@@ -6,11 +6,10 @@ use axum::{
     middleware::Next,
     response::Response,
 };
-use hourbook_api::quotes::{Asker, JobFlags};
 
-use super::{Shared, extract::Parameters, metrics, openapi, problem::Problem, wrong_method};
+use super::{Shared, openapi, problem::Problem, wrong_method};
 use crate::{
-    access::{self, Caller, Identity, scope::Scope},
+    access::{self, Caller, Identity},
     connections::Connection,
     munge::Unproven,
     service::Service,
@@ -30,19 +29,10 @@ pub async fn admit(State(service): Shared, request: Request, next: Next) -> Resu
         caller = audience.admit(&caller).map_err(Problem::forbidden)?;
         openapi::refuse_extras(route, &request)?;
     }
-    if let (Some("/v1/quote"), Scope::Own { .. }) = (route.as_deref(), &caller.scope) {
-        request = quote_as_caller(&service, &caller.scope, request)?;
-    }
     let share = service.shares.of(&caller.actor);
     request.extensions_mut().insert(caller);
-    let is_sync = route.as_deref() == Some("/v1/clusters/{name}/controls");
-    let syncing = is_sync.then(|| request.uri().path().split('/').nth(3)?.parse().ok()).flatten();
     let answered = share.answer(route.as_deref(), request, next).await;
-    let response = answered.inspect_err(|_| _ = service.meters.refused_requests.inc())?;
-    if let Some(cluster) = syncing.filter(|_| response.status().is_success()) {
-        metrics::note_agent_sync(&service, &cluster);
-    }
-    Ok(response)
+    answered.inspect_err(|_| _ = service.meters.refused_requests.inc())
 }
 
 async fn identify(service: &Service, request: &Parts) -> Result<Caller, Problem> {
@@ -65,19 +55,4 @@ async fn identify(service: &Service, request: &Parts) -> Result<Caller, Problem>
                       as `Authorization: Bearer`, or set HOURBOOK_TOKEN";
         Problem::new(StatusCode::UNAUTHORIZED, detail)
     })
-}
-
-/// Writes the question anew, with the user and the account that the scope allows.
-fn quote_as_caller(service: &Service, scope: &Scope, request: Request) -> Result<Request, Problem> {
-    let (mut parts, body) = request.into_parts();
-    let (mut flags, mut asker) = <(JobFlags, Asker)>::parse(&parts)?;
-    let (state, named) = (service.engine.state(), flags.account.as_deref().map(str::parse).transpose());
-    let named = named.map_err(|wrong| Problem::field("account", wrong))?;
-    asker.user = scope.user(asker.user)?;
-    flags.account = scope.payer(&state, named, state.today(service.engine.now()))?.map(|name| name.to_string());
-    let flags = serde_urlencoded::to_string(flags).map_err(Problem::internal)?;
-    let asker = serde_urlencoded::to_string(asker).map_err(Problem::internal)?;
-    let target = format!("{}?{flags}&{asker}", parts.uri.path());
-    parts.uri = target.parse().map_err(|_| Problem::new(StatusCode::URI_TOO_LONG, "give shorter parameters"))?;
-    Ok(Request::from_parts(parts, body))
 }

@@ -8,10 +8,10 @@ use hourbook_api::{
     audit::{KeptCheckpoint, ReportPeriod, Rotation, SignedCheckpoint, TreeSize, VerifierKey},
 };
 use hourbook_core::{
-    calendar::Day,
     command::Command,
     digest::Digest,
     interventions::{Intervention, intervention},
+    refusal::days_between,
 };
 use hourbook_engine::{Engine, Error};
 use hourbook_proofs::Checkpoint;
@@ -121,10 +121,7 @@ async fn list_interventions(
     State(service): Shared,
     Query((period, paging)): Query<(ReportPeriod, Paging)>,
 ) -> Result<Json<Page<Intervention>>, Problem> {
-    let (window, days) = (Window::new(paging)?, period.from.unwrap_or(Day::FIRST)..period.to.unwrap_or(Day::LAST));
-    if days.start > days.end {
-        return Err(Problem::field("to", format!("{} is before from, {}; swap them", days.end, days.start)));
-    }
+    let (window, days) = (Window::new(paging)?, days_between(period.from, period.to)?);
     let turn = JOURNAL_READERS.acquire().await.map_err(Problem::internal)?;
     blocking(service, move |service| {
         let (_turn, seq, mut found) = (turn, service.engine.state().seq, Vec::new());

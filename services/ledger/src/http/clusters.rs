@@ -18,13 +18,14 @@ use hourbook_core::{
     state,
     usage::{Dimension, Filter},
 };
-use hourbook_engine::{Error, Lane, Outcome, Settle};
+use hourbook_engine::{Answer, Error, Lane, Outcome, Settle};
 use hourbook_slurm::Row;
 use utoipa_axum::routes;
 
 use super::{
     Routes, Shared, blocking,
     extract::{Author, Body, Segment},
+    metrics,
     problem::Problem,
 };
 use crate::{
@@ -110,15 +111,17 @@ async fn get_controls(
         return Err(Problem::field("events", format!("one is of cluster {}; send those of {cluster}", other.cluster)));
     }
     blocking(service, move |service| {
-        let booked = service.engine.state();
-        if events.is_empty() {
-            return answer(service, booked.seq, &booked, &[]);
-        }
-        let mut rehearsal = service.engine.rehearse()?;
-        let outcomes = rehearsal.submit(&requests(&author.actor, events.iter().cloned().map(Command::Report)))?;
-        let mut foreseen = rehearsal.state().clone();
-        shorten_holds(&mut foreseen, &events);
-        answer(service, booked.seq, &foreseen, &outcomes)
+        let controls = if events.is_empty() {
+            let booked = service.engine.state();
+            answer(service, booked.seq, &booked, &[])?
+        } else {
+            let reports = requests(&author.actor, events.iter().cloned().map(Command::Report));
+            let Answer { seq, value: (mut foreseen, outcomes) } = service.engine.foresee(&reports)?;
+            shorten_holds(&mut foreseen, &events);
+            answer(service, seq, &foreseen, &outcomes)?
+        };
+        metrics::note_agent_sync(service, &cluster);
+        Ok(controls)
     })
     .await
 }

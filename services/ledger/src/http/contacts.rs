@@ -36,6 +36,7 @@ async fn list_contacts(
 /// Sets one contact or a list of them, all or none. Nothing enters the journal.
 #[utoipa::path(post, path = "/v1/contacts", tag = "people", request_body = NewContacts, responses((status = OK, body = ContactsChanged)))]
 async fn set_contacts(State(service): Shared, Body(new): Body<NewContacts>) -> Result<Json<ContactsChanged>, Problem> {
+    service.engine.role().check_writes()?;
     blocking(service, move |service| Ok(Json(service.contacts.set(new.into())?))).await
 }
 

@@ -69,7 +69,7 @@ async fn import_dumps(
     .await
 }
 
-/// Stops the import after its present batch if the caller goes away.
+/// Stops the import after the batches under way if the caller goes away.
 struct Waiting(Arc<Progress>);
 
 impl Drop for Waiting {
@@ -100,8 +100,7 @@ async fn spool(service: &Service, Form { mut parts, held }: Form) -> Result<Vec<
         while let Some(chunk) = held.release(part.chunk().await)? {
             written += chunk.len() as u64;
             if written - checked > ROOM_CHECK_BYTES {
-                let disk = rustix::fs::statvfs(&scratch).map_err(Problem::internal)?;
-                if disk.f_bavail.saturating_mul(disk.f_frsize) < SPOOL_RESERVE_BYTES {
+                if service.engine.folder().free_bytes()? < SPOOL_RESERVE_BYTES {
                     return Err(hourbook_engine::Error::DiskFull.into());
                 }
                 checked = written;

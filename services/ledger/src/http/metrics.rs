@@ -27,8 +27,7 @@ async fn metrics(State(service): Shared) -> Result<impl IntoResponse, Problem> {
     register_ledger(&mut registry, &service, &status);
     status.kafka.iter().for_each(|kafka| register_kafka(&mut registry, kafka));
     service.meters.register(&mut registry);
-    if let Ok(disk) = rustix::fs::statvfs(service.engine.folder().path()) {
-        let free = ConstGauge::new(disk.f_bavail.saturating_mul(disk.f_frsize));
+    if let Ok(free) = service.engine.folder().free_bytes().map(ConstGauge::new) {
         registry.register("disk_free_bytes", "Room on the data folder's file system", free);
     }
     let mut text = String::new();

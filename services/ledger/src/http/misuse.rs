@@ -6,6 +6,7 @@ use hourbook_core::{
     calendar::Instant,
     misuse::{Chain, Links},
     name::{Label, Text},
+    refusal::days_between,
     report::JobId,
     usage::{Dimension, Filter},
 };
@@ -30,9 +31,7 @@ async fn list_misuse(
         let state = service.engine.state();
         let to = days.to.unwrap_or(state.today(service.engine.now()).plus_days(1));
         let from = days.from.unwrap_or(to.plus_days(-DEFAULT_DAYS));
-        if from > to {
-            return Err(Problem::field("to", format!("{to} is before from, {from}; swap them")));
-        }
+        days_between(Some(from), Some(to))?;
         let (admission, mut chains) = (&state.policies.on(to.plus_days(-1)).admission, Vec::new());
         let days = Filter { from: Some(from), to: Some(to), ..Filter::default() };
         // As Slurm spells them, which the policy need not.

@@ -120,8 +120,7 @@ async fn general_ledger(
         Ok(match format.unwrap_or_default() {
             UploadForm::Json => Json(window.page_of_all(seq, lines.into_iter().enumerate())).into_response(),
             UploadForm::Csv => {
-                let file = upload::csv(&lines).map_err(Problem::internal)?;
-                ([(header::CONTENT_TYPE, "text/csv; charset=utf-8")], file).into_response()
+                ([(header::CONTENT_TYPE, "text/csv; charset=utf-8")], upload::csv(&lines)).into_response()
             }
         })
     })

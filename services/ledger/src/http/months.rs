@@ -79,7 +79,10 @@ async fn close_month(
         author.command(&service, command).await?;
     }
     blocking(service, move |service| {
-        checkpoints::keep_closes(service)?;
+        // The month is closed either way.
+        if let Err(error) = checkpoints::keep_closes(service) {
+            tracing::warn!(%error, "the close has no checkpoint yet; a running service tries again each hour");
+        }
         let state = service.engine.state();
         let seq = state.months.closing_entry(end).ok_or_else(|| Problem::internal("the close left no entry"))?;
         Ok(Json(Stated { seq: state.seq, value: close_of(service.engine.entry(seq)?)? }))

@@ -9,7 +9,7 @@ use hourbook_api::{
 };
 use hourbook_core::{
     amount::Su,
-    calendar::Day,
+    calendar::{Day, Instant},
     name::{AccountName, Text},
     quote::{History, JobRequest, Occasion, Quote, Ranks, quote},
     state,
@@ -20,7 +20,7 @@ use hourbook_slurm::sbatch::{BadRequest, Flags};
 use utoipa_axum::routes;
 
 use super::{Routes, Shared, blocking, extract::Query, problem::Problem};
-use crate::service::Service;
+use crate::{access::scope::Scope, service::Service};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(get_quote))
@@ -30,18 +30,28 @@ pub fn routes() -> Routes {
 #[utoipa::path(get, path = "/v1/quote", tag = "quotes", params(JobFlags, Asker), responses((status = OK, body = Stated<Quote>)))]
 async fn get_quote(
     State(service): Shared,
+    scope: Scope,
     Query((flags, Asker { user, at })): Query<(JobFlags, Asker)>,
 ) -> Result<Json<Stated<Quote>>, Problem> {
-    let job = request(&flags)?;
-    if job.account.is_none() {
-        return Err(Problem::field("account", "name the account that would pay"));
-    }
+    let (mut job, user) = (request(&flags)?, scope.user(user)?);
     blocking(service, move |service| {
         let (state, occasion) = (service.engine.state(), Occasion { user, at, now: service.engine.now() });
+        job.account = Some(payer(&scope, &state, job.account, occasion.now)?);
         let value = quote(&state, &job, &occasion, &Views { service, state: &state, at })?;
         Ok(Json(Stated { seq: state.seq, value }))
     })
     .await
+}
+
+pub(super) fn payer(
+    scope: &Scope,
+    state: &state::State,
+    named: Option<AccountName>,
+    now: Instant,
+) -> Result<AccountName, Problem> {
+    scope
+        .payer(state, named, state.today(now))?
+        .ok_or_else(|| Problem::field("account", "name the account that would pay"))
 }
 
 pub(super) fn request(given: &JobFlags) -> Result<JobRequest, Problem> {

@@ -19,7 +19,7 @@ use super::{
     extract::{Query, Segment},
     problem::Problem,
 };
-use crate::{access::scope::Scope, cli::papers, service::Service};
+use crate::{access::scope::Scope, papers, service::Service};
 
 /// Each question about the past reads the whole journal, so the others wait their turn.
 pub(super) static JOURNAL_READERS: Semaphore = Semaphore::const_new(2);

@@ -12,7 +12,7 @@ use super::{
     Routes, Shared, blocking,
     extract::Query,
     problem::Problem,
-    quotes::{Views, request},
+    quotes::{Views, payer, request},
 };
 use crate::access::scope::Scope;
 
@@ -34,10 +34,7 @@ async fn get_wait(
     }
     blocking(service, move |service| {
         let (state, now) = (service.engine.state(), service.engine.now());
-        job.account = scope.payer(&state, job.account, state.today(now))?;
-        if job.account.is_none() {
-            return Err(Problem::field("account", "name the account that would pay"));
-        }
+        job.account = Some(payer(&scope, &state, job.account, now)?);
         let value = wait(&state, &Pending { job, user, beside }, now, &Views { service, state: &state, at: None })?;
         Ok(Json(Stated { seq: state.seq, value }))
     })

@@ -10,7 +10,7 @@ use hourbook_core::amount::Su;
 use serde::de::DeserializeOwned;
 
 use super::Trouble;
-use crate::cli::cells::grouped;
+use crate::figures::grouped;
 
 /// A posted form, whose CSRF token the gate has checked.
 #[derive(Clone, Default)]

@@ -15,7 +15,7 @@ use hourbook_core::{
     name::Text,
     warnings::{KafkaWatch, Warning},
 };
-use hourbook_engine::{Error, Folder, sha256};
+use hourbook_engine::{Error, Folder, files, sha256};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
@@ -207,6 +207,6 @@ impl Record {
     }
 
     fn path(&self) -> PathBuf {
-        self.folder.path().join("warnings.json")
+        self.folder.path().join(files::WARNINGS)
     }
 }

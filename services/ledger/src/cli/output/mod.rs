@@ -1,20 +1,20 @@
 //! Results as a table for people, or as JSON or CSV for programs. All three are drawn from the API's JSON.
 
-pub(crate) mod cells;
+mod cells;
 mod stdout;
 
 use std::io::{self, Write};
 
 use clap::ValueEnum;
 use comfy_table::{CellAlignment, Table, presets};
+use hourbook_core::spreadsheet::csv_line;
 use serde::Serialize;
 use serde_json::Value;
 
-pub use self::{
-    cells::{Style, grouped, su},
-    stdout::Stdout,
-};
+pub use self::{cells::Style, stdout::Stdout};
 use super::{Done, Exit};
+use crate::figures::csv_row;
+pub use crate::figures::{grouped, su};
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, ValueEnum)]
 pub enum Format {
@@ -141,16 +141,14 @@ pub fn grid(columns: &[(&str, bool)], rows: Vec<Vec<String>>) -> String {
 
 /// Every field of the items, under a header that is written once.
 fn write_csv(items: &[Value], fields: &mut Option<Vec<String>>) -> io::Result<()> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    for item in items.iter().filter_map(Value::as_object) {
+    let mut text = String::new();
+    for (item, known) in items.iter().filter_map(|item| Some((item, item.as_object()?))) {
         if fields.is_none() {
-            writer.write_record(item.keys())?;
+            text += &csv_line(known.keys());
         }
-        let fields = fields.get_or_insert_with(|| item.keys().cloned().collect());
-        writer
-            .write_record(fields.iter().map(|field| cells::for_spreadsheet(item.get(field).unwrap_or(&Value::Null))))?;
+        text += &csv_row(item, fields.get_or_insert_with(|| known.keys().cloned().collect()));
     }
-    Stdout.write_all(&writer.into_inner().map_err(|failed| failed.into_error())?)
+    Stdout.write_all(text.as_bytes())
 }
 
 /// On standard error, so that they do not mix with JSON or CSV.

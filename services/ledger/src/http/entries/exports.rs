@@ -13,6 +13,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use hourbook_api::entries::{CLOSED_HEADER, ExportFormat, ExportQuery, ROOT_HEADER, SEQ_HEADER};
+use hourbook_core::refusal::days_between;
 use hourbook_engine::{Engine, Error, Lines, Pin};
 use hourbook_exports::{Export, Heading, Period};
 use tokio::sync::Semaphore;
@@ -54,9 +55,7 @@ pub fn routes() -> Routes {
 )))]
 async fn export(State(service): Shared, Query((query,)): Query<(ExportQuery,)>) -> Result<Response, Problem> {
     let ExportQuery { format, from, to, as_of } = query;
-    if let Some((from, to)) = from.zip(to).filter(|(from, to)| to < from) {
-        return Err(Problem::field("to", format!("{to} is before from, {from}; swap them")));
-    }
+    days_between(from, to)?;
     let pin = service.engine.pin(to, as_of)?;
     let (content_type, ending) = match format {
         ExportFormat::Csv => ("text/csv; charset=utf-8", "csv"),

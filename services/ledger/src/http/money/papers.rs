@@ -9,7 +9,7 @@ use hourbook_print::{
     Document, Table,
 };
 
-use crate::cli::papers::source;
+use crate::{figures::grouped, papers::source};
 
 fn columns(columns: &[(&str, Align)]) -> Vec<(String, Align)> {
     columns.iter().map(|(name, align)| (name.to_string(), *align)).collect()
@@ -93,8 +93,5 @@ pub fn register(invoices: &[Invoice], checkpoint: &DrawnFrom) -> Document {
 
 /// With every decimal, so that a reader can multiply it out, and commas between the thousands.
 fn figure(number: impl ToString) -> String {
-    let mut text = number.to_string();
-    let (first_digit, point) = (usize::from(text.starts_with('-')), text.find('.').unwrap_or(text.len()));
-    (first_digit + 1..=point).rev().step_by(3).skip(1).for_each(|place| text.insert(place, ','));
-    text
+    grouped(&number.to_string())
 }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::{
-    cli::papers,
+    papers,
     portal::{
         Shown, Trouble, Visitor,
         kit::{

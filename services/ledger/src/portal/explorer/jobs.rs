@@ -13,7 +13,7 @@ use super::{
     question::Question,
 };
 use crate::{
-    cli::cells::for_spreadsheet,
+    figures::csv_row,
     portal::{
         Filters, Shown, Trouble, Visitor,
         kit::{
@@ -104,9 +104,5 @@ pub async fn download(visitor: Visitor, question: Question) -> Shown {
 /// One page as CSV, and the cursor of the next.
 async fn lines(visitor: &Visitor, query: &Value) -> Result<(Vec<u8>, Option<String>), Trouble> {
     let Page::<Value> { items, next, .. } = visitor.get(&["runs"], query).await?;
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    for run in items {
-        writer.write_record(FIELDS.map(|field| for_spreadsheet(&run[field]))).map_err(Trouble::internal)?;
-    }
-    Ok((writer.into_inner().map_err(Trouble::internal)?, next))
+    Ok((items.iter().map(|run| csv_row(run, &FIELDS)).collect::<String>().into_bytes(), next))
 }

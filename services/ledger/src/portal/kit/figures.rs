@@ -8,7 +8,7 @@ use hourbook_core::{
 };
 use maud::{Markup, html};
 
-pub use crate::cli::cells::{duration, grouped, hours, su};
+pub use crate::figures::{duration, grouped, hours, su};
 
 pub fn count(count: impl Display) -> String {
     grouped(&count.to_string())

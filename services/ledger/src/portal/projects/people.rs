@@ -5,7 +5,7 @@ use hourbook_api::projects::Project;
 use hourbook_core::{
     command::ProjectChange,
     name::Text,
-    projects::{Seat, is_login},
+    projects::{LOGIN_RULE, Seat, is_login},
 };
 use maud::{Markup, html};
 
@@ -58,10 +58,7 @@ fn logins(sent: &Sent) -> Result<Vec<Text>, Trouble> {
         return Err(Trouble::field("users", format!("give from 1 to {} logins", count(MOST_LOGINS_AT_ONCE))));
     }
     match typed.iter().find(|login| !is_login(login)) {
-        Some(wrong) => Err(Trouble::field(
-            "users",
-            format!("\"{wrong}\" is no login: use letters, digits and . _ - @, beginning with no sign but _"),
-        )),
+        Some(wrong) => Err(Trouble::field("users", format!("\"{wrong}\" is no login: use {LOGIN_RULE}"))),
         None => Ok(typed.into_iter().map(Text::fitted).collect()),
     }
 }

@@ -8,7 +8,7 @@ use hourbook_core::{
 };
 use hourbook_print::{Align, Document, Table};
 
-use super::output::{grouped, su};
+use crate::figures::{grouped, su};
 
 pub fn issued(policy: &Policy, document: Document) -> Document {
     Document { issuer: policy.finance.organisation.as_ref().map(ToString::to_string), ..document }

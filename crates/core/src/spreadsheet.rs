@@ -1,0 +1,31 @@
+//! CSV in which text stays text.
+//!
+//! The `csv` crate cannot quote one field by choice, which a semicolon needs: much of Europe's Excel splits there.
+
+/// What a spreadsheet would run gets an apostrophe before it. So does an apostrophe, or two names could become one.
+pub fn push_text(line: &mut String, text: &str) {
+    let guard = if text.starts_with(['=', '+', '-', '@', '\'']) { "'" } else { "" };
+    if text.bytes().any(|byte| matches!(byte, b',' | b';' | b'"' | ..b' ')) {
+        line.extend(["\"", guard, &text.replace('"', "\"\""), "\""]);
+    } else {
+        line.extend([guard, text]);
+    }
+}
+
+/// With its line end, from cells of no known type. A negative number stays a number.
+pub fn csv_line(cells: impl IntoIterator<Item: AsRef<str>>) -> String {
+    let mut line = String::new();
+    for cell in cells {
+        let text = cell.as_ref();
+        let is_negative = text.starts_with('-') && text.parse().is_ok_and(f64::is_finite);
+        if is_negative {
+            line.push_str(text)
+        } else {
+            push_text(&mut line, text)
+        }
+        line.push(',');
+    }
+    line.pop();
+    // Readers pass over an empty line.
+    if line.is_empty() { "\"\"\n".into() } else { line + "\n" }
+}
