@@ -9,6 +9,8 @@ use super::store::{Staged, Store};
 use crate::Error;
 
 const LOADS_BETWEEN_TRIMS: usize = 64;
+/// A busy day's page is so large that a few of them fill a cache.
+const TRIMS_A_CACHEFUL: usize = 4;
 
 pub(crate) trait Page: Default + Clone + BorshSerialize + BorshDeserialize {
     type Key: Clone + Eq + Hash + BorshSerialize;
@@ -34,11 +36,12 @@ pub(crate) struct Pages<P: Page> {
     cached: HashMap<P::Key, Cached<P>>,
     uses: u64,
     loads_since_trim: usize,
+    rows_since_trim: usize,
 }
 
 impl<P: Page> Default for Pages<P> {
     fn default() -> Self {
-        Self { base: None, cached: HashMap::default(), uses: 0, loads_since_trim: 0 }
+        Self { base: None, cached: HashMap::default(), uses: 0, loads_since_trim: 0, rows_since_trim: 0 }
     }
 }
 
@@ -57,7 +60,9 @@ impl<P: Page> Pages<P> {
 
     fn load(&mut self, store: &Store, key: &P::Key) -> Result<&mut Cached<P>, Error> {
         self.uses += 1;
-        if self.loads_since_trim >= store.cache_share(LOADS_BETWEEN_TRIMS) {
+        if self.loads_since_trim >= store.cache_share(LOADS_BETWEEN_TRIMS)
+            || self.rows_since_trim > P::CACHED_ROWS / TRIMS_A_CACHEFUL
+        {
             self.trim(store.cache_share(P::CACHED_ROWS));
         }
         let cached = match self.cached.entry(key.clone()) {
@@ -69,6 +74,7 @@ impl<P: Page> Pages<P> {
                     (None, Some(base)) => base(key)?,
                     (None, None) => P::default(),
                 };
+                self.rows_since_trim += page.rows();
                 place.insert(Cached { page, changed: false, last_use: 0 })
             }
         };
@@ -97,13 +103,14 @@ impl<P: Page> Pages<P> {
         for (key, cached) in self.cached.iter_mut().filter(|(_, cached)| cached.changed) {
             staged.push(store_key::<P>(key), &cached.page)?;
             cached.changed = false;
+            self.rows_since_trim += cached.page.rows();
         }
         Ok(())
     }
 
     /// Drops the unchanged pages that have gone unused longest.
     fn trim(&mut self, most_rows: usize) {
-        self.loads_since_trim = 0;
+        (self.loads_since_trim, self.rows_since_trim) = (0, 0);
         let mut by_age: Vec<_> = self.cached.values().map(|cached| (cached.last_use, cached.page.rows() + 1)).collect();
         by_age.sort_unstable();
         let mut kept_rows = 0;
@@ -113,6 +120,43 @@ impl<P: Page> Pages<P> {
         });
         if let Some((newest_dropped, _)) = too_old {
             self.cached.retain(|_, cached| cached.changed || cached.last_use > *newest_dropped);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[derive(Default, Clone, BorshSerialize, BorshDeserialize)]
+    struct Rows(u32);
+
+    impl Page for Rows {
+        type Key = u8;
+        const TAG: u8 = b't';
+        const CACHED_ROWS: usize = 1_000;
+
+        fn rows(&self) -> usize {
+            self.0 as usize
+        }
+    }
+
+    #[test]
+    fn large_pages_do_not_pile_up_whether_written_or_read() {
+        let (mut store, mut pages) = (Store::scratch(&std::env::temp_dir(), 100).unwrap(), Pages::<Rows>::default());
+        let rows = |pages: &Pages<Rows>| pages.cached.values().map(|cached| cached.page.rows()).sum::<usize>();
+        for day in 0..40 {
+            pages.change(&store, &day).unwrap().0 = 300;
+            if pages.is_full(&store) {
+                let mut staged = store.staging().unwrap();
+                pages.stage(&mut staged).unwrap();
+                store.commit([staged], &()).unwrap();
+            }
+            assert!(rows(&pages) <= 2_100, "after writing day {day}");
+        }
+        for day in 0..40 {
+            assert_eq!(pages.read(&store, &day).unwrap().0, 300);
+            assert!(rows(&pages) <= 1_200, "after reading day {day}");
         }
     }
 }

@@ -12,6 +12,10 @@ use crate::Error;
 const ROOT_KEY: &[u8] = b"\0root";
 /// The pages have a cache of their own.
 const SLED_CACHE_BYTES: u64 = 8 << 20;
+/// sled evicts from one of its 256 shards only after so many accesses to it.
+const SLED_ACCESSES_TO_EVICT: usize = 64;
+/// The fewest keys in a leaf that sled has split.
+const SLED_KEYS_A_LEAF: usize = 8;
 const ZSTD_LEVEL: i32 = 1;
 /// A scratch store is soon deleted, so its time counts for more than its size.
 const SCRATCH_ZSTD_LEVEL: i32 = -3;
@@ -81,15 +85,26 @@ impl Store {
         staged: impl IntoIterator<Item = Staged>,
         root: &impl BorshSerialize,
     ) -> Result<(), Error> {
-        let mut batch = sled::Batch::default();
+        let (mut batch, mut keys) = (sled::Batch::default(), Vec::new());
         for (key, bytes) in staged.into_iter().flat_map(|staged| staged.values) {
             self.manifest.insert(key.clone(), crc32fast::hash(&bytes));
-            batch.insert(key, bytes);
+            batch.insert(key.as_slice(), bytes);
+            keys.push(key);
         }
         let mut bytes = self.staging()?.encode(&(root, &self.manifest))?;
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
         batch.insert(ROOT_KEY, bytes);
-        guarded(|| self.db.apply_batch(batch).and_then(|()| self.db.flush().map(drop)))
+        guarded(|| self.db.apply_batch(batch).and_then(|()| self.db.flush().map(drop)))?;
+        self.prompt_eviction(keys)
+    }
+
+    /// Left alone, sled would keep thousands of written pages in memory, whatever its cache's size.
+    /// An import writes neighbouring keys, so this reaches nearly each of its leaves.
+    fn prompt_eviction(&self, mut written: Vec<Vec<u8>>) -> Result<(), Error> {
+        written.sort_unstable();
+        let of_each_leaf = written.iter().step_by(SLED_KEYS_A_LEAF);
+        let mut accesses = of_each_leaf.flat_map(|key| std::iter::repeat_n(key, SLED_ACCESSES_TO_EVICT));
+        guarded(|| accesses.try_for_each(|key| self.db.contains_key(key).map(drop)))
     }
 }
 
