@@ -146,6 +146,9 @@ fn a_new_key_is_journaled_and_vouched_for_by_the_old_one() {
     fs::remove_file(&present).unwrap();
     ledger.run("audit checkpoint").exits(1).says("rotate-key");
     ledger.run("close 2025-03").exits(0).says("no checkpoint yet");
+    let service = ledger.serve("");
+    ledger.run("close 2025-04").exits(0).says("no checkpoint yet");
+    drop(service);
     ledger.save("audit rotate-key --reason lost", "third-key");
     ledger.save("audit checkpoint", "last");
     ledger.run("audit verify --checkpoint last --key third-key").exits(0);

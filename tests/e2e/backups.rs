@@ -87,3 +87,22 @@ fn nothing_is_overwritten_and_a_damaged_journal_gives_no_backup() {
     ledger.run("backup c.tar.zst").exits(1).says("damaged");
     assert!(!ledger.path("c.tar.zst").exists());
 }
+
+#[test]
+fn what_is_put_in_a_folder_that_the_site_made_is_private() {
+    let (source, new, restored) = (bank(), Ledger::unmade(), Ledger::unmade());
+    source.run("backup b.tar.zst").exits(0);
+    for ledger in [&new, &restored] {
+        fs::create_dir(ledger.data()).unwrap();
+        fs::set_permissions(ledger.data(), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    new.run("init --policy hpc3").exits(0);
+    restore(&restored, &source, "b.tar.zst").exits(0);
+    for ledger in [&new, &restored] {
+        ledger.run("status").exits(0);
+        assert_eq!(ledger.data().metadata().unwrap().permissions().mode() & 0o777, 0o755);
+        for name in ["journal", "views", "scratch", "signing.key"] {
+            assert_eq!(ledger.data().join(name).metadata().unwrap().permissions().mode() & 0o077, 0, "{name}");
+        }
+    }
+}

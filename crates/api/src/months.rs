@@ -33,4 +33,7 @@ pub struct Close {
     /// What would have kept it open.
     pub overridden: Vec<Text>,
     pub accruals: Vec<Accrual>,
+    /// What failed after the month was closed, in the answer to that order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }

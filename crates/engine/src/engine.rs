@@ -157,7 +157,7 @@ impl Engine {
     }
 }
 
-/// A batch that is booked whether or not anyone waits for it.
+/// A batch that is booked whether or not anyone waits for it, unless the writer stops first.
 pub struct Queued<'a> {
     shared: &'a Shared,
     answer: crossbeam_channel::Receiver<Result<Receipt, Error>>,

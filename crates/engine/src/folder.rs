@@ -1,9 +1,9 @@
 //! A ledger's data folder, and the lock that makes one process its writer.
 
 use std::{
-    fs::{self, File, Permissions, TryLockError},
+    fs::{self, DirBuilder, File, Permissions, TryLockError},
     io,
-    os::unix::fs::PermissionsExt,
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
@@ -192,12 +192,17 @@ pub fn read_if_there(path: &Path) -> Result<Option<String>, Error> {
     }
 }
 
-/// Leaves an empty folder at `path`.
+/// Leaves an empty, private folder at `path`.
 pub(crate) fn renew(path: &Path) -> Result<(), Error> {
     if let Ok(found) = path.symlink_metadata() {
         if found.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }.map_err(Error::at(path))?;
     }
-    fs::create_dir(path).map_err(Error::at(path))
+    create_private(path).map_err(Error::at(path))
+}
+
+/// Unless it is there. The data folder itself may be open to others.
+pub(crate) fn create_private(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
 fn is_segment(file: &io::Result<fs::DirEntry>) -> bool {

@@ -94,7 +94,7 @@ impl Writer {
         let shared = self.shared.clone();
         hourbook_journal::give_way();
         loop {
-            let task = match self.put_off.take() {
+            let task = match self.put_off.take_if(|_| self.interactive.is_empty()) {
                 Some(task) => Ok(task),
                 None => select_biased! { recv(self.interactive) -> task => task, recv(self.bulk) -> task => task },
             };
@@ -158,7 +158,7 @@ impl Writer {
     /// Queries and saves need books that are level with the journal.
     fn next_unless_awaited(&mut self, books: &Books) -> Option<Order> {
         let is_awaited = !self.interactive.is_empty() || self.shared.waiting_queries.load(Ordering::Relaxed) > 0;
-        if is_awaited || self.bulk.is_empty() || books.is_save_due() {
+        if is_awaited || self.put_off.is_some() || self.bulk.is_empty() || books.is_save_due() {
             return None;
         }
         match self.bulk.try_recv().ok()? {

@@ -45,7 +45,7 @@ pub const FRAME_ENTRIES: u64 = 256;
 
 /// Lowers the priority of this thread, and of those that it starts, below that of the threads that answer requests.
 ///
-/// Each such thread gets the same, so that none falls behind the others, and a busy core still gives it a quarter.
+/// Each such thread gets the same, so that none falls behind the others. It cannot be undone, so it is not for a pool's.
 pub fn give_way() {
     _ = rustix::process::nice(5);
 }

@@ -35,7 +35,6 @@ impl Folder {
             }
             self.clear_leftovers()?;
             renew(stage.path())?;
-            make_private(stage.path())?;
             let contents = stage.unpack(file, backup, options)?;
             if stage.journal_topic()?.is_some() {
                 stage.keep_role(&Role::Restored)?;

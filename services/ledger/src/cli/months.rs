@@ -47,7 +47,8 @@ impl CloseMonth {
         let Self { month, overriding, dry_run } = self;
         let Some(month) = month else { return session.list(&["closes"], Map::new(), &CLOSE_COLUMNS, None) };
         let closed: Stated<Close> = session.client.post(&["closes"], &CloseOrder { month, overriding, dry_run })?;
-        let Close { month: last, entry, overridden, accruals, .. } = &closed.value;
+        let Close { month: last, entry, overridden, accruals, warnings, .. } = &closed.value;
+        warn(warnings);
         warn(&Vec::from_iter(overridden.iter().map(|doubt| format!("overridden: {doubt}"))));
         show(session.output, &closed, || {
             let outcome = entry.map_or(format!("{last} can be closed; nothing was changed."), |entry| {

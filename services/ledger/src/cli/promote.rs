@@ -40,7 +40,11 @@ impl Promote {
         };
         let engine = &service.engine;
         if engine.role().writes() {
-            bail!("{} is the writer already", folder.path().display());
+            bail!(
+                "{} is the writer already. If it is a backup from before the journal topic, write \
+                 {{\"role\":\"follower\"}} in its role.json and promote it again",
+                folder.path().display()
+            );
         }
         let writer = uuid::Builder::from_random_bytes(rand::random()).into_uuid();
         let actor = access::login_name(uzers::get_effective_uid());

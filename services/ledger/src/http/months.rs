@@ -40,6 +40,7 @@ fn close_of(entry: Entry) -> Result<Close, Problem> {
         overriding,
         overridden,
         accruals,
+        warnings: Vec::new(),
     })
 }
 
@@ -80,12 +81,12 @@ async fn close_month(
     }
     blocking(service, move |service| {
         // The month is closed either way.
-        if let Err(error) = checkpoints::keep_closes(service) {
-            tracing::warn!(%error, "the close has no checkpoint yet; a running service tries again each hour");
-        }
+        let warnings = Vec::from_iter(checkpoints::keep_closes(service).err().map(|error| {
+            format!("the close has no checkpoint yet, and a running service tries again each hour: {error}")
+        }));
         let state = service.engine.state();
         let seq = state.months.closing_entry(end).ok_or_else(|| Problem::internal("the close left no entry"))?;
-        Ok(Json(Stated { seq: state.seq, value: close_of(service.engine.entry(seq)?)? }))
+        Ok(Json(Stated { seq: state.seq, value: Close { warnings, ..close_of(service.engine.entry(seq)?)? } }))
     })
     .await
 }

@@ -91,6 +91,7 @@ pub async fn body(
     (0..MOST_CHUNKS_WAITING).for_each(|_| _ = give_ticket.send(()));
     let mut pipe = Pipe { chunk: Vec::new(), pieces, tickets, patience };
     let write = move || {
+        hourbook_engine::give_way();
         let done = work(&mut pipe).and_then(|()| Ok(pipe.flush()?));
         drop(place);
         _ = pipe.pieces.send(done.map_or_else(|error| Piece::Failed(format!("{error:#}")), |()| Piece::End));

@@ -1,26 +1,31 @@
 //! The general ledger's lines as the file that is uploaded to it.
 
-use hourbook_core::{money::LedgerLine, name::Text, spreadsheet::csv_line};
+use hourbook_core::{
+    money::LedgerLine,
+    name::Text,
+    spreadsheet::{csv_line, push_text},
+};
 
 const HEADER: [&str; 12] =
     ["month", "date", "code", "head", "debit", "credit", "currency", "account", "fund", "description", "closed", "seq"];
 
 pub fn csv(lines: &[LedgerLine]) -> String {
-    let rows = lines.iter().map(|line| {
-        csv_line([
-            line.month.to_string(),
-            line.date.to_string(),
-            line.code.to_string(),
-            line.head.to_string(),
-            line.debit.to_string(),
-            line.credit.to_string(),
-            line.currency.to_string(),
-            line.account.to_string(),
-            line.fund.as_ref().map(Text::to_string).unwrap_or_default(),
-            line.description.clone(),
-            line.closed.to_string(),
-            line.seq.to_string(),
-        ])
-    });
-    std::iter::once(csv_line(HEADER)).chain(rows).collect()
+    let mut file = csv_line(HEADER);
+    for line in lines {
+        let LedgerLine { month, date, code, head, debit, credit, currency, account, fund, description, closed, seq } =
+            line;
+        let (code, currency, account) = (guarded(code), guarded(currency), guarded(account));
+        let (fund, description) = (guarded(fund.as_ref().map_or("", Text::as_str)), guarded(description));
+        file += &format!(
+            "{month},{date},{code},{head},{debit},{credit},{currency},{account},{fund},{description},{closed},{seq}\n"
+        );
+    }
+    file
+}
+
+/// Also a code that looks like a number, such as `-0042`.
+fn guarded(text: impl ToString) -> String {
+    let mut cell = String::new();
+    push_text(&mut cell, &text.to_string());
+    cell
 }

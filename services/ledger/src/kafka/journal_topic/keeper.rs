@@ -140,7 +140,8 @@ impl Work {
                 if let Err(error) = self.service.engine.retire(cause.clone()) {
                     tracing::error!(%error, "the folder could not be marked as retired");
                 }
-                "this folder writes no more; `hourbook serve --follow` makes it a follower"
+                "this folder writes no more; `hourbook serve --follow` makes it a follower unless it has entries that \
+                 the topic lacks: then keep it for those, and follow from an empty one"
             }
             Mismatch::Gap { .. } => "restore a newer backup into an empty folder, and follow from there",
             _ => "keep this folder for any entries that only it has, and follow from an empty one",

@@ -120,6 +120,7 @@ pub async fn close(visitor: Visitor, sent: Sent) -> Shown {
         return Err(Trouble::field("confirmed", "tick this to close the month"));
     }
     let order = CloseOrder { month: sent.required("month")?, overriding: sent.optional("override")?, dry_run: false };
-    let _: Close = visitor.post(&["closes"], &order).await?;
-    Ok(visitor.done("/finance/months", format!("{} is closed.", month_words(order.month))))
+    let Close { warnings, .. } = visitor.post(&["closes"], &order).await?;
+    let buts: String = warnings.iter().map(|warning| format!(", but {warning}")).collect();
+    Ok(visitor.done("/finance/months", format!("{} is closed{buts}.", month_words(order.month))))
 }
