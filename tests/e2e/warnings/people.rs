@@ -119,10 +119,11 @@ fn erasing_a_contact_leaves_no_trace_of_it() {
     let digest = mail.take("i.okafor@example.edu");
     assert!(digest.body.starts_with("Hello Okafor\" <b>,") && digest.headers["to"] == digest.to, "{digest:?}");
     centre.delivery("person", |one| one["last_success"].is_string());
+    assert!(!served.process.output().contains("kafor"));
+    // A running service may have a draft of either file in `scratch`.
+    served.stop();
     assert_eq!(files_holding(&ledger.data(), "kafor"), ["contacts.json"]);
     assert_eq!(files_holding(&ledger.data(), "person:ines"), ["warnings.json"]);
-    assert!(!served.process.output().contains("kafor"));
-    served.stop();
 
     ledger.run("contact erase ines").exits(0).says("is erased");
     for words in ["kafor", "person:ines", OPS] {
