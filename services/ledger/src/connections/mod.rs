@@ -112,9 +112,10 @@ impl Listener {
             }
             let connection = Arc::new(Connection::new(peer, self.tls.is_some(), self.limits));
             let conversation = Conversation { router: router.clone(), limits: self.limits, stop: stop.clone() };
+            // First, since the task may be answering a scrape before this thread runs again.
+            meters.connections.inc();
             let task = open.tasks.spawn(connection.clone().around(conversation.hold(stream, self.tls.clone())));
             open.connections.insert(task.id(), (connection, task));
-            meters.connections.inc();
         }
         drop(self);
         while open.forget_next().await.is_some() {}
