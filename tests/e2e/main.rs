@@ -14,6 +14,7 @@ mod exports;
 mod fairshare;
 mod faults;
 mod following;
+mod group_admins;
 mod harness;
 mod hook;
 mod https;

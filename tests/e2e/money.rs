@@ -99,8 +99,8 @@ fn the_upload_needs_its_codes_and_keeps_text_as_text() {
     assert_eq!(ledger.run(upload).exits(0).stdout, expected);
     assert!(ledger.run("finance costs --output csv").exits(0).stdout.contains(fund));
 
-    ledger.run("purchase reef 100 --fund=-0042 --at 2025-02-02").exits(0);
-    ledger.run("finance general-ledger --month 2025-02 --output csv").exits(0).says(",reef,'-0042,");
+    ledger.run("purchase reef 100 --fund=-42 --at 2025-02-02").exits(0);
+    ledger.run("finance general-ledger --month 2025-02 --output csv").exits(0).says(",reef,'-42,");
 }
 
 #[test]

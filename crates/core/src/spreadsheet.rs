@@ -12,12 +12,13 @@ pub fn push_text(line: &mut String, text: &str) {
     }
 }
 
-/// With its line end, from cells of no known type. A negative number stays a number.
+/// With its line end, from cells of no known type. A negative number stays a number, and `-0042` is none.
 pub fn csv_line(cells: impl IntoIterator<Item: AsRef<str>>) -> String {
     let mut line = String::new();
     for cell in cells {
         let text = cell.as_ref();
-        let is_negative = text.starts_with('-') && text.parse().is_ok_and(f64::is_finite);
+        let is_code = matches!(text.as_bytes(), [b'-', b'0', b'0'..=b'9', ..]);
+        let is_negative = text.starts_with('-') && !is_code && text.parse().is_ok_and(f64::is_finite);
         if is_negative {
             line.push_str(text)
         } else {

@@ -22,6 +22,7 @@ use crate::service::Service;
 
 /// A socket's path may have only about 100 bytes, fewer than a folder's.
 const LONGEST_SOCKET_PATH_BYTES: usize = 100;
+const GROUP_MAY_PASS: u32 = 0o010;
 const LOCK_POLL: Duration = Duration::from_millis(20);
 const QUIET_WAIT: Duration = Duration::from_secs(2);
 
@@ -47,7 +48,12 @@ impl Address {
                 return Err(error).with_context(|| format!("cannot read {}; use --server and a token", path.display()));
             }
         };
-        Ok(UnixStream::connect(&address.socket).is_ok().then_some(address))
+        match UnixStream::connect(&address.socket) {
+            // Waiting would not help.
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Err(error)
+                .with_context(|| format!("cannot reach {}; use --server and a token", address.socket.display())),
+            connected => Ok(connected.is_ok().then_some(address)),
+        }
     }
 
     pub fn client(&self) -> Result<Client, hourbook_api::Error> {
@@ -115,6 +121,10 @@ impl Socket {
         // A group that may write the folder could change the ledger anyway; one that may only read it could not.
         let group_may_write = fs::metadata(folder.path())?.permissions().mode() & 0o020 != 0;
         file.as_file().set_permissions(Permissions::from_mode(if group_may_write { 0o640 } else { 0o600 }))?;
+        if group_may_write {
+            let mode = fs::metadata(folder.scratch())?.permissions().mode();
+            fs::set_permissions(folder.scratch(), Permissions::from_mode(mode | GROUP_MAY_PASS))?;
+        }
         file.write_all(&serde_json::to_vec(&self.address)?)?;
         file.persist(self.published.insert(address_file(folder)))?;
         Ok(())

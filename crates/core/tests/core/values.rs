@@ -61,6 +61,7 @@ fn names_and_ids() {
 fn a_cell_of_csv_is_never_a_formula_whichever_separator_a_spreadsheet_expects() {
     use hourbook_core::spreadsheet::csv_line;
     assert_eq!(csv_line(["kelp", "", "-2.5", "-1e-7"]), "kelp,,-2.5,-1e-7\n");
+    assert_eq!(csv_line(["-0042", "-0.42"]), "'-0042,-0.42\n");
     assert_eq!(csv_line(["=1", "+1", "-1+1", "-inf", "@a", "'a"]), "'=1,'+1,'-1+1,'-inf,'@a,''a\n");
     assert_eq!(csv_line(["a;=1", "a,b", "=\"a\"", "\t=1"]), "\"a;=1\",\"a,b\",\"'=\"\"a\"\"\",\"\t=1\"\n");
     assert_eq!(csv_line([""]), "\"\"\n");

@@ -23,7 +23,7 @@ pub fn csv(lines: &[LedgerLine]) -> String {
     file
 }
 
-/// Also a code that looks like a number, such as `-0042`.
+/// Also a code that looks like a number, such as `-42`.
 fn guarded(text: impl ToString) -> String {
     let mut cell = String::new();
     push_text(&mut cell, &text.to_string());
