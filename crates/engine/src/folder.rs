@@ -105,7 +105,7 @@ impl Folder {
         disk::create_dir(&self.journal())?;
         // Whoever can open the folder is an admin. A folder that the site made keeps its own permissions.
         let private = if is_new { self.0.clone() } else { self.journal() };
-        fs::set_permissions(&private, Permissions::from_mode(0o700)).map_err(Error::at(private))?;
+        make_private(&private)?;
         let _lock = self.lock()?;
         let mut journal = match Journal::create(&self.journal(), options.journal.clone()) {
             // A crash between the two copies of `HEAD` left entry 1 durable, though no reader sees it yet.
@@ -203,6 +203,10 @@ pub(crate) fn renew(path: &Path) -> Result<(), Error> {
 /// Unless it is there. The data folder itself may be open to others.
 pub(crate) fn create_private(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+pub(crate) fn make_private(path: &Path) -> Result<(), Error> {
+    fs::set_permissions(path, Permissions::from_mode(0o700)).map_err(Error::at(path))
 }
 
 fn is_segment(file: &io::Result<fs::DirEntry>) -> bool {

@@ -1,9 +1,8 @@
 //! Unpacks a backup into `restoring/`, audits it there, and only then moves it up. The journal moves last.
 
 use std::{
-    fs::{self, File, Permissions},
+    fs::{self, File},
     io::{self, Read},
-    os::unix::fs::PermissionsExt,
     path::Path,
 };
 
@@ -14,7 +13,7 @@ use super::{
 };
 use crate::{
     Error, Folder, Options, Role, audit,
-    folder::{renew, sync_folder},
+    folder::{make_private, renew, sync_folder},
     role::ROLE_FILE,
 };
 
@@ -136,8 +135,4 @@ impl Folder {
 
 fn beside_journal() -> impl Iterator<Item = &'static str> {
     KEYS.into_iter().chain(NOTES).chain([CHECKPOINTS, REJECTED, ROLE_FILE])
-}
-
-fn make_private(path: &Path) -> Result<(), Error> {
-    fs::set_permissions(path, Permissions::from_mode(0o700)).map_err(Error::at(path))
 }
