@@ -110,7 +110,6 @@ impl Books {
     }
 
     fn resume(path: &Path, journal: &Reader, cache_percent: u16) -> Result<Self, Error> {
-        folder::create_private(path).map_err(Error::views)?;
         let mut store = Store::open(path, cache_percent)?;
         let (mut state, mut listings) = (State::default(), Listings::default());
         if let Some((layout, origin, saved_state, catalogue)) = store.load_root::<Snapshot>()? {

@@ -6,7 +6,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use foldhash::HashMap;
 use tempfile::TempDir;
 
-use crate::Error;
+use crate::{Error, folder::create_private};
 
 /// Before every page's, so that sled never rewrites this large value along with pages that change.
 const ROOT_KEY: &[u8] = b"\0root";
@@ -31,6 +31,7 @@ pub(crate) struct Store {
 
 impl Store {
     pub fn open(path: &Path, cache_percent: u16) -> Result<Self, Error> {
+        create_private(path).map_err(Error::views)?;
         let config = sled::Config::new().path(path).cache_capacity(SLED_CACHE_BYTES).flush_every_ms(None);
         Ok(Self {
             db: guarded(|| config.open())?,
@@ -44,7 +45,8 @@ impl Store {
     /// A store below `parent` that is deleted with it.
     pub fn scratch(parent: &Path, cache_percent: u16) -> Result<Self, Error> {
         let folder = tempfile::Builder::new().prefix("hourbook-").tempdir_in(parent).map_err(Error::at(parent))?;
-        let store = Self::open(folder.path(), cache_percent)?;
+        // A temporary folder is open to all.
+        let store = Self::open(&folder.path().join("store"), cache_percent)?;
         Ok(Self { zstd_level: SCRATCH_ZSTD_LEVEL, _scratch: Some(folder), ..store })
     }
 
@@ -142,4 +144,19 @@ fn decode<T: BorshDeserialize>(bytes: &[u8], crc: u32) -> Result<T, Error> {
 /// sled reports some kinds of damage by panicking.
 fn guarded<T>(call: impl FnOnce() -> sled::Result<T>) -> Result<T, Error> {
     std::panic::catch_unwind(AssertUnwindSafe(call)).map_err(|_| Error::views("sled panicked"))?.map_err(Error::views)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{fs, os::unix::fs::PermissionsExt};
+
+    use super::*;
+
+    #[test]
+    fn a_scratch_store_is_closed_to_other_users() {
+        let store = Store::scratch(&std::env::temp_dir(), 100).unwrap();
+        let inside = fs::read_dir(store._scratch.as_ref().unwrap()).unwrap();
+        let modes = inside.map(|file| file.unwrap().metadata().unwrap().permissions().mode() & 0o777);
+        assert_eq!(Vec::from_iter(modes), [0o700]);
+    }
 }
