@@ -8,7 +8,7 @@ local MULTIPLES = { [""] = 1, k = 2 ^ 10, m = 2 ^ 20 }
 ---@field account string?
 ---@field user string?
 ---@field partition string? one, or several joined by commas
----@field qos string?
+---@field qos string? one or, from Slurm 24.11, several joined by commas
 ---@field least_nodes number?
 ---@field most_nodes number?
 ---@field tasks number?
@@ -95,6 +95,11 @@ local function outline(source, part_list)
   return job
 end
 
+---0 for a range of nodes, where sbatch names the least count of cores whether or not tasks share them.
+local function tasks_on_fixed_nodes(job)
+  return job.least_nodes == job.most_nodes and (job.least_nodes or 1) * (job.tasks_per_node or 0) or 0
+end
+
 local request = {}
 
 ---@return Job
@@ -117,6 +122,14 @@ function request.submitted(job_desc, part_list)
   elseif were_named and job.tasks and cpus and cpus < job.tasks and not job.gpus_per_task then
     -- Only by this does --overcommit show.
     job.tasks, job.tasks_per_node = cpus, nil
+  elseif not job.tasks and cpus and cpus < tasks_on_fixed_nodes(job) then
+    -- The same, where a newer sbatch leaves it to the controller to count the tasks.
+    job.tasks, job.tasks_per_node = cpus, nil
+  end
+  local is_derived = job.tasks and job.tasks_per_node and job.least_nodes == math.ceil(job.tasks / job.tasks_per_node)
+  if is_derived and not count(job_desc.max_nodes) then
+    -- A newer sbatch works out the least count of nodes, which is no limit as -N would be.
+    job.least_nodes, job.most_nodes = nil, nil
   end
   return job
 end

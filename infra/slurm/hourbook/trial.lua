@@ -41,11 +41,7 @@ local function try_in(place, policy, payer, job)
 end
 
 ---In the dearest place that takes the job or, if none does, in the dearest with the fewest reasons against it.
----@param policy Policy
----@param payer Payer
----@param job Job
----@return Trial
-function Trial.best(policy, payer, job)
+local function try_with_one_qos(policy, payer, job)
   local best
   for _, place in ipairs(places.of(policy, job)) do
     local trial = try_in(place, policy, payer, job)
@@ -54,6 +50,22 @@ function Trial.best(policy, payer, job)
     end
   end
   return best
+end
+
+---Slurm may start a job that lists several QOS in any of them, so the worst one decides.
+---@param policy Policy
+---@param payer Payer
+---@param job Job
+---@return Trial
+function Trial.best(policy, payer, job)
+  local worst
+  for qos in (job.qos or ""):gmatch("[^,]+") do
+    local trial = try_with_one_qos(policy, payer, setmetatable({ qos = qos }, { __index = job }))
+    if not worst or #trial.reasons > #worst.reasons or #trial.reasons == #worst.reasons and trial.cost > worst.cost then
+      worst = trial
+    end
+  end
+  return worst or try_with_one_qos(policy, payer, job)
 end
 
 return Trial

@@ -137,6 +137,7 @@ fn slurms_defaults_are_held_to_the_policy() {
     let (_bank, mut hook) = bank("phoenix");
     let mut told = |fields: &str| hook.call(&format!("account=kelp partition=cpu {fields}")).told;
     assert!(told("default_qos=long").contains("needs approval"));
+    assert!(told("qos=normal,long").contains("needs approval"));
     assert!(told("part.cpu.default_time=4321").contains("3-00:00:00 at most"));
     // A QOS or an association may give it less than the partition's most.
     assert_eq!(told("default_qos=long qos=normal part.cpu.max_time=9000"), "");

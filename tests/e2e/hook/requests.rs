@@ -42,7 +42,7 @@ impl Request {
         for (flag, chance, choices) in [
             ("partition", 0.85, partitions.as_str()),
             ("partition", 0.15, &pair),
-            ("qos", 0.3, "normal high long long low"),
+            ("qos", 0.3, "normal high long long low long,normal low,high"),
             ("nodes", 0.4, "1 1 2 2 3 10 11 40 1-4 2-16"),
             ("ntasks", 0.45, "1 2 3 4 8 16 28 29 64 130 1000"),
             ("ntasks-per-node", 0.15, "1 2 4 30 70"),

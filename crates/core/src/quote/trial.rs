@@ -1,5 +1,7 @@
 //! One job, tried in each place that it might run.
 
+use std::cmp::Reverse;
+
 use super::{
     History, JobRequest, Objection,
     allocation::Size,
@@ -33,8 +35,21 @@ impl Trial {
 }
 
 impl<H: History> Payer<'_, H> {
-    /// In the dearest place that takes the job or, if none does, in the dearest with the fewest objections.
+    /// Slurm may start a job that lists several QOS in any of them, so the worst one decides.
     pub fn try_job(&self, job: &JobRequest) -> Result<Trial, H::Error> {
+        let listed = job.qos.iter().flat_map(|list| list.as_str().split(',')).filter_map(|name| name.parse().ok());
+        let trials = listed.map(|qos: Label| self.try_with_one_qos(&job.with(|job| job.qos = Some(qos))));
+        let trials = trials.collect::<Result<Vec<_>, _>>()?;
+        let mut trial = match trials.into_iter().min_by_key(|trial| Reverse((trial.objections.len(), trial.cost))) {
+            Some(worst) => worst,
+            None => self.try_with_one_qos(job)?,
+        };
+        trial.objections.extend(self.shortfalls(job, trial.cost, trial.minutes));
+        Ok(trial)
+    }
+
+    /// In the dearest place that takes the job or, if none does, in the dearest with the fewest objections.
+    fn try_with_one_qos(&self, job: &JobRequest) -> Result<Trial, H::Error> {
         let places = places(&self.policy.admission, &self.unstated, job);
         let mut trials = places.iter().map(|place| self.try_in(place, job)).collect::<Result<Vec<_>, _>>()?;
         trials.sort_by_key(|trial| (trial.objections.len(), -trial.cost));
@@ -47,7 +62,6 @@ impl<H: History> Payer<'_, H> {
             let others = others.join(" or ");
             trial.notes.push(format!("It may run on {others} instead, for no more; the charge follows where it runs."));
         }
-        trial.objections.extend(self.shortfalls(job, trial.cost, trial.minutes));
         Ok(trial)
     }
 

@@ -10,7 +10,7 @@ use hourbook_process::{Failure, run};
 /// Longer than squeue's own attempts to reach a controller that is down, so that its message is the one shown.
 const PATIENCE: Duration = Duration::from_secs(30);
 /// No job name or comment, with which a user could forge a row.
-const FIELDS: [&str; 15] = [
+const FIELDS: [&str; 16] = [
     "JobArrayID",
     "State",
     "UserName",
@@ -23,6 +23,8 @@ const FIELDS: [&str; 15] = [
     "NumCPUs",
     "NumTasks",
     "OverSubscribe",
+    // Before 26.05, squeue complains of this field, leaves it empty and goes on.
+    "Exclusive",
     "tres-alloc",
     "Feature",
     "Reason",
@@ -42,7 +44,8 @@ pub struct Queued {
 
 impl Queued {
     pub fn is_pending(&self) -> bool {
-        self.state == "PENDING"
+        // squeue shows a waiting job's flag in place of PENDING.
+        ["PENDING", "REQUEUE_HOLD", "SPECIAL_EXIT", "RESV_DEL_HOLD", "EXPEDITING"].contains(&self.state.as_str())
     }
 
     /// The id of the heterogeneous job that it is part of.
@@ -94,8 +97,24 @@ fn squeue(job: JobId) -> anyhow::Result<Vec<Queued>> {
 fn row(line: &str) -> Option<Queued> {
     let fields: [&str; FIELDS.len()] =
         Vec::from_iter(line.split_terminator(SEPARATOR).map(str::trim)).try_into().ok()?;
-    let [id, state, user, account, cluster, partition, qos, limit, nodes, cpus, tasks, sharing, tres, features, reason] =
-        fields;
+    let [
+        id,
+        state,
+        user,
+        account,
+        cluster,
+        partition,
+        qos,
+        limit,
+        nodes,
+        cpus,
+        tasks,
+        sharing,
+        exclusive,
+        tres,
+        features,
+        reason,
+    ] = fields;
     let given = |text: &str| (!matches!(text, "" | "(null)" | "N/A")).then(|| text.to_owned());
     let count = |text: &str| text.parse::<u64>().ok().filter(|count| *count > 0);
     let resources = || tres.split(',').filter_map(|entry| entry.split_once('='));
@@ -112,6 +131,8 @@ fn row(line: &str) -> Option<Queued> {
         (several, None) => Some(several.iter().filter_map(|(_, each)| count(each)).sum::<u64>().to_string()),
     };
     let mib_a_node = || Some(mebibytes(resource("mem")?)?.div_ceil(count(resource("node")?)?));
+    // From 26.05, OverSubscribe is NO for an ordinary job too.
+    let has_whole_nodes = if exclusive.is_empty() { sharing == "NO" } else { exclusive == "NODE" };
     let request = JobFlags {
         account: given(account),
         clusters: given(cluster),
@@ -123,7 +144,7 @@ fn row(line: &str) -> Option<Queued> {
         gpus,
         mem: mib_a_node().map(|mib| format!("{mib}M")),
         constraint: given(features),
-        exclusive: (sharing == "NO").then(|| "true".into()),
+        exclusive: has_whole_nodes.then(|| "true".into()),
         // Its other words mean that the partition's limit holds.
         time: given(limit).filter(|limit| limit == "UNLIMITED" || limit.contains(':')),
         ..JobFlags::default()

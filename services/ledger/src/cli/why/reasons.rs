@@ -10,8 +10,10 @@ const OF_THE_BANK: [(&str, &str); 3] = [
     ("AssocGrpNodeLimit", "the group would be using more nodes than it may at once"),
 ];
 
+const RESERVATION_IS_GONE: &str = "its reservation is gone or closed to it; give it another, or cancel it";
+
 /// By how the reason begins. The first that fits is taken.
-const OTHERS: [(&str, &str); 27] = [
+const OTHERS: [(&str, &str); 32] = [
     ("None", "the scheduler has not looked at it yet"),
     ("Priority", "jobs of higher priority are ahead of it"),
     ("Resources", "it is next, and waits for nodes to come free"),
@@ -29,6 +31,9 @@ const OTHERS: [(&str, &str); 27] = [
     ("Nodes required", "nodes that it needs are down, or kept for other partitions"),
     ("NodeDown", "a node that it needs is down"),
     ("BadConstraints", "no nodes fit what it asks for"),
+    ("ReservationDeleted", RESERVATION_IS_GONE),
+    ("ReservationInvalid", RESERVATION_IS_GONE),
+    ("Reservation ", RESERVATION_IS_GONE),
     ("Reservation", "its reservation has not begun, or has no room"),
     ("Licenses", "it waits for a licence"),
     ("InvalidAccount", "Slurm no longer lets the user charge its account"),
@@ -38,7 +43,9 @@ const OTHERS: [(&str, &str); 27] = [
     ("AssocMax", "it is past a limit that Slurm sets on each job or user of the account"),
     ("Assoc", "the account has reached one of Slurm's limits on its jobs together"),
     ("QOS", "a limit of its QOS is in the way"),
-    ("Max", "a limit of its QOS on each account is in the way"),
+    ("MaxMemPerLimit", "it asks for more memory than the partition allows a CPU or a node"),
+    ("MaxPoweredUpNodes", "the cluster has as many nodes powered up as it may"),
+    ("Max", "a limit of its QOS on each account or user is in the way"),
 ];
 
 pub fn meaning(reason: &str) -> Option<&'static str> {

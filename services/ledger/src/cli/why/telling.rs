@@ -22,11 +22,13 @@ pub fn for_people(answer: &Answer) -> String {
     let Some(reason) = &answer.reason else {
         return format!("Job {job} is not pending: it is {state}. `hourbook explain {job}` shows its hold or charge.");
     };
-    let meaning = meaning.unwrap_or("see JOB REASON CODES in `man squeue`");
-    let mut rows = vec![
-        ("Job", format!("{job} of {user}, pending on account {}", or_dash(account))),
-        ("Slurm", format!("{reason}: {meaning}.")),
-    ];
+    let told = match meaning {
+        Some(meaning) => format!("{reason}: {meaning}."),
+        // Some reasons are sentences, which the manual does not list.
+        None if reason.contains(' ') => reason.clone(),
+        None => format!("{reason}: see JOB REASON CODES in `man squeue`."),
+    };
+    let mut rows = vec![("Job", format!("{job} of {user}, pending on account {}", or_dash(account))), ("Slurm", told)];
     let Some(wait) = answer.bank.as_ref().map(|bank| &bank.value) else {
         rows.push(("Bank", format!("Not shown: {}.", or_dash(&answer.withheld))));
         return pairs(rows, false);
