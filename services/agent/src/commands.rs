@@ -117,7 +117,7 @@ pub struct Doctor {
 impl Doctor {
     pub fn run(self, globals: &Globals) -> anyhow::Result<ExitCode> {
         let (ledger, slurm) = (globals.ledger()?, globals.slurm()?);
-        let findings = examine(&Survey::take(&slurm, &ledger, self.measure)?, slurm.is_privileged()?);
+        let findings = examine(&Survey::take(&slurm, &ledger, self.measure)?, &slurm.rights()?);
         let is_sound = findings.iter().all(|finding| finding.gravity != Gravity::Error);
         show(globals.output, &json!({ "ok": is_sound, "items": findings }), || {
             let lines = findings.iter().map(|finding| {

@@ -5,8 +5,8 @@ use rust_decimal::Decimal;
 use serde::Serialize;
 
 use crate::{
-    setup::{UNCAPPED_NODES, UNCAPPED_QOS},
-    slurm::Partition,
+    setup::{ADMIT_BY_FACTOR, UNCAPPED_NODES, UNCAPPED_QOS},
+    slurm::{Partition, Rights},
     survey::Survey,
     weights::{Weights, decimal, rates},
 };
@@ -49,10 +49,11 @@ impl Findings {
 }
 
 /// Errors first.
-pub fn examine(survey: &Survey, is_privileged: bool) -> Vec<Finding> {
+pub fn examine(survey: &Survey, rights: &Rights) -> Vec<Finding> {
     let mut found = Findings::default();
-    let remedy = "run it as root or SlurmUser, or give its user AdminLevel=Operator";
-    found.error(!is_privileged, "the agent's user may not change associations", remedy);
+    let remedy = Rights::remedy(&rights.user);
+    found.error(!rights.may_change_associations, "the agent's user may not change associations", &remedy);
+    rights.hidden.iter().for_each(|cause| found.error(true, cause, &remedy));
     enforcement(survey, &mut found);
     records(survey, &mut found);
     qos(survey, &mut found);
@@ -135,6 +136,9 @@ fn qos(survey: &Survey, found: &mut Findings) {
         let differs = has.parse::<Decimal>().is_ok_and(|has| has != decimal(factor));
         let trap = format!("QOS {name} has UsageFactor {has}, and the policy charges {factor} times");
         found.error(is_prepaid && differs, trap, modify(&format!("UsageFactor={factor}")));
+        let trap =
+            format!("QOS {name} lacks UsageFactorSafe, so its jobs start or wait by their cost at the plain rate");
+        found.error(is_prepaid && factor != Figure::ONE && !qos.admits_by_factor, trap, modify(ADMIT_BY_FACTOR));
     }
 }
 

@@ -4,6 +4,8 @@ use serde::Serialize;
 
 use crate::{slurm::is_plain_name, survey::Survey};
 
+/// Without it, Slurm counts a QOS's factor only once a job runs, and so starts one that its account cannot pay for.
+pub const ADMIT_BY_FACTOR: &str = "Flags+=UsageFactorSafe";
 pub const UNCAPPED_QOS: &str = "uncapped";
 /// More than any cluster has.
 pub const UNCAPPED_NODES: u32 = 1_000_000;
@@ -57,8 +59,8 @@ fn partitions(survey: &Survey) -> Vec<String> {
 
 fn commands(survey: &Survey) -> Vec<String> {
     let needed = survey.needed_qos().into_iter().map(|name| (name.as_str(), String::new()));
-    let factors =
-        survey.policy().qos_factors.iter().map(|(name, factor)| (name.as_str(), format!(" UsageFactor={factor}")));
+    let factors = survey.policy().qos_factors.iter();
+    let factors = factors.map(|(name, factor)| (name.as_str(), format!(" UsageFactor={factor} {ADMIT_BY_FACTOR}")));
     let lacks_escape = survey.uncapped_partitions().any(|partition| !survey.escapes_node_caps(partition));
     let escape = lacks_escape.then(|| (UNCAPPED_QOS, format!(" GrpTRES=node={UNCAPPED_NODES}")));
     let mut made = Vec::new();

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt};
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Slurm, table};
+use super::{Slurm, rights::Reading, table};
 
 /// Names an association. An account's own has no user, and most users' have no partition.
 #[derive(Debug, Default, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -92,6 +92,7 @@ pub type Counters = BTreeMap<Place, Counter>;
 
 impl Slurm {
     pub fn associations(&self) -> anyhow::Result<Associations> {
+        self.check_sees(Reading::Associations)?;
         let columns = [
             "Account",
             "User",
@@ -136,6 +137,7 @@ impl Slurm {
     }
 
     pub fn counters(&self) -> anyhow::Result<Counters> {
+        self.check_sees(Reading::Usage)?;
         let format = "--format=Account,User,Partition,GrpTRESRaw,TRESRunMins";
         let text = self.commands.text("sshare", &["--all", "--partition", "--parsable2", format])?;
         let counter = |[account, user, partition, used, running]: [String; 5]| {

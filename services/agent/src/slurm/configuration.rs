@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 
 use super::{Slurm, table::resource};
 
@@ -50,6 +50,8 @@ impl Partition {
 pub struct Qos {
     pub name: String,
     pub usage_factor: String,
+    /// Whether a job must have the credit for its time limit times the factor, by the flag `UsageFactorSafe`.
+    pub admits_by_factor: bool,
     /// Its own `GrpTRESMins` for billing, which takes the place of any account's.
     pub limits_billing: bool,
     /// Likewise its `GrpTRES` for nodes.
@@ -66,17 +68,30 @@ impl Slurm {
         Ok(partitions)
     }
 
+    /// The settings of `slurmdbd.conf`. They are read at first need, since `squeue` works while slurmdbd is away.
+    pub(super) fn database_configuration(&self) -> anyhow::Result<&Configuration> {
+        if let Some(known) = self.database_configuration.get() {
+            return Ok(known);
+        }
+        let text = self.commands.text("sacctmgr", &["show", "configuration"])?;
+        // Some of slurm.conf comes first, with a PrivateData of its own.
+        let (_, settings) = text
+            .split_once("SlurmDBD configuration")
+            .context("`sacctmgr show configuration` gave none of slurmdbd's settings; try it by hand")?;
+        Ok(self.database_configuration.get_or_init(|| Configuration::read(settings)))
+    }
+
     pub fn keeps_case(&self) -> anyhow::Result<bool> {
-        let database = Configuration::read(&self.commands.text("sacctmgr", &["show", "configuration"])?);
-        Ok(database.lists("Parameters", "PreserveCaseUser"))
+        Ok(self.database_configuration()?.lists("Parameters", "PreserveCaseUser"))
     }
 
     pub fn qos(&self) -> anyhow::Result<Vec<Qos>> {
-        let rows =
-            self.sacctmgr_table(&["show", "qos"], ["Name", "UsageFactor", "GrpTRESMins", "GrpTRES", "GrpJobs"])?;
-        let each = rows.into_iter().map(|[name, usage_factor, minutes, resources, jobs]| Qos {
+        let columns = ["Name", "UsageFactor", "Flags", "GrpTRESMins", "GrpTRES", "GrpJobs"];
+        let rows = self.sacctmgr_table(&["show", "qos"], columns)?;
+        let each = rows.into_iter().map(|[name, usage_factor, flags, minutes, resources, jobs]| Qos {
             name,
             usage_factor,
+            admits_by_factor: flags.split(',').any(|flag| flag == "UsageFactorSafe"),
             limits_billing: resource(&minutes, "billing").is_some(),
             limits_nodes: resource(&resources, "node").is_some(),
             limits_jobs: !jobs.is_empty(),

@@ -9,7 +9,7 @@ use hourbook_core::{
 };
 use hourbook_slurm::{Options, Row, read_dump};
 
-use super::{Slurm, now, table};
+use super::{Slurm, now, rights::Reading, table};
 
 /// No free text, since a job's name can forge a whole row.
 const SACCT_COLUMNS: &str = "Cluster,JobID,JobIDRaw,User,Account,Partition,QOS,State,Submit,Start,End,ElapsedRaw,\
@@ -31,18 +31,21 @@ const QUEUE_COLUMNS: [(&str, &str); 13] = [
     ("tres-alloc", "AllocTRES"),
 ];
 const ENDED_STATES: &str = "BOOT_FAIL,CANCELLED,COMPLETED,DEADLINE,FAILED,NODE_FAIL,OUT_OF_MEMORY,PREEMPTED,TIMEOUT";
+/// squeue's filter leaves a job out of RUNNING while it has a flag, as when its processes were sent SIGSTOP.
+const RUNNING_STATES: &str = "RUNNING,SUSPENDED,STOPPED,SIGNALING";
 const BACKLOG_LOOKS: u32 = 5;
 const BACKLOG_PAUSE: Duration = Duration::from_millis(400);
 
 impl Slurm {
     /// Jobs whose start is final. That of one whose nodes are still powering up will move.
     pub fn running(&self) -> anyhow::Result<Vec<Report>> {
-        self.queue("RUNNING,SUSPENDED", |state| matches!(state, "RUNNING" | "SUSPENDED"))
+        self.queue(RUNNING_STATES, |state| is_among(RUNNING_STATES, state))
     }
 
     /// Every job that the controller has started and not yet forgotten. The ends are too rough to book.
     pub fn started(&self) -> anyhow::Result<Vec<Report>> {
-        let jobs = self.queue(&format!("RUNNING,SUSPENDED,CONFIGURING,COMPLETING,{ENDED_STATES}"), |_| true)?;
+        let jobs =
+            self.queue(&format!("{RUNNING_STATES},CONFIGURING,COMPLETING,STAGE_OUT,{ENDED_STATES}"), |_| true)?;
         // While a requeued job is cleaned up, it has the next run's submit time and the last one's start.
         Ok(jobs.into_iter().filter(|job| job.submit <= job.start).collect())
     }
@@ -60,15 +63,17 @@ impl Slurm {
     }
 
     fn queue_table<const N: usize>(&self, filter: &str, columns: [&str; N]) -> anyhow::Result<Vec<[String; N]>> {
+        self.check_sees(Reading::Queue)?;
         let format = format!("--Format={}:", columns.join(":|,"));
         table::rows("squeue", &self.commands.text("squeue", &["--all", "--local", filter, &format])?, "JobID")
     }
 
     /// The accounts and users that have a job running or waiting.
     pub fn busy_members(&self) -> anyhow::Result<BTreeSet<(String, String)>> {
-        let states = "--states=PENDING,RUNNING,SUSPENDED,CONFIGURING,COMPLETING";
-        let rows = self.queue_table(states, ["JobID", "Account", "UserName"])?;
-        Ok(rows.into_iter().map(|[_, account, user]| (account, user)).collect())
+        // A waiting job can be in several states besides PENDING, and an older squeue refuses the names of newer ones.
+        let rows = self.queue_table("--states=all", ["JobID", "State", "Account", "UserName"])?;
+        let unfinished = rows.into_iter().filter(|[_, state, ..]| !is_among(ENDED_STATES, state));
+        Ok(unfinished.map(|[_, _, account, user]| (account, user)).collect())
     }
 
     /// sacct's rows for the jobs that waited or ran at any moment of this time.
@@ -88,6 +93,7 @@ impl Slurm {
     }
 
     fn sacct(&self, filter: &[&str]) -> anyhow::Result<Vec<u8>> {
+        self.check_sees(Reading::PastJobs)?;
         let whole = ["--allusers", "--allocations", "--duplicates", "--parsable2", "--noconvert"];
         let which = ["--clusters", self.cluster.as_str(), "--format", SACCT_COLUMNS];
         let rows = self.commands.run("sacct", &[&whole[..], &which, filter].concat())?;
@@ -124,6 +130,10 @@ impl Slurm {
         }
         Ok(false)
     }
+}
+
+fn is_among(states: &str, state: &str) -> bool {
+    states.split(',').any(|listed| listed == state)
 }
 
 /// Commands run in UTC, where no hour comes twice.

@@ -4,11 +4,12 @@ mod associations;
 mod configuration;
 mod jobs;
 mod push;
+mod rights;
 mod table;
 
-use std::{process::Command, time::Duration};
+use std::{cell::OnceCell, process::Command, time::Duration};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow};
 use hourbook_core::{calendar::Instant, name::Label};
 use hourbook_process::Failure;
 
@@ -18,6 +19,7 @@ pub use self::{
     associations::{Associations, Counters, Place, Setting},
     configuration::{Configuration, Partition, Qos},
     push::{Change, is_plain_name},
+    rights::Rights,
 };
 
 /// They narrow or reshape what a command shows.
@@ -60,6 +62,8 @@ pub struct Slurm {
     commands: Commands,
     pub cluster: Label,
     pub configuration: Configuration,
+    database_configuration: OnceCell<Configuration>,
+    is_database_operator: OnceCell<bool>,
 }
 
 impl Slurm {
@@ -69,29 +73,13 @@ impl Slurm {
         let name = configuration.get("ClusterName");
         let cluster = name.parse().ok().filter(|_| is_plain_name(name));
         let cluster = cluster.context("`scontrol show config` gave no ClusterName; check that slurmctld answers")?;
-        let slurm = Self { commands, cluster, configuration };
-        slurm.check_sight()?;
-        Ok(slurm)
-    }
-
-    /// Under `PrivateData`, Slurm shows an ordinary user their own jobs without a word about the rest.
-    fn check_sight(&self) -> anyhow::Result<()> {
-        let private = self.configuration.get("PrivateData");
-        if matches!(private, "" | "none") || self.is_privileged()? {
-            return Ok(());
-        }
-        bail!("PrivateData={private} hides other users' jobs; run the agent as root, SlurmUser or an operator")
-    }
-
-    pub fn is_privileged(&self) -> anyhow::Result<bool> {
-        let user = uzers::get_effective_uid();
-        if user == 0 || self.configuration.get("SlurmUser").ends_with(&format!("({user})")) {
-            return Ok(true);
-        }
-        let name = uzers::get_effective_username().unwrap_or_default().to_string_lossy().into_owned();
-        let levels =
-            self.sacctmgr_table(&["show", "user", "where", &format!("name={name}")], ["User", "AdminLevel"])?;
-        Ok(levels.iter().any(|[user, level]| *user == name && level != "None"))
+        Ok(Self {
+            commands,
+            cluster,
+            configuration,
+            database_configuration: OnceCell::new(),
+            is_database_operator: OnceCell::new(),
+        })
     }
 
     fn sacctmgr_table<const N: usize>(&self, words: &[&str], columns: [&str; N]) -> anyhow::Result<Vec<[String; N]>> {

@@ -9,11 +9,13 @@ use std::{
 
 use anyhow::{Context, ensure};
 
-use super::{Associations, Commands, Place, Setting, Slurm};
+use super::{Associations, Commands, Place, Setting, Slurm, rights::user_name};
 
 /// Slurm 22.05 takes a tenth of a second for each association that it modifies.
-const PATIENCE_A_CHANGE: Duration = Duration::from_millis(500);
-const MOST_NAMES_A_COMMAND: usize = 500;
+const TIMEOUT_PER_CHANGE: Duration = Duration::from_millis(500);
+const MAX_NAMES_PER_COMMAND: usize = 500;
+/// From so many changes on, commands take long enough that the log says how to have them loaded from a file.
+const SLOW_BY_COMMAND: usize = 100;
 /// One more means `parent`, and the others wrap around at 2^32.
 const LARGEST_COUNT: u64 = i32::MAX as u64 - 1;
 
@@ -85,16 +87,19 @@ fn assignment(setting: Setting, value: Option<&str>) -> String {
     format!("{}={}", setting.name(), value.unwrap_or(if setting == Setting::Qos { "" } else { "-1" }))
 }
 
-/// A file is several times quicker than commands. But it only adds to a list of QOS, and a user's line changes their
-/// associations with partitions too.
+type Assignments<'a> = BTreeMap<&'a Place, Vec<String>>;
+
+/// A file is many times quicker than commands. But not every user may load one, it only adds to a list of QOS, and a
+/// user's line changes their associations with partitions too.
 #[derive(Default)]
 struct Batch<'a> {
     /// In order, since a parent must come before its children.
     added: Vec<(&'a Place, &'a str)>,
-    loaded: BTreeMap<&'a Place, Vec<String>>,
-    commanded: BTreeMap<&'a Place, Vec<String>>,
+    /// Those that a file can carry.
+    loadable: Assignments<'a>,
+    commanded: Assignments<'a>,
     /// Lists such as `+long`, which apply to whatever list is there.
-    relative_qos: BTreeMap<&'a Place, Vec<String>>,
+    relative_qos: Assignments<'a>,
     removed: Vec<&'a Place>,
 }
 
@@ -114,7 +119,7 @@ impl<'a> Batch<'a> {
                     }
                     let by_command =
                         matches!(setting, Setting::Qos | Setting::DefaultQos) || partitioned.contains(place);
-                    let way = if by_command { &mut batch.commanded } else { &mut batch.loaded };
+                    let way = if by_command { &mut batch.commanded } else { &mut batch.loadable };
                     way.entry(place).or_default().push(assignment(*setting, to.as_deref().filter(|_| !is_relative)));
                 }
             }
@@ -123,7 +128,7 @@ impl<'a> Batch<'a> {
     }
 
     fn file(&self, cluster: &str, before: &Associations) -> String {
-        let known = self.loaded.keys().filter_map(|place| Some((*place, before.get(place)?.parent.as_str())));
+        let known = self.loadable.keys().filter_map(|place| Some((*place, before.get(place)?.parent.as_str())));
         let (mut file, mut under) = (format!("Cluster - '{cluster}'\n"), "");
         for (place, parent) in self.added.iter().copied().chain(known) {
             // An account's line moves it under the parent before it, so that is always the one it has.
@@ -136,7 +141,7 @@ impl<'a> Batch<'a> {
                 (_, "") => format!("User - '{}'", place.user),
                 (_, partition) => format!("User - '{}':Partition='{partition}'", place.user),
             };
-            let settings = self.loaded.get(place).into_iter().flatten();
+            let settings = self.loadable.get(place).into_iter().flatten();
             _ = writeln!(file, "{}", settings.fold(name, |line, setting| format!("{line}:{setting}")));
         }
         file
@@ -149,8 +154,12 @@ impl Slurm {
         ensure!(changes.iter().all(Change::is_safe), "a change was not checked; nothing was sent");
         let batch = Batch::sort(changes, before);
         let mut outcomes = Vec::new();
-        if !(batch.added.is_empty() && batch.loaded.is_empty()) {
-            outcomes.push(self.load(&batch.file(self.cluster.as_str(), before)));
+        if !(batch.added.is_empty() && batch.loadable.is_empty()) {
+            if self.may_load(before)? {
+                outcomes.push(self.load(&batch.file(self.cluster.as_str(), before)));
+            } else {
+                outcomes.extend(self.send_as_commands(&batch));
+            }
         }
         outcomes.extend(self.modify(&batch.commanded));
         outcomes.extend(self.modify(&batch.relative_qos));
@@ -158,9 +167,14 @@ impl Slurm {
             outcomes.push(self.move_defaults(&batch.removed, before));
         }
         let removal =
-            |place: &&Place| self.sacctmgr(&[&["delete".into()], &self.users(place, &[&place.user])[..]].concat(), 1);
+            |place: &&Place| self.sacctmgr(&[vec!["delete".into()], self.select(place, &[&place.user])].concat(), 1);
         outcomes.extend(batch.removed.iter().map(removal));
         Ok(outcomes.into_iter().filter_map(Result::err).collect())
+    }
+
+    fn may_load(&self, before: &Associations) -> anyhow::Result<bool> {
+        let user = user_name();
+        Ok(before.keys().any(|place| place.user == user) && self.is_administrator()?)
     }
 
     fn load(&self, text: &str) -> anyhow::Result<()> {
@@ -170,26 +184,59 @@ impl Slurm {
         self.sacctmgr(&["load".into(), format!("file={}", file.path().display())], text.lines().count())
     }
 
-    /// One command for the users of an account who get the same settings.
-    fn modify(&self, settings: &BTreeMap<&Place, Vec<String>>) -> Vec<anyhow::Result<()>> {
+    /// Does what loading the batch's file would. A new association has its limits from its first moment.
+    fn send_as_commands(&self, batch: &Batch) -> Vec<anyhow::Result<()>> {
+        if batch.added.len() + batch.loadable.len() >= SLOW_BY_COMMAND {
+            tracing::info!(
+                "sending many changes as commands, which is slow; they are loaded from a file if the agent runs as root, or \
+                 as SlurmUser once that has an association (`sacctmgr add user NAME account=root`)"
+            );
+        }
+        let mut of_existing = batch.loadable.clone();
+        let mut outcomes = Vec::new();
+        for (place, parent) in &batch.added {
+            let mut words = match place.is_account() {
+                true => vec!["account".into(), format!("name={}", place.account), format!("parent={parent}")],
+                false => vec!["user".into(), format!("name={}", place.user), format!("account={}", place.account)],
+            };
+            words.extend((!place.partition.is_empty()).then(|| format!("partition={}", place.partition)));
+            words.push(self.in_cluster());
+            words.extend(of_existing.remove(place).into_iter().flatten());
+            outcomes.push(self.sacctmgr(&[vec!["add".into()], words].concat(), 1));
+        }
+        outcomes.extend(self.modify(&of_existing));
+        outcomes
+    }
+
+    /// One command for the accounts that get the same settings, and one for the users of an account who do.
+    fn modify(&self, settings: &Assignments) -> Vec<anyhow::Result<()>> {
         let mut alike = BTreeMap::<_, Vec<&str>>::new();
         for (place, settings) in settings {
-            alike.entry((Place { user: String::new(), ..(*place).clone() }, settings)).or_default().push(&place.user);
+            let (within, name) = match place.is_account() {
+                true => (Place::default(), &place.account),
+                false => (Place { user: String::new(), ..(*place).clone() }, &place.user),
+            };
+            alike.entry((within, settings)).or_default().push(name);
         }
-        let commands = alike.iter().flat_map(|((place, settings), users)| {
-            users.chunks(MOST_NAMES_A_COMMAND).map(move |users| {
-                let words = [&["modify".into()], &self.users(place, users)[..], &["set".into()], settings].concat();
-                self.sacctmgr(&words, users.len())
+        let commands = alike.iter().flat_map(|((within, settings), names)| {
+            names.chunks(MAX_NAMES_PER_COMMAND).map(move |names| {
+                let words = [&["modify".into()], &self.select(within, names)[..], &["set".into()], settings].concat();
+                self.sacctmgr(&words, names.len())
             })
         });
         commands.collect()
     }
 
-    /// Without its `partition`, a command would reach all of a user's associations in the account.
-    fn users(&self, Place { account, partition, .. }: &Place, users: &[&str]) -> [String; 6] {
-        let partition = if partition.is_empty() { "\"\"" } else { partition };
-        let (names, partition) = (format!("name={}", users.join(",")), format!("partition={partition}"));
-        ["user".into(), "where".into(), self.in_cluster(), format!("account={account}"), names, partition]
+    /// The words that pick these users of an account or, if `within` names no account, these accounts.
+    fn select(&self, within: &Place, names: &[&str]) -> Vec<String> {
+        let names = format!("name={}", names.join(","));
+        if within.account.is_empty() {
+            return vec!["account".into(), "where".into(), self.in_cluster(), names];
+        }
+        let account = format!("account={}", within.account);
+        // Without its `partition`, a command would reach all of a user's associations in the account.
+        let partition = format!("partition={}", if within.partition.is_empty() { "\"\"" } else { &within.partition });
+        vec!["user".into(), "where".into(), self.in_cluster(), account, names, partition]
     }
 
     /// A user whose default account is taken away could submit nothing without naming another.
@@ -211,7 +258,7 @@ impl Slurm {
     }
 
     fn sacctmgr(&self, words: &[String], changes: usize) -> anyhow::Result<()> {
-        let more = PATIENCE_A_CHANGE.saturating_mul(changes.try_into().unwrap_or(u32::MAX));
+        let more = TIMEOUT_PER_CHANGE.saturating_mul(changes.try_into().unwrap_or(u32::MAX));
         let words: Vec<&str> = ["--immediate"].into_iter().chain(words.iter().map(String::as_str)).collect();
         Commands { patience: self.commands.patience + more }.run("sacctmgr", &words)?;
         Ok(())

@@ -87,7 +87,7 @@ pub fn sync(slurm: &Slurm, ledger: &Client, home: &Home, options: &Syncing, mode
         wanted = plan(sight);
     }
     let Drift { changes, claims: pending, mut warnings, alarm } = drift(sight, wanted);
-    let traps = examine(&survey, slurm.is_privileged()?).into_iter();
+    let traps = examine(&survey, &slurm.rights()?).into_iter();
     warnings.extend(traps.map(|finding| format!("{}; {}", finding.trap, finding.remedy)));
 
     let alarm = alarm.filter(|_| mode != Mode::Forced).map(|alarm| {
