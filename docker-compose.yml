@@ -9,7 +9,7 @@ name: hourbook
 
 services:
   kafka:
-    image: apache/kafka:4.0.0
+    image: apache/kafka:4.3.1
     restart: unless-stopped
     ports:
       - "${KAFKA_HOST:-127.0.0.1}:9092:9092"

@@ -42,6 +42,8 @@ impl Cluster {
         let cluster = Self(TempDir::new()?);
         run(Command::new("chmod").arg("755").arg(cluster.0.path()))?;
         run(&mut cluster.script("up.sh"))?;
+        // So that the agent, which runs as that user, may load a file.
+        run(&mut cluster.command(&["sacctmgr", "-i", "add", "user", "slurm", "account=root"]))?;
         Ok(cluster)
     }
 
@@ -76,8 +78,13 @@ impl Cluster {
         run(self.command(&[LEDGER, "move-in", "--at", "2026-01-01"]).arg(balances))?;
         let token = run(&mut self.command(&[LEDGER, "token", "create", "bench", "--role", "agent"]))?.0;
         let service = Service::start(&mut self.command(&[LEDGER, "serve"]))?;
-        let mut agent = self.command(&[&format!("{LEDGER}-agent"), "sync", "--server", &service.url]);
-        Ok(run(agent.env("HOURBOOK_TOKEN", token).arg("--state").arg(self.0.path().join("agent")))?.1.seconds)
+        let program = self.0.path().join("hourbook-agent");
+        let state = self.0.path().join("agent");
+        fs::copy(format!("{LEDGER}-agent"), &program)?;
+        run(self.command(&["install", "-d", "-o", "slurm"]).arg(&state))?;
+        let mut agent = self.command(&["as", "slurm"]);
+        agent.arg(program).args(["sync", "--server", &service.url]);
+        Ok(run(agent.env("HOURBOOK_TOKEN", token).arg("--state").arg(state))?.1.seconds)
     }
 
     fn associations(&self) -> anyhow::Result<String> {

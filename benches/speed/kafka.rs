@@ -1,27 +1,24 @@
 //! The service taking in a backlog of Slurm's messages, beside a consumer that only reads them.
 
-use std::{
-    net::{TcpListener, TcpStream},
-    process::{Child, Command, Stdio},
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use hourbook_api::{Client, status::LedgerStatus};
+use hourbook_test_kafka::Cluster;
 use rdkafka::{
     ClientConfig, Offset, TopicPartitionList,
     consumer::{BaseConsumer, Consumer},
     mocking::MockCluster,
     producer::{BaseProducer, BaseRecord, Producer},
 };
-use tempfile::TempDir;
 
 use crate::{
-    rig::{Ledger, Workload, run},
+    rig::{Ledger, Workload},
     scores::{Scores, Target, median},
 };
 
 const TOPIC: &str = "campus";
+const PARTITIONS: i32 = 3;
 const PATIENCE: Duration = Duration::from_secs(600);
 const LOOK_EVERY: Duration = Duration::from_millis(20);
 /// librdkafka's own broker keeps 5 MiB a partition.
@@ -32,11 +29,14 @@ pub fn measure(workload: &Workload, scores: &mut Scores) -> anyhow::Result<()> {
     let messages: Vec<String> = messages.flatten().collect();
     println!("\n{} start and end messages", messages.len());
 
-    let tansu = Tansu::start(workload)?;
-    let backlog = Backlog::publish(&tansu.address, Tansu::PARTITIONS, &messages)?;
-    let ratio = backlog.compare("Tansu", workload, scores.rounds)?;
+    let mut kafka = Cluster::plan(1)?;
+    kafka.is_timed = true;
+    kafka.start()?;
+    kafka.create_topic(TOPIC, PARTITIONS)?;
+    let backlog = Backlog::publish(&kafka.address(), PARTITIONS, &messages)?;
+    let ratio = backlog.compare("Apache Kafka", workload, scores.rounds)?;
     scores.note("Kafka, rate over that of only reading", ratio, Target::AtLeast(0.8));
-    drop(tansu);
+    drop(kafka);
 
     // No broker is quicker than one that hands out its memory, so this shows the most that the ledger can take.
     let (mock, partitions) = (MockCluster::new(1)?, messages.len().div_ceil(MESSAGES_A_MOCK_PARTITION) as i32);
@@ -101,40 +101,5 @@ impl Backlog {
             consumer.poll(PATIENCE).with_context(|| format!("the broker has only {read} messages"))??;
         }
         Ok(began.elapsed())
-    }
-}
-
-/// A real broker with the topic made, which is killed when dropped.
-struct Tansu {
-    address: String,
-    process: Child,
-    _storage: TempDir,
-}
-
-impl Tansu {
-    const PARTITIONS: i32 = 3;
-
-    fn start(workload: &Workload) -> anyhow::Result<Self> {
-        let binary = std::env::var("TANSU").context("TANSU must name the tansu binary, which .ci/run builds")?;
-        let (address, storage) = (TcpListener::bind("127.0.0.1:0")?.local_addr()?.to_string(), workload.folder()?);
-        let (url, began, mut broker) = (format!("tcp://{address}"), Instant::now(), Command::new(&binary));
-        broker.args(["broker", "--listener-url", &url, "--advertised-listener-url", &url]);
-        broker.args(["--storage-engine", "sqlite://tansu.db"]).current_dir(storage.path());
-        let process = broker.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        let tansu = Self { address, process, _storage: storage };
-        while TcpStream::connect(&tansu.address).is_err() {
-            ensure!(began.elapsed() < PATIENCE, "Tansu does not listen");
-            std::thread::sleep(LOOK_EVERY);
-        }
-        let partitions = Self::PARTITIONS.to_string();
-        run(Command::new(binary).args(["topic", "create", TOPIC, "--partitions", &partitions, "--broker", &url]))?;
-        Ok(tansu)
-    }
-}
-
-impl Drop for Tansu {
-    fn drop(&mut self) {
-        _ = self.process.kill();
-        _ = self.process.wait();
     }
 }

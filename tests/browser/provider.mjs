@@ -4,6 +4,7 @@
 //
 // It prints its issuer once it listens. Its one client is `hourbook`, with the secret `only-for-tests`.
 // The login `ines` has the claims preferred_username=ines and email=ines@uni.example, which it gives through userinfo.
+// Its `sub` is `id-ines`. The login `eve/ines` is the account `id-eve`, whose holder has changed their name to ines.
 
 import { generateKeyPairSync, randomUUID } from "node:crypto";
 import { once } from "node:events";
@@ -23,6 +24,7 @@ await once(server, "listening");
 // To a browser, localhost is another site than 127.0.0.1, so the portal's cookies are tried as they are in real use.
 const issuer = `http://localhost:${server.address().port}`;
 
+const names = new Map();
 const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
 const provider = new Provider(issuer, {
   clients: [{ client_id: "hourbook", client_secret: "only-for-tests", redirect_uris: [`${portal}/sign-in/return`] }],
@@ -34,10 +36,11 @@ const provider = new Provider(issuer, {
   features: { devInteractions: { enabled: false } },
   renderError: (context, error) => (context.body = error),
   ttl: { AccessToken: 600, Grant: 600, IdToken: 600, Interaction: 600, Session: 600 },
-  findAccount: (_, login) => ({
-    accountId: login,
-    claims: () => ({ sub: login, preferred_username: login, email: `${login}@uni.example`, email_verified: true }),
-  }),
+  findAccount: (_, accountId) => {
+    const name = names.get(accountId);
+    const claims = { sub: accountId, preferred_username: name, email: `${name}@uni.example`, email_verified: true };
+    return { accountId, claims: () => claims };
+  },
 });
 
 const FORM = `<!doctype html><html lang="en"><title>Test provider</title><link rel="icon" href="data:,">
@@ -55,7 +58,9 @@ async function interact(request, response) {
     return provider.interactionFinished(request, response, { error: "access_denied" });
   }
   const { params } = await provider.interactionDetails(request, response);
-  const accountId = typed.get("login");
+  const [holder, name = holder] = typed.get("login").split("/");
+  const accountId = `id-${holder}`;
+  names.set(accountId, name);
   const grant = new provider.Grant({ accountId, clientId: params.client_id });
   grant.addOIDCScope(params.scope);
   const result = { login: { accountId }, consent: { grantId: await grant.save() } };

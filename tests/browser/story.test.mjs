@@ -17,6 +17,7 @@ async function openCentre(t) {
   for (const [login, role] of Object.entries({ pia: "owner", noor: "approver:tandon_gpu", ivo: "inspector" })) {
     ledger.run("role", "add", login, role, "--reason", "staff");
   }
+  for (const login of ["noor", "ivo"]) ledger.run("sign-in", "bind", login, `id-${login}`);
   ledger.run("contact", "set", "noor", "--email", "noor@uni.example");
   const settings = `
     portal.url = "${url}"
@@ -29,6 +30,14 @@ async function openCentre(t) {
   writeFileSync(config, settings);
   await ledger.start(["serve", "--listen", new URL(url).host, "--config", config], /(listening) on/);
   return { url, ledger, mails: mail.mails };
+}
+
+/** From the portal's sign-in page, and back to the portal. */
+async function signInAtProvider(page, login) {
+  await page.getByRole("link", { name: "Sign in with your institution" }).click();
+  await page.getByLabel("Login").fill(login);
+  await page.getByLabel("Password").fill("any");
+  await page.getByRole("button", { name: "Sign in", exact: true }).click();
 }
 
 function runJob(ledger, account) {
@@ -53,10 +62,7 @@ test("an owner gets a special resource, and an inspector finds its use", async (
     page.on("dialog", () => faults.push("a name ran as a script"));
     await page.goto(to);
     await sees(page, "sign-in", "Sign in with your institution");
-    await link(page, "Sign in with your institution");
-    await page.getByLabel("Login").fill(login);
-    await page.getByLabel("Password").fill("any");
-    await press(page, "Sign in");
+    await signInAtProvider(page, login);
     await page.getByRole("button", { name: "Sign out" }).waitFor();
     return page;
   };
@@ -127,4 +133,36 @@ test("an owner gets a special resource, and an inspector finds its use", async (
   assert.deepEqual(faults, []);
   assert.equal(mails.length, 1);
   assert.equal(JSON.parse(ledger.run("audit", "verify", "--output", "json")).ok, true);
+});
+
+test("nobody becomes another by changing their name at the provider", async (t) => {
+  const [{ url, ledger }, browser] = [await openCentre(t), await startChromium(t)];
+  const signIn = async (login, shown) => {
+    const page = await (await browser.newContext()).newPage();
+    await page.goto(url);
+    await signInAtProvider(page, login);
+    await page.getByText(shown).first().waitFor();
+    return page;
+  };
+  const loginOf = async (login) => {
+    const page = await signIn(login, "Sign out");
+    return (await page.locator("header").innerText()).match(/\b(pia|eve|ada)\b/)[1];
+  };
+  assert.equal(await loginOf("pia"), "pia");
+  await signIn("eve/pia", "another account at your institution signs in as pia");
+  assert.equal(await loginOf("eve"), "eve");
+  assert.equal(await loginOf("eve/pia"), "eve");
+  assert.equal(await loginOf("pia/p.new"), "pia");
+
+  // An admin who has never signed in: their name gives its first taker no role.
+  ledger.run("role", "add", "ada", "admin", "--reason", "staff");
+  const taker = await signIn("max/ada", "Your roles do not count yet");
+  assert.deepEqual(await faultsOf(taker, "roles unconfirmed"), []);
+  assert.equal((await taker.goto(`${url}/admin`)).status(), 403);
+  await signIn("ada", "your identifier, id-ada");
+  ledger.run("sign-in", "bind", "ada", "id-ada");
+  const ada = await signIn("ada", "Sign out");
+  assert.equal((await ada.goto(`${url}/admin`)).status(), 200);
+  await taker.goto(url);
+  await taker.getByRole("link", { name: "Sign in with your institution" }).waitFor();
 });

@@ -3,23 +3,25 @@
 mod enforcing;
 mod policies;
 mod reporting;
+mod rights;
 
-use std::{path::Path, process::Command};
+use std::{fs, path::PathBuf, process::Command};
 
 use serde_json::Value;
 
 use crate::{
-    harness::{Ledger, Process, Ran, Served, eventually},
+    harness::{Ledger, Process, Ran, Served, agent_program, eventually, repository},
     lab::Lab,
 };
-
-const BROKER: &str = "127.0.0.1:9092";
 
 /// The fields are dropped in order, so the cluster stops last.
 struct Site {
     served: Option<Served>,
     ledger: Ledger,
     token: String,
+    program: PathBuf,
+    /// Who runs the agent. At first it is the user of its packaged service.
+    user: String,
     lab: Lab,
 }
 
@@ -28,15 +30,25 @@ impl Site {
     fn start(lab: Lab, ledger: Ledger, serve: &str) -> Self {
         lab.copy_tree_to(&ledger);
         let token = ledger.token("agent");
-        Self { served: Some(lab.serve(&ledger, serve)), ledger, token, lab }
+        let program = lab.install(&agent_program());
+        let mut site =
+            Self { served: Some(lab.serve(&ledger, serve)), ledger, token, program, user: String::new(), lab };
+        let unit = fs::read_to_string(repository("infra/systemd/hourbook-agent.service")).unwrap();
+        site.run_agent_as(unit.lines().find_map(|line| line.strip_prefix("User=")).unwrap());
+        site
+    }
+
+    fn run_agent_as(&mut self, user: &str) {
+        let state = self.lab.path("agent");
+        fs::create_dir_all(&state).unwrap();
+        self.lab.run(&format!("chown -R {user}: {}", state.display())).exits(0);
+        self.user = user.into();
     }
 
     /// `prefix` comes before the program, as `env NAME=VALUE` would.
     fn command(&self, prefix: &[&str], line: &str) -> Command {
-        let program = Path::new(env!("CARGO_BIN_EXE_hourbook")).with_file_name("hourbook-agent");
-        assert!(program.exists(), "build the agent first, with `cargo build --workspace`");
-        let mut command = self.lab.command(prefix);
-        command.arg(program).args(line.split_whitespace()).args(["--server", "http://127.0.0.1:8470"]);
+        let mut command = self.lab.command(["as", &self.user].iter().chain(prefix));
+        command.arg(&self.program).args(line.split_whitespace()).args(["--server", "http://127.0.0.1:8470"]);
         command.env("HOURBOOK_TOKEN", &self.token).env("HOURBOOK_AGENT_STATE", self.lab.path("agent"));
         command
     }
@@ -46,7 +58,7 @@ impl Site {
     }
 
     fn run_agent(&self, flags: &str) -> Process {
-        let process = Process::start(&mut self.command(&[], &format!("run --poll-every 1 {flags}")));
+        let process = Process::start(&mut self.command(&[], &format!("run {flags}")));
         process.wait_for("swept");
         process
     }
@@ -61,6 +73,13 @@ impl Site {
     fn sync(&self) {
         assert!(!self.changes("").is_empty());
         assert_eq!(self.changes(""), [Value::Null; 0]);
+    }
+
+    /// Runs the commands that `setup` prints, and returns all that it printed.
+    fn run_setup_commands(&self) -> Value {
+        let setup = self.agent("setup --output json").exits(0).json();
+        setup["commands"].as_array().unwrap().iter().for_each(|line| _ = self.lab.run(line.as_str().unwrap()).exits(0));
+        setup
     }
 
     /// An association's own values, with `|` between them.
@@ -84,7 +103,7 @@ impl Site {
     }
 
     fn finish(&self, job: &str) {
-        std::fs::write(self.lab.path(&format!("jobs/done-{job}")), "").unwrap();
+        fs::write(self.lab.path(&format!("jobs/done-{job}")), "").unwrap();
         self.lab.wait_until(job, "COMPLETED");
     }
 

@@ -17,6 +17,7 @@ fn bank() -> Ledger {
     ledger.write("rows.txt", format!("{HEADER}\n{}tern|9|9|cut off\n", String::from_iter(rows)));
     ledger.run("import rows.txt").exits(3);
     ledger.json("contact set ines --email ines@example.org");
+    ledger.json("sign-in bind ines 4471");
     ledger
 }
 
@@ -46,6 +47,7 @@ fn a_backup_beside_a_busy_service_restores_everything_that_was_acknowledged() {
     has(&restored.json("audit verify"), json!({ "ok": true, "root": backed_up["root"] }));
     assert!(ledger.journal().starts_with(&restored.journal()));
     assert_eq!(restored.items("contact list"), ledger.items("contact list"));
+    has(&restored.items("sign-in list")[0], json!({ "user": "ines", "subject": "4471", "confirmed": true }));
     assert_eq!(restored.run("audit key").exits(0).stdout, ledger.run("audit key").exits(0).stdout);
     let kept = fs::read_dir(restored.data().join("rejected")).unwrap().next().unwrap().unwrap();
     assert_eq!(

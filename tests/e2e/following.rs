@@ -1,4 +1,4 @@
-//! The journal topic, followers and promotion: here on librdkafka's in-process broker, and in `tansu` on a real one.
+//! The journal topic, followers and promotion: here on librdkafka's in-process broker, and in `apache_kafka` on a real one.
 
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -48,12 +48,12 @@ fn is_refused(ledger: &Ledger, arguments: &str, words: &str) {
 }
 
 #[track_caller]
-fn agrees_through(ledger: &Ledger, seq: &Value) {
+pub fn agrees_through(ledger: &Ledger, seq: &Value) {
     eventually("the topic to agree", || (ledger.json("status")["journal_topic"]["confirmed"] == *seq).then_some(()));
 }
 
 #[track_caller]
-fn assert_level(writer: &Ledger, follower: &Ledger) {
+pub fn assert_level(writer: &Ledger, follower: &Ledger) {
     agrees_through(follower, &writer.json("status")["seq"]);
     let root = writer.json("audit verify")["root"].clone();
     assert!(root.is_string());

@@ -40,6 +40,13 @@ pub fn hourbook() -> Command {
     command
 }
 
+/// Cargo gives a test only the programs of its own package.
+pub fn agent_program() -> PathBuf {
+    let program = Path::new(env!("CARGO_BIN_EXE_hourbook")).with_file_name("hourbook-agent");
+    assert!(program.exists(), "build the agent first, with `cargo build --workspace`");
+    program
+}
+
 #[derive(Debug)]
 pub struct Ran {
     pub code: i32,

@@ -1,4 +1,4 @@
-//! The Kafka feed. The scenarios run here on librdkafka's in-process broker, and in `tansu` on a real one.
+//! The Kafka feed. The scenarios run here on librdkafka's in-process broker, and in `apache_kafka` on a real one.
 
 use std::{fs, time::Duration};
 

@@ -1,10 +1,12 @@
 //! A real Slurm in namespaces of its own, which `tests/lab/up.sh` starts. It needs root and Debian's packages.
+//!
+//! It is the machine's own Slurm, or that of the system which `SLURM_ROOT` names. `.ci/run` runs each test on both.
 
 use std::{
-    ffi::OsStr,
+    ffi::{OsStr, OsString},
     fs::{self, Permissions},
     os::unix::fs::PermissionsExt,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
     sync::{Mutex, MutexGuard, PoisonError},
 };
@@ -36,6 +38,29 @@ impl Lab {
         let mut script = Command::new(repository("tests/lab").join(name));
         script.env("RUN", self.path("")).stdin(Stdio::null());
         script
+    }
+
+    /// Such as `(26, 5)`.
+    pub fn version() -> (u32, u32) {
+        let packages = Path::new(&std::env::var_os("SLURM_ROOT").unwrap_or("/".into())).join("var/lib/dpkg");
+        let mut query = Command::new("dpkg-query");
+        query.arg("--admindir").arg(packages).args(["--show", "--showformat=${Version}", "slurmctld"]);
+        let version = Ran::of(&mut query).exits(0).stdout;
+        let mut numbers = version.split('.').map(|number| number.parse().unwrap());
+        (numbers.next().unwrap(), numbers.next().unwrap())
+    }
+
+    /// Puts a program where the cluster's users can run it, and returns that place.
+    pub fn install(&self, program: &Path) -> PathBuf {
+        let place = self.path("").join(program.file_name().unwrap());
+        // By another process: a file that this one has open for writing cannot be run while other tests fork.
+        Ran::of(Command::new("install").arg("-m755").arg(program).arg(&place)).exits(0);
+        place
+    }
+
+    /// The words that run one of the machine's own programs on the cluster's network.
+    pub fn launcher(&self) -> Vec<OsString> {
+        vec![self.path("in").into(), "host".into()]
     }
 
     /// Within the cluster's folder, which its users can enter.

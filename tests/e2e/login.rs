@@ -26,9 +26,8 @@ impl LoginNode {
     fn start() -> Self {
         let (lab, ledger) = (Lab::start(&[]), Ledger::new(""));
         lab.copy_tree_to(&ledger);
-        let (served, program) = (lab.serve(&ledger, ""), lab.path("hourbook"));
-        // By another process: a file that this one has open for writing cannot be run while other tests fork.
-        Ran::of(lab.command(["install", "-m755", env!("CARGO_BIN_EXE_hourbook")]).arg(&program)).exits(0);
+        let served = lab.serve(&ledger, "");
+        let program = lab.install(env!("CARGO_BIN_EXE_hourbook").as_ref());
         fs::write(lab.path("client.toml"), format!("server = '{}'", served.url)).unwrap();
         Self { _served: served, ledger, program, lab }
     }

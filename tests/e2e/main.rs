@@ -1,6 +1,7 @@
 //! Tests through the `hourbook` binary. Those that need a real server are `#[ignore]`d, and `.ci/run` runs them.
 
 mod agent;
+mod apache_kafka;
 mod audit;
 mod backups;
 mod bank;
@@ -36,6 +37,5 @@ mod rest;
 mod scenario;
 mod schemas;
 mod statements;
-mod tansu;
 mod upgrades;
 mod warnings;

@@ -2,17 +2,25 @@
 # A private, throw-away Slurm cluster for the system tests. Run as root. Everything lives under $RUN.
 # The daemons sit in their own network/mount/UTS namespaces, so they can only see
 # loopback, and the fake users exist only there. Use "$RUN/in CMD..." to run a
-# command inside, "$RUN/in as USER CMD..." to run it as a fake user.
+# command inside, "$RUN/in as USER CMD..." to run it as a fake user or as slurm, and
+# "$RUN/in host CMD..." to run one of the machine's own programs on the cluster's network.
 # Needs (Debian 12): slurmctld slurmd slurmdbd slurm-client slurm-wlm-mysql-plugin
 #   munge mariadb-server iproute2 util-linux
-# Settings: RUN (its folder), SLURM_PREFIX (/usr), EXTRA_CONF (lines for the end of slurm.conf, which outrank
-#   earlier ones), PARTITIONS (in place of the PartitionName lines), JOB_SUBMIT (a job_submit.lua) and CLUSTER_TZ
+# Settings:
+#   RUN             its folder
+#   SLURM_ROOT      a system that install-slurm.sh made, whose /usr takes the place of the machine's
+#   EXTRA_CONF      lines for the end of slurm.conf, which outrank earlier ones
+#   EXTRA_DBD_CONF  the same for slurmdbd.conf
+#   PARTITIONS      in place of the PartitionName lines
+#   HOOK            a folder with a job_submit.lua, which is copied beside slurm.conf
+#   CLUSTER_TZ      the zone of its clocks
 set -euo pipefail
-export RUN=${RUN:?name a new folder for the cluster in RUN} SLURM_PREFIX=${SLURM_PREFIX:-/usr}
+export RUN=${RUN:?name a new folder for the cluster in RUN}
 if [ "${1:-}" != --inside ]; then
   [ -e "$RUN" ] && { echo "$RUN exists: run down.sh, then remove it" >&2; exit 1; }
   mkdir -p "$RUN"/{etc,log,pid,state,spool,munge,db,jobs}
-  [ -z "${JOB_SUBMIT:-}" ] || cp "$JOB_SUBMIT" "$RUN/etc/job_submit.lua"
+  [ -z "${HOOK:-}" ] || cp -r "$HOOK"/. "$RUN/etc"
+  chown slurm: "$RUN"/{log,state}
   chmod 1777 "$RUN/jobs"
   exec unshare --net --mount --uts "$0" --inside
 fi
@@ -35,28 +43,34 @@ done
 for f in hosts passwd group; do mount --bind "$RUN/etc/$f" "/etc/$f"; done
 spawn holder sleep infinity
 
-export SLURM_CONF=$RUN/etc/slurm.conf PATH=$SLURM_PREFIX/bin:$SLURM_PREFIX/sbin:/usr/sbin:/usr/bin:/sbin:/bin
+export SLURM_CONF=$RUN/etc/slurm.conf PATH=/usr/sbin:/usr/bin:/sbin:/bin
 export TZ=${CLUSTER_TZ:-Europe/Berlin}   # not UTC on purpose: shows which outputs are local time
 cat >"$RUN/in" <<X
 #!/bin/bash
 export RUN=$RUN SLURM_CONF=$SLURM_CONF PATH=$PATH TZ=$TZ
+if [ "\$1" = host ]; then shift; exec nsenter -t $(cat "$RUN/pid/holder") -n "\$@"; fi
 if [ "\$1" = as ]; then u=\$2; shift 2; set -- setpriv --reuid "\$u" --regid "\$u" --init-groups "\$@"; fi
 exec nsenter -t $(cat "$RUN/pid/holder") -n -m -u --wd=$RUN/jobs "\$@"
 X
 chmod +x "$RUN/in"
 
-head -c 1024 /dev/urandom >"$RUN/munge/key"; chmod 400 "$RUN/munge/key"
-spawn munged munged -F --key-file="$RUN/munge/key" --socket="$RUN/munge/sock" \
-  --pid-file="$RUN/munge/pid" --log-file="$RUN/log/munged.log" --seed-file="$RUN/munge/seed"
-
 mariadb-install-db --no-defaults --user=root --datadir="$RUN/db" --skip-test-db >"$RUN/log/dbinit.out" 2>&1
-spawn mariadbd mariadbd --no-defaults --user=root --datadir="$RUN/db" --socket="$RUN/db/sock" \
+# In a mount namespace of its own, so that it keeps the machine's /usr.
+spawn mariadbd unshare --mount mariadbd --no-defaults --user=root --datadir="$RUN/db" --socket="$RUN/db/sock" \
   --bind-address=127.0.0.1 --port=23306 --innodb-buffer-pool-size=256M --innodb-lock-wait-timeout=900 \
   --innodb-flush-log-at-trx-commit=0
 await mariadb --no-defaults -S "$RUN/db/sock" -e 'select 1'
 DBPASS=$(head -c 12 /dev/urandom | od -An -tx1 | tr -d ' \n')
 mariadb --no-defaults -S "$RUN/db/sock" -e "create user slurm@localhost identified by '$DBPASS'; grant all on slurm_acct.* to slurm@localhost"
-lap "munge and MariaDB"
+lap MariaDB
+
+if [ -n "${SLURM_ROOT:-}" ]; then
+  mount --bind "$SLURM_ROOT/etc/ld.so.cache" /etc/ld.so.cache
+  mount --bind "$SLURM_ROOT/usr" /usr
+fi
+head -c 1024 /dev/urandom >"$RUN/munge/key"; chmod 400 "$RUN/munge/key"
+spawn munged munged -F --key-file="$RUN/munge/key" --socket="$RUN/munge/sock" \
+  --pid-file="$RUN/munge/pid" --log-file="$RUN/log/munged.log" --seed-file="$RUN/munge/seed"
 
 cat >"$RUN/etc/slurmdbd.conf" <<X
 AuthType=auth/munge
@@ -64,7 +78,7 @@ AuthInfo=socket=$RUN/munge/sock
 DbdHost=ctl
 DbdAddr=127.0.0.1
 DbdPort=26819
-SlurmUser=root
+SlurmUser=slurm
 LogFile=$RUN/log/slurmdbd.log
 PidFile=$RUN/state/slurmdbd.pid
 StorageType=accounting_storage/mysql
@@ -73,7 +87,9 @@ StoragePort=23306
 StorageUser=slurm
 StoragePass=$DBPASS
 StorageLoc=slurm_acct
+${EXTRA_DBD_CONF:-}
 X
+chown slurm: "$RUN/etc/slurmdbd.conf"
 chmod 600 "$RUN/etc/slurmdbd.conf"
 
 # The weights are those of the default policy.
@@ -83,7 +99,7 @@ cat >"$SLURM_CONF" <<X
 ClusterName=lab
 SlurmctldHost=ctl(127.0.0.1)
 SlurmctldPort=26817
-SlurmUser=root
+SlurmUser=slurm
 AuthType=auth/munge
 AuthInfo=socket=$RUN/munge/sock
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
@@ -134,11 +150,15 @@ NodeName=g1 Name=gpu Type=kepler File=$RUN/state/gpu[0-1]
 NodeName=g1 Name=gpu Type=volta File=$RUN/state/gpu[2-3]
 X
 
-spawn slurmdbd slurmdbd -D
+# Slurm 22.05 uses no cgroups unless it is told to. Later ones would ask systemd for them.
+[ -z "${SLURM_ROOT:-}" ] || echo CgroupPlugin=disabled >"$RUN/etc/cgroup.conf"
+
+as_slurm=(setpriv --reuid slurm --regid slurm --init-groups)
+spawn slurmdbd "${as_slurm[@]}" slurmdbd -D
 await sacctmgr -n show cluster
 lap slurmdbd
 sacctmgr -i add cluster lab >/dev/null
-spawn slurmctld slurmctld -D -i
+spawn slurmctld "${as_slurm[@]}" slurmctld -D -i
 await scontrol show config
 for n in c1 c2 c3 g1; do mkdir -p "$RUN/spool/$n"; spawn "slurmd-$n" slurmd -D -N $n; done
 all_idle() { [ "$(scontrol -o show node | grep -c ' State=IDLE ')" = 4 ]; }
@@ -159,4 +179,4 @@ add user erin account=cfd fairshare=parent
 add user alice account=chem fairshare=2
 exit
 X
-lap "accounts seeded; ready"
+lap "accounts seeded; $(sinfo --version) is ready"

@@ -20,6 +20,7 @@ pub mod quotes;
 pub mod reallocations;
 pub mod rejections;
 pub mod requests;
+pub mod sign_ins;
 pub mod statements;
 pub mod status;
 pub mod tokens;

@@ -64,6 +64,9 @@ pub struct KafkaStatus {
     pub trouble: Option<String>,
     /// Set once messages have repeated known runs with shifted times.
     pub warning: Option<String>,
+    /// What is amiss though every message is being read, such as one broker of several that is down.
+    #[serde(default)]
+    pub notes: Vec<String>,
     pub partitions: Vec<PartitionStatus>,
 }
 

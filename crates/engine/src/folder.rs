@@ -24,6 +24,7 @@ pub mod files {
     pub const SIGNING_KEY: &str = "signing.key";
     pub const NEXT_SIGNING_KEY: &str = "signing.key.next";
     pub const CONTACTS: &str = "contacts.json";
+    pub const SIGN_INS: &str = "sign-ins.json";
     pub const WARNINGS: &str = "warnings.json";
     pub const CHECKPOINTS: &str = "checkpoints";
     pub(crate) const REJECTED: &str = "rejected";

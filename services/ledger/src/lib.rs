@@ -25,4 +25,6 @@ mod retry;
 mod server;
 mod service;
 mod settings_file;
+mod side_file;
+mod sign_ins;
 mod warnings;

@@ -19,6 +19,7 @@ use crate::{
     meters::Meters,
     munge::Verifier,
     ranks::RankCache,
+    sign_ins::SignIns,
     warnings::Warnings,
 };
 
@@ -40,6 +41,7 @@ pub struct Service {
     pub books: Books,
     pub ranks: RankCache,
     pub contacts: Contacts,
+    pub sign_ins: SignIns,
     pub warnings: Warnings,
     pub meters: Meters,
     pub shares: Shares,
@@ -73,6 +75,7 @@ impl Service {
             books: Books::default(),
             ranks: RankCache::default(),
             contacts: Contacts::new(folder),
+            sign_ins: SignIns::new(folder),
             warnings: Warnings::new(folder),
             meters,
             shares: Shares::default(),

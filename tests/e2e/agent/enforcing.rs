@@ -97,14 +97,13 @@ fn a_job_waits_for_credit_and_only_what_is_managed_changes() {
 #[test]
 #[ignore = "needs Slurm"]
 fn what_setup_prints_satisfies_the_doctor_frees_free_jobs_and_feeds_the_hook() {
-    let (hook, state) = (repository("infra/slurm"), tempfile::tempdir().unwrap());
+    let state = tempfile::tempdir().unwrap();
     let partitions =
         "PartitionName=standard Nodes=c[1-3] Default=YES MaxTime=600\nPartitionName=free Nodes=c[1-3] MaxTime=600";
     let lab = Lab::start(&[
         ("PARTITIONS", partitions),
         ("EXTRA_CONF", "JobSubmitPlugins=lua\nPriorityDecayHalfLife=7-0\nAccountingStorageEnforce=associations,limits"),
-        ("JOB_SUBMIT", hook.join("job_submit.lua").to_str().unwrap()),
-        ("HOURBOOK_HOOK_DIR", hook.to_str().unwrap()),
+        ("HOOK", repository("infra/slurm").to_str().unwrap()),
         ("HOURBOOK_SNAPSHOT", state.path().join("snapshot").to_str().unwrap()),
     ]);
     let site = Site::start(lab, Ledger::new("--policy hpc3"), "");
@@ -112,9 +111,8 @@ fn what_setup_prints_satisfies_the_doctor_frees_free_jobs_and_feeds_the_hook() {
     site.agent("doctor").exits(1).says("lacks safe").says("usage decays").says("free jobs wait").says("not swept");
     site.agent("sync").exits(0).says("warning: AccountingStorageEnforce lacks safe");
 
-    let setup = site.agent("setup --output json").exits(0).json();
+    let setup = site.run_setup_commands();
     let lines = |part: &str| Vec::from_iter(setup[part].as_array().unwrap().iter().map(|line| line.as_str().unwrap()));
-    lines("commands").iter().for_each(|line| _ = lab.run(line).exits(0));
     let mut conf =
         std::fs::read_to_string(lab.path("etc/slurm.conf")).unwrap() + &lines("slurm_conf").join("\n") + "\n";
     for line in lines("partitions") {
@@ -129,6 +127,7 @@ fn what_setup_prints_satisfies_the_doctor_frees_free_jobs_and_feeds_the_hook() {
 
     has(&ledger.json("balance physics"), json!({ "available": "0" }));
     let waiting = site.assert_waits("alice", "-n 2 -t 60", NO_CREDIT);
+    lab.run(&format!("chown slurm: {}", state.path().display())).exits(0);
     let with_hook = format!("sync --state {}", state.path().display());
     site.agent(&with_hook).exits(0);
     lab.run("as alice sbatch -n 2 -t 60 --wrap true").exits(1).says("needs 2 SU");
@@ -137,4 +136,28 @@ fn what_setup_prints_satisfies_the_doctor_frees_free_jobs_and_feeds_the_hook() {
     site.agent(&with_hook).exits(0);
     lab.wait_until(&waiting, "COMPLETED");
     site.assert_runs("alice", "-n 2 -t 60");
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn a_job_in_a_dearer_qos_waits_until_its_account_can_pay_that_rate() {
+    let ledger = Ledger::unmade();
+    ledger.write("policy.toml", "rates = [{ core = 1, gpu = 32 }]\nqos_factors = { rush = 2, spare = 0.5 }");
+    ledger.run("init --policy policy.toml").exits(0);
+    let site = Site::start(Lab::start(&[]), ledger, "");
+    site.lab.run("sacctmgr -i add qos rush UsageFactor=2").exits(0);
+    site.agent("doctor").exits(1).says("QOS rush lacks UsageFactorSafe");
+    site.run_setup_commands();
+    site.agent("doctor").exits(0);
+    site.lab.run("sacctmgr -i modify account physics set QOS+=rush,spare").exits(0);
+    site.ledger.run("grant physics 3").exits(0);
+    site.sync();
+    site.await_controller("physics", "billing=180(");
+
+    // Each would cost 2 or 4 SU at the plain rate.
+    site.assert_runs("bob", "-q spare -n 4 -t 60");
+    let rush = site.assert_waits("bob", "-q rush -n 2 -t 60", NO_CREDIT);
+    site.ledger.run("grant physics 2").exits(0);
+    site.agent("sync").exits(0);
+    site.lab.wait_until(&rush, "COMPLETED");
 }

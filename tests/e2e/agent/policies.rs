@@ -34,8 +34,7 @@ fn nova_pushes_shares_priorities_node_caps_and_the_low_qos() {
     ledger.run("hardware add chem --nodes 1 --cores-per-node 32 --price 10000").exits(0);
     used(&site, "chem", "carol", "nova", 2_000);
     site.agent("doctor").exits(1).says("QOS low does not exist").says("node caps would hold on partition free");
-    let setup = site.agent("setup --output json").exits(0).json();
-    setup["commands"].as_array().unwrap().iter().for_each(|line| _ = lab.run(line.as_str().unwrap()).exits(0));
+    site.run_setup_commands();
     lab.run("scontrol update partition=free qos=uncapped").exits(0);
     site.sync();
 
@@ -88,8 +87,7 @@ fn nyu_brings_a_project_its_people_and_its_special_resource_to_slurm() {
     let partitions = "PartitionName=cpu Nodes=c[1-3] Default=YES\nPartitionName=tandon_gpu Nodes=g1 PriorityTier=10";
     let site = Site::start(Lab::start(&[("PARTITIONS", partitions)]), Ledger::new("--policy nyu"), "");
     let (lab, ledger) = (&site.lab, &site.ledger);
-    let setup = site.agent("setup --output json").exits(0).json();
-    setup["commands"].as_array().unwrap().iter().for_each(|line| _ = lab.run(line.as_str().unwrap()).exits(0));
+    site.run_setup_commands();
     lab.run("scontrol update partition=tandon_gpu allowqos=tandon_gpu").exits(0);
     ledger.json("project create Kelp --school tandon --department cse --owner alice");
     ledger.json("project add 1 bob");

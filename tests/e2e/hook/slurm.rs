@@ -1,6 +1,6 @@
 //! The hook in a real slurmctld.
 
-use std::{fs, process::Command};
+use std::fs;
 
 use super::{Bank, redated};
 use crate::{
@@ -66,12 +66,11 @@ fn sbatch(lab: &Lab, flags: &str) -> Ran {
 fn slurm_refuses_what_a_quote_refuses() {
     let bank = Bank::new(POLICY, "lab");
     let lab = Lab::start(&[
-        ("JOB_SUBMIT", repository("infra/slurm/job_submit.lua").to_str().unwrap()),
+        ("HOOK", repository("infra/slurm").to_str().unwrap()),
         ("EXTRA_CONF", "JobSubmitPlugins=lua"),
         ("PARTITIONS", PARTITIONS),
         ("HOURBOOK_SNAPSHOT", bank.snapshot_path().to_str().unwrap()),
     ]);
-    Ran::of(Command::new("cp").arg("-r").arg(repository("infra/slurm/.")).arg(lab.path("etc"))).exits(0);
     lab.copy_tree_to(&bank.ledger);
 
     a_grant_lets_a_refused_job_in(&lab, &bank);
@@ -95,6 +94,7 @@ fn a_grant_lets_a_refused_job_in(lab: &Lab, bank: &Bank) {
     sbatch(lab, "-n 1 : -n 4").exits(1).says("needs 8 SU");
     sbatch(lab, "--hold --array=1-9 -n 4 -t 01:45:00").exits(0);
     sbatch(lab, "--hold --overcommit -n 64").exits(0);
+    sbatch(lab, "--hold --overcommit -N 1 --ntasks-per-node=64").exits(0);
 
     bank.run("grant physics 1");
     bank.refresh();

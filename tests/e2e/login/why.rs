@@ -56,6 +56,7 @@ fn a_pending_job_is_explained_and_the_advice_starts_it() {
     node.run("alice", "why 9999").exits(1).says("Slurm shows no job 9999");
 
     ledger.json("grant chem 100");
+    only_a_job_that_asks_for_whole_nodes_is_priced_by_them(&node);
     let held = lab.submit("carol", "--hold -p gpu -G volta:2 --mem 64000M -t 30", "true");
     has(&node.why("carol", &held)[0]["bank"], json!({ "cost": "32.5", "allowed": true }));
     node.run("carol", &format!("why {held}")).says("put on hold").says("The bank has nothing against this job");
@@ -63,6 +64,19 @@ fn a_pending_job_is_explained_and_the_advice_starts_it() {
     node.run("carol", &format!("why {held}")).says("19.50 too little").says("TimeLimit=00:12:00");
     ledger.json("account freeze chem --reason unpaid");
     node.run("carol", &format!("why {held}")).says("is frozen (unpaid)").says("No time limit is short enough");
+}
+
+fn only_a_job_that_asks_for_whole_nodes_is_priced_by_them(node: &LoginNode) {
+    for (flags, is_exclusive) in [("", false), ("--exclusive=user", false), ("--exclusive", true)] {
+        let job = node.lab.submit("carol", &format!("--hold -n 2 -t 60 {flags}"), "true");
+        let notes = node.why("carol", &job)[0]["bank"]["notes"].to_string();
+        assert_eq!(notes.contains("whole nodes may cost more"), is_exclusive, "{flags}: {notes}");
+    }
+    let requeued = node.lab.submit("carol", "-t 5", "sleep 600");
+    node.lab.wait_until(&requeued, "RUNNING");
+    node.lab.run(&format!("scontrol requeuehold State=SpecialExit {requeued}")).exits(0);
+    node.lab.wait_until(&requeued, "SPECIAL_EXIT");
+    node.run("carol", &format!("why {requeued}")).says("pending on account chem");
 }
 
 /// `physics` has 10 SU available. The jobs are held, so that none takes them.
@@ -111,7 +125,7 @@ fn trouble_with_squeue_is_never_taken_for_an_unknown_job() {
     // An admin may ask about anyone's job.
     ledger.json("account open kelp");
     ledger.json("grant kelp 3");
-    let fields = "7 PENDING ines kelp tern cpu normal 1:00:00 1 4 4 OK cpu=4,mem=62.50G,node=1 'a|b' Priority";
+    let fields = "7 PENDING ines kelp tern cpu normal 1:00:00 1 4 4 NO NO cpu=4,mem=62.50G,node=1 'a|b' Priority";
     squeue_does(&format!(r"printf '%s\037' {fields}"));
     has(&why().exits(0).json()["items"][0], json!({ "shorten": "scontrol update JobId=7 TimeLimit=00:45:00" }));
 }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Error, Folder,
-    files::{CHECKPOINTS, CONTACTS, NEXT_SIGNING_KEY, REJECTED, SIGNING_KEY, WARNINGS},
+    files::{CHECKPOINTS, CONTACTS, NEXT_SIGNING_KEY, REJECTED, SIGN_INS, SIGNING_KEY, WARNINGS},
     folder::sync_folder,
     role::TOPIC_FILE,
     sha256, system_clock,
@@ -23,7 +23,7 @@ use crate::{
 const FORMAT: u32 = 1;
 const MANIFEST: &str = "manifest.json";
 const KEYS: [&str; 2] = [SIGNING_KEY, NEXT_SIGNING_KEY];
-const NOTES: [&str; 3] = [CONTACTS, WARNINGS, TOPIC_FILE];
+const NOTES: [&str; 4] = [CONTACTS, WARNINGS, TOPIC_FILE, SIGN_INS];
 /// Tar needs a member's length first, so the lines go in parts.
 const PART_BYTES: usize = 8 << 20;
 const LONGEST_MEMBER_BYTES: u64 = 256 << 20;

@@ -4,56 +4,21 @@ use std::{fs::File, io::Read, path::Path, time::Duration};
 
 use anyhow::{Context, anyhow, bail};
 use hourbook_core::report::Report;
-use parking_lot::Mutex;
-use rdkafka::{
-    ClientConfig, ClientContext,
-    config::RDKafkaLogLevel,
-    error::KafkaError,
-    producer::{BaseProducer, BaseRecord, DeliveryResult, Producer, ProducerContext},
-};
+use hourbook_kafka_client::{Diagnostics, Producer};
+use rdkafka::ClientConfig;
 
-const PATIENCE: Duration = Duration::from_secs(10);
-
-#[derive(Default)]
-struct Receipts {
-    failure: Mutex<Option<KafkaError>>,
-    /// librdkafka's last, which says more than a message's "timed out".
-    complaint: Mutex<Option<String>>,
-}
-
-impl ClientContext for Receipts {
-    fn log(&self, _: RDKafkaLogLevel, facility: &str, message: &str) {
-        tracing::debug!(facility, "{message}");
-    }
-
-    fn error(&self, _: KafkaError, reason: &str) {
-        *self.complaint.lock() = Some(reason.into());
-    }
-}
-
-impl ProducerContext for Receipts {
-    type DeliveryOpaque = ();
-
-    fn delivery(&self, result: &DeliveryResult, (): ()) {
-        if let Err((error, _)) = result {
-            *self.failure.lock() = Some(error.clone());
-        }
-    }
-}
+const DELIVERY_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Kafka {
     config: ClientConfig,
     topic: Option<String>,
     /// Dropped after a failure, with whatever it still meant to send.
-    producer: Option<BaseProducer<Receipts>>,
+    producer: Option<Producer>,
 }
 
 impl Kafka {
     /// Without a topic, events go to the one named after their cluster, as Slurm's own do.
     pub fn new(brokers: Option<&str>, topic: Option<String>, settings: Option<&Path>) -> anyhow::Result<Self> {
-        // Left to itself, OpenSSL frees its locks as the process exits, under librdkafka's threads.
-        #[cfg(feature = "kafka-tls")]
-        openssl_sys::init();
         let mut config = ClientConfig::new();
         config.set("client.id", "hourbook-agent").set("reconnect.backoff.max.ms", "2000");
         if let Some(path) = settings {
@@ -64,24 +29,23 @@ impl Kafka {
             bail!("name the brokers with --brokers, or as bootstrap.servers in the file of --kafka-settings");
         }
         // The spool keeps and repeats what fails.
-        config.set("acks", "all").set("message.timeout.ms", PATIENCE.as_millis().to_string());
+        config.set("message.timeout.ms", DELIVERY_TIMEOUT.as_millis().to_string());
         Ok(Self { producer: Some(connect(&config)?), config, topic })
     }
 
     pub fn publish(&mut self, events: &[Report]) -> anyhow::Result<()> {
         let producer = self.producer.take().map_or_else(|| connect(&self.config), Ok)?;
+        let Some(first) = events.first() else { return Ok(()) };
+        let topic_of = |event: &Report| self.topic.clone().unwrap_or_else(|| event.cluster.to_string());
+        let refused = |event: &Report, fault| {
+            anyhow!("cannot publish to topic {}, so the events stay in the spool: {fault}", topic_of(event))
+        };
         for event in events {
-            let (key, payload) = (event.home_id().to_string(), serde_json::to_vec(event)?);
-            let topic = self.topic.as_deref().unwrap_or(event.cluster.as_str());
-            let record = BaseRecord::to(topic).key(&key).payload(&payload);
-            producer.send(record).map_err(|(error, _)| anyhow!("cannot publish to topic {topic}: {error}"))?;
+            let key = event.home_id().to_string();
+            let enqueued = producer.enqueue(&topic_of(event), None, key.as_bytes(), &serde_json::to_vec(event)?);
+            enqueued.map_err(|fault| refused(event, fault))?;
         }
-        let failure = producer.flush(PATIENCE * 2).err().or(producer.context().failure.lock().take());
-        let complaint = producer.context().complaint.lock().take();
-        if let Some(failure) = failure {
-            let hint = complaint.unwrap_or("check that the brokers answer and the topic exists".into());
-            bail!("Kafka did not take the events, which stay in the spool: {failure}; {hint}");
-        }
+        producer.deliver(&topic_of(first), DELIVERY_TIMEOUT * 2).map_err(|fault| refused(first, fault))?;
         self.producer = Some(producer);
         Ok(())
     }
@@ -102,13 +66,6 @@ fn read_settings(path: &Path, config: &mut ClientConfig) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn connect(config: &ClientConfig) -> anyhow::Result<BaseProducer<Receipts>> {
-    config.create_with_context(Receipts::default()).map_err(|error| {
-        let cause = match error {
-            KafkaError::ClientConfig(_, cause, name, _) => format!("{name}: {cause}"),
-            other => other.to_string(),
-        };
-        let lacks_tls = !cfg!(feature = "kafka-tls") && (cause.contains("SSL") || cause.contains("SASL"));
-        anyhow!("Kafka's settings: {cause}{}", if lacks_tls { "; build with `--features kafka-tls`" } else { "" })
-    })
+fn connect(config: &ClientConfig) -> anyhow::Result<Producer> {
+    Producer::new(config, &Diagnostics::default()).context("Kafka's settings")
 }

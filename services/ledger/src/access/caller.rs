@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use hourbook_api::sign_ins::Binding;
 use hourbook_core::{
     calendar::Instant,
     digest::Digest,
@@ -18,9 +19,11 @@ use crate::service::Service;
 /// What a sign-in proved.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Identity {
-    /// The identity provider vouched for this login.
+    /// This login, with all its roles.
     Person(Text),
-    /// MUNGE did. Root on any node can have it vouch for anyone, so of a person's roles only `owner` counts.
+    /// The identity provider vouched for the account that a login is bound to.
+    Bound(Binding),
+    /// MUNGE vouched for this login. Root on any node can have it vouch for anyone, so of a person's roles only `owner` counts.
     OnCluster(Text),
     /// By its hash.
     Token(Digest),
@@ -31,6 +34,7 @@ impl Identity {
     pub fn caller(&self, state: &State, now: Instant) -> Option<Caller> {
         Some(match self {
             Self::Person(user) => Caller::person(state, user, true),
+            Self::Bound(binding) => Caller::person(state, &binding.user, binding.confirmed),
             Self::OnCluster(user) => Caller::person(state, user, false),
             Self::Token(hash) => {
                 let token = state.tokens.get(hash).filter(|token| token.is_valid(now))?;

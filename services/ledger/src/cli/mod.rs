@@ -30,6 +30,7 @@ mod roles;
 mod schema;
 mod serve;
 mod session;
+mod sign_ins;
 mod simulate;
 mod site;
 mod statements;
@@ -85,6 +86,8 @@ enum Command {
     Role(roles::Roles),
     #[command(subcommand)]
     Contact(contacts::Contacts),
+    #[command(subcommand)]
+    SignIn(sign_ins::SignIns),
     #[command(subcommand)]
     Warnings(warnings::Warnings),
     MoveIn(moving_in::MoveIn),
@@ -207,6 +210,7 @@ fn run(command: Command, globals: &Globals) -> Done {
         Command::Project(projects) => Session::run(globals, |session| projects.run(session)),
         Command::Request(requests) => Session::run(globals, |session| requests.run(session)),
         Command::Role(roles) => Session::run(globals, |session| roles.run(session)),
+        Command::SignIn(sign_ins) => Session::run(globals, |session| sign_ins.run(session)),
         Command::Contact(contacts) => Session::run(globals, |session| contacts.run(session)),
         Command::Warnings(warnings) => Session::run(globals, |session| warnings.run(session)),
         Command::Grant(grant) => Session::run(globals, |session| grant.run(session)),

@@ -49,6 +49,7 @@ fn kafka(status: &KafkaStatus) -> String {
     let lag: i64 = status.partitions.iter().map(|partition| partition.lag).sum();
     let reading = || format!("reading; partitions: {}, messages behind: {lag}", status.partitions.len());
     let state = status.trouble.clone().unwrap_or_else(reading);
+    let state = status.notes.iter().fold(state, |state, note| format!("{state}\nNote: {note}"));
     status.warning.iter().fold(state, |state, warning| format!("{state}\nWARNING: {warning}"))
 }
 

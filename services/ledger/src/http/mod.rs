@@ -30,6 +30,7 @@ mod reallocations;
 mod rejections;
 mod requests;
 mod shares;
+mod sign_ins;
 mod simulations;
 mod snapshot;
 mod statements;
@@ -93,6 +94,7 @@ fn routes() -> Routes {
         requests::routes(),
         people::routes(),
         contacts::routes(),
+        sign_ins::routes(),
         warnings::routes(),
         tokens::routes(),
         openapi::routes(),

@@ -1,15 +1,15 @@
 //! librdkafka's clients, set up so that the journal alone says where to resume.
 
-use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::{anyhow, bail};
+use anyhow::{Context, bail};
 use hourbook_core::name::Text;
-use parking_lot::Mutex;
+use hourbook_kafka_client::{Diagnostics, Fault, Right, create};
 use rdkafka::{
-    ClientConfig, ClientContext,
+    ClientConfig,
     config::RDKafkaLogLevel,
-    consumer::{BaseConsumer, ConsumerContext},
-    error::KafkaError,
+    consumer::BaseConsumer,
+    error::{KafkaError, RDKafkaErrorCode},
 };
 
 use crate::config::Kafka;
@@ -32,58 +32,70 @@ const DEFAULTS: [(&str, &str); 5] = [
     ("reconnect.backoff.max.ms", "2000"),
 ];
 
-/// Keeps librdkafka's last complaint, which says more than the error of the call that then fails.
-#[derive(Clone, Default)]
-pub struct Complaints(pub Arc<Mutex<Option<String>>>);
+pub const POLL_WAIT: Duration = Duration::from_millis(100);
+pub const SURVEY_EVERY: Duration = Duration::from_secs(2);
+pub const RETRY_AFTER: Duration = Duration::from_millis(500);
 
-impl ClientContext for Complaints {
-    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
-        tracing::debug!(?level, facility, "{message}");
-        if facility == "FAIL" {
-            *self.0.lock() = Some(message.into());
+pub type Consumer = BaseConsumer<Diagnostics>;
+
+/// Makes clients that share their settings and what they hear of failures.
+pub struct Connector {
+    pub config: ClientConfig,
+    pub diagnostics: Diagnostics,
+}
+
+impl Connector {
+    pub fn new(kafka: &Kafka) -> anyhow::Result<Self> {
+        let mut config = ClientConfig::new();
+        config.set("bootstrap.servers", kafka.brokers.iter().map(Text::as_str).collect::<Vec<_>>().join(","));
+        config.set("group.id", kafka.group.as_ref().map_or("hourbook", Text::as_str));
+        for (key, value) in DEFAULTS.into_iter().chain(FIXED) {
+            config.set(key, value);
         }
+        for (key, value) in kafka.flat_settings() {
+            if FIXED.iter().any(|fixed| fixed.0 == key && fixed.1 != value) {
+                bail!("kafka.settings: {key} cannot be changed, since the ledger keeps its own positions; remove it");
+            }
+            config.set(key, value);
+        }
+        config.set_log_level(RDKafkaLogLevel::Info);
+        Ok(Self { config, diagnostics: Diagnostics::default() })
     }
 
-    fn error(&self, error: KafkaError, reason: &str) {
-        tracing::debug!(%error, "{reason}");
+    pub fn consumer(&self) -> anyhow::Result<Consumer> {
+        create(&self.config, self.diagnostics.clone()).context("kafka.settings")
+    }
+
+    /// The cause of an error from a question to a consumer that is assigned nothing.
+    pub fn explain(&self, consumer: &Consumer, error: &KafkaError) -> Fault {
+        drain(consumer);
+        self.diagnostics.explain(error, Right::Describe)
     }
 }
 
-impl ConsumerContext for Complaints {}
-
-pub type Consumer = BaseConsumer<Complaints>;
-
-pub fn configure(kafka: &Kafka) -> anyhow::Result<ClientConfig> {
-    // Left to itself, OpenSSL frees its locks as the process exits, under the threads of a client that is still closing.
-    #[cfg(feature = "kafka-tls")]
-    openssl_sys::init();
-    let mut config = ClientConfig::new();
-    config.set("bootstrap.servers", kafka.brokers.iter().map(Text::as_str).collect::<Vec<_>>().join(","));
-    config.set("group.id", kafka.group.as_ref().map_or("hourbook", Text::as_str));
-    for (key, value) in DEFAULTS.into_iter().chain(FIXED) {
-        config.set(key, value);
-    }
-    for (key, value) in kafka.flat_settings() {
-        if FIXED.iter().any(|fixed| fixed.0 == key && fixed.1 != value) {
-            bail!("kafka.settings: {key} cannot be changed, since the ledger keeps its own positions; remove it");
-        }
-        config.set(key, value);
-    }
-    config.set_log_level(RDKafkaLogLevel::Info);
-    Ok(config)
+/// Hands the waiting events of a consumer that is assigned nothing to its diagnostics.
+pub fn drain(consumer: &Consumer) {
+    // With no time at all, a poll would end at the first line of librdkafka's log.
+    while consumer.poll(Duration::from_millis(1)).is_some() {}
 }
 
-pub fn connect(config: &ClientConfig, complaints: &Complaints) -> anyhow::Result<Consumer> {
-    config.create_with_context(complaints.clone()).map_err(|error| {
-        // The error's own text would show the value, which may be a password.
-        let cause = match error {
-            KafkaError::ClientConfig(_, cause, key, _) => format!("{key}: {cause}"),
-            other => other.to_string(),
-        };
-        let lacks_tls = !cfg!(feature = "kafka-tls") && (cause.contains("SSL") || cause.contains("SASL"));
-        anyhow!(
-            "kafka.settings: {cause}{}",
-            if lacks_tls { "; build with `--features kafka-tls` for TLS and SCRAM" } else { "" }
+/// Whether an error from a poll is only about the consumer group, which no reading depends on.
+pub fn is_group_error(error: &KafkaError) -> bool {
+    use RDKafkaErrorCode as Code;
+    matches!(
+        error.rdkafka_error_code(),
+        Some(
+            Code::GroupAuthorizationFailed
+                | Code::CoordinatorNotAvailable
+                | Code::CoordinatorLoadInProgress
+                | Code::NotCoordinator
+                | Code::WaitingForCoordinator
         )
-    })
+    )
+}
+
+/// Whether an error from a poll says that the broker no longer has the offset that was asked for.
+pub fn is_offset_error(error: &KafkaError) -> bool {
+    use RDKafkaErrorCode as Code;
+    matches!(error.rdkafka_error_code(), Some(Code::AutoOffsetReset | Code::OffsetOutOfRange | Code::LogTruncation))
 }

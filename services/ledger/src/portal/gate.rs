@@ -159,6 +159,9 @@ impl Portal {
     }
 
     pub(super) fn caller(&self, identity: &access::Identity) -> Option<Caller> {
+        if matches!(identity, access::Identity::Bound(binding) if !self.service.sign_ins.still_has(binding)) {
+            return None;
+        }
         identity.caller(&self.service.engine.state(), self.service.engine.now())
     }
 }

@@ -24,7 +24,7 @@ use super::{
 };
 use crate::{
     access::{Caller, Identity},
-    contacts::ByLogin,
+    side_file::ByLogin,
 };
 
 /// Each may have a connection open at once. More people are reached by their contacts, or by a mailing list.
@@ -94,7 +94,7 @@ impl Dispatch {
     pub(super) fn route<'a>(
         &self,
         state: &State,
-        contacts: &ByLogin,
+        contacts: &ByLogin<Contact>,
         due: &'a [Warning],
         now: Instant,
     ) -> Vec<(Recipient, Vec<&'a Warning>)> {

@@ -17,14 +17,17 @@ use hourbook_engine::{
 };
 
 use super::{JournalTopic, Trouble, link::Link};
-use crate::service::Service;
+use crate::{
+    kafka::client::{RETRY_AFTER, SURVEY_EVERY},
+    service::Service,
+};
 
-const SURVEY_EVERY: Duration = Duration::from_secs(2);
-const RETRY_AFTER: Duration = Duration::from_millis(500);
-/// How long a writer holds back its start for the topic's word on whether it still is the writer.
-const FIRST_LOOK_PATIENCE: Duration = Duration::from_secs(15);
+/// How long a writer holds back its start for the topic's word on whether it still is the writer. Kafka takes 9 seconds
+/// to replace a leader that has died.
+const FIRST_LOOK_TIMEOUT: Duration = Duration::from_secs(20);
+const CONNECTING: &str = "connecting";
 /// For relaying the last entries when the service stops.
-const FINISH_PATIENCE: Duration = Duration::from_secs(10);
+const FINISH_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Keeper {
     finishing: Arc<AtomicBool>,
@@ -36,7 +39,7 @@ impl Keeper {
     pub fn start(topic: JournalTopic, service: Arc<Service>) -> anyhow::Result<Self> {
         let (finishing, (end, ended), (looked, first_look)) = (Arc::default(), mpsc::channel(), mpsc::channel());
         let (writes, name) = (service.engine.role().writes(), topic.name.clone());
-        let status = JournalTopicStatus { topic: name, trouble: Some("connecting".into()), confirmed: 0, lag: 0 };
+        let status = JournalTopicStatus { topic: name, trouble: Some(CONNECTING.into()), confirmed: 0, lag: 0 };
         *service.journal_topic.lock() = Some(status);
         let work = Work { topic, service, finishing: Arc::clone(&finishing), looked };
         std::thread::Builder::new().name("journal-topic".into()).spawn(move || {
@@ -44,7 +47,7 @@ impl Keeper {
             _ = end.send(kept.unwrap_or_else(|_| Err(anyhow!("a bug stopped the work on the journal topic"))));
             work.service.must_stop.notify_one();
         })?;
-        if writes && first_look.recv_timeout(FIRST_LOOK_PATIENCE) == Err(mpsc::RecvTimeoutError::Disconnected) {
+        if writes && first_look.recv_timeout(FIRST_LOOK_TIMEOUT) == Err(mpsc::RecvTimeoutError::Disconnected) {
             ended.recv()??;
         }
         Ok(Self { finishing, ended })
@@ -53,7 +56,7 @@ impl Keeper {
     /// Once the ledger is closed. An error says why the keeper ended the service.
     pub fn finish(self) -> anyhow::Result<()> {
         self.finishing.store(true, Ordering::SeqCst);
-        self.ended.recv_timeout(FINISH_PATIENCE).unwrap_or_else(|_| {
+        self.ended.recv_timeout(FINISH_TIMEOUT).unwrap_or_else(|_| {
             tracing::warn!("stopping before the journal topic has every entry; the next start sends the rest");
             Ok(())
         })
@@ -82,7 +85,9 @@ impl Work {
                 _ => {}
             }
             self.publish_trouble(&trouble);
-            _ = self.looked.send(());
+            if !trouble.may_pass() {
+                _ = self.looked.send(());
+            }
             if self.finishing.load(Ordering::SeqCst) {
                 if writes {
                     tracing::warn!("the journal topic may lack the last entries; the next start sends them");
@@ -107,14 +112,14 @@ impl Work {
             let is_finishing = self.finishing.load(Ordering::SeqCst);
             let (size, unread) = (engine.state().seq, link.unread_messages());
             let lag = if writes { size.saturating_sub(replica.confirmed()) } else { unread };
-            self.publish(replica.confirmed(), lag);
+            self.publish(replica.confirmed(), lag, link.is_proven(writes && lag > 0));
             if unread == 0 && !std::mem::replace(&mut has_looked, true) {
                 _ = self.looked.send(());
             }
             if is_finishing && (lag == 0 || !writes) {
                 return Ok(());
             }
-            if writes && unread == 0 && lag > 0 {
+            if writes && unread == 0 && lag > 0 && link.is_proven(false) {
                 link.send_lacking(&mut replica, size)?;
             }
             link.read_into(&mut replica)?;
@@ -149,9 +154,13 @@ impl Work {
         anyhow!("{cause}; {remedy}")
     }
 
-    fn publish(&self, confirmed: u64, lag: u64) {
-        let status = JournalTopicStatus { topic: self.topic.name.clone(), trouble: None, confirmed, lag };
-        if self.service.journal_topic.lock().replace(status).is_some_and(|before| before.trouble.is_some()) {
+    /// A trouble stands until a link is proven to work, so that one which lasts does not come and go with each try.
+    fn publish(&self, confirmed: u64, lag: u64, is_proven: bool) {
+        let mut status = self.service.journal_topic.lock();
+        let Some(status) = status.as_mut() else { return };
+        status.confirmed = confirmed;
+        status.lag = lag;
+        if status.trouble.take_if(|trouble| is_proven || trouble == CONNECTING).is_some() {
             tracing::info!(topic = %self.topic.name, "attached to the journal topic");
         }
     }

@@ -10,23 +10,22 @@ mod promotion;
 use anyhow::bail;
 use hourbook_core::name::Text;
 use hourbook_engine::Folder;
-use rdkafka::{ClientConfig, error::KafkaError};
+use hourbook_kafka_client::Fault;
 
 pub use self::keeper::Keeper;
-use super::client::{Complaints, configure, connect};
+use super::client::Connector;
 use crate::config::Kafka;
 
 /// Settings that librdkafka has accepted. No broker need be there yet.
 pub struct JournalTopic {
     name: Text,
-    config: ClientConfig,
-    complaints: Complaints,
+    connector: Connector,
 }
 
 #[derive(Debug, thiserror::Error)]
 enum Trouble {
     #[error("waiting for Kafka: {0}")]
-    Broker(#[from] KafkaError),
+    Broker(Fault),
     #[error("waiting for the topic, which an administrator must make, with one partition and retention.ms=-1")]
     NoTopic,
     #[error("it has {0} partitions, which would lose the order of entries; make it anew with one")]
@@ -43,6 +42,24 @@ enum Trouble {
     Mismatch(#[from] hourbook_engine::replica::Mismatch),
 }
 
+impl Trouble {
+    /// Whether it may end by itself within seconds, as when another broker takes the place of one that died.
+    fn may_pass(&self) -> bool {
+        matches!(self, Self::Unconfirmed) || matches!(self, Self::Broker(fault) if fault.may_pass())
+    }
+
+    /// For a failure on this machine, which no broker has a part in.
+    fn of_client(error: impl std::fmt::Display) -> Self {
+        Self::Broker(Fault::Other(format!("{error:#}")))
+    }
+}
+
+impl From<Fault> for Trouble {
+    fn from(fault: Fault) -> Self {
+        if fault == Fault::NoTopic { Self::NoTopic } else { Self::Broker(fault) }
+    }
+}
+
 impl From<hourbook_engine::Error> for Trouble {
     fn from(error: hourbook_engine::Error) -> Self {
         Self::Mismatch(error.into())
@@ -55,9 +72,11 @@ impl JournalTopic {
         if settings.topics.contains(&name) {
             bail!("{name} cannot carry both Slurm's messages and the journal; give the journal a topic of its own");
         }
-        let (config, complaints) = (configure(settings)?, Complaints::default());
-        connect(&config, &complaints)?;
-        Ok(Some(Self { name, config, complaints }))
+        let mut connector = Connector::new(settings)?;
+        // The end of the topic is the only sign that an empty one can be read.
+        connector.config.set("enable.partition.eof", "true");
+        connector.consumer()?;
+        Ok(Some(Self { name, connector }))
     }
 
     /// Whether the folder has seen its journal on a topic of this name.
@@ -66,7 +85,6 @@ impl JournalTopic {
     }
 
     fn explain(&self, trouble: &Trouble) -> String {
-        let complaint = self.complaints.0.lock().take().filter(|_| matches!(trouble, Trouble::Broker(_)));
-        format!("journal topic {}: {trouble}{}", self.name, complaint.map_or(String::new(), |text| format!(": {text}")))
+        format!("journal topic {}: {trouble}", self.name)
     }
 }

@@ -1,30 +1,55 @@
 //! Makes a follower the writer, by an entry that the topic's order decides on.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{anyhow, bail};
+use anyhow::bail;
 use hourbook_core::command::Request;
-use hourbook_engine::{Engine, replica::Replica};
+use hourbook_engine::{
+    Engine,
+    replica::{Candidacy, Replica},
+};
 
 use super::{JournalTopic, Trouble, link::Link};
+use crate::kafka::client::RETRY_AFTER;
 
-const MOST_TRIES: usize = 4;
+const MAX_LOST_RACES: usize = 4;
 /// For a writer that is still alive to read the promotion that came too late, and stop.
 const PAUSE: Duration = Duration::from_secs(1);
+/// Well past the time that Kafka takes to replace a leader that has died.
+const BROKER_TIMEOUT: Duration = Duration::from_secs(45);
 
 impl JournalTopic {
     /// First copies all that the topic has. Returns the promotion's entry.
     pub fn promote(&self, engine: &Engine, promotion: &Request) -> anyhow::Result<u64> {
-        for _ in 0..MOST_TRIES {
-            match self.stand(engine, promotion).map_err(|trouble| anyhow!(self.explain(&trouble)))? {
-                Some(seq) => return Ok(seq),
-                None => std::thread::sleep(PAUSE),
+        let mut lost_races = 0;
+        let mut sent = None;
+        let mut troubled_since = None;
+        while lost_races < MAX_LOST_RACES {
+            match self.stand(engine, promotion, &mut sent) {
+                Ok(Some(seq)) => return Ok(seq),
+                Ok(None) => {
+                    lost_races += 1;
+                    std::thread::sleep(PAUSE);
+                }
+                Err(trouble) => {
+                    let since = troubled_since.get_or_insert_with(Instant::now);
+                    if !trouble.may_pass() || since.elapsed() > BROKER_TIMEOUT {
+                        bail!(self.explain(&trouble));
+                    }
+                    std::thread::sleep(RETRY_AFTER);
+                }
             }
         }
         bail!("another writer keeps sending to the journal topic {}; stop it, and try again", self.name)
     }
 
-    fn stand(&self, engine: &Engine, promotion: &Request) -> Result<Option<u64>, Trouble> {
+    /// `sent` is the last try's promotion, which may have reached the topic although its answer was lost.
+    fn stand(
+        &self,
+        engine: &Engine,
+        promotion: &Request,
+        sent: &mut Option<Candidacy>,
+    ) -> Result<Option<u64>, Trouble> {
         let (mut link, mut replica) = (Link::attach(self, engine.state().seq)?, Replica::new(engine)?);
         catch_up(&mut link, &mut replica)?;
         if replica.confirmed() == 0 && !self.is_known_to(engine.folder())? {
@@ -35,12 +60,20 @@ impl JournalTopic {
             link.send_lacking(&mut replica, engine.state().seq)?;
             catch_up(&mut link, &mut replica)?;
         }
-        let candidacy = engine.stand(promotion)?;
+        if let Some(seq) = self.take_over(engine, sent.as_ref())? {
+            return Ok(Some(seq));
+        }
+        let candidacy = sent.insert(engine.stand(promotion)?);
         link.send(candidacy.mark, &candidacy.line)?;
         link.survey()?;
         catch_up(&mut link, &mut replica)?;
+        self.take_over(engine, sent.as_ref())
+    }
+
+    fn take_over(&self, engine: &Engine, sent: Option<&Candidacy>) -> Result<Option<u64>, Trouble> {
+        let Some(candidacy) = sent else { return Ok(None) };
         engine.folder().keep_journal_topic(self.name.as_str())?;
-        Ok(engine.take_over(&candidacy)?.then_some(candidacy.mark.seq))
+        Ok(engine.take_over(candidacy)?.then_some(candidacy.mark.seq))
     }
 }
 

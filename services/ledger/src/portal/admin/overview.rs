@@ -77,7 +77,7 @@ fn attention(visitor: &Visitor, status: &LedgerStatus) -> Markup {
 }
 
 fn kafka(status: Option<&KafkaStatus>) -> Markup {
-    let Some(KafkaStatus { trouble, warning, partitions }) = status else {
+    let Some(KafkaStatus { trouble, warning, notes, partitions }) = status else {
         return html! { p.muted { "Kafka is not being read. Runs arrive by the agent or by import." } };
     };
     let rows = partitions.iter().map(|at| cells![at.topic, at.partition, count(at.lag)]);
@@ -88,6 +88,7 @@ fn kafka(status: Option<&KafkaStatus>) -> Markup {
             None => p { "Kafka " (badge(Tone::Good, "Being read")) },
         }
         @if let Some(warning) = warning { (alert(Tone::Warning, message(warning))) }
+        @for note in notes { p.note { (message(note)) } }
         (Table::new("Kafka's lag", &columns).rows(rows).or(html! {}))
     }
 }

@@ -3,11 +3,24 @@
 use hourbook_core::{name::Text, projects::is_login};
 use serde_json::Value;
 
-use super::OidcSettings;
+use super::{OidcSettings, usual_claim};
+use crate::sign_ins::Claim;
 
 impl OidcSettings {
+    pub(super) fn claim(&self, claims: &Value) -> Result<Claim, String> {
+        let subject =
+            claims["sub"].as_str().and_then(|sub| sub.parse().ok().filter(|text: &Text| text.as_str() == sub));
+        Ok(Claim {
+            issuer: Text::fitted(&self.issuer),
+            subject: subject.ok_or("the provider did not send a usable sub")?,
+            user: self.login(claims)?,
+            is_vouched_for: self.login_claim != usual_claim(),
+            is_listed: claims[&self.login_claim].as_str().is_some_and(|value| self.logins.contains_key(value)),
+        })
+    }
+
     /// `claims` are those of one source, so that `email_verified` speaks of the `email` beside it.
-    pub(super) fn login(&self, claims: &Value) -> Result<Text, String> {
+    fn login(&self, claims: &Value) -> Result<Text, String> {
         let claim = &self.login_claim;
         let value = claims[claim].as_str().ok_or_else(|| format!("the provider did not send your {claim}"))?;
         if claim == "email" && claims["email_verified"] != true {

@@ -1,5 +1,6 @@
 //! Signing in by OpenID Connect: the code flow, with PKCE.
 
+mod binding;
 mod login;
 mod provider;
 
@@ -17,11 +18,10 @@ pub(super) use self::provider::Provider;
 use super::{
     Filters, Pages, Portal, Shown, Trouble,
     cookies::{Crumb, random_word},
-    frame,
     kit::local,
     sign_in::Onward,
 };
-use crate::access::{Identity, hash_of};
+use crate::access::hash_of;
 
 const RETURN_ROUTE: &str = "/sign-in/return";
 /// Any stranger can make the service call the provider, so only this many calls are under way at once.
@@ -143,8 +143,8 @@ async fn finish(State(portal): State<Arc<Portal>>, headers: HeaderMap, Filters(r
         )));
     };
     let claims = provider.claims(&pending, code).await.map_err(failed)?;
-    let login = provider.settings.login(&claims).map_err(|cause| Trouble::new(StatusCode::FORBIDDEN, cause))?;
-    let mut response = portal.sign_in(&headers, Identity::Person(login), frame::onward(local(Some(&pending.next))))?;
+    let claim = provider.settings.claim(&claims).map_err(|cause| Trouble::new(StatusCode::FORBIDDEN, cause))?;
+    let mut response = binding::sign_in(&portal, &headers, &claim, local(Some(&pending.next)))?;
     portal.cookies.remove(response.headers_mut(), Crumb::Pending);
     Ok(response)
 }

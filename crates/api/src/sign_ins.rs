@@ -1,0 +1,32 @@
+//! Which account at the identity provider signs in as each login.
+
+use hourbook_core::name::Text;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Binding {
+    /// The login on the cluster.
+    pub user: Text,
+    /// The provider's `sub`, which its holder cannot change and nobody else is given.
+    pub subject: Text,
+    /// The provider. Null for an admin's binding that has not been used yet.
+    pub issuer: Option<Text>,
+    /// Whether more than a name that people may pick ties the two. Until then, no role but `owner` counts.
+    pub confirmed: bool,
+}
+
+/// It takes the place of any earlier binding of the login or the subject.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewBinding {
+    pub user: Text,
+    pub subject: Text,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct BindingsChanged {
+    /// The bindings that ended, with their sessions.
+    pub removed: Vec<Binding>,
+}

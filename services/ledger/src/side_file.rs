@@ -1,0 +1,88 @@
+//! Records about people, each under a login, in a JSON file of the data folder. The journal can never forget, so
+//! they stay out of it.
+
+use std::{collections::BTreeMap, fs, io, path::PathBuf, sync::Arc};
+
+use hourbook_core::{
+    name::Text,
+    projects::{LOGIN_RULE, is_login},
+    refusal::Refusal,
+    spelling::quoted,
+};
+use hourbook_engine::{Error, Folder};
+use parking_lot::Mutex;
+use serde::{Serialize, de::DeserializeOwned};
+
+const MAX_RECORDS: usize = 100_000;
+
+pub trait Record: Clone + PartialEq + Serialize + DeserializeOwned {
+    const FILE: &str;
+    /// What the records are called, in the plural.
+    const NAME: &str;
+
+    fn login(&self) -> &Text;
+}
+
+pub type ByLogin<T> = BTreeMap<Text, T>;
+
+pub struct SideFile<T> {
+    folder: Folder,
+    /// Read at first use, so that a damaged file stops only what needs it.
+    known: Mutex<Option<Arc<ByLogin<T>>>>,
+}
+
+impl<T: Record> SideFile<T> {
+    pub fn new(folder: &Folder) -> Self {
+        Self { folder: folder.clone(), known: Mutex::default() }
+    }
+
+    pub fn all(&self) -> Result<Arc<ByLogin<T>>, Error> {
+        self.loaded(&mut self.known.lock())
+    }
+
+    /// What `alter` changes is on disk before anyone sees it.
+    pub fn change<R>(&self, alter: impl FnOnce(&mut ByLogin<T>) -> R) -> Result<R, Error> {
+        let mut known = self.known.lock();
+        let before = self.loaded(&mut known)?;
+        let mut all = ByLogin::clone(&before);
+        let outcome = alter(&mut all);
+        if all.len() > MAX_RECORDS {
+            let remedy = format!("there may be {MAX_RECORDS} {} at most; erase those of people who have left", T::NAME);
+            return Err(Refusal::Conflict(remedy).into());
+        }
+        if all != *before {
+            let json = serde_json::to_vec_pretty(&Vec::from_iter(all.values())).expect("text has a JSON form");
+            self.folder.keep(&self.path(), &json)?;
+            *known = Some(Arc::new(all));
+        }
+        Ok(outcome)
+    }
+
+    fn loaded(&self, known: &mut Option<Arc<ByLogin<T>>>) -> Result<Arc<ByLogin<T>>, Error> {
+        if let Some(all) = known {
+            return Ok(all.clone());
+        }
+        let listed: io::Result<Vec<T>> = match fs::read(self.path()) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            Err(cause) => Err(cause),
+            // The parser's own message could quote an address into the log.
+            Ok(json) => serde_json::from_slice(&json).map_err(|wrong| {
+                io::Error::other(format!("line {} is damaged; mend it, or restore or remove the file", wrong.line()))
+            }),
+        };
+        let listed = listed.map_err(|cause| Error::Io { path: self.path(), cause })?;
+        let all = listed.into_iter().map(|record| (record.login().clone(), record));
+        Ok(known.insert(Arc::new(all.collect())).clone())
+    }
+
+    fn path(&self) -> PathBuf {
+        self.folder.path().join(T::FILE)
+    }
+}
+
+pub fn check_login(user: &Text) -> Result<(), Refusal> {
+    if !is_login(user.as_str()) {
+        return Err(Refusal::field("user", format!("{} is not a login: use {LOGIN_RULE}", quoted(user.as_str()))));
+    }
+    Ok(())
+}
