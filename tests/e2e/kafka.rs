@@ -12,7 +12,10 @@ use rdkafka::{
 };
 use serde_json::{Value, json};
 
-use crate::harness::{Job, Ledger, Served, capture, eventually, has};
+use crate::{
+    apache_kafka::{await_no_trouble, await_trouble},
+    harness::{Job, Ledger, Served, capture, eventually, has},
+};
 
 pub const PARTITIONS: i32 = 3;
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -216,6 +219,18 @@ fn it_waits_for_the_broker_and_then_for_the_topic() {
     has(&read_through(&ledger, 4), json!({ "charged_runs": 4 }));
     cut_off(&broker);
     served.stop();
+}
+
+#[test]
+fn a_broker_that_answers_all_but_fetches_is_a_trouble_until_it_hands_out_messages() {
+    let (broker, ledger) = (mock(&["jobs"]), Ledger::new(""));
+    broker.publish("jobs", &ends(1..=3));
+    broker.request_errors(RDKafkaApiKey::Fetch, &[RDKafkaRespErr::RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION; 10_000]);
+    let _served = broker.feed(&ledger, "jobs");
+    await_trouble(&ledger, "kafka", "no message comes from partition");
+    let_in(&broker);
+    has(&read_through(&ledger, 3), json!({ "charged_runs": 3, "gaps": 0 }));
+    await_no_trouble(&ledger, "kafka");
 }
 
 #[test]

@@ -7,10 +7,10 @@ use std::{
 
 use parking_lot::Mutex;
 use rdkafka::{
-    ClientContext, TopicPartitionList,
+    ClientContext,
     config::RDKafkaLogLevel,
     consumer::ConsumerContext,
-    error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code},
+    error::{KafkaError, RDKafkaErrorCode as Code},
 };
 
 use crate::{Fault, Right, is_connection_error};
@@ -52,6 +52,11 @@ impl Diagnostics {
         self.0.lock().is_group_denied
     }
 
+    /// librdkafka does not say when the right is given, so its caller must find out.
+    pub fn forget_group_denial(&self) {
+        self.0.lock().is_group_denied = false;
+    }
+
     /// A refused sign-in is followed by a lost connection, so the more telling failure is kept.
     fn note(&self, kind: fn(String) -> Fault, reason: &str) {
         // The thread's name and the time that the attempt took would make each repeat look like news.
@@ -77,6 +82,10 @@ impl ClientContext for Diagnostics {
         if facility == "FAIL" {
             self.note(Fault::Unreachable, message);
         }
+        // So is a commit by a user who may only describe the group.
+        if facility == "COMMITFAIL" && message.contains("Group authorization failed") {
+            self.0.lock().is_group_denied = true;
+        }
     }
 
     fn error(&self, error: KafkaError, reason: &str) {
@@ -91,12 +100,4 @@ impl ClientContext for Diagnostics {
     }
 }
 
-impl ConsumerContext for Diagnostics {
-    fn commit_callback(&self, result: KafkaResult<()>, _: &TopicPartitionList) {
-        match result.map_err(|error| error.rdkafka_error_code()) {
-            Ok(()) => self.0.lock().is_group_denied = false,
-            Err(Some(Code::GroupAuthorizationFailed)) => self.0.lock().is_group_denied = true,
-            Err(_) => {}
-        }
-    }
-}
+impl ConsumerContext for Diagnostics {}

@@ -47,7 +47,10 @@ impl SignIns {
         let known = self.all()?;
         match binding_for(&known, claim) {
             Ok(binding) if known.get(&binding.user) == Some(&binding) => Ok(Ok(binding)),
-            Ok(_) if !may_write => Ok(Err(Denial::ReadOnly)),
+            Ok(binding) if !may_write => {
+                let stored = known.get(&binding.user).filter(|stored| is_for(stored, claim));
+                Ok(stored.cloned().ok_or(Denial::ReadOnly))
+            }
             // Decided again under the lock, since two people may claim one login at once.
             Ok(_) => self.change(|all| {
                 binding_for(all, claim).inspect(|binding| _ = all.insert(binding.user.clone(), binding.clone()))
@@ -60,9 +63,8 @@ impl SignIns {
         check_login(&user)?;
         self.change(|all| {
             let of_either = all.extract_if(.., |_, old| old.user == user || old.subject == subject).map(|(_, old)| old);
-            let (same, removed): (Vec<_>, _) = of_either.partition(|old| old.user == user && old.subject == subject);
-            let issuer = same.into_iter().find_map(|old| old.issuer);
-            all.insert(user.clone(), Binding { user, subject, issuer, confirmed: true });
+            let removed = of_either.filter(|old| old.user != user || old.subject != subject).collect();
+            all.insert(user.clone(), Binding { user, subject, issuer: None, confirmed: true });
             BindingsChanged { removed }
         })
     }
@@ -77,15 +79,22 @@ impl SignIns {
     }
 }
 
-/// Bindings to a provider that the site has left count for nothing.
+/// A binding to a provider that the site has left counts for nothing.
+fn is_current(binding: &Binding, claim: &Claim) -> bool {
+    binding.issuer.as_ref().is_none_or(|issuer| *issuer == claim.issuer)
+}
+
+fn is_for(binding: &Binding, claim: &Claim) -> bool {
+    is_current(binding, claim) && binding.subject == claim.subject
+}
+
 fn binding_for(all: &ByLogin<Binding>, claim: &Claim) -> Result<Binding, Denial> {
-    let is_current = |binding: &&Binding| binding.issuer.as_ref().is_none_or(|issuer| *issuer == claim.issuer);
-    let own = all.values().filter(is_current).find(|binding| binding.subject == claim.subject);
+    let own = all.values().find(|binding| is_for(binding, claim));
     let (user, confirmed) = match own {
         Some(own) if own.user == claim.user => (&own.user, own.confirmed || claim.is_vouched_for),
         Some(own) if claim.is_listed => return Err(Denial::BoundTo(own.user.clone())),
         Some(own) => (&own.user, own.confirmed),
-        None if all.get(&claim.user).filter(is_current).is_some() => return Err(Denial::Taken),
+        None if all.get(&claim.user).is_some_and(|other| is_current(other, claim)) => return Err(Denial::Taken),
         None => (&claim.user, claim.is_vouched_for),
     };
     Ok(Binding { user: user.clone(), subject: claim.subject.clone(), issuer: Some(claim.issuer.clone()), confirmed })
@@ -131,6 +140,7 @@ mod tests {
         let new = NewBinding { user: Text::fitted("ines"), subject: Text::fitted("3") };
         assert_eq!(SignIns::new(&folder).bind(new).unwrap().removed[0].subject.as_str(), "1");
         assert_eq!(admit(claim("1", "ines"), true), Err(Denial::Taken));
+        assert_eq!(admit(claim("3", "i.ruiz"), false), Ok(("ines".into(), true)));
         assert_eq!(admit(claim("3", "i.ruiz"), true), Ok(("ines".into(), true)));
     }
 }

@@ -51,7 +51,6 @@ fn only_messages_that_expire_unread_are_a_gap_and_every_such_loss_is() {
     served.stop();
     expire(&kafka);
     assert_eq!(gaps_at_next_start(&reader), 0);
-    reader.json("close 2025-03");
     assert_eq!(gaps_at_next_start(&idler), PARTITIONS, "it had found the partitions empty, and then missed nine");
 
     for losses in 1..=2 {

@@ -98,7 +98,7 @@ fn a_failed_sign_in_is_named(kafka: &Cluster, ledger: &Ledger) {
     await_trouble(ledger, "kafka", "security.protocol");
 }
 
-/// The group is never allowed, since nothing but Kafka's own tools may depend on it.
+/// The group is not allowed here, since nothing but Kafka's own tools may depend on it.
 fn each_missing_right_and_topic_is_named_until_it_is_given(kafka: &Cluster, ledger: &Ledger) -> Served {
     let served = serve(ledger, kafka, &kafka.sign_in("hourbook"), &format!("--topic tern {JOURNAL}"));
     let both_say = |of_feed, of_journal| {
@@ -162,4 +162,10 @@ fn a_writer_is_replaced_while_a_broker_is_down(kafka: &mut Cluster, old: &Ledger
     has(&read_through(&new, 16), json!({ "charged_runs": 16, "gaps": 0, "writes": true }));
     agrees_through(&new, &new.json("status")["seq"]);
     new.assert_audit_passes();
+
+    let names_group = || new.run("status").stdout.contains("Read group hourbook");
+    eventually("the note on the group", || names_group().then_some(()));
+    kafka.start().unwrap();
+    allow_as_documented(kafka, "hourbook", "tern");
+    eventually("the note on the group to go", || (!names_group()).then_some(()));
 }

@@ -4,6 +4,7 @@
 //! that it had, and compares. If that differs, or later ones are gone, it records a possible gap and starts from the
 //! earliest offset.
 
+mod group;
 mod health;
 mod reader;
 mod survey;

@@ -13,14 +13,11 @@ use hourbook_core::{
 use hourbook_engine::{Lane, Settle, ShiftCheck};
 use hourbook_kafka_client::{Fault, Right, is_connection_error};
 use hourbook_slurm::read_message;
-use rdkafka::{
-    Message, Offset, TopicPartitionList,
-    consumer::{CommitMode, Consumer as _},
-    error::KafkaError,
-};
+use rdkafka::{Message, Offset, TopicPartitionList, consumer::Consumer as _, error::KafkaError};
 
 use super::{
     Feed, Partition,
+    group::Group,
     health::Health,
     track::{Track, position_before},
 };
@@ -33,6 +30,7 @@ use crate::{
 const ADVANCE_EVERY: Duration = Duration::from_secs(60);
 /// librdkafka reports a refused fetch only once, so a new consumer asks again after so long.
 const ASK_AGAIN_AFTER: Duration = Duration::from_secs(3);
+const STALLED_AFTER: Duration = Duration::from_secs(30);
 const MAX_BATCH_MESSAGES: usize = 4_096;
 
 #[derive(Debug, thiserror::Error)]
@@ -72,7 +70,9 @@ pub struct Reader<'a> {
     /// Batches were booked without settling, while catching up.
     is_unsettled: bool,
     health: Health,
-    committed: TopicPartitionList,
+    /// The last error of the consumer's own connections, which a survey does not share.
+    fetch_fault: Option<Fault>,
+    group: Group,
     advanced_at: Instant,
 }
 
@@ -86,7 +86,8 @@ impl<'a> Reader<'a> {
             is_attached: false,
             is_unsettled: false,
             health: Health::default(),
-            committed: TopicPartitionList::new(),
+            fetch_fault: None,
+            group: Group::default(),
             advanced_at: Instant::now(),
         }
     }
@@ -95,6 +96,7 @@ impl<'a> Reader<'a> {
         while !self.service.is_stopping() {
             if let Err(trouble) = self.round() {
                 self.is_attached = false;
+                self.tracks.values_mut().for_each(|track| track.waiting_since = None);
                 self.health.troubles = vec![trouble.to_string()];
                 self.publish();
                 std::thread::sleep(RETRY_AFTER);
@@ -109,8 +111,10 @@ impl<'a> Reader<'a> {
 
     fn round(&mut self) -> Result<(), Trouble> {
         self.survey()?;
-        if self.fetcher.take_if(|fetcher| fetcher.was_refused && fetcher.made_at.elapsed() >= ASK_AGAIN_AFTER).is_some()
-        {
+        let is_stalled = self.note_stall();
+        let should_ask_again =
+            |fetcher: &mut Fetcher| (is_stalled || fetcher.was_refused) && fetcher.made_at.elapsed() >= ASK_AGAIN_AFTER;
+        if self.fetcher.take_if(should_ask_again).is_some() {
             self.is_attached = false;
         }
         if self.tracks.values().all(|track| !track.is_reachable) {
@@ -127,6 +131,7 @@ impl<'a> Reader<'a> {
         while began.elapsed() < SURVEY_EVERY && self.is_attached && !self.service.is_stopping() {
             let taken = self.take();
             self.book(taken)?;
+            self.record_empty_partitions()?;
             self.publish();
         }
         if self.advanced_at.elapsed() >= ADVANCE_EVERY {
@@ -151,19 +156,14 @@ impl<'a> Reader<'a> {
         for (partition, offsets) in survey.offsets {
             let last =
                 state.positions.get(&partition).cloned().unwrap_or_else(|| position_before(&partition, &offsets));
-            self.tracks.insert(partition, Track { last, offsets, is_reachable: true, is_comparing: false });
+            self.tracks.insert(partition, Track::new(last, offsets));
             self.is_attached = false;
         }
         // With no trouble to explain it, a partition that is not there went when its topic was made anew.
         self.tracks.retain(|_, track| track.is_reachable || !survey.troubles.is_empty());
         self.health.troubles = survey.troubles;
         self.health.notes = survey.notes;
-        if self.feed.connector.diagnostics.is_group_denied() {
-            let group = self.feed.connector.config.get("group.id").unwrap_or_default();
-            self.health.notes.insert(format!(
-                "the brokers' ACLs deny this user the right to Read group {group}, so Kafka's own tools show no lag"
-            ));
-        }
+        self.health.notes.extend(Group::note(self.feed));
         // While it is attached, the consumer may hold messages that the broker has since deleted.
         if self.is_attached {
             return Ok(());
@@ -172,10 +172,37 @@ impl<'a> Reader<'a> {
         self.record_gaps(reachable.filter_map(|(partition, track)| Some((partition.clone(), track.gap()?))).collect())
     }
 
+    /// Whether a broker that answers surveys has long handed out none of the messages that it has.
+    fn note_stall(&mut self) -> bool {
+        let positions = self.fetcher.as_ref().and_then(|fetcher| fetcher.consumer.position().ok()).unwrap_or_default();
+        let mut stalled = None;
+        for ((topic, partition), track) in &mut self.tracks {
+            // The consumer passes the marks that end transactions, which are no messages.
+            let position = positions.find_partition(topic.as_str(), *partition).and_then(|at| at.offset().to_raw());
+            if !track.is_reachable || track.lag() == 0 || position >= Some(track.offsets.end) {
+                track.waiting_since = None;
+            } else if track.waiting_since.get_or_insert_with(Instant::now).elapsed() >= STALLED_AFTER {
+                stalled = Some(format!("no message comes from partition {partition} of {topic}"));
+            }
+        }
+        let Some(stalled) = stalled else { return false };
+        self.health.note_refusal(self.fetch_fault.iter().fold(stalled, |stalled, fault| format!("{stalled}: {fault}")));
+        true
+    }
+
+    /// A partition with messages gets its position from the first of them. The others wait for every comparison, since
+    /// the time of a gap begins at the last position that was recorded.
+    fn record_empty_partitions(&self) -> Result<(), hourbook_engine::Error> {
+        if self.tracks.values().any(|track| track.is_comparing) {
+            return Ok(());
+        }
+        let state = self.service.engine.state();
+        let unrecorded = self.tracks.iter().filter(|(partition, _)| !state.positions.contains_key(partition));
+        let empty = unrecorded.filter(|(_, track)| track.offsets.is_empty());
+        self.submit(empty.map(|(_, track)| advance_to(&track.last)).collect())
+    }
+
     fn attach(&mut self) -> Result<(), Trouble> {
-        // A partition with messages gets its position from the first of them.
-        let empty = self.tracks.values().filter(|track| track.is_reachable && track.offsets.is_empty());
-        self.submit(empty.map(|track| advance_to(&track.last)).collect())?;
         let mut assignment = TopicPartitionList::new();
         for ((topic, partition), track) in self.tracks.iter_mut().filter(|(_, track)| track.is_reachable) {
             assignment.add_partition_offset(topic.as_str(), *partition, Offset::Offset(track.resume()))?;
@@ -205,6 +232,7 @@ impl<'a> Reader<'a> {
                 Some(Err(error)) => match self.feed.connector.diagnostics.explain(&error, Right::Read) {
                     // The next survey says whether it lasts.
                     fault if is_connection_error(&error) || is_offset_error(&error) || fault == Fault::NoTopic => {
+                        self.fetch_fault = Some(fault);
                         self.is_attached = false;
                         break;
                     }
@@ -234,6 +262,7 @@ impl<'a> Reader<'a> {
                 let read = read_message(payload, self.feed.settings.cluster.as_ref(), self.service.engine.now());
                 taken.batch.push(Source::Kafka(position.clone()), read);
                 taken.reached.insert(partition, position);
+                track.waiting_since = None;
             } else if track.last != position {
                 taken.replaced = Some(partition);
             }
@@ -319,17 +348,9 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Only for those who watch consumer lag. The ledger never reads these offsets.
     fn commit(&mut self) {
-        let mut offsets = TopicPartitionList::new();
-        for ((topic, partition), track) in self.tracks.iter().filter(|(_, track)| track.is_reachable) {
-            _ = offsets.add_partition_offset(topic.as_str(), *partition, Offset::Offset(track.next_offset()));
-        }
-        // Only a commit that succeeds shows that the right was given.
-        let is_due = offsets != self.committed || self.feed.connector.diagnostics.is_group_denied();
-        if is_due && offsets.count() > 0 && self.feed.scout.commit(&offsets, CommitMode::Async).is_ok() {
-            self.committed = offsets;
-        }
+        let reachable = self.tracks.iter().filter(|(_, track)| track.is_reachable);
+        self.group.commit(self.feed, reachable.map(|(partition, track)| (partition, track.next_offset())));
     }
 
     fn publish(&self) {

@@ -1,6 +1,6 @@
 //! How far one partition has been read, and whether the broker still continues from there.
 
-use std::ops::Range;
+use std::{ops::Range, time::Instant};
 
 use hourbook_core::command::Position;
 
@@ -15,6 +15,8 @@ pub struct Track {
     pub is_reachable: bool,
     /// The next message must be `last` again.
     pub is_comparing: bool,
+    /// Since when the broker has had messages of which none has come.
+    pub waiting_since: Option<Instant>,
 }
 
 /// The place before a partition's first message. Kept in the journal, it lets a later loss show even if nothing was read.
@@ -23,6 +25,10 @@ pub fn position_before((topic, partition): &Partition, offsets: &Range<i64>) -> 
 }
 
 impl Track {
+    pub fn new(last: Position, offsets: Range<i64>) -> Self {
+        Self { last, offsets, is_reachable: true, is_comparing: false, waiting_since: None }
+    }
+
     pub fn next_offset(&self) -> i64 {
         self.last.offset + 1
     }
@@ -68,7 +74,7 @@ mod tests {
             (4, 0..0, None),
         ] {
             let last = Position { topic: Text::fitted("jobs"), partition: 0, offset: last, crc32: 1 };
-            let mut track = Track { last, offsets: offsets.clone(), is_reachable: true, is_comparing: false };
+            let mut track = Track::new(last, offsets.clone());
             assert_eq!(track.gap().is_none().then(|| track.resume()), resumed, "{offsets:?}");
         }
     }

@@ -25,6 +25,7 @@ impl JournalTopic {
         let mut sent = None;
         let mut troubled_since = None;
         while lost_races < MAX_LOST_RACES {
+            let size = engine.state().seq;
             match self.stand(engine, promotion, &mut sent) {
                 Ok(Some(seq)) => return Ok(seq),
                 Ok(None) => {
@@ -32,9 +33,12 @@ impl JournalTopic {
                     std::thread::sleep(PAUSE);
                 }
                 Err(trouble) => {
+                    troubled_since.take_if(|_| engine.state().seq > size);
                     let since = troubled_since.get_or_insert_with(Instant::now);
                     if !trouble.may_pass() || since.elapsed() > BROKER_TIMEOUT {
-                        bail!(self.explain(&trouble));
+                        let doubt = ". The old writer may have seen the promotion and stopped, so promote again";
+                        let may_be_seen = sent.is_some() && trouble.may_pass();
+                        bail!("{}{}", self.explain(&trouble), if may_be_seen { doubt } else { "" });
                     }
                     std::thread::sleep(RETRY_AFTER);
                 }
