@@ -1,5 +1,7 @@
 //! Data of each released format opens whole. The folders in `tests/fixtures/formats` are never made anew.
 
+mod recorded;
+
 use std::{collections::BTreeSet, fs, process::Command};
 
 use serde_json::{Value, json};
@@ -8,9 +10,12 @@ use crate::harness::{Ledger, Ran, has, repository};
 
 const KINDS_OF_FORMAT_1: usize = 36;
 
-fn golden() -> Ledger {
+const FORMAT_1: [&str; 2] = ["1", "1-edge-cases"];
+
+pub fn golden(folder: &str) -> Ledger {
     let ledger = Ledger::unmade();
-    Ran::of(Command::new("cp").arg("-rT").arg(repository("tests/fixtures/formats/1")).arg(ledger.path(""))).exits(0);
+    Ran::of(Command::new("cp").arg("-rT").arg(repository("tests/fixtures/formats").join(folder)).arg(ledger.path("")))
+        .exits(0);
     ledger
 }
 
@@ -28,20 +33,25 @@ fn assert_holds(found: &Value, recorded: &Value, place: &str) {
     }
 }
 
-fn assert_is_whole(ledger: &Ledger, golden: &Ledger) {
+#[track_caller]
+fn assert_verifies(ledger: &Ledger, golden: &Ledger) {
     let [note, keys] = ["checkpoint.note", "keys.txt"].map(|name| golden.path(name).display().to_string());
     has(&ledger.json(&format!("audit verify --checkpoint {note} --key {keys}")), json!({ "ok": true }));
+    assert_eq!(ledger.run("audit checkpoint").exits(0).stdout, fs::read_to_string(note).unwrap());
+}
+
+fn assert_is_whole(ledger: &Ledger, golden: &Ledger) {
+    assert_verifies(ledger, golden);
     let answers: Value = serde_json::from_slice(&fs::read(golden.path("answers.json")).unwrap()).unwrap();
     assert!(answers.as_object().unwrap().len() >= 10);
     for (line, recorded) in answers.as_object().unwrap() {
         assert_holds(&ledger.json(line), recorded, line);
     }
-    assert_eq!(ledger.run("audit checkpoint").exits(0).stdout, fs::read_to_string(note).unwrap());
 }
 
 #[test]
 fn a_folder_of_format_1_with_every_kind_of_entry_gives_its_answers_and_takes_more() {
-    let ledger = golden();
+    let ledger = golden("1");
     assert_is_whole(&ledger, &ledger);
     fs::remove_dir_all(ledger.data().join("views")).unwrap();
     assert_is_whole(&ledger, &ledger);
@@ -56,7 +66,14 @@ fn a_folder_of_format_1_with_every_kind_of_entry_gives_its_answers_and_takes_mor
 
 #[test]
 fn a_backup_of_format_1_is_restored() {
-    let (golden, restored) = (golden(), Ledger::unmade());
+    let (golden, restored) = (golden("1"), Ledger::unmade());
     restored.json(&format!("restore {}", golden.path("backup.tar.zst").display()));
     assert_is_whole(&restored, &golden);
+}
+
+#[test]
+fn the_edge_cases_of_format_1_verify_in_their_folder_and_from_their_backup() {
+    let (golden, restored) = (golden("1-edge-cases"), Ledger::unmade());
+    restored.json(&format!("restore {}", golden.path("backup.tar.zst").display()));
+    [&golden, &restored].into_iter().for_each(|ledger| assert_verifies(ledger, &golden));
 }
