@@ -14,7 +14,7 @@ use anyhow::{Context, ensure};
 use clap::{Parser, value_parser};
 use hourbook_api::{Client, Page, status::LedgerStatus, usage::Run};
 use hourbook_campus::CLUSTER;
-use hourbook_core::{months::Month, requests::MOST_WAITING_A_PERSON};
+use hourbook_core::{limits::Limits, months::Month};
 use reqwest::{blocking::Response, redirect::Policy};
 use serde_json::{Value, json};
 
@@ -109,7 +109,7 @@ fn furnish(rest: &Client, workload: &Workload) -> anyhow::Result<(Vec<(&'static 
         let (name, school, owner) = (&account.name, account.school, &account.logins[0]);
         let department = format!("{school}-projects");
         post(&["projects"], json!({ "title": name, "school": school, "department": department, "owner": owner }))?;
-        if place < MOST_WAITING_A_PERSON {
+        if place < Limits::USUAL.waiting_requests_per_person {
             let wish = json!({ "credit": { "account": name, "amount": "1000" } });
             request = post(&["requests"], json!({ "wish": wish, "reason": "a deadline" }))?["entry"].take();
         }

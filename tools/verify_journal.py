@@ -10,8 +10,9 @@ It prints each book's balance as JSON. It needs Python 3.11 and `cryptography`.
 import json
 import sys
 from base64 import b64decode
+from bisect import bisect_right
 from collections import defaultdict
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal, getcontext
 from fractions import Fraction
 from hashlib import sha256
@@ -23,6 +24,7 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 Json = dict[str, Any]
+NEWEST_VERSION = 2
 
 
 def require(holds: object, otherwise: str) -> None:
@@ -92,6 +94,8 @@ class Ledger:
     def __init__(self, begin: Json) -> None:
         self.origin = f"hourbook/{begin['ledger']}"
         self.zone = ZoneInfo(begin["timezone"])
+        self.version = 1
+        self.offsets: Json | None = None
         self.policies: list[tuple[str, int, Json]] = [("", 1, begin["policy"])]
         self.books: dict[str, Decimal] = defaultdict(Decimal)
         self.runs: dict[tuple[str, str, str], tuple[int, Json]] = {}
@@ -101,6 +105,8 @@ class Ledger:
         asked: Json = entry["facts"] if isinstance(entry["facts"], dict) else {entry["facts"]: None}
         ((command, facts),) = asked.items()
         effect = entry.get("effect", {})
+        self.follow_rules(command, facts, entry["recorded_at"])
+        require(entry["v"] == self.version, f"its version should be {self.version}, and is {entry['v']}")
         posted = {posting["book"]: Decimal(posting["amount"]) for posting in entry["postings"]}
         require(len(posted) == len(entry["postings"]), "it posts to a book twice")
         require(sum(posted.values()) == 0, f"its postings should sum to 0, and sum to {sum(posted.values())}")
@@ -118,6 +124,26 @@ class Ledger:
         else:
             require("centre:used" not in posted, "it charges for no run")
 
+    def follow_rules(self, command: str, facts: Json, now: str) -> None:
+        rules = facts.get("rules") if command == "begin" else facts if command == "upgrade" else None
+        if rules:
+            require(rules["version"] > self.version, "it goes back to an earlier version")
+            self.version = rules["version"]
+        offsets = rules["offsets"] if rules else facts if command == "set_offsets" else None
+        if offsets and self.offsets:
+            fixed = min(now, self.offsets["until"])
+            old, new = ([at for at in table.get("changes", []) if at[0] < fixed] for table in (self.offsets, offsets))
+            require((self.offsets["initial"], old) == (offsets["initial"], new), "it changes offsets of the past")
+        self.offsets = offsets or self.offsets
+
+    def day_of(self, instant: str) -> str:
+        if not self.offsets:
+            return str(datetime.fromisoformat(instant).astimezone(self.zone).date())
+        changes = self.offsets.get("changes", [])
+        passed = bisect_right(changes, instant, key=lambda change: change[0])
+        offset = changes[passed - 1][1] if passed else self.offsets["initial"]
+        return str((datetime.fromisoformat(instant) + timedelta(seconds=offset)).date())
+
     def book_runs(self, seq: int, facts: Json, runs: Json) -> list[tuple[str, Decimal]]:
         """Gives the postings that its mends and bookings call for."""
         due: dict[str, Decimal] = defaultdict(Decimal)
@@ -134,7 +160,7 @@ class Ledger:
             key = (run["cluster"], str(run.get("job", run.get("shown"))), run["submit"])
             require(key not in self.runs, "it books a run that is booked already")
             self.runs[key] = (seq, booking)
-            started = str(datetime.fromisoformat(run["start"]).astimezone(self.zone).date())
+            started = self.day_of(run["start"])
             require(day == started, f"its day should be {started}, and is {day}")
             if booking["status"] == "charged":
                 amount = Decimal(booking["amount"])
@@ -160,7 +186,7 @@ def verify(journal: Path, checkpoint: Path, keys: Path) -> Json:
         with journal.open("rb") as lines:
             for seq, line in enumerate(lines, 1):
                 place, entry = f"entry {seq}", json.loads(line)
-                require(entry["v"] == 1, f"it has format {entry['v']}, and this verifier knows only 1")
+                require(entry["v"] <= NEWEST_VERSION, f"it has version {entry['v']}, which this verifier lacks")
                 require(entry["seq"] == seq, f"entry {entry['seq']} stands in its place")
                 if seq == 1:
                     ledger = Ledger(entry["facts"]["begin"])

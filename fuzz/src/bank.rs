@@ -8,17 +8,20 @@ use hourbook_core::{
     balance::{balance, reallocations},
     calendar::Instant,
     command::{Command, Request},
-    decide::{Recalled, decide},
+    decide::Recalled,
     entry::Entry,
     fairshare::{Usage, standings},
     history::history,
-    limits,
+    bounds,
     policy::Policy,
     refusal::Refusal,
     report::Report,
     runs::{Job, Run},
     settling::unsettled,
     state::State,
+    limits::Limits,
+    offsets::Offsets,
+    versions::{NEWEST, Rules},
     utilisation::utilisation,
 };
 
@@ -47,10 +50,10 @@ impl Bank {
             runs: self.job.runs.iter().filter(|run| is_of_job(&run.facts)).cloned().collect(),
         };
         let request = Request { actor: the("ada"), source: None, command };
-        let decision = decide(&self.state, &Recalled { job, ..Recalled::default() }, &request, now)?;
+        let decision = Limits::USUAL.take(&self.state, &Recalled { job, ..Recalled::default() }, &request, now)?;
         let Some(entry) = decision.appended() else { return Ok(None) };
         assert_eq!(entry.postings.iter().map(|posting| posting.amount).sum::<Su>(), Su::ZERO);
-        assert_eq!(limits::check(entry), Ok(()), "the journal could not be read again");
+        assert_eq!(bounds::check(entry), Ok(()), "the journal could not be read again");
         assert_eq!(serde_json::from_str::<Entry>(&serde_json::to_string(entry).unwrap()).unwrap(), *entry);
         self.take(entry);
         Ok(Some(entry.clone()))
@@ -80,5 +83,6 @@ impl Bank {
 }
 
 pub fn beginning(policy: &Policy) -> Command {
-    Command::Begin { ledger: Default::default(), timezone: policy.timezone.clone(), policy: Arc::new(policy.clone()) }
+    let rules = Some(Rules { version: NEWEST, offsets: Offsets::of(&policy.timezone, NOW.plus_seconds(1 << 28)) });
+    Command::Begin { ledger: Default::default(), timezone: policy.timezone.clone(), policy: Arc::new(policy.clone()), rules }
 }

@@ -7,7 +7,7 @@ use hourbook_core::{
     command::Command,
     entry::Entry,
     interventions::intervention,
-    limits,
+    bounds,
     money::{self, Bookkeeper, CostKey, Interval, Priced},
     policy::{Policy, preset},
 };
@@ -33,7 +33,7 @@ pub static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
 
 /// Replays the story with `forged` in the place of the entries with their numbers, as a start or an export would.
 pub fn replay_with(forged: &[Entry]) {
-    if forged.iter().any(|entry| limits::check(entry).is_err()) {
+    if forged.iter().any(|entry| bounds::check(entry).is_err()) {
         return;
     }
     let (mut bank, mut books) = (Bank::default(), Bookkeeper::default());

@@ -72,13 +72,13 @@ pub fn holds<'a>(
     at: Option<Day>,
     now: Instant,
 ) -> impl Iterator<Item = &'a Hold> + use<'a> {
-    let counted_at = at.map_or(now, |day| state.zone.start_of(day));
+    let counted_at = at.map_or(now, |day| state.calendar.start_of(day));
     account.holds.values().filter(move |hold| counted_at < hold.overdue_at && (at.is_none() || hold.start < counted_at))
 }
 
 /// When the clock alone next changes the present balance: at midnight, or as a hold falls overdue.
 pub fn stands_until(state: &State, account: &Account, now: Instant) -> Instant {
-    let midnight = state.zone.start_of(state.today(now).plus_days(1));
+    let midnight = state.calendar.start_of(state.today(now).plus_days(1));
     holds(state, account, None, now).map(|hold| hold.overdue_at).fold(midnight, Instant::min)
 }
 

@@ -9,6 +9,7 @@ use crate::{
     lots::Origin,
     refusal::Refusal,
     settling::Settlement,
+    versions::Rules,
 };
 
 /// One entry may mend many runs, so a posting can exceed the largest charge.
@@ -16,7 +17,14 @@ const LARGEST_POSTING: Su = Su::whole(u64::MAX);
 
 pub fn check(entry: &Entry) -> Result<(), Refusal> {
     if let Command::Begin { policy, .. } | Command::SetPolicy { policy, .. } = &entry.facts {
-        policy.check()?;
+        policy.check_sound()?;
+    }
+    if let Command::Begin { rules: Some(Rules { offsets, .. }), .. }
+    | Command::Upgrade(Rules { offsets, .. })
+    | Command::SetOffsets(offsets) = &entry.facts
+        && !offsets.is_well_formed()
+    {
+        return Err(Refusal::field("offsets", "no zone has such offsets"));
     }
     let credit = match &entry.effect {
         Some(Effect::Deposit(deposit)) => Some(deposit.amount),

@@ -20,6 +20,7 @@ pub struct Instant(i64);
 
 impl Instant {
     pub const EPOCH: Self = Self(0);
+    pub const LAST: Self = Self(Self::LAST_SECOND);
     const LAST_SECOND: i64 = Day::LAST.0 as i64 * DAY_SECONDS;
 
     pub fn from_epoch_seconds(seconds: i64) -> Option<Self> {
@@ -137,7 +138,7 @@ impl fmt::Display for Day {
 
 spelt!(Day, "a day in the ledger's zone, such as 2026-01-30");
 
-/// An IANA time zone, by the rules built into the program, so that every machine replays a journal alike.
+/// An IANA time zone, by the database that is built into the program, so that every machine reads a local time alike.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Zone(TimeZone);
 
@@ -148,15 +149,6 @@ impl Default for Zone {
 }
 
 impl Zone {
-    pub fn day_of(&self, instant: Instant) -> Day {
-        let local_seconds = instant.0 + i64::from(self.0.to_offset(instant.timestamp()).seconds());
-        Day::FIRST.plus_days(local_seconds.div_euclid(DAY_SECONDS) as i32)
-    }
-
-    pub fn start_of(&self, day: Day) -> Instant {
-        self.0.to_timestamp(day.date().into()).expect("our calendar is within jiff's").into()
-    }
-
     /// A time with its offset, or else a day or a time of day in this zone.
     pub fn instant(&self, text: &str) -> Result<Instant, Misspelt> {
         let local = || self.0.to_timestamp(text.trim().parse().ok()?).ok().map(Instant::from);

@@ -14,7 +14,7 @@ use crate::{
     command::{Command, Request, Source, Succession, Transfer},
     hardware::{Hardware, Removal, Storage},
     lots::{Deposit, Lot},
-    months::Accrual,
+    months::{Accrual, Doubt},
     name::{AccountName, Text},
     report::{Report, RunKey},
     runs::{Booked, Flag, Status},
@@ -23,13 +23,11 @@ use crate::{
     words,
 };
 
-pub const FORMAT: u8 = 1;
-
 /// One line of the journal.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Entry {
-    /// The format, which also names the rules that decided the entry.
+    /// The version of the rules that decided it.
     pub v: u8,
     /// Counts from 1, without gaps.
     pub seq: u64,
@@ -99,6 +97,10 @@ words! {
         Key = "key",
         /// A follower became the writer.
         Promotion = "promotion",
+        /// A newer version of the rules took over.
+        Upgrade = "upgrade",
+        /// The zone's coming offsets from UTC were extended or changed.
+        Zone = "zone",
     }
 }
 
@@ -152,10 +154,17 @@ pub enum Effect {
         merged_on: Option<Day>,
     },
     MonthClosed {
-        /// What would have kept it open.
+        /// What would have kept it open, as the sentences of version 1.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         overridden: Vec<Text>,
+        /// What would have kept it open.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        doubts: Vec<Doubt>,
         accruals: Vec<Accrual>,
+    },
+    Upgraded {
+        /// The day that the new rules count from.
+        from: Day,
     },
     Founded(Box<Founded>),
     /// The account may use the special resource or QOS that was asked for.
@@ -230,6 +239,12 @@ impl Entry {
 
     pub fn report(&self) -> Option<&Report> {
         if let Command::Report(report) = &self.facts { Some(report) } else { None }
+    }
+
+    /// In words, what would have kept a month open had this close not overridden it.
+    pub fn overridden(&self) -> Vec<Text> {
+        let Some(Effect::MonthClosed { overridden, doubts, .. }) = &self.effect else { return Vec::new() };
+        overridden.iter().cloned().chain(doubts.iter().map(|doubt| Text::fitted(&doubt.to_string()))).collect()
     }
 
     pub fn mends(&self) -> &[Mend] {

@@ -49,10 +49,10 @@ pub struct Intervention {
 pub fn intervention(state: &State, entry: &Entry, reversed: Option<&Entry>) -> Option<Intervention> {
     let (mut action, reason) = told(state, entry)?;
     action.extend(reversed.and_then(|reversed| told(state, reversed)).map(|(undone, _)| format!(", which {undone}")));
-    let effective = state.zone.day_of(reversed.unwrap_or(entry).effective_at);
+    let effective = state.calendar.day_of(reversed.unwrap_or(entry).effective_at);
     let grounds = [
         (Ground::Manual, true),
-        (Ground::Backdated, effective < state.zone.day_of(entry.recorded_at)),
+        (Ground::Backdated, effective < state.calendar.day_of(entry.recorded_at)),
         (Ground::ClosedMonth, effective < state.months.booking_day(entry.seq, effective)),
         (Ground::Override, overrides(&entry.facts)),
         (Ground::Policy, matches!(entry.facts, Command::Begin { .. } | Command::SetPolicy { .. })),
@@ -149,6 +149,8 @@ fn told<'a>(state: &State, entry: &'a Entry) -> Option<(String, Option<&'a Text>
         | Command::Reject(_)
         | Command::Resolve { outcome: Resolution::Retried, .. }
         | Command::Advance
+        | Command::Upgrade(_)
+        | Command::SetOffsets(_)
         | Command::Gap { .. } => return None,
     })
 }
@@ -177,8 +179,7 @@ fn changed(number: u32, change: &ProjectChange) -> String {
 }
 
 fn despite(entry: &Entry) -> String {
-    let Some(Effect::MonthClosed { overridden, .. }) = &entry.effect else { return String::new() };
-    overridden.iter().map(|doubt| format!("; overrode: {doubt}")).collect()
+    entry.overridden().iter().map(|doubt| format!("; overrode: {doubt}")).collect()
 }
 
 fn is_agent(state: &State, entry: &Entry) -> bool {

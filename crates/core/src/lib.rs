@@ -9,6 +9,7 @@ pub mod digest;
 pub mod hosts;
 pub mod months;
 pub mod name;
+pub mod offsets;
 pub mod projects;
 pub mod report;
 pub mod requests;
@@ -18,6 +19,7 @@ pub mod spreadsheet;
 pub mod sweeps;
 pub mod tokens;
 pub mod tree;
+pub mod versions;
 
 // Rules.
 pub mod account;
@@ -34,6 +36,7 @@ pub mod settling;
 
 // The ledger.
 pub mod apply;
+pub mod bounds;
 pub mod cautions;
 pub mod command;
 pub mod decide;
@@ -42,6 +45,7 @@ pub mod limits;
 pub mod refusal;
 pub mod register;
 pub mod state;
+pub mod v1;
 
 // Read-only.
 pub mod balance;

@@ -57,6 +57,8 @@ pub struct Months {
     pub unpriced: BTreeMap<Day, u64>,
     /// When a message from Kafka was last booked.
     pub heard_at: Option<Instant>,
+    /// The same for each topic and partition.
+    pub heard_from: BTreeMap<(Text, i32), Instant>,
     /// The times, from and through, in which messages may have been missed.
     pub gaps: Vec<(Instant, Instant)>,
 }
@@ -85,6 +87,33 @@ impl Months {
     pub fn booking_day(&self, seq: u64, effective: Day) -> Day {
         let closed_before = self.closes.iter().rev().find(|(_, close)| **close < seq);
         closed_before.map_or(effective, |(first_open, _)| effective.max(*first_open))
+    }
+}
+
+/// Why a month may lack usage.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Doubt {
+    OpenRejections(u64),
+    UnpricedRuns(u64),
+    Gap { from: Instant, through: Instant },
+    Unswept { cluster: Label, through: Instant },
+}
+
+impl fmt::Display for Doubt {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::OpenRejections(count) => write!(f, "rejected rows are open ({count}), see `hourbook rejected list`"),
+            Self::UnpricedRuns(count) => {
+                write!(f, "runs are unpriced or waiting ({count}), see `hourbook jobs --status unpriced`")
+            }
+            Self::Gap { from, through } => {
+                write!(f, "Kafka may have lost messages from {from} to {through}, so sweep that time")
+            }
+            Self::Unswept { cluster, through } => {
+                write!(f, "{cluster} is reconciled only through {through}, so sweep it")
+            }
+        }
     }
 }
 

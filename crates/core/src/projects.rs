@@ -14,10 +14,6 @@ use crate::{
 /// The function of the account that every project begins with.
 pub const GENERAL: &str = "general";
 pub const LARGEST_NUMBER: u32 = 999_999_999;
-pub const MOST_PEOPLE: usize = 5_000;
-/// Of those that have not ended.
-pub const MOST_PROJECTS_AN_OWNER: usize = 100;
-pub const LONGEST_TITLE_CHARACTERS: usize = 200;
 /// Of a school, a department or a special resource, and of a login.
 pub const LONGEST_NAME_BYTES: usize = 60;
 

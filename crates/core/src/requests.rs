@@ -15,7 +15,6 @@ use crate::{
 /// The subjects of approvers that are neither a special resource nor a QOS.
 pub const CREDIT: &str = "credit";
 pub const RENEWAL: &str = "renewal";
-pub const MOST_WAITING_A_PERSON: usize = 100;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema, BorshSerialize, BorshDeserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]

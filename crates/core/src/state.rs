@@ -10,19 +10,20 @@ use uuid::Uuid;
 
 use crate::{
     account::Account,
-    calendar::{Day, Instant, Zone},
+    calendar::{Day, Instant},
     command::Position,
     digest::Digest,
     entry::Entry,
     months::Months,
     name::{AccountName, Label, Text},
+    offsets::Calendar,
     policy::Timeline,
     projects::Project,
     refusal::Refusal,
+    report::MOST_AHEAD_SECONDS,
     requests::{Asked, Wish},
     roles::Appointment,
     runs::Status,
-    spelling::{read_json, write_json},
     sweeps::Swept,
     tokens::Token,
     tree::{Branch, DEEPEST_TREE},
@@ -34,8 +35,11 @@ pub struct State {
     /// The last entry applied.
     pub seq: u64,
     pub ledger: Uuid,
-    #[borsh(serialize_with = "write_json", deserialize_with = "read_json")]
-    pub zone: Zone,
+    /// The version of the rules that decides the next entry.
+    pub version: u8,
+    /// The latest time at which an entry was recorded, which is not the last one's if the clock has gone back.
+    pub latest_recorded_at: Option<Instant>,
+    pub calendar: Calendar,
     pub policies: Timeline,
     pub accounts: BTreeMap<AccountName, Arc<Account>>,
     /// The old names of renamed and merged accounts, each with the present one.
@@ -63,12 +67,22 @@ pub struct State {
 
 impl State {
     pub fn today(&self, now: Instant) -> Day {
-        self.zone.day_of(now)
+        self.calendar.day_of(now)
+    }
+
+    /// `now`, unless the clock has gone back.
+    pub fn latest_time(&self, now: Instant) -> Instant {
+        self.latest_recorded_at.map_or(now, |latest| latest.max(now))
+    }
+
+    /// The time before which the offsets may have given a run its day.
+    pub fn offsets_fixed_until(&self, now: Instant) -> Instant {
+        self.latest_time(now).plus_seconds(MOST_AHEAD_SECONDS + 1).min(self.calendar.offsets.until)
     }
 
     /// Its effective day or, if that month was closed before it came, the first day that was open.
     pub fn booking_day(&self, entry: &Entry) -> Day {
-        self.months.booking_day(entry.seq, self.zone.day_of(entry.effective_at))
+        self.months.booking_day(entry.seq, self.calendar.day_of(entry.effective_at))
     }
 
     pub fn account(&self, name: &AccountName) -> Result<&Account, Refusal> {

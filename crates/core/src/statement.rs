@@ -128,8 +128,10 @@ impl Statements {
             if booked < self.days.start {
                 sheet.opening += amount;
             } else if booked < self.days.end {
-                let line =
-                    sheet.lines.entry(subject(entry, name, state.zone.day_of(entry.effective_at), booked)).or_default();
+                let line = sheet
+                    .lines
+                    .entry(subject(entry, name, state.calendar.day_of(entry.effective_at), booked))
+                    .or_default();
                 *line = (runs(entry, amount).map(|more| line.0.unwrap_or(0) + more), line.1 + amount);
             }
         }

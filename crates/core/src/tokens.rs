@@ -9,12 +9,6 @@ use crate::{
     words,
 };
 
-pub const LONGEST_PERSONAL_DAYS: i64 = 366;
-/// Of one person's that are valid.
-pub const MOST_PERSONAL_TOKENS: usize = 20;
-/// Each stays in the state for good, so a script that makes one for every call must be stopped.
-pub const MOST_PERSONAL_A_DAY: usize = 100;
-
 words! {
     #[derive(JsonSchema, BorshSerialize, BorshDeserialize)]
     Role { Admin = "admin", Finance = "finance", Inspector = "inspector", Auditor = "auditor", Agent = "agent" }

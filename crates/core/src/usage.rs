@@ -8,8 +8,9 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::{
     amount::Su,
-    calendar::{Day, Zone},
+    calendar::Day,
     name::{AccountName, Label, Text},
+    offsets::Calendar,
     report::Report,
     runs::{Booked, Status},
     words,
@@ -105,17 +106,17 @@ impl AddAssign<&Self> for Measures {
 ///
 /// With several GPU types, each has its own GPU-seconds and a share of the rest by its count of GPUs,
 /// rounded down (the charge half to even) with the remainder on the last. The run counts once, under the first.
-pub fn spread<'a>(zone: &Zone, run: &'a Report, booked: &Booked) -> Vec<(Day, Option<&'a Label>, Measures)> {
+pub fn spread<'a>(calendar: &Calendar, run: &'a Report, booked: &Booked) -> Vec<(Day, Option<&'a Label>, Measures)> {
     let mut pieces = Vec::new();
     let Some(end) = run.end.filter(|_| booked.status.counts_as_usage()) else { return pieces };
     let (span, elapsed) = ((end - run.start).max(1).unsigned_abs(), u64::from(run.elapsed_seconds));
-    let (mut day, last_day) = (booked.day, zone.day_of(end));
+    let (mut day, last_day) = (booked.day, calendar.day_of(end));
     let mut seconds_before = 0;
     loop {
         // Suspended time has no known place, so each day loses its share of it.
         let seconds_so_far = match day < last_day {
             true => {
-                let passed = (zone.start_of(day.plus_days(1)).min(end) - run.start).max(0).unsigned_abs();
+                let passed = (calendar.start_of(day.plus_days(1)).min(end) - run.start).max(0).unsigned_abs();
                 (u128::from(elapsed) * u128::from(passed) / u128::from(span)) as u64
             }
             false => elapsed,

@@ -60,7 +60,8 @@ pub fn utilisation(state: &State, used: &[Used], days: Range<Day>, now: Instant)
         let size_on = |day| pool.size(&state.policies.on(day).capacity, &register, day);
         let (mut capacity_seconds, mut day) = ([0_u64; 3], days.start);
         while day <= last {
-            let seconds = (state.zone.start_of(day.plus_days(1)).min(now) - state.zone.start_of(day)).unsigned_abs();
+            let seconds =
+                (state.calendar.start_of(day.plus_days(1)).min(now) - state.calendar.start_of(day)).unsigned_abs();
             for (total, size) in capacity_seconds.iter_mut().zip(size_on(day)) {
                 *total = total.saturating_add(size.saturating_mul(seconds));
             }

@@ -191,7 +191,7 @@ fn holdings(state: &State, account: &Account, now: Instant) -> Vec<Holding> {
 fn next_credit(state: &State, account: &Account, needed: Su, now: Instant) -> Option<NextCredit> {
     let (today, mut going_on) = (state.today(now), account.clone());
     for hold in holds(state, account, None, now) {
-        going_on.charges.add(state.zone.day_of(hold.start), hold.amount);
+        going_on.charges.add(state.calendar.day_of(hold.start), hold.amount);
     }
     let family = account.family();
     let deposited = family.iter().flat_map(|member| member.deposits.values().map(|deposit| deposit.starts));

@@ -75,10 +75,6 @@ pub fn verify_folder(folder: &Folder) -> Result<Verdict, Error> {
     Audit::default().folder(folder)
 }
 
-pub fn verify_file(path: &Path) -> Result<Verdict, Error> {
-    Audit::default().file(path)
-}
-
 impl Audit {
     /// Also holds the lines to the folder's `HEAD`. It changes nothing, and a service may be running.
     pub fn folder(&self, folder: &Folder) -> Result<Verdict, Error> {
@@ -177,7 +173,8 @@ fn check(decider: &mut Decider, found: &Entry) -> Result<(), Error> {
     if !sum.is_zero() {
         return wrong(format!("its postings sum to {sum}, not to zero"));
     }
-    match decider.step(&found.request(), found.recorded_at)? {
+    let outcome = decider.decide_again(found)?;
+    match decider.step(outcome)? {
         Ok(Decision::Append(expected)) if expected == *found => Ok(()),
         Ok(Decision::Append(expected)) => {
             let json = |entry| serde_json::to_value(entry).unwrap_or_default();

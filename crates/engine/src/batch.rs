@@ -7,32 +7,46 @@ use hourbook_core::{
     command::{Command, Request},
     decide::Decision,
     entry::{Entry, EntryKind},
+    limits::Limits,
     name::{AccountName, Text},
     refusal::Refusal,
+    state::State,
 };
 use hourbook_journal::{HashedLines, MAX_LINE_BYTES};
 
 use crate::{
-    Error, Folder, Outcome, Settle,
+    Error, Folder, Outcome, Release, Settle,
     books::{Books, write_entry},
 };
 
 const CHUNK_REQUESTS: usize = 128;
 
 pub(crate) struct Batch<'a> {
-    pub books: &'a mut Books,
-    pub folder: &'a Folder,
-    pub now: Instant,
+    books: &'a mut Books,
+    folder: &'a Folder,
+    now: Instant,
+    limits: Limits,
+    /// The `upgrade` or `zone` entry that is due, with the state after it. It is appended only with another entry, so a
+    /// newer release that merely reads leaves the ledger open to the older one.
+    prelude: Option<(Entry, State)>,
+    /// That entry, once it is recorded and until it is written.
+    unwritten_prelude: Option<Entry>,
 }
 
 /// What a request gave and, for a refused message, the entry that records that.
 type Taken = (Outcome, Option<Box<Entry>>);
 
-impl Batch<'_> {
+impl<'a> Batch<'a> {
+    pub fn new(books: &'a mut Books, folder: &'a Folder, now: Instant, release: &Release) -> Self {
+        let prelude = release.prelude(books.state(), now);
+        Self { books, folder, now, limits: release.limits, prelude, unwritten_prelude: None }
+    }
+
     /// In a large batch, another thread writes and hashes the lines of one chunk while the next is decided.
     pub fn take_all(&mut self, requests: &[Request], lines: &mut HashedLines) -> Result<Vec<Outcome>, Error> {
         let mut outcomes = Vec::with_capacity(requests.len());
-        let mut write = |chunk: Vec<Taken>| {
+        let mut write = |(prelude, chunk): (Option<Entry>, Vec<Taken>)| {
+            prelude.iter().for_each(|entry| lines.push(|line| write_entry(entry, line)));
             for (outcome, rejection) in chunk {
                 let entry = outcome.as_ref().ok().and_then(Decision::appended).or(rejection.as_deref());
                 entry.into_iter().for_each(|entry| lines.push(|line| write_entry(entry, line)));
@@ -52,7 +66,7 @@ impl Batch<'_> {
         Ok(outcomes)
     }
 
-    fn take_chunk(&mut self, requests: &[Request]) -> Result<Vec<Taken>, Error> {
+    fn take_chunk(&mut self, requests: &[Request]) -> Result<(Option<Entry>, Vec<Taken>), Error> {
         let mut taken = Vec::with_capacity(requests.len());
         for request in requests {
             let (outcome, mut recorded) = (self.take(request)?, None);
@@ -64,15 +78,20 @@ impl Batch<'_> {
             }
             taken.push((outcome, recorded));
         }
-        Ok(taken)
+        Ok((self.unwritten_prelude.take(), taken))
     }
 
     fn take(&mut self, request: &Request) -> Result<Outcome, Error> {
-        let outcome = self.books.decider.decide(request, self.now)?;
+        let recalled = self.books.decider.recall(request)?;
+        let state = self.prelude.as_ref().map_or(self.books.state(), |(_, upgraded)| upgraded);
+        let outcome = self.limits.take(state, &recalled, request, self.now);
         if let Ok(Decision::Append(entry)) = &outcome {
             // The journal would refuse the whole batch, and that stops the writer.
             if is_too_long(entry) {
                 return Ok(Err(Refusal::Conflict("it would make an entry of over 64 MiB; send it in parts".into())));
+            }
+            if let Some((prelude, _)) = self.prelude.take() {
+                self.books.record(self.unwritten_prelude.insert(prelude))?;
             }
             self.books.record(entry)?;
         }
@@ -80,7 +99,12 @@ impl Batch<'_> {
     }
 
     /// Returns what it appended.
-    pub fn settle(&mut self, settle: Settle, outcomes: &[Outcome]) -> Result<Vec<Entry>, Error> {
+    pub fn settle(
+        &mut self,
+        settle: Settle,
+        outcomes: &[Outcome],
+        lines: &mut HashedLines,
+    ) -> Result<Vec<Entry>, Error> {
         let entries = outcomes.iter().filter_map(|outcome| outcome.as_ref().ok()?.appended());
         let (state, mut settled) = (self.books.state(), Vec::new());
         let today = state.today(self.now);
@@ -107,6 +131,7 @@ impl Batch<'_> {
                 settled.push(entry);
             }
         }
+        self.unwritten_prelude.iter().chain(&settled).for_each(|entry| lines.push(|line| write_entry(entry, line)));
         Ok(settled)
     }
 

@@ -7,8 +7,9 @@ use hourbook_core::{
     apply::apply,
     calendar::Instant,
     command::Request,
-    decide::{Decision, decide},
+    decide::{Decision, Recalled, decide_again},
     entry::Entry,
+    limits::Limits,
     state::State,
 };
 use hourbook_journal::{Reader, leaf_hash};
@@ -24,7 +25,7 @@ use crate::{
 };
 
 /// Views of another layout are rebuilt. Raise the number with any change to a type that derives Borsh.
-const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/12");
+const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/13");
 /// Bounds what a start after a crash must replay.
 const MOST_UNSAVED_ENTRIES: u64 = 250_000;
 const ENTRIES_BETWEEN_SPILLS: usize = 4_096;
@@ -37,14 +38,24 @@ pub(crate) struct Decider {
 }
 
 impl Decider {
-    pub fn decide(&mut self, request: &Request, now: Instant) -> Result<Outcome, Error> {
-        let recalled = self.history.recall(&self.store, request)?;
-        Ok(decide(&self.state, &recalled, request, now))
+    pub fn recall(&mut self, request: &Request) -> Result<Recalled, Error> {
+        self.history.recall(&self.store, request)
     }
 
-    /// Decides, and takes the entry in. For a decider that nothing else follows.
-    pub fn step(&mut self, request: &Request, now: Instant) -> Result<Outcome, Error> {
-        let outcome = self.decide(request, now)?;
+    /// Decides a new command.
+    pub fn decide(&mut self, request: &Request, now: Instant, limits: &Limits) -> Result<Outcome, Error> {
+        let recalled = self.recall(request)?;
+        Ok(limits.take(&self.state, &recalled, request, now))
+    }
+
+    pub fn decide_again(&mut self, stored: &Entry) -> Result<Outcome, Error> {
+        let request = stored.request();
+        let recalled = self.recall(&request)?;
+        Ok(decide_again(&self.state, &recalled, &request, stored))
+    }
+
+    /// Takes in the entry of an outcome, if it has one. For a decider that nothing else follows.
+    pub fn step(&mut self, outcome: Outcome) -> Result<Outcome, Error> {
         if let Ok(Decision::Append(entry)) = &outcome {
             self.history.record(&self.store, entry)?;
             apply(&mut self.state, entry);

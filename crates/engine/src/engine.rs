@@ -8,12 +8,17 @@ use std::{
 };
 
 use crossbeam_channel::bounded;
-use hourbook_core::{calendar::Instant, command::Request, decide::Decision, state::State};
+use hourbook_core::{
+    calendar::Instant,
+    command::Request,
+    decide::{Decision, Recalled},
+    state::State,
+};
 use hourbook_journal::{Head, Journal, Lines};
 use parking_lot::{Mutex, RwLock};
 
 use crate::{
-    Answer, Error, Folder, Lane, Receipt, Settle,
+    Answer, Error, Folder, Lane, Outcome, Receipt, Release, Settle,
     appender::Appender,
     books::Books,
     shared::Shared,
@@ -33,6 +38,7 @@ pub fn system_clock() -> Instant {
 #[derive(Clone)]
 pub struct Options {
     pub clock: Clock,
+    pub release: Release,
     pub journal: hourbook_journal::Options,
     /// How much of the views may stay in memory, against the usual 100. At 0, every batch saves them.
     pub cache_percent: u16,
@@ -46,6 +52,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             clock: Arc::new(system_clock),
+            release: Release::THIS,
             journal: hourbook_journal::Options::default(),
             cache_percent: 100,
             on_failure: |_| {},
@@ -63,6 +70,7 @@ impl Engine {
     /// Locks the folder, recovers the journal and brings the views up to it.
     pub fn open(folder: &Folder, options: Options) -> Result<Self, Error> {
         let lock = folder.lock()?;
+        folder.check_rules_known(options.release.version)?;
         let journal = Journal::open(&folder.journal(), options.journal)?;
         if journal.head().size == 0 {
             return Err(Error::NoLedger(folder.path().into()));
@@ -75,6 +83,7 @@ impl Engine {
             folder: folder.clone(),
             role: RwLock::new(folder.role()?),
             clock: options.clock,
+            release: options.release,
             journal: journal.reader(),
             cache_percent: options.cache_percent,
             published: RwLock::new(Arc::new(books.state().clone())),
@@ -138,6 +147,11 @@ impl Engine {
     pub fn command(&self, request: Request) -> Result<Answer<Decision>, Error> {
         let Receipt { seq, mut outcomes, .. } = self.submit(Lane::Interactive, vec![request], Settle::Touched)?;
         Ok(Answer { seq, value: outcomes.pop().ok_or(Error::Stopped)?? })
+    }
+
+    /// What a command that names no run would give now. Unlike a rehearsal, it needs no scratch copy.
+    pub fn preview(&self, state: &State, request: &Request) -> Outcome {
+        self.shared.release.limits.take(state, &Recalled::default(), request, self.now())
     }
 
     /// Asks for a snapshot, which shortens the next start after a crash.

@@ -18,6 +18,11 @@ pub enum Error {
     Journal(#[from] hourbook_journal::Error),
     #[error("entry {seq} cannot be read: {cause}; run `hourbook audit verify`, or use the release that wrote it")]
     Unreadable { seq: u64, cause: String },
+    #[error(
+        "entry {seq} is of version {found} of the rules, and this release knows them only up to {known}; use the release \
+         that wrote it, or a later one"
+    )]
+    NewerRules { seq: u64, found: u8, known: u8 },
     /// Mended by a rebuild from the journal, so callers see it only if that fails too.
     #[error("the views cannot be read or written: {0}")]
     Views(String),

@@ -9,7 +9,7 @@ use std::{
 
 use hourbook_core::{
     command::{Command, Rejection, Request, Source},
-    decide::{Decision, Recalled, decide},
+    decide::{Decision, Recalled},
     digest::Digest,
     name::Text,
     refusal::Refusal,
@@ -17,7 +17,7 @@ use hourbook_core::{
 };
 use hourbook_journal::{Journal, Reader, disk};
 
-use crate::{Error, Options, Role, books::write_entry};
+use crate::{Error, Options, Role, books::write_entry, replay::check_known};
 
 /// What the service keeps in the folder, and so what a backup must hold.
 pub mod files {
@@ -82,7 +82,9 @@ impl Folder {
     /// Makes a new ledger, whose first entry `begin` asks for. A refusal leaves no folder behind.
     pub fn init(&self, begin: &Request, options: &Options) -> Result<(), Error> {
         let mut line = Vec::new();
-        if let Decision::Append(entry) = decide(&State::default(), &Recalled::default(), begin, (options.clock)())? {
+        let decision =
+            options.release.limits.take(&State::default(), &Recalled::default(), begin, (options.clock)())?;
+        if let Decision::Append(entry) = decision {
             write_entry(&entry, &mut line);
             line.push(b'\n');
         }
@@ -119,6 +121,13 @@ impl Folder {
         }
         journal.append(line)?;
         Ok(journal.close()?)
+    }
+
+    /// Before recovery or a rebuild changes anything. Damage is left for those to name.
+    pub(crate) fn check_rules_known(&self, known: u8) -> Result<(), Error> {
+        let Ok(journal) = Reader::open(&self.journal()) else { return Ok(()) };
+        let last = journal.head().size;
+        journal.get(last).map_or(Ok(()), |line| check_known(last, &line, known))
     }
 
     pub fn require_ledger(&self) -> Result<(), Error> {

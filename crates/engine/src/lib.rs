@@ -11,6 +11,7 @@ mod folder;
 mod proofs;
 mod queries;
 mod rehearsal;
+mod release;
 mod replay;
 pub mod replica;
 mod role;
@@ -28,6 +29,7 @@ pub use self::{
     folder::{Folder, files, read_if_there, sha256},
     queries::{Answer, EntryQuery, Pin, RunCursor, RunQuery, UsageRow},
     rehearsal::Rehearsal,
+    release::Release,
     role::Role,
     shift::{Shift, ShiftCheck},
     views::Rejected,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hourbook_core::{command::Request, report::Report, state::State};
 
 use crate::{
-    Answer, Engine, Error, Outcome, ShiftCheck,
+    Answer, Engine, Error, Outcome, Release, ShiftCheck,
     books::Decider,
     engine::Clock,
     shared::Shared,
@@ -16,6 +16,7 @@ use crate::{
 pub struct Rehearsal {
     decider: Decider,
     clock: Clock,
+    release: Release,
 }
 
 impl Live for Arc<Shared> {
@@ -28,7 +29,7 @@ impl Engine {
     pub fn rehearse(&self) -> Result<Rehearsal, Error> {
         let store = Store::scratch(&self.folder().scratch(), self.shared.cache_percent)?;
         let decider = Decider { state: State::clone(&self.state()), history: History::over(&self.shared), store };
-        Ok(Rehearsal { decider, clock: self.shared.clock.clone() })
+        Ok(Rehearsal { decider, clock: self.shared.clock.clone(), release: self.shared.release })
     }
 
     /// A dry run of requests that may be booked at this very time, in which each counts exactly once.
@@ -53,7 +54,14 @@ impl Engine {
 impl Rehearsal {
     pub fn submit(&mut self, requests: &[Request]) -> Result<Vec<Outcome>, Error> {
         let now = (self.clock)();
-        requests.iter().map(|request| self.decider.step(request, now)).collect()
+        if let Some((_, upgraded)) = self.release.prelude(&self.decider.state, now) {
+            self.decider.state = upgraded;
+        }
+        let step = |request| {
+            let outcome = self.decider.decide(request, now, &self.release.limits)?;
+            self.decider.step(outcome)
+        };
+        requests.iter().map(step).collect()
     }
 
     pub fn check_shift(&mut self, check: &mut ShiftCheck, reports: &[Report]) -> Result<(), Error> {

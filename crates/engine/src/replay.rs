@@ -3,11 +3,7 @@
 use std::{ops::Range, panic::resume_unwind};
 
 use crossbeam_channel::{Receiver, Sender, bounded};
-use hourbook_core::{
-    entry::{Entry, FORMAT},
-    limits,
-    spelling::abridged,
-};
+use hourbook_core::{bounds, entry::Entry, spelling::abridged, v1, versions::NEWEST};
 use hourbook_journal::{Lines, MAX_LINE_BYTES};
 
 use crate::Error;
@@ -77,6 +73,18 @@ fn parse_chunks(after: u64, chunks: Receiver<Chunk>, parsed: &Sender<Vec<Entry>>
     Ok(())
 }
 
+/// Reads only the version, since the rest of a later release's entry may be beyond this one.
+pub(crate) fn check_known(seq: u64, line: &[u8], known: u8) -> Result<(), Error> {
+    #[derive(serde::Deserialize)]
+    struct Versioned {
+        v: u8,
+    }
+    match serde_json::from_slice(line) {
+        Ok(Versioned { v }) if v > known => Err(Error::NewerRules { seq, found: v, known }),
+        _ => Ok(()),
+    }
+}
+
 fn parse(seq: u64, line: &[u8]) -> Result<Entry, Error> {
     let unreadable = |cause: String| Error::Unreadable { seq, cause };
     if line.len() > MAX_LINE_BYTES {
@@ -90,13 +98,17 @@ fn parse(seq: u64, line: &[u8]) -> Result<Entry, Error> {
         return Err(unreadable(cause.into()));
     }
     let text = str::from_utf8(line).map_err(|cause| unreadable(cause.to_string()))?;
-    let entry: Entry = serde_json::from_str(text).map_err(|cause| unreadable(abridged(&cause.to_string())))?;
-    if entry.v != FORMAT {
-        return Err(unreadable(format!("it has format {}, and this release knows only {FORMAT}", entry.v)));
+    let parsed = serde_json::from_str::<Entry>(text);
+    if !parsed.as_ref().is_ok_and(|entry| entry.v <= NEWEST) {
+        check_known(seq, line, NEWEST)?;
+    }
+    let entry = parsed.map_err(|cause| unreadable(abridged(&cause.to_string())))?;
+    if entry.v < v1::VERSION {
+        return Err(unreadable(format!("the rules never had a version {}", entry.v)));
     }
     if entry.seq != seq {
         return Err(unreadable(format!("entry {} stands in its place", entry.seq)));
     }
-    limits::check(&entry).map_err(|refusal| unreadable(refusal.to_string()))?;
+    bounds::check(&entry).map_err(|refusal| unreadable(refusal.to_string()))?;
     Ok(entry)
 }

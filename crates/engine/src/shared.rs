@@ -16,6 +16,7 @@ pub(crate) struct Shared {
     pub folder: Folder,
     pub role: RwLock<Role>,
     pub clock: Clock,
+    pub release: crate::Release,
     pub journal: Reader,
     pub cache_percent: u16,
     /// The writer holds this whenever the books are ahead of the journal. `None` once it has stopped.

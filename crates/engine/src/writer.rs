@@ -16,7 +16,7 @@ use crate::{
     Error,
     appender::{Appender, Unsynced},
     batch::Batch,
-    books::{Books, write_entry},
+    books::Books,
     replica::Copies,
     shared::Shared,
     threads::side_by_side,
@@ -177,10 +177,9 @@ fn decide(
     unsynced: &mut Unsynced,
 ) -> Result<Receipt, Error> {
     unsynced.lines.clear();
-    let mut batch = Batch { books, folder: &shared.folder, now: (shared.clock)() };
+    let mut batch = Batch::new(books, &shared.folder, (shared.clock)(), &shared.release);
     let outcomes = batch.take_all(requests, &mut unsynced.lines)?;
-    let settled = batch.settle(settle, &outcomes)?;
-    settled.iter().for_each(|entry| unsynced.lines.push(|line| write_entry(entry, line)));
+    let settled = batch.settle(settle, &outcomes, &mut unsynced.lines)?;
     unsynced.end_at(books.state());
     Ok(Receipt { seq: books.state().seq, requests: Vec::new(), outcomes, settled })
 }

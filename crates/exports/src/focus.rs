@@ -40,7 +40,8 @@ struct Charge<'a> {
 
 impl<'a> Charge<'a> {
     fn of(booked: &'a Booked, row: Row<'a>) -> Self {
-        let (zone, day) = (&booked.state.zone, booked.effective_day);
+        let calendar = &booked.state.calendar;
+        let day = booked.effective_day;
         let policy = booked.state.policies.on(day);
         let unit_price =
             policy.finance.usage_price_per_su.or(policy.purchase.price_per_su).map_or(Decimal::ZERO, decimal);
@@ -68,8 +69,8 @@ impl<'a> Charge<'a> {
             unit_price,
             price_id: format!("su-{}-{}", policy.currency, with_cents(unit_price)),
             cost,
-            billing_period: (zone.start_of(month.start), zone.start_of(month.end)),
-            charge_period: ran.unwrap_or_else(|| (zone.start_of(day), zone.start_of(day.plus_days(1)))),
+            billing_period: (calendar.start_of(month.start), calendar.start_of(month.end)),
+            charge_period: ran.unwrap_or_else(|| (calendar.start_of(day), calendar.start_of(day.plus_days(1)))),
             row,
         }
     }

@@ -85,7 +85,7 @@ impl<'a> Booked<'a> {
             _ => (None, false),
         };
         let papers = lot.and_then(|lot| if let Origin::Entry(seq) = lot.origin { deposits.0.get(&seq) } else { None });
-        Self { state, entry, day, effective_day: state.zone.day_of(entry.effective_at), lot, papers, is_arrival }
+        Self { state, entry, day, effective_day: state.calendar.day_of(entry.effective_at), lot, papers, is_arrival }
     }
 
     /// Its own month was closed when it came.

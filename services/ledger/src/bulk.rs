@@ -178,10 +178,10 @@ struct Hit<'a> {
 
 impl<'a> Hit<'a> {
     fn new(engine: &Engine, order: &'a RefundOrder) -> Result<Self, Error> {
-        let zone = engine.state().zone.clone();
+        let calendar = engine.state().calendar.clone();
         let time = |field, text: &Option<String>| {
             text.as_deref()
-                .map(|text| zone.instant(text))
+                .map(|text| calendar.zone.instant(text))
                 .transpose()
                 .map_err(|wrong| Refusal::field(field, wrong.to_string()))
         };
@@ -201,8 +201,8 @@ impl<'a> Hit<'a> {
             account: order.account.clone(),
             cluster: order.cluster.clone(),
             partition: order.partition.clone(),
-            from: from.map(|from| zone.day_of(from.plus_seconds(-longest))),
-            to: to.map(|to| zone.day_of(to).plus_days(1)),
+            from: from.map(|from| calendar.day_of(from.plus_seconds(-longest))),
+            to: to.map(|to| calendar.day_of(to).plus_days(1)),
             ..Filter::default()
         };
         Ok(Self { filter, from, to, nodes: nodes.transpose()?.map(BTreeSet::from_iter), state: order.state.as_ref() })

@@ -63,7 +63,7 @@ pub fn import(
 ) -> Result<Imported, Failure> {
     let engine = &service.engine;
     let options = hourbook_slurm::Options {
-        zone: given.timezone.unwrap_or_else(|| engine.state().zone.clone()),
+        zone: given.timezone.unwrap_or_else(|| engine.state().calendar.zone.clone()),
         cluster: given.cluster,
         columns: given.columns.map(|names| names.split(',').map(str::to_owned).collect()),
         delimiter: given.delimiter,

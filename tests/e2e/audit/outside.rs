@@ -8,7 +8,7 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::tampering::{Evidence, TAMPERS, signed_with_a_retired_key};
-use crate::harness::{Ledger, Process, Ran, answer, eventually, has, repository};
+use crate::harness::{Job, Ledger, Process, Ran, answer, eventually, has, repository};
 
 fn demo_year() -> Ledger {
     let ledger = Ledger::unmade();
@@ -22,6 +22,27 @@ fn python(ledger: &Ledger, checkpoint: &str) -> Ran {
     let mut python = Command::new(env::var_os("HOURBOOK_AUDIT_PYTHON").unwrap_or("python3".into()));
     python.current_dir(ledger.path("")).arg(repository("tools/verify_journal.py"));
     Ran::of(python.args(["journal", checkpoint, "key"]))
+}
+
+#[test]
+#[ignore = "needs Python with cryptography"]
+fn the_python_verifier_follows_a_ledger_of_format_1_through_its_upgrade() {
+    let ledger = crate::upgrades::golden("1-edge-cases");
+    // At half past midnight in Berlin, which is the day before in UTC.
+    let start = "2025-12-05T23:30:00Z".parse().unwrap();
+    ledger.import_rows(&[Job { start, partition: "cpu", ..Job::hour(20, "kelp", "2025-12-05", 2) }.row()]);
+    ledger.save("audit key", "key");
+    ledger.save("export --format journal", "journal");
+    has(&python(&ledger, "checkpoint.note").exits(0).json(), json!({ "root": ledger.json("audit verify")["root"] }));
+
+    let journal = ledger.journal();
+    for (forged, cause) in [
+        (journal.replace(r#""day":"2025-12-06""#, r#""day":"2025-12-05""#), "its day should be 2025-12-06"),
+        (journal.replace(r#"{"v":2,"seq":40,"#, r#"{"v":1,"seq":40,"#), "its version should be 2"),
+    ] {
+        ledger.write("journal", forged);
+        python(&ledger, "checkpoint.note").exits(1).says(cause);
+    }
 }
 
 #[test]

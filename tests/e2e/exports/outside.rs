@@ -7,7 +7,7 @@ use std::{
     process::Command,
 };
 
-use hourbook_core::calendar::Zone;
+use hourbook_core::offsets::Calendar;
 use hourbook_engine::{Engine, Folder, Options};
 use hourbook_exports::{Export, Heading, Period};
 use jiff::Timestamp;
@@ -128,7 +128,7 @@ fn the_demo_year_is_accepted_and_agrees_with_its_balances() {
     let mut demo = Process::start(&mut ledger.command(["demo"]));
     demo.wait_for("Serving on ");
     assert_eq!(demo.signal(Signal::TERM).code(), Some(0));
-    assert_all_agree(&ledger, &Zone::default().day_of(Timestamp::now().into()).plus_days(-60).to_string());
+    assert_all_agree(&ledger, &Calendar::default().day_of(Timestamp::now().into()).plus_days(-60).to_string());
 }
 
 #[test]
@@ -189,7 +189,7 @@ fn rows_past_a_sheets_limit_go_on_to_the_next() {
     let engine = Engine::open(&Folder::new(ledger.data()), Options::default()).unwrap();
     let state = engine.state();
     for (most_rows, lengths) in [(4, vec![4, 4, 3]), (5, vec![5, 5])] {
-        let (period, zone, root) = (Period::default(), state.zone.clone(), engine.head().root.to_string());
+        let (period, zone, root) = (Period::default(), state.calendar.zone.clone(), engine.head().root.to_string());
         let heading = Heading { ledger: state.ledger, zone, period, seq: state.seq, root, is_closed: false };
         let file = File::create(ledger.path("split.xlsx")).unwrap();
         let mut export = Export::xlsx_with_sheets_of(most_rows, file, heading).unwrap();

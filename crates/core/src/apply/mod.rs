@@ -19,16 +19,21 @@ use crate::{
     lots::{LotEvent, LotId, Movement, Origin},
     moving_in::MovedIn,
     name::{AccountName, Label, Text},
+    offsets::Calendar,
     policy::{LotKind, Version},
     state::State,
     tokens::{Holder, Token},
+    v1,
+    versions::Rules,
 };
 
 pub fn apply(state: &mut State, entry: &Entry) {
     state.seq = entry.seq;
+    state.latest_recorded_at = Some(state.latest_time(entry.recorded_at));
     if let Some(Source::Kafka(position)) = &entry.source {
         state.positions.insert((position.topic.clone(), position.partition), position.clone());
         state.months.heard_at = Some(entry.recorded_at);
+        state.months.heard_from.insert((position.topic.clone(), position.partition), entry.recorded_at);
     }
     if let Some(Effect::Runs { .. }) = entry.effect {
         runs::apply_runs(state, entry);
@@ -49,19 +54,32 @@ fn account_mut<'a>(state: &'a mut State, name: &AccountName) -> &'a mut Account 
 fn apply_records(state: &mut State, entry: &Entry) {
     let seq = entry.seq;
     match (&entry.facts, &entry.effect) {
-        (Command::Begin { ledger, timezone, policy }, _) => {
-            (state.ledger, state.zone) = (*ledger, timezone.clone());
+        (Command::Begin { ledger, timezone, policy, rules }, _) => {
+            let offsets = rules.as_ref().map(|rules| rules.offsets.clone()).or_else(|| v1::offsets(timezone));
+            state.ledger = *ledger;
+            state.version = rules.as_ref().map_or(v1::VERSION, |rules| rules.version);
+            state.calendar = Calendar { zone: timezone.clone(), offsets: Arc::new(offsets.unwrap_or_default()) };
             state.policies.insert(Version { seq, from: Day::FIRST, policy: policy.clone() });
         }
         (Command::SetPolicy { policy, .. }, Some(Effect::Policy { from })) => {
             state.policies.insert(Version { seq, from: *from, policy: policy.clone() });
         }
+        (Command::Upgrade(Rules { version, offsets }), _) => {
+            state.version = *version;
+            state.calendar.offsets = Arc::new(offsets.clone());
+        }
+        (Command::SetOffsets(offsets), _) => state.calendar.offsets = Arc::new(offsets.clone()),
         (Command::Reject(_), _) => state.open_rejections += 1,
         (Command::Resolve { .. }, _) => state.open_rejections = state.open_rejections.saturating_sub(1),
         (Command::Gap { topic, partition, .. }, _) => {
-            state.positions.remove(&(topic.clone(), *partition));
+            let partition = (topic.clone(), *partition);
+            let from = match state.version {
+                v1::VERSION => v1::gap_start(&state.months),
+                _ => state.months.heard_from.get(&partition).copied(),
+            };
+            state.positions.remove(&partition);
             state.gaps += 1;
-            state.months.gaps.push((state.months.heard_at.unwrap_or(entry.recorded_at), entry.recorded_at));
+            state.months.gaps.push((from.unwrap_or(entry.recorded_at), entry.recorded_at));
         }
         (Command::CloseMonth { month, .. }, _) => state.months.close(*month, seq),
         (Command::Sweep { cluster, swept }, _) => {

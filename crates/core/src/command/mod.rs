@@ -23,6 +23,7 @@ use crate::{
     digest::Digest,
     months::Month,
     name::{AccountName, Label, Text},
+    offsets::Offsets,
     policy::Policy,
     report::{Report, RunKey},
     requests::{Verdict, Wish},
@@ -30,6 +31,7 @@ use crate::{
     sweeps::Swept,
     tokens::Role,
     tree::{Shares, Tree},
+    versions::Rules,
     words,
 };
 
@@ -73,7 +75,14 @@ pub enum Command {
         ledger: Uuid,
         timezone: Zone,
         policy: Arc<Policy>,
+        /// Absent in a ledger that began under version 1.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        rules: Option<Rules>,
     },
+    /// Has a newer version of the rules decide, from this entry on.
+    Upgrade(Rules),
+    /// Replaces the zone's offsets. Those that are in use must stay.
+    SetOffsets(Offsets),
     SetPolicy {
         policy: Arc<Policy>,
         #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -19,7 +19,7 @@ pub(super) fn open(state: &State, name: &AccountName, opening: &Opening, now: In
         return Err(Refusal::Conflict(format!("account {name} is open already, since {opened}")));
     }
     check_name(state, name)?;
-    let opened = dated(state, opening.at, "at", now)?;
+    let opened = dated(state, opening.at, now);
     let registration = registration(state.policies.on(opened), opening.kind.as_ref(), opened, opened)?;
     if state.accounts.contains_key(name) {
         in_use(state, name, opened)?;

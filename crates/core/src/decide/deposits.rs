@@ -64,7 +64,7 @@ fn depositor<'a>(
     at: Option<Day>,
     now: Instant,
 ) -> Result<(&'a Account, Day), Refusal> {
-    let starts = dated(state, at, "at", now)?;
+    let starts = dated(state, at, now);
     let account = in_use(state, name, starts)?;
     check_amount(amount)?;
     check_moved_in_by(account, starts)?;

@@ -58,7 +58,7 @@ pub(super) fn amend(
 }
 
 pub(super) fn close(state: &State, name: &AccountName, closure: &Closure, now: Instant) -> Result<Draft, Refusal> {
-    let (account, day) = (state.account(name)?, dated(state, closure.at, "at", now)?);
+    let (account, day) = (state.account(name)?, dated(state, closure.at, now));
     if let Some(closing) = account.closing {
         return Err(Refusal::Conflict(format!("{name} is closed already, after {}", closing.day)));
     }

@@ -12,17 +12,19 @@ mod records;
 mod register;
 mod requests;
 mod runs;
+mod versions;
 
 pub use self::deposits::check_not_ahead;
 use crate::{
     amount::Su,
     calendar::{Day, Instant},
     command::{Command, Request, Resolution},
-    entry::{Book, Centre, Effect, Entry, EntryKind, FORMAT, Posting},
+    entry::{Book, Centre, Effect, Entry, EntryKind, Posting},
     name::AccountName,
     refusal::Refusal,
     runs::Job,
     state::State,
+    v1,
 };
 
 pub const KEY_REUSED: &str = "this idempotency key was used for another request";
@@ -70,7 +72,7 @@ impl Draft {
     }
 
     fn dated(kind: EntryKind, state: &State, day: Day, effect: Effect) -> Self {
-        Self { effective_at: Some(state.zone.start_of(day)), effect: Some(effect), ..Self::plain(kind) }
+        Self { effective_at: Some(state.calendar.start_of(day)), effect: Some(effect), ..Self::plain(kind) }
     }
 
     /// Moves `amount` from the centre's book to the account, or back if it is negative.
@@ -101,7 +103,12 @@ pub fn decide(state: &State, recalled: &Recalled, request: &Request, now: Instan
         return Err(Refusal::Conflict("a ledger is begun by its first entry, and only by that".into()));
     }
     let draft = match command {
-        Command::Begin { policy, .. } => policy.check().map(|()| Some(Draft::plain(EntryKind::Ledger)))?,
+        Command::Begin { timezone, policy, rules, .. } => {
+            policy.check_sound()?;
+            Some(versions::begin(timezone, rules.as_ref())?)
+        }
+        Command::Upgrade(rules) => Some(versions::upgrade(state, rules, now)?),
+        Command::SetOffsets(offsets) => versions::set_offsets(state, offsets, now)?,
         Command::SetPolicy { policy, from, .. } => records::set_policy(state, policy, *from, now)?,
         Command::OpenAccount(name, opening) => Some(accounts::open(state, name, opening, now)?),
         Command::ImportTree(tree) => accounts::import_tree(state, tree)?,
@@ -122,7 +129,7 @@ pub fn decide(state: &State, recalled: &Recalled, request: &Request, now: Instan
         Command::Settle { account, through } => deposits::settle(state, account, *through, now)?,
         Command::Report(report) => match runs::loses(&recalled.job, report, now)? {
             Some(decision) => return Ok(decision),
-            None => Some(runs::report(state, &recalled.job, report, now)?),
+            None => Some(runs::report(state, &recalled.job, report, now)),
         },
         Command::Release { .. } => runs::release(state, &recalled.job, now),
         Command::Vanish { run, .. } => runs::vanish(state, &recalled.job, *run, now),
@@ -142,15 +149,15 @@ pub fn decide(state: &State, recalled: &Recalled, request: &Request, now: Instan
         Command::Appoint { user, role, .. } => people::appoint(state, user, role, now)?,
         Command::Dismiss { user, role, .. } => Some(people::dismiss(state, user, role)?),
         Command::CreateProject(new) => Some(projects::create(state, new, now)?),
-        Command::ChangeProject(number, change) => projects::change(state, *number, change, now)?,
-        Command::Ask { wish, .. } => Some(requests::ask(state, wish, &request.actor, now)?),
+        Command::ChangeProject(number, change) => projects::change(state, *number, change)?,
+        Command::Ask { wish, .. } => Some(requests::ask(state, wish, now)?),
         Command::Answer { request, verdict, .. } => Some(requests::answer(state, *request, *verdict, now)?),
         Command::RotateKey { retired, key, .. } => Some(records::rotate_key(state, retired.as_ref(), key)?),
         Command::Promote { .. } => Some(Draft::plain(EntryKind::Promotion)),
     };
     let Some(Draft { kind, effective_at, effect, postings }) = draft else { return Ok(Decision::Nothing) };
     Ok(Decision::Append(Entry {
-        v: FORMAT,
+        v: version_of(state, command),
         seq: state.seq + 1,
         kind,
         recorded_at: now,
@@ -163,19 +170,39 @@ pub fn decide(state: &State, recalled: &Recalled, request: &Request, now: Instan
     }))
 }
 
-/// The day that a command is dated: today, unless it names one that is not a likely slip of the hand.
-fn dated(state: &State, given: Option<Day>, field: &'static str, now: Instant) -> Result<Day, Refusal> {
-    let today = state.today(now);
-    let day = given.unwrap_or(today);
-    if day > today.plus_months(5 * 12) || day.plus_months(30 * 12) < today {
-        return Err(Refusal::field(field, format!("{day} is over 5 years ahead or 30 years back; check the year")));
+/// Decides a stored entry's request again, by the rules of its time. It is right if this gives the same.
+pub fn decide_again(
+    state: &State,
+    recalled: &Recalled,
+    request: &Request,
+    stored: &Entry,
+) -> Result<Decision, Refusal> {
+    let mut decision = decide(state, recalled, request, stored.recorded_at)?;
+    if let Decision::Append(expected) = &mut decision
+        && expected.v == v1::VERSION
+    {
+        v1::keep_wording(expected, stored);
     }
-    Ok(day)
+    Ok(decision)
+}
+
+/// The entry that brings a version in is the first to bear it.
+fn version_of(state: &State, command: &Command) -> u8 {
+    if let Command::Begin { rules: Some(rules), .. } | Command::Upgrade(rules) = command {
+        rules.version
+    } else {
+        state.version.max(v1::VERSION)
+    }
+}
+
+/// The day that a command is dated: today, unless it names another.
+fn dated(state: &State, given: Option<Day>, now: Instant) -> Day {
+    given.unwrap_or_else(|| state.today(now))
 }
 
 /// For a command that posts at once.
 fn not_ahead(state: &State, given: Option<Day>, now: Instant) -> Result<Day, Refusal> {
-    let day = dated(state, given, "at", now)?;
+    let day = dated(state, given, now);
     if day > state.today(now) {
         Err(Refusal::field("at", format!("{day} is ahead of today; give today or earlier")))
     } else {

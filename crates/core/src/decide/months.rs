@@ -4,11 +4,11 @@ use super::Draft;
 use crate::{
     calendar::{Day, Instant},
     entry::{Effect, EntryKind},
-    months::{Accrual, Month},
-    name::Text,
+    months::{Accrual, Doubt, Month},
     refusal::Refusal,
     settling::unsettled,
     state::State,
+    v1,
 };
 
 pub(super) fn close(state: &State, month: Month, is_overridden: bool, now: Instant) -> Result<Option<Draft>, Refusal> {
@@ -25,40 +25,41 @@ pub(super) fn close(state: &State, month: Month, is_overridden: bool, now: Insta
     }
     let doubts = doubts(state, end);
     if !doubts.is_empty() && !is_overridden {
-        let doubts = doubts.join("; ");
+        let doubts = Vec::from_iter(doubts.iter().map(Doubt::to_string)).join("; ");
         return Err(Refusal::Conflict(format!(
             "{month} cannot close: {doubts}. To close it anyway, give --override REASON"
         )));
     }
-    let overridden = doubts.iter().map(|doubt| Text::fitted(doubt)).collect();
-    let effect = Effect::MonthClosed { overridden, accruals: accruals(state, state.zone.start_of(end)) };
+    let accruals = accruals(state, state.calendar.start_of(end));
+    let effect = match state.version {
+        v1::VERSION => v1::month_closed(&doubts, accruals),
+        _ => Effect::MonthClosed { overridden: Vec::new(), doubts, accruals },
+    };
     Ok(Some(Draft { effect: Some(effect), ..Draft::plain(EntryKind::Close) }))
 }
 
 /// Why the days before `end` may lack usage.
-fn doubts(state: &State, end: Day) -> Vec<String> {
-    let (months, ends_at) = (&state.months, state.zone.start_of(end));
+fn doubts(state: &State, end: Day) -> Vec<Doubt> {
+    let (months, ends_at) = (&state.months, state.calendar.start_of(end));
     let mut doubts = Vec::new();
     // A row that cannot be read has no date, so it may be of any month.
     if state.open_rejections > 0 {
-        doubts.push(format!("rejected rows are open ({}), see `hourbook rejected list`", state.open_rejections));
+        doubts.push(Doubt::OpenRejections(state.open_rejections));
     }
     let unpriced: u64 = months.unpriced.range(..end).map(|(_, count)| count).sum();
     if unpriced > 0 {
-        doubts.push(format!("runs are unpriced or waiting ({unpriced}), see `hourbook jobs --status unpriced`"));
+        doubts.push(Doubt::UnpricedRuns(unpriced));
     }
     let is_swept = |from: Instant, through: Instant| {
         !state.sweeps.is_empty() && state.sweeps.values().all(|swept| swept.from <= from && through <= swept.through)
     };
-    let opens_at = state.zone.start_of(months.first_open_day());
+    let opens_at = state.calendar.start_of(months.first_open_day());
     let mut gaps = months.gaps.iter().filter(|(from, through)| *from < ends_at && *through >= opens_at);
     if let Some((from, through)) = gaps.find(|(from, through)| !is_swept(*from, *through)) {
-        doubts.push(format!("Kafka may have lost messages from {from} to {through}, so sweep that time"));
+        doubts.push(Doubt::Gap { from: *from, through: *through });
     }
     let behind = state.sweeps.iter().filter(|(_, swept)| swept.through < ends_at);
-    doubts.extend(
-        behind.map(|(cluster, swept)| format!("{cluster} is reconciled only through {}, so sweep it", swept.through)),
-    );
+    doubts.extend(behind.map(|(cluster, swept)| Doubt::Unswept { cluster: cluster.clone(), through: swept.through }));
     doubts
 }
 

@@ -21,14 +21,12 @@ use crate::{
     state::State,
 };
 
-const MOST_LOTS: usize = 1_000;
-
 pub(super) fn move_in(state: &State, order: &MoveIn, now: Instant) -> Result<Option<Draft>, Refusal> {
     let day = not_ahead(state, Some(order.at), now)?;
     let (mut seen, mut opened) = (BTreeSet::new(), Vec::new());
     for (place, balance) in order.balances.iter().enumerate() {
         let checked = match seen.insert(&balance.account) {
-            true => check(state, order, balance, now),
+            true => check(state, order, balance),
             false => Err(Refusal::field("account", "it is listed twice")),
         };
         let in_place =
@@ -40,12 +38,7 @@ pub(super) fn move_in(state: &State, order: &MoveIn, now: Instant) -> Result<Opt
 }
 
 /// The account's registration, or `None` if it has moved in with these figures already.
-fn check(
-    state: &State,
-    order: &MoveIn,
-    balance: &OpeningBalance,
-    now: Instant,
-) -> Result<Option<Registration>, Refusal> {
+fn check(state: &State, order: &MoveIn, balance: &OpeningBalance) -> Result<Option<Registration>, Refusal> {
     let (day, policy) = (order.at, state.policies.on(order.at));
     let known = state.accounts.get(state.resolve(&balance.account));
     let same = |moved: &crate::moving_in::MovedIn| moved.day == day && moved.balance == *balance;
@@ -73,12 +66,9 @@ fn check(
             )));
         }
     }
-    let opened = super::dated(state, Some(anniversary(balance, day, policy)?), "anniversary", now)?;
+    let opened = anniversary(balance, day, policy)?;
     let registration = registration(policy, balance.kind.as_ref(), opened, day)?;
     check_grant(balance, &registration, policy)?;
-    if balance.lots.len() > MOST_LOTS {
-        return Err(Refusal::field("lots", format!("an account may move in with {MOST_LOTS} at most")));
-    }
     for lot in &balance.lots {
         check_amount(lot.remainder)?;
         if let Some(expiry) = lot.expires.filter(|expiry| *expiry <= day) {

@@ -9,10 +9,8 @@ use crate::{
     requests::{CREDIT, RENEWAL},
     roles::Appointment,
     state::State,
-    tokens::{LONGEST_PERSONAL_DAYS, MOST_PERSONAL_A_DAY, MOST_PERSONAL_TOKENS, Role},
+    tokens::Role,
 };
-
-const DAY_SECONDS: i64 = 86_400;
 
 pub(super) fn create_token(
     state: &State,
@@ -38,18 +36,6 @@ pub(super) fn create_personal_token(
     now: Instant,
 ) -> Result<Draft, Refusal> {
     check_login(user, "user")?;
-    if expires_at - now > LONGEST_PERSONAL_DAYS * DAY_SECONDS {
-        return Err(Refusal::field("expires", format!("a personal token may last {LONGEST_PERSONAL_DAYS} days")));
-    }
-    let theirs = || state.tokens.values().filter(|token| token.user() == Some(user));
-    if theirs().filter(|token| token.is_valid(now)).count() >= MOST_PERSONAL_TOKENS {
-        return Err(Refusal::Conflict(format!("{user} has {MOST_PERSONAL_TOKENS} tokens; revoke one first")));
-    }
-    if theirs().filter(|token| now - token.created_at < DAY_SECONDS).count() >= MOST_PERSONAL_A_DAY {
-        return Err(Refusal::Conflict(format!(
-            "{user} made {MOST_PERSONAL_A_DAY} tokens in a day; keep one for longer"
-        )));
-    }
     create_token(state, name, Some(user), Some(expires_at), now)
 }
 

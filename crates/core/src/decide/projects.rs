@@ -5,17 +5,13 @@ use std::ops::Bound;
 use super::{
     Draft,
     accounts::{check_name, check_shape, registration},
-    dated,
 };
 use crate::{
     calendar::{Day, Instant},
     command::{Founding, ProjectChange},
     entry::{Effect, EntryKind, Founded},
     name::{AccountName, Text},
-    projects::{
-        GENERAL, LARGEST_NUMBER, LOGIN_RULE, LONGEST_TITLE_CHARACTERS, MOST_PEOPLE, MOST_PROJECTS_AN_OWNER, Seat,
-        account_name, account_prefix, is_login, is_plain,
-    },
+    projects::{GENERAL, LARGEST_NUMBER, LOGIN_RULE, Seat, account_name, account_prefix, is_login, is_plain},
     refusal::Refusal,
     state::State,
     tree::{Branch, Tree},
@@ -24,9 +20,7 @@ use crate::{
 pub(super) fn create(state: &State, new: &Founding, now: Instant) -> Result<Draft, Refusal> {
     let today = state.today(now);
     let policy = state.policies.on(today);
-    check_title(&new.title)?;
     check_login(&new.owner, "owner")?;
-    check_may_own(state, &new.owner, today)?;
     let (school, department) = place(state, new, today)?;
     let number = new.number.map_or_else(|| next_number(state), |number| checked_number(state, number))?;
 
@@ -47,24 +41,9 @@ pub(super) fn create(state: &State, new: &Founding, now: Instant) -> Result<Draf
     Ok(Draft { effect: Some(Effect::Founded(Box::new(founded))), ..Draft::plain(EntryKind::Project) })
 }
 
-fn check_title(title: &Text) -> Result<(), Refusal> {
-    if title.as_str().chars().count() > LONGEST_TITLE_CHARACTERS {
-        return Err(Refusal::field("title", format!("use at most {LONGEST_TITLE_CHARACTERS} characters")));
-    }
-    Ok(())
-}
-
 pub(super) fn check_login(user: &Text, field: &'static str) -> Result<(), Refusal> {
     if !is_login(user.as_str()) {
         return Err(Refusal::field(field, format!("give one login on the cluster, of {LOGIN_RULE}")));
-    }
-    Ok(())
-}
-
-fn check_may_own(state: &State, user: &Text, today: Day) -> Result<(), Refusal> {
-    let owned = state.projects.values().filter(|project| project.people.get(user) == Some(&Seat::Owner));
-    if owned.filter(|project| !project.has_ended(today)).count() >= MOST_PROJECTS_AN_OWNER {
-        return Err(Refusal::Conflict(format!("{user} owns {MOST_PROJECTS_AN_OWNER} projects already; end one first")));
     }
     Ok(())
 }
@@ -140,35 +119,24 @@ fn checked_number(state: &State, number: u32) -> Result<u32, Refusal> {
     Ok(number)
 }
 
-pub(super) fn change(
-    state: &State,
-    number: u32,
-    change: &ProjectChange,
-    now: Instant,
-) -> Result<Option<Draft>, Refusal> {
+pub(super) fn change(state: &State, number: u32, change: &ProjectChange) -> Result<Option<Draft>, Refusal> {
     let project = state.project(number)?;
     let keep_owner = |user| match project.people.get(user) {
         Some(Seat::Owner) => Err(Refusal::Conflict(format!("{user} owns the project; give it another owner first"))),
         _ => Ok(true),
     };
     let changes = match change {
-        ProjectChange::Title(title) => check_title(title).map(|()| *title != project.title)?,
+        ProjectChange::Title(title) => *title != project.title,
         ProjectChange::Seat { user, seat } if project.people.get(user) == Some(seat) => false,
-        ProjectChange::Seat { user, seat } => {
+        ProjectChange::Seat { user, .. } => {
             check_login(user, "user")?;
-            if project.people.len() >= MOST_PEOPLE && !project.people.contains_key(user) {
-                return Err(Refusal::Conflict(format!("a project may have {MOST_PEOPLE} people; remove some first")));
-            }
-            if *seat == Seat::Owner {
-                check_may_own(state, user, state.today(now))?;
-            }
             keep_owner(user)?
         }
         ProjectChange::Remove(user) if !project.people.contains_key(user) => {
             return Err(Refusal::Unknown(format!("{user} is not in project {number}")));
         }
         ProjectChange::Remove(user) => keep_owner(user)?,
-        ProjectChange::Ends(last) => dated(state, *last, "ends", now).map(|_| *last != project.ends)?,
+        ProjectChange::Ends(last) => *last != project.ends,
     };
     Ok(changes.then(|| Draft::plain(EntryKind::Project)))
 }

@@ -20,8 +20,8 @@ pub(super) fn set_policy(
     from: Option<Day>,
     now: Instant,
 ) -> Result<Option<Draft>, Refusal> {
-    policy.check()?;
-    let from = dated(state, from, "from", now)?;
+    policy.check_sound()?;
+    let from = dated(state, from, now);
     // An account whose kind is gone would lose its grants without a word.
     for (name, account) in &state.accounts {
         let kind = account.registration.as_ref().and_then(|registration| registration.kind.as_ref());

@@ -18,7 +18,7 @@ use crate::{
 };
 
 pub(super) fn add(state: &State, buyer: &AccountName, order: &Nodes, now: Instant) -> Result<Draft, Refusal> {
-    let starts = dated(state, order.at, "at", now)?;
+    let starts = dated(state, order.at, now);
     let policy = state.policies.on(starts);
     let owners = owners(state, buyer, order, policy, starts)?;
     let (cores_per_node, gpus_per_node, gpu_type) = shape(order, policy)?;
@@ -126,7 +126,7 @@ fn price(order: &Nodes) -> Result<Option<Figure>, Refusal> {
 
 pub(super) fn remove(state: &State, name: &Text, order: &RemoveNodes, now: Instant) -> Result<Draft, Refusal> {
     let (seq, register::Asset { hardware, owners }) = register::find(state, name)?;
-    let (day, kept) = (dated(state, order.at, "at", now)?, hardware.nodes_kept());
+    let (day, kept) = (dated(state, order.at, now), hardware.nodes_kept());
     let nodes = order.nodes.unwrap_or(kept);
     if kept == 0 {
         return Err(Refusal::Conflict(format!("all the nodes of {name} are removed already")));
@@ -153,7 +153,7 @@ pub(super) fn sell_storage(
     sale: &StorageSale,
     now: Instant,
 ) -> Result<Draft, Refusal> {
-    let starts = dated(state, sale.at, "at", now)?;
+    let starts = dated(state, sale.at, now);
     in_use(state, name, starts)?;
     if !(1..=MOST_UNITS).contains(&sale.terabytes) {
         return Err(Refusal::field("terabytes", "give a whole number from 1 to 10^8"));

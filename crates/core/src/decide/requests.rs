@@ -9,21 +9,18 @@ use crate::{
     calendar::{Day, Instant},
     command::Purchase,
     entry::{Effect, EntryKind},
-    name::{AccountName, Label, Text},
+    name::{AccountName, Label},
     projects::account_name,
     refusal::Refusal,
-    requests::{Asked, MOST_WAITING_A_PERSON, Verdict, Wish},
+    requests::{Asked, Verdict, Wish},
     state::State,
 };
 
-pub(super) fn ask(state: &State, wish: &Wish, actor: &Text, now: Instant) -> Result<Draft, Refusal> {
+pub(super) fn ask(state: &State, wish: &Wish, now: Instant) -> Result<Draft, Refusal> {
     granting(state, wish, now)?;
-    let waiting = || state.requests.iter().filter(|(_, asked)| asked.ruling.is_none());
-    if let Some((number, _)) = waiting().find(|(_, asked)| asked.wish == *wish) {
+    let mut waiting = state.requests.iter().filter(|(_, asked)| asked.ruling.is_none());
+    if let Some((number, _)) = waiting.find(|(_, asked)| asked.wish == *wish) {
         return Err(Refusal::Conflict(format!("request {number} asks for the same, and is still waiting")));
-    }
-    if waiting().filter(|(_, asked)| asked.by == *actor).count() >= MOST_WAITING_A_PERSON {
-        return Err(Refusal::Conflict(format!("{MOST_WAITING_A_PERSON} of your requests are waiting; withdraw some")));
     }
     Ok(Draft::plain(EntryKind::Request))
 }

@@ -13,9 +13,6 @@ use crate::{
     state::State,
 };
 
-/// Far above the three or four that a run has, or the few dozen of a job resized many times.
-const MOST_REPORTS: usize = 500;
-
 /// A report that cannot be true is refused even where it would lose, so that it is on record in any order.
 pub(super) fn loses(job: &Job, report: &Report, now: Instant) -> Result<Option<Decision>, Refusal> {
     if job.reports.contains(report) {
@@ -26,11 +23,8 @@ pub(super) fn loses(job: &Job, report: &Report, now: Instant) -> Result<Option<D
     Ok(winner.map(|winner| conflicts(winner, report).next().map_or(Decision::Nothing, |_| Decision::Contradicted)))
 }
 
-pub(super) fn report(state: &State, job: &Job, report: &Report, now: Instant) -> Result<Draft, Refusal> {
-    if job.reports.len() >= MOST_REPORTS {
-        return Err(Refusal::Conflict(format!("its job has {MOST_REPORTS} differing reports already; check the feed")));
-    }
-    Ok(rebook(state, job, Cause::Report(report), now))
+pub(super) fn report(state: &State, job: &Job, report: &Report, now: Instant) -> Draft {
+    rebook(state, job, Cause::Report(report), now)
 }
 
 pub(super) fn release(state: &State, job: &Job, now: Instant) -> Option<Draft> {
@@ -62,7 +56,7 @@ fn rebook(state: &State, job: &Job, cause: Cause, now: Instant) -> Draft {
     let runs = resolve(&reports);
     let mut fresh = Vec::with_capacity(runs.len());
     for mut resolved in runs {
-        let day = state.zone.day_of(resolved.facts.start);
+        let day = state.calendar.day_of(resolved.facts.start);
         type_gpus(state.policies.on(day), &mut resolved.facts);
         // A run's key changes when it learns its raw id or its exact submit time.
         let alike = mended.iter().enumerate().filter(|(_, run)| same_run(&run.facts, &resolved.facts));

@@ -1,16 +1,11 @@
-//! Mistakes in a policy that its types cannot rule out.
+//! Mistakes in a policy that its types cannot rule out, and that the arithmetic cannot bear. A replay checks these too, so
+//! a change to them needs a new version of the rules.
 
-use std::{borrow::Borrow, collections::BTreeMap, ops::RangeInclusive};
+use std::ops::RangeInclusive;
 
-use super::{BadPolicy, Bins, Conversion, Kind, LotKind, PastAllocation, Policy, Rate, Window};
+use super::{BadPolicy, Bins, Conversion, Kind, LotKind, PastAllocation, Policy, Window};
 use crate::amount::{Figure, Su};
-use crate::hosts;
 
-const MOST_RATES: usize = 1_000;
-const MOST_GPU_NODES: usize = 50_000;
-const MOST_CAPACITIES: usize = 1_000;
-/// Each is held against all the others, so the work grows with their square.
-const MOST_LISTED_NAMES: usize = 10_000;
 pub(super) const MONTHS: RangeInclusive<u32> = 1..=1_200;
 const HOURS: RangeInclusive<u32> = 1..=43_800;
 
@@ -29,9 +24,7 @@ fn depositable(amount: Option<Su>, field: &str) -> Result<(), BadPolicy> {
 }
 
 impl Policy {
-    pub fn check(&self) -> Result<(), BadPolicy> {
-        self.check_lists()?;
-        self.check_rates()?;
+    pub fn check_sound(&self) -> Result<(), BadPolicy> {
         within(Some(self.holds.hours_without_limit), HOURS, "holds.hours_without_limit")?;
         within(Some(self.holds.grace_hours), HOURS, "holds.grace_hours")?;
         self.check_credit()?;
@@ -47,55 +40,13 @@ impl Policy {
         require(!self.fairshare.dampening.is_zero(), "fairshare.dampening", "give more than 0; Slurm's default is 1")
     }
 
-    fn check_lists(&self) -> Result<(), BadPolicy> {
-        let of_rates = self.rates.iter().map(|rate| rate.partitions.len() + rate.qos.len() + rate.clusters.len());
-        for (field, names) in [
-            ("rates", of_rates.sum::<usize>()),
-            ("capacity", self.capacity.iter().map(|table| table.partitions.len()).sum()),
-            ("admission.partitions", self.admission.partitions.iter().map(|rules| rules.names.len()).sum()),
-        ] {
-            require(names <= MOST_LISTED_NAMES, field, "list 10,000 names at most, over all its tables")?;
-        }
-        require(self.capacity.len() <= MOST_CAPACITIES, "capacity", "give 1,000 [[capacity]] tables at most")
-    }
-
-    fn check_rates(&self) -> Result<(), BadPolicy> {
-        let count_fits = (1..=MOST_RATES).contains(&self.rates.len());
-        require(count_fits, "rates", "give 1 to 1,000 [[rates]] tables; `hourbook policy preset default` shows one")?;
-        for (place, rate) in self.rates.iter().enumerate() {
-            let field = format!("rates, number {}", place + 1);
-            let joined = rate.partitions.iter().any(|partition| partition.as_str().contains(','));
-            require(!joined, &field, "list each partition on its own, as in [\"a\", \"b\"]")?;
-            if let Some(earlier) = self.rates[..place].iter().position(|earlier| hides(earlier, rate)) {
-                let remedy = format!("it can never apply, as number {} fits all its runs; put it first", earlier + 1);
-                return require(false, &field, &remedy);
-            }
-        }
-        Ok(())
-    }
-
     fn check_equipment(&self) -> Result<(), BadPolicy> {
         within(Some(self.hardware.warranty_years), 1..=50, "hardware.warranty_years")?;
         for (name, sold) in &self.hardware.types {
             within(sold.set_of, 1..=1_000, &format!("hardware.types.{name}.set_of"))?;
         }
         let names_partitions = self.capacity.iter().all(|table| !table.partitions.is_empty());
-        require(names_partitions, "capacity.partitions", "list the partitions that each table is about")?;
-        let (mut type_of_node, mut listed) = (BTreeMap::new(), 0);
-        for (gpu_type, list) in
-            self.gpu_nodes.iter().flat_map(|(name, lists)| lists.iter().map(move |list| (name, list)))
-        {
-            let (field, nodes) = (format!("gpu_nodes.{gpu_type}"), hosts::expand(list.as_str()));
-            require(nodes.is_some(), &field, "write lists of nodes as Slurm does, such as gm[001-020]")?;
-            // Repeats count, since pricing expands every list.
-            listed += nodes.as_ref().map_or(0, Vec::len);
-            require(listed <= MOST_GPU_NODES, &field, "list 50,000 nodes at most, over all types")?;
-            for node in nodes.into_iter().flatten() {
-                let is_one_type = *type_of_node.entry(node).or_insert(gpu_type) == gpu_type;
-                require(is_one_type, &field, "one of its nodes is listed under another type too")?;
-            }
-        }
-        Ok(())
+        require(names_partitions, "capacity.partitions", "list the partitions that each table is about")
     }
 
     fn check_credit(&self) -> Result<(), BadPolicy> {
@@ -123,17 +74,6 @@ impl Policy {
         )?;
         kind.bins.iter().try_for_each(|bins| check_bins(bins, &format!("{field}.bins")))
     }
-}
-
-fn hides(earlier: &Rate, later: &Rate) -> bool {
-    fn covers<T: Borrow<str>>(earlier: &[T], later: &[T]) -> bool {
-        let lists = |name: &T| earlier.iter().any(|listed| listed.borrow().eq_ignore_ascii_case(name.borrow()));
-        earlier.is_empty() || !later.is_empty() && later.iter().all(lists)
-    }
-    covers(&earlier.partitions, &later.partitions)
-        && covers(&earlier.qos, &later.qos)
-        && covers(&earlier.clusters, &later.clusters)
-        && (earlier.gpu.is_some() || earlier.gpu_types.is_empty())
 }
 
 fn check_bins(bins: &Bins, field: &str) -> Result<(), BadPolicy> {

@@ -4,26 +4,20 @@ use super::{
     BadPolicy, NodeShape, PartitionRules, Policy,
     check::{require, within},
 };
-use crate::{amount::Figure, name::Text};
+use crate::amount::Figure;
 
-/// Of tables, and of names in one list. They bound the work of a quote.
-const MOST_TABLES: usize = 1_000;
-const MOST_CHOICES: usize = 32;
 const MOST_IN_A_NODE: u32 = 1_000_000;
 
 impl Policy {
     pub(super) fn check_admission(&self) -> Result<(), BadPolicy> {
         let admission = &self.admission;
-        let tables = admission.nodes.len() + admission.partitions.len() + admission.routes.len() + admission.qos.len();
-        require(tables <= MOST_TABLES, "admission", "give 1,000 shapes, partitions, routes and QOS at most")?;
         admission.nodes.iter().try_for_each(|(name, shape)| check_shape(shape, &format!("admission.nodes.{name}")))?;
         for (place, rules) in admission.partitions.iter().enumerate() {
-            self.check_partition(rules, &admission.partitions[..place])?;
+            self.check_partition(rules, place)?;
         }
         for (name, targets) in &admission.routes {
             let field = format!("admission.routes.{name}");
-            require((1..=MOST_CHOICES).contains(&targets.len()), &field, "list 1 to 32 partitions")?;
-            check_names(targets, &field)?;
+            require(!targets.is_empty(), &field, "list 1 to 32 partitions")?;
         }
         for (name, rules) in &admission.qos {
             check_factor(rules.factor_over, &format!("admission.qos.{name}.factor_over"))?;
@@ -32,17 +26,11 @@ impl Policy {
         Ok(())
     }
 
-    fn check_partition(&self, rules: &PartitionRules, earlier: &[PartitionRules]) -> Result<(), BadPolicy> {
-        let field = |key: &str| format!("admission.partitions, number {}, {key}", earlier.len() + 1);
-        check_names(&rules.names, &field("names"))?;
-        let hides = |other: &PartitionRules| {
-            other.names.is_empty() || rules.names.iter().any(|name| other.fits(Some(name.as_str())))
-        };
-        let remedy = "an earlier table fits one of them already; name each once, and put a table without names last";
-        require(!earlier.iter().any(hides), &field("names"), remedy)?;
+    fn check_partition(&self, rules: &PartitionRules, place: usize) -> Result<(), BadPolicy> {
+        let field = |key: &str| format!("admission.partitions, number {}, {key}", place + 1);
         let are_shapes = rules.nodes.iter().all(|name| self.admission.nodes.contains_key(name));
         let remedy = "name up to 32 of the [admission.nodes.NAME] tables";
-        require(are_shapes && rules.nodes.len() <= MOST_CHOICES, &field("nodes"), remedy)?;
+        require(are_shapes, &field("nodes"), remedy)?;
         for (key, kinds) in [("kinds", &rules.kinds), ("refused_kinds", &rules.refused_kinds)] {
             let are_kinds = kinds.iter().all(|kind| self.kinds.contains_key(kind));
             require(are_kinds, &field(key), "name only [kinds.NAME] tables")?;
@@ -54,11 +42,6 @@ impl Policy {
         within(rules.chains.map(|chains| chains.gap_minutes), 0..=1_440, &field("chains.gap_minutes"))?;
         within(rules.chains.map(|chains| chains.least_jobs), 2..=1_000, &field("chains.least_jobs"))
     }
-}
-
-fn check_names(names: &[Text], field: &str) -> Result<(), BadPolicy> {
-    let joined = names.iter().any(|name| name.as_str().contains(','));
-    require(!joined, field, "list each partition on its own, as in [\"a\", \"b\"]")
 }
 
 fn check_shape(shape: &NodeShape, field: &str) -> Result<(), BadPolicy> {

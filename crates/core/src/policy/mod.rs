@@ -1,6 +1,7 @@
 //! A centre's rules: one TOML file, checked on load and kept in the journal.
 
 mod admission;
+mod advice;
 mod check;
 mod check_admission;
 mod credit;

@@ -13,7 +13,7 @@ use crate::{
 pub(super) fn waiting(state: &State, thresholds: &Thresholds, now: Instant) -> impl Iterator<Item = Warning> {
     let undecided = state.requests.iter().filter(|(_, asked)| asked.ruling.is_none());
     undecided.filter(move |(_, asked)| now - asked.at >= thresholds.request_seconds.into()).map(|(number, asked)| {
-        let (wish, day) = (Text::fitted(&asked.wish.in_words()), state.zone.day_of(asked.at));
+        let (wish, day) = (Text::fitted(&asked.wish.in_words()), state.calendar.day_of(asked.at));
         let summary = format!("Request {number} is waiting: on {day}, {} asked for {wish}", asked.by);
         let advice = format!("Its approver should approve or decline it; `hourbook request show {number}` says more.");
         Warning {

@@ -6,16 +6,19 @@ use hourbook_core::{
     amount::Su,
     apply::apply,
     balance::{Balance, balance},
+    bounds,
     calendar::Instant,
     command::{Command, Opening, Request},
-    decide::{Decision, Recalled, decide},
+    decide::{Decision, Recalled},
     entry::{Book, Entry},
-    limits,
+    limits::Limits,
+    offsets::Offsets,
     policy::{Policy, preset},
     refusal::Refusal,
     report::Report,
     runs::{Job, Run},
     state::State,
+    versions::{NEWEST, Rules},
 };
 
 pub fn the<T: FromStr<Err: Debug>>(text: &str) -> T {
@@ -46,7 +49,8 @@ impl Bank {
     pub fn new(policy: &Policy, now: Instant) -> Self {
         let mut bank = Self { state: State::default(), now, entries: vec![], runs: vec![], reports: vec![] };
         let (timezone, policy) = (policy.timezone.clone(), Arc::new(policy.clone()));
-        bank.take(Command::Begin { ledger: uuid::Uuid::nil(), timezone, policy });
+        let rules = Some(Rules { version: NEWEST, offsets: Offsets::of(&timezone, Instant::LAST) });
+        bank.take(Command::Begin { ledger: uuid::Uuid::nil(), timezone, policy, rules });
         bank
     }
 
@@ -62,7 +66,7 @@ impl Bank {
             runs: self.runs.iter().filter(|run| in_cluster(&run.facts)).cloned().collect(),
         };
         let request = Request { actor: the("ada"), source: None, command };
-        let decision = decide(&self.state, &Recalled { job, ..Recalled::default() }, &request, self.now)?;
+        let decision = Limits::USUAL.take(&self.state, &Recalled { job, ..Recalled::default() }, &request, self.now)?;
         if let Some(entry) = decision.appended() {
             self.record(entry);
         }
@@ -71,7 +75,7 @@ impl Bank {
 
     fn record(&mut self, entry: &Entry) {
         assert_eq!(entry.postings.iter().map(|posting| posting.amount).sum::<Su>(), Su::ZERO);
-        assert_eq!(limits::check(entry), Ok(()));
+        assert_eq!(bounds::check(entry), Ok(()));
         assert_eq!(serde_json::from_str::<Entry>(&serde_json::to_string(entry).unwrap()).unwrap(), *entry);
         apply(&mut self.state, entry);
         for mend in entry.mends() {
@@ -111,7 +115,7 @@ impl Bank {
         let (settle, mut posted) =
             (Command::Settle { account: the(name), through: self.state.today(self.now) }, vec![]);
         while let Decision::Append(entry) = self.ask(settle.clone()).unwrap() {
-            let day = self.state.zone.day_of(entry.effective_at);
+            let day = self.state.calendar.day_of(entry.effective_at);
             posted.push(format!("{day} {} {}", entry.kind, entry.postings[0].amount));
         }
         posted

@@ -24,7 +24,9 @@ fn the_largest_and_longest_runs_are_booked_exactly() {
         let mut bank = Bank::new(&shipped("hpc3"), at(LONGEST_RUN_SECONDS));
         bank.report(&Report { memory_mib: Some(u64::MAX), billing: Some(u64::MAX), ..report });
         let mut total = Measures::default();
-        spread(&bank.state.zone, &bank.runs[0].facts, &bank.runs[0].booked).iter().for_each(|piece| total += &piece.2);
+        spread(&bank.state.calendar, &bank.runs[0].facts, &bank.runs[0].booked)
+            .iter()
+            .for_each(|piece| total += &piece.2);
         assert_eq!((total.runs, total.cpu_seconds, total.charged), (1, cpu_seconds, the(charge)));
     }
 }

@@ -3,10 +3,10 @@
 use hourbook_core::{
     amount::Su,
     apply::apply,
+    bounds,
     command::{Command, Succession},
     entry::{Effect, Entry},
     fold::{Horizon, fold},
-    limits,
     register::assets,
     report::{MOST_UNITS, Report},
 };
@@ -51,7 +51,7 @@ fn a_forged_refund_is_caught_before_it_is_applied() {
     let mut entry = last_asked(&bank);
     let Command::Refund(order) = &mut entry.facts else { panic!("{entry:?}") };
     order.amount = Some(-Su::LARGEST);
-    assert!(limits::check(&entry).is_err());
+    assert!(bounds::check(&entry).is_err());
 }
 
 #[test]

@@ -18,7 +18,7 @@ use crate::{
 
 /// A run on `lab` that starts at noon and costs `amount`, which has two decimals at most.
 pub fn costing(bank: &Bank, job: u32, day: Day, amount: &str) -> Report {
-    let start = bank.state.zone.start_of(day).plus_seconds(12 * 3_600);
+    let start = bank.state.calendar.start_of(day).plus_seconds(12 * 3_600);
     let cpus = (the::<Su>(amount).approximate() * 100.0).round() as u32;
     Report { job: Some(job), submit: start, start, end: Some(start.plus_seconds(36)), ..row(0, 0, 36, cpus) }
 }

@@ -2,6 +2,7 @@
 
 use hourbook_core::{
     calendar::{Instant, Zone},
+    offsets::Calendar,
     report::Report,
     runs::{Booked, Status},
     usage::spread,
@@ -20,7 +21,7 @@ fn run(start: &str, end: &str, cpus: u32) -> Report {
 /// Each piece of a run that cost 10: its day, GPU type, runs, CPU-, GPU- and node-seconds, and charge.
 #[track_caller]
 fn check(zone: &str, run: Report, expected: &[&str]) {
-    let zone: Zone = the(zone);
+    let zone = Calendar::from(the::<Zone>(zone));
     let booked = Booked {
         seq: 2,
         status: Status::Charged,

@@ -112,7 +112,7 @@ impl Comparison {
 
     /// The ledger's.
     pub fn zone(&self) -> &Zone {
-        &self.decider.state.zone
+        &self.decider.state.calendar.zone
     }
 
     /// Takes one row of a dump whose local times were in `zone`.

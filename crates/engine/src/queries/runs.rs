@@ -116,7 +116,7 @@ fn listed(
             && sees(state.resolve(&profile.account), profile.user.as_ref())
     };
     let admitted: Vec<bool> = catalogue.profiles.iter().map(admits).collect();
-    let last_day = query.after.map(|RunCursor(after)| state.zone.day_of(after.start));
+    let last_day = query.after.map(|RunCursor(after)| state.calendar.day_of(after.start));
 
     let mut found = Vec::new();
     let days = catalogue.days.range(days).rev().filter(|day| last_day.is_none_or(|last| **day <= last));

@@ -2,7 +2,7 @@
 
 use crossbeam_channel::{Sender, bounded};
 use hourbook_core::{
-    decide::{Decision, Recalled, decide},
+    decide::{Decision, Recalled, decide_again},
     entry::Entry,
     refusal::Refusal,
     state::State,
@@ -45,7 +45,7 @@ impl Folder {
         let (entries, parsed) = parse(0, &line);
         parsed?;
         let is_given = |entry: &Entry| {
-            gives(&decide(&State::default(), &Recalled::default(), &entry.request(), entry.recorded_at), entry)
+            gives(&decide_again(&State::default(), &Recalled::default(), &entry.request(), entry), entry)
         };
         if !entries.iter().all(is_given) {
             return Err(against_the_rules(1).into());
@@ -71,7 +71,7 @@ impl Writer {
         }
         let sound = self.shared.mending(books, |books| {
             for (place, entry) in entries.iter().enumerate() {
-                if !gives(&books.decider.decide(&entry.request(), entry.recorded_at)?, entry) {
+                if !gives(&books.decider.decide_again(entry)?, entry) {
                     return Ok(place);
                 }
                 books.record(entry)?;

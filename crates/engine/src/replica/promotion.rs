@@ -15,7 +15,8 @@ pub struct Candidacy {
 
 impl Engine {
     pub fn stand(&self, promotion: &Request) -> Result<Candidacy, Error> {
-        let Decision::Append(entry) = self.read(|books| books.decider.decide(promotion, self.now()))?.value? else {
+        // It comes before any upgrade, so that a writer of an older release can read it and stop.
+        let Decision::Append(entry) = self.preview(&self.state(), promotion)? else {
             return Err(Refusal::Conflict("this promotion is in the journal already".into()).into());
         };
         let (mut line, mut tree) = (Vec::new(), self.shared.journal.frontier(entry.seq - 1)?);

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use borsh::{BorshDeserialize, BorshSerialize};
 use foldhash::{HashMap, fast::RandomState};
 use hourbook_core::{
-    calendar::{Day, Instant, Zone},
+    calendar::{Day, Instant},
     entry::{Entry, EntryKind},
     money::Bookkeeper,
     name::{AccountName, Label, Text},
+    offsets::Calendar,
     report::{Report, RunKey},
     runs::{Booked, Run, Status},
     state::State,
@@ -159,12 +160,12 @@ impl Listings {
         if Bookkeeper::may_need(entry) {
             self.money.change(store, &())?.read(state, entry);
         }
-        let zone = &state.zone;
+        let calendar = &state.calendar;
         for run in mended {
-            self.move_run(store, zone, &run.facts, &run.booked, Way::Out)?;
+            self.move_run(store, calendar, &run.facts, &run.booked, Way::Out)?;
         }
         for (facts, booked) in entry.runs() {
-            self.move_run(store, zone, facts, &booked, Way::In)?;
+            self.move_run(store, calendar, facts, &booked, Way::In)?;
         }
         let rows = &mut self.entries.change(store, &(entry.seq / ENTRIES_A_PAGE))?.0;
         let (first, row) =
@@ -181,7 +182,14 @@ impl Listings {
         Ok(())
     }
 
-    fn move_run(&mut self, store: &Store, zone: &Zone, run: &Report, booked: &Booked, way: Way) -> Result<(), Error> {
+    fn move_run(
+        &mut self,
+        store: &Store,
+        calendar: &Calendar,
+        run: &Report,
+        booked: &Booked,
+        way: Way,
+    ) -> Result<(), Error> {
         let first_type = run.gpus_by_type().next().map(|(gpu_type, _)| gpu_type);
         let listed = Listed { start: run.start, key: run.key(), profile: self.catalogue.profile(run, first_type) };
         let page = &mut self.runs.change(store, &booked.day)?.0;
@@ -193,7 +201,7 @@ impl Listings {
         self.summaries.forget(booked.day);
         self.catalogue.longest_run_seconds = self.catalogue.longest_run_seconds.max(run.span_seconds().unwrap_or(0));
 
-        for (day, gpu_type, measures) in spread(zone, run, booked) {
+        for (day, gpu_type, measures) in spread(calendar, run, booked) {
             let profile = if gpu_type == first_type { listed.profile } else { self.catalogue.profile(run, gpu_type) };
             if day != booked.day {
                 self.catalogue.days.insert(day);

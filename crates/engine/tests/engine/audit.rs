@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use hourbook_engine::audit::{Failure, verify_file, verify_folder};
+use hourbook_engine::audit::{Audit, Failure, verify_folder};
 
 use crate::ledger::{DAY, Ledger, grant, hour, keyed, open, report};
 
@@ -22,7 +22,7 @@ fn check(tamper: impl FnOnce(&mut Vec<String>), seq: u64, words: &str) {
     let mut lines = ledger.lines();
     tamper(&mut lines);
     fs::write(ledger.path("export"), lines.iter().map(|line| format!("{line}\n")).collect::<String>()).unwrap();
-    let failure = verify_file(&ledger.path("export")).unwrap().failure.expect("the audit fails");
+    let failure = Audit::default().file(&ledger.path("export")).unwrap().failure.expect("the audit fails");
     assert!(failure.seq == Some(seq) && failure.cause.contains(words), "{failure:?}");
 }
 
@@ -35,7 +35,7 @@ fn replace(line: &mut String, old: &str, new: &str) {
 fn an_export_has_the_root_of_its_ledger() {
     let ledger = ledger();
     fs::write(ledger.path("export"), ledger.lines().join("\n")).unwrap();
-    let verdict = verify_file(&ledger.path("export")).unwrap();
+    let verdict = Audit::default().file(&ledger.path("export")).unwrap();
     assert!(verdict.failure.is_none());
     assert_eq!(verdict.head, ledger.engine.head());
 }

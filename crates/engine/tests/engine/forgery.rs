@@ -63,7 +63,8 @@ fn a_value_that_no_sum_could_hold_stops_a_start_at_its_entry() {
         (1, "/facts/begin/policy/credit/cycle_months", json!(0)),
         (1, "/facts/begin/policy/hardware/warranty_years", json!(u32::MAX)),
         (1, "/facts/begin/timezone", json!("../../etc")),
-        (2, "/v", json!(2)),
+        (1, "/facts/begin/rules/offsets/initial", json!(i32::MAX)),
+        (2, "/v", json!(0)),
         (2, "/seq", json!(u64::MAX)),
         (2, "/recorded_at", json!("9999-01-01T00:00:00Z")),
         (5, "/effect/deposit/amount", huge.clone()),
@@ -78,6 +79,11 @@ fn a_value_that_no_sum_could_hold_stops_a_start_at_its_entry() {
         let started = forge(seq, &[(pointer, value)]);
         assert!(matches!(started, Err(Error::Unreadable { seq: named, .. }) if named == seq), "{pointer}: {started:?}");
     }
+}
+
+#[test]
+fn an_entry_that_claims_the_rules_of_an_earlier_time_fails_the_audit() {
+    forge(5, &[("/v", json!(1))]).unwrap();
 }
 
 #[test]

@@ -20,10 +20,11 @@ use hourbook_core::{
     report::{Feed, Report},
     usage::{Dimension, Filter},
 };
-use hourbook_engine::{Engine, EntryQuery, Folder, Lane, Options, Receipt, RunQuery, Settle, audit, sha256};
+use hourbook_engine::{Engine, EntryQuery, Folder, Lane, Options, Receipt, Release, RunQuery, Settle, audit, sha256};
 use tempfile::TempDir;
 use uuid::Uuid;
 
+pub const ZONE: &str = "Etc/GMT+8";
 pub const HOUR: i64 = 3_600;
 pub const DAY: i64 = 24 * HOUR;
 
@@ -50,13 +51,25 @@ impl Ledger {
     }
 
     pub fn with(ledger: Uuid, cache_percent: u16) -> Self {
+        Self::begun(&begin(ledger), Options { cache_percent, ..Options::default() })
+    }
+
+    pub fn written_by(release: Release) -> Self {
+        Self::in_zone(ZONE, release)
+    }
+
+    pub fn in_zone(zone: &str, release: Release) -> Self {
+        Self::begun(&begin_by(&release, Uuid::nil(), zone), Options { release, ..Options::default() })
+    }
+
+    fn begun(begin: &Request, options: Options) -> Self {
         let (home, seconds) = (TempDir::new().unwrap(), Arc::new(AtomicI64::new(60 * DAY)));
         let clock = seconds.clone();
         let clock = Arc::new(move || at(clock.load(Ordering::SeqCst)));
-        let mut options = Options { clock, cache_percent, ..Options::default() };
+        let mut options = Options { clock, ..options };
         (options.journal.segment_entries, options.journal.reserve_bytes) = (1_024, 0);
         let folder = Folder::new(home.path().join("data"));
-        folder.init(&begin(ledger), &options).unwrap();
+        folder.init(begin, &options).unwrap();
         Self { engine: Engine::open(&folder, options.clone()).unwrap(), options, seconds, home }
     }
 
@@ -158,8 +171,12 @@ pub fn keyed(key: &str, request: Request) -> Request {
 }
 
 pub fn begin(ledger: Uuid) -> Request {
-    let policy = Arc::new(Policy::from_toml(preset("hpc3").unwrap()).unwrap());
-    ask(Command::Begin { ledger, timezone: the("Etc/GMT+8"), policy })
+    begin_by(&Release::THIS, ledger, ZONE)
+}
+
+pub fn begin_by(release: &Release, ledger: Uuid, zone: &str) -> Request {
+    let policy = Policy { timezone: the(zone), ..Policy::from_toml(preset("hpc3").unwrap()).unwrap() };
+    ask(release.begin(ledger, policy, at(60 * DAY)))
 }
 
 pub fn open(name: &str, day: &str) -> Request {

@@ -15,4 +15,5 @@ mod shift;
 mod simulator;
 mod statements;
 mod story;
+mod versions;
 mod writing;

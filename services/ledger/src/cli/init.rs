@@ -1,12 +1,8 @@
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
 use clap::Args;
-use hourbook_core::{
-    calendar::Zone,
-    command::{Command, Request},
-    policy::Policy,
-};
-use hourbook_engine::{Folder, Options};
+use hourbook_core::{calendar::Zone, command::Request, policy::Policy};
+use hourbook_engine::{Folder, Options, Release, system_clock};
 use serde_json::json;
 use uuid::Uuid;
 
@@ -40,7 +36,7 @@ impl Init {
 
 pub fn begin(folder: &Folder, policy: Policy) -> anyhow::Result<Uuid> {
     let ledger = uuid::Builder::from_random_bytes(rand::random()).into_uuid();
-    let command = Command::Begin { ledger, timezone: policy.timezone.clone(), policy: Arc::new(policy) };
+    let command = Release::THIS.begin(ledger, policy, system_clock());
     let actor = access::login_name(uzers::get_effective_uid());
     folder.init(&Request { actor, source: None, command }, &Options::default())?;
     checkpoints::make_first_key(folder, ledger)?;

@@ -9,6 +9,7 @@ use hourbook_api::{
 use hourbook_core::{
     calendar::{Day, Instant},
     name::{Label, Text},
+    offsets::Calendar,
     roles::Appointment,
     spelling::Misspelt,
     tokens::Role,
@@ -93,7 +94,9 @@ impl Tokens {
         match self {
             Self::Create { name, role, user, expires } => {
                 let expires_at = match expires {
-                    Some(Expiry::Day(day)) => Some(client.get::<Offers>(&["offers"], &())?.timezone.start_of(day)),
+                    Some(Expiry::Day(day)) => {
+                        Some(Calendar::from(client.get::<Offers>(&["offers"], &())?.timezone).start_of(day))
+                    }
                     Some(Expiry::Instant(instant)) => Some(instant),
                     None => None,
                 };

@@ -133,7 +133,7 @@ async fn list_interventions(
             if window.is_ahead(&entry.seq)
                 && found.len() < window.wanted()
                 && let Some(one) = intervention(state, entry, reversed.as_ref())
-                && (days.contains(&one.effective) || days.contains(&state.zone.day_of(one.recorded_at)))
+                && (days.contains(&one.effective) || days.contains(&state.calendar.day_of(one.recorded_at)))
             {
                 found.push((entry.seq, one));
             }

@@ -7,7 +7,7 @@ use hourbook_api::{
 };
 use hourbook_core::{
     command::{Command, Request},
-    decide::{Decision, Recalled, decide},
+    decide::Decision,
     entry::{Effect, Entry},
     settling::unsettled,
 };
@@ -27,7 +27,8 @@ pub fn routes() -> Routes {
 }
 
 fn close_of(entry: Entry) -> Result<Close, Problem> {
-    let (Command::CloseMonth { month, overriding }, Some(Effect::MonthClosed { overridden, accruals })) =
+    let overridden = entry.overridden();
+    let (Command::CloseMonth { month, overriding }, Some(Effect::MonthClosed { accruals, .. })) =
         (entry.facts, entry.effect)
     else {
         return Err(Problem::internal(format!("entry {} is no close", entry.seq)));
@@ -94,7 +95,7 @@ async fn close_month(
 fn rehearse(service: &Service, close: Request) -> Result<Json<Stated<Close>>, Problem> {
     // Accounts are nearly always settled, and then no scratch copy is needed.
     let state = service.engine.state();
-    if let Ok(Decision::Append(entry)) = decide(&state, &Recalled::default(), &close, service.engine.now()) {
+    if let Ok(Decision::Append(entry)) = service.engine.preview(&state, &close) {
         return Ok(Json(Stated { seq: state.seq, value: Close { entry: None, ..close_of(entry)? } }));
     }
     let mut rehearsal = service.engine.rehearse()?;

@@ -13,7 +13,6 @@ use hourbook_api::{
 use hourbook_core::{
     amount::Su,
     command::{Command, MoveIn, Request},
-    decide::{Recalled, decide},
     entry::Effect,
     name::Text,
     refusal::Refusal,
@@ -85,11 +84,12 @@ fn strangers(state: &state::State, openings: &Openings) -> Option<String> {
 
 /// The rules stop at the first account that they refuse, so each is put to them alone, to list every line at fault.
 fn check_each(engine: &Engine, sheet: &OpeningSheet, openings: &Openings, actor: &Text) -> Result<(), Problem> {
-    let (state, now, mut faults) = (engine.state(), engine.now(), Faults::default());
+    let state = engine.state();
+    let mut faults = Faults::default();
     for (balance, line) in openings.balances.iter().zip(&openings.lines) {
         let order = MoveIn { at: sheet.at, replace: sheet.replace, balances: vec![balance.clone()] };
         let request = Request { actor: actor.clone(), source: None, command: Command::MoveIn(order) };
-        match decide(&state, &Recalled::default(), &request, now) {
+        match engine.preview(&state, &request) {
             Ok(_) => {}
             Err(refusal @ Refusal::OpeningBalance { .. }) => faults.add(*line, refusal),
             Err(refusal) => return Err(refusal.into()),

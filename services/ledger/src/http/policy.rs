@@ -87,5 +87,5 @@ pub(super) async fn compared(
 }
 
 pub(super) fn checked(state: &state::State, toml: &str) -> Result<Policy, Refusal> {
-    Ok(Policy { timezone: state.zone.clone(), ..Policy::from_toml(toml)? })
+    Ok(Policy { timezone: state.calendar.zone.clone(), ..Policy::from_toml(toml)? })
 }

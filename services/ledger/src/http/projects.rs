@@ -167,7 +167,7 @@ async fn offers(State(service): Shared) -> Json<Stated<Offers>> {
     let partitions: BTreeSet<_> = policy.rates.iter().flat_map(|rate| &rate.partitions).chain(ruled).cloned().collect();
     let value = Offers {
         today,
-        timezone: state.zone.clone(),
+        timezone: state.calendar.zone.clone(),
         needs_credit: policy.admission.needs_credit,
         schools,
         only_these_schools,

@@ -35,7 +35,7 @@ pub(super) fn status_of(service: &Service) -> LedgerStatus {
         seq: state.seq,
         ledger: state.ledger,
         version: env!("CARGO_PKG_VERSION").into(),
-        timezone: state.zone.clone(),
+        timezone: state.calendar.zone.clone(),
         today,
         policy: state.policies.on(today).name.clone(),
         accounts: state.accounts.len(),

@@ -89,6 +89,16 @@ fn a_few_seeds_keep_every_promise() {
 }
 
 #[test]
+fn some_lives_are_upgraded_in_their_middle() {
+    let is_upgraded_midway = |seed| {
+        let mut simulation = Simulation::new(seed, None);
+        simulation.run();
+        [1, 2].iter().all(|version| simulation.witness.entries_of_version(*version) > 20)
+    };
+    assert!((1..4).any(is_upgraded_midway));
+}
+
+#[test]
 fn the_first_entry_may_be_struck_at_any_step() {
     let steps = steps_of(0);
     let begun = steps.iter().enumerate().filter(|(_, step)| *step == "uncache HEAD").nth(1).unwrap().0;

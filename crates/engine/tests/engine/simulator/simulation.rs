@@ -1,11 +1,14 @@
-//! One seed's life of a ledger: it is made, fed, struck down and started again until all has been delivered.
+//! One seed's life of a ledger: it is made, fed, upgraded, struck down and started again until all has been delivered.
 
 use std::sync::{
     Arc,
     atomic::{AtomicI64, Ordering},
 };
 
-use hourbook_core::command::{Command, Rejection, Request, Resolution, Source};
+use hourbook_core::{
+    command::{Command, Rejection, Request, Resolution, Source},
+    v1,
+};
 use hourbook_engine::{Engine, Error, Folder, Head, Lane, Options, Outcome, Settle};
 use uuid::Uuid;
 
@@ -19,7 +22,7 @@ use super::{
 };
 use crate::{
     campus::PRESENT_DAY,
-    ledger::{DAY, ask, at, begin, report, the},
+    ledger::{DAY, ZONE, ask, at, begin_by, report, the},
     properties::LAST_DAY,
     story::Dice,
 };
@@ -34,12 +37,14 @@ pub struct Simulation {
     bug: Option<Bug>,
     world: World,
     topic: Topic,
-    witness: Witness,
+    pub witness: Witness,
     /// The true time, and what the machine takes it to be.
     seconds: i64,
     clock: Arc<AtomicI64>,
     /// The batch that was sent and not answered.
     in_doubt: Vec<Request>,
+    /// How many more batches the first release takes before the next is installed.
+    batches_before_upgrade: u64,
 }
 
 impl Simulation {
@@ -60,7 +65,18 @@ impl Simulation {
         drop(disk);
         let (topic, seconds) = (Topic::new(std::mem::take(&mut world.messages)), PRESENT_DAY * DAY);
         let clock = Arc::new(AtomicI64::new(seconds));
-        Self { machine, dice, bug, world, topic, witness: Witness::default(), seconds, clock, in_doubt: Vec::new() }
+        Self {
+            machine,
+            dice,
+            bug,
+            world,
+            topic,
+            witness: Witness::default(),
+            seconds,
+            clock,
+            in_doubt: Vec::new(),
+            batches_before_upgrade: seed % 4 * 5,
+        }
     }
 
     /// Panics where a promise is broken.
@@ -92,8 +108,11 @@ impl Simulation {
         let clock = Arc::new(move || at(clock.load(Ordering::SeqCst)));
         let mut options = Options { clock, cache_percent: self.dice.pick(&[0, 100, 100, 100]), ..Options::default() };
         options.journal.segment_entries = self.dice.pick(&[256, 256, 256, 256, 512]);
+        if self.batches_before_upgrade > 0 {
+            options.release.version = v1::VERSION;
+        }
         if !self.witness.has_seen_any() {
-            match folder.init(&begin(Uuid::nil()), &options) {
+            match folder.init(&begin_by(&options.release, Uuid::nil(), ZONE), &options) {
                 Err(Error::AlreadyBegun(_)) => {}
                 made => made?,
             }
@@ -124,6 +143,12 @@ impl Simulation {
             self.attach(engine)?;
         }
         while !(self.topic.is_drained() && self.world.requests.is_empty()) {
+            if self.batches_before_upgrade > 0 {
+                self.batches_before_upgrade -= 1;
+                if self.batches_before_upgrade == 0 {
+                    return Ok(false);
+                }
+            }
             self.move_clock();
             match self.dice.roll(0..32) {
                 0 => return Ok(false),

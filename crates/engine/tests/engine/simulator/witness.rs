@@ -31,6 +31,10 @@ impl Witness {
         !self.lines.is_empty()
     }
 
+    pub fn entries_of_version(&self, version: u8) -> usize {
+        self.entries.iter().filter(|entry| entry.v == version).count()
+    }
+
     /// Reads the whole journal, and returns the entries that are new.
     fn follow(&mut self, engine: &Engine) -> &[Entry] {
         let (mut stored, known) = (engine.lines(u64::MAX), self.lines.len());
@@ -48,6 +52,8 @@ impl Witness {
 
     fn take(&mut self, entry: Entry) {
         assert_eq!(entry.seq, self.lines.len() as u64);
+        let is_new_version = self.entries.last().is_some_and(|last| last.v != entry.v);
+        assert_eq!(is_new_version, entry.kind == EntryKind::Upgrade, "entry {} has the wrong version", entry.seq);
         let sum: i64 = entry.postings.iter().map(|posting| millionths(posting.amount)).sum();
         assert_eq!(sum, 0, "entry {} does not balance", entry.seq);
         if let Some(Source::Key(key)) = &entry.source {
@@ -67,11 +73,12 @@ impl Witness {
     }
 
     pub fn check_answer(&mut self, engine: &Engine, receipt: &Receipt) {
-        // The writer adds a rejection of its own for each message that it refuses.
-        let is_asked = |entry: &&Entry| entry.kind != EntryKind::Rejection;
+        // The writer adds a rejection of its own for each message that it refuses, and the upgrade.
+        let is_asked = |entry: &&Entry| !matches!(entry.kind, EntryKind::Rejection | EntryKind::Upgrade);
         let appended = receipt.outcomes.iter().flatten().filter_map(|decision| decision.appended());
         let answered = appended.chain(&receipt.settled).filter(is_asked);
         assert!(answered.eq(self.follow(engine).iter().filter(is_asked)), "the journal is not what was answered");
+        assert_ne!(self.entries.last().unwrap().kind, EntryKind::Upgrade, "an upgrade came with no other entry");
         assert_eq!(receipt.seq, engine.head().size);
     }
 

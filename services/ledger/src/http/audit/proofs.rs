@@ -90,18 +90,53 @@ fn digests(hashes: Vec<Hash>) -> Vec<Digest> {
 /// A proof shows the whole line, so every account and run in it must be the caller's to see.
 fn is_own(state: &Ledger, scope: &Scope, user: &Text, entry: &Entry) -> bool {
     let covers = |name: &AccountName| scope.check_account(state, name).is_ok();
-    if entry.facts.run().is_some() && !matches!(entry.facts, Command::Refund(_)) {
-        let runs: Vec<&Report> = entry.report().into_iter().chain(entry.runs().map(|(run, _)| run)).collect();
-        let is_seen = |name: &AccountName| covers(name) || runs.iter().any(|run| run.account_or_none() == name);
-        return !runs.is_empty()
-            && runs.iter().all(|run| covers(run.account_or_none()) || run.user.as_ref() == Some(user))
-            && entry.accounts().all(is_seen);
-    }
     let named_in_facts = match &entry.facts {
+        Command::Report(_) | Command::Release { .. } | Command::Vanish { .. } | Command::Reprice { .. } => {
+            let runs: Vec<&Report> = entry.report().into_iter().chain(entry.runs().map(|(run, _)| run)).collect();
+            let is_seen = |name: &AccountName| covers(name) || runs.iter().any(|run| run.account_or_none() == name);
+            return !runs.is_empty()
+                && runs.iter().all(|run| covers(run.account_or_none()) || run.user.as_ref() == Some(user))
+                && entry.accounts().all(is_seen);
+        }
         Command::OpenAccount(_, opening) => opening.parent.iter().all(covers),
         Command::AddHardware(buyer, nodes) => covers(buyer) && nodes.split.keys().all(covers),
         Command::MoveIn(order) => order.balances.iter().all(|balance| covers(&balance.account)),
-        _ => true,
+        // These name no account beyond those of the entry.
+        Command::Grant(..)
+        | Command::Purchase(..)
+        | Command::RemoveHardware(..)
+        | Command::SellStorage(..)
+        | Command::Refund(_)
+        | Command::Transfer(..)
+        | Command::Reverse { .. }
+        | Command::Amend(..)
+        | Command::Close(..)
+        | Command::Rename(..)
+        | Command::Merge(..)
+        | Command::Settle { .. }
+        | Command::CreateProject(_)
+        | Command::Answer { .. } => true,
+        // These are the centre's, or another person's.
+        Command::Begin { .. }
+        | Command::Upgrade(_)
+        | Command::SetOffsets(_)
+        | Command::SetPolicy { .. }
+        | Command::ImportTree(_)
+        | Command::Sweep { .. }
+        | Command::CloseMonth { .. }
+        | Command::Reject(_)
+        | Command::Resolve { .. }
+        | Command::Advance
+        | Command::Gap { .. }
+        | Command::CreateToken { .. }
+        | Command::CreatePersonalToken { .. }
+        | Command::RevokeToken { .. }
+        | Command::Appoint { .. }
+        | Command::Dismiss { .. }
+        | Command::ChangeProject(..)
+        | Command::Ask { .. }
+        | Command::RotateKey { .. }
+        | Command::Promote { .. } => false,
     };
     named_in_facts && entry.accounts().next().is_some() && entry.accounts().all(covers)
 }

@@ -85,7 +85,14 @@ fn write(engine: &Engine, format: ExportFormat, period: Period, pin: Pin, pipe: 
     let Pin { seq, is_closed } = pin;
     let heading = || {
         let (state, root) = (engine.state(), engine.head_at(seq)?.root.to_string());
-        Ok::<_, Error>(Heading { ledger: state.ledger, zone: state.zone.clone(), period, seq, root, is_closed })
+        Ok::<_, Error>(Heading {
+            ledger: state.ledger,
+            zone: state.calendar.zone.clone(),
+            period,
+            seq,
+            root,
+            is_closed,
+        })
     };
     let reader = pipe.reader();
     let mut export = match format {
