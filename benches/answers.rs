@@ -15,7 +15,9 @@ use anyhow::{Context, ensure};
 use clap::{Parser, value_parser};
 use hourbook_api::{Client, Page, accounts::BalanceDetail};
 use hourbook_campus::{Account, Kind, Totals};
-use hourbook_core::{amount::Su, balance::Balance, quote::Quote};
+use hourbook_reports::quote::Quote;
+use hourbook_rules::balance::Balance;
+use hourbook_types::amount::Su;
 use rand::{SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
 use crate::rig::{Ledger, Workload};

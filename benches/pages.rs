@@ -14,7 +14,7 @@ use anyhow::{Context, ensure};
 use clap::{Parser, value_parser};
 use hourbook_api::{Client, Page, status::LedgerStatus, usage::Run};
 use hourbook_campus::CLUSTER;
-use hourbook_core::{limits::Limits, months::Month};
+use hourbook_rules::{limits::Limits, months::Month};
 use reqwest::{blocking::Response, redirect::Policy};
 use serde_json::{Value, json};
 

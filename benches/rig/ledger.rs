@@ -5,7 +5,7 @@ use std::{fs, path::Path, process::Command};
 use anyhow::{Context, ensure};
 use hourbook_api::{Page, status::LedgerStatus};
 use hourbook_campus::{Account, Kind, Totals};
-use hourbook_core::usage::Measures;
+use hourbook_reports::usage::Measures;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tempfile::TempDir;

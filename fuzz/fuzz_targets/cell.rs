@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use hourbook_core::hosts;
+use hourbook_types::hosts;
 use hourbook_fuzz::{
     dumps::{check_rows, options, rows},
     plant,

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use hourbook_core::entry::Entry;
+use hourbook_rules::entry::Entry;
 use hourbook_fuzz::{
     plant,
     story::{ENTRIES, decide_again, replay_with},

@@ -4,7 +4,7 @@
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
-use hourbook_core::entry::Entry;
+use hourbook_rules::entry::Entry;
 use hourbook_fuzz::story::{ENTRIES, decide_again, replay_with};
 use serde_json::Value;
 

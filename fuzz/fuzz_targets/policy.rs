@@ -2,7 +2,8 @@
 
 #![no_main]
 
-use hourbook_core::{command::Command, policy::Policy};
+use hourbook_rules::command::Command;
+use hourbook_types::policy::Policy;
 use hourbook_fuzz::{NOW, bank::Bank, story::ENTRIES};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -7,13 +7,9 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use hourbook_core::{
-    amount::Su,
-    calendar::Day,
-    command::{Command, Opening},
-    name::{AccountName, Text},
-    quote::{History, JobRequest, Occasion, Ranks, quote},
-};
+use hourbook_types::{amount::Su, calendar::Day, name::{AccountName, Text}};
+use hourbook_rules::command::{Command, Opening};
+use hourbook_reports::quote::{History, JobRequest, Occasion, Ranks, quote};
 use hourbook_fuzz::{NOW, POLICIES, bank::Bank, plant, the};
 use hourbook_slurm::sbatch::read_script;
 

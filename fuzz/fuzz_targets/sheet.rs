@@ -4,11 +4,8 @@
 
 use std::sync::LazyLock;
 
-use hourbook_core::{
-    amount::Su,
-    balance::balance,
-    command::{Command, MoveIn},
-};
+use hourbook_types::amount::Su;
+use hourbook_rules::{balance::balance, command::{Command, MoveIn}};
 use hourbook_fuzz::{NOW, POLICIES, bank::Bank, the};
 use hourbook_sheets::{
     Reading,

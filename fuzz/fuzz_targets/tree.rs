@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use hourbook_core::command::Command;
+use hourbook_rules::command::Command;
 use hourbook_fuzz::{NOW, POLICIES, bank::Bank};
 use hourbook_slurm::read_tree;
 

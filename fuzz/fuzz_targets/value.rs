@@ -7,20 +7,9 @@ use std::{
     str::FromStr,
 };
 
-use hourbook_core::{
-    amount::{Currency, Figure, Su},
-    calendar::{Day, Instant, Zone},
-    digest::Digest,
-    entry::{Book, EntryKind},
-    hosts,
-    lots::LotId,
-    money::Cents,
-    months::Month,
-    name::{AccountName, Label, Text},
-    report::JobId,
-    roles::Appointment,
-    tree::Shares,
-};
+use hourbook_types::{amount::{Currency, Figure, Su}, calendar::{Day, Instant, Zone}, digest::Digest, hosts, name::{AccountName, Label, Text}, report::JobId, roles::Appointment, tree::Shares};
+use hourbook_rules::{entry::{Book, EntryKind}, credit::lots::LotId, months::Month};
+use hourbook_reports::money::Cents;
 use hourbook_fuzz::{plant, the};
 use serde::{Serialize, de::DeserializeOwned};
 

@@ -2,28 +2,9 @@
 
 use std::sync::Arc;
 
-use hourbook_core::{
-    amount::Su,
-    apply::apply,
-    balance::{balance, reallocations},
-    calendar::Instant,
-    command::{Command, Request},
-    decide::Recalled,
-    entry::Entry,
-    fairshare::{Usage, standings},
-    history::history,
-    bounds,
-    policy::Policy,
-    refusal::Refusal,
-    report::Report,
-    runs::{Job, Run},
-    settling::unsettled,
-    state::State,
-    limits::Limits,
-    offsets::Offsets,
-    versions::{NEWEST, Rules},
-    utilisation::utilisation,
-};
+use hourbook_types::{amount::Su, calendar::Instant, policy::Policy, report::Report, offsets::Offsets};
+use hourbook_rules::{apply::apply, balance::{balance, reallocations}, command::{Command, Request}, decide::Recalled, entry::Entry, bounds, refusal::Refusal, runs::{Job, Run}, credit::settling::unsettled, state::State, limits::Limits, versions::{NEWEST, Rules}};
+use hourbook_reports::{fairshare::{Usage, standings}, history::history, utilisation::utilisation};
 
 use crate::{NOW, the};
 

@@ -6,7 +6,8 @@ use std::{
     sync::LazyLock,
 };
 
-use hourbook_core::{command::Command, pricing::arithmetic, report::Report};
+use hourbook_rules::{command::Command, runs::pricing::arithmetic};
+use hourbook_types::report::Report;
 use hourbook_slurm::{Options, Row, read_dump, read_message};
 
 use crate::{NOW, POLICIES, bank::Bank, the};

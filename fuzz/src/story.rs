@@ -2,15 +2,9 @@
 
 use std::sync::LazyLock;
 
-use hourbook_core::{
-    calendar::Day,
-    command::Command,
-    entry::Entry,
-    interventions::intervention,
-    bounds,
-    money::{self, Bookkeeper, CostKey, Interval, Priced},
-    policy::{Policy, preset},
-};
+use hourbook_types::{calendar::Day, policy::{Policy, preset}};
+use hourbook_rules::{command::Command, entry::Entry, bounds};
+use hourbook_reports::{interventions::intervention, money::{self, Bookkeeper, CostKey, Interval, Priced}};
 
 use crate::{
     NOW,

@@ -9,7 +9,7 @@ mod trouble;
 
 use std::{fs, path::PathBuf};
 
-use hourbook_core::quote::Quote;
+use hourbook_reports::quote::Quote;
 use reqwest::Method;
 
 use self::stand_in::Hook;

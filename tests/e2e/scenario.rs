@@ -6,11 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hourbook_api::{Client, Page};
 use hourbook_campus::{Campus, Kind, Outcome, Plan, Shape};
-use hourbook_core::{
-    amount::Su,
+use hourbook_rules::{
     balance::Balance,
     entry::{Book, Entry},
 };
+use hourbook_types::amount::Su;
 use jiff::{
     Timestamp, ToSpan,
     civil::{Date, date},

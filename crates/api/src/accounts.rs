@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_core::{
-    amount::{Money, Su},
+use hourbook_reports::outlook::Outlook;
+use hourbook_rules::{
     balance::Balance,
+    credit::{hardware::Storage, holds::Hold},
+};
+use hourbook_types::{
+    amount::{Money, Su},
     calendar::Day,
-    hardware::Storage,
-    holds::Hold,
     name::{AccountName, Label, Text},
-    outlook::Outlook,
     tree::Shares,
 };
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,6 @@
 //! Checkpoints, their keys, proofs against them, and the auditor's report.
 
-use hourbook_core::{calendar::Day, digest::Digest, name::Text};
+use hourbook_types::{calendar::Day, digest::Digest, name::Text};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use hourbook_core::{
+use hourbook_reports::controls::Controls;
+use hourbook_types::{
     calendar::Instant,
-    controls::Controls,
     policy::Policy,
     report::{Report, RunKey},
     sweeps::Swept,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use hourbook_core::name::Text;
+use hourbook_types::name::Text;
 use serde::{
     Deserialize, Deserializer, Serialize,
     de::{

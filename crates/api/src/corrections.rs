@@ -1,9 +1,9 @@
 //! Refunds, transfers, reversals and repricing, and what happens to an account after it is opened.
 
-use hourbook_core::{
+use hourbook_rules::credit::lots::Lot;
+use hourbook_types::{
     amount::Su,
     calendar::Day,
-    lots::Lot,
     name::{AccountName, Label, Text},
     report::JobId,
 };

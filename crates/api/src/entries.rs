@@ -1,6 +1,7 @@
 //! The journal, by the entry or whole.
 
-use hourbook_core::{calendar::Day, entry::EntryKind, name::AccountName, words};
+use hourbook_rules::entry::EntryKind;
+use hourbook_types::{calendar::Day, name::AccountName, words};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 

@@ -1,9 +1,9 @@
 //! Why a job cost what it did.
 
-use hourbook_core::{
+use hourbook_rules::entry::EntryKind;
+use hourbook_types::{
     amount::Su,
     calendar::Instant,
-    entry::EntryKind,
     name::{Label, Text},
     report::Feed,
 };

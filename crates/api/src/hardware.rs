@@ -1,9 +1,9 @@
 //! The hardware register, storage sales and utilisation.
 
-use hourbook_core::{
+use hourbook_rules::credit::hardware::{Hardware, Storage};
+use hourbook_types::{
     amount::{Figure, Su},
     calendar::Day,
-    hardware::{Hardware, Storage},
     name::AccountName,
 };
 use serde::{Deserialize, Serialize};

@@ -1,9 +1,9 @@
 //! Dumps of sacct and saved messages.
 
-use hourbook_core::{
+use hourbook_reports::tally::Tally;
+use hourbook_types::{
     calendar::Zone,
     name::{Label, Text},
-    tally::Tally,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};

@@ -1,11 +1,7 @@
 //! The roll-forward, costs, the general-ledger upload and invoices.
 
-use hourbook_core::{
-    calendar::Day,
-    money::{Interval, Invoice},
-    name::AccountName,
-    words,
-};
+use hourbook_reports::money::{Interval, Invoice};
+use hourbook_types::{calendar::Day, name::AccountName, words};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 

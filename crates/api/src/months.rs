@@ -1,10 +1,7 @@
 //! Closing months.
 
-use hourbook_core::{
-    calendar::Instant,
-    months::{Accrual, Month},
-    name::Text,
-};
+use hourbook_rules::months::{Accrual, Month};
+use hourbook_types::{calendar::Instant, name::Text};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -1,11 +1,11 @@
 //! Opening balances from another bank, and comparisons with it.
 
-use hourbook_core::{amount::Su, calendar::Day};
 pub use hourbook_sheets::{
     DateOrder, DecimalMark, Reading,
     comparison::{Comparison, Discrepancy},
     openings::OpeningTotals,
 };
+use hourbook_types::{amount::Su, calendar::Day};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

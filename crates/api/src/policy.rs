@@ -1,10 +1,10 @@
 //! The centre's rules over time.
 
-use hourbook_core::{
+use hourbook_reports::simulation::Compared;
+use hourbook_types::{
     calendar::Day,
     name::Text,
     policy::{Difference, Policy},
-    simulation::Compared,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

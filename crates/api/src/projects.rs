@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_core::{
+use hourbook_types::{
     amount::{Currency, Figure, Su},
     calendar::{Day, Zone},
     name::{AccountName, Label, Text},

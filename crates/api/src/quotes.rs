@@ -1,6 +1,6 @@
 //! The question that a quote answers.
 
-use hourbook_core::{calendar::Day, name::Text};
+use hourbook_types::{calendar::Day, name::Text};
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 

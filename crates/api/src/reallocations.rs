@@ -1,6 +1,7 @@
 //! The turn of each account's period, and settling.
 
-use hourbook_core::{balance::Reallocation, calendar::Day, name::AccountName, settling::Settlement};
+use hourbook_rules::{balance::Reallocation, credit::settling::Settlement};
+use hourbook_types::{calendar::Day, name::AccountName};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 

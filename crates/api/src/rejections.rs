@@ -1,8 +1,8 @@
 //! Rows and messages that could not be booked.
 
-use hourbook_core::{
+use hourbook_rules::command::Resolution;
+use hourbook_types::{
     calendar::{Instant, Zone},
-    command::Resolution,
     digest::Digest,
     name::{Label, Text},
 };

@@ -1,6 +1,6 @@
 //! Requests, and their approval.
 
-use hourbook_core::{
+use hourbook_types::{
     amount::Su,
     calendar::Instant,
     name::{AccountName, Text},

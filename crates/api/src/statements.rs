@@ -1,10 +1,10 @@
 //! Statements and receipts.
 
-use hourbook_core::{
+use hourbook_reports::statement::Statement;
+use hourbook_types::{
     amount::{Money, Su},
     calendar::{Day, Instant},
     name::{AccountName, Text},
-    statement::Statement,
     words,
 };
 use serde::{Deserialize, Serialize};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_core::{
+use hourbook_types::{
     calendar::{Day, Instant, Zone},
     name::{Label, Text},
     sweeps::Swept,

@@ -1,6 +1,6 @@
 //! Bearer tokens.
 
-use hourbook_core::{
+use hourbook_types::{
     calendar::Instant,
     name::{Label, Text},
     tokens::Role,

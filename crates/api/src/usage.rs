@@ -2,14 +2,14 @@
 
 use std::{collections::BTreeMap, num::NonZeroU16};
 
-use hourbook_core::{
+use hourbook_reports::usage::Measures;
+use hourbook_rules::runs::{Flag, Status};
+use hourbook_types::{
     amount::{Figure, Su},
     calendar::{Day, Instant},
     name::{AccountName, Label, Text},
     policy::Algorithm,
     report::{Feed, JobId},
-    runs::{Flag, Status},
-    usage::Measures,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};

@@ -1,6 +1,6 @@
 //! The question of why a job waits. What it asks for is given as for a quote.
 
-use hourbook_core::{amount::Su, name::Text};
+use hourbook_types::{amount::Su, name::Text};
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 

@@ -1,7 +1,7 @@
 //! What is due, and how its delivery goes.
 
-pub use hourbook_core::warnings::{Warning, WarningKind};
-use hourbook_core::{calendar::Instant, name::AccountName, words};
+pub use hourbook_reports::warnings::{Warning, WarningKind};
+use hourbook_types::{calendar::Instant, name::AccountName, words};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 

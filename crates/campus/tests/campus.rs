@@ -1,11 +1,11 @@
 use std::{collections::BTreeSet, ops::ControlFlow};
 
 use hourbook_campus::{Campus, Job, Kind, Outcome, Plan, Times, Totals};
-use hourbook_core::{
+use hourbook_slurm::{Options, Row, SACCT_COMMAND, read_dump, read_message, read_tree};
+use hourbook_types::{
     calendar::Instant,
     report::{Feed, Report},
 };
-use hourbook_slurm::{Options, Row, SACCT_COMMAND, read_dump, read_message, read_tree};
 
 const ENDS: &str = "2026-07-01T19:00:00Z";
 

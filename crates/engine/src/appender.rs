@@ -2,8 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
-use hourbook_core::state::State;
 use hourbook_journal::{HashedLines, Journal};
+use hourbook_rules::state::State;
 
 use crate::{Error, shared::Shared};
 

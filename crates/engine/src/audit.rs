@@ -10,8 +10,9 @@ use std::{
     path::Path,
 };
 
-use hourbook_core::{amount::Su, decide::Decision, entry::Entry, name::Text, state::State};
 use hourbook_journal::{Frontier, Hash, Head, Reader, leaf_hash};
+use hourbook_rules::{decide::Decision, entry::Entry, state::State};
+use hourbook_types::{amount::Su, name::Text};
 use serde_json::Value;
 use uuid::Uuid;
 

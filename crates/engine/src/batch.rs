@@ -2,17 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use hourbook_core::{
-    calendar::{Day, Instant},
+use hourbook_journal::{HashedLines, MAX_LINE_BYTES};
+use hourbook_rules::{
     command::{Command, Request},
     decide::Decision,
     entry::{Entry, EntryKind},
     limits::Limits,
-    name::{AccountName, Text},
     refusal::Refusal,
     state::State,
 };
-use hourbook_journal::{HashedLines, MAX_LINE_BYTES};
+use hourbook_types::{
+    calendar::{Day, Instant},
+    name::{AccountName, Text},
+};
 
 use crate::{
     Error, Folder, Outcome, Release, Settle,

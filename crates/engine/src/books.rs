@@ -3,16 +3,16 @@
 use std::path::Path;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_core::{
+use hourbook_journal::{Reader, leaf_hash};
+use hourbook_rules::{
     apply::apply,
-    calendar::Instant,
     command::Request,
     decide::{Decision, Recalled, decide_again},
     entry::Entry,
     limits::Limits,
     state::State,
 };
-use hourbook_journal::{Reader, leaf_hash};
+use hourbook_types::calendar::Instant;
 
 use crate::{
     Error, Outcome, folder,

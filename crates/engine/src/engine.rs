@@ -8,13 +8,13 @@ use std::{
 };
 
 use crossbeam_channel::bounded;
-use hourbook_core::{
-    calendar::Instant,
+use hourbook_journal::{Head, Journal, Lines};
+use hourbook_rules::{
     command::Request,
     decide::{Decision, Recalled},
     state::State,
 };
-use hourbook_journal::{Head, Journal, Lines};
+use hourbook_types::calendar::Instant;
 use parking_lot::{Mutex, RwLock};
 
 use crate::{

@@ -1,6 +1,6 @@
 use std::{io, path::PathBuf};
 
-use hourbook_core::refusal::Refusal;
+use hourbook_rules::refusal::Refusal;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -7,15 +7,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use hourbook_core::{
+use hourbook_journal::{Journal, Reader, disk};
+use hourbook_rules::{
     command::{Command, Rejection, Request, Source},
     decide::{Decision, Recalled},
-    digest::Digest,
-    name::Text,
     refusal::Refusal,
     state::State,
 };
-use hourbook_journal::{Journal, Reader, disk};
+use hourbook_types::{digest::Digest, name::Text};
 
 use crate::{Error, Options, Role, books::write_entry, replay::check_known};
 

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use hourbook_core::{command::Request, report::Report, state::State};
+use hourbook_rules::{command::Request, state::State};
+use hourbook_types::report::Report;
 
 use crate::{
     Answer, Engine, Error, Outcome, Release, ShiftCheck,

@@ -2,19 +2,21 @@
 
 use std::sync::Arc;
 
-use hourbook_core::{
+use hourbook_rules::{
     apply::apply,
-    calendar::{DAY_SECONDS, Instant, Zone},
     command::{Command, Request},
     decide::{Decision, Recalled, decide},
     entry::Entry,
     limits::Limits,
-    name::Text,
-    offsets::Offsets,
-    policy::Policy,
     state::State,
     v1,
     versions::{NEWEST, Rules},
+};
+use hourbook_types::{
+    calendar::{DAY_SECONDS, Instant, Zone},
+    name::Text,
+    offsets::Offsets,
+    policy::Policy,
 };
 use uuid::Uuid;
 

@@ -3,8 +3,9 @@
 use std::{ops::Range, panic::resume_unwind};
 
 use crossbeam_channel::{Receiver, Sender, bounded};
-use hourbook_core::{bounds, entry::Entry, spelling::abridged, v1, versions::NEWEST};
 use hourbook_journal::{Lines, MAX_LINE_BYTES};
+use hourbook_rules::{bounds, entry::Entry, v1, versions::NEWEST};
+use hourbook_types::spelling::abridged;
 
 use crate::Error;
 

@@ -2,8 +2,8 @@
 
 use std::{io, path::PathBuf};
 
-use hourbook_core::refusal::Refusal;
 use hourbook_journal::disk;
+use hourbook_rules::refusal::Refusal;
 use serde::{Deserialize, Serialize};
 
 use crate::{Engine, Error, Folder, read_if_there};

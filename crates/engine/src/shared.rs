@@ -6,8 +6,8 @@ use std::sync::{
 };
 
 use crossbeam_channel::{Receiver, Sender, bounded, select_biased};
-use hourbook_core::state::State;
 use hourbook_journal::Reader;
+use hourbook_rules::state::State;
 use parking_lot::{Mutex, RwLock};
 
 use crate::{Answer, Clock, Error, Folder, Lane, Role, books::Books, writer::Task};

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt, hash::BuildHasher};
 
 use foldhash::{HashSet, quality::FixedState};
-use hourbook_core::{
+use hourbook_types::{
     calendar::DAY_SECONDS,
     report::{Report, RunKey},
 };

@@ -3,13 +3,13 @@
 use std::sync::{Arc, atomic::Ordering};
 
 use crossbeam_channel::{Receiver, Sender, select_biased};
-use hourbook_core::{
-    calendar::Day,
+use hourbook_rules::{
     command::Request,
     decide::{Decision, check_not_ahead},
     entry::Entry,
     refusal::Refusal,
 };
+use hourbook_types::calendar::Day;
 use parking_lot::MutexGuard;
 
 use crate::{

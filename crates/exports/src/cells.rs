@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use hourbook_core::{
+use hourbook_types::{
     amount::Su,
     calendar::{Day, Instant},
     name::Text,

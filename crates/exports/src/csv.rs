@@ -5,7 +5,7 @@ use std::{
     io::{self, Write},
 };
 
-use hourbook_core::spreadsheet::push_text;
+use hourbook_types::spreadsheet::push_text;
 
 use crate::{
     Format,

@@ -4,13 +4,11 @@
 
 use std::io::{self, Write};
 
-use hourbook_core::{
-    amount::Currency,
-    calendar::Instant,
+use hourbook_rules::{
     entry::{Book, Centre},
     months::Month,
-    name::Text,
 };
+use hourbook_types::{amount::Currency, calendar::Instant, name::Text};
 use rust_decimal::Decimal;
 
 use crate::{

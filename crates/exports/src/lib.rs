@@ -15,7 +15,8 @@ mod xlsx;
 
 use std::io::{self, Write};
 
-use hourbook_core::{calendar::Day, entry::Entry, state::State};
+use hourbook_rules::{entry::Entry, state::State};
+use hourbook_types::calendar::Day;
 
 pub use self::heading::{Heading, Period};
 use self::{

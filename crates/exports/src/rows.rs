@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_core::{
+use hourbook_rules::{
+    command::{Command, Grant, Purchase, RefundRun, Succession, Transfer},
+    credit::lots::{Deposit, LotEvent, LotId, Origin},
+    entry::{Book, Centre, Effect, Entry},
+    state::State,
+};
+use hourbook_types::{
     amount::{Currency, Figure, Su},
     calendar::Day,
-    command::{Command, Grant, Purchase, RefundRun, Succession, Transfer},
-    entry::{Book, Centre, Effect, Entry},
-    lots::{Deposit, LotEvent, LotId, Origin},
     name::{AccountName, Label, Text},
     report::{JobId, Report},
-    state::State,
 };
 use rust_decimal::Decimal;
 

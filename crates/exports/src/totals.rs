@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_core::{
+use hourbook_rules::entry::{Book, Centre, Entry, Posting};
+use hourbook_types::{
     amount::Su,
     calendar::{Day, Instant},
-    entry::{Book, Centre, Entry, Posting},
 };
 
 use crate::{Period, rows::centre_of};

@@ -2,9 +2,12 @@
 
 use std::path::Path;
 
-use crate::disk::{self, Output};
-use crate::segment::{Position, SegmentIndex};
-use crate::{Error, layout};
+use crate::{
+    Error,
+    disk::{self, Output},
+    layout,
+    segment::{Position, SegmentIndex},
+};
 
 pub struct ActiveSegment {
     output: Output,

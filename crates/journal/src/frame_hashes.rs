@@ -9,8 +9,7 @@ use std::path::Path;
 
 use tracing::warn;
 
-use crate::disk::Output;
-use crate::{Error, Hash, layout};
+use crate::{Error, Hash, disk::Output, layout};
 
 /// A hash, then a CRC that tells a damaged record from a damaged frame.
 const RECORD_BYTES: usize = 32 + 4;

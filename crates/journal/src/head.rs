@@ -11,8 +11,11 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use tracing::warn;
 
-use crate::disk::{self, Output};
-use crate::{Error, Frontier, Hash, layout};
+use crate::{
+    Error, Frontier, Hash,
+    disk::{self, Output},
+    layout,
+};
 
 const FORMAT: u32 = 1;
 const COPY_BYTES: usize = 4096;

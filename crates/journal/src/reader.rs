@@ -7,12 +7,14 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 
-use crate::head::StoredHead;
-use crate::layout::{Listing, Span};
-use crate::segment::{SegmentIndex, SegmentLines};
-use crate::survey::{self, Depth};
-use crate::tree::FrameTree;
-use crate::{Error, FRAME_ENTRIES, Hash, Head};
+use crate::{
+    Error, FRAME_ENTRIES, Hash, Head,
+    head::StoredHead,
+    layout::{Listing, Span},
+    segment::{SegmentIndex, SegmentLines},
+    survey::{self, Depth},
+    tree::FrameTree,
+};
 
 /// A cheap handle for reading. One from [`crate::Journal::reader`] follows the writer; one from [`Reader::open`]
 /// stays at the head it found.

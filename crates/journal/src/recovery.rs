@@ -8,9 +8,11 @@ use std::path::{Path, PathBuf};
 
 use tracing::warn;
 
-use crate::Error;
-use crate::disk::{self, Output};
-use crate::layout::{self, Listing};
+use crate::{
+    Error,
+    disk::{self, Output},
+    layout::{self, Listing},
+};
 
 const COPY_BYTES: usize = 1 << 20;
 

@@ -13,9 +13,7 @@ use std::sync::Arc;
 
 use zeekstd::{SEEK_TABLE_INTEGRITY_SIZE, SeekTable};
 
-use crate::disk::Output;
-use crate::layout::Span;
-use crate::{Error, FRAME_ENTRIES, Hash};
+use crate::{Error, FRAME_ENTRIES, Hash, disk::Output, layout::Span};
 
 /// Chosen by measuring; see `docs/journal-files.md`.
 const ZSTD_LEVEL: i32 = 1;

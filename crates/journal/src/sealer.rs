@@ -8,11 +8,13 @@ use std::thread::{self, JoinHandle};
 use tracing::{debug, error};
 use zeekstd::SEEKABLE_MAX_FRAME_SIZE;
 
-use crate::layout::{self, Span};
-use crate::sealed::SealedWriter;
-use crate::segment::SegmentLines;
-use crate::tree::{FrameTree, add_to_crc};
-use crate::{Error, FRAME_ENTRIES, Hash, disk};
+use crate::{
+    Error, FRAME_ENTRIES, Hash, disk,
+    layout::{self, Span},
+    sealed::SealedWriter,
+    segment::SegmentLines,
+    tree::{FrameTree, add_to_crc},
+};
 
 /// Beyond this many waiting seals, appends wait too.
 const QUEUE_SEGMENTS: usize = 1024;

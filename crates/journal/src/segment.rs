@@ -5,10 +5,12 @@ use std::io::{self, Seek, SeekFrom};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use crate::layout::{self, Span, first_of_frame, frame_of};
-use crate::line_buffer::LineBuffer;
-use crate::sealed::SealedFile;
-use crate::{Error, FRAME_ENTRIES, Hash};
+use crate::{
+    Error, FRAME_ENTRIES, Hash,
+    layout::{self, Span, first_of_frame, frame_of},
+    line_buffer::LineBuffer,
+    sealed::SealedFile,
+};
 
 const PLAIN_CHUNK_BYTES: u64 = 64 << 10;
 /// Far more than a usual frame, whose checksum is therefore checked before any of its lines is handed out.

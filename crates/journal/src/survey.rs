@@ -3,11 +3,13 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use crate::head::StoredHead;
-use crate::layout::{self, Listing, Span, first_of_frame, frame_of};
-use crate::segment::{SegmentIndex, SegmentLines};
-use crate::tree::FrameTree;
-use crate::{Error, Hash, Head, frame_hashes};
+use crate::{
+    Error, Hash, Head, frame_hashes,
+    head::StoredHead,
+    layout::{self, Listing, Span, first_of_frame, frame_of},
+    segment::{SegmentIndex, SegmentLines},
+    tree::FrameTree,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Depth {

@@ -5,14 +5,18 @@ use std::{fmt, thread};
 
 use tracing::info;
 
-use crate::active::ActiveSegment;
-use crate::head::{HeadFile, StoredHead};
-use crate::layout::{self, Listing, Span};
-use crate::sealer::Sealer;
-use crate::segment::{Position, SegmentIndex};
-use crate::survey::{self, Depth, Survey};
-use crate::tree::FrameTree;
-use crate::{Error, Hash, HashedLines, Head, MAX_LINE_BYTES, Options, Reader, disk, frame_hashes, recovery};
+use crate::{
+    Error, Hash, HashedLines, Head, MAX_LINE_BYTES, Options, Reader,
+    active::ActiveSegment,
+    disk, frame_hashes,
+    head::{HeadFile, StoredHead},
+    layout::{self, Listing, Span},
+    recovery,
+    sealer::Sealer,
+    segment::{Position, SegmentIndex},
+    survey::{self, Depth, Survey},
+    tree::FrameTree,
+};
 
 /// A smaller batch is hashed in about the time it takes to start a thread.
 const PARALLEL_HASH_BYTES: usize = 128 << 10;

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_core::{
-    account::Account,
-    amount::Su,
+use hourbook_rules::{
     balance::{Balance, balance},
+    credit::account::Account,
+    state::State,
+};
+use hourbook_types::{
+    amount::Su,
     calendar::{Day, Instant},
     name::AccountName,
-    state::State,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

@@ -1,6 +1,6 @@
 //! People's logins, names and addresses.
 
-use hourbook_core::name::Text;
+use hourbook_types::name::Text;
 
 use crate::{Faults, column::Column, fault::Warnings, table::Table};
 

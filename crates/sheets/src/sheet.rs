@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use hourbook_core::{
+use hourbook_types::{
     amount::{Currency, Su},
     calendar::Day,
     spelling::{Misspelt, quoted},

@@ -1,7 +1,7 @@
 //! Text into rows of cells, under the header that names them.
 
 use csv::{ReaderBuilder, StringRecord};
-use hourbook_core::spelling::quoted;
+use hourbook_types::spelling::quoted;
 
 use crate::{
     Faults, LONGEST_TEXT_BYTES, MOST_COLUMNS, MOST_ROWS,

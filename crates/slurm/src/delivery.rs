@@ -2,7 +2,7 @@
 
 use std::{io, ops::ControlFlow};
 
-use hourbook_core::report::Report;
+use hourbook_types::report::Report;
 
 use crate::{Refusal, Row, Summary, fault::Fault};
 

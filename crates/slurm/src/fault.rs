@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, io};
 
-use hourbook_core::spelling::quoted;
+use hourbook_types::spelling::quoted;
 
 use crate::{LONGEST_ROW_BYTES, SACCT_COMMAND};
 

@@ -17,7 +17,7 @@ mod time;
 mod tree;
 mod tres;
 
-use hourbook_core::{
+use hourbook_types::{
     calendar::{Instant, Zone},
     name::Label,
     report::Report,

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, str::FromStr};
 
-use hourbook_core::{
+use hourbook_types::{
     calendar::Instant,
     name::{Label, Text},
     report::{Feed, JobId, Report},

@@ -6,10 +6,8 @@ mod values;
 
 use std::collections::BTreeMap;
 
-use hourbook_core::{
-    quote::{JobRequest, Memory},
-    spelling::Misspelt,
-};
+use hourbook_reports::quote::{JobRequest, Memory};
+use hourbook_types::spelling::Misspelt;
 
 pub use self::script::{Script, read_script};
 

@@ -1,6 +1,6 @@
 //! Slurm's times: epochs, local times, and times with an offset.
 
-use hourbook_core::{
+use hourbook_types::{
     calendar::{DAY_SECONDS, Instant},
     spelling::quoted,
 };

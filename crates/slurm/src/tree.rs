@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, iter};
 
-use hourbook_core::{
+use hourbook_types::{
     name::{AccountName, Text},
     spelling::{Misspelt, quoted},
     tree::{Branch, DEEPEST_TREE, Shares, Tree},

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_core::{
+use hourbook_types::{
     name::Label,
     report::{Implausible, MOST_GPU_TYPES},
 };

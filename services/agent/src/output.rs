@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use clap::ValueEnum;
 use comfy_table::{Table, presets::NOTHING};
-use hourbook_core::spreadsheet::csv_line;
+use hourbook_types::spreadsheet::csv_line;
 use serde::Serialize;
 use serde_json::Value;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use clap::Args;
 use hourbook_api::{Client, clusters::ClusterRecord};
-use hourbook_core::{
+use hourbook_types::{
     calendar::Instant,
     name::Label,
     policy::{Algorithm, PastAllocation, Policy},

@@ -9,7 +9,7 @@ use hourbook_api::{
     clusters::{ClusterRecord, Sweep, SweepRecorded},
     imports::ImportOptions,
 };
-use hourbook_core::{
+use hourbook_types::{
     calendar::{DAY_SECONDS, HOUR_SECONDS, Instant},
     name::Label,
     report::{JobId, RunKey},

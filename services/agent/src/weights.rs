@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use hourbook_core::{
+use hourbook_types::{
     amount::Figure,
     name::Label,
     policy::{Policy, Rate},

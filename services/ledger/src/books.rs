@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use hourbook_core::{
-    calendar::Day,
-    money::{MonthBooks, Priced},
-};
 use hourbook_engine::{Engine, Error};
+use hourbook_reports::money::{MonthBooks, Priced};
+use hourbook_types::calendar::Day;
 use parking_lot::Mutex;
 
 type Months = Arc<[MonthBooks]>;

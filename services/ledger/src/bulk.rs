@@ -3,19 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hourbook_api::corrections::{AccountChange, RefundOrder, RepriceOrder, RunsChanged};
-use hourbook_core::{
-    amount::Su,
-    calendar::Instant,
+use hourbook_engine::{Engine, Error, Lane, Rehearsal, Settle};
+use hourbook_reports::usage::Filter;
+use hourbook_rules::{
     command::{Command, RefundRun, Request, Source},
     decide::Decision,
+    refusal::Refusal,
+    runs::{Run, Status, pricing::value_under},
+};
+use hourbook_types::{
+    amount::Su,
+    calendar::Instant,
     hosts,
     name::{AccountName, Text},
-    pricing::value_under,
-    refusal::Refusal,
-    runs::{Run, Status},
-    usage::Filter,
 };
-use hourbook_engine::{Engine, Error, Lane, Rehearsal, Settle};
 
 const WARNINGS_SHOWN: usize = 20;
 

@@ -1,8 +1,9 @@
 //! People's names and addresses, in `contacts.json`.
 
 use hourbook_api::contacts::{Contact, ContactsChanged};
-use hourbook_core::{name::Text, refusal::Refusal};
 use hourbook_engine::{Error, files};
+use hourbook_rules::refusal::Refusal;
+use hourbook_types::name::Text;
 
 use crate::side_file::{ByLogin, Record, SideFile, check_login};
 

@@ -12,9 +12,10 @@ use std::{
 };
 
 use hourbook_api::imports::{ImportOptions, ImportProgress, Imported};
-use hourbook_core::{command::Source, name::Text};
 use hourbook_engine::{Lane, Settle, ShiftCheck};
+use hourbook_rules::command::Source;
 use hourbook_slurm::{Row, read_dump};
+use hourbook_types::name::Text;
 use parking_lot::Mutex;
 
 use crate::{

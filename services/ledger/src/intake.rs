@@ -3,17 +3,19 @@
 use std::{collections::VecDeque, sync::Arc};
 
 use hourbook_api::imports::RejectedRow;
-use hourbook_core::{
-    calendar::Zone,
+use hourbook_engine::{Engine, Error, Lane, Outcome, Queued, Rehearsal, Settle, ShiftCheck};
+use hourbook_reports::tally::Tally;
+use hourbook_rules::{
     command::{Command, Rejection, Request, Source},
+    state::State,
+};
+use hourbook_slurm::{Rejected, Row};
+use hourbook_types::{
+    calendar::Zone,
     digest::Digest,
     name::{Label, Text},
     report::Report,
-    state::State,
-    tally::Tally,
 };
-use hourbook_engine::{Engine, Error, Lane, Outcome, Queued, Rehearsal, Settle, ShiftCheck};
-use hourbook_slurm::{Rejected, Row};
 
 const MOST_BATCH_ROWS: usize = 4_096;
 const MOST_BATCH_REJECTED_BYTES: usize = 32 << 20;

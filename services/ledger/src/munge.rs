@@ -13,9 +13,9 @@ use std::{
     time::Duration,
 };
 
-use hourbook_core::name::Text;
 use hourbook_engine::sha256;
 use hourbook_process::{Failure, run};
+use hourbook_types::name::Text;
 use tokio::sync::Semaphore;
 
 /// For one of the programs, and for a turn to run it.

@@ -1,12 +1,9 @@
 //! The words of a statement and a receipt, for paper and for the terminal alike.
 
 use hourbook_api::statements::{DrawnFrom, DrawnStatement, Receipt};
-use hourbook_core::{
-    amount::Su,
-    policy::Policy,
-    statement::{Line, Section, Subject},
-};
 use hourbook_print::{Align, Document, Table};
+use hourbook_reports::statement::{Line, Section, Subject};
+use hourbook_types::{amount::Su, policy::Policy};
 
 use crate::figures::{grouped, su};
 

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use hourbook_core::{calendar::Day, quote::Ranks, state::State};
 use hourbook_engine::{Engine, Error};
+use hourbook_reports::quote::Ranks;
+use hourbook_rules::state::State;
+use hourbook_types::calendar::Day;
 use parking_lot::Mutex;
 
 struct Kept {

@@ -6,13 +6,10 @@ use hourbook_api::{
     imports::{Imported, RejectedRow},
     rejections::Retry,
 };
-use hourbook_core::{
-    command::{Command, Rejection, Request, Resolution},
-    name::Text,
-    report::Report,
-};
 use hourbook_engine::{Engine, Lane, Rejected, Settle, ShiftCheck};
+use hourbook_rules::command::{Command, Rejection, Request, Resolution};
 use hourbook_slurm::{Options, Row, read_dump};
+use hourbook_types::{name::Text, report::Report};
 
 use crate::{
     import::Failure,

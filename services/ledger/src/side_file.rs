@@ -3,13 +3,13 @@
 
 use std::{collections::BTreeMap, fs, io, path::PathBuf, sync::Arc};
 
-use hourbook_core::{
+use hourbook_engine::{Error, Folder};
+use hourbook_rules::refusal::Refusal;
+use hourbook_types::{
     name::Text,
     projects::{LOGIN_RULE, is_login},
-    refusal::Refusal,
     spelling::quoted,
 };
-use hourbook_engine::{Error, Folder};
 use parking_lot::Mutex;
 use serde::{Serialize, de::DeserializeOwned};
 

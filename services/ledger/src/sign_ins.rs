@@ -4,8 +4,8 @@
 //! picks the login at the first sign-in alone.
 
 use hourbook_api::sign_ins::{Binding, BindingsChanged, NewBinding};
-use hourbook_core::name::Text;
 use hourbook_engine::{Error, files};
+use hourbook_types::name::Text;
 
 use crate::side_file::{ByLogin, Record, SideFile, check_login};
 

@@ -25,7 +25,7 @@ fn nova_pushes_shares_priorities_node_caps_and_the_low_qos() {
     let lab =
         Lab::start(&[("PARTITIONS", "PartitionName=nova Nodes=c[1-3] Default=YES\nPartitionName=free Nodes=c[1-3]")]);
     let ledger = Ledger::unmade();
-    let nova = hourbook_core::policy::preset("nova").unwrap();
+    let nova = hourbook_types::policy::preset("nova").unwrap();
     ledger.write("policy.toml", nova.replace(r#"past_allocation = "ranks_lower""#, r#"past_allocation = "low_qos""#));
     ledger.run("init --policy policy.toml").exits(0);
     let site = Site::start(lab, ledger, "");

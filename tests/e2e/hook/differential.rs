@@ -5,12 +5,12 @@
 
 use std::process::Command;
 
-use hourbook_core::{
+use hourbook_reports::quote::{Quote, TimeLimit};
+use hourbook_slurm::sbatch::Flags;
+use hourbook_types::{
     amount::Su,
     policy::{Policy, preset},
-    quote::{Quote, TimeLimit},
 };
-use hourbook_slurm::sbatch::Flags;
 use jiff::{Timestamp, ToSpan};
 use rand::{SeedableRng, rngs::StdRng};
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use hourbook_core::policy::preset;
+use hourbook_types::policy::preset;
 use jiff::{Timestamp, ToSpan};
 
 use super::{Bank, stand_in::Hook};

@@ -2,11 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_core::{
-    policy::Policy,
-    quote::{Memory, TimeLimit},
-};
+use hourbook_reports::quote::{Memory, TimeLimit};
 use hourbook_slurm::sbatch::Flags;
+use hourbook_types::policy::Policy;
 use rand::{RngExt, rngs::StdRng, seq::IndexedRandom};
 
 #[derive(Debug, Clone)]

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use hourbook_core::policy::preset;
+use hourbook_types::policy::preset;
 
 use super::{Bank, redated, stand_in::Hook};
 use crate::harness::{Job, repository};

@@ -2,14 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_core::{
-    calendar::{Instant, Zone},
+use hourbook_rules::{
     entry::Entry,
-    name::Label,
-    pricing::{type_gpus, value_under},
-    report::{JobId, Report, RunKey},
-    runs::{Run, Status},
+    runs::{
+        Run, Status,
+        pricing::{type_gpus, value_under},
+    },
     state::State,
+};
+use hourbook_types::{
+    calendar::{Instant, Zone},
+    name::Label,
+    report::{JobId, Report, RunKey},
 };
 use serde::Serialize;
 

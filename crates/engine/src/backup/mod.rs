@@ -8,8 +8,8 @@ use std::{
     path::Path,
 };
 
-use hourbook_core::digest::Digest;
 use hourbook_journal::{Frontier, Head, Reader, leaf_hash};
+use hourbook_types::digest::Digest;
 use serde::{Deserialize, Serialize};
 
 use crate::{

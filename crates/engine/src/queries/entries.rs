@@ -1,9 +1,7 @@
 //! Entries as they are stored, and the rejections among them.
 
-use hourbook_core::{
-    entry::{Entry, EntryKind},
-    name::AccountName,
-};
+use hourbook_rules::entry::{Entry, EntryKind};
+use hourbook_types::name::AccountName;
 
 use super::Answer;
 use crate::{

@@ -8,12 +8,14 @@ mod usage;
 
 use std::ops::Range;
 
-use hourbook_core::{
-    calendar::Day,
-    name::{AccountName, Text},
+use hourbook_reports::usage::Filter;
+use hourbook_rules::{
     refusal::{Refusal, days_between},
     state::State,
-    usage::Filter,
+};
+use hourbook_types::{
+    calendar::Day,
+    name::{AccountName, Text},
 };
 
 pub use self::{

@@ -2,13 +2,13 @@
 
 use std::{collections::BTreeSet, fmt, str::FromStr};
 
-use hourbook_core::{
+use hourbook_reports::usage::Filter;
+use hourbook_rules::runs::{Run, Status};
+use hourbook_types::{
     calendar::Instant,
     name::Label,
     report::{JobId, RunKey},
-    runs::{Run, Status},
     spelling::Misspelt,
-    usage::Filter,
 };
 
 use super::{Answer, Sees, admits, checked_days};

@@ -5,15 +5,9 @@ use std::{
     sync::Arc,
 };
 
-use hourbook_core::{
-    calendar::Day,
-    command::Command,
-    entry::Entry,
-    name::AccountName,
-    policy::Policy,
-    refusal::Refusal,
-    statement::{Statement, Statements},
-};
+use hourbook_reports::statement::{Statement, Statements};
+use hourbook_rules::{command::Command, entry::Entry, refusal::Refusal};
+use hourbook_types::{calendar::Day, name::AccountName, policy::Policy};
 
 use super::Pin;
 use crate::{Engine, Error};

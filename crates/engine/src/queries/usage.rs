@@ -3,13 +3,15 @@
 use std::{borrow::Cow, collections::BTreeMap, ops::Range};
 
 use foldhash::{HashMap, fast::RandomState};
-use hourbook_core::{
-    calendar::{Day, Instant},
+use hourbook_reports::{
     fairshare::{self, Standing, window},
+    usage::{Dimension, Filter, Measures},
+};
+use hourbook_rules::state::State;
+use hourbook_types::{
+    calendar::{Day, Instant},
     name::AccountName,
     policy::{Algorithm, Fairshare, Window},
-    state::State,
-    usage::{Dimension, Filter, Measures},
 };
 use indexmap::IndexSet;
 

@@ -1,13 +1,13 @@
 //! Appends another writer's lines as they are, once each has been decided again with the same result.
 
 use crossbeam_channel::{Sender, bounded};
-use hourbook_core::{
+use hourbook_journal::leaf_hash;
+use hourbook_rules::{
     decide::{Decision, Recalled, decide_again},
     entry::Entry,
     refusal::Refusal,
     state::State,
 };
-use hourbook_journal::leaf_hash;
 
 use super::{Mark, Mismatch};
 use crate::{

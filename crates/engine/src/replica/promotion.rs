@@ -1,7 +1,7 @@
 //! A promotion is an entry like any other. It counts once the journal holds it, and only then may the folder write.
 
-use hourbook_core::{command::Request, decide::Decision, refusal::Refusal};
 use hourbook_journal::leaf_hash;
+use hourbook_rules::{command::Request, decide::Decision, refusal::Refusal};
 
 use super::Mark;
 use crate::{Engine, Error, books::write_entry};

@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_core::{
-    calendar::Instant,
+use hourbook_rules::{
     command::{Command, Rejection, Request, Resolution, Source},
     decide::Recalled,
-    digest::Digest,
     entry::Entry,
-    name::Text,
     runs::Run,
 };
+use hourbook_types::{calendar::Instant, digest::Digest, name::Text};
 
 use super::{
     pages::{Page, Pages},

@@ -4,16 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use foldhash::{HashMap, fast::RandomState};
-use hourbook_core::{
-    calendar::{Day, Instant},
-    entry::{Entry, EntryKind},
+use hourbook_reports::{
     money::Bookkeeper,
+    usage::{Measures, spread},
+};
+use hourbook_rules::{
+    entry::{Entry, EntryKind},
+    runs::{Booked, Run, Status},
+    state::State,
+};
+use hourbook_types::{
+    calendar::{Day, Instant},
     name::{AccountName, Label, Text},
     offsets::Calendar,
     report::{Report, RunKey},
-    runs::{Booked, Run, Status},
-    state::State,
-    usage::{Measures, spread},
 };
 use indexmap::IndexSet;
 

@@ -5,11 +5,13 @@
 use std::{borrow::Cow, collections::BTreeSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_core::{
+use hourbook_rules::{
     entry::Mend,
+    runs::{Booked, Job, Run},
+};
+use hourbook_types::{
     name::Label,
     report::{JobId, Report, RunKey},
-    runs::{Booked, Job, Run},
 };
 
 use super::{

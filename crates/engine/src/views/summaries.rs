@@ -3,7 +3,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hourbook_core::{amount::Figure, calendar::Day, fairshare::decayed, runs::Status};
+use hourbook_reports::fairshare::decayed;
+use hourbook_rules::runs::Status;
+use hourbook_types::{amount::Figure, calendar::Day};
 
 use super::{
     listings::{Grain, Listings},

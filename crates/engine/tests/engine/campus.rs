@@ -1,8 +1,8 @@
 //! Makes up what really happened on a campus, and then what Slurm's feeds would say of it.
 
-use hourbook_core::{
+use hourbook_rules::command::{Command, Grant, Nodes, Purchase, Request};
+use hourbook_types::{
     calendar::Instant,
-    command::{Command, Grant, Nodes, Purchase, Request},
     report::{Feed, JobId, Report},
 };
 use proptest::{collection::vec, prelude::*, sample::select};

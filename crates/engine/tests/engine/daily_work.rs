@@ -2,13 +2,13 @@
 
 use std::fs;
 
-use hourbook_core::{
-    amount::Su,
+use hourbook_engine::Settle;
+use hourbook_reports::usage::{Dimension, Filter};
+use hourbook_rules::{
     command::{Command, Request},
     entry::Book,
-    usage::{Dimension, Filter},
 };
-use hourbook_engine::Settle;
+use hourbook_types::amount::Su;
 use proptest::{
     strategy::{Strategy, ValueTree},
     test_runner::{Config, RngAlgorithm, TestRng, TestRunner},

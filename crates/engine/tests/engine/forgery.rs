@@ -2,16 +2,14 @@
 
 use std::fs;
 
-use hourbook_core::{
-    balance::balance,
-    command::{Command, Nodes, Purchase},
-    policy::Fairshare,
-    report::Report,
-    tree::Branch,
-    usage::{Dimension, Filter},
-};
 use hourbook_engine::{Engine, Error, Folder, Lane, Settle, audit::verify_folder};
 use hourbook_journal::Journal;
+use hourbook_reports::usage::{Dimension, Filter};
+use hourbook_rules::{
+    balance::balance,
+    command::{Command, Nodes, Purchase},
+};
+use hourbook_types::{policy::Fairshare, report::Report, tree::Branch};
 use serde_json::{Value, json};
 
 use crate::ledger::{DAY, Ledger, all_runs, ask, hour, open, report, running, the};

@@ -11,16 +11,18 @@ use std::{
     },
 };
 
-use hourbook_core::{
+use hourbook_engine::{Engine, EntryQuery, Folder, Lane, Options, Receipt, Release, RunQuery, Settle, audit, sha256};
+use hourbook_reports::usage::{Dimension, Filter};
+use hourbook_rules::{
     balance::{Balance, balance},
-    calendar::Instant,
     command::{Command, Grant, Opening, Rejection, Request, Source},
     entry::{Entry, EntryKind},
+};
+use hourbook_types::{
+    calendar::Instant,
     policy::{Fairshare, Policy, preset},
     report::{Feed, Report},
-    usage::{Dimension, Filter},
 };
-use hourbook_engine::{Engine, EntryQuery, Folder, Lane, Options, Receipt, Release, RunQuery, Settle, audit, sha256};
 use tempfile::TempDir;
 use uuid::Uuid;
 

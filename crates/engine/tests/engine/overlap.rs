@@ -11,12 +11,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use hourbook_core::command::Request;
 use hourbook_engine::{Engine, Error, Lane, Queued, Settle};
 use hourbook_journal::{
     disk::Step,
     simulation::{self, Mount},
 };
+use hourbook_rules::command::Request;
 use parking_lot::Mutex;
 
 use crate::{

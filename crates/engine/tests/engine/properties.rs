@@ -2,15 +2,10 @@
 
 use std::{collections::BTreeMap, fs};
 
-use hourbook_core::{
-    amount::Su,
-    balance::balance,
-    command::Request,
-    entry::Book,
-    runs::Status,
-    usage::{Dimension, Filter},
-};
 use hourbook_engine::{Engine, Settle};
+use hourbook_reports::usage::{Dimension, Filter};
+use hourbook_rules::{balance::balance, command::Request, entry::Book, runs::Status};
+use hourbook_types::amount::Su;
 use proptest::{
     collection::vec,
     prelude::*,

@@ -1,14 +1,13 @@
 //! Usage, runs, entries and fairshare of one small ledger.
 
-use hourbook_core::{
+use hourbook_engine::{EntryQuery, RunQuery, Settle};
+use hourbook_reports::usage::{Dimension, Filter};
+use hourbook_rules::{
     command::{Command, Opening},
     entry::EntryKind,
-    policy::Fairshare,
-    report::Report,
     runs::Status,
-    usage::{Dimension, Filter},
 };
-use hourbook_engine::{EntryQuery, RunQuery, Settle};
+use hourbook_types::{policy::Fairshare, report::Report};
 use serde_json::{Value, json};
 use uuid::Uuid;
 

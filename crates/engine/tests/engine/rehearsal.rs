@@ -5,8 +5,8 @@ use std::sync::{
     atomic::{AtomicBool, Ordering},
 };
 
-use hourbook_core::report::{Feed, Report};
 use hourbook_engine::Settle;
+use hourbook_types::report::{Feed, Report};
 use uuid::Uuid;
 
 use crate::ledger::{DAY, Ledger, grant, hour, keyed, open, reject, report, running, the};

@@ -1,7 +1,7 @@
 //! A dump read in the wrong time zone.
 
-use hourbook_core::report::Report;
 use hourbook_engine::ShiftCheck;
+use hourbook_types::report::Report;
 
 use crate::ledger::{DAY, HOUR, Ledger, hour, report, running};
 

@@ -2,8 +2,10 @@
 
 use std::{cell::Cell, collections::BTreeMap};
 
-use hourbook_core::{command::Command, months::Month, name::AccountName, statement::Statement};
 use hourbook_engine::Settle;
+use hourbook_reports::statement::Statement;
+use hourbook_rules::{command::Command, months::Month};
+use hourbook_types::name::AccountName;
 
 use crate::{
     daily_work,

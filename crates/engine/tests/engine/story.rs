@@ -2,14 +2,18 @@
 
 use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
-use hourbook_core::{
-    account::Fate,
+use hourbook_rules::{
     command::{
         Amendment, Change, Closure, Command, Grant, MoveIn, Nodes, Opening, Purchase, RefundRun, RemoveNodes,
         StorageSale, Succession, Transfer,
     },
-    lots::{LotId, Origin},
-    moving_in::{CarriedLot, OpeningBalance},
+    credit::{
+        account::Fate,
+        lots::{LotId, Origin},
+        moving_in::{CarriedLot, OpeningBalance},
+    },
+};
+use hourbook_types::{
     policy::{LotKind, Policy, Rate, preset},
     report::{Feed, JobId, Report},
 };

@@ -2,18 +2,20 @@
 
 use std::{collections::BTreeMap, fs, path::Path};
 
-use hourbook_core::{
-    calendar::{Instant, Zone},
+use hourbook_engine::{Engine, Error, Folder, Release, Settle, audit::Audit};
+use hourbook_reports::usage::{Dimension, Filter};
+use hourbook_rules::{
     command::{Command, Grant, Position, Request, Source},
     entry::{Effect, EntryKind},
     limits::Limits,
     months::Month,
-    offsets::Offsets,
-    usage::{Dimension, Filter},
     v1,
     versions::NEWEST,
 };
-use hourbook_engine::{Engine, Error, Folder, Release, Settle, audit::Audit};
+use hourbook_types::{
+    calendar::{Instant, Zone},
+    offsets::Offsets,
+};
 
 use crate::ledger::{DAY, HOUR, Ledger, ask, at, grant, hour, open, reject, report, the};
 

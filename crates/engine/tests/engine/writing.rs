@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use hourbook_core::{
+use hourbook_engine::{Error, Lane, Receipt, RunQuery, Settle};
+use hourbook_rules::{
     command::{Command, Position, Rejection, Request, Resolution, Source},
     decide::Decision,
     entry::EntryKind,
-    policy::{Policy, preset},
     runs::Status,
+};
+use hourbook_types::{
+    policy::{Policy, preset},
     tree::{Branch, Shares},
 };
-use hourbook_engine::{Error, Lane, Receipt, RunQuery, Settle};
 
 use crate::ledger::{DAY, HOUR, Ledger, all_runs, ask, grant, hour, keyed, open, report, running, the};
 

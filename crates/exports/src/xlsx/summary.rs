@@ -1,11 +1,10 @@
 //! The first sheet: each account's opening balance, movements and closing balance.
 
-use hourbook_core::{
-    amount::Su,
+use hourbook_rules::{
     entry::{Book, Centre},
-    name::Text,
     state::State,
 };
+use hourbook_types::{amount::Su, name::Text};
 use rust_xlsxwriter::{Format as Style, FormatAlign, FormatBorder, Worksheet, XlsxError};
 
 use super::title_style;

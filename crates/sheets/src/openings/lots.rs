@@ -1,9 +1,9 @@
 //! The lots of one row.
 
-use hourbook_core::{
+use hourbook_rules::credit::moving_in::CarriedLot;
+use hourbook_types::{
     amount::{Figure, Money, Su},
     calendar::Day,
-    moving_in::CarriedLot,
     policy::{LotKind, Policy},
 };
 

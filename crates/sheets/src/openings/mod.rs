@@ -5,10 +5,10 @@ mod totals;
 
 use std::collections::BTreeMap;
 
-use hourbook_core::{
+use hourbook_rules::credit::moving_in::{CarriedLot, OpeningBalance};
+use hourbook_types::{
     amount::Su,
     calendar::Day,
-    moving_in::{CarriedLot, OpeningBalance},
     name::{AccountName, Label},
     policy::{LotKind, Policy},
 };

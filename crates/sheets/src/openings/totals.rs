@@ -1,8 +1,8 @@
 //! What a file adds up to, to hold against the old bank's own totals.
 
-use hourbook_core::{
+use hourbook_rules::credit::moving_in::OpeningBalance;
+use hourbook_types::{
     amount::{Figure, Money, Su},
-    moving_in::OpeningBalance,
     policy::{LotKind, Policy},
 };
 use serde::{Deserialize, Serialize};

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use hourbook_core::{
+use hourbook_types::{
     calendar::Instant,
     report::{Feed, Report},
 };

@@ -1,6 +1,6 @@
 //! The start and end messages of `jobcomp/kafka`, from Slurm 23.02, those of `jobcomp/elasticsearch`, and the agent's.
 
-use hourbook_core::{
+use hourbook_types::{
     calendar::Instant,
     name::Label,
     report::{Feed, Report},

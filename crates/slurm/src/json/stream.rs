@@ -2,7 +2,7 @@
 //!
 //! serde could stream the list too, but could not bound one job, keep its bytes, or go on after a broken one.
 
-use hourbook_core::spelling::quoted;
+use hourbook_types::spelling::quoted;
 use serde::Deserialize;
 
 use super::{Kind, job, message_row};

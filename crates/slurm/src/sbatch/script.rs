@@ -2,7 +2,7 @@
 
 use std::{iter::Peekable, vec};
 
-use hourbook_core::spelling::quoted;
+use hourbook_types::spelling::quoted;
 
 use super::{BadRequest, FLAGS, Flags, options};
 

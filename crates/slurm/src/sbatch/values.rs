@@ -1,8 +1,8 @@
 //! The values of sbatch's flags.
 
-use hourbook_core::{
+use hourbook_reports::quote::TimeLimit;
+use hourbook_types::{
     name::{Label, Text},
-    quote::TimeLimit,
     report::{LONGEST_RUN_SECONDS, MOST_UNITS},
     spelling::Misspelt,
 };

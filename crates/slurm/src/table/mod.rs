@@ -6,7 +6,7 @@ mod header;
 mod layout;
 mod row;
 
-use hourbook_core::report::Report;
+use hourbook_types::report::Report;
 
 pub(crate) use self::header::Search;
 use self::{

@@ -1,6 +1,6 @@
 //! Reads the cells of one row.
 
-use hourbook_core::{
+use hourbook_types::{
     report::{Feed, JobId, Report},
     spelling::quoted,
 };

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use hourbook_core::report::Report;
 use hourbook_slurm::{Options, Row};
+use hourbook_types::report::Report;
 use serde_json::Value;
 
 use crate::{fixture, options, rows};

@@ -3,8 +3,8 @@
 use std::{fs::File, io::Read, path::Path, time::Duration};
 
 use anyhow::{Context, anyhow, bail};
-use hourbook_core::report::Report;
 use hourbook_kafka_client::{Diagnostics, Producer};
+use hourbook_types::report::Report;
 use rdkafka::ClientConfig;
 
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(10);

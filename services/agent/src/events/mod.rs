@@ -6,7 +6,7 @@ mod spool;
 use std::collections::BTreeSet;
 
 use hourbook_api::{Client, clusters::Events, imports::Imported};
-use hourbook_core::{calendar::Instant, report::Report};
+use hourbook_types::{calendar::Instant, report::Report};
 
 pub use self::{kafka::Kafka, spool::Spool};
 use crate::slurm::{Slurm, now};

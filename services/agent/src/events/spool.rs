@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use hourbook_core::report::Report;
+use hourbook_types::report::Report;
 
 use crate::home::replace;
 

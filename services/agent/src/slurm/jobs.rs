@@ -3,11 +3,11 @@
 use std::{collections::BTreeSet, ops::ControlFlow, time::Duration};
 
 use anyhow::Context;
-use hourbook_core::{
+use hourbook_slurm::{Options, Row, read_dump};
+use hourbook_types::{
     calendar::{Instant, Zone},
     report::{JobId, Report},
 };
-use hourbook_slurm::{Options, Row, read_dump};
 
 use super::{Slurm, now, rights::Reading, table};
 

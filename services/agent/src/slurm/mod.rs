@@ -10,8 +10,8 @@ mod table;
 use std::{cell::OnceCell, process::Command, time::Duration};
 
 use anyhow::{Context, anyhow};
-use hourbook_core::{calendar::Instant, name::Label};
 use hourbook_process::Failure;
+use hourbook_types::{calendar::Instant, name::Label};
 
 #[cfg(test)]
 pub use self::associations::{Association, Counter};

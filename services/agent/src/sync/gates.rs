@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use hourbook_core::controls::Controls;
+use hourbook_reports::controls::Controls;
 
 use super::{
     Area,

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hourbook_core::{amount::Su, controls::Controls};
+use hourbook_reports::controls::Controls;
+use hourbook_types::amount::Su;
 use rust_decimal::{Decimal, prelude::ToPrimitive};
 
 use super::{

@@ -18,7 +18,7 @@ use hourbook_api::{
     Client,
     clusters::{ClusterControls, Events},
 };
-use hourbook_core::report::Report;
+use hourbook_types::report::Report;
 
 pub use self::areas::Area;
 use self::{
@@ -131,7 +131,7 @@ fn uncounted_nodes(survey: &Survey, jobs: &[Report]) -> BTreeMap<Place, u64> {
     let window = &survey.policy().fairshare.window;
     let mut nodes = BTreeMap::<_, BTreeSet<String>>::new();
     for job in jobs.iter().filter(|job| job.end.is_none() && !window.counts(job.partition.as_ref())) {
-        let names = job.node_list.as_ref().and_then(|list| hourbook_core::hosts::expand(list.as_str()));
+        let names = job.node_list.as_ref().and_then(|list| hourbook_types::hosts::expand(list.as_str()));
         nodes.entry(Place::of_account(job.account_or_none().as_str())).or_default().extend(names.into_iter().flatten());
     }
     nodes.into_iter().map(|(place, names)| (place, names.len() as u64)).collect()

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hourbook_core::controls::{Controls, UserControls};
+use hourbook_reports::controls::{Controls, UserControls};
 
 use super::{
     Area,

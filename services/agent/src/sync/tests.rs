@@ -3,11 +3,8 @@
 use std::sync::Arc;
 
 use hourbook_api::clusters::ClusterRecord;
-use hourbook_core::{
-    calendar::Instant,
-    controls::{Controls, UserControls},
-    policy::Policy,
-};
+use hourbook_reports::controls::{Controls, UserControls};
+use hourbook_types::{calendar::Instant, policy::Policy};
 use serde_json::{Value, json};
 
 use super::*;

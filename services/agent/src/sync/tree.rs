@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hourbook_core::tree::DEEPEST_TREE;
+use hourbook_types::tree::DEEPEST_TREE;
 
 use crate::slurm::{Associations, Place};
 

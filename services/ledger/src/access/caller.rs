@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use hourbook_api::sign_ins::Binding;
-use hourbook_core::{
+use hourbook_engine::sha256;
+use hourbook_rules::state::State;
+use hourbook_types::{
     calendar::Instant,
     digest::Digest,
     name::Text,
     roles::Appointment,
-    state::State,
     tokens::{Holder, Role},
 };
-use hourbook_engine::sha256;
 
 use super::scope::Scope;
 use crate::service::Service;

@@ -1,13 +1,11 @@
 //! What a caller may do with one project or one request.
 
-use hourbook_core::{
+use hourbook_rules::{command::ProjectChange, refusal::Refusal, state::State};
+use hourbook_types::{
     calendar::Day,
-    command::ProjectChange,
     projects::{Project, Seat},
-    refusal::Refusal,
     requests::{Asked, Wish},
     roles::Appointment,
-    state::State,
     tokens::Role,
 };
 

@@ -4,14 +4,12 @@
 
 use std::collections::BTreeSet;
 
-use hourbook_core::{
-    account::Account,
+use hourbook_reports::usage::Filter;
+use hourbook_rules::{credit::account::Account, refusal::Refusal, state::State};
+use hourbook_types::{
     calendar::Day,
     name::{AccountName, Text},
     projects::Project,
-    refusal::Refusal,
-    state::State,
-    usage::Filter,
 };
 
 #[derive(Debug, Clone)]

@@ -1,6 +1,6 @@
 //! The one table of who may use each route.
 
-use hourbook_core::{
+use hourbook_types::{
     roles::Appointment,
     tokens::Role::{self, Admin, Agent, Auditor, Finance},
 };

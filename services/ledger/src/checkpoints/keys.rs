@@ -5,13 +5,13 @@
 
 use std::{collections::BTreeMap, fs, path::PathBuf};
 
-use hourbook_core::{
-    command::{Command, Request, Source},
-    name::Text,
-    refusal::Refusal,
-};
 use hourbook_engine::{Engine, Error, Folder, Role, files, read_if_there};
 use hourbook_proofs::{Checkpoint, SigningKey};
+use hourbook_rules::{
+    command::{Command, Request, Source},
+    refusal::Refusal,
+};
+use hourbook_types::name::Text;
 use uuid::Uuid;
 
 use super::{keep, kept_sizes};

@@ -6,10 +6,10 @@ use hourbook_api::{
     Stated,
     accounts::{Account, AccountQuery, NewAccount, Opened, TreeImported},
 };
-use hourbook_core::{
+use hourbook_rules::credit::hardware::Storage;
+use hourbook_types::{
     amount::Su,
     calendar::Day,
-    hardware::Storage,
     name::{AccountName, Label, Text},
     tree::Shares,
 };

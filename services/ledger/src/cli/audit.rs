@@ -8,7 +8,7 @@ use hourbook_api::{
     MOST_PAGE_ITEMS, Page, Stated,
     audit::{ReportPeriod, Rotation, SignedCheckpoint, TreeSize, VerifierKey},
 };
-use hourbook_core::{calendar::Day, name::Text};
+use hourbook_types::{calendar::Day, name::Text};
 use serde_json::Value;
 
 use super::{

@@ -5,11 +5,11 @@ use hourbook_api::{
     reallocations::{ReallocationQuery, Reallocations},
     statements::AsOf,
 };
-use hourbook_core::{
+use hourbook_reports::outlook::PACE_DAYS;
+use hourbook_types::{
     amount::Su,
     calendar::Day,
     name::{AccountName, Text},
-    outlook::PACE_DAYS,
 };
 use serde_json::Value;
 

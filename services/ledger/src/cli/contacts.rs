@@ -3,8 +3,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use clap::{Args, Subcommand};
 use hourbook_api::contacts::{Contact, ContactsChanged, NewContacts};
-use hourbook_core::name::Text;
 use hourbook_sheets::contacts::{self, Person};
+use hourbook_types::name::Text;
 use serde_json::Map;
 
 use super::{

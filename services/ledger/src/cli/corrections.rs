@@ -1,10 +1,9 @@
 use clap::Args;
 use hourbook_api::corrections::{CreditMoved, DryRun, RefundOrder, RepriceOrder, Reversal, RunsChanged};
-use hourbook_core::{
+use hourbook_rules::{command, credit::lots::LotId};
+use hourbook_types::{
     amount::Su,
     calendar::Day,
-    command,
-    lots::LotId,
     name::{AccountName, Label, Text},
     policy::LotKind,
     report::JobId,

@@ -7,8 +7,8 @@ use std::{
 
 use anyhow::Context;
 use clap::Args;
-use hourbook_core::policy::Policy;
 use hourbook_engine::Folder;
+use hourbook_types::policy::Policy;
 use serde::Serialize;
 
 use super::{

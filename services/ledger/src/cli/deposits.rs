@@ -1,9 +1,9 @@
 use clap::Args;
 use hourbook_api::{Recorded, accounts::Deposited};
-use hourbook_core::{
+use hourbook_rules::command::{Grant, Purchase};
+use hourbook_types::{
     amount::{Figure, Su},
     calendar::Day,
-    command::{Grant, Purchase},
     name::{AccountName, Text},
 };
 

@@ -3,7 +3,8 @@ use hourbook_api::{
     Page, Paging,
     explanations::{Explanation, OnCluster},
 };
-use hourbook_core::{name::Label, report::JobId, runs::Status};
+use hourbook_rules::runs::Status;
+use hourbook_types::{name::Label, report::JobId};
 
 use super::{
     Done, Session,

@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use hourbook_api::imports::LONGEST_UPLOAD_BYTES;
-use hourbook_core::policy::{self, PRESETS, Policy};
+use hourbook_types::policy::{self, PRESETS, Policy};
 
 const LONGEST_TEXT_BYTES: u64 = 8 << 20;
 /// One is empty, and the other may be a terminal that a dump is pasted into.

@@ -6,12 +6,9 @@ use hourbook_api::{
     money::{CostQuery, DrawnInvoice, InvoiceQuery, Months, RollQuery, UploadForm, UploadQuery},
     statements::{Form, InForm},
 };
-use hourbook_core::{
-    calendar::Day,
-    money::{CostKey, Interval},
-    months::Month,
-    name::AccountName,
-};
+use hourbook_reports::money::{CostKey, Interval};
+use hourbook_rules::months::Month;
+use hourbook_types::{calendar::Day, name::AccountName};
 use serde_json::{Value, json};
 
 use super::{

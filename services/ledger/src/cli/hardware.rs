@@ -3,10 +3,10 @@ use std::{collections::BTreeMap, str::FromStr};
 use anyhow::{anyhow, bail};
 use clap::{Args, Subcommand};
 use hourbook_api::hardware::{AssetQuery, Days, HardwareChanged, StorageSold};
-use hourbook_core::{
+use hourbook_rules::command::{Nodes, RemoveNodes, StorageSale};
+use hourbook_types::{
     amount::Figure,
     calendar::Day,
-    command::{Nodes, RemoveNodes, StorageSale},
     name::{AccountName, Label, Text},
 };
 use serde_json::Value;

@@ -10,8 +10,8 @@ use hourbook_api::{
     Client, Page, Upload,
     imports::{ImportOptions, ImportProgress, Imported, LONGEST_UPLOAD_BYTES},
 };
-use hourbook_core::{calendar::Zone, name::Label};
 use hourbook_slurm::SACCT_COMMAND;
+use hourbook_types::{calendar::Zone, name::Label};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{

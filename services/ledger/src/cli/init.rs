@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use hourbook_core::{calendar::Zone, command::Request, policy::Policy};
 use hourbook_engine::{Folder, Options, Release, system_clock};
+use hourbook_rules::command::Request;
+use hourbook_types::{calendar::Zone, policy::Policy};
 use serde_json::json;
 use uuid::Uuid;
 

@@ -6,7 +6,8 @@ use hourbook_api::{
     Client,
     entries::{EntrySelection, ExportFormat, ExportQuery, Order},
 };
-use hourbook_core::{calendar::Day, entry::EntryKind, name::AccountName};
+use hourbook_rules::entry::EntryKind;
+use hourbook_types::{calendar::Day, name::AccountName};
 use serde_json::Value;
 
 use super::{

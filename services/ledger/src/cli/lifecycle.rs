@@ -2,12 +2,13 @@
 
 use clap::{Args, Subcommand};
 use hourbook_api::{Recorded, corrections::CreditMoved};
-use hourbook_core::{
-    account::Fate,
+use hourbook_rules::{
+    command::{Amendment, Change, Closure, Succession},
+    credit::{account::Fate, lots::Lot},
+};
+use hourbook_types::{
     amount::Su,
     calendar::Day,
-    command::{Amendment, Change, Closure, Succession},
-    lots::Lot,
     name::{AccountName, Label, Text},
     policy::LotKind,
 };

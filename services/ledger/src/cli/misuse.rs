@@ -1,6 +1,6 @@
 use clap::Args;
 use hourbook_api::hardware::Days;
-use hourbook_core::calendar::Day;
+use hourbook_types::calendar::Day;
 use serde_json::Value;
 
 use super::{

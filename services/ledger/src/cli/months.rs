@@ -3,7 +3,8 @@ use hourbook_api::{
     Stated,
     months::{Close, CloseOrder},
 };
-use hourbook_core::{months::Month, name::Text};
+use hourbook_rules::months::Month;
+use hourbook_types::name::Text;
 use serde_json::Map;
 
 use super::{

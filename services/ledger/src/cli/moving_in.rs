@@ -6,7 +6,7 @@ use hourbook_api::{
     corrections::DryRun,
     moving_in::{Comparison, ComparisonSheet, DateOrder, DecimalMark, MovedIn, OpeningSheet, Reading},
 };
-use hourbook_core::{amount::Su, calendar::Day};
+use hourbook_types::{amount::Su, calendar::Day};
 use serde_json::Value;
 
 use super::{

@@ -8,7 +8,7 @@ use hourbook_api::{
     corrections::DryRun,
     policy::{NewPolicy, PolicyComparison, PolicyDifferences, PolicySet, PolicyVersion},
 };
-use hourbook_core::{calendar::Day, name::Text, policy, spelling::quoted};
+use hourbook_types::{calendar::Day, name::Text, policy, spelling::quoted};
 use serde_json::{Map, json};
 
 use super::{

@@ -3,9 +3,9 @@ use hourbook_api::{
     Stated,
     projects::{NewProject, Offers, Project, ProjectChanged, ProjectQuery},
 };
-use hourbook_core::{
+use hourbook_rules::command::ProjectChange;
+use hourbook_types::{
     calendar::Day,
-    command::ProjectChange,
     name::{AccountName, Text},
     projects::{Purpose, Seat},
 };

@@ -1,9 +1,7 @@
 use anyhow::bail;
 use clap::Args;
-use hourbook_core::{
-    command::{Command, Request},
-    name::Text,
-};
+use hourbook_rules::command::{Command, Request};
+use hourbook_types::name::Text;
 use serde_json::json;
 
 use super::{Done, Globals, WrongUsage, output::show, serve::ServiceFlags};

@@ -3,12 +3,9 @@ use std::path::PathBuf;
 use anyhow::{Context, bail};
 use clap::Args;
 use hourbook_api::{Error, Stated, quotes::Asker};
-use hourbook_core::{
-    calendar::Day,
-    name::Text,
-    quote::{Quote, clock},
-};
+use hourbook_reports::quote::{Quote, clock};
 use hourbook_slurm::sbatch::{BadRequest, Flags, read_script};
+use hourbook_types::{calendar::Day, name::Text};
 use serde::Serialize;
 
 use super::{

@@ -5,7 +5,7 @@ use hourbook_api::{
     Page, Recorded,
     rejections::{Dismissal, Rejection, RejectionSelection, Retry},
 };
-use hourbook_core::{
+use hourbook_types::{
     calendar::Zone,
     name::{Label, Text},
 };

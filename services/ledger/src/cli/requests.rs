@@ -3,7 +3,7 @@ use hourbook_api::{
     Stated,
     requests::{NewRequest, NewRuling, Request, RequestChanged, RequestQuery},
 };
-use hourbook_core::{
+use hourbook_types::{
     amount::Su,
     name::{AccountName, Label, Text},
     requests::{Verdict, Wish},

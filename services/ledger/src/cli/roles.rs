@@ -3,7 +3,7 @@ use hourbook_api::{
     Recorded, Stated,
     people::{Me, RoleChange},
 };
-use hourbook_core::{name::Text, roles::Appointment};
+use hourbook_types::{name::Text, roles::Appointment};
 use serde_json::Map;
 
 use super::{

@@ -1,5 +1,6 @@
 use clap::{Args, ValueEnum};
-use hourbook_core::{entry::Entry, policy::Policy, report::Report};
+use hourbook_rules::entry::Entry;
+use hourbook_types::{policy::Policy, report::Report};
 use schemars::generate::SchemaSettings;
 
 use super::{

@@ -2,8 +2,8 @@ use std::{net::TcpListener, path::PathBuf};
 
 use anyhow::{Context, bail};
 use clap::Args;
-use hourbook_core::name::Text;
 use hourbook_engine::{Engine, Role};
+use hourbook_types::name::Text;
 
 use super::{Done, Exit, Globals, WrongUsage, files::read_text};
 use crate::{

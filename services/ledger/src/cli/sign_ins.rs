@@ -1,6 +1,6 @@
 use clap::Subcommand;
 use hourbook_api::sign_ins::{BindingsChanged, NewBinding};
-use hourbook_core::name::Text;
+use hourbook_types::name::Text;
 use serde_json::Map;
 
 use super::{

@@ -2,7 +2,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use hourbook_api::policy::{Simulated, SimulationOrder};
-use hourbook_core::{amount::Su, calendar::Day, simulation::Compared};
+use hourbook_reports::simulation::Compared;
+use hourbook_types::{amount::Su, calendar::Day};
 
 use super::{
     Done, Globals, Session,

@@ -7,8 +7,9 @@ use std::{
 use anyhow::Context;
 use clap::Args;
 use hourbook_api::statements::{AsOf, DrawnStatement, Form, InForm, Period, Receipt};
-use hourbook_core::{calendar::Day, months::Month, name::AccountName};
 use hourbook_print::{Align, Document};
+use hourbook_rules::months::Month;
+use hourbook_types::{calendar::Day, name::AccountName};
 use serde_json::json;
 
 use super::{

@@ -1,6 +1,6 @@
 use clap::Args;
 use hourbook_api::status::{JournalTopicStatus, KafkaStatus, LedgerStatus};
-use hourbook_core::sweeps::Swept;
+use hourbook_types::sweeps::Swept;
 
 use super::{
     Done, Session,

@@ -6,7 +6,7 @@ use hourbook_api::{
     projects::Offers,
     tokens::{IssuedToken, NewPersonalToken, NewToken, Whose},
 };
-use hourbook_core::{
+use hourbook_types::{
     calendar::{Day, Instant},
     name::{Label, Text},
     offsets::Calendar,

@@ -2,14 +2,14 @@ use std::num::NonZeroU16;
 
 use clap::Args;
 use hourbook_api::usage::{FairshareQuery, Grouping, Lately, RunSelection};
-use hourbook_core::{
+use hourbook_reports::usage::Dimension;
+use hourbook_rules::runs::Status;
+use hourbook_types::{
     amount::Figure,
     calendar::Day,
     name::{AccountName, Label, Text},
     policy::Algorithm,
     report::JobId,
-    runs::Status,
-    usage::Dimension,
 };
 use serde::Serialize;
 use serde_json::Value;

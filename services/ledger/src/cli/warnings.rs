@@ -3,7 +3,7 @@ use hourbook_api::{
     Page,
     warnings::{TrialDelivery, WarningKind, WarningQuery},
 };
-use hourbook_core::name::AccountName;
+use hourbook_types::name::AccountName;
 use serde_json::Map;
 
 use super::{

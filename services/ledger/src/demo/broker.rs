@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use hourbook_campus::{Campus, Totals};
-use hourbook_core::name::Text;
+use hourbook_types::name::Text;
 use rdkafka::{
     ClientConfig,
     mocking::MockCluster,

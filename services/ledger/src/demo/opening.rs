@@ -6,12 +6,8 @@ use hourbook_api::{
     tokens::{IssuedToken, NewToken},
 };
 use hourbook_campus::{Campus, Hardware};
-use hourbook_core::{
-    amount::Su,
-    command::{Nodes, Purchase},
-    name::Text,
-    tokens::Role,
-};
+use hourbook_rules::command::{Nodes, Purchase};
+use hourbook_types::{amount::Su, name::Text, tokens::Role};
 
 pub fn open_accounts(admin: &Client, campus: &Campus) -> anyhow::Result<()> {
     let _: TreeImported = admin.post_text(&["account-tree"], campus.sacctmgr_dump())?;

@@ -3,7 +3,7 @@
 use anyhow::Context;
 use hourbook_api::{Client, projects::Offers, requests::RequestChanged, tokens::IssuedToken};
 use hourbook_campus::Campus;
-use hourbook_core::months::Month;
+use hourbook_rules::months::Month;
 use serde_json::{Value, json};
 
 use crate::portal::Persona;

@@ -5,13 +5,9 @@ use hourbook_api::{
     Client, Page, accounts::Account, reallocations::Reallocations, status::LedgerStatus, usage::FairshareQuery,
 };
 use hourbook_campus::{Campus, Totals};
-use hourbook_core::{
-    amount::Su,
-    balance::{Balance, Reallocation},
-    fairshare::Standing,
-    name::AccountName,
-    usage::Measures,
-};
+use hourbook_reports::{fairshare::Standing, usage::Measures};
+use hourbook_rules::balance::{Balance, Reallocation};
+use hourbook_types::{amount::Su, name::AccountName};
 use serde::Serialize;
 
 use super::broker::Published;

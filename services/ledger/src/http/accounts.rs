@@ -10,14 +10,13 @@ use hourbook_api::{
     Page, Paging, Recorded, Stated,
     accounts::{Account, AccountQuery, NewAccount, Opened, TreeImported},
 };
-use hourbook_core::{
-    account,
-    amount::Su,
+use hourbook_rules::{
     balance::balance,
     command::{Command, Opening},
-    name::AccountName,
+    credit::account,
     state,
 };
+use hourbook_types::{amount::Su, name::AccountName};
 use utoipa_axum::routes;
 
 use super::{

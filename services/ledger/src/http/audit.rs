@@ -7,14 +7,11 @@ use hourbook_api::{
     Page, Paging, Stated,
     audit::{KeptCheckpoint, ReportPeriod, Rotation, SignedCheckpoint, TreeSize, VerifierKey},
 };
-use hourbook_core::{
-    command::Command,
-    digest::Digest,
-    interventions::{Intervention, intervention},
-    refusal::days_between,
-};
 use hourbook_engine::{Engine, Error};
 use hourbook_proofs::Checkpoint;
+use hourbook_reports::interventions::{Intervention, intervention};
+use hourbook_rules::{command::Command, refusal::days_between};
+use hourbook_types::digest::Digest;
 use utoipa_axum::routes;
 
 use super::{

@@ -15,19 +15,21 @@ use hourbook_api::{
     accounts::{AccountQuery, At, BalanceDetail, MemberUse, UserBalance, WithMembers},
     statements::AsOf,
 };
-use hourbook_core::{
-    account::Account,
-    amount::Su,
-    balance::{Balance, balance, holds},
-    calendar::{Day, Instant},
-    fold::Horizon,
-    holds::Hold,
-    name::{AccountName, Text},
+use hourbook_engine::Engine;
+use hourbook_reports::{
     outlook::outlook,
-    register, state,
     usage::{Dimension, Filter},
 };
-use hourbook_engine::Engine;
+use hourbook_rules::{
+    balance::{Balance, balance, holds},
+    credit::{account::Account, fold::Horizon, holds::Hold},
+    register, state,
+};
+use hourbook_types::{
+    amount::Su,
+    calendar::{Day, Instant},
+    name::{AccountName, Text},
+};
 use utoipa_axum::routes;
 
 pub use self::kept::KeptBalances;

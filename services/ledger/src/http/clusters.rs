@@ -10,16 +10,18 @@ use hourbook_api::{
     clusters::{ClusterControls, ClusterRecord, Events, Sweep, SweepRecorded},
     imports::Imported,
 };
-use hourbook_core::{
-    command::{Command, Request, Source},
+use hourbook_engine::{Answer, Error, Lane, Outcome, Settle};
+use hourbook_reports::{
     controls::{Charges, controls, shorten_holds},
-    entry::{Entry, EntryKind},
-    name::{AccountName, Label, Text},
-    state,
     usage::{Dimension, Filter},
 };
-use hourbook_engine::{Answer, Error, Lane, Outcome, Settle};
+use hourbook_rules::{
+    command::{Command, Request, Source},
+    entry::{Entry, EntryKind},
+    state,
+};
 use hourbook_slurm::Row;
+use hourbook_types::name::{AccountName, Label, Text};
 use utoipa_axum::routes;
 
 use super::{

@@ -7,13 +7,13 @@ use hourbook_api::{
     Recorded,
     corrections::{Available, CreditMoved, DryRun, RefundOrder, RepriceOrder, Reversal, RunsChanged},
 };
-use hourbook_core::{
+use hourbook_reports::cautions::cautions;
+use hourbook_rules::{
     balance::balance,
-    cautions::cautions,
     command::{Amendment, Closure, Command, Succession, Transfer},
     entry::{Effect, Entry},
-    name::AccountName,
 };
+use hourbook_types::name::AccountName;
 use utoipa_axum::routes;
 
 use super::{

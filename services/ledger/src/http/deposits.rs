@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use axum::{Json, extract::State};
 use hourbook_api::accounts::Deposited;
-use hourbook_core::{
+use hourbook_rules::{
     command::{Command, Grant, Purchase},
+    credit::lots::{Deposit, Expiry},
     entry::Effect,
-    lots::{Deposit, Expiry},
-    name::AccountName,
 };
+use hourbook_types::name::AccountName;
 use utoipa_axum::routes;
 
 use super::{

@@ -8,8 +8,8 @@ use hourbook_api::{
     Page, Paging,
     entries::{EntrySelection, Order, StoredEntry},
 };
-use hourbook_core::entry::Entry;
 use hourbook_engine::{Engine, EntryQuery};
+use hourbook_rules::entry::Entry;
 use utoipa_axum::routes;
 
 use super::{

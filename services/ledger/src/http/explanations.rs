@@ -8,17 +8,16 @@ use hourbook_api::{
     explanations::{Explanation, OnCluster, Step},
     policy::PolicyName,
 };
-use hourbook_core::{
-    command::Command,
-    entry::{Effect, Entry},
-    holds,
-    pricing::arithmetic,
-    refusal::Refusal,
-    report::JobId,
-    runs::{Run, Status},
-    usage::Filter,
-};
 use hourbook_engine::Engine;
+use hourbook_reports::usage::Filter;
+use hourbook_rules::{
+    command::Command,
+    credit::holds,
+    entry::{Effect, Entry},
+    refusal::Refusal,
+    runs::{Run, Status, pricing::arithmetic},
+};
+use hourbook_types::report::JobId;
 use utoipa_axum::routes;
 
 use super::{

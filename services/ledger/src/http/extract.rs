@@ -7,14 +7,13 @@ use axum::{
     http::{StatusCode, request::Parts},
 };
 use hourbook_api::Recorded;
-use hourbook_core::{
+use hourbook_rules::{
     command::{self, Command, Source},
     decide::Decision,
     entry::Entry,
-    name::Text,
-    spelling::abridged,
     state::State,
 };
+use hourbook_types::{name::Text, spelling::abridged};
 use serde::de::DeserializeOwned;
 
 use super::{blocking, problem::Problem};

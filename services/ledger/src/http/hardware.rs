@@ -5,14 +5,18 @@ use hourbook_api::{
     Page, Paging, Recorded,
     hardware::{Asset, AssetQuery, Days, HardwareChanged, Owner, StorageSold},
 };
-use hourbook_core::{
-    calendar::Day,
-    command::{Command, Nodes, RemoveNodes, StorageSale},
-    entry::{Effect, Entry},
-    name::{AccountName, Text},
-    register, state,
+use hourbook_reports::{
     usage::{Dimension, Filter},
     utilisation::{Used, Utilisation},
+};
+use hourbook_rules::{
+    command::{Command, Nodes, RemoveNodes, StorageSale},
+    entry::{Effect, Entry},
+    register, state,
+};
+use hourbook_types::{
+    calendar::Day,
+    name::{AccountName, Text},
 };
 use utoipa_axum::routes;
 
@@ -22,8 +26,7 @@ use super::{
     paging::Window,
     problem::Problem,
 };
-use crate::access::scope::Scope;
-use crate::service::Service;
+use crate::{access::scope::Scope, service::Service};
 
 const DEFAULT_DAYS: i32 = 30;
 
@@ -154,7 +157,7 @@ async fn utilisation(
             partition: row.keys.pop().flatten(),
             measures: row.measures,
         });
-        let rows = hourbook_core::utilisation::utilisation(&state, &used.collect::<Vec<_>>(), from..to, now);
+        let rows = hourbook_reports::utilisation::utilisation(&state, &used.collect::<Vec<_>>(), from..to, now);
         Ok(Json(window.page_of_all(answer.seq, rows.into_iter().enumerate())))
     })
     .await

@@ -2,10 +2,8 @@
 
 use axum::{Json, extract::State};
 use hourbook_api::{Stated, accounts::HistoryDays};
-use hourbook_core::{
-    history::{BalanceHistory, history},
-    name::AccountName,
-};
+use hourbook_reports::history::{BalanceHistory, history};
+use hourbook_types::name::AccountName;
 use utoipa_axum::routes;
 
 use super::{

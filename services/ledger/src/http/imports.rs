@@ -13,7 +13,7 @@ use hourbook_api::{
     Page,
     imports::{Dumps, ImportOptions, ImportProgress, Imported, LONGEST_UPLOAD_BYTES},
 };
-use hourbook_core::name::Text;
+use hourbook_types::name::Text;
 use tokio::io::{AsyncWriteExt, BufWriter};
 use utoipa_axum::routes;
 

@@ -2,7 +2,7 @@
 
 use axum::{extract::State, http::header, response::IntoResponse};
 use hourbook_api::status::{KafkaStatus, LedgerStatus};
-use hourbook_core::name::Label;
+use hourbook_types::name::Label;
 use prometheus_client::{
     encoding::text::encode,
     metrics::{

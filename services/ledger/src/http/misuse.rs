@@ -2,13 +2,15 @@
 
 use axum::{Json, extract::State};
 use hourbook_api::{Page, Paging, hardware::Days};
-use hourbook_core::{
-    calendar::Instant,
+use hourbook_reports::{
     misuse::{Chain, Links},
-    name::{Label, Text},
-    refusal::days_between,
-    report::JobId,
     usage::{Dimension, Filter},
+};
+use hourbook_rules::refusal::days_between;
+use hourbook_types::{
+    calendar::Instant,
+    name::{Label, Text},
+    report::JobId,
 };
 use utoipa_axum::routes;
 

@@ -16,11 +16,9 @@ use hourbook_api::{
     money::{CostQuery, DrawnInvoice, InvoiceQuery, Months, RollQuery, UploadForm, UploadQuery},
     statements::{Form, InForm},
 };
-use hourbook_core::{
-    calendar::Day,
-    money::{self, Cost, CostKey, Invoice, LedgerLine, MonthBooks, Roll},
-};
 use hourbook_engine::Error;
+use hourbook_reports::money::{self, Cost, CostKey, Invoice, LedgerLine, MonthBooks, Roll};
+use hourbook_types::calendar::Day;
 use tokio::sync::Semaphore;
 use utoipa_axum::routes;
 

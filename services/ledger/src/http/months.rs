@@ -5,13 +5,13 @@ use hourbook_api::{
     Page, Paging, Stated,
     months::{Close, CloseOrder},
 };
-use hourbook_core::{
+use hourbook_engine::{Lane, Settle};
+use hourbook_rules::{
     command::{Command, Request},
+    credit::settling::unsettled,
     decide::Decision,
     entry::{Effect, Entry},
-    settling::unsettled,
 };
-use hourbook_engine::{Lane, Settle};
 use utoipa_axum::routes;
 
 use super::{

@@ -10,20 +10,19 @@ use hourbook_api::{
     corrections::DryRun,
     moving_in::{Comparison, ComparisonSheet, MovedIn, OpeningSheet},
 };
-use hourbook_core::{
-    amount::Su,
+use hourbook_engine::Engine;
+use hourbook_rules::{
     command::{Command, MoveIn, Request},
     entry::Effect,
-    name::Text,
     refusal::Refusal,
     state,
 };
-use hourbook_engine::Engine;
 use hourbook_sheets::{
     Faults, LONGEST_TEXT_BYTES,
     comparison::{self, Terms},
     openings::{self, OpeningTotals, Openings},
 };
+use hourbook_types::{amount::Su, name::Text};
 use utoipa_axum::routes;
 
 use super::{

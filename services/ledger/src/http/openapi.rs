@@ -11,7 +11,8 @@ use axum::{
     response::IntoResponse,
 };
 use hourbook_api::Problem;
-use hourbook_core::{entry::EntryKind, policy::Algorithm, spelling::quoted};
+use hourbook_rules::entry::EntryKind;
+use hourbook_types::{policy::Algorithm, spelling::quoted};
 use utoipa::{
     OpenApi,
     openapi::{

@@ -5,7 +5,7 @@ use hourbook_api::{
     Page, Paging, Recorded, Stated,
     people::{HeldRole, Me, RoleChange},
 };
-use hourbook_core::command::Command;
+use hourbook_rules::command::Command;
 use utoipa_axum::routes;
 
 use super::{

@@ -9,12 +9,10 @@ use hourbook_api::{
     corrections::DryRun,
     policy::{NewPolicy, PolicyName, PolicySet, PolicyVersion},
 };
-use hourbook_core::{
+use hourbook_rules::{command::Command, refusal::Refusal, state};
+use hourbook_types::{
     calendar::Day,
-    command::Command,
     policy::{Difference, Policy, Version},
-    refusal::Refusal,
-    state,
 };
 use utoipa_axum::routes;
 

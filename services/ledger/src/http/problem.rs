@@ -5,8 +5,8 @@ use axum::{
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use hourbook_core::refusal::Refusal;
 use hourbook_engine::Error;
+use hourbook_rules::refusal::Refusal;
 
 use crate::{access::scope::OutOfScope, import::Failure, munge::Unproven};
 

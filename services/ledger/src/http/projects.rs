@@ -7,13 +7,15 @@ use hourbook_api::{
     Page, Paging, Recorded, Stated,
     projects::{NewProject, Offers, Project, ProjectChanged, ProjectQuery},
 };
-use hourbook_core::{
-    calendar::Day,
+use hourbook_rules::{
     command::{Command, Founding, ProjectChange},
     entry::Effect,
+    state,
+};
+use hourbook_types::{
+    calendar::Day,
     name::AccountName,
     projects::{self, Purpose},
-    state,
     tokens::Role,
 };
 use utoipa_axum::routes;

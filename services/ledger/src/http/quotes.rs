@@ -7,16 +7,18 @@ use hourbook_api::{
     Stated,
     quotes::{Asker, JobFlags},
 };
-use hourbook_core::{
+use hourbook_engine::Error;
+use hourbook_reports::{
+    quote::{History, JobRequest, Occasion, Quote, Ranks, quote},
+    usage::Filter,
+};
+use hourbook_rules::state;
+use hourbook_slurm::sbatch::{BadRequest, Flags};
+use hourbook_types::{
     amount::Su,
     calendar::{Day, Instant},
     name::{AccountName, Text},
-    quote::{History, JobRequest, Occasion, Quote, Ranks, quote},
-    state,
-    usage::Filter,
 };
-use hourbook_engine::Error;
-use hourbook_slurm::sbatch::{BadRequest, Flags};
 use utoipa_axum::routes;
 
 use super::{Routes, Shared, blocking, extract::Query, problem::Problem};

@@ -2,14 +2,14 @@
 
 use axum::{Json, extract::State};
 use hourbook_api::reallocations::{AccountSettlement, ReallocationQuery, Reallocations};
-use hourbook_core::{
-    balance::reallocations,
-    calendar::Day,
-    command::Command,
-    entry::{Effect, Entry},
-    settling::unsettled,
-};
 use hourbook_engine::{Lane, Settle};
+use hourbook_rules::{
+    balance::reallocations,
+    command::Command,
+    credit::settling::unsettled,
+    entry::{Effect, Entry},
+};
+use hourbook_types::calendar::Day;
 use utoipa_axum::routes;
 
 use super::{Routes, Shared, blocking, extract::Query, problem::Problem};

@@ -11,11 +11,11 @@ use hourbook_api::{
     imports::Imported,
     rejections::{Dismissal, Rejection, RejectionSelection, Retry},
 };
-use hourbook_core::{
+use hourbook_engine::{Engine, Rejected};
+use hourbook_rules::{
     command::{self, Command, Resolution},
     entry::Entry,
 };
-use hourbook_engine::{Engine, Rejected};
 use utoipa_axum::routes;
 
 use super::{

@@ -5,11 +5,11 @@ use hourbook_api::{
     Page, Paging, Recorded, Stated,
     requests::{NewRequest, NewRuling, Request, RequestChanged, RequestQuery},
 };
-use hourbook_core::{
+use hourbook_rules::{
     command::{Command, Grant, Purchase},
-    requests::{Asked, Verdict, Wish},
     state,
 };
+use hourbook_types::requests::{Asked, Verdict, Wish};
 use utoipa_axum::routes;
 
 use super::{

@@ -15,7 +15,7 @@ use axum::{
     middleware::Next,
     response::Response,
 };
-use hourbook_core::name::Text;
+use hourbook_types::name::Text;
 use hyper::body::{Frame, SizeHint};
 use parking_lot::RwLock;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};

@@ -5,7 +5,7 @@ use hourbook_api::{
     Page, Paging,
     sign_ins::{Binding, BindingsChanged, NewBinding},
 };
-use hourbook_core::name::Text;
+use hourbook_types::name::Text;
 use utoipa_axum::routes;
 
 use super::{

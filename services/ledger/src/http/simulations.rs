@@ -2,8 +2,8 @@
 
 use axum::{Json, extract::State};
 use hourbook_api::policy::{PolicyComparison, PolicyDifferences, Simulated, SimulationOrder};
-use hourbook_core::{simulation::Simulation, usage::Filter};
 use hourbook_engine::Error;
+use hourbook_reports::{simulation::Simulation, usage::Filter};
 use utoipa_axum::routes;
 
 use super::{

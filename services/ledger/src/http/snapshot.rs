@@ -3,17 +3,16 @@
 use std::sync::Arc;
 
 use axum::extract::State;
-use hourbook_core::{
-    calendar::Day,
-    name::Label,
+use hourbook_engine::Error;
+use hourbook_reports::{
     quote::{
         Ranks,
         snapshot::{Charge, Records, snapshot},
     },
-    state,
     usage::{Dimension, Filter},
 };
-use hourbook_engine::Error;
+use hourbook_rules::state;
+use hourbook_types::{calendar::Day, name::Label};
 use utoipa_axum::routes;
 
 use super::{Routes, Shared, blocking, extract::Segment, problem::Problem};

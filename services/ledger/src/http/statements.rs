@@ -7,9 +7,14 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use hourbook_api::statements::{AsOf, DrawnFrom, DrawnStatement, Form, InForm, Period, Receipt};
-use hourbook_core::{command::Command, entry::Effect, lots::Expiry, name::AccountName, settling::unsettled};
 use hourbook_engine::Engine;
 use hourbook_print::Document;
+use hourbook_rules::{
+    command::Command,
+    credit::{lots::Expiry, settling::unsettled},
+    entry::Effect,
+};
+use hourbook_types::name::AccountName;
 use tokio::sync::Semaphore;
 use utoipa_axum::routes;
 

@@ -2,7 +2,7 @@
 
 use axum::{Json, extract::State, http::StatusCode};
 use hourbook_api::status::LedgerStatus;
-use hourbook_core::runs::Status;
+use hourbook_rules::runs::Status;
 use utoipa_axum::routes;
 
 use super::{Routes, Shared, problem::Problem};

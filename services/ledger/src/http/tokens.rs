@@ -7,9 +7,9 @@ use hourbook_api::{
     Page, Paging, Recorded,
     tokens::{IssuedToken, NewPersonalToken, NewToken, TokenRecord, Whose},
 };
-use hourbook_core::{
+use hourbook_rules::command::Command;
+use hourbook_types::{
     calendar::Instant,
-    command::Command,
     name::{Label, Text},
     tokens::{Holder, Token},
 };

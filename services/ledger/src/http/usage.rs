@@ -5,17 +5,20 @@ use hourbook_api::{
     Page, Paging,
     usage::{FairshareQuery, Grouping, Lately, Run, RunSelection, UsageItem},
 };
-use hourbook_core::{
-    amount::Su,
+use hourbook_engine::{Engine, RunQuery, UsageRow};
+use hourbook_reports::{
     fairshare::Standing,
-    name::{AccountName, Text},
-    policy::Fairshare,
-    pricing::price,
-    runs::{self, Status},
-    state,
     usage::{Dimension, Filter},
 };
-use hourbook_engine::{Engine, RunQuery, UsageRow};
+use hourbook_rules::{
+    runs::{self, Status, pricing::price},
+    state,
+};
+use hourbook_types::{
+    amount::Su,
+    name::{AccountName, Text},
+    policy::Fairshare,
+};
 use utoipa_axum::routes;
 
 use super::{Routes, Shared, blocking, extract::Query, paging::Window, problem::Problem};

@@ -2,10 +2,8 @@
 
 use axum::{Json, extract::State};
 use hourbook_api::{Stated, quotes::JobFlags, waiting::Submission};
-use hourbook_core::{
-    amount::Su,
-    waiting::{Pending, Wait, wait},
-};
+use hourbook_reports::waiting::{Pending, Wait, wait};
+use hourbook_types::amount::Su;
 use utoipa_axum::routes;
 
 use super::{

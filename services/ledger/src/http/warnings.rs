@@ -7,7 +7,7 @@ use hourbook_api::{
     Page, Paging,
     warnings::{Channel, Delivery, TrialDelivery, Warning, WarningQuery},
 };
-use hourbook_core::state;
+use hourbook_rules::state;
 use utoipa_axum::routes;
 
 use super::{Routes, Shared, blocking, extract::Query, paging::Window, problem::Problem};

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use hourbook_core::name::Text;
 use hourbook_kafka_client::{Diagnostics, Fault, Right, create};
+use hourbook_types::name::Text;
 use rdkafka::{
     ClientConfig,
     config::RDKafkaLogLevel,

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 
 use axum::response::{IntoResponse, Redirect};
 use hourbook_api::{MOST_PAGE_ITEMS, Page};
-use hourbook_core::{amount::Su, balance::Balance, name::AccountName, outlook::PACE_DAYS};
+use hourbook_reports::outlook::PACE_DAYS;
+use hourbook_rules::balance::Balance;
+use hourbook_types::{amount::Su, name::AccountName};
 use maud::{Markup, html};
 use serde::Deserialize;
 use serde_json::json;

@@ -1,7 +1,7 @@
 //! What a job would cost, and whether it may run.
 
 use hourbook_api::{Page, accounts::UserBalance, quotes::JobFlags};
-use hourbook_core::quote::Quote;
+use hourbook_reports::quote::Quote;
 use maud::{Markup, html};
 use serde_json::json;
 

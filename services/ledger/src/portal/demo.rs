@@ -7,7 +7,7 @@ use axum::{
     http::{HeaderMap, StatusCode},
     response::Redirect,
 };
-use hourbook_core::name::Text;
+use hourbook_types::name::Text;
 use maud::{Markup, html};
 use serde::Deserialize;
 

@@ -1,7 +1,8 @@
 //! The first page: a researcher's accounts, projects and jobs.
 
 use hourbook_api::{Page, accounts::UserBalance, projects::Project, usage::Run};
-use hourbook_core::{amount::Su, name::Text, runs::Status};
+use hourbook_rules::runs::Status;
+use hourbook_types::{amount::Su, name::Text};
 use maud::{Markup, html};
 use serde_json::json;
 

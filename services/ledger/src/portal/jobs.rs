@@ -9,7 +9,7 @@ use hourbook_api::{
     explanations::{Explanation, Step},
     usage::Run,
 };
-use hourbook_core::{months::Month, runs::Status};
+use hourbook_rules::{months::Month, runs::Status};
 use maud::{Markup, html};
 use serde::Deserialize;
 use serde_json::json;

@@ -6,7 +6,7 @@ use axum::{
     response::Response,
 };
 use hourbook_api::Problem;
-use hourbook_core::decide::KEY_REUSED;
+use hourbook_rules::decide::KEY_REUSED;
 use serde::{Serialize, de::DeserializeOwned};
 use tower::ServiceExt;
 

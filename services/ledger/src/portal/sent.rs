@@ -6,7 +6,7 @@ use axum::{
     extract::FromRequestParts,
     http::{StatusCode, request::Parts},
 };
-use hourbook_core::amount::Su;
+use hourbook_types::amount::Su;
 use serde::de::DeserializeOwned;
 
 use super::Trouble;

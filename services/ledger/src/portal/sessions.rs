@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use hourbook_core::{digest::Digest, name::Text};
+use hourbook_types::{digest::Digest, name::Text};
 use parking_lot::Mutex;
 
 use super::{Sent, Trouble, cookies::random_word};

@@ -5,7 +5,7 @@ use hourbook_api::{
     MOST_PAGE_ITEMS, Page, Recorded,
     tokens::{IssuedToken, NewPersonalToken, TokenRecord},
 };
-use hourbook_core::calendar::DAY_SECONDS;
+use hourbook_types::calendar::DAY_SECONDS;
 use maud::html;
 
 use super::{

@@ -14,7 +14,7 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use hourbook_api::{people::Me, projects::Offers};
-use hourbook_core::calendar::Instant;
+use hourbook_types::calendar::Instant;
 use maud::Markup;
 
 use super::{

@@ -1,11 +1,9 @@
 //! One message to one recipient, as plain text or as JSON.
 
 use hourbook_api::contacts::Contact;
-use hourbook_core::{
-    calendar::Instant,
-    warnings::{Warning, WarningKind},
-};
 use hourbook_engine::sha256;
+use hourbook_reports::warnings::{Warning, WarningKind};
+use hourbook_types::calendar::Instant;
 use serde::Serialize;
 use serde_json::json;
 

@@ -14,14 +14,13 @@ mod webhook;
 use std::sync::{Arc, OnceLock};
 
 use hourbook_api::warnings::{Channel, Delivery, TrialDelivery};
-use hourbook_core::{
-    account::Account,
+use hourbook_engine::{Error, Folder};
+use hourbook_reports::warnings::{Forecasts, KafkaWatch, Warning, due};
+use hourbook_rules::{credit::account::Account, state::State};
+use hourbook_types::{
     calendar::Instant,
     name::{AccountName, Text},
-    state::State,
-    warnings::{Forecasts, KafkaWatch, Warning, due},
 };
-use hourbook_engine::{Error, Folder};
 use parking_lot::Mutex;
 
 use self::{

@@ -10,12 +10,12 @@ use std::{
 };
 
 use hourbook_api::warnings::{Channel, Delivery};
-use hourbook_core::{
+use hourbook_engine::{Error, Folder, files, sha256};
+use hourbook_reports::warnings::{KafkaWatch, Warning};
+use hourbook_types::{
     calendar::{DAY_SECONDS, Day, Instant},
     name::Text,
-    warnings::{KafkaWatch, Warning},
 };
-use hourbook_engine::{Error, Folder, files, sha256};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 

@@ -9,7 +9,7 @@ use std::{
 };
 
 use hourbook_api::warnings::Channel;
-use hourbook_core::warnings::Reading;
+use hourbook_reports::warnings::Reading;
 use tokio::{
     sync::{Semaphore, oneshot},
     task::JoinHandle,

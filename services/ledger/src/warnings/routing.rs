@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use hourbook_api::{contacts::Contact, warnings::Channel};
-use hourbook_core::{
+use hourbook_reports::warnings::{Thresholds, Warning, WarningKind};
+use hourbook_rules::state::State;
+use hourbook_types::{
     calendar::Instant,
     name::{AccountName, Text},
     projects::Seat,
     roles::Appointment,
-    state::State,
     tokens::Role,
-    warnings::{Thresholds, Warning, WarningKind},
 };
 use lettre::Address;
 

@@ -3,10 +3,8 @@
 use std::{fmt, path::PathBuf};
 
 use anyhow::{Context, bail};
-use hourbook_core::{
-    name::AccountName,
-    warnings::{Thresholds, WarningKind},
-};
+use hourbook_reports::warnings::{Thresholds, WarningKind};
+use hourbook_types::name::AccountName;
 use serde::Deserialize;
 
 #[derive(Debug, Deserialize)]

@@ -5,11 +5,11 @@ use std::sync::{
     atomic::{AtomicI64, Ordering},
 };
 
-use hourbook_core::{
+use hourbook_engine::{Engine, Error, Folder, Head, Lane, Options, Outcome, Settle};
+use hourbook_rules::{
     command::{Command, Rejection, Request, Resolution, Source},
     v1,
 };
-use hourbook_engine::{Engine, Error, Folder, Head, Lane, Options, Outcome, Settle};
 use uuid::Uuid;
 
 use super::{

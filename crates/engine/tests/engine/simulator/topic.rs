@@ -1,10 +1,10 @@
 //! A Kafka topic, and how far a consumer that resumes from the journal's positions has read it.
 
-use hourbook_core::{
+use hourbook_rules::{
     command::{Command, Position},
-    report::Report,
     state::State,
 };
+use hourbook_types::report::Report;
 
 use super::world::shuffle;
 use crate::{ledger::the, story::Dice};

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use hourbook_core::{
+use hourbook_engine::{Engine, Receipt, audit, sha256};
+use hourbook_reports::usage::Filter;
+use hourbook_rules::{
     balance::balance,
     command::{Command, Source},
     entry::{Book, Centre, Entry, EntryKind},
-    name::Text,
-    usage::Filter,
 };
-use hourbook_engine::{Engine, Receipt, audit, sha256};
+use hourbook_types::name::Text;
 
 use super::world::{FIRST_PLAIN_JOB, World};
 use crate::{

@@ -4,12 +4,12 @@ use std::{ops::ControlFlow, path::PathBuf};
 
 use anyhow::{Context, anyhow, bail};
 use clap::Args;
-use hourbook_core::{calendar::Zone, name::Label};
 use hourbook_engine::{
     audit::{Comparison, Findings},
     system_clock,
 };
 use hourbook_slurm::{Options, Row, read_dump};
+use hourbook_types::{calendar::Zone, name::Label};
 use serde::Serialize;
 
 use crate::cli::{

@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use anyhow::{Context, bail};
 use clap::Args;
 use hourbook_api::audit::{ConsistencyProof, InclusionProof, TreeSize};
-use hourbook_core::digest::Digest;
 use hourbook_proofs::{Checkpoint, Hash, Head, TrustedKeys, check_consistency, check_inclusion};
+use hourbook_types::digest::Digest;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

@@ -7,13 +7,13 @@ use std::{
 use anyhow::Context;
 use clap::Args;
 use hourbook_api::{entries::ROOT_HEADER, status::LastAudit};
-use hourbook_core::name::Text;
 use hourbook_engine::{
     Folder,
     audit::{Audit, Failure, Verdict},
     system_clock,
 };
 use hourbook_proofs::Checkpoint;
+use hourbook_types::name::Text;
 use serde_json::json;
 
 use super::{

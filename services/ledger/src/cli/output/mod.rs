@@ -7,7 +7,7 @@ use std::io::{self, Write};
 
 use clap::ValueEnum;
 use comfy_table::{CellAlignment, Table, presets};
-use hourbook_core::spreadsheet::csv_line;
+use hourbook_types::spreadsheet::csv_line;
 use serde::Serialize;
 use serde_json::Value;
 

@@ -7,7 +7,8 @@ mod telling;
 use anyhow::{Context, bail};
 use clap::Args;
 use hourbook_api::{Error, Stated, waiting::Submission};
-use hourbook_core::{amount::Su, name::Text, quote::clock, report::JobId, waiting::Wait};
+use hourbook_reports::{quote::clock, waiting::Wait};
+use hourbook_types::{amount::Su, name::Text, report::JobId};
 use serde::Serialize;
 use serde_json::json;
 

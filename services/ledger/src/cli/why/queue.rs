@@ -4,8 +4,8 @@ use std::{env, process::Command, time::Duration};
 
 use anyhow::{Context, anyhow};
 use hourbook_api::quotes::JobFlags;
-use hourbook_core::{name::Text, report::JobId};
 use hourbook_process::{Failure, run};
+use hourbook_types::{name::Text, report::JobId};
 
 /// Longer than squeue's own attempts to reach a controller that is down, so that its message is the one shown.
 const PATIENCE: Duration = Duration::from_secs(30);

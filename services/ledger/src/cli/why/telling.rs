@@ -1,6 +1,7 @@
 //! The answer as a researcher reads it.
 
-use hourbook_core::{amount::Su, quote::clock, waiting::Wait};
+use hourbook_reports::{quote::clock, waiting::Wait};
+use hourbook_types::amount::Su;
 
 use super::{Answer, reasons};
 use crate::cli::output::{Column, Style, or_dash, pairs, su, table};

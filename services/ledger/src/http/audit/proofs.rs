@@ -2,15 +2,13 @@
 
 use axum::{Json, extract::State, http::StatusCode};
 use hourbook_api::audit::{ConsistencyProof, InclusionProof, TreeSize};
-use hourbook_core::{
-    command::Command,
+use hourbook_proofs::Hash;
+use hourbook_rules::{command::Command, entry::Entry, state::State as Ledger};
+use hourbook_types::{
     digest::Digest,
-    entry::Entry,
     name::{AccountName, Text},
     report::Report,
-    state::State as Ledger,
 };
-use hourbook_proofs::Hash;
 use utoipa_axum::routes;
 
 use super::checked_size;

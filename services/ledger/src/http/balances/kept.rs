@@ -3,7 +3,8 @@
 use std::{collections::HashMap, ops::Range};
 
 use axum::body::Bytes;
-use hourbook_core::{balance::stands_until, calendar::Instant, name::AccountName, state::State};
+use hourbook_rules::{balance::stands_until, state::State};
+use hourbook_types::{calendar::Instant, name::AccountName};
 use parking_lot::RwLock;
 
 use crate::http::Problem;
@@ -36,11 +37,8 @@ impl KeptBalances {
 
 #[cfg(test)]
 mod tests {
-    use hourbook_core::{
-        account::Account,
-        holds::Hold,
-        report::{JobId, RunKey},
-    };
+    use hourbook_rules::credit::{account::Account, holds::Hold};
+    use hourbook_types::report::{JobId, RunKey};
 
     use super::*;
 

@@ -13,9 +13,9 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use hourbook_api::entries::{CLOSED_HEADER, ExportFormat, ExportQuery, ROOT_HEADER, SEQ_HEADER};
-use hourbook_core::refusal::days_between;
 use hourbook_engine::{Engine, Error, Lines, Pin};
 use hourbook_exports::{Export, Heading, Period};
+use hourbook_rules::refusal::days_between;
 use tokio::sync::Semaphore;
 use utoipa_axum::routes;
 

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use hourbook_api::{money::DrawnInvoice, statements::DrawnFrom};
-use hourbook_core::money::{Cents, Invoice};
 use hourbook_print::{
     Align::{self, Left, Right},
     Document, Table,
 };
+use hourbook_reports::money::{Cents, Invoice};
 
 use crate::{figures::grouped, papers::source};
 

@@ -1,7 +1,7 @@
 //! The general ledger's lines as the file that is uploaded to it.
 
-use hourbook_core::{
-    money::LedgerLine,
+use hourbook_reports::money::LedgerLine;
+use hourbook_types::{
     name::Text,
     spreadsheet::{csv_line, push_text},
 };

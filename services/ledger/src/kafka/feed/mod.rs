@@ -13,7 +13,7 @@ mod track;
 use std::{io, sync::Arc};
 
 use hourbook_api::status::KafkaStatus;
-use hourbook_core::name::Text;
+use hourbook_types::name::Text;
 use tokio::sync::oneshot;
 
 use self::reader::Reader;

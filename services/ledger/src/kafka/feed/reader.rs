@@ -6,13 +6,11 @@ use std::{
 };
 
 use hourbook_api::status::PartitionStatus;
-use hourbook_core::{
-    command::{Command, Position, Request, Source},
-    name::Text,
-};
 use hourbook_engine::{Lane, Settle, ShiftCheck};
 use hourbook_kafka_client::{Fault, Right, is_connection_error};
+use hourbook_rules::command::{Command, Position, Request, Source};
 use hourbook_slurm::read_message;
+use hourbook_types::name::Text;
 use rdkafka::{Message, Offset, TopicPartitionList, consumer::Consumer as _, error::KafkaError};
 
 use super::{

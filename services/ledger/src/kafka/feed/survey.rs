@@ -5,8 +5,8 @@ use std::{
     ops::Range,
 };
 
-use hourbook_core::name::Text;
 use hourbook_kafka_client::{Fault, REQUEST_TIMEOUT, describe_topic};
+use hourbook_types::name::Text;
 use rdkafka::{consumer::Consumer as _, error::KafkaError, metadata::Metadata};
 
 use super::{Feed, Partition};

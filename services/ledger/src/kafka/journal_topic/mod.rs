@@ -8,9 +8,9 @@ mod link;
 mod promotion;
 
 use anyhow::bail;
-use hourbook_core::name::Text;
 use hourbook_engine::Folder;
 use hourbook_kafka_client::Fault;
+use hourbook_types::name::Text;
 
 pub use self::keeper::Keeper;
 use super::client::Connector;

@@ -3,11 +3,11 @@
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
-use hourbook_core::command::Request;
 use hourbook_engine::{
     Engine,
     replica::{Candidacy, Replica},
 };
+use hourbook_rules::command::Request;
 
 use super::{JournalTopic, Trouble, link::Link};
 use crate::kafka::client::RETRY_AFTER;

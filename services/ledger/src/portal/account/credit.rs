@@ -1,14 +1,12 @@
 //! An account's credit: the burn-down, the lots and the next reallocation.
 
 use hourbook_api::accounts::{Account, BalanceDetail, HistoryDays};
-use hourbook_core::{
-    amount::Su,
-    history::BalanceHistory,
+use hourbook_reports::{history::BalanceHistory, outlook::NextReallocation};
+use hourbook_rules::credit::{
     lots::{Lot, Origin},
-    outlook::NextReallocation,
-    policy::LotKind,
     reallocation::Period,
 };
+use hourbook_types::{amount::Su, policy::LotKind};
 use maud::{Markup, html};
 
 use crate::portal::{

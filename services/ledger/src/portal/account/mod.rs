@@ -9,7 +9,7 @@ use hourbook_api::{
     accounts::{Account, BalanceDetail, MemberUse},
     usage::Run,
 };
-use hourbook_core::amount::Su;
+use hourbook_types::amount::Su;
 use maud::{Markup, html};
 use serde_json::json;
 

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use axum::{extract::Path, http::StatusCode};
 use hourbook_api::{Page, accounts::Account, statements::DrawnStatement};
-use hourbook_core::{amount::Su, months::Month};
+use hourbook_rules::months::Month;
+use hourbook_types::amount::Su;
 use maud::{Markup, html};
 use serde::Deserialize;
 use serde_json::json;

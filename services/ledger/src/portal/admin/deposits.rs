@@ -1,7 +1,8 @@
 //! Granting and selling credit.
 
 use hourbook_api::accounts::Deposited;
-use hourbook_core::{command::Grant, entry::EntryKind, name::AccountName};
+use hourbook_rules::{command::Grant, entry::EntryKind};
+use hourbook_types::name::AccountName;
 use maud::html;
 
 use super::page;

@@ -5,10 +5,8 @@ use hourbook_api::{
     hardware::{Asset, HardwareChanged},
     policy::PolicyVersion,
 };
-use hourbook_core::{
-    command::{Nodes, RemoveNodes},
-    name::{AccountName, Text},
-};
+use hourbook_rules::command::{Nodes, RemoveNodes};
+use hourbook_types::name::{AccountName, Text};
 use maud::{Markup, html};
 
 use super::page;

@@ -6,7 +6,7 @@ use hourbook_api::{
     people::{HeldRole, RoleChange},
     tokens::{IssuedToken, NewToken},
 };
-use hourbook_core::{name::Text, roles::Appointment};
+use hourbook_types::{name::Text, roles::Appointment};
 use maud::{Markup, html};
 
 use super::page;

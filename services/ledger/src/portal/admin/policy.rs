@@ -4,7 +4,7 @@ use hourbook_api::{
     accounts::At,
     policy::{NewPolicy, PolicySet, PolicyVersion},
 };
-use hourbook_core::{calendar::Day, policy::Difference};
+use hourbook_types::{calendar::Day, policy::Difference};
 use maud::{Markup, html};
 use serde_json::json;
 

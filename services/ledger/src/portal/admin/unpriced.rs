@@ -6,7 +6,7 @@ use hourbook_api::{
     corrections::{RepriceOrder, RunsChanged},
     usage::Run,
 };
-use hourbook_core::runs::Status;
+use hourbook_rules::runs::Status;
 use maud::html;
 use serde::Deserialize;
 use serde_json::json;

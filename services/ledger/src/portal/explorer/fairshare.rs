@@ -1,7 +1,7 @@
 //! The fairshare tree.
 
 use hourbook_api::{Page, usage::FairshareQuery};
-use hourbook_core::fairshare::Standing;
+use hourbook_reports::fairshare::Standing;
 use maud::{Markup, html};
 
 use super::{moved, page};

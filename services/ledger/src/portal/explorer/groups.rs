@@ -3,10 +3,8 @@
 use std::collections::BTreeMap;
 
 use hourbook_api::{Page, accounts::Account, projects::Project};
-use hourbook_core::{
-    name::AccountName,
-    usage::{Dimension, Measures},
-};
+use hourbook_reports::usage::{Dimension, Measures};
+use hourbook_types::name::AccountName;
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

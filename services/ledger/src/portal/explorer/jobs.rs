@@ -3,7 +3,7 @@
 use axum::{body::Body, http::header, response::IntoResponse};
 use futures_util::{StreamExt, stream};
 use hourbook_api::{MOST_PAGE_ITEMS, Page, usage::Run};
-use hourbook_core::runs::Status;
+use hourbook_rules::runs::Status;
 use maud::{Markup, html};
 use serde_json::{Value, json};
 

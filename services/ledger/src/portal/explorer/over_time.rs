@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_core::{
-    calendar::Day,
-    usage::{Filter, Measures},
-};
+use hourbook_reports::usage::{Filter, Measures};
+use hourbook_types::calendar::Day;
 use maud::{Markup, html};
 use serde_json::json;
 

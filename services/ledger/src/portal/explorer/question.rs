@@ -4,13 +4,8 @@ use std::ops::Range;
 
 use axum::{extract::FromRequestParts, http::request::Parts};
 use hourbook_api::accounts::Account;
-use hourbook_core::{
-    calendar::Day,
-    name::AccountName,
-    roles::Appointment,
-    usage::{Dimension, Filter, Measures},
-    words,
-};
+use hourbook_reports::usage::{Dimension, Filter, Measures};
+use hourbook_types::{calendar::Day, name::AccountName, roles::Appointment, words};
 use serde::Deserialize;
 
 use crate::portal::{

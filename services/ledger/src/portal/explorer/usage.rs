@@ -1,6 +1,6 @@
 //! Usage over time, and its totals by group.
 
-use hourbook_core::usage::Measures;
+use hourbook_reports::usage::Measures;
 use maud::{Markup, html};
 
 use super::{

@@ -1,10 +1,8 @@
 //! Use against capacity.
 
 use hourbook_api::hardware::Days;
-use hourbook_core::{
-    calendar::Day,
-    utilisation::{Resource, Utilisation},
-};
+use hourbook_reports::utilisation::{Resource, Utilisation};
+use hourbook_types::calendar::Day;
 use maud::html;
 use serde::Deserialize;
 

@@ -1,6 +1,6 @@
 //! How long jobs waited before they started.
 
-use hourbook_core::usage::{Dimension, Measures};
+use hourbook_reports::usage::{Dimension, Measures};
 use maud::{Markup, html};
 
 use super::{

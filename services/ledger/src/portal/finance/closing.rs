@@ -1,7 +1,8 @@
 //! Closing a month: what is closed, a dry run, and the close itself.
 
 use hourbook_api::months::{Close, CloseOrder};
-use hourbook_core::{months::Month, name::Text};
+use hourbook_rules::months::Month;
+use hourbook_types::name::Text;
 use maud::{Markup, html};
 use serde::Deserialize;
 

@@ -2,7 +2,7 @@
 
 use axum::http::{HeaderValue, header};
 use hourbook_api::entries::{ExportFormat, ExportQuery};
-use hourbook_core::calendar::Day;
+use hourbook_types::calendar::Day;
 use maud::html;
 use serde::Deserialize;
 use serde_json::json;

@@ -2,7 +2,7 @@
 
 use axum::extract::Path;
 use hourbook_api::{Page, money::InvoiceQuery};
-use hourbook_core::money::Invoice;
+use hourbook_reports::money::Invoice;
 use maud::html;
 use serde_json::json;
 

@@ -8,7 +8,7 @@ pub(super) mod purchases;
 mod reports;
 
 use axum::response::Response;
-use hourbook_core::money::Cents;
+use hourbook_reports::money::Cents;
 use maud::{Markup, Render};
 
 use super::{Heading, Pages, Visitor, kit::grouped, staff::tabbed};

@@ -1,7 +1,7 @@
 //! Whole months, as the reports are asked for.
 
 use hourbook_api::money::Months;
-use hourbook_core::months::Month;
+use hourbook_rules::months::Month;
 use serde::Deserialize;
 
 use crate::portal::{

@@ -1,11 +1,11 @@
 //! Sales of credit, and the list of deposits that administration shows too.
 
 use hourbook_api::{Page, accounts::Deposited, entries::StoredEntry};
-use hourbook_core::{
+use hourbook_rules::{
     command::{Command, Purchase},
     entry::{Effect, Entry, EntryKind},
-    name::AccountName,
 };
+use hourbook_types::name::AccountName;
 use maud::{Markup, html};
 use serde_json::json;
 

@@ -1,7 +1,7 @@
 //! The roll-forward and costs.
 
 use hourbook_api::money::RollQuery;
-use hourbook_core::money::{Cost, CostKey, Interval, Roll};
+use hourbook_reports::money::{Cost, CostKey, Interval, Roll};
 use maud::{Markup, html};
 use serde::Deserialize;
 use serde_json::json;

@@ -1,7 +1,7 @@
 //! A download of what a page shows.
 
 use axum::{http::header, response::IntoResponse};
-use hourbook_core::spreadsheet::csv_line;
+use hourbook_types::spreadsheet::csv_line;
 use serde_json::Value;
 
 use crate::{figures::csv_row, portal::Shown};

@@ -2,10 +2,8 @@
 
 use std::fmt::Display;
 
-use hourbook_core::{
-    calendar::{Day, Instant, Zone},
-    months::Month,
-};
+use hourbook_rules::months::Month;
+use hourbook_types::calendar::{Day, Instant, Zone};
 use maud::{Markup, html};
 
 pub use crate::figures::{duration, grouped, hours, su};

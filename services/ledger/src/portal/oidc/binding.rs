@@ -2,7 +2,7 @@
 
 use axum::http::{HeaderMap, StatusCode};
 use hourbook_api::sign_ins::Binding;
-use hourbook_core::roles::Appointment;
+use hourbook_types::roles::Appointment;
 use maud::{Markup, html};
 
 use crate::{

@@ -1,6 +1,6 @@
 //! From the provider's claims to a login on the cluster.
 
-use hourbook_core::{name::Text, projects::is_login};
+use hourbook_types::{name::Text, projects::is_login};
 use serde_json::Value;
 
 use super::{OidcSettings, usual_claim};

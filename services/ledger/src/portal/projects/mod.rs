@@ -7,7 +7,7 @@ use hourbook_api::{
     Page, Paging,
     projects::{NewProject, Project, ProjectChanged, ProjectQuery},
 };
-use hourbook_core::{name::Text, projects::Purpose, roles::Appointment, tokens::Role};
+use hourbook_types::{name::Text, projects::Purpose, roles::Appointment, tokens::Role};
 use maud::{Markup, html};
 use serde_json::json;
 

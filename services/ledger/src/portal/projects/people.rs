@@ -2,8 +2,8 @@
 
 use axum::extract::Path;
 use hourbook_api::projects::Project;
-use hourbook_core::{
-    command::ProjectChange,
+use hourbook_rules::command::ProjectChange;
+use hourbook_types::{
     name::Text,
     projects::{LOGIN_RULE, Seat, is_login},
 };

@@ -7,7 +7,9 @@ use hourbook_api::{
     projects::{Project, ProjectChanged},
     requests::Request,
 };
-use hourbook_core::{command::ProjectChange, name::AccountName, projects::Seat, usage::Measures};
+use hourbook_reports::usage::Measures;
+use hourbook_rules::command::ProjectChange;
+use hourbook_types::{name::AccountName, projects::Seat};
 use maud::{Markup, html};
 use serde::Deserialize;
 use serde_json::json;

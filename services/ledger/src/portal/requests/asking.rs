@@ -5,7 +5,7 @@ use hourbook_api::{
     projects::Project,
     requests::{NewRequest, RequestChanged, RequestQuery},
 };
-use hourbook_core::{
+use hourbook_types::{
     name::AccountName,
     projects::{Seat, account_name},
     requests::Wish,

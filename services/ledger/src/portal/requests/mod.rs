@@ -7,7 +7,7 @@ use hourbook_api::{
     Page, Paging,
     requests::{NewRuling, Request, RequestChanged, RequestQuery},
 };
-use hourbook_core::requests::{Verdict, Wish};
+use hourbook_types::requests::{Verdict, Wish};
 use maud::{Markup, html};
 use serde_json::json;
 

@@ -1,0 +1,59 @@
+//! An account's balance day by day: as it was, and as it will be if its pace holds.
+
+use std::ops::Range;
+
+use hourbook_rules::{
+    credit::{
+        account::Account,
+        fold::{Horizon, changes},
+    },
+    refusal::Refusal,
+};
+use hourbook_types::{amount::Su, calendar::Day, policy::Timeline};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::outlook::{FORECAST_DAYS, at_its_pace};
+
+pub const MOST_DAYS: i32 = 1_100;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct BalanceHistory {
+    /// SU a day, over the last 30 days. The forecast charges it from tomorrow on.
+    pub pace: Su,
+    pub items: Vec<DailyBalance>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct DailyBalance {
+    pub day: Day,
+    /// As the day begins: after its lapses and deposits, before its runs.
+    pub balance: Su,
+    /// True for the days after today.
+    pub is_forecast: bool,
+}
+
+pub fn history(
+    account: &Account,
+    timeline: &Timeline,
+    today: Day,
+    days: Range<Day>,
+) -> Result<BalanceHistory, Refusal> {
+    if !(1..=MOST_DAYS).contains(&(days.end - days.start)) {
+        return Err(Refusal::field("to", format!("give a day that is 1 to {MOST_DAYS} days after `from`")));
+    }
+    if days.end - today > FORECAST_DAYS {
+        return Err(Refusal::field("to", format!("the forecast reaches {FORECAST_DAYS} days ahead")));
+    }
+    let (going_on, pace) = at_its_pace(account, Horizon::EndOf(today));
+    let mut changes = changes(&going_on, timeline, days.end.plus_days(-1)).into_iter().peekable();
+    let mut balance = Su::ZERO;
+    let items = (0..days.end - days.start).map(|offset| {
+        let day = days.start.plus_days(offset);
+        while let Some((_, changed)) = changes.next_if(|(when, _)| when.day() < day || *when == Horizon::StartOf(day)) {
+            balance = changed;
+        }
+        DailyBalance { day, balance, is_forecast: day > today }
+    });
+    Ok(BalanceHistory { pace, items: items.collect() })
+}

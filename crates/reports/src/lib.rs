@@ -1,0 +1,18 @@
+//! Questions put to a ledger's state: statements, money, usage, quotes, fairshare and forecasts. Nothing here writes.
+
+pub mod cautions;
+pub mod controls;
+pub mod fairshare;
+pub mod history;
+pub mod interventions;
+pub mod misuse;
+pub mod money;
+pub mod outlook;
+pub mod quote;
+pub mod simulation;
+pub mod statement;
+pub mod tally;
+pub mod usage;
+pub mod utilisation;
+pub mod waiting;
+pub mod warnings;

@@ -1,0 +1,98 @@
+//! Sums of money, which may be negative. Every rounding is half to even.
+
+use std::{
+    fmt,
+    iter::Sum,
+    ops::{Add, AddAssign, Neg, Sub},
+    str::FromStr,
+};
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use hourbook_types::{
+    amount::{Figure, Su, divide_half_even},
+    spelling::{Misspelt, spelt},
+};
+
+const MILLIONTHS_A_CENT: i128 = 10_000;
+
+/// Hundredths of a currency that is kept beside it.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
+pub struct Cents(i128);
+
+impl Cents {
+    pub const ZERO: Self = Self(0);
+
+    pub(super) fn of(price: Figure) -> Self {
+        Self(divide_half_even(price.millionths(), MILLIONTHS_A_CENT))
+    }
+
+    pub(super) fn for_units(units: Su, each: Figure) -> Self {
+        const SCALE: i128 = 1_000_000 * MILLIONTHS_A_CENT;
+        // The plain product could overflow. What is split off is even, so a half rounds as it would have.
+        let (pairs, rest) = (units.millionths() / (2 * SCALE), units.millionths() % (2 * SCALE));
+        Self(pairs * 2 * each.millionths() + divide_half_even(rest * each.millionths(), SCALE))
+    }
+
+    pub(super) fn share(self, part: Su, whole: Su) -> Self {
+        Self(divide_half_even(self.0 * part.millionths(), whole.millionths().max(1)))
+    }
+
+    pub fn is_zero(self) -> bool {
+        self == Self::ZERO
+    }
+}
+
+impl fmt::Display for Cents {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (sign, cents) = (if self.0 < 0 { "-" } else { "" }, self.0.unsigned_abs());
+        write!(f, "{sign}{}.{:02}", cents / 100, cents % 100)
+    }
+}
+
+impl FromStr for Cents {
+    type Err = Misspelt;
+
+    fn from_str(text: &str) -> Result<Self, Misspelt> {
+        let parts = text.split_once('.').filter(|(_, cents)| cents.len() == 2);
+        let cents = parts.and_then(|(whole, cents)| format!("{whole}{cents}").parse().ok());
+        cents.map(Self).ok_or_else(|| Misspelt::new(text, "a sum of money: write it with two decimals, such as 12.50"))
+    }
+}
+
+spelt!(Cents, "a sum of money with two decimals, such as 12.50 or -0.25");
+
+impl Add for Cents {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0 + other.0)
+    }
+}
+
+impl Sub for Cents {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 - other.0)
+    }
+}
+
+impl Neg for Cents {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self(-self.0)
+    }
+}
+
+impl AddAssign for Cents {
+    fn add_assign(&mut self, other: Self) {
+        self.0 += other.0;
+    }
+}
+
+impl Sum for Cents {
+    fn sum<I: Iterator<Item = Self>>(sums: I) -> Self {
+        sums.fold(Self::ZERO, Add::add)
+    }
+}

@@ -1,0 +1,106 @@
+//! What each fund, school, department or account paid for, and what it was given.
+
+use std::{collections::BTreeMap, ops::Range};
+
+use hourbook_rules::months::Month;
+use hourbook_types::{
+    amount::{Currency, Su},
+    calendar::Day,
+    name::{AccountName, Text},
+    policy::LotKind,
+    words,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Cents, MonthBooks, flows::Flow};
+
+words! {
+    CostKey { Month = "month", School = "school", Department = "department", Account = "account", Fund = "fund" }
+}
+
+/// A key that was not asked for is null, as is one that the row's money lacks.
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Cost {
+    pub month: Option<Month>,
+    pub school: Option<AccountName>,
+    pub department: Option<AccountName>,
+    pub account: Option<AccountName>,
+    pub fund: Option<Text>,
+    pub currency: Currency,
+    /// Prepaid credit bought. It becomes a cost as it is used or forfeited.
+    pub bought: Cents,
+    pub prepaid_used: Cents,
+    pub forfeited: Cents,
+    /// Usage that is invoiced, or will be when its month closes.
+    pub billed: Cents,
+    pub hardware: Cents,
+    pub storage: Cents,
+    /// Prepaid used + forfeited + billed + hardware + storage.
+    pub cost: Cents,
+    /// What the granted credit that was used is worth. Nobody pays it.
+    pub granted_value: Cents,
+    pub converted_value: Cents,
+    pub purchased_su: Su,
+    pub granted_su: Su,
+    pub converted_su: Su,
+    /// Usage that no credit covered.
+    pub uncovered_su: Su,
+    pub closed: bool,
+    /// The entry that closed the last month asked for, or else the last that it reflects.
+    pub seq: u64,
+}
+
+/// Of the months within `days`, each with the account tree that it closed with.
+pub fn costs(months: &[MonthBooks], days: &Range<Day>, by: &[CostKey]) -> Vec<Cost> {
+    let months: Vec<_> = months.iter().filter(|books| days.contains(&books.month.days().start)).collect();
+    let (closed, seq) = months.last().map_or((false, 0), |last| (last.closed.is_some(), last.seq));
+    let wants = |key| by.contains(&key);
+    let mut rows = BTreeMap::new();
+    for books in months {
+        let is_cost = |flow| !matches!(flow, Flow::MovedIn | Flow::Transferred | Flow::Refunded);
+        for (item, su, money) in books.flows.iter().filter(|(item, ..)| is_cost(item.flow)) {
+            let unit = &books.units[&item.account];
+            let key = (
+                wants(CostKey::Month).then_some(books.month),
+                unit.school.as_ref().filter(|_| wants(CostKey::School) || wants(CostKey::Department)),
+                unit.department.as_ref().filter(|_| wants(CostKey::Department)),
+                wants(CostKey::Account).then_some(&item.account),
+                item.fund.as_ref().filter(|_| wants(CostKey::Fund)),
+                item.currency,
+            );
+            rows.entry(key).or_insert_with(Cost::default).add(item.flow, su, money);
+        }
+    }
+    let named = rows.into_iter().map(|((month, school, department, account, fund, currency), sums)| Cost {
+        month,
+        school: school.cloned(),
+        department: department.cloned(),
+        account: account.cloned(),
+        fund: fund.cloned(),
+        currency,
+        cost: sums.prepaid_used + sums.forfeited + sums.billed + sums.hardware + sums.storage,
+        closed,
+        seq,
+        ..sums
+    });
+    named.collect()
+}
+
+impl Cost {
+    fn add(&mut self, flow: Flow, su: Su, money: Cents) {
+        let (sum, used) = match flow {
+            Flow::Sold => (&mut self.bought, None),
+            Flow::Earned => (&mut self.prepaid_used, Some(&mut self.purchased_su)),
+            Flow::Forfeited => (&mut self.forfeited, None),
+            Flow::Given(LotKind::Converted, _) => (&mut self.converted_value, Some(&mut self.converted_su)),
+            Flow::Given(..) => (&mut self.granted_value, Some(&mut self.granted_su)),
+            Flow::Owed(..) => (&mut self.billed, Some(&mut self.uncovered_su)),
+            Flow::Hardware => (&mut self.hardware, None),
+            Flow::Storage => (&mut self.storage, None),
+            Flow::MovedIn | Flow::Transferred | Flow::Refunded => return,
+        };
+        *sum += money;
+        used.into_iter().for_each(|used| *used += su);
+    }
+}

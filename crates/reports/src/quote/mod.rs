@@ -1,0 +1,96 @@
+//! What a job would be given, what it would cost, and whether it may run.
+
+mod allocation;
+mod fit;
+mod history;
+mod limits;
+mod nearest;
+mod payer;
+mod places;
+mod request;
+pub mod snapshot;
+mod trial;
+
+use hourbook_rules::state::State;
+use hourbook_types::{
+    amount::Su,
+    calendar::{Day, Instant},
+    name::{AccountName, Label, Text},
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use self::{fit::narrow, payer::Payer};
+pub use self::{
+    history::{History, Ranks},
+    request::{JobRequest, Memory, TimeLimit, clock},
+};
+
+/// Who asks, and when.
+#[derive(Debug, Clone)]
+pub struct Occasion {
+    /// Without one, the rules about members are passed over.
+    pub user: Option<Text>,
+    /// As this day begins, rather than now.
+    pub at: Option<Day>,
+    pub now: Instant,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Quote {
+    /// Under its present name.
+    pub account: AccountName,
+    pub allowed: bool,
+    /// The charge if it runs to its time limit; 0 if it has no price.
+    pub cost: Su,
+    /// What the account has for new jobs.
+    pub available: Su,
+    /// The dearest of those where it may run.
+    pub partition: Option<Text>,
+    pub qos: Option<Label>,
+    pub nodes: u32,
+    pub cpus: u32,
+    pub gpus: u32,
+    pub gpu_type: Option<Label>,
+    /// Over all its nodes; null if neither the job nor the policy says.
+    pub memory_mib: Option<u64>,
+    pub limit_seconds: u32,
+    /// Every reason against it; none if it is allowed.
+    pub reasons: Vec<String>,
+    /// The nearest request that passes, as sbatch's flags; null if this one does, or none was found.
+    pub nearest: Option<String>,
+    /// What the quote assumed, and what else bears on the job.
+    pub notes: Vec<String>,
+}
+
+struct Objection {
+    reason: String,
+    /// The job with the least change that answers it.
+    mended: Option<JobRequest>,
+}
+
+/// It fails only if `history` does.
+pub fn quote<H: History>(state: &State, job: &JobRequest, occasion: &Occasion, history: &H) -> Result<Quote, H::Error> {
+    let account = job.account.clone().unwrap_or(AccountName::NONE);
+    let payer = Payer::new(state, &account, occasion, history)?;
+    let (trial, mut reasons) = (payer.try_job(job)?, payer.bars());
+    let nearest = if reasons.is_empty() && !trial.objections.is_empty() { payer.nearest(job)? } else { None };
+    reasons.extend(trial.objections.into_iter().map(|objection| objection.reason));
+    Ok(Quote {
+        account: payer.name.clone(),
+        allowed: reasons.is_empty(),
+        cost: trial.cost,
+        available: payer.available,
+        partition: trial.partition,
+        qos: trial.qos,
+        nodes: narrow(trial.given.nodes),
+        cpus: narrow(trial.given.cpus),
+        gpus: narrow(trial.given.gpus),
+        gpu_type: trial.gpu_type,
+        memory_mib: trial.given.memory_mib,
+        limit_seconds: trial.minutes.saturating_mul(60),
+        reasons,
+        nearest: nearest.map(|job| job.flags()),
+        notes: trial.notes,
+    })
+}

@@ -1,0 +1,126 @@
+//! The account and user of a quote, and the rules about them that hold wherever the job runs.
+
+use std::{cell::OnceCell, sync::Arc};
+
+use hourbook_rules::{
+    balance::{balance, holds},
+    credit::{account::Account, holds::Hold},
+    state::State,
+};
+use hourbook_types::{
+    amount::Su,
+    calendar::Day,
+    name::{AccountName, Label, Text},
+    policy::Policy,
+};
+
+use super::{History, JobRequest, Objection, Occasion, Ranks, TimeLimit, places::Unstated};
+
+pub(super) struct Payer<'a, H> {
+    pub state: &'a State,
+    pub occasion: &'a Occasion,
+    pub day: Day,
+    pub policy: &'a Policy,
+    pub unstated: Unstated,
+    pub name: &'a AccountName,
+    pub account: Option<&'a Account>,
+    pub available: Su,
+    /// The user's cap, and what is left of it.
+    cap: Option<(Su, Su)>,
+    history: &'a H,
+    ranks: OnceCell<Arc<Ranks>>,
+    running: OnceCell<Vec<(&'a AccountName, &'a Hold)>>,
+}
+
+pub(super) fn kind_under<'a>(policy: &'a Policy, account: Option<&'a Account>) -> Option<&'a Label> {
+    let given = account.and_then(|account| account.registration.as_ref()?.kind.as_ref());
+    given.or(policy.credit.default_kind.as_ref())
+}
+
+impl<'a, H: History> Payer<'a, H> {
+    pub fn new(
+        state: &'a State,
+        name: &'a AccountName,
+        occasion: &'a Occasion,
+        history: &'a H,
+    ) -> Result<Self, H::Error> {
+        let Occasion { user, at, now } = occasion;
+        let (name, day) = (state.resolve(name), at.unwrap_or(state.today(*now)));
+        let (account, mut available, mut cap) = (state.accounts.get(name).map(Arc::as_ref), Su::ZERO, None);
+        if let Some(account) = account {
+            let balance = balance(state, name, account, *at, *now);
+            available = balance.available;
+            if let Some((user, most)) =
+                user.as_ref().and_then(|user| Some((user, (*account.terms.members.get(user)?)?)))
+            {
+                let theirs = holds(state, account, *at, *now).filter(|hold| hold.user.as_ref() == Some(user));
+                let used = history.charged(name, user, balance.period.map(|period| period.starts))?;
+                cap = Some((most, most - used - theirs.map(|hold| hold.amount).sum()));
+            }
+        }
+        let (policy, unstated) = (state.policies.on(day), Unstated::default());
+        let (ranks, running) = (OnceCell::new(), OnceCell::new());
+        Ok(Self { state, occasion, day, policy, unstated, name, account, available, cap, history, ranks, running })
+    }
+
+    pub fn ranks(&self) -> Result<&Ranks, H::Error> {
+        if let Some(ranks) = self.ranks.get() {
+            return Ok(ranks);
+        }
+        let ranks = self.history.ranks()?;
+        Ok(self.ranks.get_or_init(|| ranks))
+    }
+
+    /// The jobs of every account.
+    pub fn running(&self) -> &[(&'a AccountName, &'a Hold)] {
+        self.running.get_or_init(|| {
+            let (state, Occasion { at, now, .. }) = (self.state, self.occasion);
+            let busy = state.accounts.iter().filter(|(_, account)| !account.holds.is_empty());
+            busy.flat_map(|(name, account)| holds(state, account, *at, *now).map(move |hold| (name, hold))).collect()
+        })
+    }
+
+    pub fn kind(&self) -> Option<&Label> {
+        kind_under(self.policy, self.account)
+    }
+
+    /// The reasons that no change to the job would answer.
+    pub fn bars(&self) -> Vec<String> {
+        let name = self.name;
+        let account = match self.state.account(name) {
+            Ok(account) => account,
+            Err(unknown) => return vec![format!("The job cannot be charged: {unknown}")],
+        };
+        let mut reasons = Vec::new();
+        if let Some(closing) = account.closing.filter(|_| account.is_closed(self.day)) {
+            reasons.push(format!("Account {name} was closed on {}; use another account.", closing.day));
+        }
+        if let Some(why) = self.state.why_frozen(account, self.day) {
+            reasons.push(format!("Account {name} is frozen ({why}); ask the centre to unfreeze it."));
+        }
+        let is_stranger = |user: &&Text| !account.admits(user);
+        if let Some(user) = self.occasion.user.as_ref().filter(|_| account.is_members_only()).filter(is_stranger) {
+            reasons.push(format!("{user} is not a member of account {name}; ask its owner to have them added."));
+        }
+        reasons
+    }
+
+    pub fn shortfalls(&self, job: &JobRequest, cost: Su, minutes: u32) -> Vec<Objection> {
+        let (name, available, mut found) = (self.name, self.available, Vec::new());
+        let mut object = |left: Su, reason: String| {
+            let covered = left.millionths().max(0) * i128::from(minutes) / cost.millionths().max(1);
+            let shorter = u32::try_from(covered).ok().filter(|minutes| *minutes > 0).map(TimeLimit::Minutes);
+            found.push(Objection { reason, mended: shorter.map(|time| job.with(|job| job.time = Some(time))) });
+        };
+        let needs = format!("The job needs {cost} SU for its whole time limit");
+        if self.policy.admission.needs_credit && self.account.is_some() && cost > available.max(Su::ZERO) {
+            let remedy = "ask for less time or fewer resources, or add credit";
+            object(available, format!("{needs}, and account {name} has {available} available; {remedy}."));
+        }
+        if let Some((cap, left)) = self.cap.filter(|(_, left)| cost > Su::ZERO.max(*left)) {
+            let (left, remedy) = (left.max(Su::ZERO), "ask for less, or for a higher cap");
+            object(left, format!("{needs}, and {left} is left of the user's cap of {cap} on {name}; {remedy}."));
+        }
+        found
+    }
+}

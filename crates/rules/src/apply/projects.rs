@@ -1,0 +1,130 @@
+//! Projects and requests. A project's people are the members of each of its accounts, which is how they reach Slurm.
+
+use std::sync::Arc;
+
+use hourbook_types::{
+    amount::Su,
+    name::{AccountName, Text},
+    projects::{Project, Seat},
+    requests::{Asked, Ruling, Verdict, Wish},
+};
+
+use super::{account_mut, remove_member};
+use crate::{
+    command::{Command, Founding, Grant, ProjectChange, Purchase},
+    entry::{Effect, Entry, Founded},
+    state::State,
+};
+
+pub(super) fn apply_projects(state: &mut State, entry: &Entry) {
+    match (&entry.facts, &entry.effect) {
+        (Command::CreateProject(new), Some(Effect::Founded(founded))) => found(state, entry, new, founded),
+        (Command::ChangeProject(number, change), _) => change_project(state, *number, change),
+        (Command::Ask { wish, reason }, _) => {
+            let (wish, reason, by) = (wish.clone(), reason.clone(), entry.actor.clone());
+            let asked = Asked { wish, reason, by, at: entry.recorded_at, ruling: None };
+            Arc::make_mut(&mut state.requests).insert(entry.seq, asked);
+        }
+        (Command::Answer { request, verdict, reason }, effect) => {
+            rule(state, entry, *request, *verdict, reason, None);
+            let wish = state.requests.get(request).map(|asked| asked.wish.clone());
+            wish.zip(effect.as_ref()).into_iter().for_each(|(wish, effect)| fulfil(state, wish, effect));
+        }
+        (
+            Command::Grant(_, Grant { request: Some(request), reason, amount, .. })
+            | Command::Purchase(_, Purchase { request: Some(request), reason, amount, .. }),
+            _,
+        ) => rule(state, entry, *request, Verdict::Approved, reason, Some(*amount)),
+        _ => {}
+    }
+}
+
+fn found(state: &mut State, entry: &Entry, new: &Founding, founded: &Founded) {
+    let Founded { number, school, department, accounts, opened, ends } = founded;
+    account_mut(state, school).branch.get_or_insert_default();
+    account_mut(state, department).branch.get_or_insert_default().parent = Some(school.clone());
+    let taken_over = accounts.iter().filter_map(|name| state.accounts.get(name)).flat_map(|account| account.members());
+    let people = taken_over.map(|user| (user.clone(), Seat::Member)).chain([(new.owner.clone(), Seat::Owner)]);
+    let project = Project {
+        title: new.title.clone(),
+        purpose: new.purpose,
+        department: department.clone(),
+        people: people.collect(),
+        began: state.today(entry.recorded_at),
+        ends: *ends,
+    };
+    Arc::make_mut(&mut state.projects).insert(*number, Arc::new(project));
+    accounts.iter().for_each(|name| attach(state, *number, name));
+    if let Some((general, opened)) = accounts.first().zip(opened.as_ref()) {
+        account_mut(state, general).registration = Some(opened.clone());
+    }
+}
+
+fn attach(state: &mut State, number: u32, name: &AccountName) {
+    let Some(project) = state.projects.get(&number).cloned() else { return };
+    let account = account_mut(state, name);
+    account.branch.get_or_insert_default().parent = Some(project.department.clone());
+    (account.terms.project, account.terms.owner) = (Some(number), project.owner().cloned());
+    project.people.keys().for_each(|user| _ = account.terms.members.entry(user.clone()).or_default());
+}
+
+/// A merge may bring members to a project's account.
+pub(super) fn seat_members(state: &mut State, name: &AccountName) {
+    let Some((number, account)) = state.project_of(name).zip(state.accounts.get(name).cloned()) else { return };
+    for user in account.members() {
+        if state.project(number).is_ok_and(|project| !project.people.contains_key(user)) {
+            change_project(state, number, &ProjectChange::Seat { user: user.clone(), seat: Seat::Member });
+        }
+    }
+}
+
+fn project_mut(state: &mut State, number: u32) -> Option<&mut Project> {
+    Arc::make_mut(&mut state.projects).get_mut(&number).map(Arc::make_mut)
+}
+
+fn change_project(state: &mut State, number: u32, change: &ProjectChange) {
+    let Some(project) = project_mut(state, number) else { return };
+    match change {
+        ProjectChange::Title(title) => return project.title = title.clone(),
+        ProjectChange::Ends(last) => return project.ends = *last,
+        ProjectChange::Remove(user) => _ = project.people.remove(user),
+        ProjectChange::Seat { user, seat } => {
+            let displaced = project.people.values_mut().filter(|held| **held == Seat::Owner && *seat == Seat::Owner);
+            displaced.for_each(|held| *held = Seat::Manager);
+            project.people.insert(user.clone(), *seat);
+        }
+    }
+    let owner = project.owner().cloned();
+    for account in state.accounts.values_mut().filter(|account| account.terms.project == Some(number)) {
+        let account = Arc::make_mut(account);
+        account.terms.owner = owner.clone();
+        match change {
+            ProjectChange::Seat { user, .. } => _ = account.terms.members.entry(user.clone()).or_default(),
+            ProjectChange::Remove(user) => remove_member(account, user),
+            ProjectChange::Title(_) | ProjectChange::Ends(_) => {}
+        }
+    }
+}
+
+fn rule(state: &mut State, entry: &Entry, request: u64, verdict: Verdict, reason: &Option<Text>, amount: Option<Su>) {
+    let (by, at, reason) = (entry.actor.clone(), entry.recorded_at, reason.clone());
+    if let Some(asked) = Arc::make_mut(&mut state.requests).get_mut(&request) {
+        asked.ruling = Some(Ruling { verdict, by, at, reason, amount, entry: entry.seq });
+    }
+}
+
+fn fulfil(state: &mut State, wish: Wish, effect: &Effect) {
+    match (wish, effect) {
+        (Wish::Resource { project, name }, Effect::Admitted { account }) => {
+            attach(state, project, account);
+            account_mut(state, account).terms.approved_qos.insert(name);
+        }
+        (Wish::Qos { name, .. }, Effect::Admitted { account }) => {
+            account_mut(state, account).terms.approved_qos.insert(name);
+        }
+        (Wish::Renewal { project }, Effect::Renewed { ends }) => {
+            project_mut(state, project).into_iter().for_each(|project| project.ends = *ends);
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,81 @@
+//! A run's refunds lie with whoever pays for it, and are never more than its charge.
+
+use std::collections::BTreeMap;
+
+use hourbook_types::{
+    amount::Su,
+    name::{AccountName, Label},
+    report::RunKey,
+};
+
+use super::account_mut;
+use crate::{
+    credit::account::{Account, Refund},
+    entry::Entry,
+    runs::Status,
+    state::State,
+};
+
+/// Those of one run, by the entry that made each.
+type Refunds = BTreeMap<u64, Refund>;
+
+/// `name` is the one that Slurm used, which may be an old one.
+pub(super) fn place(state: &mut State, name: &AccountName, seq: u64, refund: Refund) {
+    account_mut(state, &state.resolve(name).clone()).payer_of(name, refund.day).refunds.insert(seq, refund);
+}
+
+/// Hands the refunds of the runs that an entry mends to the runs that take their place.
+pub(super) fn follow(state: &mut State, entry: &Entry) {
+    let Some((cluster, _)) = entry.facts.run() else { return };
+    let mut heirs: BTreeMap<RunKey, (&AccountName, Su, Refunds)> = BTreeMap::new();
+    for mend in entry.mends().iter().filter(|mend| mend.status != Status::Held) {
+        let payer = account_mut(state, &state.resolve(&mend.account).clone());
+        let mut refunds = of_run(payer, cluster, mend.run);
+        if refunds.is_empty() {
+            continue;
+        }
+        payer.change_family(&mut |member| member.refunds.retain(|seq, _| !refunds.contains_key(seq)));
+        // A run's key changes when it learns its raw id or its exact submit time.
+        let heir = (entry.runs().find(|(run, _)| run.key() == mend.run))
+            .or_else(|| entry.runs().find(|(run, _)| run.keys().any(|key| key == mend.run)))
+            .or_else(|| entry.runs().next().filter(|_| entry.bookings().len() == 1));
+        let (key, name, charge) = heir.map_or((mend.run, &mend.account, Su::ZERO), |(run, booked)| {
+            (run.key(), run.account_or_none(), if booked.status == Status::Charged { booked.amount } else { Su::ZERO })
+        });
+        heirs.entry(key).or_insert((name, charge, Refunds::new())).2.append(&mut refunds);
+    }
+    for (run, (name, charge, mut refunds)) in heirs {
+        share(&mut refunds, charge);
+        refunds.into_iter().for_each(|(seq, refund)| place(state, name, seq, Refund { run, ..refund }));
+    }
+}
+
+/// The run's other refunds become what they would have been without this one.
+pub(super) fn reverse(account: &mut Account, seq: u64) {
+    let Some(reversed) = account.family().into_iter().find_map(|member| member.refunds.get(&seq)) else { return };
+    let (cluster, run) = (reversed.cluster.clone(), reversed.run);
+    let refunded = account.refunds_of(&cluster, run).map(|(_, refund)| refund.amount).sum();
+    account.change_family(&mut |member| _ = member.refunds.remove(&seq));
+    fit_refunds(account, &cluster, run, refunded);
+}
+
+/// To a new charge, for a run that stays with its account.
+pub fn fit_refunds(account: &mut Account, cluster: &Label, run: RunKey, charge: Su) {
+    let mut fitted = of_run(account, cluster, run);
+    share(&mut fitted, charge);
+    for (seq, Refund { amount, .. }) in fitted {
+        account.change_family(&mut |member| _ = member.refunds.entry(seq).and_modify(|refund| refund.amount = amount));
+    }
+}
+
+fn of_run(account: &Account, cluster: &Label, run: RunKey) -> Refunds {
+    account.refunds_of(cluster, run).map(|(seq, refund)| (*seq, refund.clone())).collect()
+}
+
+/// The oldest is served first.
+fn share(refunds: &mut Refunds, mut left: Su) {
+    for refund in refunds.values_mut() {
+        refund.amount = refund.asked.map_or(left, |asked| asked.min(left));
+        left -= refund.amount;
+    }
+}

@@ -1,0 +1,37 @@
+//! Creating and changing projects.
+
+use hourbook_types::{
+    calendar::Day,
+    name::Text,
+    projects::{Purpose, Seat},
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Founding {
+    pub title: Text,
+    pub purpose: Purpose,
+    pub school: Text,
+    pub department: Text,
+    pub owner: Text,
+    /// With it, the project takes over the accounts `pr_<number>_*` that are there, and their members.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub number: Option<u32>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum ProjectChange {
+    Title(Text),
+    /// Adds a person or changes their seat. A new owner leaves the old one a manager.
+    Seat {
+        user: Text,
+        seat: Seat,
+    },
+    Remove(Text),
+    /// Its last day, or null for none.
+    Ends(Option<Day>),
+}

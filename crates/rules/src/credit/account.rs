@@ -1,0 +1,266 @@
+//! What the ledger keeps of one account. It grows with days and deposits, not with runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use hourbook_types::{
+    amount::Su,
+    calendar::Day,
+    name::{AccountName, Label, Text},
+    report::{Report, RunKey},
+    tree::Branch,
+    words,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::credit::{
+    hardware::{Stake, Storage},
+    holds::Hold,
+    lots::{Deposit, Lot, LotEvent, LotId, Movement},
+    moving_in::MovedIn,
+};
+
+/// Of accounts with a cycle that are merged into one. It bounds how deep the fold recurses.
+pub(crate) const LARGEST_FAMILY: usize = 64;
+
+#[derive(Debug, Default, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
+pub struct Account {
+    /// Absent while only runs have named the account, which flags it.
+    pub branch: Option<Branch>,
+    /// Whether the branch's shares were given, rather than assumed.
+    pub has_stated_shares: bool,
+    /// Absent until it is opened. Its periods count from then.
+    pub registration: Option<Registration>,
+    pub moved_in: Option<MovedIn>,
+    pub closing: Option<Closing>,
+    pub terms: Terms,
+    /// This and the next three are by the entry that made each.
+    pub deposits: BTreeMap<u64, Deposit>,
+    pub hardware: BTreeMap<u64, Stake>,
+    pub storage: BTreeMap<u64, Storage>,
+    pub refunds: BTreeMap<u64, Refund>,
+    /// Lots that transfers brought, each from its first day here.
+    pub received: Vec<Lot>,
+    /// What transfers took away.
+    pub withdrawals: Vec<Withdrawal>,
+    /// Accounts that had a cycle of their own until they were merged into this one.
+    pub merged: Vec<Merged>,
+    pub charges: DailyCharges,
+    /// By the entry that made each, and its run.
+    pub holds: BTreeMap<(u64, RunKey), Hold>,
+    /// What the journal holds for each arrival and lapse, those of merged accounts included.
+    pub posted: BTreeMap<Movement, Posted>,
+}
+
+impl Account {
+    /// The account and all that were merged into it.
+    pub fn family(&self) -> Vec<&Self> {
+        std::iter::once(self).chain(self.merged.iter().flat_map(|merged| merged.account.family())).collect()
+    }
+
+    pub(crate) fn change_family(&mut self, change: &mut impl FnMut(&mut Self)) {
+        change(self);
+        self.merged.iter_mut().for_each(|merged| merged.account.change_family(change));
+    }
+
+    /// A run that an account started before it was merged still draws on the credit that it had then.
+    pub(crate) fn payer_of(&mut self, name: &AccountName, day: Day) -> &mut Self {
+        match self.merged.iter().position(|merged| merged.stood_alone(name, day)) {
+            Some(place) => self.merged[place].account.payer_of(name, day),
+            None => self,
+        }
+    }
+
+    /// The merged account that `payer_of` leads to, if it leads to one.
+    pub(crate) fn merged_on(&self, name: &AccountName, day: Day) -> Option<&Merged> {
+        let merged = self.merged.iter().find(|merged| merged.stood_alone(name, day))?;
+        merged.account.merged_on(name, day).or(Some(merged))
+    }
+
+    /// The first day on which a deposit, refund, transfer or merge changed its credit.
+    pub(crate) fn first_dealing(&self) -> Option<Day> {
+        let deposits = self.deposits.values().map(|deposit| deposit.starts);
+        let refunds = self.refunds.values().map(|refund| refund.day);
+        let transfers =
+            self.received.iter().map(|lot| lot.starts).chain(self.withdrawals.iter().map(|taken| taken.day));
+        deposits.chain(refunds).chain(transfers).chain(self.merged.iter().map(|merged| merged.day)).min()
+    }
+
+    /// The sum of its postings.
+    pub fn posted_balance(&self) -> Su {
+        let signed = |(movement, posted): (&Movement, &Posted)| match movement.event {
+            LotEvent::Arrival => posted.total,
+            _ => -posted.total,
+        };
+        let unsettled = self.family().into_iter().map(|account| {
+            account.received.iter().map(|lot| lot.amount).sum::<Su>()
+                - account.withdrawals.iter().map(|taken| taken.amount).sum()
+                - account.charges.days().iter().map(|(_, amount)| *amount).sum()
+        });
+        self.posted.iter().map(signed).chain(unsettled).sum()
+    }
+
+    /// What has been refunded of a run's charge.
+    pub fn refunded(&self, run: &Report) -> Su {
+        self.refunds_of(&run.cluster, run.key()).map(|(_, refund)| refund.amount).sum()
+    }
+
+    /// Those that are not reversed, each with its entry.
+    pub fn refunds_of(&self, cluster: &Label, run: RunKey) -> impl Iterator<Item = (&u64, &Refund)> {
+        let refunds = self.family().into_iter().flat_map(|member| &member.refunds);
+        refunds.filter(move |(_, refund)| refund.run == run && refund.cluster == *cluster)
+    }
+
+    pub fn is_closed(&self, day: Day) -> bool {
+        self.closing.is_some_and(|closing| closing.day <= day)
+    }
+
+    /// Whether credit was ever given to it, or is to be.
+    pub fn is_funded(&self) -> bool {
+        self.family().into_iter().any(|member| {
+            !(member.deposits.is_empty() && member.received.is_empty() && member.posted.is_empty())
+                || member.moved_in.is_some()
+        })
+    }
+
+    /// Whether its rules are enforced in Slurm. Those of an account that only runs have named are not.
+    pub fn is_enforced(&self) -> bool {
+        self.branch.is_some() || self.is_funded() || self.closing.is_some() || self.terms != Terms::default()
+    }
+
+    /// Whether only its members and its owner may use it. One that never had members is open to anyone.
+    pub fn is_members_only(&self) -> bool {
+        !self.terms.removed_members.is_empty() || !self.members().is_empty()
+    }
+
+    /// Those of the imported tree and those added by hand.
+    pub fn members(&self) -> BTreeSet<&Text> {
+        self.branch.iter().flat_map(|branch| branch.users.keys()).chain(self.terms.members.keys()).collect()
+    }
+
+    /// A member, or the owner.
+    pub fn admits(&self, user: &Text) -> bool {
+        self.terms.owner.as_ref() == Some(user)
+            || self.terms.members.contains_key(user)
+            || self.branch.as_ref().is_some_and(|branch| branch.users.contains_key(user))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, BorshSerialize, BorshDeserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Registration {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<Label>,
+    pub opened: Day,
+}
+
+/// Who may use an account. None of it changes a charge, since a job that has run must be paid for.
+#[derive(Debug, Default, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
+pub struct Terms {
+    pub owner: Option<Text>,
+    pub project: Option<u32>,
+    /// Why no job may start.
+    pub frozen: Option<Text>,
+    /// Each with the most they may be charged in a period, or in all if the account has no cycle.
+    pub members: BTreeMap<Text, Option<Su>>,
+    /// All who were ever removed. Once there is one, an empty list of members no longer lets everyone in.
+    pub removed_members: BTreeSet<Text>,
+    /// Each QOS that needs approval and has it.
+    pub approved_qos: BTreeSet<Label>,
+}
+
+words! {
+    /// What becomes of purchased credit when its account closes.
+    #[derive(JsonSchema, BorshSerialize, BorshDeserialize)]
+    Fate { Forfeit = "forfeit", Repay = "repay" }
+}
+
+/// Every lot ends as this day does.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema, BorshSerialize, BorshDeserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Closing {
+    pub day: Day,
+    pub purchased: Fate,
+}
+
+/// Credit that makes a run good.
+#[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
+pub struct Refund {
+    pub cluster: Label,
+    pub run: RunKey,
+    pub day: Day,
+    /// Absent for all of the charge, whatever that turns out to be.
+    pub asked: Option<Su>,
+    /// It follows a corrected charge, so that the refunds of a run never exceed it.
+    pub amount: Su,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema, BorshSerialize, BorshDeserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Withdrawal {
+    pub day: Day,
+    pub lot: LotId,
+    pub amount: Su,
+}
+
+#[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
+pub struct Merged {
+    /// The entry that merged it, which marks its lots.
+    pub seq: u64,
+    /// Its lots and overdraft passed over as this day began.
+    pub day: Day,
+    /// Every name that led to it.
+    pub names: BTreeSet<AccountName>,
+    pub account: Account,
+}
+
+impl Merged {
+    fn stood_alone(&self, name: &AccountName, day: Day) -> bool {
+        day < self.day && self.names.contains(name)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, BorshSerialize, BorshDeserialize)]
+pub struct Posted {
+    pub total: Su,
+    /// The last entry that changed it.
+    pub seq: u64,
+}
+
+/// In order of day. A plain list, because each batch copies the accounts that it touches.
+#[derive(Debug, Default, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
+pub struct DailyCharges(Vec<(Day, Su)>);
+
+impl DailyCharges {
+    pub fn days(&self) -> &[(Day, Su)] {
+        &self.0
+    }
+
+    pub fn within(&self, days: std::ops::Range<Day>) -> Su {
+        self.0.iter().filter(|(day, _)| days.contains(day)).map(|(_, amount)| *amount).sum()
+    }
+
+    pub fn add(&mut self, day: Day, amount: Su) {
+        // Most charges are of the latest day, and a search would fetch much of the list from memory.
+        let found = match self.0.last() {
+            Some((last, _)) if *last < day => Err(self.0.len()),
+            Some((last, _)) if *last == day => Ok(self.0.len() - 1),
+            _ => self.0.binary_search_by_key(&day, |(day, _)| *day),
+        };
+        let place = found.unwrap_or_else(|place| {
+            self.0.insert(place, (day, Su::ZERO));
+            place
+        });
+        self.0[place].1 += amount;
+        if self.0[place].1.is_zero() {
+            self.0.remove(place);
+        }
+    }
+
+    /// Removes and returns those of `first` and later days.
+    pub fn split_off(&mut self, first: Day) -> Vec<(Day, Su)> {
+        self.0.split_off(self.0.partition_point(|(day, _)| *day < first))
+    }
+}

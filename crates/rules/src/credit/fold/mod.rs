@@ -1,0 +1,274 @@
+//! The one fold over an account's deposits and daily charges. Every balance, grant and lapse is read from it.
+
+mod arrivals;
+mod trail;
+
+use std::collections::BTreeMap;
+
+use hourbook_types::{
+    amount::Su,
+    calendar::Day,
+    policy::{Kind, LotKind, Policy, Timeline},
+};
+
+pub use self::trail::Step;
+use self::{
+    arrivals::{Arrival, arrivals, cycle},
+    trail::Trail,
+};
+use crate::credit::{
+    account::{Account, Closing, Fate, Merged, Registration, Withdrawal},
+    lots::{Lot, LotEvent, LotId, Movement, Origin},
+    moving_in::MovedIn,
+    reallocation::{Period, Span, next_grant},
+};
+
+/// Where the fold stops.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Horizon {
+    /// After that day's lapses, deposits and repaid overdraft, before its runs.
+    StartOf(Day),
+    EndOf(Day),
+}
+
+impl Horizon {
+    pub fn day(self) -> Day {
+        let (Self::StartOf(day) | Self::EndOf(day)) = self;
+        day
+    }
+}
+
+#[derive(Debug, Default, Clone, PartialEq)]
+pub struct Fold {
+    /// Those with credit left, in the order they will be spent.
+    pub lots: Vec<Lot>,
+    /// Charges that no lot covered.
+    pub overdraft: Su,
+    /// The days that ended in overdraft, among those on which anything happened.
+    pub overdrawn_days: Vec<Day>,
+    pub periods: Vec<Period>,
+    /// Every arrival and lapse so far.
+    pub movements: BTreeMap<Movement, Su>,
+    /// The lot whose use decides the next bin.
+    period_lot: Option<LotId>,
+    trail: Trail,
+}
+
+pub fn fold(account: &Account, timeline: &Timeline, horizon: Horizon) -> Fold {
+    fold_onto(Trail::default(), account, timeline, horizon, &mut |_, _| {})
+}
+
+/// All that the fold does up to the end of `last`. The steps of each lot are in order.
+pub fn steps(account: &Account, timeline: &Timeline, last: Day) -> Vec<(Day, Step)> {
+    fold_onto(Trail::kept(), account, timeline, Horizon::EndOf(last), &mut |_, _| {}).trail.into_steps()
+}
+
+/// The balance as each day begins and ends on which anything happens, in order, up to the end of `last`.
+pub fn changes(account: &Account, timeline: &Timeline, last: Day) -> Vec<(Horizon, Su)> {
+    let mut changes = Vec::new();
+    let mut note = |reached, fold: &Fold| changes.push((reached, fold.balance()));
+    fold_onto(Trail::default(), account, timeline, Horizon::EndOf(last), &mut note);
+    changes
+}
+
+fn fold_onto(
+    trail: Trail,
+    account: &Account,
+    timeline: &Timeline,
+    horizon: Horizon,
+    watch: &mut dyn FnMut(Horizon, &Fold),
+) -> Fold {
+    let last = horizon.day();
+    let first_charged = account.moved_in.as_ref().map_or(Day::FIRST, |moved| moved.day);
+    let cycle = cycle(account, timeline, last);
+    let arrivals = arrivals(account, timeline, &cycle, last);
+    let charges = account.charges.days();
+
+    let mut days: Vec<Day> = charges.iter().map(|(day, _)| *day).collect();
+    days.extend(cycle.iter().flat_map(|span| [span.starts, span.ends]));
+    days.extend(arrivals.iter().flat_map(|arrival| [Some(arrival.lot.starts), arrival.lot.expires]).flatten());
+    days.extend(timeline.versions().iter().map(|version| version.from));
+    days.extend(account.withdrawals.iter().map(|taken| taken.day).chain(account.closing.map(|closing| closing.day)));
+    days.push(first_charged);
+    let mut fold = Fold { trail, ..Fold::default() };
+    let mut inherited = Vec::new();
+    for merged in &account.merged {
+        let earlier = fold.take_history(merged, timeline, horizon);
+        days.extend(earlier.lots.iter().filter_map(|lot| lot.expires).chain([merged.day]));
+        inherited.push((merged, earlier));
+    }
+    days.retain(|day| *day <= last);
+    days.sort();
+    days.dedup();
+
+    let (mut cycle, mut arrivals) = (cycle.into_iter().peekable(), arrivals.into_iter().peekable());
+    let mut charges = charges.iter().skip_while(|(day, _)| *day < first_charged).peekable();
+    for day in days {
+        let (policy, has_begun_only) = (timeline.on(day), horizon == Horizon::StartOf(day));
+        let kind = || account.registration.as_ref().and_then(|registration| kind_of(registration, policy));
+        fold.lapse(day);
+        let span = cycle.next_if(|span| span.starts.max(first_charged) == day && !account.is_closed(day.plus_days(-1)));
+        match account.moved_in.as_ref().filter(|moved| moved.day == day) {
+            Some(moved) => fold.move_in(moved, account.charges.within(Day::FIRST..day), span, kind()),
+            None => span.into_iter().for_each(|span| fold.reallocate(span, kind())),
+        }
+        while let Some(arrival) = arrivals.next_if(|arrival| arrival.lot.starts == day) {
+            fold.receive(arrival);
+        }
+        for (merged, earlier) in inherited.extract_if(.., |(merged, _)| merged.day == day) {
+            fold.overdraft += earlier.overdraft;
+            fold.trail.inherit_debts(earlier.trail);
+            fold.lots.extend(earlier.lots.into_iter().map(|lot| Lot { id: lot.id.merged_by(merged.seq), ..lot }));
+        }
+        account.withdrawals.iter().filter(|taken| taken.day == day).for_each(|taken| fold.withdraw(taken));
+        watch(Horizon::StartOf(day), &fold);
+        let charged = charges.next_if(|(charged_on, _)| *charged_on == day && !has_begun_only);
+        fold.spend(day, charged.map_or(Su::ZERO, |(_, amount)| *amount), policy);
+        account
+            .closing
+            .filter(|closing| closing.day <= day && !has_begun_only)
+            .inspect(|closing| fold.close(day, closing));
+        watch(Horizon::EndOf(day), &fold);
+    }
+    fold
+}
+
+pub fn kind_of<'a>(registration: &Registration, policy: &'a Policy) -> Option<&'a Kind> {
+    policy.kinds.get(registration.kind.as_ref().or(policy.credit.default_kind.as_ref())?)
+}
+
+impl Fold {
+    pub fn left(&self, kind: LotKind) -> Su {
+        self.lots.iter().filter(|lot| lot.kind == kind).map(|lot| lot.left).sum()
+    }
+
+    pub fn balance(&self) -> Su {
+        self.lots.iter().map(|lot| lot.left).sum::<Su>() - self.overdraft
+    }
+
+    /// What arrived or ended on some days, of some kinds, apart from the opening balance.
+    pub fn moved(&self, days: std::ops::Range<Day>, event: LotEvent, kinds: &[LotKind]) -> Su {
+        let wanted = |movement: &Movement| {
+            days.contains(&movement.day)
+                && movement.event == event
+                && kinds.contains(&movement.kind)
+                && !movement.moves_in()
+        };
+        self.movements.iter().filter(|(movement, _)| wanted(movement)).map(|(_, amount)| *amount).sum()
+    }
+
+    fn record(&mut self, day: Day, event: LotEvent, lot: &Lot, amount: Su) {
+        self.movements.insert(Movement { day, event, lot: lot.id, kind: lot.kind }, amount);
+    }
+
+    fn end(&mut self, day: Day, event: LotEvent, lot: &Lot) {
+        self.record(day, event, lot, lot.left);
+        self.trail.note(day, || Step::Ended { lot: lot.id, amount: lot.left, is_repaid: event == LotEvent::Repayment });
+    }
+
+    /// Folds a merged account up to its last morning. Its movements are this account's to settle.
+    fn take_history(&mut self, merged: &Merged, timeline: &Timeline, horizon: Horizon) -> Self {
+        let until = if horizon.day() < merged.day { horizon } else { Horizon::StartOf(merged.day) };
+        let mut earlier = fold_onto(self.trail.like(), &merged.account, timeline, until, &mut |_, _| {});
+        self.trail.take_steps(&mut earlier.trail, merged.seq);
+        self.movements.extend(earlier.movements.iter().map(|(movement, su)| (movement.merged_by(merged.seq), *su)));
+        earlier
+    }
+
+    fn lapse(&mut self, day: Day) {
+        for lot in self.lots.extract_if(.., |lot| lot.expires == Some(day)).collect::<Vec<_>>() {
+            self.end(day, LotEvent::Lapse, &lot);
+        }
+    }
+
+    fn reallocate(&mut self, span: Span, kind: Option<&Kind>) {
+        let grant = next_grant(kind, self.periods.last());
+        self.begin_period(span, grant, Su::ZERO, Origin::Period(span.starts), span.starts);
+    }
+
+    fn begin_period(&mut self, Span { starts, ends, .. }: Span, grant: Su, used: Su, origin: Origin, day: Day) {
+        self.periods.push(Period { starts, ends, grant, grant_used: used.min(grant), charged: used });
+        self.period_lot = Some(origin.into());
+        let lot = Lot::new(origin, LotKind::Granted, grant - used.min(grant), day, Some(ends));
+        self.receive(Arrival { lot, is_settled: true });
+    }
+
+    /// The old bank's figures stand in for all that came before.
+    fn move_in(
+        &mut self,
+        MovedIn { day, balance, .. }: &MovedIn,
+        history: Su,
+        span: Option<Span>,
+        kind: Option<&Kind>,
+    ) {
+        let lot = Lot::new(Origin::History, LotKind::Granted, history, *day, None);
+        self.record(*day, LotEvent::Arrival, &lot, history);
+        self.record(*day, LotEvent::Lapse, &lot, balance.overdraft);
+        self.overdraft += balance.overdraft;
+        self.trail.owe(*day, None, balance.overdraft);
+        if let Some(span) = span {
+            let grant = balance.bin.unwrap_or_else(|| next_grant(kind, None));
+            self.begin_period(span, grant, balance.grant_used, Origin::Carried(0), *day);
+        }
+    }
+
+    fn receive(&mut self, Arrival { lot, is_settled }: Arrival) {
+        if !lot.amount.is_zero() {
+            if is_settled {
+                self.record(lot.starts, LotEvent::Arrival, &lot, lot.amount);
+            }
+            self.trail.note(lot.starts, || Step::Arrived(lot.clone()));
+            self.lots.push(lot);
+        }
+    }
+
+    /// If a late run has spent the lot meanwhile, other credit or overdraft covers what it lacks.
+    fn withdraw(&mut self, taken: &Withdrawal) {
+        let mut lacking = taken.amount;
+        if let Some(lot) = self.lots.iter_mut().find(|lot| lot.id == taken.lot) {
+            let drawn = lot.left.min(lacking);
+            lot.left -= drawn;
+            lacking -= drawn;
+        }
+        self.overdraft += lacking;
+        self.trail.note(taken.day, || Step::Withdrawn { lot: taken.lot, amount: taken.amount, lacking });
+        self.trail.owe(taken.day, Some(taken.day), lacking);
+    }
+
+    /// Draws any overdraft and the day's charges: by kind, then earliest expiry, then oldest.
+    fn spend(&mut self, day: Day, charged: Su, policy: &Policy) {
+        let turn = |kind| policy.credit.spending_order.iter().position(|listed| *listed == kind);
+        // The period's own grant is the older of two that begin together.
+        let is_other = |lot: &Lot| Some(lot.id) != self.period_lot;
+        self.lots
+            .sort_by_key(|lot| (turn(lot.kind), lot.expires.unwrap_or(Day::LAST), lot.starts, is_other(lot), lot.id));
+        let mut period = self.periods.last_mut().filter(|period| day < period.ends);
+        if let Some(period) = &mut period {
+            period.charged += charged;
+        }
+        let mut owed = self.overdraft + charged;
+        self.trail.owe(day, Some(day), charged);
+        for lot in &mut self.lots {
+            if owed.is_zero() {
+                break;
+            }
+            let drawn = lot.left.min(owed);
+            lot.left -= drawn;
+            owed -= drawn;
+            self.trail.draw(day, lot.id, drawn);
+            if let Some(period) = period.as_mut().filter(|_| Some(lot.id) == self.period_lot) {
+                period.grant_used += drawn;
+            }
+        }
+        self.lots.retain(|lot| !lot.left.is_zero());
+        self.overdraft = owed;
+        self.overdrawn_days.extend((!owed.is_zero()).then_some(day));
+    }
+
+    fn close(&mut self, day: Day, closing: &Closing) {
+        for lot in std::mem::take(&mut self.lots) {
+            let is_repaid = (lot.kind, closing.purchased) == (LotKind::Purchased, Fate::Repay);
+            self.end(day, if is_repaid { LotEvent::Repayment } else { LotEvent::Closing }, &lot);
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Closing a month, and all before it.
+
+use hourbook_types::calendar::{Day, Instant};
+
+use super::Draft;
+use crate::{
+    credit::settling::unsettled,
+    entry::{Effect, EntryKind},
+    months::{Accrual, Doubt, Month},
+    refusal::Refusal,
+    state::State,
+    v1,
+};
+
+pub(super) fn close(state: &State, month: Month, is_overridden: bool, now: Instant) -> Result<Option<Draft>, Refusal> {
+    let end = month.days().end;
+    if end <= state.months.first_open_day() {
+        return Ok(None);
+    }
+    if end > state.today(now) {
+        return Err(Refusal::field("month", format!("{month} is not over; close it from {end} on")));
+    }
+    let is_behind = |account| !unsettled(account, &state.policies, end.plus_days(-1)).is_empty();
+    if let Some((name, _)) = state.accounts.iter().find(|(_, account)| is_behind(account)) {
+        return Err(Refusal::Conflict(format!("the grants and lapses of {name} are not all posted; try again")));
+    }
+    let doubts = doubts(state, end);
+    if !doubts.is_empty() && !is_overridden {
+        let doubts = Vec::from_iter(doubts.iter().map(Doubt::to_string)).join("; ");
+        return Err(Refusal::Conflict(format!(
+            "{month} cannot close: {doubts}. To close it anyway, give --override REASON"
+        )));
+    }
+    let accruals = accruals(state, state.calendar.start_of(end));
+    let effect = match state.version {
+        v1::VERSION => v1::month_closed(&doubts, accruals),
+        _ => Effect::MonthClosed { overridden: Vec::new(), doubts, accruals },
+    };
+    Ok(Some(Draft { effect: Some(effect), ..Draft::plain(EntryKind::Close) }))
+}
+
+/// Why the days before `end` may lack usage.
+fn doubts(state: &State, end: Day) -> Vec<Doubt> {
+    let (months, ends_at) = (&state.months, state.calendar.start_of(end));
+    let mut doubts = Vec::new();
+    // A row that cannot be read has no date, so it may be of any month.
+    if state.open_rejections > 0 {
+        doubts.push(Doubt::OpenRejections(state.open_rejections));
+    }
+    let unpriced: u64 = months.unpriced.range(..end).map(|(_, count)| count).sum();
+    if unpriced > 0 {
+        doubts.push(Doubt::UnpricedRuns(unpriced));
+    }
+    let is_swept = |from: Instant, through: Instant| {
+        !state.sweeps.is_empty() && state.sweeps.values().all(|swept| swept.from <= from && through <= swept.through)
+    };
+    let opens_at = state.calendar.start_of(months.first_open_day());
+    let mut gaps = months.gaps.iter().filter(|(from, through)| *from < ends_at && *through >= opens_at);
+    if let Some((from, through)) = gaps.find(|(from, through)| !is_swept(*from, *through)) {
+        doubts.push(Doubt::Gap { from: *from, through: *through });
+    }
+    let behind = state.sweeps.iter().filter(|(_, swept)| swept.through < ends_at);
+    doubts.extend(behind.map(|(cluster, swept)| Doubt::Unswept { cluster: cluster.clone(), through: swept.through }));
+    doubts
+}
+
+fn accruals(state: &State, ends_at: Instant) -> Vec<Accrual> {
+    let holds = state.accounts.iter().flat_map(|(name, account)| account.holds.values().map(move |hold| (name, hold)));
+    let each = holds.filter(|(_, hold)| hold.start < ends_at).map(|(name, hold)| {
+        let seconds = |until: Instant| u32::try_from(until - hold.start).unwrap_or(u32::MAX);
+        Accrual {
+            account: name.clone(),
+            cluster: hold.cluster.clone(),
+            job: hold.job,
+            user: hold.user.clone(),
+            start: hold.start,
+            held: hold.amount,
+            accrued: hold.amount.share(seconds(ends_at), seconds(hold.limit_ends)),
+        }
+    });
+    each.collect()
+}

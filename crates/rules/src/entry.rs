@@ -1,0 +1,367 @@
+//! One line of the journal.
+
+use std::{collections::BTreeMap, fmt, str::FromStr};
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use hourbook_types::{
+    amount::{Figure, Su},
+    calendar::{Day, Instant},
+    name::{AccountName, Text},
+    report::{Report, RunKey},
+    spelling::{Misspelt, spelt},
+    words,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::{
+    command::{Command, Request, Source, Succession, Transfer},
+    credit::{
+        account::{Closing, Registration, Withdrawal},
+        hardware::{Hardware, Removal, Storage},
+        lots::{Deposit, Lot},
+        settling::Settlement,
+    },
+    months::{Accrual, Doubt},
+    runs::{Booked, Flag, Status},
+};
+
+/// One line of the journal.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Entry {
+    /// The version of the rules that decided it.
+    pub v: u8,
+    /// Counts from 1, without gaps.
+    pub seq: u64,
+    pub kind: EntryKind,
+    pub recorded_at: Instant,
+    pub effective_at: Instant,
+    /// A login name, `token:NAME` or `system:PART`.
+    pub actor: Text,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
+    /// What was asked.
+    pub facts: Command,
+    /// What was decided, where the facts alone do not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub effect: Option<Effect>,
+    /// They sum to zero.
+    pub postings: Vec<Posting>,
+}
+
+words! {
+    #[derive(JsonSchema, BorshSerialize, BorshDeserialize)]
+    EntryKind {
+        Ledger = "ledger",
+        Policy = "policy",
+        Account = "account",
+        Tree = "tree",
+        Hardware = "hardware",
+        Grant = "grant",
+        Conversion = "conversion",
+        Purchase = "purchase",
+        Lapse = "lapse",
+        Storage = "storage",
+        Refund = "refund",
+        Transfer = "transfer",
+        Reversal = "reversal",
+        /// An opening balance from another bank.
+        Opening = "opening",
+        /// Changes who may use an account.
+        Terms = "terms",
+        Closure = "closure",
+        /// A rename or a merge.
+        Succession = "succession",
+        Hold = "hold",
+        Release = "release",
+        Charge = "charge",
+        /// Mends the charge or usage of a run.
+        Adjustment = "adjustment",
+        Unpriced = "unpriced",
+        /// A report that is worth keeping and changes no charge.
+        Note = "note",
+        Rejection = "rejection",
+        Resolution = "resolution",
+        Position = "position",
+        Gap = "gap",
+        /// A cluster was reconciled with sacct.
+        Sweep = "sweep",
+        /// A month was closed.
+        Close = "close",
+        Token = "token",
+        /// A person was given a role, or lost it.
+        Role = "role",
+        Project = "project",
+        Request = "request",
+        /// A request was decided, other than by a grant or a purchase.
+        Ruling = "ruling",
+        /// The key that signs checkpoints was replaced.
+        Key = "key",
+        /// A follower became the writer.
+        Promotion = "promotion",
+        /// A newer version of the rules took over.
+        Upgrade = "upgrade",
+        /// The zone's coming offsets from UTC were extended or changed.
+        Zone = "zone",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Effect {
+    Policy {
+        from: Day,
+    },
+    Opened(Registration),
+    Deposit(Deposit),
+    Hardware {
+        hardware: Box<Hardware>,
+        /// Each with its percentage.
+        owners: BTreeMap<AccountName, Figure>,
+    },
+    Removed {
+        asset: u64,
+        removal: Removal,
+        accounts: Vec<AccountName>,
+    },
+    Storage(Storage),
+    Refunded {
+        account: AccountName,
+        /// The old name that the run gave, if it did.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        ran_as: Option<AccountName>,
+        run: RunKey,
+        /// The entry that booked the run.
+        charge: u64,
+        day: Day,
+        amount: Su,
+    },
+    Transferred {
+        taken: Vec<Withdrawal>,
+        given: Vec<Lot>,
+    },
+    Reversed {
+        accounts: Vec<AccountName>,
+    },
+    /// The accounts that it opened or changed.
+    MovedIn(BTreeMap<AccountName, Registration>),
+    Closed {
+        closing: Closing,
+        /// What was left, as known when it was closed.
+        lots: Vec<Lot>,
+        overdraft: Su,
+    },
+    Succeeded {
+        /// Absent where at most one of the two had a cycle, and their whole histories were laid together.
+        merged_on: Option<Day>,
+    },
+    MonthClosed {
+        /// What would have kept it open, as the sentences of version 1.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        overridden: Vec<Text>,
+        /// What would have kept it open.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        doubts: Vec<Doubt>,
+        accruals: Vec<Accrual>,
+    },
+    Upgraded {
+        /// The day that the new rules count from.
+        from: Day,
+    },
+    Founded(Box<Founded>),
+    /// The account may use the special resource or QOS that was asked for.
+    Admitted {
+        account: AccountName,
+    },
+    Renewed {
+        /// The project's last day, if it still has one.
+        ends: Option<Day>,
+    },
+    Settled(Settlement),
+    Runs {
+        /// Earlier bookings that no longer stand.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        mends: Vec<Mend>,
+        booked: Vec<Booking>,
+    },
+}
+
+/// A new project.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Founded {
+    pub number: u32,
+    pub school: AccountName,
+    pub department: AccountName,
+    /// Its general account, then any others that it took over.
+    pub accounts: Vec<AccountName>,
+    /// Of the general account, where this starts its cycle.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub opened: Option<Registration>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ends: Option<Day>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Booking {
+    /// The run, where it is not simply the entry's report.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<Box<Report>>,
+    pub status: Status,
+    pub day: Day,
+    pub amount: Su,
+    /// The entry that set the policy which priced it.
+    pub policy: u64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flags: Vec<Flag>,
+}
+
+/// An earlier booking that is taken back.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Mend {
+    pub seq: u64,
+    pub run: RunKey,
+    pub account: AccountName,
+    pub status: Status,
+    pub day: Day,
+    pub amount: Su,
+}
+
+impl Entry {
+    pub fn id(ledger: Uuid, seq: u64) -> Uuid {
+        Uuid::new_v5(&ledger, seq.to_string().as_bytes())
+    }
+
+    /// What it was decided from.
+    pub fn request(&self) -> Request {
+        Request { actor: self.actor.clone(), source: self.source.clone(), command: self.facts.clone() }
+    }
+
+    pub fn report(&self) -> Option<&Report> {
+        if let Command::Report(report) = &self.facts { Some(report) } else { None }
+    }
+
+    /// In words, what would have kept a month open had this close not overridden it.
+    pub fn overridden(&self) -> Vec<Text> {
+        let Some(Effect::MonthClosed { overridden, doubts, .. }) = &self.effect else { return Vec::new() };
+        overridden.iter().cloned().chain(doubts.iter().map(|doubt| Text::fitted(&doubt.to_string()))).collect()
+    }
+
+    pub fn mends(&self) -> &[Mend] {
+        if let Some(Effect::Runs { mends, .. }) = &self.effect { mends } else { &[] }
+    }
+
+    pub fn bookings(&self) -> &[Booking] {
+        if let Some(Effect::Runs { booked, .. }) = &self.effect { booked } else { &[] }
+    }
+
+    /// Each run that it books, with its facts.
+    pub fn runs(&self) -> impl Iterator<Item = (&Report, Booked)> {
+        self.bookings().iter().filter_map(|Booking { run, status, day, amount, policy, flags }| {
+            let booked = Booked {
+                seq: self.seq,
+                status: *status,
+                day: *day,
+                amount: *amount,
+                policy: *policy,
+                flags: flags.clone(),
+            };
+            Some((run.as_deref().or(self.report())?, booked))
+        })
+    }
+
+    /// What it adds to the accounts' side of the books.
+    pub fn change_to_accounts(&self) -> Su {
+        self.postings
+            .iter()
+            .filter(|posting| matches!(posting.book, Book::Account(_)))
+            .map(|posting| posting.amount)
+            .sum()
+    }
+
+    /// The accounts that it concerns, by the names it has for them, some perhaps twice.
+    pub fn accounts(&self) -> impl Iterator<Item = &AccountName> {
+        let named = match &self.facts {
+            Command::OpenAccount(account, _)
+            | Command::Grant(account, _)
+            | Command::Purchase(account, _)
+            | Command::SellStorage(account, _)
+            | Command::Amend(account, _)
+            | Command::Close(account, _)
+            | Command::Settle { account, .. } => [Some(account), None],
+            Command::Transfer(from, Transfer { to, .. })
+            | Command::Rename(from, Succession { to, .. })
+            | Command::Merge(from, Succession { to, .. }) => [Some(from), Some(to)],
+            Command::Report(report) => [report.account.as_ref(), None],
+            _ => [None, None],
+        };
+        let decided: Vec<&AccountName> = match &self.effect {
+            Some(Effect::Hardware { owners, .. }) => owners.keys().collect(),
+            Some(Effect::MovedIn(opened)) => opened.keys().collect(),
+            Some(Effect::Removed { accounts, .. } | Effect::Reversed { accounts }) => accounts.iter().collect(),
+            Some(Effect::Refunded { account, .. } | Effect::Admitted { account }) => vec![account],
+            Some(Effect::Founded(founded)) => founded.accounts.iter().collect(),
+            _ => Vec::new(),
+        };
+        let booked = self.runs().map(|(facts, _)| facts.account_or_none());
+        named.into_iter().flatten().chain(decided).chain(booked).chain(self.mends().iter().map(|mend| &mend.account))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Posting {
+    pub book: Book,
+    /// What the book gains, or loses if negative.
+    pub amount: Su,
+}
+
+words! {
+    /// The centre's side of a posting: where credit comes from and where it goes.
+    Centre {
+        Granted = "granted",
+        Converted = "converted",
+        Sold = "sold",
+        Used = "used",
+        Lapsed = "lapsed",
+        Forfeited = "forfeited",
+        Refunded = "refunded",
+        /// Purchased credit whose price went back to its buyer.
+        Repaid = "repaid",
+        /// The bank that Hourbook took over from.
+        Opening = "opening",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Book {
+    Account(AccountName),
+    Centre(Centre),
+}
+
+impl fmt::Display for Book {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Account(name) => write!(f, "account:{name}"),
+            Self::Centre(book) => write!(f, "centre:{book}"),
+        }
+    }
+}
+
+impl FromStr for Book {
+    type Err = Misspelt;
+
+    fn from_str(text: &str) -> Result<Self, Misspelt> {
+        match text.split_once(':') {
+            Some(("account", name)) => name.parse().map(Self::Account),
+            Some(("centre", book)) => book.parse().map(Self::Centre),
+            _ => Err(Misspelt::new(text, "a book: account:NAME or centre:BOOK")),
+        }
+    }
+}
+
+spelt!(Book, "account:NAME, or centre: with one of the centre's books, such as centre:sold");

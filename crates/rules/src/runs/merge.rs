@@ -1,0 +1,148 @@
+//! Which reports are of the same run, and which of them stands.
+
+use std::cmp::Reverse;
+
+use hourbook_types::{calendar::Instant, report::Report};
+
+use super::{
+    Flag,
+    resize::{Part, part_of, pinned_to_cut},
+};
+
+/// A run as its reports have it, not yet priced.
+pub(crate) struct Resolved {
+    pub facts: Report,
+    pub waits: bool,
+    pub flags: Vec<Flag>,
+}
+
+pub(crate) fn resolve(reports: &[&Report]) -> Vec<Resolved> {
+    // Most runs have one report, and nothing to merge.
+    if let [only] = reports {
+        let Part { facts, waits } = part_of(only, reports);
+        return vec![Resolved { facts, waits, flags: Vec::new() }];
+    }
+    let pinned: Vec<_> = reports.iter().map(|report| pinned_to_cut(report, reports)).collect();
+    let reports: Vec<&Report> = pinned.iter().map(AsRef::as_ref).collect();
+    let parts: Vec<Part> = reports.iter().map(|report| part_of(report, &reports)).collect();
+    let submits: Vec<Submits> = parts.iter().map(|part| likely_submits(&part.facts, &parts)).collect();
+    let mut groups: Vec<Vec<(Part, Submits)>> = Vec::new();
+    for (part, submits) in parts.into_iter().zip(submits) {
+        let is_same = |(other, others): &(Part, Submits)| {
+            same_job(&part.facts, &other.facts) && submits.iter().any(|submit| others.contains(submit))
+        };
+        // A report with both ids may join two runs that were known by one id each.
+        let mut group: Vec<_> = groups.extract_if(.., |group| group.iter().any(is_same)).flatten().collect();
+        group.push((part, submits));
+        groups.push(group);
+    }
+    let merged = groups.into_iter().filter_map(|group| merge(group.into_iter().map(|(part, _)| part).collect()));
+    let mut runs: Vec<Resolved> = merged.collect();
+    runs.sort_by_key(|run| (run.facts.submit, run.facts.home_id()));
+    runs
+}
+
+/// The instants that a submit time may mean. An exact one is there twice.
+type Submits = [Instant; 2];
+
+/// A job may be submitted in both passes of the hour that repeats, and an ambiguous row must not join those two runs.
+fn likely_submits(row: &Report, parts: &[Part]) -> Submits {
+    let Some(other_submit) = row.other_submit else { return [row.submit; 2] };
+    let misfit = |submit: Instant| {
+        let exact = parts.iter().map(|part| &part.facts).filter(|known| known.other_submit.is_none());
+        let spans = exact.filter(|known| known.submit == submit && same_job(row, known)).map(Report::span_seconds);
+        spans.map(|span| span.zip(row.span_seconds()).map_or(u64::MAX, |(a, b)| a.abs_diff(b))).min()
+    };
+    match (misfit(row.submit), misfit(other_submit)) {
+        (Some(first), Some(second)) if second < first => [other_submit; 2],
+        (Some(_), Some(_)) => [row.submit; 2],
+        _ => [row.submit, other_submit],
+    }
+}
+
+pub(super) fn same_job(a: &Report, b: &Report) -> bool {
+    match (a.job, b.job) {
+        (Some(a), Some(b)) => a == b,
+        _ => a.shown.is_some() && a.shown == b.shown,
+    }
+}
+
+pub(crate) fn same_run(a: &Report, b: &Report) -> bool {
+    same_job(a, b) && a.keys().any(|key| b.keys().any(|other| key == other))
+}
+
+/// The longer span stands, since `sacct -T` clips; then sacct over a message. The rest only breaks ties.
+fn rank(report: &Report) -> impl Ord {
+    (report.span_seconds(), report.feed, Reverse(report.elapsed_seconds), report.limit_seconds, report.cpus, report)
+}
+
+fn merge(mut group: Vec<Part>) -> Option<Resolved> {
+    group.sort_by(|a, b| rank(&a.facts).cmp(&rank(&b.facts)));
+    let Part { mut facts, waits } = group.pop()?;
+    let mut flags = Vec::new();
+    for loser in group.into_iter().rev() {
+        flags.extend(conflicts(&facts, &loser.facts));
+        fill_gaps(&mut facts, loser.facts);
+    }
+    flags.sort();
+    flags.dedup();
+    Some(Resolved { facts, waits, flags })
+}
+
+/// A dump with fewer columns must not erase the GPUs or the QOS that another report gave.
+fn fill_gaps(winner: &mut Report, loser: Report) {
+    if winner.other_submit.is_some() && loser.other_submit.is_none() {
+        if winner.span_seconds() == loser.span_seconds() {
+            (winner.start, winner.end) = (loser.start, loser.end);
+        }
+        (winner.submit, winner.other_submit) = (loser.submit, None);
+    }
+    if !names_one_partition(winner) && (winner.partition.is_none() || names_one_partition(&loser)) {
+        winner.partition = loser.partition;
+    }
+    winner.gpus = winner.gpus.or(loser.gpus);
+    if winner.gpu_types.is_empty() && winner.gpus == loser.gpus {
+        winner.gpu_types = loser.gpu_types;
+    }
+    winner.memory_mib = winner.memory_mib.or(loser.memory_mib);
+    winner.billing = winner.billing.or(loser.billing);
+    winner.job = winner.job.or(loser.job);
+    winner.shown = winner.shown.or(loser.shown);
+    winner.limit_seconds = winner.limit_seconds.or(loser.limit_seconds);
+    winner.nodes = winner.nodes.or(loser.nodes);
+    winner.state = winner.state.take().or(loser.state);
+    winner.account = winner.account.take().or(loser.account);
+    winner.user = winner.user.take().or(loser.user);
+    winner.qos = winner.qos.take().or(loser.qos);
+    winner.node_list = winner.node_list.take().or(loser.node_list);
+}
+
+fn names_one_partition(report: &Report) -> bool {
+    report.partition.as_ref().is_some_and(|partition| !partition.as_str().contains(','))
+}
+
+/// Whether `kept` makes `new` worthless, whatever else may yet be reported.
+pub(crate) fn outweighs(kept: &Report, new: &Report) -> bool {
+    // Parts of a resized job are ranked only once they are cut, and another start may date the first of them.
+    let may_shape_parts = kept.shows_resize() || new.shows_resize() || (new.end.is_none() && new.start != kept.start);
+    // An ambiguous row may yet prove to be of the run at its other instant.
+    let surely_same = kept.other_submit.or(new.other_submit).is_none() && same_run(kept, new);
+    let adds_nothing = || {
+        let mut filled = kept.clone();
+        fill_gaps(&mut filled, new.clone());
+        filled == *kept
+    };
+    kept == new || (!may_shape_parts && surely_same && rank(kept) > rank(new) && adds_nothing())
+}
+
+pub(crate) fn conflicts(a: &Report, b: &Report) -> impl Iterator<Item = Flag> + use<> {
+    fn differ<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
+        a.zip(b).is_some_and(|(a, b)| a != b)
+    }
+    let found = [
+        (Flag::SpansDiffer, differ(a.span_seconds(), b.span_seconds())),
+        (Flag::AccountsDiffer, differ(a.account.as_ref(), b.account.as_ref())),
+        (Flag::UsersDiffer, differ(a.user.as_ref(), b.user.as_ref())),
+    ];
+    found.into_iter().filter_map(|(flag, differs)| differs.then_some(flag))
+}

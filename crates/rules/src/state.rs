@@ -1,0 +1,178 @@
+//! All that deciding needs, apart from the history of single runs.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use hourbook_types::{
+    calendar::{Day, Instant},
+    digest::Digest,
+    name::{AccountName, Label, Text},
+    offsets::Calendar,
+    policy::Timeline,
+    projects::Project,
+    report::MOST_AHEAD_SECONDS,
+    requests::{Asked, Wish},
+    roles::Appointment,
+    sweeps::Swept,
+    tokens::Token,
+    tree::{Branch, DEEPEST_TREE},
+};
+use uuid::Uuid;
+
+use crate::{
+    command::Position, credit::account::Account, entry::Entry, months::Months, refusal::Refusal, runs::Status,
+};
+
+/// Cheap to copy: a copy shares every account with the original until one of them changes it.
+#[derive(Debug, Default, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
+pub struct State {
+    /// The last entry applied.
+    pub seq: u64,
+    pub ledger: Uuid,
+    /// The version of the rules that decides the next entry.
+    pub version: u8,
+    /// The latest time at which an entry was recorded, which is not the last one's if the clock has gone back.
+    pub latest_recorded_at: Option<Instant>,
+    pub calendar: Calendar,
+    pub policies: Timeline,
+    pub accounts: BTreeMap<AccountName, Arc<Account>>,
+    /// The old names of renamed and merged accounts, each with the present one.
+    pub aliases: Arc<BTreeMap<AccountName, AccountName>>,
+    /// By their hashes.
+    pub tokens: Arc<BTreeMap<Digest, Token>>,
+    /// By login.
+    pub roles: Arc<BTreeMap<Text, BTreeSet<Appointment>>>,
+    pub projects: Arc<BTreeMap<u32, Arc<Project>>>,
+    /// By the entry that made each.
+    pub requests: Arc<BTreeMap<u64, Asked>>,
+    /// The keys that verify checkpoints, by the entry from which each signed. Empty until the first is replaced.
+    pub keys: BTreeMap<u64, Text>,
+    /// The entries with which a new writer took over.
+    pub promotions: BTreeSet<u64>,
+    /// The last message taken from each topic and partition.
+    pub positions: BTreeMap<(Text, i32), Position>,
+    /// By cluster.
+    pub sweeps: BTreeMap<Label, Swept>,
+    pub runs: BTreeMap<Status, u64>,
+    pub months: Months,
+    pub open_rejections: u64,
+    pub gaps: u64,
+}
+
+impl State {
+    pub fn today(&self, now: Instant) -> Day {
+        self.calendar.day_of(now)
+    }
+
+    /// `now`, unless the clock has gone back.
+    pub fn latest_time(&self, now: Instant) -> Instant {
+        self.latest_recorded_at.map_or(now, |latest| latest.max(now))
+    }
+
+    /// The time before which the offsets may have given a run its day.
+    pub fn offsets_fixed_until(&self, now: Instant) -> Instant {
+        self.latest_time(now).plus_seconds(MOST_AHEAD_SECONDS + 1).min(self.calendar.offsets.until)
+    }
+
+    /// Its effective day or, if that month was closed before it came, the first day that was open.
+    pub fn booking_day(&self, entry: &Entry) -> Day {
+        self.months.booking_day(entry.seq, self.calendar.day_of(entry.effective_at))
+    }
+
+    pub fn account(&self, name: &AccountName) -> Result<&Account, Refusal> {
+        self.accounts.get(name).map(Arc::as_ref).ok_or_else(|| {
+            if let Some(present) = self.aliases.get(name) {
+                return Refusal::Unknown(format!("account {name} has become {present}; use that name"));
+            }
+            let distances =
+                self.accounts.keys().map(|known| (strsim::osa_distance(known.as_str(), name.as_str()), known));
+            let similar = distances.min().filter(|(distance, _)| *distance <= 2).map(|(_, known)| known.clone());
+            Refusal::UnknownAccount { name: name.clone(), similar }
+        })
+    }
+
+    /// The present name of an account that Slurm may still know by an old one.
+    pub fn resolve<'a>(&'a self, name: &'a AccountName) -> &'a AccountName {
+        self.aliases.get(name).unwrap_or(name)
+    }
+
+    /// An account's present name and all its old ones.
+    pub fn names_of<'a>(&'a self, name: &'a AccountName) -> impl Iterator<Item = &'a AccountName> {
+        self.aliases.iter().filter(move |(_, present)| *present == name).map(|(old, _)| old).chain([name])
+    }
+
+    /// `None` only for `root`.
+    pub fn parent_of(&self, name: &AccountName) -> Option<&AccountName> {
+        static ROOT: AccountName = AccountName::ROOT;
+        let given = self.accounts.get(name).and_then(|account| account.branch.as_ref()?.parent.as_ref());
+        (*name != ROOT).then(|| given.map_or(&ROOT, |parent| self.resolve(parent)))
+    }
+
+    /// The account, its parent and so on up to `root`. It ends even where a forged journal made a loop.
+    pub fn ancestry<'a>(&'a self, name: &'a AccountName) -> impl Iterator<Item = &'a AccountName> {
+        std::iter::successors(Some(name), |name| self.parent_of(name)).take(DEEPEST_TREE + 1)
+    }
+
+    /// Whether `name` is `top` or lies below it.
+    pub fn is_within(&self, name: &AccountName, top: &AccountName) -> bool {
+        self.ancestry(name).any(|ancestor| ancestor == top)
+    }
+
+    /// An account's school and department: the first and second levels of the tree on the way down to it.
+    pub fn unit_of<'a>(&'a self, name: &'a AccountName) -> (Option<&'a AccountName>, Option<&'a AccountName>) {
+        let path = self.ancestry(name).filter(|name| **name != AccountName::ROOT);
+        path.fold((None, None), |(below, _), name| (Some(name), below))
+    }
+
+    pub fn project(&self, number: u32) -> Result<&Project, Refusal> {
+        self.projects.get(&number).map(Arc::as_ref).ok_or_else(|| Refusal::no_project(number))
+    }
+
+    pub fn project_of(&self, account: &AccountName) -> Option<u32> {
+        self.accounts.get(self.resolve(account))?.terms.project
+    }
+
+    /// As an import leaves it: a project's account has only the project's people, whatever Slurm still lists.
+    pub(crate) fn imported_branch(&self, account: &AccountName, branch: &Branch) -> Branch {
+        let mut branch = branch.clone();
+        if let Some(project) = self.project_of(account).and_then(|number| self.projects.get(&number)) {
+            branch.users.retain(|user, _| project.people.contains_key(user));
+        }
+        branch
+    }
+
+    pub fn project_asking(&self, wish: &Wish) -> Option<u32> {
+        match wish {
+            Wish::Resource { project, .. } | Wish::Renewal { project } => Some(*project),
+            _ => self.project_of(wish.account()?),
+        }
+    }
+
+    pub fn request(&self, number: u64) -> Result<&Asked, Refusal> {
+        self.requests.get(&number).ok_or_else(|| Refusal::no_request(number))
+    }
+
+    pub fn roles_of(&self, user: &Text) -> impl Iterator<Item = &Appointment> {
+        self.roles.get(user).into_iter().flatten()
+    }
+
+    /// Why no job may start on an account that day: it was frozen by hand, or its project has ended.
+    pub fn why_frozen(&self, account: &Account, day: Day) -> Option<Text> {
+        account.terms.frozen.clone().or_else(|| {
+            let last = self.projects.get(&account.terms.project?)?.ends.filter(|last| *last < day)?;
+            Some(Text::fitted(&format!("its project ended on {last} and needs a renewal")))
+        })
+    }
+
+    /// Names the writer of an entry: by the promotion with which it took over, or 0 for the first writer.
+    pub fn term_of(&self, seq: u64) -> u64 {
+        self.promotions.range(..=seq).next_back().copied().unwrap_or(0)
+    }
+
+    pub fn count_of(&self, status: Status) -> u64 {
+        self.runs.get(&status).copied().unwrap_or(0)
+    }
+}
