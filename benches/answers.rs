@@ -22,7 +22,7 @@ use rand::{SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
 use crate::rig::{Ledger, Workload};
 
-const MOST_P99: Duration = Duration::from_millis(5);
+const MAX_P99: Duration = Duration::from_millis(5);
 const WARM_UP_REQUESTS: usize = 20;
 /// Each with whether the target applies.
 const ROUTES: [(&str, bool); 4] =
@@ -74,8 +74,8 @@ fn main() -> anyhow::Result<ExitCode> {
         times.drain(..WARM_UP_REQUESTS);
         times.sort();
         let [median, p99, slowest] = [50, 99, 100].map(|percent| times[(times.len() * percent).div_ceil(100) - 1]);
-        let verdict = format!("  at most {MOST_P99:?}: {}", if p99 <= MOST_P99 { "met" } else { "MISSED" });
-        all_met &= !has_target || p99 <= MOST_P99;
+        let verdict = format!("  at most {MAX_P99:?}: {}", if p99 <= MAX_P99 { "met" } else { "MISSED" });
+        all_met &= !has_target || p99 <= MAX_P99;
         let [median, p99, slowest] = [median, p99, slowest].map(|time| time.as_secs_f64() * 1e3);
         println!("{route:22}{median:10.3}{p99:10.3}{slowest:12.3}{}", if has_target { &verdict } else { "" });
     }

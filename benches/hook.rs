@@ -24,7 +24,7 @@ use crate::{
     stand_in::{Answer, Hook},
 };
 
-const MOST_ADDED_P99: Duration = Duration::from_millis(2);
+const MAX_ADDED_P99: Duration = Duration::from_millis(2);
 const HOOK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../infra/slurm/job_submit.lua");
 const EMPTY_HOOK: &str = "function slurm_job_submit() return slurm.SUCCESS end";
 const CASES: [&str; 4] = ["an empty hook", "accepted", "refused", "refused, new snapshot"];
@@ -59,8 +59,8 @@ fn main() -> anyhow::Result<ExitCode> {
     println!("\n{:24}{:>10}{:>10}{:>12}", "", "median ms", "99th ms", "slowest ms");
     let (baseline, mut all_met) = (percentile(&times[0], 50), true);
     for (place, (case, times)) in CASES.into_iter().zip(&times).enumerate() {
-        let is_met = percentile(times, 99).saturating_sub(baseline) < MOST_ADDED_P99;
-        let verdict = format!("  adds under {MOST_ADDED_P99:?}: {}", if is_met { "met" } else { "MISSED" });
+        let is_met = percentile(times, 99).saturating_sub(baseline) < MAX_ADDED_P99;
+        let verdict = format!("  adds under {MAX_ADDED_P99:?}: {}", if is_met { "met" } else { "MISSED" });
         all_met &= is_met || place == 0;
         let [median, p99, slowest] = [50, 99, 100].map(|percent| percentile(times, percent).as_secs_f64() * 1e3);
         println!("{case:24}{median:10.3}{p99:10.3}{slowest:12.3}{}", if place > 0 { &verdict } else { "" });

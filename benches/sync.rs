@@ -21,7 +21,7 @@ use tempfile::TempDir;
 
 use crate::{measure::run, service::Service};
 
-const MOST_RATIO: f64 = 1.5;
+const MAX_RATIO: f64 = 1.5;
 const LEDGER: &str = env!("CARGO_BIN_EXE_hourbook");
 const LAB: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/lab");
 
@@ -119,8 +119,8 @@ fn main() -> anyhow::Result<ExitCode> {
         let sorted = |text: &str| std::collections::BTreeSet::from_iter(text.lines().map(String::from));
         ensure!(sorted(&loaded) == sorted(&synced), "the sync and the load left different associations");
         println!("{accounts} {case}: sync {sync:.1} s, sacctmgr load {load:.1} s, {:.2} x", sync / load);
-        is_met &= sync <= MOST_RATIO * load;
+        is_met &= sync <= MAX_RATIO * load;
     }
-    println!("at most {MOST_RATIO} x: {}", if is_met { "met" } else { "MISSED" });
+    println!("at most {MAX_RATIO} x: {}", if is_met { "met" } else { "MISSED" });
     Ok(if is_met { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

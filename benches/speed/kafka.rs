@@ -19,7 +19,7 @@ use crate::{
 
 const TOPIC: &str = "campus";
 const PARTITIONS: i32 = 3;
-const PATIENCE: Duration = Duration::from_secs(600);
+const TIMEOUT: Duration = Duration::from_secs(600);
 const LOOK_EVERY: Duration = Duration::from_millis(20);
 /// librdkafka's own broker keeps 5 MiB a partition.
 const MESSAGES_A_MOCK_PARTITION: usize = 2_000;
@@ -60,7 +60,7 @@ impl Backlog {
             let record = BaseRecord::<(), _>::to(TOPIC).partition(partition).payload(message);
             producer.send(record).map_err(|(error, _)| error)?;
         }
-        producer.flush(PATIENCE)?;
+        producer.flush(TIMEOUT)?;
         Ok(Self { broker: broker.into(), partitions, messages: messages.len() })
     }
 
@@ -79,7 +79,7 @@ impl Backlog {
         let service = ledger.serve_with(&["--brokers", &self.broker, "--topic", TOPIC])?;
         let (client, mut booked) = (Client::over_tcp(&service.url, Some(token))?, 0);
         while booked < self.messages as i64 {
-            ensure!(began.elapsed() < PATIENCE, "only {booked} messages were booked");
+            ensure!(began.elapsed() < TIMEOUT, "only {booked} messages were booked");
             std::thread::sleep(LOOK_EVERY);
             let feed = client.get::<LedgerStatus>(&["status"], &())?.kafka.context("the service reads no Kafka")?;
             booked = feed.partitions.iter().map(|partition| partition.next_offset).sum();
@@ -98,7 +98,7 @@ impl Backlog {
         (0..self.partitions).try_for_each(|id| assignment.add_partition_offset(TOPIC, id, Offset::Beginning))?;
         consumer.assign(&assignment)?;
         for read in 0..self.messages {
-            consumer.poll(PATIENCE).with_context(|| format!("the broker has only {read} messages"))??;
+            consumer.poll(TIMEOUT).with_context(|| format!("the broker has only {read} messages"))??;
         }
         Ok(began.elapsed())
     }

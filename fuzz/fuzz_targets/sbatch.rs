@@ -55,6 +55,6 @@ libfuzzer_sys::fuzz_target!(init: plant(SEEDS), |bytes: &[u8]| {
     let (job, occasion) = (JobRequest { account: Some(the("kelp")), ..job }, Occasion { user: None, at: None, now: *NOW });
     for bank in BANKS.iter() {
         let Ok(quote) = quote(&bank.state, &job, &occasion, &Unused);
-        assert!((Su::ZERO..=Su::LARGEST).contains(&quote.cost));
+        assert!((Su::ZERO..=Su::MAX).contains(&quote.cost));
     }
 });

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Only ever reached by a test that is failing.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const TIMEOUT: Duration = Duration::from_secs(60);
 /// So that no timeout does the work that a test expects of another limit.
 const UNHURRIED: &str = "head_seconds = 3600\nstall_seconds = 3600";
 /// The body of a request that stalls. It appends nothing, and an agent may send it.
@@ -33,7 +33,7 @@ struct Line(BufReader<TcpStream>);
 impl Line {
     fn saying(served: &Served, text: &str) -> Self {
         let stream = TcpStream::connect(served.url.trim_start_matches("http://")).unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(TIMEOUT)).unwrap();
         let mut line = Self(BufReader::new(stream));
         line.say(text);
         line

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 /// Only ever reached by a test that is failing.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub const HEADER: &str = "Cluster|JobID|JobIDRaw|User|Account|Partition|QOS|State|Submit|Start|End|ElapsedRaw|TimelimitRaw|NodeList|AllocTRES";
 
@@ -94,7 +94,7 @@ pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
         if let Some(found) = probe() {
             return found;
         }
-        assert!(began.elapsed() < PATIENCE, "gave up waiting for {what}");
+        assert!(began.elapsed() < TIMEOUT, "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(25));
     }
 }
@@ -257,7 +257,7 @@ impl Served {
 pub fn http() -> Client {
     // Making the product's own client is what sets up TLS for the process.
     hourbook_api::Client::over_tcp("http://127.0.0.1", None).unwrap();
-    Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap()
+    Client::builder().no_proxy().tls_certs_only([]).timeout(TIMEOUT).build().unwrap()
 }
 
 /// The status, and the body as JSON or null.

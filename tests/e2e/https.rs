@@ -162,7 +162,7 @@ fn cookies_are_secure_and_a_silent_handshake_is_ended() {
     let page = campus.client().get(format!("{}/admin", served.url)).header("cookie", session).send().unwrap();
     assert_eq!(page.status(), 200);
 
-    silent.set_read_timeout(Some(crate::clients::PATIENCE)).unwrap();
+    silent.set_read_timeout(Some(crate::clients::TIMEOUT)).unwrap();
     assert_eq!(silent.read(&mut [0]).unwrap(), 0);
 }
 

@@ -18,7 +18,7 @@ use crate::{
 };
 
 pub const PARTITIONS: i32 = 3;
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub trait Broker {
     fn address(&self) -> String;
@@ -43,7 +43,7 @@ pub trait Broker {
                 .map_err(|(error, _)| error)
                 .unwrap();
         }
-        producer.flush(PATIENCE).unwrap();
+        producer.flush(TIMEOUT).unwrap();
     }
 
     fn feed(&self, ledger: &Ledger, topics: &str) -> Served {
@@ -181,7 +181,7 @@ fn a_start_holds_and_its_end_charges() {
     let mut first = TopicPartitionList::new();
     first.add_partition("jobs", 0);
     eventually("the group's offset", || {
-        (watcher.committed_offsets(first.clone(), PATIENCE).ok()?.elements()[0].offset() == Offset::Offset(2))
+        (watcher.committed_offsets(first.clone(), TIMEOUT).ok()?.elements()[0].offset() == Offset::Offset(2))
             .then_some(())
     });
 }

@@ -9,13 +9,13 @@ use std::process::{Command, Stdio};
 use crate::harness::{Ledger, Ran};
 
 const MIB: usize = 1 << 20;
-const MOST_MEMORY_MIB: usize = 384;
+const MAX_MEMORY_MIB: usize = 384;
 /// Of the processor's time, so that a busy machine does not count. Only a hang comes near it.
-const MOST_SECONDS: u32 = 60;
+const MAX_SECONDS: u32 = 60;
 
 /// The same command under `setrlimit`. The shell calls that, as we could only with `unsafe`.
 fn capped(command: &Command) -> Command {
-    let limits = format!("ulimit -d {} && ulimit -t {MOST_SECONDS} && exec \"$@\"", MOST_MEMORY_MIB << 10);
+    let limits = format!("ulimit -d {} && ulimit -t {MAX_SECONDS} && exec \"$@\"", MAX_MEMORY_MIB << 10);
     let mut shell = Command::new("sh");
     shell.args(["-c", &limits, "sh"]).arg(command.get_program()).args(command.get_args()).stdin(Stdio::null());
     command.get_current_dir().inspect(|folder| _ = shell.current_dir(folder));
@@ -56,5 +56,5 @@ fn the_cap_is_enforced() {
         let mut dd = Command::new("dd");
         Ran::of(&mut capped(dd.args(["if=/dev/null", "of=/dev/null", &format!("bs={mib}M")]))).code == 0
     };
-    assert_eq!([takes(MOST_MEMORY_MIB / 2), takes(MOST_MEMORY_MIB + 1)], [true, false]);
+    assert_eq!([takes(MAX_MEMORY_MIB / 2), takes(MAX_MEMORY_MIB + 1)], [true, false]);
 }

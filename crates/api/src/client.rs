@@ -82,7 +82,7 @@ pub struct Client {
     token: Option<String>,
     signer: Option<Arc<Signer>>,
     idempotency_key: Option<String>,
-    patience: Option<Duration>,
+    timeout: Option<Duration>,
 }
 
 impl Client {
@@ -118,7 +118,7 @@ impl Client {
             .pool_idle_timeout(IDLE_TIMEOUT)
             .connect_timeout(CONNECT_TIMEOUT)
             .redirect(reqwest::redirect::Policy::none());
-        Ok(Self { http: builder.build()?, base, token, signer: None, idempotency_key: None, patience: None })
+        Ok(Self { http: builder.build()?, base, token, signer: None, idempotency_key: None, timeout: None })
     }
 
     /// Sent with every write, which may then be repeated safely.
@@ -127,8 +127,8 @@ impl Client {
     }
 
     /// For a caller whom nobody watches. Without it, a request may take any time.
-    pub fn with_patience(self, patience: Duration) -> Self {
-        Self { patience: Some(patience), ..self }
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
     }
 
     /// For a caller without a token, who proves who they are anew with each request.
@@ -193,7 +193,7 @@ impl Client {
 
     fn send(&self, request: RequestBuilder) -> Result<Response, Error> {
         let mut request = request.build()?;
-        *request.timeout_mut() = self.patience;
+        *request.timeout_mut() = self.timeout;
         if let Some(sign) = &self.signer {
             // A proxy in front of the service takes off whatever comes before `/v1`.
             let (url, before) = (request.url(), self.base.path());

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 /// In one request: some 80 million rows of sacct text.
-pub const LONGEST_UPLOAD_BYTES: u64 = 16 << 30;
+pub const MAX_UPLOAD_BYTES: u64 = 16 << 30;
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]

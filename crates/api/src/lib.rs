@@ -35,7 +35,7 @@ use uuid::Uuid;
 pub use self::client::{Client, Error, Upload, prepare_tls};
 
 pub const DEFAULT_PAGE_ITEMS: usize = 1_000;
-pub const MOST_PAGE_ITEMS: usize = 10_000;
+pub const MAX_PAGE_ITEMS: usize = 10_000;
 
 /// One page of a list.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

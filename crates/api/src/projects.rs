@@ -6,7 +6,7 @@ use hourbook_types::{
     amount::{Currency, Figure, Su},
     calendar::{Day, Zone},
     name::{AccountName, Label, Text},
-    projects::{Purpose, Seat},
+    projects::{ProjectRole, Purpose},
 };
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -22,8 +22,8 @@ pub struct Project {
     pub department: AccountName,
     pub owner: Option<Text>,
     /// By login, the owner included.
-    #[schema(value_type = BTreeMap<String, Seat>)]
-    pub people: BTreeMap<Text, Seat>,
+    #[schema(value_type = BTreeMap<String, ProjectRole>)]
+    pub people: BTreeMap<Text, ProjectRole>,
     pub accounts: Vec<AccountName>,
     pub began: Day,
     /// Its last day; null if it has none.
@@ -31,7 +31,7 @@ pub struct Project {
     /// No job starts on its accounts until it is renewed.
     pub has_ended: bool,
     /// The seat whose powers the caller has: an admin has the owner's. Null if they may only look.
-    pub powers: Option<Seat>,
+    pub powers: Option<ProjectRole>,
 }
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]

@@ -4,7 +4,7 @@ use hourbook_types::{
     amount::Su,
     calendar::Instant,
     name::{AccountName, Text},
-    requests::{Ruling, Verdict, Wish},
+    requests::{RequestKind, Ruling, Verdict},
 };
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -15,7 +15,7 @@ use crate::Recorded;
 pub struct Request {
     /// The entry that made it.
     pub number: u64,
-    pub wish: Wish,
+    pub wish: RequestKind,
     /// The wish in words.
     pub summary: String,
     pub reason: Text,
@@ -45,7 +45,7 @@ pub struct RequestQuery {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewRequest {
-    pub wish: Wish,
+    pub wish: RequestKind,
     /// For the approver. It stays in the journal.
     pub reason: Text,
 }

@@ -10,12 +10,12 @@ use crate::{
 
 const FIRST_JOB_ID: u64 = 1_000_001;
 const GPU_PERCENT: u64 = 8;
-const MOST_ARRAY_TASKS: u64 = 200;
+const MAX_ARRAY_TASKS: u64 = 200;
 /// The year's last runs are paid and unfinished, so that even a small campus ends with holds.
 const LAST_RUNS: u64 = 4;
 /// The longest is what `hpc3` lets a paid job run.
 const LIMIT_MINUTES: [u64; 11] = [10, 30, 60, 120, 240, 480, 1_440, 2_880, 4_320, 10_080, 20_160];
-const LONGEST_SECONDS: u64 = 20_160 * 60;
+const MAX_SECONDS: u64 = 20_160 * 60;
 
 pub struct Jobs<'a> {
     campus: &'a Campus,
@@ -96,7 +96,7 @@ impl<'a> Jobs<'a> {
         let pool_runs = campus.plan.runs * if with_gpus { GPU_PERCENT } else { 100 - GPU_PERCENT } / 100;
         let yearly_runs = share(pool_runs, account.weight, pool.weight()).max(1);
         let is_last = runs_left <= LAST_RUNS;
-        let most_tasks = (yearly_runs / 50).min(MOST_ARRAY_TASKS).min(runs_left.saturating_sub(LAST_RUNS));
+        let most_tasks = (yearly_runs / 50).min(MAX_ARRAY_TASKS).min(runs_left.saturating_sub(LAST_RUNS));
         let tasks = if !with_gpus && most_tasks > 1 && dice.chance(1) { dice.within(2..=most_tasks) } else { 1 };
 
         let yearly_work = account.yearly_su * HOUR_SECONDS;
@@ -104,7 +104,7 @@ impl<'a> Jobs<'a> {
         let percent = dice.spread(&[(25, 1..=10), (35, 10..=80), (30, 80..=300), (10, 300..=900)]);
         let work = (yearly_work / yearly_runs + unspent / 8) * percent / if tasks > 1 { 400 } else { 100 };
         let shape = if with_gpus { Shape::for_gpus(dice) } else { Shape::for_cpus(work, dice) };
-        let needed_seconds = (work / shape.su_per_hour()).clamp(5, LONGEST_SECONDS);
+        let needed_seconds = (work / shape.su_per_hour()).clamp(5, MAX_SECONDS);
         let asked_seconds = needed_seconds * dice.within(130..=400) / 100;
         let limit = LIMIT_MINUTES.into_iter().map(|minutes| minutes * 60).find(|limit| *limit >= asked_seconds);
         Submission {
@@ -115,7 +115,7 @@ impl<'a> Jobs<'a> {
             tasks,
             shape: if is_last || work * tasks / 2 < unspent { shape } else { shape.free() },
             needed_seconds,
-            limit_seconds: limit.unwrap_or(LONGEST_SECONDS),
+            limit_seconds: limit.unwrap_or(MAX_SECONDS),
             is_last,
         }
     }

@@ -27,7 +27,7 @@ use crate::{
 /// Views of another layout are rebuilt. Raise the number with any change to a type that derives Borsh.
 const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/13");
 /// Bounds what a start after a crash must replay.
-const MOST_UNSAVED_ENTRIES: u64 = 250_000;
+const MAX_UNSAVED_ENTRIES: u64 = 250_000;
 const ENTRIES_BETWEEN_SPILLS: usize = 4_096;
 
 /// The state with the history that deciding needs: all that an audit or a dry run keeps.
@@ -151,7 +151,7 @@ impl Books {
 
     pub fn is_save_due(&self) -> bool {
         let Decider { state, history, store } = &self.decider;
-        state.seq - self.saved_seq >= MOST_UNSAVED_ENTRIES || history.is_full(store) || self.listings.is_full(store)
+        state.seq - self.saved_seq >= MAX_UNSAVED_ENTRIES || history.is_full(store) || self.listings.is_full(store)
     }
 
     pub fn save_if_due(&mut self, journal: &Reader) -> Result<(), Error> {

@@ -28,7 +28,7 @@ pub use self::{
     error::Error,
     folder::{Folder, files, read_if_there, sha256},
     queries::{Answer, EntryQuery, Pin, RunCursor, RunQuery, UsageRow},
-    rehearsal::Rehearsal,
+    rehearsal::DryRun,
     release::Release,
     role::Role,
     shift::{Shift, ShiftCheck},

@@ -14,7 +14,7 @@ use crate::{
     views::{History, Live, Store},
 };
 
-pub struct Rehearsal {
+pub struct DryRun {
     decider: Decider,
     clock: Clock,
     release: Release,
@@ -27,10 +27,10 @@ impl Live for Arc<Shared> {
 }
 
 impl Engine {
-    pub fn rehearse(&self) -> Result<Rehearsal, Error> {
+    pub fn rehearse(&self) -> Result<DryRun, Error> {
         let store = Store::scratch(&self.folder().scratch(), self.shared.cache_percent)?;
         let decider = Decider { state: State::clone(&self.state()), history: History::over(&self.shared), store };
-        Ok(Rehearsal { decider, clock: self.shared.clock.clone(), release: self.shared.release })
+        Ok(DryRun { decider, clock: self.shared.clock.clone(), release: self.shared.release })
     }
 
     /// A dry run of requests that may be booked at this very time, in which each counts exactly once.
@@ -52,7 +52,7 @@ impl Engine {
     }
 }
 
-impl Rehearsal {
+impl DryRun {
     pub fn submit(&mut self, requests: &[Request]) -> Result<Vec<Outcome>, Error> {
         let now = (self.clock)();
         if let Some((_, upgraded)) = self.release.prelude(&self.decider.state, now) {

@@ -65,7 +65,7 @@ impl<'a> Export<'a> {
 
     /// Rows wait in temporary files, and `out` gets nothing until the end.
     pub fn xlsx(out: impl Write + Send + 'a, heading: Heading) -> io::Result<Self> {
-        Self::xlsx_with_sheets_of(xlsx::MOST_ROWS, out, heading)
+        Self::xlsx_with_sheets_of(xlsx::MAX_ROWS, out, heading)
     }
 
     /// `most_rows` counts each sheet's row of titles.

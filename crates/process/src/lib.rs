@@ -9,15 +9,15 @@ use std::{
 use subprocess::{Exec, Job, Redirection};
 
 /// Some five million rows of sacct.
-const LONGEST_OUTPUT_BYTES: usize = 1 << 30;
+const MAX_OUTPUT_BYTES: usize = 1 << 30;
 const QUOTED_CHARACTERS: usize = 500;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
     #[error("{program} was not found; install it, or add its folder to PATH")]
     Missing { program: String },
-    #[error("{program} did not answer within {} s, and was stopped", patience.as_secs_f32())]
-    TimedOut { program: String, patience: Duration },
+    #[error("{program} did not answer within {} s, and was stopped", timeout.as_secs_f32())]
+    TimedOut { program: String, timeout: Duration },
     /// `code` is absent if a signal ended it.
     #[error("{program} failed ({}): {said}", code.map_or("killed".into(), |code| format!("exit {code}")))]
     Exited { program: String, code: Option<u32>, said: String },
@@ -28,20 +28,20 @@ pub enum Failure {
 }
 
 /// Takes the program, arguments and environment of `command`, and returns its standard output.
-pub fn run(command: &mut Command, input: Option<&[u8]>, patience: Duration) -> Result<Vec<u8>, Failure> {
+pub fn run(command: &mut Command, input: Option<&[u8]>, timeout: Duration) -> Result<Vec<u8>, Failure> {
     let (program, began) = (command.get_program().to_string_lossy().into_owned(), Instant::now());
     let failed = |cause: io::Error| match (cause.kind(), program.clone()) {
         (ErrorKind::NotFound, program) => Failure::Missing { program },
-        (ErrorKind::TimedOut, program) => Failure::TimedOut { program, patience },
+        (ErrorKind::TimedOut, program) => Failure::TimedOut { program, timeout },
         (_, program) => Failure::Broken { program, cause },
     };
     let mut job = Running(start(command, input).map_err(failed)?);
     let pipes = job.0.communicate().map_err(failed)?;
-    let (output, complaints) = pipes.limit_time(patience).limit_size(LONGEST_OUTPUT_BYTES).read().map_err(failed)?;
-    if output.len() + complaints.len() >= LONGEST_OUTPUT_BYTES {
+    let (output, complaints) = pipes.limit_time(timeout).limit_size(MAX_OUTPUT_BYTES).read().map_err(failed)?;
+    if output.len() + complaints.len() >= MAX_OUTPUT_BYTES {
         return Err(Failure::TooLong { program });
     }
-    let ended = job.0.wait_timeout(patience.saturating_sub(began.elapsed())).map_err(failed)?;
+    let ended = job.0.wait_timeout(timeout.saturating_sub(began.elapsed())).map_err(failed)?;
     let status = ended.ok_or_else(|| failed(ErrorKind::TimedOut.into()))?;
     if status.success() {
         return Ok(output);
@@ -74,9 +74,9 @@ impl Drop for Running {
 mod tests {
     use super::*;
 
-    fn shell(script: &str, patience_ms: u64) -> Result<Vec<u8>, String> {
+    fn shell(script: &str, timeout_ms: u64) -> Result<Vec<u8>, String> {
         let mut command = Command::new("sh");
-        run(command.args(["-c", script]).env("WORD", "two"), Some(b"one"), Duration::from_millis(patience_ms))
+        run(command.args(["-c", script]).env("WORD", "two"), Some(b"one"), Duration::from_millis(timeout_ms))
             .map_err(|failure| failure.to_string())
     }
 

@@ -7,7 +7,7 @@ use tlog_tiles::HashReader;
 use crate::{Error, Hash, Head};
 
 /// A journal's limit. Sizes from outside are held to it, as the tree's arithmetic overflows near 2^64.
-const MOST_ENTRIES: u64 = 1_000_000_000_000;
+const MAX_ENTRIES: u64 = 1_000_000_000_000;
 
 /// `root_over` gives the root over a range of entries.
 ///
@@ -48,7 +48,7 @@ pub fn check_consistency(old: Head, new: Head, proof: &[Hash]) -> Result<(), Err
 }
 
 fn fits(seq: u64, size: u64) -> bool {
-    (1..=size).contains(&seq) && size < MOST_ENTRIES
+    (1..=size).contains(&seq) && size < MAX_ENTRIES
 }
 
 fn theirs(hash: &Hash) -> tlog_tiles::Hash {

@@ -15,7 +15,7 @@ use utoipa::ToSchema;
 
 use crate::outlook::{FORECAST_DAYS, at_its_pace};
 
-pub const MOST_DAYS: i32 = 1_100;
+pub const MAX_DAYS: i32 = 1_100;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct BalanceHistory {
@@ -39,8 +39,8 @@ pub fn history(
     today: Day,
     days: Range<Day>,
 ) -> Result<BalanceHistory, Refusal> {
-    if !(1..=MOST_DAYS).contains(&(days.end - days.start)) {
-        return Err(Refusal::field("to", format!("give a day that is 1 to {MOST_DAYS} days after `from`")));
+    if !(1..=MAX_DAYS).contains(&(days.end - days.start)) {
+        return Err(Refusal::field("to", format!("give a day that is 1 to {MAX_DAYS} days after `from`")));
     }
     if days.end - today > FORECAST_DAYS {
         return Err(Refusal::field("to", format!("the forecast reaches {FORECAST_DAYS} days ahead")));

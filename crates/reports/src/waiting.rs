@@ -17,7 +17,7 @@ use hourbook_types::{
     calendar::{Day, Instant},
     name::{AccountName, Text},
     policy::LotKind,
-    report::LONGEST_RUN_SECONDS,
+    report::MAX_RUN_SECONDS,
     words,
 };
 use serde::{Deserialize, Serialize};
@@ -141,7 +141,7 @@ pub fn wait<H: History>(state: &State, pending: &Pending, now: Instant, history:
         let shorter = quote_of(&JobRequest { time: Some(TimeLimit::Minutes(minutes)), ..job.clone() })?;
         Ok(shorter.allowed && fits(shorter.cost + *beside))
     };
-    let too_long = if is_endless { (LONGEST_RUN_SECONDS / 60) as u32 } else { limit_seconds / 60 };
+    let too_long = if is_endless { (MAX_RUN_SECONDS / 60) as u32 } else { limit_seconds / 60 };
     let longest_minutes = if reasons.is_empty() { None } else { last_passing(too_long, passes)? };
 
     Ok(Wait {
@@ -182,7 +182,7 @@ fn last_passing<E>(mut failing: u32, passes: impl Fn(u32) -> Result<bool, E>) ->
 
 /// Those that hold anything, by the end of their limits.
 fn holdings(state: &State, account: &Account, now: Instant) -> Vec<Holding> {
-    let seconds = |span: i64| span.clamp(0, LONGEST_RUN_SECONDS) as u32;
+    let seconds = |span: i64| span.clamp(0, MAX_RUN_SECONDS) as u32;
     let holding = |hold: &Hold| {
         let (seconds_left, limit) = (seconds(hold.limit_ends - now), seconds(hold.limit_ends - hold.start));
         Holding { hold: hold.clone(), seconds_left, returnable: hold.amount.share(seconds_left, limit.max(1)) }

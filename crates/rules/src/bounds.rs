@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// One entry may mend many runs, so a posting can exceed the largest charge.
-const LARGEST_POSTING: Su = Su::whole(u64::MAX);
+const MAX_POSTING: Su = Su::whole(u64::MAX);
 
 pub fn check(entry: &Entry) -> Result<(), Refusal> {
     if let Command::Begin { policy, .. } | Command::SetPolicy { policy, .. } = &entry.facts {
@@ -31,7 +31,7 @@ pub fn check(entry: &Entry) -> Result<(), Refusal> {
         // These add up many charges or refunds.
         Some(Effect::Settled(Settlement { movement, total, .. }))
             if matches!(movement.lot.origin, Origin::History | Origin::Refunds(_))
-                && (Su::ZERO..=LARGEST_POSTING).contains(total) =>
+                && (Su::ZERO..=MAX_POSTING).contains(total) =>
         {
             None
         }
@@ -53,10 +53,10 @@ pub fn check(entry: &Entry) -> Result<(), Refusal> {
     }
     let booked = entry.bookings().iter().map(|booking| booking.amount);
     let mut amounts = booked.chain(entry.mends().iter().map(|mend| mend.amount)).chain(credit).chain(moved);
-    if let Some(amount) = amounts.find(|amount| !(Su::ZERO..=Su::LARGEST).contains(amount)) {
+    if let Some(amount) = amounts.find(|amount| !(Su::ZERO..=Su::MAX).contains(amount)) {
         return Err(Refusal::field("effect", format!("{amount} is not an amount that the rules give")));
     }
-    match entry.postings.iter().find(|posting| posting.amount.max(-posting.amount) > LARGEST_POSTING) {
+    match entry.postings.iter().find(|posting| posting.amount.max(-posting.amount) > MAX_POSTING) {
         Some(posting) => Err(Refusal::field("postings", format!("{} is more than the rules give", posting.amount))),
         None => Ok(()),
     }

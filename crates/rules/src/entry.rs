@@ -8,7 +8,7 @@ use hourbook_types::{
     calendar::{Day, Instant},
     name::{AccountName, Text},
     report::{Report, RunKey},
-    spelling::{Misspelt, spelt},
+    spelling::{ParseError, as_text},
     words,
 };
 use schemars::JsonSchema;
@@ -183,7 +183,7 @@ pub enum Effect {
     Runs {
         /// Earlier bookings that no longer stand.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        mends: Vec<Mend>,
+        mends: Vec<Correction>,
         booked: Vec<Booking>,
     },
 }
@@ -222,7 +222,8 @@ pub struct Booking {
 /// An earlier booking that is taken back.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Mend {
+#[schemars(rename = "Mend")]
+pub struct Correction {
     pub seq: u64,
     pub run: RunKey,
     pub account: AccountName,
@@ -251,7 +252,7 @@ impl Entry {
         overridden.iter().cloned().chain(doubts.iter().map(|doubt| Text::fitted(&doubt.to_string()))).collect()
     }
 
-    pub fn mends(&self) -> &[Mend] {
+    pub fn mends(&self) -> &[Correction] {
         if let Some(Effect::Runs { mends, .. }) = &self.effect { mends } else { &[] }
     }
 
@@ -353,15 +354,15 @@ impl fmt::Display for Book {
 }
 
 impl FromStr for Book {
-    type Err = Misspelt;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Misspelt> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         match text.split_once(':') {
             Some(("account", name)) => name.parse().map(Self::Account),
             Some(("centre", book)) => book.parse().map(Self::Centre),
-            _ => Err(Misspelt::new(text, "a book: account:NAME or centre:BOOK")),
+            _ => Err(ParseError::new(text, "a book: account:NAME or centre:BOOK")),
         }
     }
 }
 
-spelt!(Book, "account:NAME, or centre: with one of the centre's books, such as centre:sold");
+as_text!(Book, "account:NAME, or centre: with one of the centre's books, such as centre:sold");

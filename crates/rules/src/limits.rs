@@ -4,7 +4,7 @@
 use hourbook_types::{
     calendar::{DAY_SECONDS, Day, Instant},
     name::{AccountName, Text},
-    projects::Seat,
+    projects::ProjectRole,
 };
 
 use crate::{
@@ -142,7 +142,7 @@ impl Limits {
             let others = state.project(*number)?.people.keys().filter(|person| *person != user).count();
             let max = self.people_per_project;
             has_room(others, max, || format!("a project may have {max} people; remove some first"))?;
-            if *seat == Seat::Owner {
+            if *seat == ProjectRole::Owner {
                 self.check_may_own(state, user, now)?;
             }
         }
@@ -179,7 +179,7 @@ impl Limits {
     }
 
     fn check_may_own(&self, state: &State, user: &Text, now: Instant) -> Result<(), Refusal> {
-        let owned = state.projects.values().filter(|project| project.people.get(user) == Some(&Seat::Owner));
+        let owned = state.projects.values().filter(|project| project.people.get(user) == Some(&ProjectRole::Owner));
         let owned = owned.filter(|project| !project.has_ended(state.today(now))).count();
         has_room(owned, self.projects_per_owner, || format!("{user} owns {owned} projects already; end one first"))
     }

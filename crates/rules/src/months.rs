@@ -8,7 +8,7 @@ use hourbook_types::{
     calendar::{Day, Instant},
     name::{AccountName, Label, Text},
     report::JobId,
-    spelling::{Misspelt, spelt},
+    spelling::{ParseError, as_text},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -32,10 +32,13 @@ impl Month {
 }
 
 impl FromStr for Month {
-    type Err = Misspelt;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Misspelt> {
-        format!("{}-01", text.trim()).parse().map(Self).map_err(|_| Misspelt::new(text, "a month: write it as 2026-01"))
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        format!("{}-01", text.trim())
+            .parse()
+            .map(Self)
+            .map_err(|_| ParseError::new(text, "a month: write it as 2026-01"))
     }
 }
 
@@ -45,7 +48,7 @@ impl fmt::Display for Month {
     }
 }
 
-spelt!(Month, "a month, such as 2026-01");
+as_text!(Month, "a month, such as 2026-01");
 
 /// Which months are closed, and what stands in the way of closing more.
 #[derive(Debug, Default, Clone, PartialEq, BorshSerialize, BorshDeserialize)]

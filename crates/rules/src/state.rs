@@ -13,12 +13,12 @@ use hourbook_types::{
     offsets::Calendar,
     policy::Timeline,
     projects::Project,
-    report::MOST_AHEAD_SECONDS,
-    requests::{Asked, Wish},
+    report::MAX_AHEAD_SECONDS,
+    requests::{Asked, RequestKind},
     roles::Appointment,
     sweeps::Swept,
     tokens::Token,
-    tree::{Branch, DEEPEST_TREE},
+    tree::{Branch, MAX_TREE_DEPTH},
 };
 use uuid::Uuid;
 
@@ -74,7 +74,7 @@ impl State {
 
     /// The time before which the offsets may have given a run its day.
     pub fn offsets_fixed_until(&self, now: Instant) -> Instant {
-        self.latest_time(now).plus_seconds(MOST_AHEAD_SECONDS + 1).min(self.calendar.offsets.until)
+        self.latest_time(now).plus_seconds(MAX_AHEAD_SECONDS + 1).min(self.calendar.offsets.until)
     }
 
     /// Its effective day or, if that month was closed before it came, the first day that was open.
@@ -113,7 +113,7 @@ impl State {
 
     /// The account, its parent and so on up to `root`. It ends even where a forged journal made a loop.
     pub fn ancestry<'a>(&'a self, name: &'a AccountName) -> impl Iterator<Item = &'a AccountName> {
-        std::iter::successors(Some(name), |name| self.parent_of(name)).take(DEEPEST_TREE + 1)
+        std::iter::successors(Some(name), |name| self.parent_of(name)).take(MAX_TREE_DEPTH + 1)
     }
 
     /// Whether `name` is `top` or lies below it.
@@ -144,9 +144,9 @@ impl State {
         branch
     }
 
-    pub fn project_asking(&self, wish: &Wish) -> Option<u32> {
+    pub fn project_asking(&self, wish: &RequestKind) -> Option<u32> {
         match wish {
-            Wish::Resource { project, .. } | Wish::Renewal { project } => Some(*project),
+            RequestKind::Resource { project, .. } | RequestKind::Renewal { project } => Some(*project),
             _ => self.project_of(wish.account()?),
         }
     }

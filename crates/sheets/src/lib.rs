@@ -18,10 +18,10 @@ use utoipa::ToSchema;
 
 pub use self::{date::DateOrder, fault::Faults, number::DecimalMark};
 
-pub const LONGEST_TEXT_BYTES: usize = 8 << 20;
+pub const MAX_TEXT_BYTES: usize = 8 << 20;
 /// Keeps the entry of a move within the journal's longest line.
-pub const MOST_ROWS: usize = 50_000;
-pub const MOST_COLUMNS: usize = 200;
+pub const MAX_ROWS: usize = 50_000;
+pub const MAX_COLUMNS: usize = 200;
 
 /// What a file may leave open.
 #[derive(Debug, Default, Clone, Serialize, Deserialize, ToSchema)]

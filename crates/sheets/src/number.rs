@@ -54,7 +54,7 @@ impl Number {
             None => self.written_out(mark)?,
         };
         let amount: Su = decimal.round_dp(6).to_string().parse().ok()?;
-        (amount <= Su::LARGEST).then(|| if self.is_negative { -amount } else { amount })
+        (amount <= Su::MAX).then(|| if self.is_negative { -amount } else { amount })
     }
 
     fn written_out(&self, mark: DecimalMark) -> Option<Decimal> {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use hourbook_types::{
     amount::{Currency, Su},
     calendar::Day,
-    spelling::{Misspelt, quoted},
+    spelling::{ParseError, quoted},
 };
 
 use crate::{
@@ -91,7 +91,7 @@ impl Sheet {
         None
     }
 
-    pub fn word<T: FromStr<Err = Misspelt>>(&mut self, row: &Row, column: Column) -> Option<T> {
+    pub fn word<T: FromStr<Err = ParseError>>(&mut self, row: &Row, column: Column) -> Option<T> {
         match self.text(row, column)? {
             cell if cell.contains('\u{fffd}') => self.refuse(row, column, ""),
             cell => cell.parse().map_err(|wrong| self.faults.add(row.line, format!("{}: {wrong}", column.name()))).ok(),

@@ -4,13 +4,13 @@ use csv::{ReaderBuilder, StringRecord};
 use hourbook_types::spelling::quoted;
 
 use crate::{
-    Faults, LONGEST_TEXT_BYTES, MOST_COLUMNS, MOST_ROWS,
+    Faults, MAX_COLUMNS, MAX_ROWS, MAX_TEXT_BYTES,
     column::{Column, plain},
     fault::Warnings,
 };
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
-const MOST_TITLE_ROWS: usize = 30;
+const MAX_TITLE_ROWS: usize = 30;
 /// Put after the text. A quote that is never closed swallows it, which the `csv` crate does not report.
 const LAST_ROW: &str = "\0";
 
@@ -59,10 +59,10 @@ impl Table {
     /// The first of the `known` columns says whose a row is, and must be there.
     pub fn read(text: &str, known: &[Column], ignore: &[String], warnings: &mut Warnings) -> Result<Self, Faults> {
         let key = known[0].name();
-        if text.len() > LONGEST_TEXT_BYTES {
+        if text.len() > MAX_TEXT_BYTES {
             return Err(Faults::one(1, format!("the file has over 8 MiB; split it by {key}")));
         }
-        if ignore.len() > MOST_COLUMNS {
+        if ignore.len() > MAX_COLUMNS {
             return Err(Faults::one(1, "over 200 columns are to be ignored; name only those that the file has"));
         }
         if text.contains('\0') {
@@ -73,9 +73,9 @@ impl Table {
             let names = names(known);
             Faults::one(1, format!("no row is a header; begin with one that names {key} and some of: {names}"))
         })?;
-        let mut rows: Vec<Row> = rows(&text, separator).take(titles + MOST_ROWS + 3).collect();
+        let mut rows: Vec<Row> = rows(&text, separator).take(titles + MAX_ROWS + 3).collect();
         match rows.pop() {
-            Some(last) if rows.len() > titles + MOST_ROWS + 1 => {
+            Some(last) if rows.len() > titles + MAX_ROWS + 1 => {
                 return Err(Faults::one(last.line, format!("the file has over 50,000 rows; split it by {key}")));
             }
             Some(last) if last.cell(0) == LAST_ROW => {}
@@ -84,7 +84,7 @@ impl Table {
         let mut rows = rows.into_iter();
         rows.by_ref().take(titles).for_each(|title| warnings.add(title.line, "passed over, as a title"));
         let header = rows.next().ok_or_else(|| Faults::one(1, "the file is empty"))?;
-        if header.cells.len() > MOST_COLUMNS {
+        if header.cells.len() > MAX_COLUMNS {
             return Err(Faults::one(header.line, "there are over 200 columns; delete those that are not needed"));
         }
         // Trimmed once, and not for every row.
@@ -122,8 +122,8 @@ fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
 /// The separator, and how many rows lie above the first that names the most columns.
 fn find_header(text: &str, known: &[Column]) -> Option<(u8, usize)> {
     let candidates = SEPARATORS.into_iter().flat_map(|separator| {
-        rows(text, separator).take(MOST_TITLE_ROWS + 1).enumerate().filter_map(move |(above, row)| {
-            let named = row.filled().take(MOST_COLUMNS).filter_map(|cell| Column::among(known, cell)).count();
+        rows(text, separator).take(MAX_TITLE_ROWS + 1).enumerate().filter_map(move |(above, row)| {
+            let named = row.filled().take(MAX_COLUMNS).filter_map(|cell| Column::among(known, cell)).count();
             let is_header = named > 0 && row.filled().count() > 1;
             is_header.then_some((std::cmp::Reverse(named), above, separator))
         })

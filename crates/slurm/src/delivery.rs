@@ -8,7 +8,7 @@ use crate::{Refusal, Row, Summary, fault::Fault};
 
 const HELD_ROWS: usize = 256;
 const HELD_BYTES: usize = 1 << 20;
-const MOST_WARNINGS: usize = 20;
+const MAX_WARNINGS: usize = 20;
 
 /// Why reading ends before the input does.
 pub(crate) enum Stop {
@@ -82,7 +82,7 @@ impl<'a> Delivery<'a> {
     }
 
     pub fn warn(&mut self, warning: &str) {
-        if self.warnings.len() < MOST_WARNINGS && !self.warnings.iter().any(|known| known == warning) {
+        if self.warnings.len() < MAX_WARNINGS && !self.warnings.iter().any(|known| known == warning) {
             self.warnings.push(warning.to_owned());
         }
     }

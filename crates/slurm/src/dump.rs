@@ -13,8 +13,8 @@ use crate::{
 };
 
 /// How far down a file its header or first row may be.
-const MOST_PREAMBLE_LINES: usize = 1_000;
-const MOST_PREAMBLE_BYTES: usize = 1 << 20;
+const MAX_PREAMBLE_LINES: usize = 1_000;
+const MAX_PREAMBLE_BYTES: usize = 1 << 20;
 
 /// Streams sacct's text, sacct's JSON, or messages, calling `each` with every row and its line, in file order.
 ///
@@ -70,7 +70,7 @@ impl Preamble {
     }
 
     fn is_full(&self) -> bool {
-        self.lines.len() >= MOST_PREAMBLE_LINES || self.bytes >= MOST_PREAMBLE_BYTES
+        self.lines.len() >= MAX_PREAMBLE_LINES || self.bytes >= MAX_PREAMBLE_BYTES
     }
 
     fn lines(&self) -> impl Iterator<Item = Piece<'_>> {

@@ -4,7 +4,7 @@ use std::{fmt::Display, io};
 
 use hourbook_types::spelling::quoted;
 
-use crate::{LONGEST_ROW_BYTES, SACCT_COMMAND};
+use crate::{MAX_ROW_BYTES, SACCT_COMMAND};
 
 /// A file cannot be read. The message gives the line, the cause and the remedy.
 #[derive(Debug, thiserror::Error)]
@@ -52,7 +52,7 @@ impl Fault {
     }
 
     /// `expected` completes "… is not".
-    pub fn misspelt(field: &str, value: &str, expected: &str) -> Self {
+    pub fn invalid(field: &str, value: &str, expected: &str) -> Self {
         Self::new(format!("{field} {} is not {expected}; mend it, or import the job again from sacct", quoted(value)))
     }
 
@@ -61,7 +61,7 @@ impl Fault {
     }
 
     pub fn too_long() -> Self {
-        let mebibytes = LONGEST_ROW_BYTES >> 20;
+        let mebibytes = MAX_ROW_BYTES >> 20;
         Self::new(format!("it is over {mebibytes} MiB long; import the job from sacct -X, which leaves out steps"))
     }
 }

@@ -5,7 +5,7 @@ use std::{
     io::{self, Read},
 };
 
-use crate::{KEPT_BYTES, LONGEST_ROW_BYTES};
+use crate::{KEPT_BYTES, MAX_ROW_BYTES};
 
 const CHUNK_BYTES: usize = 128 << 10;
 
@@ -109,7 +109,7 @@ impl<'a> Input<'a> {
         loop {
             let found = find_end(&self.buffer[self.start + length..self.end]);
             length = found.map_or(self.end - self.start, |more| length + more);
-            if length > LONGEST_ROW_BYTES && !too_long {
+            if length > MAX_ROW_BYTES && !too_long {
                 self.kept = self.buffer[self.start..self.start + KEPT_BYTES].to_vec();
                 too_long = true;
             }

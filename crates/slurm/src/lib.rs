@@ -31,7 +31,7 @@ pub const SACCT_COMMAND: &str = "SLURM_TIME_FORMAT=%s sacct -a -X -D -P --noconv
     NNodes,AllocCPUS,NodeList,AllocTRES";
 
 /// Of a line, a message or a job in JSON. A message can carry a script of 4 MB, escaped.
-pub const LONGEST_ROW_BYTES: usize = 32 << 20;
+pub const MAX_ROW_BYTES: usize = 32 << 20;
 /// What is kept of a row over that limit.
 const KEPT_BYTES: usize = 64 << 10;
 

@@ -6,7 +6,7 @@ use hourbook_types::{
     calendar::Instant,
     name::{Label, Text},
     report::{Feed, JobId, Report},
-    spelling::Misspelt,
+    spelling::ParseError,
 };
 
 use crate::{fault::Fault, hostlist, time::Times, tres::Tres};
@@ -126,11 +126,11 @@ fn state_word(state: &str, has_end: bool) -> Cow<'_, str> {
     word.into()
 }
 
-fn name<T: FromStr<Err = Misspelt>>(field: &str, text: &str) -> Result<Option<T>, Fault> {
+fn name<T: FromStr<Err = ParseError>>(field: &str, text: &str) -> Result<Option<T>, Fault> {
     if text.is_empty() {
         return Ok(None);
     }
-    text.parse().map(Some).map_err(|misspelt| Fault::new(format!("{field} {misspelt}")))
+    text.parse().map(Some).map_err(|error| Fault::new(format!("{field} {error}")))
 }
 
 /// The cap is far past what `Report::check` allows, so a capped figure is rejected there.

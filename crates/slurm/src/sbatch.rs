@@ -7,7 +7,7 @@ mod values;
 use std::collections::BTreeMap;
 
 use hourbook_reports::quote::{JobRequest, Memory};
-use hourbook_types::spelling::Misspelt;
+use hourbook_types::spelling::ParseError;
 
 pub use self::script::{Script, read_script};
 
@@ -86,10 +86,10 @@ fn read(job: &mut JobRequest, flag: &str, value: &str) -> Result<(), BadRequest>
     read_value(job, flag, value.trim()).map_err(|wrong| BadRequest(format!("--{flag}: {wrong}")))
 }
 
-fn read_value(job: &mut JobRequest, flag: &str, value: &str) -> Result<(), Misspelt> {
+fn read_value(job: &mut JobRequest, flag: &str, value: &str) -> Result<(), ParseError> {
     match flag {
         "account" => job.account = Some(value.parse()?),
-        "clusters" if value.contains(',') => return Err(Misspelt::new(value, "one cluster: quote each in turn")),
+        "clusters" if value.contains(',') => return Err(ParseError::new(value, "one cluster: quote each in turn")),
         "clusters" => job.cluster = Some(value.parse()?),
         "constraint" => job.constraint = Some(value).filter(|value| !value.is_empty()).map(str::parse).transpose()?,
         "partition" => job.partition = Some(values::partitions(value)?),
@@ -109,13 +109,13 @@ fn read_value(job: &mut JobRequest, flag: &str, value: &str) -> Result<(), Missp
     Ok(())
 }
 
-fn read_gpus(job: &mut JobRequest, flag: &str, value: &str) -> Result<(), Misspelt> {
+fn read_gpus(job: &mut JobRequest, flag: &str, value: &str) -> Result<(), ParseError> {
     let (gpu_type, count) = if flag == "gres" { values::gres(value)? } else { values::gpus(value)? };
     if count == 0 {
         return Ok(());
     }
     if job.gpu_type.as_ref().zip(gpu_type.as_ref()).is_some_and(|(earlier, later)| earlier != later) {
-        return Err(Misspelt::new(value, "the type of GPU that another flag names: ask for one type"));
+        return Err(ParseError::new(value, "the type of GPU that another flag names: ask for one type"));
     }
     job.gpu_type = job.gpu_type.take().or(gpu_type);
     let field = match flag {
@@ -124,7 +124,7 @@ fn read_gpus(job: &mut JobRequest, flag: &str, value: &str) -> Result<(), Misspe
         _ => &mut job.gpus_per_node,
     };
     match field.replace(count) {
-        Some(_) => Err(Misspelt::new(value, "to be given with --gpus-per-node: give one of them")),
+        Some(_) => Err(ParseError::new(value, "to be given with --gpus-per-node: give one of them")),
         None => Ok(()),
     }
 }

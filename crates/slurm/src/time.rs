@@ -34,7 +34,7 @@ pub(crate) fn read(field: &str, text: &str, zone: &TimeZone) -> Result<Option<Re
         return Ok(None);
     }
     let readings = Instant::from_epoch_seconds(earlier).zip(Instant::from_epoch_seconds(later));
-    let (earlier, later) = readings.ok_or_else(|| Fault::misspelt(field, text, "a time from 1970 to 2199"))?;
+    let (earlier, later) = readings.ok_or_else(|| Fault::invalid(field, text, "a time from 1970 to 2199"))?;
     Ok(Some(Readings { earlier, later }))
 }
 
@@ -125,7 +125,7 @@ fn diagnose(field: &str, text: &str) -> Fault {
     } else if leading_date(text).is_some_and(|(_, rest)| rest.is_empty() || strtime::parse("%H:%M", rest).is_ok()) {
         "has lost its seconds, as in a spreadsheet"
     } else {
-        return Fault::misspelt(field, text, "a time such as 2026-01-30T08:00:00 or 1769760000");
+        return Fault::invalid(field, text, "a time such as 2026-01-30T08:00:00 or 1769760000");
     };
     Fault::Rewritten(format!("{field} {} {how}", quoted(text)))
 }

@@ -4,15 +4,15 @@ use std::{collections::BTreeSet, iter};
 
 use hourbook_types::{
     name::{AccountName, Text},
-    spelling::{Misspelt, quoted},
-    tree::{Branch, DEEPEST_TREE, Shares, Tree},
+    spelling::{ParseError, quoted},
+    tree::{Branch, MAX_TREE_DEPTH, Shares, Tree},
 };
 
 use crate::{Refusal, input::is_decoration};
 
 const REMEDY: &str = "make the file with: sacctmgr dump CLUSTER file=accounts.cfg";
 /// Each takes some hundred times the memory of its line, for good.
-const MOST_ACCOUNTS: usize = 100_000;
+const MAX_ACCOUNTS: usize = 100_000;
 
 /// Reads the dumps of one or more clusters. Where they give different shares, the first stand.
 pub fn read_tree(text: &str) -> Result<Tree, Refusal> {
@@ -70,8 +70,8 @@ impl Growth {
         let name: AccountName = account.name.parse().map_err(cause)?;
         let parent = Some(self.parent.clone()).filter(|parent| *parent != AccountName::ROOT);
         let ancestors = iter::successors(parent.as_ref(), |name| self.tree.get(*name)?.parent.as_ref());
-        if ancestors.count() + 1 >= DEEPEST_TREE {
-            return Err(format!("the tree is over {DEEPEST_TREE} levels deep; flatten it"));
+        if ancestors.count() + 1 >= MAX_TREE_DEPTH {
+            return Err(format!("the tree is over {MAX_TREE_DEPTH} levels deep; flatten it"));
         }
         self.tree.entry(AccountName::ROOT).or_default();
         let branch = Branch { parent: parent.clone(), shares: account.shares, ..Branch::default() };
@@ -82,7 +82,7 @@ impl Growth {
             ));
         }
         // `root` is in it too.
-        if self.tree.len() > MOST_ACCOUNTS + 1 {
+        if self.tree.len() > MAX_ACCOUNTS + 1 {
             return Err("the file has over 100,000 accounts; is it the right one?".into());
         }
         Ok(())
@@ -101,8 +101,8 @@ impl Growth {
     }
 }
 
-fn cause(misspelt: Misspelt) -> String {
-    misspelt.to_string()
+fn cause(error: ParseError) -> String {
+    error.to_string()
 }
 
 /// `'physics':Description='Physics: theory':Fairshare=30`

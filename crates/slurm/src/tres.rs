@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hourbook_types::{
     name::Label,
-    report::{Implausible, MOST_GPU_TYPES},
+    report::{Implausible, MAX_GPU_TYPES},
 };
 
 use crate::{fault::Fault, number};
@@ -26,15 +26,15 @@ impl Tres {
         if list.is_empty() {
             return Ok(None);
         }
-        let misspelt = |entry| Fault::misspelt(field, entry, "a resource and its count, such as cpu=4");
+        let invalid = |entry| Fault::invalid(field, entry, "a resource and its count, such as cpu=4");
         let mut tres = Self::default();
         let mut rest = Some(list);
         while let Some(entries) = rest {
             let (entry, later) = cut(entries, b',').map_or((entries, None), |(entry, later)| (entry, Some(later)));
-            let (name, count) = cut(entry, b'=').ok_or_else(|| misspelt(entry))?;
+            let (name, count) = cut(entry, b'=').ok_or_else(|| invalid(entry))?;
             let (name, count) = (name.trim_ascii(), count.trim_ascii());
             let read = if name.eq_ignore_ascii_case("mem") { number::mebibytes } else { number::count };
-            tres.add(name, || read(count).ok_or_else(|| misspelt(entry)))?;
+            tres.add(name, || read(count).ok_or_else(|| invalid(entry)))?;
             rest = later;
         }
         Ok(Some(tres))
@@ -58,12 +58,12 @@ impl Tres {
     }
 
     fn add_gpus(&mut self, kind: &str, count: u64) -> Result<(), Fault> {
-        let kind = kind.parse().map_err(|_| Fault::misspelt("the GPU type", kind, "a name"))?;
+        let kind = kind.parse().map_err(|_| Fault::invalid("the GPU type", kind, "a name"))?;
         if count > 0 {
             let sum = self.gpu_types.entry(kind).or_default();
             *sum = sum.saturating_add(count.try_into().unwrap_or(u32::MAX));
         }
-        if self.gpu_types.len() > MOST_GPU_TYPES { Err(Fault::new(Implausible::TooLarge)) } else { Ok(()) }
+        if self.gpu_types.len() > MAX_GPU_TYPES { Err(Fault::new(Implausible::TooLarge)) } else { Ok(()) }
     }
 
     /// The untyped entry is the total. Without it, the types add up to that.

@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::spelling::{Misspelt, spelt};
+use crate::spelling::{ParseError, as_text};
 
 const PLACES: u32 = 6;
 const MILLION: i128 = 1_000_000;
@@ -25,17 +25,17 @@ pub struct Su(Decimal);
 impl Su {
     pub const ZERO: Self = Self(Decimal::ZERO);
     /// The most that one deposit or charge may be. Over 10^10 such amounts still add up exactly.
-    pub const LARGEST: Self = Self::whole(1_000_000_000_000);
+    pub const MAX: Self = Self::whole(1_000_000_000_000);
     pub const SMALLEST: Self = Self(Decimal::from_parts(1, 0, 0, false, PLACES));
 
     pub const fn whole(units: u64) -> Self {
         Self(Decimal::from_parts(units as u32, (units >> 32) as u32, 0, false, 0))
     }
 
-    /// `numerator / denominator` millionths, rounded half to even; `None` past [`Su::LARGEST`].
+    /// `numerator / denominator` millionths, rounded half to even; `None` past [`Su::MAX`].
     pub fn from_ratio(numerator: i128, denominator: i128) -> Option<Self> {
         let millionths = divide_half_even(numerator, denominator);
-        (millionths.abs() <= Self::LARGEST.millionths()).then(|| Self::from_millionths(millionths))
+        (millionths.abs() <= Self::MAX.millionths()).then(|| Self::from_millionths(millionths))
     }
 
     fn from_millionths(millionths: i128) -> Self {
@@ -91,11 +91,11 @@ fn plain_decimal(text: &str) -> Option<Decimal> {
 }
 
 impl FromStr for Su {
-    type Err = Misspelt;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Misspelt> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         let expected = "an amount of SU: write digits with no separators and at most 6 decimals, such as 12500 or 0.25";
-        plain_decimal(text).map(Self).ok_or_else(|| Misspelt::new(text, expected))
+        plain_decimal(text).map(Self).ok_or_else(|| ParseError::new(text, expected))
     }
 }
 
@@ -111,7 +111,7 @@ impl fmt::Debug for Su {
     }
 }
 
-spelt!(Su, "service units as a decimal, such as 12500 or 0.25");
+as_text!(Su, "service units as a decimal, such as 12500 or 0.25");
 
 impl Add for Su {
     type Output = Self;
@@ -170,7 +170,7 @@ impl Figure {
     /// `None` past the largest figure.
     pub fn sum(figures: impl IntoIterator<Item = Self>) -> Option<Self> {
         figures.into_iter().try_fold(Self::ZERO, |sum, figure| {
-            Some(Self((sum.0 + figure.0).normalize())).filter(|sum| sum.0 <= Su::LARGEST.0)
+            Some(Self((sum.0 + figure.0).normalize())).filter(|sum| sum.0 <= Su::MAX.0)
         })
     }
 
@@ -200,12 +200,12 @@ impl From<u32> for Figure {
 }
 
 impl FromStr for Figure {
-    type Err = Misspelt;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Misspelt> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         let expected = "a number from 0 to 10^12: write digits with no separators and at most 6 decimals";
-        let in_range = |decimal: &Decimal| (Decimal::ZERO..=Su::LARGEST.0).contains(decimal);
-        plain_decimal(text).filter(in_range).map(Self).ok_or_else(|| Misspelt::new(text, expected))
+        let in_range = |decimal: &Decimal| (Decimal::ZERO..=Su::MAX.0).contains(decimal);
+        plain_decimal(text).filter(in_range).map(Self).ok_or_else(|| ParseError::new(text, expected))
     }
 }
 
@@ -215,7 +215,7 @@ impl fmt::Display for Figure {
     }
 }
 
-spelt!(Figure, "a decimal from 0 to 10^12, such as 32 or 0.95");
+as_text!(Figure, "a decimal from 0 to 10^12, such as 32 or 0.95");
 
 /// An ISO 4217 code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
@@ -228,12 +228,12 @@ impl Default for Currency {
 }
 
 impl FromStr for Currency {
-    type Err = Misspelt;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Misspelt> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         let letters = <[u8; 3]>::try_from(text.to_ascii_uppercase().as_bytes()).ok();
         let letters = letters.filter(|letters| letters.iter().all(u8::is_ascii_uppercase));
-        letters.map(Self).ok_or_else(|| Misspelt::new(text, "a currency: write its three letters, such as USD"))
+        letters.map(Self).ok_or_else(|| ParseError::new(text, "a currency: write its three letters, such as USD"))
     }
 }
 
@@ -243,7 +243,7 @@ impl fmt::Display for Currency {
     }
 }
 
-spelt!(Currency, "an ISO 4217 currency code, such as USD");
+as_text!(Currency, "an ISO 4217 currency code, such as USD");
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ToSchema, BorshSerialize, BorshDeserialize,

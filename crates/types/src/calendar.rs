@@ -9,7 +9,7 @@ use jiff::{
     tz::{TimeZone, TimeZoneDatabase},
 };
 
-use crate::spelling::{Misspelt, spelt};
+use crate::spelling::{ParseError, as_text};
 
 pub const HOUR_SECONDS: i64 = 3_600;
 pub const DAY_SECONDS: i64 = 86_400;
@@ -57,11 +57,11 @@ impl ops::Sub for Instant {
 }
 
 impl FromStr for Instant {
-    type Err = Misspelt;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Misspelt> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         let instant = text.parse::<Timestamp>().ok().and_then(|time| Self::from_epoch_seconds(time.as_second()));
-        instant.ok_or_else(|| Misspelt::new(text, "a time from 1970 to 2199: write it as 2026-01-30T08:00:00Z"))
+        instant.ok_or_else(|| ParseError::new(text, "a time from 1970 to 2199: write it as 2026-01-30T08:00:00Z"))
     }
 }
 
@@ -71,7 +71,7 @@ impl fmt::Display for Instant {
     }
 }
 
-spelt!(Instant, "a time in RFC 3339, such as 2026-01-30T08:00:00Z");
+as_text!(Instant, "a time in RFC 3339, such as 2026-01-30T08:00:00Z");
 
 /// A calendar day, from 1970 to 2199.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, BorshSerialize, BorshDeserialize)]
@@ -120,13 +120,13 @@ impl ops::Sub for Day {
 }
 
 impl FromStr for Day {
-    type Err = Misspelt;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Misspelt> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         // jiff would also read a time after the date, and drop it in silence.
         let date = Some(text.trim()).filter(|text| text.len() == 10).and_then(|text| text.parse::<Date>().ok());
         let day = date.filter(|date| (Self::EPOCH..=Self::LAST.date()).contains(date)).map(Self::from_date);
-        day.ok_or_else(|| Misspelt::new(text, "a day from 1970 to 2199: write year-month-day, such as 2026-01-30"))
+        day.ok_or_else(|| ParseError::new(text, "a day from 1970 to 2199: write year-month-day, such as 2026-01-30"))
     }
 }
 
@@ -136,7 +136,7 @@ impl fmt::Display for Day {
     }
 }
 
-spelt!(Day, "a day in the ledger's zone, such as 2026-01-30");
+as_text!(Day, "a day in the ledger's zone, such as 2026-01-30");
 
 /// An IANA time zone, by the database that is built into the program, so that every machine reads a local time alike.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -150,10 +150,10 @@ impl Default for Zone {
 
 impl Zone {
     /// A time with its offset, or else a day or a time of day in this zone.
-    pub fn instant(&self, text: &str) -> Result<Instant, Misspelt> {
+    pub fn instant(&self, text: &str) -> Result<Instant, ParseError> {
         let local = || self.0.to_timestamp(text.trim().parse().ok()?).ok().map(Instant::from);
         let expected = "a time: write 2026-01-30, 2026-01-30T08:00 in the ledger's zone, or a time with its offset";
-        text.parse().ok().or_else(local).ok_or_else(|| Misspelt::new(text, expected))
+        text.parse().ok().or_else(local).ok_or_else(|| ParseError::new(text, expected))
     }
 
     pub fn rules(&self) -> &TimeZone {
@@ -162,13 +162,13 @@ impl Zone {
 }
 
 impl FromStr for Zone {
-    type Err = Misspelt;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Misspelt> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         static ZONES: LazyLock<TimeZoneDatabase> = LazyLock::new(TimeZoneDatabase::bundled);
         let zone = ZONES.get(text.trim()).ok().filter(|zone| zone.iana_name().is_some());
         zone.map(Self)
-            .ok_or_else(|| Misspelt::new(text, "a time zone: write its IANA name, such as Europe/Berlin or UTC"))
+            .ok_or_else(|| ParseError::new(text, "a time zone: write its IANA name, such as Europe/Berlin or UTC"))
     }
 }
 
@@ -178,4 +178,4 @@ impl fmt::Display for Zone {
     }
 }
 
-spelt!(Zone, "an IANA time zone, such as Europe/Berlin");
+as_text!(Zone, "an IANA time zone, such as Europe/Berlin");

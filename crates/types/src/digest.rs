@@ -4,16 +4,16 @@ use std::{fmt, str::FromStr};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
-use crate::spelling::{Misspelt, spelt};
+use crate::spelling::{ParseError, as_text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, BorshSerialize, BorshDeserialize)]
 pub struct Digest(pub [u8; 32]);
 
 impl FromStr for Digest {
-    type Err = Misspelt;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Misspelt> {
-        hex::FromHex::from_hex(text).map(Self).map_err(|_| Misspelt::new(text, "a SHA-256: write 64 hex digits"))
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        hex::FromHex::from_hex(text).map(Self).map_err(|_| ParseError::new(text, "a SHA-256: write 64 hex digits"))
     }
 }
 
@@ -23,4 +23,4 @@ impl fmt::Display for Digest {
     }
 }
 
-spelt!(Digest, "a SHA-256 in hex");
+as_text!(Digest, "a SHA-256 in hex");

@@ -1,10 +1,10 @@
 //! Slurm's lists of nodes, such as `gm[001-020,030],login1`.
 
 /// Far above any cluster. A longer list is cut here.
-const MOST_HOSTS: usize = 200_000;
-const MOST_BRACKETS: usize = 8;
+const MAX_HOSTS: usize = 200_000;
+const MAX_BRACKETS: usize = 8;
 /// DNS's limit. Without one, a line of text would expand to a gigabyte.
-const LONGEST_NAME_BYTES: usize = 253;
+const MAX_NAME_BYTES: usize = 253;
 
 /// Every name in the list, or `None` if it is no list.
 pub fn expand(list: &str) -> Option<Vec<String>> {
@@ -14,7 +14,7 @@ pub fn expand(list: &str) -> Option<Vec<String>> {
         letter == ',' && !in_brackets
     });
     for pattern in patterns.map(str::trim) {
-        if pattern.is_empty() || pattern.matches('[').count() > MOST_BRACKETS {
+        if pattern.is_empty() || pattern.matches('[').count() > MAX_BRACKETS {
             return None;
         }
         expand_into(&mut hosts, "", pattern)?;
@@ -24,7 +24,7 @@ pub fn expand(list: &str) -> Option<Vec<String>> {
 
 fn expand_into(hosts: &mut Vec<String>, done: &str, rest: &str) -> Option<()> {
     let Some((before, bracketed)) = rest.split_once('[') else {
-        let is_name = !rest.contains(']') && done.len() + rest.len() <= LONGEST_NAME_BYTES;
+        let is_name = !rest.contains(']') && done.len() + rest.len() <= MAX_NAME_BYTES;
         return is_name.then(|| hosts.push(format!("{done}{rest}")));
     };
     let (ranges, after) = bracketed.split_once(']')?;
@@ -35,7 +35,7 @@ fn expand_into(hosts: &mut Vec<String>, done: &str, rest: &str) -> Option<()> {
             return None;
         }
         for number in numbers {
-            if hosts.len() >= MOST_HOSTS {
+            if hosts.len() >= MAX_HOSTS {
                 return Some(());
             }
             expand_into(hosts, &format!("{done}{before}{number:0width$}"), after)?;

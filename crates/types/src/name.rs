@@ -6,7 +6,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use compact_str::CompactString;
 use serde::Serialize;
 
-use crate::spelling::{Misspelt, spelt};
+use crate::spelling::{ParseError, as_text};
 
 macro_rules! name {
     ($(#[$doc:meta])* $type:ident, $longest_bytes:literal, $case:expr, $description:literal) => {
@@ -21,15 +21,15 @@ macro_rules! name {
         }
 
         impl FromStr for $type {
-            type Err = Misspelt;
+            type Err = ParseError;
 
-            fn from_str(text: &str) -> Result<Self, Misspelt> {
+            fn from_str(text: &str) -> Result<Self, ParseError> {
                 // Nearly every name is one plain word, which is far quicker to tell by its bytes.
                 let is_word = text.bytes().all(|byte| byte.is_ascii_graphic());
                 let name: CompactString = $case(if is_word { text } else { text.trim() });
                 if name.is_empty() || name.len() > $longest_bytes || (!is_word && name.contains(char::is_control)) {
                     let expected = concat!($description, ": use 1 to ", $longest_bytes, " bytes and no control characters");
-                    return Err(Misspelt::new(text, expected));
+                    return Err(ParseError::new(text, expected));
                 }
                 Ok(Self(name))
             }
@@ -47,7 +47,7 @@ macro_rules! name {
             }
         }
 
-        spelt!(@read $type, $description);
+        as_text!(@read $type, $description);
     };
 }
 

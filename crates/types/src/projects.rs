@@ -13,9 +13,9 @@ use crate::{
 
 /// The function of the account that every project begins with.
 pub const GENERAL: &str = "general";
-pub const LARGEST_NUMBER: u32 = 999_999_999;
+pub const MAX_NUMBER: u32 = 999_999_999;
 /// Of a school, a department or a special resource, and of a login.
-pub const LONGEST_NAME_BYTES: usize = 60;
+pub const MAX_NAME_BYTES: usize = 60;
 
 words! {
     #[derive(JsonSchema, BorshSerialize, BorshDeserialize)]
@@ -25,7 +25,9 @@ words! {
 words! {
     /// A person's place in a project. Each may do all that those before it may.
     #[derive(JsonSchema, BorshSerialize, BorshDeserialize)]
-    Seat { Member = "member", Manager = "manager", Owner = "owner" }
+    #[schema(as = Seat)]
+    #[schemars(rename = "Seat")]
+    ProjectRole { Member = "member", Manager = "manager", Owner = "owner" }
 }
 
 #[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
@@ -35,7 +37,7 @@ pub struct Project {
     /// Its accounts lie below this one, which lies below its school.
     pub department: AccountName,
     /// Exactly one is the owner.
-    pub people: BTreeMap<Text, Seat>,
+    pub people: BTreeMap<Text, ProjectRole>,
     pub began: Day,
     /// Its last day. After that no job starts on its accounts, whose credit and history stay.
     pub ends: Option<Day>,
@@ -43,7 +45,7 @@ pub struct Project {
 
 impl Project {
     pub fn owner(&self) -> Option<&Text> {
-        self.people.iter().find(|(_, seat)| **seat == Seat::Owner).map(|(user, _)| user)
+        self.people.iter().find(|(_, seat)| **seat == ProjectRole::Owner).map(|(user, _)| user)
     }
 
     pub fn has_ended(&self, day: Day) -> bool {
@@ -62,7 +64,7 @@ pub fn account_name(number: u32, function: &str) -> Option<AccountName> {
 
 /// Whether Slurm, a shell and a URL all take it as it is.
 pub fn is_plain(name: &str, also: &[u8]) -> bool {
-    name.len() <= LONGEST_NAME_BYTES
+    name.len() <= MAX_NAME_BYTES
         && name.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '_')
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte) || also.contains(&byte))
 }

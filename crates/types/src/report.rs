@@ -9,16 +9,16 @@ use serde::{Deserialize, Serialize};
 use crate::{
     calendar::{DAY_SECONDS, HOUR_SECONDS, Instant},
     name::{AccountName, Label, Text},
-    spelling::{Misspelt, spelt},
+    spelling::{ParseError, as_text},
     words,
 };
 
-pub const MOST_UNITS: u32 = 100_000_000;
-pub const MOST_GPU_TYPES: usize = 64;
-pub const LONGEST_RUN_SECONDS: i64 = 5 * 366 * DAY_SECONDS;
+pub const MAX_UNITS: u32 = 100_000_000;
+pub const MAX_GPU_TYPES: usize = 64;
+pub const MAX_RUN_SECONDS: i64 = 5 * 366 * DAY_SECONDS;
 /// Of CPUs, GPUs or nodes in one run: ten million cores for eleven days.
-pub const MOST_UNIT_SECONDS: u64 = 10_000_000_000_000;
-pub const MOST_AHEAD_SECONDS: i64 = HOUR_SECONDS;
+pub const MAX_UNIT_SECONDS: u64 = 10_000_000_000_000;
+pub const MAX_AHEAD_SECONDS: i64 = HOUR_SECONDS;
 
 words! {
     /// At equal spans the later variant outranks the earlier, as only sacct leaves out suspended time.
@@ -38,9 +38,9 @@ pub enum JobId {
 }
 
 impl FromStr for JobId {
-    type Err = Misspelt;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Misspelt> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         let number = |digits: &str| digits.parse().ok().filter(|_| !digits.starts_with('+'));
         let pair = |(job, part)| number(job).zip(number(part));
         let id = match (text.split_once('_'), text.split_once('+')) {
@@ -48,7 +48,7 @@ impl FromStr for JobId {
             (_, Some(halves)) => pair(halves).map(|(job, offset)| Self::Component(job, offset)),
             _ => number(text).map(Self::Raw),
         };
-        id.ok_or_else(|| Misspelt::new(text, "a job id such as 4401, 4400_7 or 4410+1"))
+        id.ok_or_else(|| ParseError::new(text, "a job id such as 4401, 4400_7 or 4410+1"))
     }
 }
 
@@ -62,7 +62,7 @@ impl fmt::Display for JobId {
     }
 }
 
-spelt!(JobId, "a job id such as 4401, 4400_7 or 4410+1");
+as_text!(JobId, "a job id such as 4401, 4400_7 or 4410+1");
 
 /// Names one execution within a cluster. The id alone does not: requeues keep it and Slurm uses it again.
 #[derive(
@@ -169,13 +169,13 @@ impl Report {
             Err(Implausible::NoId)
         } else if end < self.start {
             Err(Implausible::EndsBeforeStart { start: self.start, end })
-        } else if latest - now > MOST_AHEAD_SECONDS {
+        } else if latest - now > MAX_AHEAD_SECONDS {
             Err(Implausible::Ahead(latest))
-        } else if seconds > LONGEST_RUN_SECONDS {
+        } else if seconds > MAX_RUN_SECONDS {
             Err(Implausible::TooLong)
-        } else if units > MOST_UNITS
-            || u64::from(units) * seconds.unsigned_abs() > MOST_UNIT_SECONDS
-            || self.gpu_types.len() > MOST_GPU_TYPES
+        } else if units > MAX_UNITS
+            || u64::from(units) * seconds.unsigned_abs() > MAX_UNIT_SECONDS
+            || self.gpu_types.len() > MAX_GPU_TYPES
         {
             Err(Implausible::TooLarge)
         } else if self.gpu_types.values().map(|count| u64::from(*count)).sum::<u64>() > self.gpu_count().into() {

@@ -18,7 +18,9 @@ pub const RENEWAL: &str = "renewal";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema, BorshSerialize, BorshDeserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-pub enum Wish {
+#[schema(as = Wish)]
+#[schemars(rename = "Wish")]
+pub enum RequestKind {
     /// One of the policy's special resources. Approval adds an account that may use it.
     Resource { project: u32, name: Label },
     /// Another term for the project.
@@ -38,7 +40,7 @@ pub enum Wish {
     },
 }
 
-impl Wish {
+impl RequestKind {
     pub fn account(&self) -> Option<&AccountName> {
         match self {
             Self::Qos { account, .. } | Self::Credit { account, .. } | Self::Purchase { account, .. } => Some(account),
@@ -81,7 +83,7 @@ words! {
 /// A request, which is known by the number of the entry that made it.
 #[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
 pub struct Asked {
-    pub wish: Wish,
+    pub wish: RequestKind,
     pub reason: Text,
     pub by: Text,
     pub at: Instant,

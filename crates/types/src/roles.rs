@@ -6,7 +6,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 
 use crate::{
     name::{AccountName, Label},
-    spelling::{Misspelt, spelt},
+    spelling::{ParseError, as_text},
     tokens::Role,
 };
 
@@ -34,9 +34,9 @@ impl fmt::Display for Appointment {
 }
 
 impl FromStr for Appointment {
-    type Err = Misspelt;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Misspelt> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         let lower = text.to_lowercase();
         let (role, of) = lower.split_once(':').map_or((&*lower, None), |(role, of)| (role, Some(of)));
         let appointment = match (role.trim(), of) {
@@ -47,8 +47,8 @@ impl FromStr for Appointment {
             _ => None,
         };
         let expected = "a role: use owner, approver:NAME, inspector, inspector:ACCOUNT, finance, auditor or admin";
-        appointment.ok_or_else(|| Misspelt::new(text, expected))
+        appointment.ok_or_else(|| ParseError::new(text, expected))
     }
 }
 
-spelt!(Appointment, "owner, approver:NAME, inspector, inspector:ACCOUNT, finance, auditor or admin");
+as_text!(Appointment, "owner, approver:NAME, inspector, inspector:ACCOUNT, finance, auditor or admin");

@@ -7,12 +7,12 @@ use serde::de::{self, Deserialize, Visitor};
 /// Text that does not spell the value it should.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{} is not {expected}", quoted(.found))]
-pub struct Misspelt {
+pub struct ParseError {
     found: String,
     expected: &'static str,
 }
 
-impl Misspelt {
+impl ParseError {
     /// `expected` completes "… is not", and says what to write instead.
     pub fn new(found: &str, expected: &'static str) -> Self {
         Self { found: found.chars().take(QUOTED_CHARS + 1).collect(), expected }
@@ -40,9 +40,9 @@ pub fn abridged(complaint: &str) -> String {
 }
 
 /// Numbers and TOML's dates count as their spelling, since people leave the quotes off them in TOML and JSON.
-pub struct Spelt<T>(pub &'static str, pub PhantomData<T>);
+pub struct FromStrVisitor<T>(pub &'static str, pub PhantomData<T>);
 
-impl<'de, T: FromStr<Err: fmt::Display>> Visitor<'de> for Spelt<T> {
+impl<'de, T: FromStr<Err: fmt::Display>> Visitor<'de> for FromStrVisitor<T> {
     type Value = T;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -79,19 +79,19 @@ impl<'de, T: FromStr<Err: fmt::Display>> Visitor<'de> for Spelt<T> {
 
 /// Makes a type with `Display` and `FromStr` a string in JSON, JSON Schema and OpenAPI.
 #[macro_export]
-macro_rules! spelt {
+macro_rules! as_text {
     ($type:ident, $description:literal) => {
         impl serde::Serialize for $type {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serializer.collect_str(self)
             }
         }
-        $crate::spelling::spelt!(@read $type, $description);
+        $crate::spelling::as_text!(@read $type, $description);
     };
     (@read $type:ident, $description:literal) => {
         impl<'de> serde::Deserialize<'de> for $type {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                deserializer.deserialize_any($crate::spelling::Spelt($description, std::marker::PhantomData))
+                deserializer.deserialize_any($crate::spelling::FromStrVisitor($description, std::marker::PhantomData))
             }
         }
         impl schemars::JsonSchema for $type {
@@ -117,7 +117,7 @@ macro_rules! spelt {
         impl utoipa::ToSchema for $type {}
     };
 }
-pub use spelt;
+pub use as_text;
 
 /// In any case, with spaces around it, and with `-` and `_` alike.
 pub fn spells(text: &str, word: &str) -> bool {
@@ -131,9 +131,9 @@ pub fn spells(text: &str, word: &str) -> bool {
 #[macro_export]
 macro_rules! words {
     ($(#[$meta:meta])* $type:ident { $($(#[$doc:meta])* $variant:ident = $word:tt),+ $(,)? }) => {
-        $(#[$meta])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
+        $(#[$meta])*
         pub enum $type {
             $($(#[$doc])* #[serde(rename = $word)] $variant),+
         }
@@ -155,7 +155,7 @@ macro_rules! words {
         }
 
         impl std::str::FromStr for $type {
-            type Err = $crate::spelling::Misspelt;
+            type Err = $crate::spelling::ParseError;
 
             fn from_str(text: &str) -> Result<Self, Self::Err> {
                 let found = Self::ALL.iter().copied().find(|known| $crate::spelling::spells(text, known.word()));

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     name::{AccountName, Text},
-    spelling::{Misspelt, Spelt},
+    spelling::{FromStrVisitor, ParseError},
 };
 
-pub const DEEPEST_TREE: usize = 64;
+pub const MAX_TREE_DEPTH: usize = 64;
 
 /// An account's or a user's fairshare weight among its siblings.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
@@ -28,16 +28,16 @@ impl Default for Shares {
 }
 
 impl FromStr for Shares {
-    type Err = Misspelt;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Misspelt> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         /// How `sacctmgr dump` writes `parent`.
         const PARENT: u32 = i32::MAX as u32;
         match text.trim().parse() {
             Ok(PARENT) => Ok(Self::Parent),
             Ok(count) => Ok(Self::Own(count)),
             Err(_) if text.trim().eq_ignore_ascii_case("parent") => Ok(Self::Parent),
-            Err(_) => Err(Misspelt::new(text, "a count of shares: write a whole number up to 4294967295, or parent")),
+            Err(_) => Err(ParseError::new(text, "a count of shares: write a whole number up to 4294967295, or parent")),
         }
     }
 }
@@ -62,7 +62,7 @@ impl Serialize for Shares {
 
 impl<'de> Deserialize<'de> for Shares {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Spelt("a whole number, or \"parent\"", std::marker::PhantomData))
+        deserializer.deserialize_any(FromStrVisitor("a whole number, or \"parent\"", std::marker::PhantomData))
     }
 }
 

@@ -11,9 +11,9 @@ use crate::{
     weights::{Weights, decimal, rates},
 };
 
-const MOST_CLOCK_DIFFERENCE_SECONDS: i64 = 60;
+const MAX_CLOCK_DIFFERENCE_SECONDS: i64 = 60;
 const STALE_SWEEP_SECONDS: i64 = 3_600;
-const LEAST_JOB_AGE_SECONDS: u32 = 300;
+const MIN_JOB_AGE_SECONDS: u32 = 300;
 
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Eq, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -107,8 +107,8 @@ fn records(survey: &Survey, found: &mut Findings) {
     found.warning(drops, "Slurm discards its Kafka messages during a long outage", remedy);
     let age = conf.get("MinJobAge").trim_end_matches(" sec").parse::<u32>().unwrap_or(0);
     let trap = "slurmctld forgets ended jobs so soon that their credit may be handed out again until the next sweep";
-    found.warning((1..LEAST_JOB_AGE_SECONDS).contains(&age), trap, "set MinJobAge=300 or more");
-    let differs = (record.now - survey.taken_at).abs() > MOST_CLOCK_DIFFERENCE_SECONDS;
+    found.warning((1..MIN_JOB_AGE_SECONDS).contains(&age), trap, "set MinJobAge=300 or more");
+    let differs = (record.now - survey.taken_at).abs() > MAX_CLOCK_DIFFERENCE_SECONDS;
     found.error(differs, "this machine's clock and the ledger's differ by over a minute", "set both by NTP");
     let is_stale = record.swept.is_none_or(|swept| record.now - swept.through > STALE_SWEEP_SECONDS);
     let trap = "the cluster was not swept in the last hour, so balances may lack jobs";

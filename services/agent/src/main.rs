@@ -85,18 +85,18 @@ struct Globals {
 }
 
 impl Globals {
-    fn patience(&self) -> Duration {
+    fn timeout(&self) -> Duration {
         Duration::from_secs(self.timeout.into())
     }
 
     fn ledger(&self) -> anyhow::Result<Client> {
         let server = self.server.as_deref().context("name the ledger with --server")?;
         let token = self.token.as_ref().map(|token| token.trim().into());
-        Ok(Client::trusting(self.ca_file.as_deref(), server, token)?.with_patience(self.patience() * 10))
+        Ok(Client::trusting(self.ca_file.as_deref(), server, token)?.with_timeout(self.timeout() * 10))
     }
 
     fn slurm(&self) -> anyhow::Result<Slurm> {
-        Slurm::connect(self.patience())
+        Slurm::connect(self.timeout())
     }
 
     fn home(&self) -> Home {

@@ -22,7 +22,7 @@ use crate::slurm::{Slurm, now};
 /// Far more than the clocks of a cluster differ by, or MUNGE would refuse them.
 const OVERLAP_SECONDS: i64 = 15 * 60;
 const PAUSE_BETWEEN_SLICES: Duration = Duration::from_millis(100);
-const MOST_JOBS_A_QUESTION: usize = 500;
+const MAX_JOBS_A_QUESTION: usize = 500;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Sweeping")]
@@ -148,7 +148,7 @@ impl Pass<'_> {
         // The later parts of a resized job have later submit times than the controller shows.
         let in_queue = |run: &RunKey| queue.get(&run.job).filter(|job| job.submit <= run.submit);
         held.retain(|run| in_queue(run).is_none_or(|job| job.end.is_some()));
-        for runs in held.chunks(MOST_JOBS_A_QUESTION) {
+        for runs in held.chunks(MAX_JOBS_A_QUESTION) {
             self.import(self.slurm.accounted_jobs(&Vec::from_iter(runs.iter().map(|run| run.job)))?)?;
         }
         held.retain(|run| in_queue(run).is_none());

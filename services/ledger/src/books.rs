@@ -17,17 +17,17 @@ struct Kept {
 }
 
 #[derive(Default)]
-pub struct Books(Mutex<Kept>);
+pub struct MoneyCache(Mutex<Kept>);
 
-impl Books {
+impl MoneyCache {
     /// The closed months and the open ones, and the entry that they are drawn from.
     pub fn all_months(&self, engine: &Engine) -> Result<(u64, Months), Error> {
         // Held throughout, so that requests which come together share one drawing.
         let Kept { priced, drawn } = &mut *self.0.lock();
-        let (keeper, state) = engine.bookkeeper()?;
+        let (replicator, state) = engine.bookkeeper()?;
         let today = state.today(engine.now());
         drawn.take_if(|(as_of, _)| *as_of != (state.seq, today));
-        let draw = || ((state.seq, today), keeper.all_months(&state, today, priced).into());
+        let draw = || ((state.seq, today), replicator.all_months(&state, today, priced).into());
         Ok((state.seq, drawn.get_or_insert_with(draw).1.clone()))
     }
 }

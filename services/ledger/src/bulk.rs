@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hourbook_api::corrections::{AccountChange, RefundOrder, RepriceOrder, RunsChanged};
-use hourbook_engine::{Engine, Error, Lane, Rehearsal, Settle};
+use hourbook_engine::{DryRun, Engine, Error, Lane, Settle};
 use hourbook_reports::usage::Filter;
 use hourbook_rules::{
     command::{Command, RefundRun, Request, Source},
@@ -23,7 +23,7 @@ const WARNINGS_SHOWN: usize = 20;
 pub struct Bulk<'a> {
     engine: &'a Engine,
     actor: Text,
-    rehearsal: Option<Rehearsal>,
+    rehearsal: Option<DryRun>,
     changes: BTreeMap<AccountName, (u64, Su)>,
     warnings: BTreeSet<String>,
     repeated: bool,

@@ -69,7 +69,7 @@ fn list<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<Text>, 
 
 impl Config {
     pub fn from_toml(text: &str) -> anyhow::Result<Self> {
-        if text.len() as u64 > crate::settings_file::LONGEST_BYTES {
+        if text.len() as u64 > crate::settings_file::MAX_BYTES {
             bail!("it has over 1 MiB; is it the right file?");
         }
         // The parser's own message would quote the line, which may hold a password.

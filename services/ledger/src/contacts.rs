@@ -7,9 +7,9 @@ use hourbook_types::name::Text;
 
 use crate::side_file::{ByLogin, Record, SideFile, check_login};
 
-const LONGEST_NAME_CHARACTERS: usize = 200;
+const MAX_NAME_CHARACTERS: usize = 200;
 /// SMTP's own limit.
-const LONGEST_ADDRESS_BYTES: usize = 254;
+const MAX_ADDRESS_BYTES: usize = 254;
 
 impl Record for Contact {
     const FILE: &str = files::CONTACTS;
@@ -46,10 +46,10 @@ impl Contacts {
 
 fn check(Contact { user, name, email }: &Contact) -> Result<(), Refusal> {
     check_login(user)?;
-    if name.as_ref().is_some_and(|name| name.as_str().chars().count() > LONGEST_NAME_CHARACTERS) {
-        return Err(Refusal::field("name", format!("use at most {LONGEST_NAME_CHARACTERS} characters for {user}")));
+    if name.as_ref().is_some_and(|name| name.as_str().chars().count() > MAX_NAME_CHARACTERS) {
+        return Err(Refusal::field("name", format!("use at most {MAX_NAME_CHARACTERS} characters for {user}")));
     }
-    if email.as_str().len() > LONGEST_ADDRESS_BYTES || email.as_str().parse::<lettre::Address>().is_err() {
+    if email.as_str().len() > MAX_ADDRESS_BYTES || email.as_str().parse::<lettre::Address>().is_err() {
         return Err(Refusal::field("email", format!("give {user} one plain address, such as ines@example.edu")));
     }
     Ok(())

@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// In one file. Each is an entry that can never be taken out again.
-const MOST_REJECTED_ROWS: usize = 10_000;
+const MAX_REJECTED_ROWS: usize = 10_000;
 /// A file that begins with so many bad rows and no good one is the wrong file, or is being read wrongly.
 const HOPELESS_ROWS: usize = 1_000;
 const SHIFT_CHECK_ROWS: usize = 4_096;
@@ -182,7 +182,7 @@ impl Reading<'_> {
         let (mut rejected, mut any_readable) = (0, false);
         let mut hand_over = |batch: Batch| {
             (rejected, any_readable) = (rejected + batch.rejected, any_readable || batch.has_reports());
-            let too_many = rejected > MOST_REJECTED_ROWS || (!any_readable && rejected >= HOPELESS_ROWS);
+            let too_many = rejected > MAX_REJECTED_ROWS || (!any_readable && rejected >= HOPELESS_ROWS);
             match batch.first_rejected().filter(|_| too_many) {
                 Some(row) => Err(self.refusal(format_args!(
                     "{rejected} rows cannot be read, too many to record; check the file and the options. At {}: {}",

@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, sync::Arc};
 
 use hourbook_api::imports::RejectedRow;
-use hourbook_engine::{Engine, Error, Lane, Outcome, Queued, Rehearsal, Settle, ShiftCheck};
+use hourbook_engine::{DryRun, Engine, Error, Lane, Outcome, Queued, Settle, ShiftCheck};
 use hourbook_reports::tally::Tally;
 use hourbook_rules::{
     command::{Command, Rejection, Request, Source},
@@ -17,8 +17,8 @@ use hourbook_types::{
     report::Report,
 };
 
-const MOST_BATCH_ROWS: usize = 4_096;
-const MOST_BATCH_REJECTED_BYTES: usize = 32 << 20;
+const MAX_BATCH_ROWS: usize = 4_096;
+const MAX_BATCH_REJECTED_BYTES: usize = 32 << 20;
 /// One is being synced and one decided, so a third must be there to follow.
 const BATCHES_UNDER_WAY: usize = 3;
 pub const REJECTIONS_SHOWN: usize = 20;
@@ -34,7 +34,7 @@ pub struct Batch {
 
 impl Batch {
     pub fn with_room() -> Self {
-        Self { rows: Vec::with_capacity(MOST_BATCH_ROWS), ..Self::default() }
+        Self { rows: Vec::with_capacity(MAX_BATCH_ROWS), ..Self::default() }
     }
 
     pub fn push(&mut self, source: Source, row: Row) {
@@ -50,7 +50,7 @@ impl Batch {
     }
 
     pub fn is_full(&self) -> bool {
-        self.rows.len() >= MOST_BATCH_ROWS || self.rejected_bytes >= MOST_BATCH_REJECTED_BYTES
+        self.rows.len() >= MAX_BATCH_ROWS || self.rejected_bytes >= MAX_BATCH_REJECTED_BYTES
     }
 
     pub fn has_reports(&self) -> bool {
@@ -81,7 +81,7 @@ pub struct Intake<'a> {
     actor: Text,
     /// How the rows were read, which a retry must know.
     reading: (Option<Text>, Option<Label>),
-    rehearsal: Option<Rehearsal>,
+    rehearsal: Option<DryRun>,
     pub tally: Tally,
     /// The first few.
     pub rejections: Vec<RejectedRow>,

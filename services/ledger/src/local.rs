@@ -21,7 +21,7 @@ use tempfile::TempDir;
 use crate::service::Service;
 
 /// A socket's path may have only about 100 bytes, fewer than a folder's.
-const LONGEST_SOCKET_PATH_BYTES: usize = 100;
+const MAX_SOCKET_PATH_BYTES: usize = 100;
 const GROUP_MAY_PASS: u32 = 0o010;
 const LOCK_POLL: Duration = Duration::from_millis(20);
 const QUIET_WAIT: Duration = Duration::from_secs(2);
@@ -100,7 +100,7 @@ impl Socket {
     pub fn bind(service: &Service) -> io::Result<(Self, UnixListener)> {
         let mut socket = std::path::absolute(service.engine.folder().scratch())?.join("socket");
         let mut elsewhere = None;
-        if socket.as_os_str().len() > LONGEST_SOCKET_PATH_BYTES {
+        if socket.as_os_str().len() > MAX_SOCKET_PATH_BYTES {
             let folder = tempfile::Builder::new()
                 .prefix("hourbook-")
                 .permissions(Permissions::from_mode(0o711))

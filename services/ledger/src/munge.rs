@@ -19,13 +19,13 @@ use hourbook_types::name::Text;
 use tokio::sync::Semaphore;
 
 /// For one of the programs, and for a turn to run it.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 /// Also how far the clocks of the two machines may differ.
 const LIFETIME_SECONDS: u32 = 60;
 /// Ours have about 250.
-const LONGEST_CREDENTIAL_BYTES: usize = 1_024;
-const MOST_CHECKS_AT_ONCE: usize = 4;
-const LONGEST_SLURM_CONF_BYTES: u64 = 16 << 20;
+const MAX_CREDENTIAL_BYTES: usize = 1_024;
+const MAX_CHECKS_AT_ONCE: usize = 4;
+const MAX_SLURM_CONF_BYTES: u64 = 16 << 20;
 /// The last is where a node without configuration files of its own keeps its copy.
 const USUAL_SLURM_CONFS: [&str; 4] =
     ["/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf", "/usr/local/etc/slurm.conf", "/run/slurm/conf/slurm.conf"];
@@ -44,7 +44,7 @@ impl Munge {
         let of_slurm = || {
             let paths = variable("SLURM_CONF").map_or(USUAL_SLURM_CONFS.map(PathBuf::from).into(), |path| vec![path]);
             let (file, mut bytes) = (paths.iter().find_map(|path| File::open(path).ok())?, Vec::new());
-            file.take(LONGEST_SLURM_CONF_BYTES).read_to_end(&mut bytes).ok()?;
+            file.take(MAX_SLURM_CONF_BYTES).read_to_end(&mut bytes).ok()?;
             socket_in(&String::from_utf8_lossy(&bytes))
         };
         Self { socket: variable("HOURBOOK_MUNGE_SOCKET").or(configured).or_else(of_slurm) }
@@ -61,7 +61,7 @@ impl Munge {
     /// A credential of this process's user, good for one request.
     pub fn credential(&self, method: &str, target: &str) -> Result<String, Failure> {
         let (mut munge, payload) = (self.command("munge"), payload(method, target));
-        let credential = run(munge.arg(format!("--ttl={LIFETIME_SECONDS}")), Some(payload.as_bytes()), PATIENCE)?;
+        let credential = run(munge.arg(format!("--ttl={LIFETIME_SECONDS}")), Some(payload.as_bytes()), TIMEOUT)?;
         Ok(String::from_utf8_lossy(&credential).trim().into())
     }
 }
@@ -110,15 +110,15 @@ pub struct Verifier {
 
 impl Verifier {
     pub fn new(munge: Munge) -> Arc<Self> {
-        Arc::new(Self { munge, turns: Arc::new(Semaphore::new(MOST_CHECKS_AT_ONCE)), is_failing: false.into() })
+        Arc::new(Self { munge, turns: Arc::new(Semaphore::new(MAX_CHECKS_AT_ONCE)), is_failing: false.into() })
     }
 
     /// The login name of whoever made the credential for this request.
     pub async fn user(self: Arc<Self>, credential: &str, method: &str, target: &str) -> Result<Text, Unproven> {
-        if credential.len() > LONGEST_CREDENTIAL_BYTES || !credential.starts_with("MUNGE:") {
+        if credential.len() > MAX_CREDENTIAL_BYTES || !credential.starts_with("MUNGE:") {
             return Err(Unproven::Invalid);
         }
-        let turn = tokio::time::timeout(PATIENCE, self.turns.clone().acquire_owned()).await;
+        let turn = tokio::time::timeout(TIMEOUT, self.turns.clone().acquire_owned()).await;
         let turn = turn.ok().and_then(Result::ok).ok_or(Unproven::Busy)?;
         let (credential, wanted) = (credential.to_owned(), payload(method, target));
         let checking = tokio::task::spawn_blocking(move || {
@@ -132,7 +132,7 @@ impl Verifier {
     }
 
     fn decode(&self, credential: &str) -> Result<Vec<u8>, Unproven> {
-        let decoded = run(self.munge.command("unmunge").arg("--keys=UID"), Some(credential.as_bytes()), PATIENCE);
+        let decoded = run(self.munge.command("unmunge").arg("--keys=UID"), Some(credential.as_bytes()), TIMEOUT);
         // unmunge exits with libmunge's error number.
         decoded.inspect(|_| self.is_failing.store(false, Ordering::Relaxed)).map_err(|failure| match failure {
             Failure::Exited { code: Some(15 | 16), .. } => Unproven::OutOfDate,

@@ -14,7 +14,7 @@ use tokio::{
 
 use crate::{
     checkpoints,
-    connections::{Door, Listener},
+    connections::{Endpoint, Listener},
     http,
     kafka::Feed,
     local::Socket,
@@ -26,7 +26,7 @@ use crate::{
 const CLOCK_TICK: Duration = Duration::from_secs(60);
 const CHECKPOINT_EVERY: Duration = Duration::from_secs(3_600);
 /// For requests under way, and for the feed's last batch.
-const STOP_PATIENCE: Duration = Duration::from_secs(4);
+const STOP_TIMEOUT: Duration = Duration::from_secs(4);
 
 pub struct Server {
     pub service: Arc<Service>,
@@ -50,14 +50,14 @@ impl Server {
         Ok(server)
     }
 
-    /// Becomes the folder's service: answers at `door` and to local commands, and keeps the clock.
-    pub fn open_up(&mut self, door: impl Into<Door>, setup: portal::Setup) -> io::Result<SocketAddr> {
-        let door: Door = door.into();
-        let address = door.listener.local_addr()?;
-        if let Some(tls) = door.tls.clone() {
+    /// Becomes the folder's service: answers at `endpoint` and to local commands, and keeps the clock.
+    pub fn open_up(&mut self, endpoint: impl Into<Endpoint>, setup: portal::Setup) -> io::Result<SocketAddr> {
+        let endpoint: Endpoint = endpoint.into();
+        let address = endpoint.listener.local_addr()?;
+        if let Some(tls) = endpoint.tls.clone() {
             self.runtime.spawn(tls.follow_files(self.service.clone()));
         }
-        self.answer(Listener::remote(door, &self.runtime)?, portal::router(self.service.clone(), setup));
+        self.answer(Listener::remote(endpoint, &self.runtime)?, portal::router(self.service.clone(), setup));
         self.socket.publish(self.service.engine.folder())?;
         self.runtime.spawn(keep_clock(self.service.clone()));
         if self.service.engine.role().writes() {
@@ -108,7 +108,7 @@ impl Server {
         drop(socket);
         service.begin_stopping();
         stop.send_replace(true);
-        if runtime.block_on(async { tokio::time::timeout(STOP_PATIENCE, tasks.join_all()).await }).is_err() {
+        if runtime.block_on(async { tokio::time::timeout(STOP_TIMEOUT, tasks.join_all()).await }).is_err() {
             tracing::warn!("stopping without waiting longer for open connections");
         }
         let closed = service.engine.close();

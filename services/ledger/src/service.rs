@@ -12,9 +12,9 @@ use tokio::sync::{Notify, Semaphore};
 
 use crate::{
     access,
-    books::Books,
+    books::MoneyCache,
     contacts::Contacts,
-    http::{KeptBalances, Shares},
+    http::{CallerQuotas, KeptBalances},
     import::Progress,
     meters::Meters,
     munge::Verifier,
@@ -23,8 +23,8 @@ use crate::{
     warnings::Warnings,
 };
 
-const MOST_IMPORTS_AT_ONCE: usize = 2;
-const MOST_UPLOADS: usize = 16;
+const MAX_IMPORTS_AT_ONCE: usize = 2;
+const MAX_UPLOADS: usize = 16;
 
 pub struct Service {
     pub engine: Engine,
@@ -38,13 +38,13 @@ pub struct Service {
     pub import_turns: Arc<Semaphore>,
     pub upload_places: Semaphore,
     pub balances: KeptBalances,
-    pub books: Books,
+    pub books: MoneyCache,
     pub ranks: RankCache,
     pub contacts: Contacts,
     pub sign_ins: SignIns,
     pub warnings: Warnings,
     pub meters: Meters,
-    pub shares: Shares,
+    pub shares: CallerQuotas,
     /// Held while the signing key is read, made or replaced.
     pub key_turn: Mutex<()>,
     /// Stops the service as a signal would.
@@ -69,16 +69,16 @@ impl Service {
             kafka: Mutex::default(),
             journal_topic: Mutex::default(),
             imports: Mutex::default(),
-            import_turns: Arc::new(Semaphore::new(MOST_IMPORTS_AT_ONCE)),
-            upload_places: Semaphore::new(MOST_UPLOADS),
+            import_turns: Arc::new(Semaphore::new(MAX_IMPORTS_AT_ONCE)),
+            upload_places: Semaphore::new(MAX_UPLOADS),
             balances: KeptBalances::default(),
-            books: Books::default(),
+            books: MoneyCache::default(),
             ranks: RankCache::default(),
             contacts: Contacts::new(folder),
             sign_ins: SignIns::new(folder),
             warnings: Warnings::new(folder),
             meters,
-            shares: Shares::default(),
+            shares: CallerQuotas::default(),
             key_turn: Mutex::default(),
             must_stop: Notify::new(),
             stopping: AtomicBool::new(false),

@@ -6,11 +6,11 @@ use std::{
     path::Path,
 };
 
-pub const LONGEST_BYTES: u64 = 1 << 20;
+pub const MAX_BYTES: u64 = 1 << 20;
 
 pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    if File::open(path)?.take(LONGEST_BYTES + 1).read_to_end(&mut bytes)? as u64 > LONGEST_BYTES {
+    if File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, "it has over 1 MiB; is it the right file?"));
     }
     Ok(bytes)

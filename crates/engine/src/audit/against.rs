@@ -20,7 +20,7 @@ use serde::Serialize;
 use crate::{Error, books::Decider};
 
 /// More are counted, and not listed.
-const MOST_LISTED: usize = 1_000;
+const MAX_LISTED: usize = 1_000;
 
 /// The runs that count as usage, by cluster. Their facts stay in the index, which may spill to disk.
 #[derive(Default)]
@@ -80,7 +80,7 @@ impl Findings {
     }
 
     fn list(&mut self, finding: &'static str, cluster: &Label, run: RunKey, entry: Option<u64>, detail: String) {
-        if self.items.len() < MOST_LISTED {
+        if self.items.len() < MAX_LISTED {
             self.items.push(Finding {
                 finding,
                 cluster: cluster.clone(),

@@ -26,7 +26,7 @@ const KEYS: [&str; 2] = [SIGNING_KEY, NEXT_SIGNING_KEY];
 const NOTES: [&str; 4] = [CONTACTS, WARNINGS, TOPIC_FILE, SIGN_INS];
 /// Tar needs a member's length first, so the lines go in parts.
 const PART_BYTES: usize = 8 << 20;
-const LONGEST_MEMBER_BYTES: u64 = 256 << 20;
+const MAX_MEMBER_BYTES: u64 = 256 << 20;
 const ZSTD_LEVEL: i32 = 1;
 
 /// What a backup holds.
@@ -107,7 +107,7 @@ impl Folder {
     fn member(&self, name: String) -> Result<Option<Member>, Error> {
         let path = self.path().join(&name);
         let read = fs::metadata(&path).and_then(|found| match found.len() {
-            ..=LONGEST_MEMBER_BYTES => fs::read(&path),
+            ..=MAX_MEMBER_BYTES => fs::read(&path),
             _ => Err(io::Error::other("a backup takes files of up to 256 MiB; move it out of the ledger's folder")),
         });
         match read {

@@ -9,7 +9,7 @@ use std::{
 use hourbook_journal::Journal;
 
 use super::{
-    CHECKPOINTS, Contents, FORMAT, Files, KEYS, LONGEST_MEMBER_BYTES, MANIFEST, Manifest, NOTES, REJECTED, is_kept,
+    CHECKPOINTS, Contents, FORMAT, Files, KEYS, MANIFEST, MAX_MEMBER_BYTES, Manifest, NOTES, REJECTED, is_kept,
 };
 use crate::{
     Error, Folder, Options, Role, audit,
@@ -96,7 +96,7 @@ impl Folder {
             let mut member = member.map_err(unreadable)?;
             let name = String::from_utf8_lossy(&member.path_bytes()).into_owned();
             let is_lines = name.starts_with("journal/");
-            if !(is_lines || is_kept(&name) || name == MANIFEST) || member.size() > LONGEST_MEMBER_BYTES {
+            if !(is_lines || is_kept(&name) || name == MANIFEST) || member.size() > MAX_MEMBER_BYTES {
                 return Err(bad(format!("it holds {name:?}, which `hourbook backup` did not write")));
             }
             bytes.clear();

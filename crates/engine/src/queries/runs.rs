@@ -8,7 +8,7 @@ use hourbook_types::{
     calendar::Instant,
     name::Label,
     report::{JobId, RunKey},
-    spelling::Misspelt,
+    spelling::ParseError,
 };
 
 use super::{Answer, Sees, admits, checked_days};
@@ -46,16 +46,16 @@ impl fmt::Display for RunCursor {
 }
 
 impl FromStr for RunCursor {
-    type Err = Misspelt;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Misspelt> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         let instant = |seconds: &str| Instant::from_epoch_seconds(seconds.parse().ok()?);
         let listed = || {
             let [start, job, submit, profile] = text.splitn(4, '.').collect::<Vec<_>>()[..] else { return None };
             let key = RunKey { job: job.replace('-', "+").parse().ok()?, submit: instant(submit)? };
             Some(Listed { start: instant(start)?, key, profile: profile.parse().ok()? })
         };
-        listed().map(Self).ok_or_else(|| Misspelt::new(text, "a cursor: pass on the `next` of the page before"))
+        listed().map(Self).ok_or_else(|| ParseError::new(text, "a cursor: pass on the `next` of the page before"))
     }
 }
 

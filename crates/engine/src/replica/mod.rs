@@ -19,7 +19,7 @@ pub use self::{
 };
 use crate::{Engine, Error};
 
-const MOST_BATCH_BYTES: usize = 2 << 20;
+const MAX_BATCH_BYTES: usize = 2 << 20;
 
 /// Why the journal and the stream cannot both go on.
 #[derive(Debug, thiserror::Error)]
@@ -110,7 +110,7 @@ impl<'a> Replica<'a> {
         self.pending.push(b'\n');
         self.confirmed = mark.seq;
         // The state must know of a new term before the next message is judged.
-        if mark.is_promotion() || self.pending.len() >= MOST_BATCH_BYTES {
+        if mark.is_promotion() || self.pending.len() >= MAX_BATCH_BYTES {
             self.flush()?;
         }
         Ok(())

@@ -6,7 +6,7 @@ use std::{borrow::Cow, collections::BTreeSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_rules::{
-    entry::Mend,
+    entry::Correction,
     runs::{Booked, Job, Run},
 };
 use hourbook_types::{
@@ -187,7 +187,7 @@ impl RunIndex {
         self.change(store, &facts.cluster, facts.key(), |slot| slot.runs.push((Some(Box::new(facts.clone())), booked)))
     }
 
-    pub fn take_run(&mut self, store: &Store, cluster: &Label, mend: &Mend) -> Result<Run, Error> {
+    pub fn take_run(&mut self, store: &Store, cluster: &Label, mend: &Correction) -> Result<Run, Error> {
         let taken = self.change(store, cluster, mend.run, |slot| {
             let run = slot.runs.remove(slot.runs.iter().position(|(_, booked)| booked.seq == mend.seq)?);
             slot.run(run)

@@ -183,7 +183,7 @@ fn a_refused_batch_or_a_save_in_the_queue_loses_no_other() {
 
 #[test]
 fn a_queue_that_is_never_empty_starves_no_query_and_no_command() {
-    const MOST_BATCHES: u32 = 500;
+    const MAX_BATCHES: u32 = 500;
     let (watched, is_served) = (Watched::new(), AtomicBool::new(false));
     let engine = &watched.ledger.engine;
     // So slow that the queue is always full again.
@@ -193,7 +193,7 @@ fn a_queue_that_is_never_empty_starves_no_query_and_no_command() {
     });
     thread::scope(|scope| {
         let feeder = scope.spawn(|| {
-            let jobs = (1..=MOST_BATCHES).take_while(|_| !is_served.load(SeqCst));
+            let jobs = (1..=MAX_BATCHES).take_while(|_| !is_served.load(SeqCst));
             jobs.map(|job| queue(engine, vec![report(hour(job, 40 * DAY, 1))])).fold(0, |sent, _| sent + 1)
         });
         wait_until(|| engine.head().size > FIRST);
@@ -202,6 +202,6 @@ fn a_queue_that_is_never_empty_starves_no_query_and_no_command() {
         assert_eq!(runs.value.len() as u64, runs.seq - FIRST);
         engine.command(grant("lab", "1")).unwrap();
         is_served.store(true, SeqCst);
-        assert!(feeder.join().unwrap() < MOST_BATCHES, "they were served only when the batches ran out");
+        assert!(feeder.join().unwrap() < MAX_BATCHES, "they were served only when the batches ran out");
     });
 }

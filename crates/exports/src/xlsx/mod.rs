@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Excel's limit for one sheet.
-pub(crate) const MOST_ROWS: u32 = 1_048_576;
+pub(crate) const MAX_ROWS: u32 = 1_048_576;
 const LAST_COLUMN: u16 = COLUMNS.len() as u16 - 1;
 /// Excel's number for 1 January 1970.
 const EPOCH_SERIAL: f64 = 25_569.0;
@@ -62,7 +62,7 @@ impl<W: Write + Send> Xlsx<W> {
             day: number("yyyy-mm-dd"),
             time: number("yyyy-mm-dd hh:mm:ss"),
         };
-        let (mut workbook, most_rows) = (Workbook::new(), most_rows.clamp(2, MOST_ROWS));
+        let (mut workbook, most_rows) = (Workbook::new(), most_rows.clamp(2, MAX_ROWS));
         workbook.add_worksheet().set_name("Summary").map_err(failed)?;
         let mut xlsx = Self { out, heading, workbook, styles, most_rows, sheets: 0, next_row: 0 };
         xlsx.add_sheet().map_err(failed)?;

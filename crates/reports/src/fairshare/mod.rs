@@ -11,7 +11,7 @@ use hourbook_types::{
     amount::Figure,
     name::{AccountName, Text},
     policy::{Algorithm, Fairshare},
-    tree::{DEEPEST_TREE, Shares},
+    tree::{MAX_TREE_DEPTH, Shares},
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -100,7 +100,7 @@ impl Grower<'_> {
             self.add(Standing { user, depth: depth + 1, shares, usage, ..standing.clone() }, Some(arena));
         }
         let mut total = used.into_iter().flat_map(BTreeMap::values).fold(0.0, |total, usage| total + usage);
-        for child in self.children.remove(name).filter(|_| depth < DEEPEST_TREE).unwrap_or_default() {
+        for child in self.children.remove(name).filter(|_| depth < MAX_TREE_DEPTH).unwrap_or_default() {
             total += self.grow(child, depth + 1, Some(arena));
         }
         self.grown[place].standing.usage = total;

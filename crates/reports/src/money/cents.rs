@@ -10,7 +10,7 @@ use std::{
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_types::{
     amount::{Figure, Su, divide_half_even},
-    spelling::{Misspelt, spelt},
+    spelling::{ParseError, as_text},
 };
 
 const MILLIONTHS_A_CENT: i128 = 10_000;
@@ -50,16 +50,18 @@ impl fmt::Display for Cents {
 }
 
 impl FromStr for Cents {
-    type Err = Misspelt;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Misspelt> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         let parts = text.split_once('.').filter(|(_, cents)| cents.len() == 2);
         let cents = parts.and_then(|(whole, cents)| format!("{whole}{cents}").parse().ok());
-        cents.map(Self).ok_or_else(|| Misspelt::new(text, "a sum of money: write it with two decimals, such as 12.50"))
+        cents
+            .map(Self)
+            .ok_or_else(|| ParseError::new(text, "a sum of money: write it with two decimals, such as 12.50"))
     }
 }
 
-spelt!(Cents, "a sum of money with two decimals, such as 12.50 or -0.25");
+as_text!(Cents, "a sum of money with two decimals, such as 12.50 or -0.25");
 
 impl Add for Cents {
     type Output = Self;

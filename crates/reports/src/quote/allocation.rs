@@ -1,6 +1,6 @@
 //! What Slurm would give a job in one place.
 
-use hourbook_types::report::MOST_UNITS;
+use hourbook_types::report::MAX_UNITS;
 
 use super::{JobRequest, Memory, places::Place};
 
@@ -15,7 +15,7 @@ pub(super) struct Size {
 
 /// Just past what a run may have, so that a product of two counts cannot overflow.
 fn bounded(count: u64) -> u64 {
-    count.min(u64::from(MOST_UNITS) + 1)
+    count.min(u64::from(MAX_UNITS) + 1)
 }
 
 pub(super) fn count(given: Option<u32>) -> Option<u64> {

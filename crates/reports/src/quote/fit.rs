@@ -1,6 +1,6 @@
 //! Whether a job fits the nodes of one place.
 
-use hourbook_types::{policy::Admission, report::MOST_UNITS};
+use hourbook_types::{policy::Admission, report::MAX_UNITS};
 
 use super::{
     JobRequest, Memory, Objection,
@@ -17,7 +17,7 @@ impl Place<'_> {
     pub fn misfits(&self, admission: &Admission, job: &JobRequest, asked: Size) -> Vec<Objection> {
         let (shape, name, mut found) = (self.shape, self.name(), Vec::new());
         let mut object = |reason: String, mended| found.push(Objection { reason, mended });
-        if asked.cpus.max(asked.gpus) > MOST_UNITS.into() {
+        if asked.cpus.max(asked.gpus) > MAX_UNITS.into() {
             object("The job asks for over 10^8 cores or GPUs; check its counts.".into(), None);
         }
         if let Some(constraint) = job.constraint.as_ref().filter(|_| !self.meets_constraint(admission, job)) {

@@ -5,17 +5,17 @@ use hourbook_types::{
     amount::Figure,
     name::{Label, Text},
     policy::{Algorithm, PastAllocation, Policy},
-    report::LONGEST_RUN_SECONDS,
+    report::MAX_RUN_SECONDS,
 };
 
 use super::{
     History, JobRequest, Objection, TimeLimit, allocation::Size, clock, payer::Payer, places::Place, trial::Trial,
 };
 
-const LONGEST_MINUTES: u32 = (LONGEST_RUN_SECONDS / 60) as u32;
+const MAX_MINUTES: u32 = (MAX_RUN_SECONDS / 60) as u32;
 
 pub(super) fn whole_minutes(hours: Figure) -> u32 {
-    (hours.millionths() * 60 / 1_000_000).try_into().unwrap_or(LONGEST_MINUTES)
+    (hours.millionths() * 60 / 1_000_000).try_into().unwrap_or(MAX_MINUTES)
 }
 
 pub(super) fn limits_groups(policy: &Policy) -> bool {
@@ -35,7 +35,7 @@ impl<H: History> Payer<'_, H> {
         let limit = limit.map(|(hours, place)| (whole_minutes(hours), place));
         let unlimited = self.policy.holds.hours_without_limit.saturating_mul(60);
         trial.minutes = match job.time {
-            Some(TimeLimit::Minutes(minutes)) => minutes.min(LONGEST_MINUTES),
+            Some(TimeLimit::Minutes(minutes)) => minutes.min(MAX_MINUTES),
             _ => limit.as_ref().map_or(unlimited, |(most, _)| *most),
         };
         if !matches!(job.time, Some(TimeLimit::Minutes(_))) {

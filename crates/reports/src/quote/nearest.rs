@@ -5,8 +5,8 @@ use hourbook_types::name::Text;
 use super::{History, JobRequest, payer::Payer, places::places};
 
 /// One mend can undo another, as more nodes and a node limit do.
-const MOST_MENDS: usize = 8;
-const MOST_OTHER_PARTITIONS: usize = 32;
+const MAX_MENDS: usize = 8;
+const MAX_OTHER_PARTITIONS: usize = 32;
 
 impl<H: History> Payer<'_, H> {
     pub fn nearest(&self, job: &JobRequest) -> Result<Option<JobRequest>, H::Error> {
@@ -16,7 +16,7 @@ impl<H: History> Payer<'_, H> {
         let (policy, mut others) = (self.policy, Vec::<&Text>::new());
         let listed = policy.admission.partitions.iter().flat_map(|rules| &rules.names);
         for name in listed.chain(policy.rates.iter().flat_map(|rate| &rate.partitions)) {
-            others.extend((others.len() < MOST_OTHER_PARTITIONS && !others.contains(&name)).then_some(name));
+            others.extend((others.len() < MAX_OTHER_PARTITIONS && !others.contains(&name)).then_some(name));
         }
         let mut found = Vec::new();
         for name in others {
@@ -30,7 +30,7 @@ impl<H: History> Payer<'_, H> {
 
     /// A request that was tried and passed, with the number of changes it took.
     fn mend(&self, mut job: JobRequest) -> Result<Option<(usize, JobRequest)>, H::Error> {
-        for mends in 0..=MOST_MENDS {
+        for mends in 0..=MAX_MENDS {
             match self.try_job(&job)?.objections.into_iter().next().map(|objection| objection.mended) {
                 None => return Ok(Some((mends, job))),
                 Some(Some(mended)) if mended != job => job = mended,

@@ -17,7 +17,7 @@ use super::{Thresholds, Warning, WarningKind};
 use crate::outlook::{going_on, pace};
 
 /// Less than this may lapse unannounced.
-const LEAST_LAPSE: Su = Su::whole(1);
+const MIN_LAPSE: Su = Su::whole(1);
 
 struct Prospect<'a> {
     policies: &'a Timeline,
@@ -141,7 +141,7 @@ impl Prospect<'_> {
                 *lapsing.entry(movement.day).or_default() += *amount;
             }
         }
-        let each = lapsing.into_iter().filter(|(_, amount)| *amount >= LEAST_LAPSE).map(|(day, amount)| {
+        let each = lapsing.into_iter().filter(|(_, amount)| *amount >= MIN_LAPSE).map(|(day, amount)| {
             let summary = format!("At its present pace, {} of {} lapse on {day}", su(amount), self.name);
             let advice = format!("Start the work that needs them by {}.", day.plus_days(-1));
             Warning::new(WarningKind::CreditLapsing, &format!("{}:{day}", self.name), summary, advice)

@@ -8,7 +8,7 @@ use hourbook_types::{calendar::Instant, name::Text};
 use super::{Thresholds, Warning, WarningKind};
 
 /// A reader that keeps up with a busy cluster is behind by less.
-const MOST_USUAL_LAG: i64 = 1_000;
+const MAX_USUAL_LAG: i64 = 1_000;
 const KAFKA: &str = "kafka";
 
 /// How far one partition has been read.
@@ -42,7 +42,7 @@ impl KafkaWatch {
 
     /// Whether many runs may be about to arrive. Trouble counts only until it is a stall, which may last for good.
     pub fn is_catching_up(&self, thresholds: &Thresholds, now: Instant) -> bool {
-        self.lagging.values().map(|(_, reading)| reading.lag).sum::<i64>() > MOST_USUAL_LAG
+        self.lagging.values().map(|(_, reading)| reading.lag).sum::<i64>() > MAX_USUAL_LAG
             || self.trouble.as_ref().is_some_and(|(since, _)| now - *since < thresholds.kafka_seconds.into())
     }
 

@@ -16,7 +16,7 @@ pub use self::{
 };
 
 /// The furthest that a threshold may look ahead.
-pub const MOST_DAYS_AHEAD: u16 = 366;
+pub const MAX_DAYS_AHEAD: u16 = 366;
 
 words! {
     /// The most pressing first.
@@ -100,7 +100,7 @@ impl Default for Thresholds {
 impl Thresholds {
     /// Names the first that is out of range.
     pub fn check(&self) -> Result<(), String> {
-        let (days, seconds) = (0..=u32::from(MOST_DAYS_AHEAD), 1..=u32::MAX);
+        let (days, seconds) = (0..=u32::from(MAX_DAYS_AHEAD), 1..=u32::MAX);
         let ranges = [
             ("low_percent", self.low_percent.into(), 0..=99),
             ("runs_out_days", self.runs_out_days.into(), days.clone()),

@@ -6,7 +6,7 @@ use hourbook_rules::state::State;
 use hourbook_types::{
     calendar::{Day, Instant},
     name::Text,
-    requests::Wish,
+    requests::RequestKind,
 };
 
 use super::{Thresholds, Warning, WarningKind};
@@ -30,7 +30,7 @@ pub(super) fn waiting(state: &State, thresholds: &Thresholds, now: Instant) -> i
 /// One whose renewal is asked for already is left to its approver.
 pub(super) fn ending(state: &State, thresholds: &Thresholds, today: Day) -> impl Iterator<Item = Warning> {
     let renewals = state.requests.values().filter_map(|asked| match asked.wish {
-        Wish::Renewal { project } if asked.ruling.is_none() => Some(project),
+        RequestKind::Renewal { project } if asked.ruling.is_none() => Some(project),
         _ => None,
     });
     let renewing: BTreeSet<u32> = renewals.collect();

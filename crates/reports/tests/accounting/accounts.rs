@@ -7,7 +7,7 @@ use hourbook_rules::{
 use hourbook_types::{
     digest::Digest,
     tokens::Role,
-    tree::{Branch, DEEPEST_TREE},
+    tree::{Branch, MAX_TREE_DEPTH},
 };
 
 use crate::{
@@ -51,9 +51,9 @@ fn a_wrong_opening_is_refused() {
 #[test]
 fn a_tree_has_no_loop_and_64_levels_at_most() {
     let mut bank = Bank::new(&shipped("default"), at(0));
-    bank.refuses(chain(DEEPEST_TREE + 1), "over 64 levels deep");
-    bank.take(chain(DEEPEST_TREE));
-    assert_eq!(bank.ask(chain(DEEPEST_TREE)), Ok(Decision::Nothing));
+    bank.refuses(chain(MAX_TREE_DEPTH + 1), "over 64 levels deep");
+    bank.take(chain(MAX_TREE_DEPTH));
+    assert_eq!(bank.ask(chain(MAX_TREE_DEPTH)), Ok(Decision::Nothing));
     assert!(bank.state.is_within(&the("a64"), &the("root")));
     bank.take(open_below("beside", "a63"));
     bank.refuses(open_below("below", "a64"), "over 64 levels deep");

@@ -10,7 +10,7 @@ use hourbook_rules::{
 };
 use hourbook_types::{
     amount::Su,
-    report::{MOST_UNITS, Report},
+    report::{MAX_UNITS, Report},
 };
 
 use crate::{
@@ -25,7 +25,7 @@ fn sums_past_the_largest_amount_are_settled_and_can_be_read_again() {
     policy.rates[0].core = the("10000");
     let mut bank = play(&policy, "2026-01-01 open bo");
     for job in [1, 2] {
-        bank.report(&Report { job: Some(job), ..row(0, 0, 3_600, MOST_UNITS) });
+        bank.report(&Report { job: Some(job), ..row(0, 0, 3_600, MAX_UNITS) });
     }
     go_on(
         &mut bank,
@@ -52,7 +52,7 @@ fn a_forged_refund_is_caught_before_it_is_applied() {
     let bank = play(&shipped("default"), "2026-03-01 use lab 5 job=1\n 2026-03-01 refund 1");
     let mut entry = last_asked(&bank);
     let Command::Refund(order) = &mut entry.facts else { panic!("{entry:?}") };
-    order.amount = Some(-Su::LARGEST);
+    order.amount = Some(-Su::MAX);
     assert!(bounds::check(&entry).is_err());
 }
 

@@ -1,7 +1,7 @@
 //! Terms, closing, renames and merges.
 
 use hourbook_rules::credit::account::Terms;
-use hourbook_types::tree::DEEPEST_TREE;
+use hourbook_types::tree::MAX_TREE_DEPTH;
 
 use crate::{
     bank::{shipped, the},
@@ -219,7 +219,7 @@ fn the_children_of_an_old_name_hang_below_the_new_one() {
 #[test]
 fn a_merge_cannot_make_the_tree_too_deep_to_see_a_loop_in() {
     let mut bank = play(&shipped("default"), "2026-01-01 open a1\n 2026-01-01 open b\n 2026-01-01 open c parent=b");
-    for level in 2..=DEEPEST_TREE {
+    for level in 2..=MAX_TREE_DEPTH {
         let opening =
             serde_json::json!({ "open_account": [format!("a{level}"), { "parent": format!("a{}", level - 1) }] });
         bank.take(serde_json::from_value(opening).unwrap());

@@ -27,24 +27,24 @@ pub fn policy(more: &str) -> Policy {
 }
 
 pub fn books(bank: &Bank) -> Vec<MonthBooks> {
-    let (mut keeper, mut state) = (Bookkeeper::default(), State::default());
+    let (mut replicator, mut state) = (Bookkeeper::default(), State::default());
     for entry in &bank.entries {
         apply(&mut state, entry);
-        keeper.read(&state, entry);
+        replicator.read(&state, entry);
     }
-    keeper.all_months(&state, state.today(bank.now), &mut Priced::default())
+    replicator.all_months(&state, state.today(bank.now), &mut Priced::default())
 }
 
 /// As a service draws them, whose bookkeeper keeps what it can from one drawing to the next.
 pub fn books_drawn_after_every_entry(bank: &Bank) -> Vec<MonthBooks> {
-    let (mut keeper, mut state, mut months) = (Bookkeeper::default(), State::default(), Vec::new());
+    let (mut replicator, mut state, mut months) = (Bookkeeper::default(), State::default(), Vec::new());
     let mut priced = Priced::default();
     for entry in &bank.entries {
         apply(&mut state, entry);
         if Bookkeeper::may_need(entry) {
-            keeper.read(&state, entry);
+            replicator.read(&state, entry);
         }
-        months = keeper.all_months(&state, state.today(bank.now), &mut priced);
+        months = replicator.all_months(&state, state.today(bank.now), &mut priced);
     }
     months
 }

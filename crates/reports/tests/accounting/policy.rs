@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hourbook_rules::{command::Command, decide::Decision};
-use hourbook_types::policy::{LONGEST_POLICY_BYTES, PRESETS, Policy, preset};
+use hourbook_types::policy::{MAX_POLICY_BYTES, PRESETS, Policy, preset};
 
 use crate::bank::{Bank, shipped, the};
 
@@ -47,7 +47,7 @@ fn wrong_rates() {
     check("hours_without_limit = 336", "hours_without_limit = 0", &["holds.hours_without_limit", "from 1 to"]);
     check("hours_without_limit = 336", "grace_hours = 99999", &["holds.grace_hours", "from 1 to 43800"]);
     assert!(Policy::from_toml("").unwrap_err().to_string().starts_with("rates: give 1 to 1,000"));
-    assert!(Policy::from_toml(&" ".repeat(LONGEST_POLICY_BYTES + 1)).unwrap_err().to_string().contains("1 MiB"));
+    assert!(Policy::from_toml(&" ".repeat(MAX_POLICY_BYTES + 1)).unwrap_err().to_string().contains("1 MiB"));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use hourbook_reports::controls::{Charges, Controls, controls};
 use hourbook_rules::command::{Command, Opening};
 use hourbook_types::{
     policy::{Policy, preset},
-    projects::Seat,
+    projects::ProjectRole,
     requests::Verdict,
 };
 use serde_json::{Value, json};
@@ -157,7 +157,10 @@ fn its_people_are_the_members_of_every_account_it_has_or_gets() {
     let by_account = json!({ "amend": ["kelp", { "change": { "remove_member": "lu" }, "reason": "left" }] });
     bank.refuses(command(by_account), "use `hourbook project`");
     bank.take(seat("lu", "owner"));
-    assert_eq!(bank.state.projects[&1].people, [(the("lu"), Seat::Owner), (the("pia"), Seat::Manager)].into());
+    assert_eq!(
+        bank.state.projects[&1].people,
+        [(the("lu"), ProjectRole::Owner), (the("pia"), ProjectRole::Manager)].into()
+    );
     assert_eq!(bank.state.accounts["kelp"].terms.owner, Some(the("lu")));
 }
 

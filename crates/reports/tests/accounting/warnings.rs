@@ -8,7 +8,7 @@ use hourbook_types::{
     policy::Policy,
     projects::Purpose,
     report::Report,
-    requests::{Verdict, Wish},
+    requests::{RequestKind, Verdict},
     sweeps::Swept,
 };
 
@@ -157,7 +157,7 @@ fn a_project_is_about_to_end_in_its_last_30_days_and_its_request_waits_until_dec
     assert_eq!((&*ending.key, ending.path.as_deref()), ("project_ending:1:2027-03-30", Some("/projects/1")));
     assert!(ending.is_within(&bank.state, &the("tandon")) && !ending.is_within(&bank.state, &the("stern")));
 
-    let request = bank.take(Command::Ask { wish: Wish::Renewal { project: 1 }, reason: the("more to do") }).seq;
+    let request = bank.take(Command::Ask { wish: RequestKind::Renewal { project: 1 }, reason: the("more to do") }).seq;
     assert_eq!(keys(&bank), [format!("request_waiting:{request}")]);
     let patient = Thresholds { request_seconds: 60, ..Thresholds::default() };
     let after = |seconds| {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use hourbook_types::{
     amount::Su,
     name::{AccountName, Text},
-    projects::{Project, Seat},
-    requests::{Asked, Ruling, Verdict, Wish},
+    projects::{Project, ProjectRole},
+    requests::{Asked, RequestKind, Ruling, Verdict},
 };
 
 use super::{account_mut, remove_member};
@@ -44,7 +44,8 @@ fn found(state: &mut State, entry: &Entry, new: &Founding, founded: &Founded) {
     account_mut(state, school).branch.get_or_insert_default();
     account_mut(state, department).branch.get_or_insert_default().parent = Some(school.clone());
     let taken_over = accounts.iter().filter_map(|name| state.accounts.get(name)).flat_map(|account| account.members());
-    let people = taken_over.map(|user| (user.clone(), Seat::Member)).chain([(new.owner.clone(), Seat::Owner)]);
+    let people =
+        taken_over.map(|user| (user.clone(), ProjectRole::Member)).chain([(new.owner.clone(), ProjectRole::Owner)]);
     let project = Project {
         title: new.title.clone(),
         purpose: new.purpose,
@@ -73,7 +74,7 @@ pub(super) fn seat_members(state: &mut State, name: &AccountName) {
     let Some((number, account)) = state.project_of(name).zip(state.accounts.get(name).cloned()) else { return };
     for user in account.members() {
         if state.project(number).is_ok_and(|project| !project.people.contains_key(user)) {
-            change_project(state, number, &ProjectChange::Seat { user: user.clone(), seat: Seat::Member });
+            change_project(state, number, &ProjectChange::Seat { user: user.clone(), seat: ProjectRole::Member });
         }
     }
 }
@@ -89,8 +90,9 @@ fn change_project(state: &mut State, number: u32, change: &ProjectChange) {
         ProjectChange::Ends(last) => return project.ends = *last,
         ProjectChange::Remove(user) => _ = project.people.remove(user),
         ProjectChange::Seat { user, seat } => {
-            let displaced = project.people.values_mut().filter(|held| **held == Seat::Owner && *seat == Seat::Owner);
-            displaced.for_each(|held| *held = Seat::Manager);
+            let displaced =
+                project.people.values_mut().filter(|held| **held == ProjectRole::Owner && *seat == ProjectRole::Owner);
+            displaced.for_each(|held| *held = ProjectRole::Manager);
             project.people.insert(user.clone(), *seat);
         }
     }
@@ -113,16 +115,16 @@ fn rule(state: &mut State, entry: &Entry, request: u64, verdict: Verdict, reason
     }
 }
 
-fn fulfil(state: &mut State, wish: Wish, effect: &Effect) {
+fn fulfil(state: &mut State, wish: RequestKind, effect: &Effect) {
     match (wish, effect) {
-        (Wish::Resource { project, name }, Effect::Admitted { account }) => {
+        (RequestKind::Resource { project, name }, Effect::Admitted { account }) => {
             attach(state, project, account);
             account_mut(state, account).terms.approved_qos.insert(name);
         }
-        (Wish::Qos { name, .. }, Effect::Admitted { account }) => {
+        (RequestKind::Qos { name, .. }, Effect::Admitted { account }) => {
             account_mut(state, account).terms.approved_qos.insert(name);
         }
-        (Wish::Renewal { project }, Effect::Renewed { ends }) => {
+        (RequestKind::Renewal { project }, Effect::Renewed { ends }) => {
             project_mut(state, project).into_iter().for_each(|project| project.ends = *ends);
         }
         _ => {}

@@ -7,7 +7,7 @@ use hourbook_types::{amount::Figure, calendar::Day, name::AccountName, roles::Ap
 use super::account_mut;
 use crate::{
     credit::{
-        account::{Account, LARGEST_FAMILY, Merged, Posted},
+        account::{Account, MAX_FAMILY, Merged, Posted},
         lots::Movement,
     },
     state::State,
@@ -28,7 +28,7 @@ pub fn succeed(state: &mut State, from: &AccountName, to: &AccountName, merged_o
     let new = account_mut(state, to);
     take_people(new, &mut old);
     // Only a forged entry passes the limit.
-    match merged_on.filter(|_| old.family().len() + new.family().len() <= LARGEST_FAMILY) {
+    match merged_on.filter(|_| old.family().len() + new.family().len() <= MAX_FAMILY) {
         Some(day) => {
             let posted = std::mem::take(&mut old.posted).into_iter();
             add_posted(new, posted.map(|(movement, posted)| (movement.merged_by(seq), posted)));

@@ -15,7 +15,7 @@ use hourbook_types::{
     offsets::Offsets,
     policy::Policy,
     report::{Report, RunKey},
-    requests::{Verdict, Wish},
+    requests::{RequestKind, Verdict},
     roles::Appointment,
     sweeps::Swept,
     tokens::Role,
@@ -191,7 +191,7 @@ pub enum Command {
     CreateProject(Box<Founding>),
     ChangeProject(u32, ProjectChange),
     Ask {
-        wish: Wish,
+        wish: RequestKind,
         reason: Text,
     },
     /// Decides the request that this entry made.

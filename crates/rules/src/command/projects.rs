@@ -3,7 +3,7 @@
 use hourbook_types::{
     calendar::Day,
     name::Text,
-    projects::{Purpose, Seat},
+    projects::{ProjectRole, Purpose},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -29,7 +29,7 @@ pub enum ProjectChange {
     /// Adds a person or changes their seat. A new owner leaves the old one a manager.
     Seat {
         user: Text,
-        seat: Seat,
+        seat: ProjectRole,
     },
     Remove(Text),
     /// Its last day, or null for none.

@@ -23,7 +23,7 @@ use crate::credit::{
 };
 
 /// Of accounts with a cycle that are merged into one. It bounds how deep the fold recurses.
-pub(crate) const LARGEST_FAMILY: usize = 64;
+pub(crate) const MAX_FAMILY: usize = 64;
 
 #[derive(Debug, Default, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
 pub struct Account {

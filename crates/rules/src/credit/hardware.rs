@@ -126,7 +126,7 @@ impl Stake {
         });
         let (owned, of) = self.percent.fraction();
         let part = Some(node_days.sum::<i128>() * i128::from(span.months) * owned).filter(|part| *part > 0)?;
-        let amount = hardware.earned(terms, part, 12 * i128::from(days) * 100 * of).unwrap_or(Su::LARGEST);
+        let amount = hardware.earned(terms, part, 12 * i128::from(days) * 100 * of).unwrap_or(Su::MAX);
         Some(Lot::new(Origin::Hardware(seq, starts), LotKind::Converted, amount, starts, Some(span.ends)))
     }
 }

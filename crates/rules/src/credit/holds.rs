@@ -6,7 +6,7 @@ use hourbook_types::{
     calendar::{HOUR_SECONDS, Instant},
     name::{Label, Text},
     policy::Holds,
-    report::{JobId, LONGEST_RUN_SECONDS, Report},
+    report::{JobId, MAX_RUN_SECONDS, Report},
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -29,7 +29,7 @@ pub struct Hold {
 
 pub fn limit_seconds(terms: &Holds, run: &Report) -> u32 {
     let limit = run.limit_seconds.map_or(i64::from(terms.hours_without_limit) * HOUR_SECONDS, i64::from);
-    limit.min(LONGEST_RUN_SECONDS) as u32
+    limit.min(MAX_RUN_SECONDS) as u32
 }
 
 pub(crate) fn overdue_at(terms: &Holds, run: &Report) -> Instant {

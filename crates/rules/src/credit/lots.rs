@@ -7,7 +7,7 @@ use hourbook_types::{
     amount::{Money, Su},
     calendar::Day,
     policy::LotKind,
-    spelling::{Misspelt, spelt},
+    spelling::{ParseError, as_text},
     words,
 };
 use schemars::JsonSchema;
@@ -72,9 +72,9 @@ impl fmt::Display for LotId {
 }
 
 impl FromStr for LotId {
-    type Err = Misspelt;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Misspelt> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         let id = || {
             let (origin, merge) = text.split_once('@').map_or((text, None), |(origin, seq)| (origin, Some(seq)));
             let origin = match origin.splitn(3, ':').collect::<Vec<_>>()[..] {
@@ -90,11 +90,11 @@ impl FromStr for LotId {
             };
             Some(Self { origin, merge: merge.map(str::parse).transpose().ok()? })
         };
-        id().ok_or_else(|| Misspelt::new(text, "a lot as `hourbook balance` lists it, such as entry:57"))
+        id().ok_or_else(|| ParseError::new(text, "a lot as `hourbook balance` lists it, such as entry:57"))
     }
 }
 
-spelt!(LotId, "a lot within its account, such as entry:57 or period:2026-01-30");
+as_text!(LotId, "a lot within its account, such as entry:57 or period:2026-01-30");
 
 /// Credit that is valid from one day until another begins.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema, BorshSerialize, BorshDeserialize)]

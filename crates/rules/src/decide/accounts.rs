@@ -4,7 +4,7 @@ use hourbook_types::{
     calendar::{Day, Instant},
     name::{AccountName, Label},
     policy::Policy,
-    tree::{Branch, DEEPEST_TREE, Tree},
+    tree::{Branch, MAX_TREE_DEPTH, Tree},
 };
 
 use super::{Draft, dated};
@@ -110,7 +110,7 @@ pub(super) fn check_shape(state: &State, changes: &Tree) -> Result<(), Refusal> 
                 .map(|parent| state.resolve(parent))
         });
         // `root` is no level, and a branch may leave it unsaid.
-        let mut ancestors = ancestors.skip(DEEPEST_TREE);
+        let mut ancestors = ancestors.skip(MAX_TREE_DEPTH);
         ancestors.next().is_some_and(|top| *top != AccountName::ROOT) || ancestors.next().is_some()
     };
     match changes.keys().chain(state.accounts.keys()).find(too_deep) {

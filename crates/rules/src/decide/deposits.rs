@@ -88,7 +88,7 @@ pub(super) fn check_moved_in_by(account: &Account, day: Day) -> Result<(), Refus
 }
 
 pub(super) fn check_amount(amount: Su) -> Result<(), Refusal> {
-    if amount <= Su::ZERO || amount > Su::LARGEST {
+    if amount <= Su::ZERO || amount > Su::MAX {
         return Err(Refusal::field("amount", format!("give more than 0 and at most 10^12 SU, not {amount}")));
     }
     Ok(())

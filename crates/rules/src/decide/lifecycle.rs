@@ -19,7 +19,7 @@ use crate::{
     apply,
     command::{Change, Closure, Succession},
     credit::{
-        account::{Account, Closing, Fate, LARGEST_FAMILY},
+        account::{Account, Closing, Fate, MAX_FAMILY},
         fold::{Horizon, fold},
     },
     entry::{Book, Effect, EntryKind},
@@ -49,7 +49,7 @@ pub(super) fn amend(
     let changes = match change {
         Change::Owner(owner) => terms.owner.as_ref() != Some(owner),
         Change::Frozen(frozen) => terms.frozen.is_some() != *frozen,
-        Change::Member { cap: Some(cap), .. } if !(Su::ZERO..=Su::LARGEST).contains(cap) => {
+        Change::Member { cap: Some(cap), .. } if !(Su::ZERO..=Su::MAX).contains(cap) => {
             return Err(Refusal::field("cap", "give from 0 to 10^12 SU"));
         }
         Change::Member { user, cap } => terms.members.get(user) != Some(cap),
@@ -136,8 +136,8 @@ fn succeed(state: &State, from: &AccountName, order: &Succession, now: Instant) 
         if let Some(closed) = [(from, old), (to, new)].iter().find(|(_, account)| account.closing.is_some()) {
             return Err(Refusal::Conflict(format!("{} is closed", closed.0)));
         }
-        if old.family().len() + new.family().len() > LARGEST_FAMILY {
-            return Err(Refusal::Conflict(format!("one account can take in {LARGEST_FAMILY} others at most")));
+        if old.family().len() + new.family().len() > MAX_FAMILY {
+            return Err(Refusal::Conflict(format!("one account can take in {MAX_FAMILY} others at most")));
         }
         // With only one cycle between them, their histories can simply be laid together.
         if let (Some(registration), Some(_)) = (&old.registration, &new.registration) {

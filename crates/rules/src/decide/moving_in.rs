@@ -98,7 +98,7 @@ fn check_grant(balance: &OpeningBalance, registration: &Registration, policy: &P
     for (field, amount) in
         [("bin", balance.bin.unwrap_or(Su::ZERO)), ("grant_used", balance.grant_used), ("overdraft", balance.overdraft)]
     {
-        if !(Su::ZERO..=Su::LARGEST).contains(&amount) {
+        if !(Su::ZERO..=Su::MAX).contains(&amount) {
             return Err(Refusal::field(field, format!("give from 0 to 10^12 SU, not {amount}")));
         }
     }

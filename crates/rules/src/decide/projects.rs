@@ -5,7 +5,7 @@ use std::ops::Bound;
 use hourbook_types::{
     calendar::{Day, Instant},
     name::{AccountName, Text},
-    projects::{GENERAL, LARGEST_NUMBER, LOGIN_RULE, Seat, account_name, account_prefix, is_login, is_plain},
+    projects::{GENERAL, LOGIN_RULE, MAX_NUMBER, ProjectRole, account_name, account_prefix, is_login, is_plain},
     tree::{Branch, Tree},
 };
 
@@ -106,14 +106,14 @@ fn named_for<T>(names: &std::collections::BTreeMap<AccountName, T>, number: u32)
 /// The first that no project has and no account's name bears, after the last that was given out in turn.
 fn next_number(state: &State) -> Result<u32, Refusal> {
     let is_named = |number| named_for(&state.accounts, number).chain(named_for(&state.aliases, number)).count() > 0;
-    let after = state.projects.keys().next_back().filter(|last| **last < LARGEST_NUMBER).copied().unwrap_or(0);
-    let free = (after + 1..=LARGEST_NUMBER).find(|number| !state.projects.contains_key(number) && !is_named(*number));
+    let after = state.projects.keys().next_back().filter(|last| **last < MAX_NUMBER).copied().unwrap_or(0);
+    let free = (after + 1..=MAX_NUMBER).find(|number| !state.projects.contains_key(number) && !is_named(*number));
     free.ok_or_else(|| Refusal::field("number", "the highest numbers are taken; give a free one"))
 }
 
 fn checked_number(state: &State, number: u32) -> Result<u32, Refusal> {
-    if !(1..=LARGEST_NUMBER).contains(&number) {
-        return Err(Refusal::field("number", format!("give 1 to {LARGEST_NUMBER}")));
+    if !(1..=MAX_NUMBER).contains(&number) {
+        return Err(Refusal::field("number", format!("give 1 to {MAX_NUMBER}")));
     }
     let is_taken = |name| state.accounts[name].terms.project.is_some();
     if state.projects.contains_key(&number) || named_for(&state.accounts, number).any(is_taken) {
@@ -125,7 +125,9 @@ fn checked_number(state: &State, number: u32) -> Result<u32, Refusal> {
 pub(super) fn change(state: &State, number: u32, change: &ProjectChange) -> Result<Option<Draft>, Refusal> {
     let project = state.project(number)?;
     let keep_owner = |user| match project.people.get(user) {
-        Some(Seat::Owner) => Err(Refusal::Conflict(format!("{user} owns the project; give it another owner first"))),
+        Some(ProjectRole::Owner) => {
+            Err(Refusal::Conflict(format!("{user} owns the project; give it another owner first")))
+        }
         _ => Ok(true),
     };
     let changes = match change {

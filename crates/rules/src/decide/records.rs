@@ -5,7 +5,7 @@ use hourbook_types::{
     digest::Digest,
     name::{Label, Text},
     policy::Policy,
-    report::MOST_AHEAD_SECONDS,
+    report::MAX_AHEAD_SECONDS,
     sweeps::Swept,
 };
 
@@ -52,7 +52,7 @@ pub(super) fn advance(state: &State, source: Option<&Source>) -> Option<Draft> {
 }
 
 pub(super) fn sweep(state: &State, cluster: &Label, swept: Swept, now: Instant) -> Result<Option<Draft>, Refusal> {
-    if swept.through < swept.from || swept.through - now > MOST_AHEAD_SECONDS {
+    if swept.through < swept.from || swept.through - now > MAX_AHEAD_SECONDS {
         return Err(Refusal::field("swept", "it must end after it begins and not in the future; check both clocks"));
     }
     let adds = state.sweeps.get(cluster).is_none_or(|known| known.joined(swept) != *known);

@@ -7,7 +7,7 @@ use hourbook_types::{
     calendar::{Day, Instant},
     name::{AccountName, Label, Text},
     policy::{NodeType, Policy},
-    report::MOST_UNITS,
+    report::MAX_UNITS,
 };
 
 use super::{Draft, accounts::in_use, dated};
@@ -96,7 +96,7 @@ fn shape(order: &Nodes, policy: &Policy) -> Result<(u32, u32, Option<Label>), Re
             return Err(Refusal::field(field, format!("this type of node has {}; leave it out", typical.unwrap_or(0))));
         }
         let each = typical.unwrap_or(given);
-        let fits = order.nodes.checked_mul(each).is_some_and(|total| (least..=MOST_UNITS).contains(&total));
+        let fits = order.nodes.checked_mul(each).is_some_and(|total| (least..=MAX_UNITS).contains(&total));
         if fits { Ok(each) } else { Err(Refusal::field(field, format!("give from {least} to 10^8 in all"))) }
     };
     each("nodes", 1, None, 1)?;
@@ -158,7 +158,7 @@ pub(super) fn sell_storage(
 ) -> Result<Draft, Refusal> {
     let starts = dated(state, sale.at, now);
     in_use(state, name, starts)?;
-    if !(1..=MOST_UNITS).contains(&sale.terabytes) {
+    if !(1..=MAX_UNITS).contains(&sale.terabytes) {
         return Err(Refusal::field("terabytes", "give a whole number from 1 to 10^8"));
     }
     let policy = state.policies.on(starts);

@@ -4,7 +4,7 @@ use hourbook_types::{
     calendar::{Day, Instant},
     name::{AccountName, Label},
     projects::account_name,
-    requests::{Asked, Verdict, Wish},
+    requests::{Asked, RequestKind, Verdict},
 };
 
 use super::{
@@ -19,7 +19,7 @@ use crate::{
     state::State,
 };
 
-pub(super) fn ask(state: &State, wish: &Wish, now: Instant) -> Result<Draft, Refusal> {
+pub(super) fn ask(state: &State, wish: &RequestKind, now: Instant) -> Result<Draft, Refusal> {
     granting(state, wish, now)?;
     let mut waiting = state.requests.iter().filter(|(_, asked)| asked.ruling.is_none());
     if let Some((number, _)) = waiting.find(|(_, asked)| asked.wish == *wish) {
@@ -30,7 +30,7 @@ pub(super) fn ask(state: &State, wish: &Wish, now: Instant) -> Result<Draft, Ref
 
 pub(super) fn answer(state: &State, number: u64, verdict: Verdict, now: Instant) -> Result<Draft, Refusal> {
     let effect = match (verdict, &waiting(state, number)?.wish) {
-        (Verdict::Approved, Wish::Credit { .. } | Wish::Purchase { .. }) => {
+        (Verdict::Approved, RequestKind::Credit { .. } | RequestKind::Purchase { .. }) => {
             return Err(Refusal::Conflict(format!("request {number} is approved by a deposit that names it")));
         }
         (Verdict::Approved, wish) => granting(state, wish, now)?,
@@ -50,7 +50,7 @@ pub(super) fn check_approves(
     let Some(number) = number else { return Ok(()) };
     let wish = &waiting(state, number)?.wish;
     match (wish, is_purchase) {
-        (Wish::Credit { account, .. }, false) | (Wish::Purchase { account, .. }, true)
+        (RequestKind::Credit { account, .. }, false) | (RequestKind::Purchase { account, .. }, true)
             if state.resolve(account) == name =>
         {
             check_not_ended(state, wish, state.today(now))
@@ -68,12 +68,12 @@ fn waiting(state: &State, number: u64) -> Result<&Asked, Refusal> {
 }
 
 /// What approval would do, or why it could not. Nobody is left waiting for what must be refused.
-fn granting(state: &State, wish: &Wish, now: Instant) -> Result<Option<Effect>, Refusal> {
+fn granting(state: &State, wish: &RequestKind, now: Instant) -> Result<Option<Effect>, Refusal> {
     let today = state.today(now);
     let policy = state.policies.on(today);
     check_not_ended(state, wish, today)?;
     match wish {
-        Wish::Resource { project, name } => {
+        RequestKind::Resource { project, name } => {
             check_offered(name, policy.projects.resources.keys(), "special resource")?;
             let account = account_name(*project, name.as_str()).expect("the policy's check keeps names short");
             check_name(state, &account)?;
@@ -85,31 +85,31 @@ fn granting(state: &State, wish: &Wish, now: Instant) -> Result<Option<Effect>, 
             }
             Ok(Some(Effect::Admitted { account }))
         }
-        Wish::Qos { account, name } => {
+        RequestKind::Qos { account, name } => {
             check_offered(name, policy.qos_on_request(), "QOS that needs approval")?;
             let account = state.resolve(account).clone();
             check_lacks(state, &account, name, today)?;
             Ok(Some(Effect::Admitted { account }))
         }
-        Wish::Renewal { project: number } => {
+        RequestKind::Renewal { project: number } => {
             let project = state.project(*number)?;
             let never = || Refusal::Conflict(format!("project {number} has no end, so it needs no renewal"));
             let from = project.ends.ok_or_else(never)?.plus_days(1).max(today);
             let months = policy.projects.months(project.purpose);
             Ok(Some(Effect::Renewed { ends: months.map(|months| from.plus_months(months).plus_days(-1)) }))
         }
-        Wish::Credit { account, amount } => {
+        RequestKind::Credit { account, amount } => {
             in_use(state, account, today)?;
             deposits::check_amount(*amount).map(|()| None)
         }
-        Wish::Purchase { account, amount, .. } => {
+        RequestKind::Purchase { account, amount, .. } => {
             deposits::purchase(state, account, &Purchase { amount: *amount, ..Purchase::default() }, now).map(|_| None)
         }
     }
 }
 
-fn check_not_ended(state: &State, wish: &Wish, today: Day) -> Result<(), Refusal> {
-    match state.project_asking(wish).filter(|_| !matches!(wish, Wish::Renewal { .. })) {
+fn check_not_ended(state: &State, wish: &RequestKind, today: Day) -> Result<(), Refusal> {
+    match state.project_asking(wish).filter(|_| !matches!(wish, RequestKind::Renewal { .. })) {
         Some(number) if state.project(number)?.has_ended(today) => {
             Err(Refusal::Conflict(format!("project {number} has ended; have it renewed first")))
         }

@@ -9,7 +9,7 @@ use hourbook_types::{
 use super::{Decision, Draft};
 use crate::{
     credit::holds,
-    entry::{Booking, Centre, Effect, EntryKind, Mend},
+    entry::{Booking, Centre, Correction, Effect, EntryKind},
     refusal::Refusal,
     runs::{
         Job, Resolved, Run, Status, conflicts, outweighs,
@@ -138,9 +138,16 @@ fn stands(run: &Run, facts: &Report, booking: &Booking) -> bool {
         && (booked.status, booked.amount, &booked.flags) == (booking.status, booking.amount, &booking.flags)
 }
 
-fn mend(Run { facts, booked }: &Run) -> Mend {
+fn mend(Run { facts, booked }: &Run) -> Correction {
     let account = facts.account_or_none().clone();
-    Mend { seq: booked.seq, run: facts.key(), account, status: booked.status, day: booked.day, amount: booked.amount }
+    Correction {
+        seq: booked.seq,
+        run: facts.key(),
+        account,
+        status: booked.status,
+        day: booked.day,
+        amount: booked.amount,
+    }
 }
 
 fn kind_of(mended: &[&Run], fresh: &[(Report, Booking)]) -> EntryKind {

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use hourbook_types::{
     calendar::Instant,
-    report::{Feed, LONGEST_RUN_SECONDS, Report},
+    report::{Feed, MAX_RUN_SECONDS, Report},
 };
 
 use super::merge::same_job;
@@ -87,7 +87,7 @@ fn start_of_whole_job(message: &Report) -> Option<Instant> {
 
 /// Whether a part that `message` ends may have begun at `start`.
 fn in_time(start: Instant, end: Instant, message: &Report) -> bool {
-    (message.submit..=end).contains(&start) && end - start <= LONGEST_RUN_SECONDS
+    (message.submit..=end).contains(&start) && end - start <= MAX_RUN_SECONDS
 }
 
 fn last_cut_before<'a>(

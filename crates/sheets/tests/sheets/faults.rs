@@ -1,4 +1,4 @@
-use hourbook_sheets::MOST_ROWS;
+use hourbook_sheets::MAX_ROWS;
 
 use crate::{CLEAN, read};
 
@@ -71,7 +71,7 @@ fn limits_are_stated() {
         &rows(100),
         "line 21: bin: \"x\" is not a number up to 10^12; write it out in digits, such as 12500.25\nand 80 more",
     );
-    refused(&rows(MOST_ROWS + 1), "over 50,000 rows");
+    refused(&rows(MAX_ROWS + 1), "over 50,000 rows");
 }
 
 #[test]

@@ -21,7 +21,7 @@ use crate::{
     tres::Tres,
 };
 
-const MOST_RESOURCES: usize = 1_024;
+const MAX_RESOURCES: usize = 1_024;
 
 /// None if the job never ran.
 pub(super) fn read(bytes: &[u8], options: &Options) -> Result<Option<Report>, Fault> {
@@ -99,7 +99,7 @@ impl<'de: 'a, 'a> Visitor<'de> for Allocated<'a> {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
         while let Some(resource) = list.next_element::<Resource>()? {
-            self.0.extend((self.0.len() <= MOST_RESOURCES).then_some(resource));
+            self.0.extend((self.0.len() <= MAX_RESOURCES).then_some(resource));
         }
         Ok(self)
     }
@@ -147,12 +147,12 @@ fn either<'a, 'b>(own: &'a Scalar<'b>, associated: &'a Scalar<'b>) -> &'a Scalar
 fn instant(field: &str, value: &Scalar) -> Result<Option<Instant>, Fault> {
     let seconds = value.whole(field)?.map(|seconds| i64::try_from(seconds).unwrap_or(i64::MAX));
     let known = seconds.filter(|seconds| !is_placeholder(*seconds));
-    let misspelt = || Fault::misspelt(field, &value.text(), "a time from 1970 to 2199");
-    known.map(|seconds| Instant::from_epoch_seconds(seconds).ok_or_else(misspelt)).transpose()
+    let invalid = || Fault::invalid(field, &value.text(), "a time from 1970 to 2199");
+    known.map(|seconds| Instant::from_epoch_seconds(seconds).ok_or_else(invalid)).transpose()
 }
 
 fn allocation(resources: &[Resource]) -> Result<Option<Tres>, Fault> {
-    if resources.len() > MOST_RESOURCES {
+    if resources.len() > MAX_RESOURCES {
         return Err(Fault::new("it was allocated over 1,024 kinds of resource; check Slurm's record"));
     }
     let mut tres = Tres::default();

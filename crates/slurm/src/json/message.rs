@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::scalar::{Scalar, shown_id};
 use crate::{
-    KEPT_BYTES, LONGEST_ROW_BYTES, Row,
+    KEPT_BYTES, MAX_ROW_BYTES, Row,
     fault::Fault,
     input::lossy,
     record::Record,
@@ -19,11 +19,11 @@ use crate::{
 };
 
 /// Twice what every field at its longest comes to, escaped. Its GPU types would otherwise be unbounded until checked.
-const LONGEST_EVENT_BYTES: usize = 128 << 10;
+const MAX_EVENT_BYTES: usize = 128 << 10;
 
 /// Reads one payload. `cluster` is used if it names none.
 pub fn read_message(payload: &[u8], cluster: Option<&Label>, now: Instant) -> Row {
-    if payload.len() > LONGEST_ROW_BYTES {
+    if payload.len() > MAX_ROW_BYTES {
         return Row::rejected(Fault::too_long(), &payload[..KEPT_BYTES]);
     }
     let text = lossy(payload);
@@ -43,7 +43,7 @@ pub fn read_message(payload: &[u8], cluster: Option<&Label>, now: Instant) -> Ro
 }
 
 fn agent_event(text: &str, now: Instant) -> Result<Option<Report>, Fault> {
-    if text.len() > LONGEST_EVENT_BYTES {
+    if text.len() > MAX_EVENT_BYTES {
         return Err(Fault::new("it is an event of the agent's of over 128 KiB; import the job again from sacct"));
     }
     let report: Report = super::parse(text)?;

@@ -35,7 +35,7 @@ impl Scalar<'_> {
             _ => match &*self.text() {
                 // -2 is `NO_VAL` read as signed.
                 "" | "-2" => Ok(None),
-                text => number::whole(text).map(Some).ok_or_else(|| Fault::misspelt(field, text, "a whole number")),
+                text => number::whole(text).map(Some).ok_or_else(|| Fault::invalid(field, text, "a whole number")),
             },
         }
     }
@@ -43,7 +43,7 @@ impl Scalar<'_> {
     /// None too for `NO_VAL`, which is how old releases say that there is none.
     pub fn id(&self, field: &str) -> Result<Option<u32>, Fault> {
         let id = self.whole(field)?.map(u32::try_from).transpose();
-        Ok(id.map_err(|_| Fault::misspelt(field, &self.text(), "a job id"))?.filter(|id| *id < u32::MAX - 1))
+        Ok(id.map_err(|_| Fault::invalid(field, &self.text(), "a job id"))?.filter(|id| *id < u32::MAX - 1))
     }
 }
 

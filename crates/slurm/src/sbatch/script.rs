@@ -6,8 +6,8 @@ use hourbook_types::spelling::quoted;
 
 use super::{BadRequest, FLAGS, Flags, options};
 
-const MOST_WORDS: usize = 10_000;
-const MOST_WARNINGS: usize = 20;
+const MAX_WORDS: usize = 10_000;
+const MAX_WARNINGS: usize = 20;
 
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
 pub struct Script {
@@ -43,7 +43,7 @@ fn at_line(line: usize, wrong: impl std::fmt::Display) -> BadRequest {
 
 impl Script {
     fn warn(&mut self, line: usize, what: &str) {
-        self.warnings.extend((self.warnings.len() < MOST_WARNINGS).then(|| format!("line {line}: {what}")));
+        self.warnings.extend((self.warnings.len() < MAX_WARNINGS).then(|| format!("line {line}: {what}")));
     }
 
     fn words(&mut self, text: &str) -> Result<Vec<(usize, String)>, BadRequest> {
@@ -116,12 +116,12 @@ fn split(text: &str, line: usize, words: &mut Vec<(usize, String)>) -> Result<()
             (_, None) if letter.is_ascii_whitespace() => words.extend(word.take().map(|word| (line, word))),
             _ => word.get_or_insert_default().push(letter),
         }
-        if words.len() > MOST_WORDS {
+        if words.len() > MAX_WORDS {
             break;
         }
     }
     words.extend(word.map(|word| (line, word)));
-    if words.len() > MOST_WORDS {
+    if words.len() > MAX_WORDS {
         return Err(at_line(line, "the #SBATCH lines have over 10,000 words; is it the right file?"));
     }
     quote.map_or(Ok(()), |open| Err(at_line(line, format!("a {open} is never closed; add the other"))))

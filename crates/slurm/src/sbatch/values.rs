@@ -3,13 +3,13 @@
 use hourbook_reports::quote::TimeLimit;
 use hourbook_types::{
     name::{Label, Text},
-    report::{LONGEST_RUN_SECONDS, MOST_UNITS},
-    spelling::Misspelt,
+    report::{MAX_RUN_SECONDS, MAX_UNITS},
+    spelling::ParseError,
 };
 
-const MOST_PARTITIONS: usize = 32;
+const MAX_PARTITIONS: usize = 32;
 /// 1,024 TiB.
-const MOST_MIB: u64 = 1 << 30;
+const MAX_MIB: u64 = 1 << 30;
 
 fn digits(text: &str) -> Option<u64> {
     text.parse().ok().filter(|_| text.bytes().all(|byte| byte.is_ascii_digit()))
@@ -22,15 +22,15 @@ fn number(text: &str) -> Option<u32> {
         (_, Some(text)) => (text, 1 << 20),
         _ => (text, 1),
     };
-    u32::try_from(digits(text)?.checked_mul(times)?).ok().filter(|number| *number <= MOST_UNITS)
+    u32::try_from(digits(text)?.checked_mul(times)?).ok().filter(|number| *number <= MAX_UNITS)
 }
 
-pub fn count(text: &str) -> Result<u32, Misspelt> {
-    number(text).filter(|count| *count > 0).ok_or_else(|| Misspelt::new(text, "a whole number from 1 to 10^8"))
+pub fn count(text: &str) -> Result<u32, ParseError> {
+    number(text).filter(|count| *count > 0).ok_or_else(|| ParseError::new(text, "a whole number from 1 to 10^8"))
 }
 
 /// The least and the most of `2`, `2-4`, `1,5,9` or `1-15:4`.
-pub fn nodes(text: &str) -> Result<(u32, u32), Misspelt> {
+pub fn nodes(text: &str) -> Result<(u32, u32), ParseError> {
     let span = |part: &str| {
         let (range, step) = part.split_once(':').unwrap_or((part, "1"));
         let (least, most) = range.split_once('-').unwrap_or((range, range));
@@ -39,19 +39,19 @@ pub fn nodes(text: &str) -> Result<(u32, u32), Misspelt> {
     };
     let all =
         text.split(',').map(span).try_fold((u32::MAX, 0), |all, part| Some((all.0.min(part?.0), all.1.max(part?.1))));
-    all.ok_or_else(|| Misspelt::new(text, "a count of nodes from 1 to 10^8, or a rising range such as 2-4"))
+    all.ok_or_else(|| ParseError::new(text, "a count of nodes from 1 to 10^8, or a rising range such as 2-4"))
 }
 
-pub fn partitions(text: &str) -> Result<Text, Misspelt> {
-    if text.split(',').count() > MOST_PARTITIONS || text.split(',').any(|name| name.trim().is_empty()) {
-        return Err(Misspelt::new(text, "a partition, or up to 32 joined by commas"));
+pub fn partitions(text: &str) -> Result<Text, ParseError> {
+    if text.split(',').count() > MAX_PARTITIONS || text.split(',').any(|name| name.trim().is_empty()) {
+        return Err(ParseError::new(text, "a partition, or up to 32 joined by commas"));
     }
     text.parse()
 }
 
 /// `[TYPE:]COUNT`
-pub fn gpus(text: &str) -> Result<(Option<Label>, u32), Misspelt> {
-    let wrong = || Misspelt::new(text, "a count of GPUs of one type, such as 2 or a100:2");
+pub fn gpus(text: &str) -> Result<(Option<Label>, u32), ParseError> {
+    let wrong = || ParseError::new(text, "a count of GPUs of one type, such as 2 or a100:2");
     let (gpu_type, count) = text.rsplit_once(':').map_or((None, text), |(name, count)| (Some(name), count));
     if gpu_type.is_some_and(|name| name.contains([',', ':'])) {
         return Err(wrong());
@@ -60,8 +60,8 @@ pub fn gpus(text: &str) -> Result<(Option<Label>, u32), Misspelt> {
 }
 
 /// The GPUs among `NAME[:TYPE][:COUNT],...`. Other resources have no price.
-pub fn gres(text: &str) -> Result<(Option<Label>, u32), Misspelt> {
-    let wrong = || Misspelt::new(text, "a list with GPUs of one type, such as gpu:2 or gpu:a100:2");
+pub fn gres(text: &str) -> Result<(Option<Label>, u32), ParseError> {
+    let wrong = || ParseError::new(text, "a list with GPUs of one type, such as gpu:2 or gpu:a100:2");
     let mut found = None;
     for entry in text.split(',').map(str::trim) {
         let entry = entry.strip_prefix("gres/").or(entry.strip_prefix("gres:")).unwrap_or(entry);
@@ -82,7 +82,7 @@ pub fn gres(text: &str) -> Result<(Option<Label>, u32), Misspelt> {
 }
 
 /// Kibibytes are rounded up.
-pub fn mib(text: &str) -> Result<u64, Misspelt> {
+pub fn mib(text: &str) -> Result<u64, ParseError> {
     let (amount, unit) = text.split_at(text.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(text.len()));
     let mib = digits(amount).and_then(|amount| match unit.to_ascii_uppercase().as_str() {
         "K" | "KB" | "KIB" => Some(amount.div_ceil(1_024)),
@@ -92,20 +92,20 @@ pub fn mib(text: &str) -> Result<u64, Misspelt> {
         _ => None,
     });
     let expected = "a size up to 1024T: write a whole number with K, M, G or T, such as 16G";
-    mib.filter(|mib| *mib <= MOST_MIB).ok_or_else(|| Misspelt::new(text, expected))
+    mib.filter(|mib| *mib <= MAX_MIB).ok_or_else(|| ParseError::new(text, expected))
 }
 
 /// With `user`, `mcs` or `topo` the job keeps others off its nodes, and is not given all of them.
-pub fn exclusive(text: &str) -> Result<bool, Misspelt> {
+pub fn exclusive(text: &str) -> Result<bool, ParseError> {
     match text.to_ascii_lowercase().as_str() {
         "" | "true" | "exclusive" => Ok(true),
         "false" | "user" | "mcs" | "topo" => Ok(false),
-        _ => Err(Misspelt::new(text, "user, mcs or topo: for whole nodes, give no value")),
+        _ => Err(ParseError::new(text, "user, mcs or topo: for whole nodes, give no value")),
     }
 }
 
 /// Seconds are rounded up to a minute.
-pub fn time(text: &str) -> Result<TimeLimit, Misspelt> {
+pub fn time(text: &str) -> Result<TimeLimit, ParseError> {
     if ["-1", "infinite", "unlimited"].iter().any(|word| word.eq_ignore_ascii_case(text)) {
         return Ok(TimeLimit::Unlimited);
     }
@@ -120,9 +120,9 @@ pub fn time(text: &str) -> Result<TimeLimit, Misspelt> {
         parts.try_fold(0_u64, |sum, (part, unit)| sum.checked_add(digits(part)?.checked_mul(*unit)?))
     };
     let expected = "a time limit of up to 5 years: write M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, such as 1-12:00:00";
-    match seconds().filter(|seconds| *seconds <= LONGEST_RUN_SECONDS.unsigned_abs()) {
+    match seconds().filter(|seconds| *seconds <= MAX_RUN_SECONDS.unsigned_abs()) {
         Some(0) => Ok(TimeLimit::Unlimited),
         Some(seconds) => Ok(TimeLimit::Minutes(seconds.div_ceil(60) as u32)),
-        None => Err(Misspelt::new(text, expected)),
+        None => Err(ParseError::new(text, expected)),
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// sacct has about 120 columns. The rest is room for delimiters in free text.
-pub(super) const MOST_FIELDS: usize = 4_096;
+pub(super) const MAX_FIELDS: usize = 4_096;
 
 /// Where a row's fields lie in its text. One is reused for every row.
 #[derive(Default)]
@@ -16,7 +16,7 @@ impl Fields {
 
     /// Whether the row has more fields than were kept.
     pub fn overflowed(&self) -> bool {
-        self.len() > MOST_FIELDS
+        self.len() > MAX_FIELDS
     }
 
     /// Without padding. Empty past the last field.
@@ -41,8 +41,8 @@ impl Fields {
             start = at + delimiter.len();
         };
         match delimiter.as_bytes() {
-            [byte] => memchr::memchr_iter(*byte, text.as_bytes()).take(MOST_FIELDS).for_each(cut),
-            _ => text.match_indices(delimiter).take(MOST_FIELDS).for_each(|(at, _)| cut(at)),
+            [byte] => memchr::memchr_iter(*byte, text.as_bytes()).take(MAX_FIELDS).for_each(cut),
+            _ => text.match_indices(delimiter).take(MAX_FIELDS).for_each(|(at, _)| cut(at)),
         }
         self.0.push(start..text.len());
     }

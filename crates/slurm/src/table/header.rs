@@ -8,24 +8,24 @@ use super::{
 use crate::{Options, Refusal, SACCT_COMMAND, input::is_decoration};
 
 const USUAL_DELIMITERS: [&str; 5] = ["|", "\x1f", "\t", ";", ","];
-const MOST_COLUMNS: usize = 1_024;
-const LONGEST_HEADER_BYTES: usize = 32 << 10;
+const MAX_COLUMNS: usize = 1_024;
+const MAX_HEADER_BYTES: usize = 32 << 10;
 /// Each rejected row is kept under a header, which repeats it for every column.
-const LONGEST_DELIMITER_BYTES: usize = 32;
+const MAX_DELIMITER_BYTES: usize = 32;
 
 /// The layout that a line names, if it is a header. It may lack needed columns.
 pub(super) fn read(line: &str, delimiter: Option<&str>) -> Option<Layout> {
     let line = line.trim_start_matches(['\u{feff}', '#']);
     // The command that made a dump lists the same names.
     let is_command = line.contains('=') || line.contains("sacct ") || line.trim_start().starts_with('-');
-    if is_command || line.len() > LONGEST_HEADER_BYTES {
+    if is_command || line.len() > MAX_HEADER_BYTES {
         return None;
     }
     let mut fields = Fields::default();
     let candidates = delimiter.into_iter().chain(after_first_name(line)).chain(USUAL_DELIMITERS);
     let layouts = candidates.filter_map(|delimiter| {
         fields.split(line, delimiter);
-        (fields.len() <= MOST_COLUMNS).then(|| Layout::new(&fields.iter(line).collect::<Vec<_>>(), delimiter))
+        (fields.len() <= MAX_COLUMNS).then(|| Layout::new(&fields.iter(line).collect::<Vec<_>>(), delimiter))
     });
     let best = layouts.reduce(|best, next| if next.known_columns() > best.known_columns() { next } else { best });
     best.filter(|layout| layout.known_columns() >= 3)
@@ -60,11 +60,11 @@ impl<'a> Search<'a> {
             bad_header: None,
             bad_row: None,
         };
-        let is_too_wide = |names: &[&str]| names.len() > MOST_COLUMNS || names.concat().len() > LONGEST_HEADER_BYTES;
+        let is_too_wide = |names: &[&str]| names.len() > MAX_COLUMNS || names.concat().len() > MAX_HEADER_BYTES;
         if search.columns.as_deref().is_some_and(is_too_wide) {
             return Err(Refusal::new("--columns may have 1,024 names and 32 KiB at most; give the dump's own columns"));
         }
-        if search.delimiter.as_ref().is_some_and(|given| given.len() > LONGEST_DELIMITER_BYTES) {
+        if search.delimiter.as_ref().is_some_and(|given| given.len() > MAX_DELIMITER_BYTES) {
             return Err(Refusal::new("--delimiter may have 32 bytes at most; give what stands between two fields"));
         }
         Ok(search)
@@ -72,8 +72,7 @@ impl<'a> Search<'a> {
 
     /// A header outranks the given columns, which may be meant for another file of the same import.
     pub fn layout_from(&mut self, number: u64, line: &str) -> Option<Layout> {
-        if let Some(told) = line.strip_prefix("sep=").filter(|told| (1..=LONGEST_DELIMITER_BYTES).contains(&told.len()))
-        {
+        if let Some(told) = line.strip_prefix("sep=").filter(|told| (1..=MAX_DELIMITER_BYTES).contains(&told.len())) {
             self.delimiter.get_or_insert_with(|| told.to_owned());
         } else if let Some(layout) = read(line, self.delimiter.as_deref()) {
             let Some(lacking) = layout.lacks() else { return Some(layout) };
@@ -131,7 +130,7 @@ impl<'a> Search<'a> {
 }
 
 fn is_fixed_width(line: &str) -> bool {
-    let roles = || line.split_whitespace().take(MOST_COLUMNS).map(Role::of);
+    let roles = || line.split_whitespace().take(MAX_COLUMNS).map(Role::of);
     let has_id = roles().any(|role| matches!(role, Role::Read(Column::JobId | Column::JobIdRaw)));
     has_id && roles().filter(|role| *role != Role::Ignored).count() >= 3
 }

@@ -22,8 +22,8 @@ use crate::{
 };
 
 /// Limits on a row that free text spreads over several lines. Slurm keeps 64 KiB of each such column.
-const LONGEST_SPREAD_BYTES: usize = 1 << 20;
-const MOST_MISMATCHES: u32 = 256;
+const MAX_SPREAD_BYTES: usize = 1 << 20;
+const MAX_MISMATCHES: u32 = 256;
 
 pub(crate) struct Table<'a, 'd> {
     layout: Layout,
@@ -187,7 +187,7 @@ impl<'a, 'd> Table<'a, 'd> {
             row.mismatches += 1;
         }
         self.fields.split(line.text, &self.layout.delimiter);
-        let has_room = row.text.len() <= LONGEST_SPREAD_BYTES && row.mismatches <= MOST_MISMATCHES;
+        let has_room = row.text.len() <= MAX_SPREAD_BYTES && row.mismatches <= MAX_MISMATCHES;
         let is_another =
             self.layout.begins_like_a_row(line.text, &self.fields) || self.nearly_fits(line.text).is_some();
         if has_room && !is_another {

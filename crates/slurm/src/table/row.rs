@@ -67,7 +67,7 @@ fn cell(field: &str, text: &str, read: fn(&str) -> Option<u64>, expected: &str) 
     if text.is_empty() {
         return Ok(None);
     }
-    read(text).map(Some).ok_or_else(|| Fault::misspelt(field, text, expected))
+    read(text).map(Some).ok_or_else(|| Fault::invalid(field, text, expected))
 }
 
 fn elapsed_seconds(cells: &Cells) -> Result<Option<u64>, Fault> {
@@ -117,7 +117,7 @@ fn ids(cells: &Cells, layout: &Layout) -> Result<Option<Ids>, Fault> {
 }
 
 fn unusual_id(field: &str, text: &str, cells: &Cells) -> Result<Option<JobId>, Fault> {
-    let misspelt = || Fault::misspelt(field, text, "a job id such as 4401, 4400_7 or 4410+1");
+    let invalid = || Fault::invalid(field, text, "a job id such as 4401, 4400_7 or 4410+1");
     let rewritten = |how| Fault::Rewritten(format!("{field} {} is an id that a spreadsheet {how}", quoted(text)));
     // Steps have none, which tells `12.0` and `5.101` from numbers that a spreadsheet gave a point.
     let has_owner = !cells[User].is_empty() || !cells[Partition].is_empty();
@@ -128,7 +128,7 @@ fn unusual_id(field: &str, text: &str, cells: &Cells) -> Result<Option<JobId>, F
         Some((job, _)) if Column::JobId.admits(job) => return Ok(None),
         _ => text,
     };
-    id.parse().map(Some).map_err(|_| misspelt())
+    id.parse().map(Some).map_err(|_| invalid())
 }
 
 fn has_pointed_numbers(cells: &Cells) -> bool {

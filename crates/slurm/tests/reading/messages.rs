@@ -1,4 +1,4 @@
-use hourbook_slurm::{LONGEST_ROW_BYTES, Options, Row, read_message};
+use hourbook_slurm::{MAX_ROW_BYTES, Options, Row, read_message};
 use serde_json::{Value, json};
 
 use crate::{check, check_with, fixture, options};
@@ -60,6 +60,6 @@ fn payloads() {
     let read = |payload: &[u8]| read_message(payload, None, options().now);
     assert_eq!([read(b""), read(b"\0")], [Row::NotARun, Row::NotARun]);
     assert!(matches!(read(b"\xff"), Row::Rejected(rejected) if rejected.bytes == b"\xff"));
-    let overlong = vec![b' '; LONGEST_ROW_BYTES + 1];
+    let overlong = vec![b' '; MAX_ROW_BYTES + 1];
     assert!(matches!(read(&overlong), Row::Rejected(rejected) if rejected.bytes.len() == 64 << 10));
 }

@@ -3,7 +3,7 @@ use std::{
     ops::ControlFlow,
 };
 
-use hourbook_slurm::{LONGEST_ROW_BYTES, Options, Row, SACCT_COMMAND, read_dump};
+use hourbook_slurm::{MAX_ROW_BYTES, Options, Row, SACCT_COMMAND, read_dump};
 
 use crate::{check, check_with, fixture, options, rows};
 
@@ -245,7 +245,7 @@ fn refusals() {
 #[test]
 fn an_overlong_line_is_rejected_and_the_next_is_read() {
     let (head, tail) = (format!("{HEADER}\n7|"), format!("\n{ROW}\n"));
-    let input = head.as_bytes().chain(io::repeat(b'x').take(LONGEST_ROW_BYTES as u64)).chain(tail.as_bytes());
+    let input = head.as_bytes().chain(io::repeat(b'x').take(MAX_ROW_BYTES as u64)).chain(tail.as_bytes());
     let [Row::Rejected(rejected), Row::Report(_)] = &rows(input, &options()).unwrap()[..] else { panic!() };
     assert!(rejected.cause.contains("32 MiB") && rejected.bytes.len() < 65 << 10);
 }

@@ -19,7 +19,7 @@ pub(super) fn within(value: Option<u32>, range: RangeInclusive<u32>, field: &str
 }
 
 fn depositable(amount: Option<Su>, field: &str) -> Result<(), BadPolicy> {
-    let holds = amount.is_none_or(|amount| amount > Su::ZERO && amount <= Su::LARGEST);
+    let holds = amount.is_none_or(|amount| amount > Su::ZERO && amount <= Su::MAX);
     require(holds, field, "give more than 0 and at most 10^12 SU, or leave it out")
 }
 

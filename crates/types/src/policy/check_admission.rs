@@ -6,7 +6,7 @@ use super::{
 };
 use crate::amount::Figure;
 
-const MOST_IN_A_NODE: u32 = 1_000_000;
+const MAX_IN_A_NODE: u32 = 1_000_000;
 
 impl Policy {
     pub(super) fn check_admission(&self) -> Result<(), BadPolicy> {
@@ -45,7 +45,7 @@ impl Policy {
 }
 
 fn check_shape(shape: &NodeShape, field: &str) -> Result<(), BadPolicy> {
-    within(shape.gpus, 0..=MOST_IN_A_NODE, &format!("{field}.gpus"))?;
+    within(shape.gpus, 0..=MAX_IN_A_NODE, &format!("{field}.gpus"))?;
     for (key, count) in [
         ("cores", shape.cores),
         ("memory_gib", shape.memory_gib),
@@ -53,7 +53,7 @@ fn check_shape(shape: &NodeShape, field: &str) -> Result<(), BadPolicy> {
         ("least_cores_per_gpu", shape.least_cores_per_gpu),
         ("most_cores_per_gpu", shape.most_cores_per_gpu),
     ] {
-        within(count, 1..=MOST_IN_A_NODE, &format!("{field}.{key}"))?;
+        within(count, 1..=MAX_IN_A_NODE, &format!("{field}.{key}"))?;
     }
     let per_gpu = [shape.least_cores_per_gpu, shape.default_cores_per_gpu, shape.most_cores_per_gpu];
     require(per_gpu.iter().flatten().is_sorted(), field, "the least, default and most cores a GPU must not fall")?;

@@ -35,7 +35,7 @@ use crate::{
     spelling::{abridged, read_json, write_json},
 };
 
-pub const LONGEST_POLICY_BYTES: usize = 1 << 20;
+pub const MAX_POLICY_BYTES: usize = 1 << 20;
 
 /// Each shipped policy's name and commented file.
 pub const PRESETS: &[(&str, &str)] = &[
@@ -103,7 +103,7 @@ pub struct Policy {
 
 impl Policy {
     pub fn from_toml(text: &str) -> Result<Self, BadPolicy> {
-        if text.len() > LONGEST_POLICY_BYTES {
+        if text.len() > MAX_POLICY_BYTES {
             return Err(BadPolicy("a policy may be 1 MiB at most; is this the right file?".into()));
         }
         let policy: Self = toml::from_str(text).map_err(|error| BadPolicy(abridged(error.to_string().trim_end())))?;

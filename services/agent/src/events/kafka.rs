@@ -53,9 +53,9 @@ impl Kafka {
 
 /// In the form of the file that Slurm's `JobCompLoc` names. No error shows a value, which may be a password.
 fn read_settings(path: &Path, config: &mut ClientConfig) -> anyhow::Result<()> {
-    const LONGEST_BYTES: u64 = 1 << 20;
+    const MAX_BYTES: u64 = 1 << 20;
     let mut text = String::new();
-    if File::open(path)?.take(LONGEST_BYTES + 1).read_to_string(&mut text)? as u64 > LONGEST_BYTES {
+    if File::open(path)?.take(MAX_BYTES + 1).read_to_string(&mut text)? as u64 > MAX_BYTES {
         bail!("it has over 1 MiB; is it the right file?");
     }
     let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));

@@ -14,7 +14,7 @@ use crate::slurm::{Slurm, now};
 /// An end reaches slurmdbd a little after it happened.
 const OVERLAP_SECONDS: i64 = 120;
 /// Anything older is the sweep's.
-const LONGEST_LOOK_BACK_SECONDS: i64 = 3_600;
+const MAX_LOOK_BACK_SECONDS: i64 = 3_600;
 
 /// Remembers the last answers, so that only news is spooled.
 #[derive(Default)]
@@ -29,7 +29,7 @@ impl Watch {
     pub fn poll(&mut self, slurm: &Slurm, spool: &Spool) -> anyhow::Result<()> {
         let starts = slurm.running().and_then(|running| spool_news(&mut self.running, running, spool));
         let began = now();
-        let from = self.ends_seen_at.unwrap_or(began).max(began.plus_seconds(-LONGEST_LOOK_BACK_SECONDS));
+        let from = self.ends_seen_at.unwrap_or(began).max(began.plus_seconds(-MAX_LOOK_BACK_SECONDS));
         spool_news(&mut self.ended, slurm.ended_since(from.plus_seconds(-OVERLAP_SECONDS))?, spool)?;
         self.ends_seen_at = Some(began);
         starts

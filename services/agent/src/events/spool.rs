@@ -11,8 +11,8 @@ use hourbook_types::report::Report;
 use crate::home::replace;
 
 /// Some weeks of polls. Past it the sweep is left to book what happens.
-const MOST_FILES: usize = 200_000;
-const MOST_EVENTS: usize = 4_096;
+const MAX_FILES: usize = 200_000;
+const MAX_EVENTS: usize = 4_096;
 
 pub struct Spool(pub PathBuf);
 
@@ -23,8 +23,8 @@ impl Spool {
             return Ok(());
         }
         let numbers = self.numbers()?;
-        ensure!(numbers.len() < MOST_FILES, "the spool {} is full; mend the delivery of events", self.0.display());
-        for (number, events) in (numbers.last().map_or(1, |last| last + 1)..).zip(events.chunks(MOST_EVENTS)) {
+        ensure!(numbers.len() < MAX_FILES, "the spool {} is full; mend the delivery of events", self.0.display());
+        for (number, events) in (numbers.last().map_or(1, |last| last + 1)..).zip(events.chunks(MAX_EVENTS)) {
             let lines = events.iter().map(|event| Ok(serde_json::to_string(event)? + "\n"));
             replace(&self.path(number), lines.collect::<anyhow::Result<String>>()?.as_bytes())?;
         }
@@ -36,7 +36,7 @@ impl Spool {
         let (mut files, mut count) = (self.numbers()?.into_iter().map(|number| self.path(number)).peekable(), 0);
         while files.peek().is_some() {
             let (mut events, mut taken) = (Vec::new(), Vec::new());
-            while let Some(path) = files.next_if(|_| events.len() < MOST_EVENTS) {
+            while let Some(path) = files.next_if(|_| events.len() < MAX_EVENTS) {
                 if let Some(more) = read_or_set_aside(&path)? {
                     events.extend(more);
                     taken.push(path);

@@ -9,13 +9,13 @@ use super::{Slurm, rights::Reading, table};
 
 /// Names an association. An account's own has no user, and most users' have no partition.
 #[derive(Debug, Default, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Place {
+pub struct AssociationKey {
     pub account: String,
     pub user: String,
     pub partition: String,
 }
 
-impl Place {
+impl AssociationKey {
     pub fn of_account(account: &str) -> Self {
         Self { account: account.into(), ..Self::default() }
     }
@@ -29,7 +29,7 @@ impl Place {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for AssociationKey {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match (self.user.as_str(), self.partition.as_str()) {
             ("", _) => write!(f, "account {}", self.account),
@@ -78,7 +78,7 @@ pub struct Association {
     pub settings: BTreeMap<Setting, String>,
 }
 
-pub type Associations = BTreeMap<Place, Association>;
+pub type Associations = BTreeMap<AssociationKey, Association>;
 
 /// In billing-minutes.
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
@@ -88,7 +88,7 @@ pub struct Counter {
     pub is_moving: bool,
 }
 
-pub type Counters = BTreeMap<Place, Counter>;
+pub type Counters = BTreeMap<AssociationKey, Counter>;
 
 impl Slurm {
     pub fn associations(&self) -> anyhow::Result<Associations> {
@@ -126,10 +126,10 @@ impl Slurm {
             ];
             let settings = settings.into_iter().filter(|(_, value)| !value.is_empty()).collect();
             let parent = if user.is_empty() { parent } else { String::new() };
-            associations.insert(Place { account, user, partition }, Association { parent, settings });
+            associations.insert(AssociationKey { account, user, partition }, Association { parent, settings });
         }
         ensure!(
-            associations.contains_key(&Place::of_account("root")),
+            associations.contains_key(&AssociationKey::of_account("root")),
             "sacctmgr shows no account root on cluster {}; check that slurmdbd knows the cluster",
             self.cluster
         );
@@ -146,11 +146,14 @@ impl Slurm {
                 format!("sshare gives no billing-minutes for {account}; set PriorityType=priority/multifactor")
             })?;
             let counter = Counter { committed: used.saturating_add(running), is_moving: running > 0 };
-            Ok((Place { account, user, partition }, counter))
+            Ok((AssociationKey { account, user, partition }, counter))
         };
         let counters =
             table::rows("sshare", &text, "Account")?.into_iter().map(counter).collect::<anyhow::Result<Counters>>()?;
-        ensure!(counters.contains_key(&Place::of_account("root")), "sshare shows no account root; try it by hand");
+        ensure!(
+            counters.contains_key(&AssociationKey::of_account("root")),
+            "sshare shows no account root; try it by hand"
+        );
         Ok(counters)
     }
 }

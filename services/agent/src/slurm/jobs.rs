@@ -78,7 +78,7 @@ impl Slurm {
 
     /// sacct's rows for the jobs that waited or ran at any moment of this time.
     pub fn accounted_within(&self, from: Instant, to: Instant) -> anyhow::Result<Vec<u8>> {
-        self.sacct(&["--starttime", &spelt(from), "--endtime", &spelt(to)])
+        self.sacct(&["--starttime", &in_utc(from), "--endtime", &in_utc(to)])
     }
 
     /// sacct's rows for these jobs, whenever they ran.
@@ -88,7 +88,7 @@ impl Slurm {
 
     pub fn ended_since(&self, from: Instant) -> anyhow::Result<Vec<Report>> {
         let states = format!("--state={ENDED_STATES},REQUEUED,RESIZING");
-        let rows = self.sacct(&[&states, "--starttime", &spelt(from), "--endtime", &spelt(now().plus_seconds(1))])?;
+        let rows = self.sacct(&[&states, "--starttime", &in_utc(from), "--endtime", &in_utc(now().plus_seconds(1))])?;
         self.reports("sacct", &rows)
     }
 
@@ -137,6 +137,6 @@ fn is_among(states: &str, state: &str) -> bool {
 }
 
 /// Commands run in UTC, where no hour comes twice.
-fn spelt(instant: Instant) -> String {
+fn in_utc(instant: Instant) -> String {
     instant.timestamp().strftime("%Y-%m-%dT%H:%M:%S").to_string()
 }

@@ -16,7 +16,7 @@ use hourbook_types::{calendar::Instant, name::Label};
 #[cfg(test)]
 pub use self::associations::{Association, Counter};
 pub use self::{
-    associations::{Associations, Counters, Place, Setting},
+    associations::{AssociationKey, Associations, Counters, Setting},
     configuration::{Configuration, Partition, Qos},
     push::{Change, is_plain_name},
     rights::Rights,
@@ -32,7 +32,7 @@ pub fn now() -> Instant {
 
 #[derive(Clone, Copy)]
 struct Commands {
-    patience: Duration,
+    timeout: Duration,
 }
 
 impl Commands {
@@ -46,7 +46,7 @@ impl Commands {
         tracing::debug!(program, ?arguments, "running");
         let command = command.args(arguments).env("TZ", "UTC").env("SLURM_TIME_FORMAT", "%s");
         let daemon = if program.starts_with("sacct") { "slurmdbd" } else { "slurmctld" };
-        hourbook_process::run(command, None, self.patience).map_err(|failure| match failure {
+        hourbook_process::run(command, None, self.timeout).map_err(|failure| match failure {
             Failure::Exited { .. } | Failure::TimedOut { .. } => anyhow!("{failure}; check {daemon} and its log"),
             other => other.into(),
         })
@@ -67,8 +67,8 @@ pub struct Slurm {
 }
 
 impl Slurm {
-    pub fn connect(patience: Duration) -> anyhow::Result<Self> {
-        let commands = Commands { patience };
+    pub fn connect(timeout: Duration) -> anyhow::Result<Self> {
+        let commands = Commands { timeout };
         let configuration = Configuration::read(&commands.text("scontrol", &["show", "config"])?);
         let name = configuration.get("ClusterName");
         let cluster = name.parse().ok().filter(|_| is_plain_name(name));

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 
-use super::{Associations, Commands, Place, Setting, Slurm, rights::user_name};
+use super::{AssociationKey, Associations, Commands, Setting, Slurm, rights::user_name};
 
 /// Slurm 22.05 takes a tenth of a second for each association that it modifies.
 const TIMEOUT_PER_CHANGE: Duration = Duration::from_millis(500);
@@ -17,29 +17,29 @@ const MAX_NAMES_PER_COMMAND: usize = 500;
 /// From so many changes on, commands take long enough that the log says how to have them loaded from a file.
 const SLOW_BY_COMMAND: usize = 100;
 /// One more means `parent`, and the others wrap around at 2^32.
-const LARGEST_COUNT: u64 = i32::MAX as u64 - 1;
+const MAX_COUNT: u64 = i32::MAX as u64 - 1;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Change {
     /// `parent` is empty for a user's association.
     Add {
-        place: Place,
+        place: AssociationKey,
         parent: String,
     },
     /// `None` is unset.
     Set {
-        place: Place,
+        place: AssociationKey,
         setting: Setting,
         from: Option<String>,
         to: Option<String>,
     },
     Remove {
-        place: Place,
+        place: AssociationKey,
     },
 }
 
 impl Change {
-    pub fn place(&self) -> &Place {
+    pub fn place(&self) -> &AssociationKey {
         match self {
             Self::Add { place, .. } | Self::Set { place, .. } | Self::Remove { place } => place,
         }
@@ -55,7 +55,7 @@ impl Change {
 
     /// Whether its names and its value can reach `sacctmgr` and mean what they say.
     pub fn is_safe(&self) -> bool {
-        let Place { account, user, partition } = self.place();
+        let AssociationKey { account, user, partition } = self.place();
         let is_fit = match self {
             Self::Add { parent, .. } => parent.is_empty() || is_plain_name(parent),
             Self::Set { setting, to, .. } => to.as_ref().is_none_or(|value| admits(*setting, value)),
@@ -75,9 +75,9 @@ pub fn is_plain_name(name: &str) -> bool {
 fn admits(setting: Setting, value: &str) -> bool {
     let is_up_to = |most: u64| value.parse::<u64>().is_ok_and(|count| count <= most && count.to_string() == value);
     match setting {
-        Setting::Shares => value == "parent" || is_up_to(LARGEST_COUNT),
+        Setting::Shares => value == "parent" || is_up_to(MAX_COUNT),
         Setting::BillingMinutes => is_up_to(u64::MAX / 60),
-        Setting::Nodes | Setting::Jobs | Setting::Submissions | Setting::Priority => is_up_to(LARGEST_COUNT),
+        Setting::Nodes | Setting::Jobs | Setting::Submissions | Setting::Priority => is_up_to(MAX_COUNT),
         Setting::Qos => value.split(',').all(|name| is_plain_name(name.strip_prefix(['+', '-']).unwrap_or(name))),
         Setting::DefaultQos => is_plain_name(value),
     }
@@ -87,26 +87,27 @@ fn assignment(setting: Setting, value: Option<&str>) -> String {
     format!("{}={}", setting.name(), value.unwrap_or(if setting == Setting::Qos { "" } else { "-1" }))
 }
 
-type Assignments<'a> = BTreeMap<&'a Place, Vec<String>>;
+type Assignments<'a> = BTreeMap<&'a AssociationKey, Vec<String>>;
 
 /// A file is many times quicker than commands. But not every user may load one, it only adds to a list of QOS, and a
 /// user's line changes their associations with partitions too.
 #[derive(Default)]
 struct Batch<'a> {
     /// In order, since a parent must come before its children.
-    added: Vec<(&'a Place, &'a str)>,
+    added: Vec<(&'a AssociationKey, &'a str)>,
     /// Those that a file can carry.
     loadable: Assignments<'a>,
     commanded: Assignments<'a>,
     /// Lists such as `+long`, which apply to whatever list is there.
     relative_qos: Assignments<'a>,
-    removed: Vec<&'a Place>,
+    removed: Vec<&'a AssociationKey>,
 }
 
 impl<'a> Batch<'a> {
     fn sort(changes: &'a [Change], before: &Associations) -> Self {
         let partitioned = before.keys().filter(|place| !place.partition.is_empty());
-        let partitioned: BTreeSet<_> = partitioned.map(|place| Place::of_user(&place.account, &place.user)).collect();
+        let partitioned: BTreeSet<_> =
+            partitioned.map(|place| AssociationKey::of_user(&place.account, &place.user)).collect();
         let mut batch = Self::default();
         for change in changes {
             match change {
@@ -166,8 +167,9 @@ impl Slurm {
         if !batch.removed.is_empty() {
             outcomes.push(self.move_defaults(&batch.removed, before));
         }
-        let removal =
-            |place: &&Place| self.sacctmgr(&[vec!["delete".into()], self.select(place, &[&place.user])].concat(), 1);
+        let removal = |place: &&AssociationKey| {
+            self.sacctmgr(&[vec!["delete".into()], self.select(place, &[&place.user])].concat(), 1)
+        };
         outcomes.extend(batch.removed.iter().map(removal));
         Ok(outcomes.into_iter().filter_map(Result::err).collect())
     }
@@ -213,8 +215,8 @@ impl Slurm {
         let mut alike = BTreeMap::<_, Vec<&str>>::new();
         for (place, settings) in settings {
             let (within, name) = match place.is_account() {
-                true => (Place::default(), &place.account),
-                false => (Place { user: String::new(), ..(*place).clone() }, &place.user),
+                true => (AssociationKey::default(), &place.account),
+                false => (AssociationKey { user: String::new(), ..(*place).clone() }, &place.user),
             };
             alike.entry((within, settings)).or_default().push(name);
         }
@@ -228,7 +230,7 @@ impl Slurm {
     }
 
     /// The words that pick these users of an account or, if `within` names no account, these accounts.
-    fn select(&self, within: &Place, names: &[&str]) -> Vec<String> {
+    fn select(&self, within: &AssociationKey, names: &[&str]) -> Vec<String> {
         let names = format!("name={}", names.join(","));
         if within.account.is_empty() {
             return vec!["account".into(), "where".into(), self.in_cluster(), names];
@@ -240,7 +242,7 @@ impl Slurm {
     }
 
     /// A user whose default account is taken away could submit nothing without naming another.
-    fn move_defaults(&self, removed: &[&Place], before: &Associations) -> anyhow::Result<()> {
+    fn move_defaults(&self, removed: &[&AssociationKey], before: &Associations) -> anyhow::Result<()> {
         let defaults =
             self.sacctmgr_table(&["show", "user", "where", &self.in_cluster()], ["User", "DefaultAccount"])?;
         for [user, usual] in defaults.iter().filter(|[user, _]| removed.iter().any(|place| place.user == *user)) {
@@ -260,7 +262,7 @@ impl Slurm {
     fn sacctmgr(&self, words: &[String], changes: usize) -> anyhow::Result<()> {
         let more = TIMEOUT_PER_CHANGE.saturating_mul(changes.try_into().unwrap_or(u32::MAX));
         let words: Vec<&str> = ["--immediate"].into_iter().chain(words.iter().map(String::as_str)).collect();
-        Commands { patience: self.commands.patience + more }.run("sacctmgr", &words)?;
+        Commands { timeout: self.commands.timeout + more }.run("sacctmgr", &words)?;
         Ok(())
     }
 }

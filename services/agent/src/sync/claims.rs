@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     home::replace,
-    slurm::{Associations, Place, Setting},
+    slurm::{AssociationKey, Associations, Setting},
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -25,15 +25,15 @@ pub struct Claim {
 
 #[derive(Debug, Default, Clone, PartialEq)]
 pub struct Claims {
-    pub settings: BTreeMap<(Place, Setting), Claim>,
+    pub settings: BTreeMap<(AssociationKey, Setting), Claim>,
     /// Associations that exist only to close a partition to a user.
-    pub gates: BTreeSet<Place>,
+    pub gates: BTreeSet<AssociationKey>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 struct Stored {
-    settings: Vec<(Place, Setting, Claim)>,
-    gates: BTreeSet<Place>,
+    settings: Vec<(AssociationKey, Setting, Claim)>,
+    gates: BTreeSet<AssociationKey>,
 }
 
 impl Claims {
@@ -72,7 +72,7 @@ impl Claims {
     pub fn underlying<'a>(
         &'a self,
         associations: &'a Associations,
-        place: &Place,
+        place: &AssociationKey,
         setting: Setting,
     ) -> Option<&'a str> {
         match self.settings.get(&(place.clone(), setting)) {

@@ -6,10 +6,10 @@ use super::{
     claims::{Claim, Claims},
     plan::{Plan, Sight},
 };
-use crate::slurm::{Change, Place, Setting};
+use crate::slurm::{AssociationKey, Change, Setting};
 
 /// A pass is drastic if it blocks or removes at least so many, and over a quarter of all.
-const LEAST_DRASTIC_COUNT: usize = 5;
+const MIN_DRASTIC_COUNT: usize = 5;
 
 pub struct Drift {
     pub changes: Vec<Change>,
@@ -21,7 +21,8 @@ pub struct Drift {
 }
 
 pub fn drift(sight: Sight, mut plan: Plan) -> Drift {
-    let present = |place: &Place, setting: &Setting| sight.associations.get(place)?.settings.get(setting).cloned();
+    let present =
+        |place: &AssociationKey, setting: &Setting| sight.associations.get(place)?.settings.get(setting).cloned();
     let mut claims = Claims { gates: &sight.claims.gates | &plan.gates, ..sight.claims.clone() };
     let mut changes = std::mem::take(&mut plan.additions);
     for (key @ (place, setting), value) in plan.settings.iter().filter(|((place, _), _)| !plan.removals.contains(place))
@@ -73,7 +74,7 @@ fn alarm(sight: Sight, plan: &Plan, changes: &[Change]) -> Option<String> {
         changes.iter().filter(stops_jobs).map(|change| change.place().account.as_str()).collect();
     let members = sight.associations.keys().filter(|place| !place.is_account() && !sight.claims.gates.contains(place));
     let (members, removed) = (members.clone().count(), members.filter(|place| plan.removals.contains(place)).count());
-    let is_drastic = |count: usize, of: usize| count >= LEAST_DRASTIC_COUNT && count * 4 > of;
+    let is_drastic = |count: usize, of: usize| count >= MIN_DRASTIC_COUNT && count * 4 > of;
     if is_drastic(blocked.len(), plan.managed) {
         Some(format!("this pass would block {} of {} accounts", blocked.len(), plan.managed))
     } else {

@@ -9,7 +9,7 @@ use super::{
     plan::{Plan, Planner, user_of},
     tree::Node,
 };
-use crate::slurm::{Place, Setting};
+use crate::slurm::{AssociationKey, Setting};
 
 impl Planner<'_> {
     /// Slurm prefers a user's association for a partition to their plain one, so one that may run no job closes it.
@@ -23,11 +23,11 @@ impl Planner<'_> {
                 let partitions =
                     partitions.filter(|name| barred.iter().any(|barred| barred.as_str().eq_ignore_ascii_case(name)));
                 let reached = partitions.filter(|name| place.partition.is_empty() || place.partition == *name);
-                closed.extend(reached.map(|partition| Place { partition, ..place.clone() }));
+                closed.extend(reached.map(|partition| AssociationKey { partition, ..place.clone() }));
             }
         }
         for place in &self.sight.claims.gates {
-            let has_plain = self.sight.associations.contains_key(&Place::of_user(&place.account, &place.user));
+            let has_plain = self.sight.associations.contains_key(&AssociationKey::of_user(&place.account, &place.user));
             if has_plain && closed.contains(place) || self.is_busy(place) {
                 plan.gates.insert(place.clone());
             } else {
@@ -72,13 +72,14 @@ impl Planner<'_> {
     }
 
     /// Without the agent: the association's own value, then those above it.
-    fn inherited(&self, place: &Place, setting: Setting) -> Vec<&str> {
-        let places = [place.clone()].into_iter().chain(self.tree.ancestry(&place.account).map(Place::of_account));
+    fn inherited(&self, place: &AssociationKey, setting: Setting) -> Vec<&str> {
+        let places =
+            [place.clone()].into_iter().chain(self.tree.ancestry(&place.account).map(AssociationKey::of_account));
         places.filter_map(|place| self.sight.claims.underlying(self.sight.associations, &place, setting)).collect()
     }
 
     /// A list takes the place of the one above it, unless its names begin with `+` or `-`.
-    fn usual_qos(&self, place: &Place) -> BTreeSet<&str> {
+    fn usual_qos(&self, place: &AssociationKey) -> BTreeSet<&str> {
         let mut usual = BTreeSet::new();
         for list in self.inherited(place, Setting::Qos).into_iter().rev() {
             usual.retain(|_| list.starts_with(['+', '-']));

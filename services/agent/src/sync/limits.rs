@@ -11,16 +11,16 @@ use super::{
     plan::{Plan, Planner, user_of},
     tree::Node,
 };
-use crate::slurm::{Place, Setting};
+use crate::slurm::{AssociationKey, Setting};
 
 /// Two billion years of a billing of 1, and well within what Slurm can count in seconds.
-const MOST_BILLING_MINUTES: i128 = 1_000_000_000_000_000;
+const MAX_BILLING_MINUTES: i128 = 1_000_000_000_000_000;
 
 impl Planner<'_> {
     /// Rounded down.
     fn billing_minutes(&self, amount: Su) -> i128 {
         let minutes = amount.decimal().saturating_mul(Decimal::from(60 * self.sight.survey.measure.scale));
-        minutes.floor().to_i128().unwrap_or(0).clamp(-MOST_BILLING_MINUTES, MOST_BILLING_MINUTES)
+        minutes.floor().to_i128().unwrap_or(0).clamp(-MAX_BILLING_MINUTES, MAX_BILLING_MINUTES)
     }
 
     /// What an account's own jobs may still spend, if they are limited.
@@ -47,7 +47,7 @@ impl Planner<'_> {
         }
         let whole =
             if is_parent { own.filter(|_| controls.is_funded).and_then(|_| self.pool(name, node)) } else { own };
-        whole.into_iter().for_each(|room| self.allow(&Place::of_account(name), room, plan));
+        whole.into_iter().for_each(|room| self.allow(&AssociationKey::of_account(name), room, plan));
         for place in &node.users {
             let cap = user_of(controls, place).left_of_cap.filter(|_| self.manages(Area::Caps));
             // No limit on a parent can keep its own users off its children's credit.
@@ -57,12 +57,12 @@ impl Planner<'_> {
     }
 
     /// Slurm's limit is a ceiling on its own counter. Set from the counter each time, it is right whatever that has lost.
-    fn allow(&self, place: &Place, room: i128, plan: &mut Plan) {
+    fn allow(&self, place: &AssociationKey, room: i128, plan: &mut Plan) {
         let counter = self.sight.counters.get(place).copied().unwrap_or_default();
         // Without `safe`, a ceiling under what running jobs will reach would kill them.
         let is_safe = self.sight.survey.configuration.lists("AccountingStorageEnforce", "safe");
         let ceiling =
-            (i128::from(counter.committed) + if is_safe { room } else { room.max(0) }).clamp(0, MOST_BILLING_MINUTES);
+            (i128::from(counter.committed) + if is_safe { room } else { room.max(0) }).clamp(0, MAX_BILLING_MINUTES);
         // While a job runs, the two halves of the counter are each rounded down, and their sum wavers by one.
         let present = self.sight.associations.get(place).and_then(|found| found.settings.get(&Setting::BillingMinutes));
         let near =
@@ -80,11 +80,11 @@ impl Planner<'_> {
         let below = self.tree.below(name);
         let other_groups: Vec<u64> =
             below.iter().filter_map(|(name, _)| self.controls.get(name)?.node_cap).map(u64::from).collect();
-        let account = Place::of_account(name);
-        let uncounted = |place: &Place| self.sight.uncounted_nodes.get(place).copied().unwrap_or(0);
+        let account = AssociationKey::of_account(name);
+        let uncounted = |place: &AssociationKey| self.sight.uncounted_nodes.get(place).copied().unwrap_or(0);
         let pooled = own + other_groups.iter().sum::<u64>();
-        let in_use: u64 =
-            below.iter().map(|(name, _)| uncounted(&Place::of_account(name))).sum::<u64>() + uncounted(&account);
+        let in_use: u64 = below.iter().map(|(name, _)| uncounted(&AssociationKey::of_account(name))).sum::<u64>()
+            + uncounted(&account);
         // Slurm counts the nodes of every job against the cap. A cap of nothing stays nothing, or such jobs would lend it room.
         let with = |cap: u64, in_use: u64| if cap == 0 { 0 } else { cap + in_use };
         plan.set(&account, Setting::Nodes, with(pooled, in_use));

@@ -4,11 +4,11 @@ use super::{
     Area,
     plan::{Plan, Planner},
 };
-use crate::slurm::{Change, Place, Setting};
+use crate::slurm::{AssociationKey, Change, Setting};
 
 impl Planner<'_> {
     /// Says whether it could.
-    pub(super) fn add(&mut self, place: Place, parent: &str, plan: &mut Plan) -> bool {
+    pub(super) fn add(&mut self, place: AssociationKey, parent: &str, plan: &mut Plan) -> bool {
         let change = Change::Add { place: place.clone(), parent: parent.into() };
         let is_safe = change.is_safe();
         if is_safe {
@@ -24,7 +24,7 @@ impl Planner<'_> {
         loop {
             let before = missing.len();
             missing.retain(|controls| {
-                let (place, parent) = (Place::of_account(controls.account.as_str()), controls.parent.as_str());
+                let (place, parent) = (AssociationKey::of_account(controls.account.as_str()), controls.parent.as_str());
                 !(self.tree.get(parent).is_some() && self.add(place, parent, plan))
             });
             if missing.len() == before {
@@ -47,7 +47,7 @@ impl Planner<'_> {
             let Some(controls) = self.controls.get(name) else { continue };
             let takes_members = name == controls.account.as_str() && !controls.is_closed;
             for (user, _) in controls.users.iter().filter(|(_, user)| user.is_member && takes_members) {
-                let place = Place::of_user(name, user.as_str());
+                let place = AssociationKey::of_user(name, user.as_str());
                 // One who has associations for some partitions only keeps just those.
                 let is_there = node.users.range(&place..).next().is_some_and(|there| there.user == place.user);
                 joining.extend((!is_there).then_some(place));
@@ -61,7 +61,8 @@ impl Planner<'_> {
                 }
             }
         }
-        let would_change = |place: &mut Place| !self.sight.survey.keeps_case && place.user.contains(char::is_uppercase);
+        let would_change =
+            |place: &mut AssociationKey| !self.sight.survey.keeps_case && place.user.contains(char::is_uppercase);
         let capitalised =
             joining.extract_if(.., would_change).map(|place| format!("{} in {}", place.user, place.account));
         let why =
@@ -76,7 +77,7 @@ impl Planner<'_> {
         );
     }
 
-    pub(super) fn is_busy(&self, place: &Place) -> bool {
+    pub(super) fn is_busy(&self, place: &AssociationKey) -> bool {
         self.sight.busy.contains(&(place.account.clone(), place.user.clone()))
     }
 }

@@ -29,7 +29,7 @@ use self::{
 use crate::{
     doctor::examine,
     home::{Home, replace},
-    slurm::{Change, Counters, Place, Slurm},
+    slurm::{AssociationKey, Change, Counters, Slurm},
     survey::{Measure, Survey},
 };
 
@@ -127,12 +127,15 @@ fn jobs_and_counters(slurm: &Slurm) -> anyhow::Result<(Vec<Report>, Counters)> {
 }
 
 /// By account, those that its running jobs have on partitions that count against no cap.
-fn uncounted_nodes(survey: &Survey, jobs: &[Report]) -> BTreeMap<Place, u64> {
+fn uncounted_nodes(survey: &Survey, jobs: &[Report]) -> BTreeMap<AssociationKey, u64> {
     let window = &survey.policy().fairshare.window;
     let mut nodes = BTreeMap::<_, BTreeSet<String>>::new();
     for job in jobs.iter().filter(|job| job.end.is_none() && !window.counts(job.partition.as_ref())) {
         let names = job.node_list.as_ref().and_then(|list| hourbook_types::hosts::expand(list.as_str()));
-        nodes.entry(Place::of_account(job.account_or_none().as_str())).or_default().extend(names.into_iter().flatten());
+        nodes
+            .entry(AssociationKey::of_account(job.account_or_none().as_str()))
+            .or_default()
+            .extend(names.into_iter().flatten());
     }
     nodes.into_iter().map(|(place, names)| (place, names.len() as u64)).collect()
 }

@@ -10,7 +10,7 @@ use super::{
     tree::{Node, Tree},
 };
 use crate::{
-    slurm::{Associations, Change, Counters, Place, Setting},
+    slurm::{AssociationKey, Associations, Change, Counters, Setting},
     survey::Survey,
 };
 
@@ -28,7 +28,7 @@ pub struct Sight<'a> {
     /// Accounts and users with a job running or waiting, whose association Slurm would not remove.
     pub busy: &'a BTreeSet<(String, String)>,
     /// By account, the nodes that it uses on partitions which count against no cap.
-    pub uncounted_nodes: &'a BTreeMap<Place, u64>,
+    pub uncounted_nodes: &'a BTreeMap<AssociationKey, u64>,
     pub left_alone: &'a [Area],
 }
 
@@ -36,9 +36,9 @@ pub struct Sight<'a> {
 pub struct Plan {
     /// Parents first.
     pub additions: Vec<Change>,
-    pub settings: BTreeMap<(Place, Setting), String>,
-    pub removals: BTreeSet<Place>,
-    pub gates: BTreeSet<Place>,
+    pub settings: BTreeMap<(AssociationKey, Setting), String>,
+    pub removals: BTreeSet<AssociationKey>,
+    pub gates: BTreeSet<AssociationKey>,
     /// Accounts in which no paid job may start.
     pub blocked: BTreeSet<String>,
     /// Slurm's accounts that the ledger has.
@@ -65,7 +65,7 @@ pub fn plan(sight: Sight) -> Plan {
     let parents: BTreeSet<&str> = sight.controls.iter().map(|controls| controls.parent.as_str()).collect();
     for (name, node) in planner.tree.accounts() {
         let Some(controls) = planner.controls.get(name) else { continue };
-        plan.managed += usize::from(sight.associations.contains_key(&Place::of_account(name)));
+        plan.managed += usize::from(sight.associations.contains_key(&AssociationKey::of_account(name)));
         planner.limit_credit(name, node, &parents, &mut plan);
         planner.limit_nodes(name, node, controls, &mut plan);
         planner.freeze(name, node, controls, &mut plan);
@@ -77,7 +77,7 @@ pub fn plan(sight: Sight) -> Plan {
 }
 
 impl Plan {
-    pub(super) fn set(&mut self, place: &Place, setting: Setting, value: impl ToString) {
+    pub(super) fn set(&mut self, place: &AssociationKey, setting: Setting, value: impl ToString) {
         self.settings.insert((place.clone(), setting), value.to_string());
     }
 
@@ -89,7 +89,7 @@ impl Plan {
     }
 }
 
-pub(super) fn user_of<'a>(controls: &'a Controls, place: &Place) -> &'a UserControls {
+pub(super) fn user_of<'a>(controls: &'a Controls, place: &AssociationKey) -> &'a UserControls {
     controls.users.get(place.user.as_str()).unwrap_or(&controls.others)
 }
 
@@ -104,7 +104,7 @@ impl Planner<'_> {
             return;
         }
         plan.blocked.insert(name.into());
-        let own = [Place::of_account(name)];
+        let own = [AssociationKey::of_account(name)];
         for place in if node.children.is_empty() { Vec::from_iter(&own) } else { Vec::from_iter(&node.users) } {
             plan.set(place, Setting::Jobs, 0);
             if controls.is_closed {
@@ -114,7 +114,7 @@ impl Planner<'_> {
     }
 
     fn rank(&self, name: &str, node: &Node, controls: &Controls, plan: &mut Plan) {
-        let (account, survey) = (Place::of_account(name), self.sight.survey);
+        let (account, survey) = (AssociationKey::of_account(name), self.sight.survey);
         if self.manages(Area::Shares) {
             controls.shares.iter().for_each(|shares| plan.set(&account, Setting::Shares, shares));
             for place in node.users.iter().filter(|place| place.partition.is_empty()) {
@@ -141,7 +141,7 @@ impl Planner<'_> {
                 unknown.push(name.to_owned());
                 continue;
             };
-            let is_stranger = |place: &&Place| {
+            let is_stranger = |place: &&AssociationKey| {
                 !user_of(controls, place).is_member && !controls.removed_users.contains(place.user.as_str())
             };
             let found = node.users.iter().filter(|_| controls.is_members_only).filter(is_stranger);

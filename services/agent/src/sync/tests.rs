@@ -20,10 +20,10 @@ struct World {
     warnings: String,
 }
 
-fn place(text: &str) -> Place {
+fn place(text: &str) -> AssociationKey {
     let mut names = text.split('/').map(String::from).chain(std::iter::repeat(String::new()));
     let [account, user, partition] = std::array::from_fn(|_| names.next().unwrap());
-    Place { account, user, partition }
+    AssociationKey { account, user, partition }
 }
 
 fn with(mut usual: Value, given: Value) -> Value {
@@ -85,7 +85,7 @@ impl World {
     }
 
     fn make(&mut self, change: Change) -> String {
-        let Place { account, user, partition } = change.place();
+        let AssociationKey { account, user, partition } = change.place();
         let name = format!("{account}/{user}/{partition}").trim_end_matches('/').to_owned();
         match change {
             Change::Add { place, parent } => {

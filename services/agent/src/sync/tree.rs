@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hourbook_types::tree::DEEPEST_TREE;
+use hourbook_types::tree::MAX_TREE_DEPTH;
 
-use crate::slurm::{Associations, Place};
+use crate::slurm::{AssociationKey, Associations};
 
 #[derive(Default)]
 pub struct Node {
     /// Empty for `root`.
     pub parent: String,
     pub children: Vec<String>,
-    pub users: BTreeSet<Place>,
+    pub users: BTreeSet<AssociationKey>,
 }
 
 pub struct Tree(BTreeMap<String, Node>);
@@ -23,7 +23,7 @@ impl Tree {
         tree
     }
 
-    pub fn add(&mut self, place: &Place, parent: &str) {
+    pub fn add(&mut self, place: &AssociationKey, parent: &str) {
         let node = self.0.entry(place.account.clone()).or_default();
         if !place.is_account() {
             node.users.insert(place.clone());
@@ -45,7 +45,7 @@ impl Tree {
     pub fn ancestry<'a>(&'a self, account: &'a str) -> impl Iterator<Item = &'a str> {
         let parent =
             |name: &&'a str| self.0.get(*name).map(|node| node.parent.as_str()).filter(|name| !name.is_empty());
-        std::iter::successors(Some(account), parent).take(DEEPEST_TREE + 1)
+        std::iter::successors(Some(account), parent).take(MAX_TREE_DEPTH + 1)
     }
 
     /// Every account below this one.

@@ -3,8 +3,8 @@
 use hourbook_rules::{command::ProjectChange, refusal::Refusal, state::State};
 use hourbook_types::{
     calendar::Day,
-    projects::{Project, Seat},
-    requests::{Asked, Wish},
+    projects::{Project, ProjectRole},
+    requests::{Asked, RequestKind},
     roles::Appointment,
     tokens::Role,
 };
@@ -18,8 +18,8 @@ impl Caller {
     }
 
     /// The seat whose powers they have.
-    pub fn powers_in(&self, project: &Project) -> Option<Seat> {
-        if self.is(Role::Admin) { Some(Seat::Owner) } else { project.people.get(self.user.as_ref()?).copied() }
+    pub fn powers_in(&self, project: &Project) -> Option<ProjectRole> {
+        if self.is(Role::Admin) { Some(ProjectRole::Owner) } else { project.people.get(self.user.as_ref()?).copied() }
     }
 
     /// One that they may not see is answered as one that is not there.
@@ -31,13 +31,13 @@ impl Caller {
     /// Or says whose it is to do.
     pub fn may_change(&self, project: &Project, change: &ProjectChange) -> Result<(), &'static str> {
         let (needed, whose) = match change {
-            ProjectChange::Remove(user) if Some(user) == self.user.as_ref() => (Seat::Member, "its people"),
-            ProjectChange::Seat { seat: Seat::Owner, .. } => (Seat::Owner, "its owner"),
+            ProjectChange::Remove(user) if Some(user) == self.user.as_ref() => (ProjectRole::Member, "its people"),
+            ProjectChange::Seat { seat: ProjectRole::Owner, .. } => (ProjectRole::Owner, "its owner"),
             ProjectChange::Title(_) | ProjectChange::Seat { .. } | ProjectChange::Remove(_) => {
-                (Seat::Manager, "its owner or a manager")
+                (ProjectRole::Manager, "its owner or a manager")
             }
             ProjectChange::Ends(Some(last)) if project.ends.is_none_or(|ends| *last <= ends) => {
-                (Seat::Owner, "its owner")
+                (ProjectRole::Owner, "its owner")
             }
             ProjectChange::Ends(_) if self.is(Role::Admin) => return Ok(()),
             ProjectChange::Ends(_) => return Err("an admin, or the approver of a request for renewal,"),
@@ -46,7 +46,7 @@ impl Caller {
     }
 
     /// The owner asks, of the project or else of the account.
-    pub fn may_ask(&self, state: &State, wish: &Wish) -> bool {
+    pub fn may_ask(&self, state: &State, wish: &RequestKind) -> bool {
         let owner = match (state.project_asking(wish), wish.account()) {
             (Some(number), _) => state.project(number).ok().and_then(Project::owner),
             (None, name) => name.and_then(|name| state.accounts.get(state.resolve(name))?.terms.owner.as_ref()),
@@ -54,7 +54,7 @@ impl Caller {
         self.is(Role::Admin) || (owner.is_some() && owner == self.user.as_ref())
     }
 
-    fn approves(&self, wish: &Wish) -> bool {
+    fn approves(&self, wish: &RequestKind) -> bool {
         let is_subject =
             |role: &Appointment| matches!(role, Appointment::Approver(of) if Some(of.as_str()) == wish.subject());
         self.roles.iter().any(is_subject) || (wish.subject().is_none() && self.is(Role::Finance))
@@ -66,7 +66,7 @@ impl Caller {
         let is_party = || {
             asked.by == self.actor
                 || self.may_ask(state, &asked.wish)
-                || project.and_then(|project| self.powers_in(project)) >= Some(Seat::Manager)
+                || project.and_then(|project| self.powers_in(project)) >= Some(ProjectRole::Manager)
         };
         self.is(Role::Admin) || (self.approves(&asked.wish) && !is_party())
     }
@@ -75,7 +75,7 @@ impl Caller {
         state.requests.values().filter(|asked| asked.ruling.is_none() && self.may_decide(state, asked))
     }
 
-    pub fn sees_request(&self, state: &State, wish: &Wish) -> bool {
+    pub fn sees_request(&self, state: &State, wish: &RequestKind) -> bool {
         matches!(self.scope, Scope::Everything)
             || self.approves(wish)
             || state.project_asking(wish).is_some_and(|number| self.project(state, number).is_ok())

@@ -5,7 +5,7 @@ mod verify;
 
 use clap::Subcommand;
 use hourbook_api::{
-    MOST_PAGE_ITEMS, Page, Stated,
+    MAX_PAGE_ITEMS, Page, Stated,
     audit::{ReportPeriod, Rotation, SignedCheckpoint, TreeSize, VerifierKey},
 };
 use hourbook_types::{calendar::Day, name::Text};
@@ -112,7 +112,7 @@ impl Audit {
 }
 
 fn show_keys(session: &Session, all: bool) -> Done {
-    let keys: Page<VerifierKey> = session.client.get(&["audit", "keys"], &[("limit", MOST_PAGE_ITEMS)])?;
+    let keys: Page<VerifierKey> = session.client.get(&["audit", "keys"], &[("limit", MAX_PAGE_ITEMS)])?;
     match keys.items.last().filter(|_| !all) {
         Some(current) => show(session.output, current, || current.key.clone()),
         None => show_items(session.output, &keys, &[Column("KEY", "key", Style::Text)], |_| {

@@ -12,7 +12,7 @@ use super::{
     session::query,
 };
 
-const MOST_RUNS: usize = 100;
+const MAX_RUNS: usize = 100;
 
 /// Explain a job's charge: its resources, the policy and rates, the reports received and the arithmetic
 #[derive(Args)]
@@ -40,9 +40,9 @@ const HISTORY: [Column; 9] = [
 
 impl Explain {
     pub fn run(self, session: &Session) -> Done {
-        let query = query!(OnCluster { cluster: self.cluster }, Paging { cursor: None, limit: Some(MOST_RUNS) });
+        let query = query!(OnCluster { cluster: self.cluster }, Paging { cursor: None, limit: Some(MAX_RUNS) });
         let page: Page<Explanation> = session.client.get(&["jobs", &self.job.to_string()], &query)?;
-        page.next.iter().for_each(|_| eprintln!("These are the job's latest {MOST_RUNS} runs."));
+        page.next.iter().for_each(|_| eprintln!("These are the job's latest {MAX_RUNS} runs."));
         show_items(session.output, &page, &[], |_| {
             page.items.iter().rev().map(for_people).collect::<Vec<_>>().join("\n\n")
         })

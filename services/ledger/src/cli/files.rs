@@ -9,10 +9,10 @@ use std::{
 
 use anyhow::{Context, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use hourbook_api::imports::LONGEST_UPLOAD_BYTES;
+use hourbook_api::imports::MAX_UPLOAD_BYTES;
 use hourbook_types::policy::{self, PRESETS, Policy};
 
-const LONGEST_TEXT_BYTES: u64 = 8 << 20;
+const MAX_TEXT_BYTES: u64 = 8 << 20;
 /// One is empty, and the other may be a terminal that a dump is pasted into.
 const HARMLESS_DEVICES: [&str; 2] = ["/dev/null", "/dev/stdin"];
 
@@ -39,9 +39,9 @@ pub fn open_later(path: &Path) -> anyhow::Result<Box<dyn Read + Send>> {
     }
     // A pipe is read to its end first, so that the ledger is not held while `sacct` thinks.
     let mut copy = tempfile::tempfile()?;
-    let bytes = io::copy(&mut checked.take(LONGEST_UPLOAD_BYTES + 1), &mut copy)
+    let bytes = io::copy(&mut checked.take(MAX_UPLOAD_BYTES + 1), &mut copy)
         .with_context(|| format!("cannot copy {} to the temporary folder", path.display()))?;
-    if bytes > LONGEST_UPLOAD_BYTES {
+    if bytes > MAX_UPLOAD_BYTES {
         bail!("{} gives over 16 GiB; split it", path.display());
     }
     copy.rewind()?;
@@ -62,9 +62,9 @@ impl Read for Later {
 
 pub fn read_text(path: &Path) -> anyhow::Result<String> {
     let mut bytes = Vec::new();
-    let mut decoded = DecodeReaderBytesBuilder::new().strip_bom(true).build(open(path)?).take(LONGEST_TEXT_BYTES + 1);
+    let mut decoded = DecodeReaderBytesBuilder::new().strip_bom(true).build(open(path)?).take(MAX_TEXT_BYTES + 1);
     if decoded.read_to_end(&mut bytes).with_context(|| format!("cannot read {}", path.display()))? as u64
-        > LONGEST_TEXT_BYTES
+        > MAX_TEXT_BYTES
     {
         bail!("{} has over 8 MiB; is it the right file?", path.display());
     }

@@ -8,7 +8,7 @@ use std::{
 use clap::Args;
 use hourbook_api::{
     Client, Page, Upload,
-    imports::{ImportOptions, ImportProgress, Imported, LONGEST_UPLOAD_BYTES},
+    imports::{ImportOptions, ImportProgress, Imported, MAX_UPLOAD_BYTES},
 };
 use hourbook_slurm::SACCT_COMMAND;
 use hourbook_types::{calendar::Zone, name::Label};
@@ -60,7 +60,7 @@ impl Import {
             allow_shifted: Some(allow_shifted),
         };
         let total_bytes = files.iter().map(|path| Some(path.metadata().ok()?.len())).sum::<Option<u64>>();
-        if total_bytes > Some(LONGEST_UPLOAD_BYTES) {
+        if total_bytes > Some(MAX_UPLOAD_BYTES) {
             anyhow::bail!("an import may have 16 GiB at most; split it");
         }
         let bar = progress_bar(total_bytes.unwrap_or(0));

@@ -7,7 +7,7 @@ use hourbook_rules::command::ProjectChange;
 use hourbook_types::{
     calendar::Day,
     name::{AccountName, Text},
-    projects::{Purpose, Seat},
+    projects::{ProjectRole, Purpose},
 };
 
 use super::{
@@ -66,7 +66,7 @@ pub enum Projects {
         user: Text,
         /// member, manager or owner; a new owner leaves the old one a manager [default: their seat, or else member]
         #[arg(long = "as")]
-        seat: Option<Seat>,
+        seat: Option<ProjectRole>,
     },
     /// Remove a person from a project and all its accounts
     #[command(after_help = "Example:\n  hourbook project remove 3 tomo")]
@@ -127,7 +127,7 @@ impl Projects {
             Self::Add { number, user, seat: Some(seat) } => change(number, ProjectChange::Seat { user, seat })?,
             Self::Add { number, user, seat: None } => {
                 let project: Project = client.get(&["projects", &number.to_string()], &())?;
-                let seat = project.people.get(&user).copied().unwrap_or(Seat::Member);
+                let seat = project.people.get(&user).copied().unwrap_or(ProjectRole::Member);
                 change(number, ProjectChange::Seat { user, seat })?
             }
             Self::Remove { number, user } => change(number, ProjectChange::Remove(user))?,
@@ -160,9 +160,9 @@ fn in_words(project: &Project) -> String {
         ("Purpose", project.purpose.to_string()),
         ("Belongs to", place.collect::<Vec<_>>().join(" / ")),
         ("Term", term),
-        ("Owner", seated(Seat::Owner)),
-        ("Managers", seated(Seat::Manager)),
-        ("Members", seated(Seat::Member)),
+        ("Owner", seated(ProjectRole::Owner)),
+        ("Managers", seated(ProjectRole::Manager)),
+        ("Members", seated(ProjectRole::Member)),
         ("Accounts", project.accounts.iter().map(AccountName::as_str).collect::<Vec<_>>().join(", ")),
     ];
     pairs(rows.into_iter().filter(|(_, value)| !value.is_empty()), false)

@@ -6,7 +6,7 @@ use hourbook_api::{
 use hourbook_types::{
     amount::Su,
     name::{AccountName, Label, Text},
-    requests::{Verdict, Wish},
+    requests::{RequestKind, Verdict},
 };
 
 use super::{
@@ -159,13 +159,13 @@ impl Requests {
                 let request: Stated<Request> = client.get(&["requests", &number.to_string()], &())?;
                 return show(session.output, &request, || in_words(&request.value));
             }
-            Self::Resource { project, name, plea } => ask(Wish::Resource { project, name }, plea)?,
-            Self::Qos { account, name, plea } => ask(Wish::Qos { account, name }, plea)?,
-            Self::Credit { account, amount, plea } => ask(Wish::Credit { account, amount }, plea)?,
+            Self::Resource { project, name, plea } => ask(RequestKind::Resource { project, name }, plea)?,
+            Self::Qos { account, name, plea } => ask(RequestKind::Qos { account, name }, plea)?,
+            Self::Credit { account, amount, plea } => ask(RequestKind::Credit { account, amount }, plea)?,
             Self::Purchase { account, amount, fund, order, plea } => {
-                ask(Wish::Purchase { account, amount, fund, order }, plea)?
+                ask(RequestKind::Purchase { account, amount, fund, order }, plea)?
             }
-            Self::Renewal { project, plea } => ask(Wish::Renewal { project }, plea)?,
+            Self::Renewal { project, plea } => ask(RequestKind::Renewal { project }, plea)?,
             Self::Approve { number, amount, reason } => rule(number, Verdict::Approved, reason, amount)?,
             Self::Decline { number, reason } => rule(number, Verdict::Declined, Some(reason), None)?,
             Self::Withdraw { number } => rule(number, Verdict::Withdrawn, None, None)?,

@@ -8,8 +8,8 @@ use hourbook_types::name::Text;
 use super::{Done, Exit, Globals, WrongUsage, files::read_text};
 use crate::{
     config::{Config, DEFAULT_LISTEN},
-    connections::{Door, Tls, TlsFiles},
-    kafka::{Feed, JournalTopic, Keeper},
+    connections::{Endpoint, Tls, TlsFiles},
+    kafka::{Feed, JournalTopic, Replicator},
     local::{Holder, take_or_find},
     munge::{Munge, Verifier},
     portal::Setup,
@@ -96,12 +96,12 @@ impl Serve {
         if munge.enabled {
             service.munge.get_or_init(|| Verifier::new(Munge::find(munge.socket)));
         }
-        let keeper = journal_topic.map(|topic| Keeper::start(topic, service.clone())).transpose()?;
+        let replicator = journal_topic.map(|topic| Replicator::start(topic, service.clone())).transpose()?;
 
         let mut server = Server::private(service)?;
         let mut signals = server.stop_signals()?;
         let scheme = if tls.is_some() { "https" } else { "http" };
-        let address = server.open_up(Door { listener, tls, limits: clients }, portal)?;
+        let address = server.open_up(Endpoint { listener, tls, limits: clients }, portal)?;
         tracing::info!(entries = server.service.engine.state().seq, "listening on {scheme}://{address}");
         if scheme == "http" && !address.ip().is_loopback() {
             tracing::warn!(
@@ -114,7 +114,7 @@ impl Serve {
         }
         server.wait_for(&mut signals);
         server.stop()?;
-        keeper.map(Keeper::finish).transpose()?;
+        replicator.map(Replicator::finish).transpose()?;
         tracing::info!("stopped");
         Ok(Exit::Success)
     }

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::bail;
 use clap::Args;
-use hourbook_api::{Client, MOST_PAGE_ITEMS, Page};
+use hourbook_api::{Client, MAX_PAGE_ITEMS, Page};
 use hourbook_engine::Folder;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -126,7 +126,7 @@ impl Session {
         most: Option<usize>,
     ) -> Done {
         let fetch = |query: &mut Map<String, Value>, left: usize| {
-            query.insert("limit".into(), left.min(MOST_PAGE_ITEMS).into());
+            query.insert("limit".into(), left.min(MAX_PAGE_ITEMS).into());
             self.client.get::<Page<Value>>(route, query)
         };
         let mut left = most.unwrap_or(usize::MAX);

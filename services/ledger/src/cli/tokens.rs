@@ -11,7 +11,7 @@ use hourbook_types::{
     name::{Label, Text},
     offsets::Calendar,
     roles::Appointment,
-    spelling::Misspelt,
+    spelling::ParseError,
     tokens::Role,
 };
 use jiff::{Span, SpanRelativeTo};
@@ -63,15 +63,16 @@ pub enum Expiry {
     Instant(Instant),
 }
 
-fn expiry(text: &str) -> Result<Expiry, Misspelt> {
+fn expiry(text: &str) -> Result<Expiry, ParseError> {
     let from_now = || {
         let length = text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
         Some(hourbook_engine::system_clock().plus_seconds(length.as_secs()))
     };
     let expiry =
         text.parse().ok().map(Expiry::Day).or_else(|| text.parse().ok().or_else(from_now).map(Expiry::Instant));
-    expiry
-        .ok_or_else(|| Misspelt::new(text, "a day, a time with its offset, or a length in weeks or less, such as 90d"))
+    expiry.ok_or_else(|| {
+        ParseError::new(text, "a day, a time with its offset, or a length in weeks or less, such as 90d")
+    })
 }
 
 const COLUMNS: [Column; 7] = [

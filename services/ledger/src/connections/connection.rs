@@ -62,8 +62,8 @@ impl Connection {
         CURRENT.try_with(|connection| connection.is_encrypted).unwrap_or(false)
     }
 
-    pub fn stall_patience() -> Duration {
-        CURRENT.try_with(|connection| connection.limits).unwrap_or_default().stall_patience()
+    pub fn stall_timeout() -> Duration {
+        CURRENT.try_with(|connection| connection.limits).unwrap_or_default().stall_timeout()
     }
 
     pub fn keep_busy() -> Option<Busy> {

@@ -19,7 +19,7 @@ use super::{Limits, Stream, Tls};
 use crate::http::Problem;
 
 /// Of a request's line and headers.
-const LONGEST_HEAD_BYTES: usize = 128 << 10;
+const MAX_HEAD_BYTES: usize = 128 << 10;
 /// The first byte that a TLS client sends.
 const HANDSHAKE_RECORD: u8 = 22;
 
@@ -39,11 +39,11 @@ impl Conversation {
 
     async fn try_to_hold(mut self, stream: Stream, tls: Option<Arc<Tls>>) -> anyhow::Result<()> {
         let mut stream = TimeoutWriter::new(stream);
-        stream.set_timeout(Some(self.limits.stall_patience()));
+        stream.set_timeout(Some(self.limits.stall_timeout()));
         let mut stream: Stream = Box::pin(stream);
         if let Some(tls) = tls {
             let greeted = tokio::select! {
-                greeted = timeout(self.limits.head_patience(), greet(stream, &tls)) => greeted??,
+                greeted = timeout(self.limits.head_timeout(), greet(stream, &tls)) => greeted??,
                 _ = self.stop.wait_for(|stop| *stop) => return Ok(()),
             };
             (stream, self.router) = match greeted {
@@ -54,8 +54,8 @@ impl Conversation {
         let mut talk = pin!(
             http1::Builder::new()
                 .timer(TokioTimer::new())
-                .header_read_timeout(self.limits.head_patience())
-                .max_header_size(LONGEST_HEAD_BYTES)
+                .header_read_timeout(self.limits.head_timeout())
+                .max_header_size(MAX_HEAD_BYTES)
                 .serve_connection(TokioIo::new(stream), TowerToHyperService::new(self.router))
         );
         tokio::select! {

@@ -5,12 +5,12 @@ use std::{num::NonZeroU16, time::Duration};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::Deserialize;
 
-const MOST_LOCAL_CONNECTIONS: u16 = 128;
+const MAX_LOCAL_CONNECTIONS: u16 = 128;
 /// Its socket, and the file that it uploads or downloads.
 const FILES_PER_CONNECTION: u64 = 2;
 /// For the journal, the views, Kafka and local commands.
 const RESERVED_FILES: u64 = 512;
-const FEWEST_CONNECTIONS: u64 = 16;
+const MIN_CONNECTIONS: u64 = 16;
 
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -35,18 +35,18 @@ fn positive(count: u16) -> NonZeroU16 {
 impl Limits {
     /// A local command's output may wait in a pager for as long as its reader likes, or nearly.
     pub(super) fn local() -> Self {
-        Self { most_connections: positive(MOST_LOCAL_CONNECTIONS), stall_seconds: NonZeroU16::MAX, ..Self::default() }
+        Self { most_connections: positive(MAX_LOCAL_CONNECTIONS), stall_seconds: NonZeroU16::MAX, ..Self::default() }
     }
 
     pub(super) fn most_connections(self) -> usize {
         self.most_connections.get().into()
     }
 
-    pub(super) fn head_patience(self) -> Duration {
+    pub(super) fn head_timeout(self) -> Duration {
         Duration::from_secs(self.head_seconds.get().into())
     }
 
-    pub(super) fn stall_patience(self) -> Duration {
+    pub(super) fn stall_timeout(self) -> Duration {
         Duration::from_secs(self.stall_seconds.get().into())
     }
 
@@ -59,7 +59,7 @@ impl Limits {
             _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted.min(maximum.unwrap_or(wanted))), maximum });
         }
         let Some(files) = getrlimit(Resource::Nofile).current.filter(|files| *files < wanted) else { return self };
-        let room = (files.saturating_sub(RESERVED_FILES) / FILES_PER_CONNECTION).max(FEWEST_CONNECTIONS);
+        let room = (files.saturating_sub(RESERVED_FILES) / FILES_PER_CONNECTION).max(MIN_CONNECTIONS);
         let most_connections = self.most_connections.min(positive(room.try_into().unwrap_or(u16::MAX)));
         tracing::warn!(
             "taking only {most_connections} connections, as only {files} files may be open; raise that limit to {wanted}"

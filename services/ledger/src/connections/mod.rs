@@ -33,13 +33,13 @@ impl<T: AsyncRead + AsyncWrite + Send> Duplex for T {}
 type Stream = Pin<Box<dyn Duplex>>;
 
 /// Where the service answers the network, and how.
-pub struct Door {
+pub struct Endpoint {
     pub listener: std::net::TcpListener,
     pub tls: Option<Arc<Tls>>,
     pub limits: Limits,
 }
 
-impl From<std::net::TcpListener> for Door {
+impl From<std::net::TcpListener> for Endpoint {
     fn from(listener: std::net::TcpListener) -> Self {
         Self { listener, tls: None, limits: Limits::default() }
     }
@@ -75,7 +75,7 @@ pub struct Listener {
 }
 
 impl Listener {
-    pub fn remote(Door { listener, tls, limits }: Door, runtime: &Runtime) -> io::Result<Self> {
+    pub fn remote(Endpoint { listener, tls, limits }: Endpoint, runtime: &Runtime) -> io::Result<Self> {
         let _inside = runtime.enter();
         listener.set_nonblocking(true)?;
         Ok(Self { socket: Socket::Tcp(TcpListener::from_std(listener)?), tls, limits: limits.within_open_files() })

@@ -18,7 +18,7 @@ const START_TOPIC: &str = "campus-job-start";
 const END_TOPIC: &str = "campus";
 /// The broker keeps 5 MiB a partition, and a message has a little over 1 KiB.
 const PARTITIONS: i32 = super::RUNS.div_ceil(2_000) as i32;
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Broker(MockCluster<'static, DefaultProducerContext>);
 
@@ -68,13 +68,13 @@ impl Broker {
                 *count += 1;
             }
         }
-        producer.flush(PATIENCE)?;
+        producer.flush(TIMEOUT)?;
 
         // A full partition drops its oldest messages without a word.
         let (mut kept, sent) = (0, published.messages());
         for topic in [START_TOPIC, END_TOPIC] {
             for partition in 0..PARTITIONS {
-                let (low, high) = producer.client().fetch_watermarks(topic, partition, PATIENCE)?;
+                let (low, high) = producer.client().fetch_watermarks(topic, partition, TIMEOUT)?;
                 kept += high.abs_diff(low);
             }
         }

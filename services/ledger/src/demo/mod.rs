@@ -29,7 +29,7 @@ const RUNS: u64 = 5_000;
 
 const POLL: Duration = Duration::from_millis(20);
 /// How long the consumer may go without booking anything.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Fills an empty ledger under `hpc3` and reads it back. None if it was interrupted.
 pub fn play(
@@ -65,7 +65,7 @@ fn await_booking(client: &Client, messages: u64, interrupt: &mut Interrupt) -> a
         match kafka.partitions.iter().map(|partition| partition.next_offset.unsigned_abs()).sum() {
             reached if reached >= messages => return Ok(true),
             reached if reached > booked => (booked, moved_at) = (reached, Instant::now()),
-            _ if moved_at.elapsed() > PATIENCE => {
+            _ if moved_at.elapsed() > TIMEOUT => {
                 let cause = kafka.trouble.unwrap_or_else(|| "run with HOURBOOK_LOG=debug to see why".into());
                 bail!("the consumer stalled after {booked} of {messages} messages: {cause}");
             }

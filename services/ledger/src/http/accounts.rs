@@ -28,10 +28,10 @@ use super::{
 use crate::{access::scope::Scope, service::Service};
 
 /// Some 100,000 associations. Its entry stays well within the journal's longest line.
-const LONGEST_TREE_BYTES: usize = 8 << 20;
+const MAX_TREE_BYTES: usize = 8 << 20;
 
 pub fn routes() -> Routes {
-    let tree = Routes::new().routes(routes!(import_tree)).layer(DefaultBodyLimit::max(LONGEST_TREE_BYTES));
+    let tree = Routes::new().routes(routes!(import_tree)).layer(DefaultBodyLimit::max(MAX_TREE_BYTES));
     Routes::new().routes(routes!(list_accounts, open_account)).routes(routes!(get_account)).merge(tree)
 }
 

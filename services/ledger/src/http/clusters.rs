@@ -36,11 +36,11 @@ use crate::{
 };
 
 /// Some 300,000 events.
-const LONGEST_BODY_BYTES: usize = 128 << 20;
+const MAX_BODY_BYTES: usize = 128 << 20;
 
 pub fn routes() -> Routes {
     let routes = Routes::new().routes(routes!(book_events)).routes(routes!(record_sweep)).routes(routes!(get_controls));
-    routes.layer(DefaultBodyLimit::max(LONGEST_BODY_BYTES)).routes(routes!(get_cluster))
+    routes.layer(DefaultBodyLimit::max(MAX_BODY_BYTES)).routes(routes!(get_cluster))
 }
 
 /// Books starts and ends, for a site without Kafka. Safe to repeat: a run is charged once.

@@ -22,7 +22,7 @@ use crate::{
     service::Service,
 };
 
-const LONGEST_KEY_BYTES: usize = 255;
+const MAX_KEY_BYTES: usize = 255;
 
 pub struct Body<T>(pub T);
 
@@ -116,7 +116,7 @@ impl<S: Send + Sync> FromRequestParts<S> for Author {
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
         let Caller { actor, user, .. } = Caller::from_request_parts(parts, state).await?;
         let key = parts.headers.get("idempotency-key").map(|key| {
-            let key = str::from_utf8(key.as_bytes()).ok().filter(|key| key.len() <= LONGEST_KEY_BYTES);
+            let key = str::from_utf8(key.as_bytes()).ok().filter(|key| key.len() <= MAX_KEY_BYTES);
             key.and_then(|key| key.parse().ok())
                 .ok_or_else(|| Problem::field("Idempotency-Key", "use 1 to 255 bytes of text"))
         });

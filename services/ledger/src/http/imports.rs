@@ -11,7 +11,7 @@ use axum::{
 };
 use hourbook_api::{
     Page,
-    imports::{Dumps, ImportOptions, ImportProgress, Imported, LONGEST_UPLOAD_BYTES},
+    imports::{Dumps, ImportOptions, ImportProgress, Imported, MAX_UPLOAD_BYTES},
 };
 use hourbook_types::name::Text;
 use tokio::io::{AsyncWriteExt, BufWriter};
@@ -28,7 +28,7 @@ use crate::{
     service::Service,
 };
 
-const MOST_FILES: usize = 5_000;
+const MAX_FILES: usize = 5_000;
 const SPOOL_BUFFER_BYTES: usize = 1 << 20;
 /// How much may be spooled between two looks at the disk's free space.
 const ROOM_CHECK_BYTES: u64 = 32 << 20;
@@ -36,9 +36,7 @@ const ROOM_CHECK_BYTES: u64 = 32 << 20;
 const SPOOL_RESERVE_BYTES: u64 = 512 << 20;
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_imports, import_dumps))
-        .layer(DefaultBodyLimit::max(LONGEST_UPLOAD_BYTES as usize))
+    Routes::new().routes(routes!(list_imports, import_dumps)).layer(DefaultBodyLimit::max(MAX_UPLOAD_BYTES as usize))
 }
 
 /// The imports that are under way.
@@ -91,7 +89,7 @@ async fn spool(service: &Service, Form { mut parts, held }: Form) -> Result<Vec<
         if part.name() != Some("file") {
             return Err(Problem::field("file", "every part of the form must be named file; options go in the query"));
         }
-        if dumps.len() == MOST_FILES {
+        if dumps.len() == MAX_FILES {
             return Err(Problem::field("file", "an import takes 5,000 files at most; split it"));
         }
         // Only the last part of a path, since the name enters the journal.

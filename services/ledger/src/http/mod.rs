@@ -53,11 +53,11 @@ use tokio::task::JoinHandle;
 use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_axum::router::OpenApiRouter;
 
-pub use self::{balances::KeptBalances, problem::Problem, shares::Shares};
+pub use self::{balances::KeptBalances, problem::Problem, shares::CallerQuotas};
 use crate::service::Service;
 
 /// Of a JSON body. A policy, the largest, may have half of it.
-const LONGEST_BODY_BYTES: usize = 2 << 20;
+const MAX_BODY_BYTES: usize = 2 << 20;
 
 type Routes = OpenApiRouter<Arc<Service>>;
 type Shared = State<Arc<Service>>;
@@ -109,7 +109,7 @@ pub fn router(service: Arc<Service>) -> Router {
     Router::from(routes())
         .fallback(unknown)
         .method_not_allowed_fallback(async || wrong_method())
-        .layer(DefaultBodyLimit::max(LONGEST_BODY_BYTES))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(middleware::from_fn_with_state(service.clone(), admission::admit))
         .layer(CatchPanicLayer::custom(panicked))
         .layer(middleware::from_fn(log))

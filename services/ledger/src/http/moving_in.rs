@@ -18,7 +18,7 @@ use hourbook_rules::{
     state,
 };
 use hourbook_sheets::{
-    Faults, LONGEST_TEXT_BYTES,
+    Faults, MAX_TEXT_BYTES,
     comparison::{self, Terms},
     openings::{self, OpeningTotals, Openings},
 };
@@ -35,7 +35,7 @@ const STRANGERS_SHOWN: usize = 10;
 
 pub fn routes() -> Routes {
     // JSON doubles each quote, tab and line end.
-    let limit = DefaultBodyLimit::max(2 * LONGEST_TEXT_BYTES);
+    let limit = DefaultBodyLimit::max(2 * MAX_TEXT_BYTES);
     Routes::new().routes(routes!(move_in)).routes(routes!(compare)).layer(limit)
 }
 

@@ -1,6 +1,6 @@
 //! Cursors name the last item of a page, so that a list may grow while it is being read.
 
-use hourbook_api::{DEFAULT_PAGE_ITEMS, MOST_PAGE_ITEMS, Page, Paging};
+use hourbook_api::{DEFAULT_PAGE_ITEMS, MAX_PAGE_ITEMS, Page, Paging};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::problem::Problem;
@@ -14,8 +14,8 @@ pub struct Window<K> {
 impl<K: Serialize + DeserializeOwned> Window<K> {
     pub fn new(paging: Paging) -> Result<Self, Problem> {
         let limit = paging.limit.unwrap_or(DEFAULT_PAGE_ITEMS);
-        if !(1..=MOST_PAGE_ITEMS).contains(&limit) {
-            return Err(Problem::field("limit", format!("give 1 to {MOST_PAGE_ITEMS}, and follow `next` for more")));
+        if !(1..=MAX_PAGE_ITEMS).contains(&limit) {
+            return Err(Problem::field("limit", format!("give 1 to {MAX_PAGE_ITEMS}, and follow `next` for more")));
         }
         let after = paging.cursor.map(|cursor| {
             let key = hex::decode(cursor).ok().and_then(|json| serde_json::from_slice(&json).ok());

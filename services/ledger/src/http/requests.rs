@@ -9,7 +9,7 @@ use hourbook_rules::{
     command::{Command, Grant, Purchase},
     state,
 };
-use hourbook_types::requests::{Asked, Verdict, Wish};
+use hourbook_types::requests::{Asked, RequestKind, Verdict};
 use utoipa_axum::routes;
 
 use super::{
@@ -95,7 +95,9 @@ async fn ask(
 ) -> Result<Json<RequestChanged>, Problem> {
     let state = service.engine.state();
     match &wish {
-        Wish::Resource { project, .. } | Wish::Renewal { project } => _ = caller.project(&state, *project)?,
+        RequestKind::Resource { project, .. } | RequestKind::Renewal { project } => {
+            _ = caller.project(&state, *project)?
+        }
         _ => wish.account().into_iter().try_for_each(|name| caller.scope.check_account(&state, name))?,
     }
     if !caller.may_ask(&state, &wish) {
@@ -140,11 +142,11 @@ fn command_for(state: &state::State, number: u64, asked: &Asked, ruling: NewRuli
         _ => Ok(amount.unwrap_or(wished)),
     };
     Ok(match (verdict, asked.wish.clone()) {
-        (Verdict::Approved, Wish::Credit { account, amount }) => {
+        (Verdict::Approved, RequestKind::Credit { account, amount }) => {
             let (amount, reason) = (given(amount)?, reason.or(Some(asked.reason.clone())));
             Command::Grant(state.resolve(&account).clone(), Grant { amount, reason, request, ..Grant::default() })
         }
-        (Verdict::Approved, Wish::Purchase { account, amount, fund, order }) => {
+        (Verdict::Approved, RequestKind::Purchase { account, amount, fund, order }) => {
             let (amount, fund, reason) = (given(amount)?, Some(fund), reason.or(Some(asked.reason.clone())));
             let purchase = Purchase { amount, fund, order, reason, request, ..Purchase::default() };
             Command::Purchase(state.resolve(&account).clone(), purchase)

@@ -25,14 +25,14 @@ use super::problem::Problem;
 use crate::connections::{Busy, Connection};
 
 /// From admission until the last byte of the answer is sent.
-const MOST_REQUESTS: usize = 128;
+const MAX_REQUESTS: usize = 128;
 /// Of those, how many are being worked on. The others wait.
-const MOST_TURNS: usize = 4;
+const MAX_TURNS: usize = 4;
 /// Each is half of what the service takes from everyone.
-const MOST_EXPORTS: usize = 2;
-const MOST_IMPORTS: usize = 8;
+const MAX_EXPORTS: usize = 2;
+const MAX_IMPORTS: usize = 8;
 /// Between two pieces of an upload. `sacct` piped into an import may think for a long time.
-const IMPORT_PATIENCE: Duration = Duration::from_secs(600);
+const IMPORT_TIMEOUT: Duration = Duration::from_secs(600);
 
 type Turn = Arc<OwnedSemaphorePermit>;
 
@@ -47,9 +47,9 @@ pub(super) fn present_turn() -> Option<Turn> {
 
 /// By the caller's name in the journal, so all of a person's tokens and sessions have one share.
 #[derive(Default)]
-pub struct Shares(RwLock<HashMap<Text, Arc<Share>>>);
+pub struct CallerQuotas(RwLock<HashMap<Text, Arc<Share>>>);
 
-impl Shares {
+impl CallerQuotas {
     pub(super) fn of(&self, actor: &Text) -> Arc<Share> {
         let known = self.0.read().get(actor).cloned();
         known.unwrap_or_else(|| self.0.write().entry(actor.clone()).or_default().clone())
@@ -66,7 +66,7 @@ pub(super) struct Share {
 impl Default for Share {
     fn default() -> Self {
         let [requests, turns, exports, imports] =
-            [MOST_REQUESTS, MOST_TURNS, MOST_EXPORTS, MOST_IMPORTS].map(|most| Arc::new(Semaphore::new(most)));
+            [MAX_REQUESTS, MAX_TURNS, MAX_EXPORTS, MAX_IMPORTS].map(|most| Arc::new(Semaphore::new(most)));
         Self { requests, turns, exports, imports }
     }
 }
@@ -76,16 +76,16 @@ impl Share {
     pub async fn answer(&self, route: Option<&str>, mut request: Request, next: Next) -> Result<Response, Problem> {
         let is_import = route == Some("/v1/imports") && !request.method().is_safe();
         let transfer = match route {
-            Some("/v1/export") => Some(take(&self.exports, MOST_EXPORTS, "exports")?),
-            _ if is_import => Some(take(&self.imports, MOST_IMPORTS, "imports")?),
+            Some("/v1/export") => Some(take(&self.exports, MAX_EXPORTS, "exports")?),
+            _ if is_import => Some(take(&self.imports, MAX_IMPORTS, "imports")?),
             _ => None,
         };
-        let permits = (take(&self.requests, MOST_REQUESTS, "requests")?, transfer);
+        let permits = (take(&self.requests, MAX_REQUESTS, "requests")?, transfer);
         let place = Arc::new(Place { _permits: permits, _busy: Connection::keep_busy() });
         if !request.body().is_end_stream() {
-            let patience = Connection::stall_patience();
-            let patience = if is_import { patience.max(IMPORT_PATIENCE) } else { patience };
-            request = request.map(|body| Body::new(TimeoutBody::new(patience, body)));
+            let timeout = Connection::stall_timeout();
+            let timeout = if is_import { timeout.max(IMPORT_TIMEOUT) } else { timeout };
+            request = request.map(|body| Body::new(TimeoutBody::new(timeout, body)));
         }
         // Imports take turns among themselves, and would keep their caller from asking how far they have got.
         let response = if is_import { next.run(request).await } else { self.in_turn(next.run(request)).await };
@@ -151,8 +151,8 @@ mod tests {
         let (share, (finish, finished)) = (Share::default(), std::sync::mpsc::channel::<()>());
         let work = async { crate::http::off_thread(move || finished.recv()).await };
         assert!(share.in_turn(work).now_or_never().is_none());
-        assert_eq!(share.turns.available_permits(), MOST_TURNS - 1);
+        assert_eq!(share.turns.available_permits(), MAX_TURNS - 1);
         drop(finish);
-        assert!(share.turns.acquire_many(MOST_TURNS as u32).await.is_ok());
+        assert!(share.turns.acquire_many(MAX_TURNS as u32).await.is_ok());
     }
 }

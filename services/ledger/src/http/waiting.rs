@@ -27,7 +27,7 @@ async fn get_wait(
 ) -> Result<Json<Stated<Wait>>, Problem> {
     let mut job = request(&flags)?;
     let (user, beside) = (scope.user(user)?, beside.unwrap_or_default());
-    if !(Su::ZERO..=Su::LARGEST).contains(&beside) {
+    if !(Su::ZERO..=Su::MAX).contains(&beside) {
         return Err(Problem::field("beside", "give 0 to 10^12 SU"));
     }
     blocking(service, move |service| {

@@ -6,5 +6,5 @@ mod journal_topic;
 
 pub use self::{
     feed::Feed,
-    journal_topic::{JournalTopic, Keeper},
+    journal_topic::{JournalTopic, Replicator},
 };

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use axum::response::{IntoResponse, Redirect};
-use hourbook_api::{MOST_PAGE_ITEMS, Page};
+use hourbook_api::{MAX_PAGE_ITEMS, Page};
 use hourbook_reports::outlook::PACE_DAYS;
 use hourbook_rules::balance::Balance;
 use hourbook_types::{amount::Su, name::AccountName};
@@ -72,7 +72,7 @@ async fn used_lately(visitor: &Visitor) -> Result<HashMap<AccountName, Su>, Trou
     }
     let (from, mut used, mut cursor) = (visitor.offers.today.plus_days(1 - PACE_DAYS as i32), HashMap::new(), None);
     loop {
-        let query = json!({ "by": "account", "from": from, "limit": MOST_PAGE_ITEMS, "cursor": cursor });
+        let query = json!({ "by": "account", "from": from, "limit": MAX_PAGE_ITEMS, "cursor": cursor });
         let page: Page<Used> = visitor.get(&["usage"], &query).await?;
         used.extend(page.items.into_iter().map(|item| (item.account, item.charged)));
         cursor = page.next;

@@ -10,7 +10,7 @@ use super::{
     kit::{Field, Tone, account_link, alert, card, count, duration, facts, or_dash, sentence, su, tile, tiles},
 };
 
-const MOST_SUGGESTED_ACCOUNTS: usize = 8;
+const MAX_SUGGESTED_ACCOUNTS: usize = 8;
 
 pub(super) fn pages() -> Pages {
     Pages::new().get("/calculator", show)
@@ -38,7 +38,7 @@ async fn show(visitor: Visitor, Filters(flags): Filters<JobFlags>) -> Shown {
     let mut accounts = Vec::new();
     if let Some(user) = &visitor.me.user {
         let route = ["users", user.as_str(), "balances"];
-        let own: Page<UserBalance> = visitor.get(&route, &[("limit", MOST_SUGGESTED_ACCOUNTS)]).await?;
+        let own: Page<UserBalance> = visitor.get(&route, &[("limit", MAX_SUGGESTED_ACCOUNTS)]).await?;
         accounts.extend(own.items.iter().map(|balance| balance.account.to_string()));
     }
     let mut query = json!(flags);

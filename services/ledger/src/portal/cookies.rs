@@ -5,10 +5,10 @@ use cookie::{Cookie, SameSite, time::Duration};
 
 use crate::connections::Connection;
 
-const LONGEST_SIGN_IN: Duration = Duration::minutes(15);
+const MAX_SIGN_IN: Duration = Duration::minutes(15);
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Crumb {
+pub(super) enum CookieKind {
     Session,
     /// Ties the sign-in form to a browser, which has no session yet.
     Guest,
@@ -30,16 +30,16 @@ impl Cookies {
         self.has_https_url || Connection::is_encrypted()
     }
 
-    fn name(&self, crumb: Crumb) -> String {
+    fn name(&self, crumb: CookieKind) -> String {
         let name = match crumb {
-            Crumb::Session => "hourbook_session",
-            Crumb::Guest => "hourbook_guest",
-            Crumb::Pending => "hourbook_pending",
+            CookieKind::Session => "hourbook_session",
+            CookieKind::Guest => "hourbook_guest",
+            CookieKind::Pending => "hourbook_pending",
         };
         format!("{}{name}", if self.is_https() { "__Host-" } else { "" })
     }
 
-    pub fn read(&self, headers: &HeaderMap, crumb: Crumb) -> Option<String> {
+    pub fn read(&self, headers: &HeaderMap, crumb: CookieKind) -> Option<String> {
         // Another service on this host may have set a cookie that is not ASCII.
         let lines = headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
         let (name, mut cookies) = (self.name(crumb), lines.flat_map(Cookie::split_parse).flatten());
@@ -47,17 +47,17 @@ impl Cookies {
     }
 
     /// Until the browser closes, unless it is a pending sign-in. `value` is plain ASCII.
-    pub fn set(&self, headers: &mut HeaderMap, crumb: Crumb, value: &str) {
-        self.write(headers, crumb, value, (crumb == Crumb::Pending).then_some(LONGEST_SIGN_IN));
+    pub fn set(&self, headers: &mut HeaderMap, crumb: CookieKind, value: &str) {
+        self.write(headers, crumb, value, (crumb == CookieKind::Pending).then_some(MAX_SIGN_IN));
     }
 
-    pub fn remove(&self, headers: &mut HeaderMap, crumb: Crumb) {
+    pub fn remove(&self, headers: &mut HeaderMap, crumb: CookieKind) {
         self.write(headers, crumb, "", Some(Duration::ZERO));
     }
 
-    fn write(&self, headers: &mut HeaderMap, crumb: Crumb, value: &str, max_age: Option<Duration>) {
+    fn write(&self, headers: &mut HeaderMap, crumb: CookieKind, value: &str, max_age: Option<Duration>) {
         // The provider's redirect comes from another site, and must bring the pending sign-in along.
-        let same_site = if crumb == Crumb::Pending { SameSite::Lax } else { SameSite::Strict };
+        let same_site = if crumb == CookieKind::Pending { SameSite::Lax } else { SameSite::Strict };
         let cookie = Cookie::build((self.name(crumb), value)).path("/").http_only(true).same_site(same_site);
         let mut cookie = cookie.secure(self.is_https()).build();
         cookie.set_max_age(max_age);

@@ -15,17 +15,17 @@ use axum::{
 
 use super::{
     Portal, Sent, Shown, Trouble, Visitor,
-    cookies::Crumb,
+    cookies::CookieKind,
     frame, kit,
     sessions::{Flash, Session},
     sign_in,
 };
 use crate::access::{self, Caller, People, hash_of};
 
-const LONGEST_FORM_BYTES: usize = 256 << 10;
-const FORM_PATIENCE: Duration = Duration::from_secs(30);
+const MAX_FORM_BYTES: usize = 256 << 10;
+const FORM_TIMEOUT: Duration = Duration::from_secs(30);
 /// Of the plain text in which axum refuses a path or a query.
-const LONGEST_REJECTION_BYTES: usize = 4 << 10;
+const MAX_REJECTION_BYTES: usize = 4 << 10;
 
 const HEADERS: [(&str, &str); 5] = [
     (
@@ -64,7 +64,7 @@ async fn pass(portal: &Arc<Portal>, request: Request, next: Next, visitor: &mut 
     let is_post = parts.method == Method::POST;
     if audience.flatten().is_some_and(|audience| audience.people == People::Public) {
         if is_post {
-            let expected = portal.cookies.read(&parts.headers, Crumb::Guest);
+            let expected = portal.cookies.read(&parts.headers, CookieKind::Guest);
             let sent = read_form(portal, &parts.headers, body, expected.as_deref()).await?;
             parts.extensions.insert(sent);
         }
@@ -113,7 +113,7 @@ async fn run(next: Next, parts: Parts) -> Shown {
     if !status.is_client_error() || kind.is_some_and(|kind| kind.as_bytes().starts_with(b"text/html")) {
         return Ok(response);
     }
-    let cause = body::to_bytes(response.into_body(), LONGEST_REJECTION_BYTES).await.unwrap_or_default();
+    let cause = body::to_bytes(response.into_body(), MAX_REJECTION_BYTES).await.unwrap_or_default();
     Err(Trouble::new(status, String::from_utf8_lossy(&cause)))
 }
 
@@ -121,8 +121,8 @@ async fn read_form(portal: &Portal, headers: &HeaderMap, body: Body, csrf: Optio
     if !is_same_origin(portal, headers) {
         return Err(Trouble::new(StatusCode::FORBIDDEN, "the form was sent from another site, so nothing was done"));
     }
-    let too_long = format!("a form may hold {} KiB", LONGEST_FORM_BYTES >> 10);
-    let bytes = tokio::time::timeout(FORM_PATIENCE, body::to_bytes(body, LONGEST_FORM_BYTES))
+    let too_long = format!("a form may hold {} KiB", MAX_FORM_BYTES >> 10);
+    let bytes = tokio::time::timeout(FORM_TIMEOUT, body::to_bytes(body, MAX_FORM_BYTES))
         .await
         .map_err(|_| Trouble::new(StatusCode::REQUEST_TIMEOUT, "the form took too long to arrive"))?
         .map_err(|_| Trouble::new(StatusCode::PAYLOAD_TOO_LARGE, too_long))?;
@@ -150,7 +150,7 @@ fn is_same_origin(portal: &Portal, headers: &HeaderMap) -> bool {
 impl Portal {
     /// A session whose token has been revoked or has expired ends here.
     pub(super) fn signed_in(&self, headers: &HeaderMap) -> Option<(Session, Caller)> {
-        let session = self.sessions.resume(&self.cookies.read(headers, Crumb::Session)?, Instant::now())?;
+        let session = self.sessions.resume(&self.cookies.read(headers, CookieKind::Session)?, Instant::now())?;
         let caller = self.caller(&session.identity);
         if caller.is_none() {
             self.sessions.end(&session.key);

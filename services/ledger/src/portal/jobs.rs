@@ -27,7 +27,7 @@ use super::{
 pub(super) const RECENT_DAYS: u16 = 31;
 const MONTHS_OFFERED: usize = 36;
 const ROWS: usize = 50;
-const MOST_RUNS_EXPLAINED: usize = 10;
+const MAX_RUNS_EXPLAINED: usize = 10;
 
 pub(super) fn pages() -> Pages {
     Pages::new().get("/jobs", list).get("/jobs/{job}", explain)
@@ -132,7 +132,7 @@ fn state(run: &Run) -> Markup {
 }
 
 async fn explain(visitor: Visitor, Path(job): Path<String>, Filters(wanted): Filters<Wanted>) -> Shown {
-    let query = json!({ "cluster": wanted.cluster, "cursor": wanted.cursor, "limit": MOST_RUNS_EXPLAINED });
+    let query = json!({ "cluster": wanted.cluster, "cursor": wanted.cursor, "limit": MAX_RUNS_EXPLAINED });
     let runs: Page<Explanation> = visitor.get(&["jobs", &job], &query).await?;
     let mut heading = Heading::new(format!("Job {job}")).under("Home", "/").under("Jobs", "/jobs");
     if runs.items.len() > 1 {

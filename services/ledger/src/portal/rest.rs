@@ -14,7 +14,7 @@ use super::{Portal, Shown, Trouble, Visitor, kit::link};
 use crate::access::Identity;
 
 /// Of an answer that a page reads whole. Downloads have no limit.
-const LONGEST_ANSWER_BYTES: usize = 64 << 20;
+const MAX_ANSWER_BYTES: usize = 64 << 20;
 
 impl Visitor {
     pub async fn get<T: DeserializeOwned>(&self, route: &[&str], query: &impl Serialize) -> Result<T, Trouble> {
@@ -85,6 +85,6 @@ fn request(method: Method, route: &[&str], query: &impl Serialize, body: Body) -
 }
 
 async fn read<T: DeserializeOwned>(response: Response) -> Result<T, Trouble> {
-    let bytes = body::to_bytes(response.into_body(), LONGEST_ANSWER_BYTES).await.map_err(Trouble::internal)?;
+    let bytes = body::to_bytes(response.into_body(), MAX_ANSWER_BYTES).await.map_err(Trouble::internal)?;
     serde_json::from_slice(&bytes).map_err(Trouble::internal)
 }

@@ -11,11 +11,11 @@ use parking_lot::Mutex;
 use super::{Sent, Trouble, cookies::random_word};
 use crate::access::{Identity, hash_of};
 
-const LONGEST_IDLE: Duration = Duration::from_secs(2 * 3_600);
-const LONGEST_LIFE: Duration = Duration::from_secs(12 * 3_600);
-const MOST_SESSIONS: usize = 10_000;
+const MAX_IDLE: Duration = Duration::from_secs(2 * 3_600);
+const MAX_LIFE: Duration = Duration::from_secs(12 * 3_600);
+const MAX_SESSIONS: usize = 10_000;
 /// So that nobody can sign everyone else out by signing in again and again.
-const MOST_SESSIONS_EACH: usize = 20;
+const MAX_SESSIONS_EACH: usize = 20;
 
 /// What the page after a form shows, once.
 pub(super) enum Flash {
@@ -43,7 +43,7 @@ struct Kept {
 
 impl Kept {
     fn is_live(&self, now: Instant) -> bool {
-        now - self.used < LONGEST_IDLE && now - self.began < LONGEST_LIFE
+        now - self.used < MAX_IDLE && now - self.began < MAX_LIFE
     }
 }
 
@@ -56,8 +56,8 @@ impl Sessions {
     pub fn begin(&self, identity: Identity, actor: Text, now: Instant) -> String {
         let mut all = self.0.lock();
         all.retain(|_, kept| kept.is_live(now));
-        let has_most = all.values().filter(|kept| kept.actor == actor).count() >= MOST_SESSIONS_EACH;
-        if has_most || all.len() >= MOST_SESSIONS {
+        let has_most = all.values().filter(|kept| kept.actor == actor).count() >= MAX_SESSIONS_EACH;
+        if has_most || all.len() >= MAX_SESSIONS {
             let rivals = all.values().filter(|kept| !has_most || kept.actor == actor);
             if let Some(idlest) = rivals.min_by_key(|kept| kept.used).map(|kept| kept.session.key) {
                 all.remove(&idlest);

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Filters, Pages, Portal, Sent, Shown, Trouble, Visitor,
-    cookies::{Crumb, random_word},
+    cookies::{CookieKind, random_word},
     frame,
     kit::{CSRF_FIELD, link, local},
 };
@@ -49,7 +49,7 @@ async fn show(State(portal): State<Arc<Portal>>, headers: HeaderMap, Filters(onw
 
 fn form(portal: &Portal, headers: &HeaderMap, next: &str, refusal: Option<&str>) -> Response {
     let is_ours = |guest: &String| guest.len() == 64 && hex::decode(guest).is_ok();
-    let guest = portal.cookies.read(headers, Crumb::Guest).filter(is_ours).unwrap_or_else(random_word);
+    let guest = portal.cookies.read(headers, CookieKind::Guest).filter(is_ours).unwrap_or_else(random_word);
     let by_token = html! {
         form.form method="post" action="/sign-in" {
             input type="hidden" name=(CSRF_FIELD) value=(guest);
@@ -79,7 +79,7 @@ fn form(portal: &Portal, headers: &HeaderMap, next: &str, refusal: Option<&str>)
         }
     };
     let mut response = frame::public("Sign in", body).into_response();
-    portal.cookies.set(response.headers_mut(), Crumb::Guest, &guest);
+    portal.cookies.set(response.headers_mut(), CookieKind::Guest, &guest);
     response
 }
 
@@ -94,7 +94,7 @@ async fn by_token(State(portal): State<Arc<Portal>>, headers: HeaderMap, sent: S
 async fn sign_out(visitor: Visitor) -> Response {
     visitor.portal.sessions.end(&visitor.session.key);
     let mut response = Redirect::to("/sign-in").into_response();
-    visitor.portal.cookies.remove(response.headers_mut(), Crumb::Session);
+    visitor.portal.cookies.remove(response.headers_mut(), CookieKind::Session);
     response
 }
 
@@ -102,12 +102,12 @@ impl Portal {
     /// Ends the session that the browser had, and sends the cookie of a new one with `answer`.
     pub(super) fn sign_in(&self, headers: &HeaderMap, identity: Identity, answer: impl IntoResponse) -> Shown {
         let caller = self.caller(&identity).ok_or(Trouble::new(StatusCode::UNAUTHORIZED, "the token is not valid"))?;
-        if let Some(earlier) = self.cookies.read(headers, Crumb::Session) {
+        if let Some(earlier) = self.cookies.read(headers, CookieKind::Session) {
             self.sessions.end(&hash_of(&earlier));
         }
         tracing::info!(actor = %caller.actor, "signed in to the portal");
         let (id, mut response) = (self.sessions.begin(identity, caller.actor, Instant::now()), answer.into_response());
-        self.cookies.set(response.headers_mut(), Crumb::Session, &id);
+        self.cookies.set(response.headers_mut(), CookieKind::Session, &id);
         Ok(response)
     }
 }

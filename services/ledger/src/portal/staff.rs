@@ -1,7 +1,7 @@
 //! What the explorer, finance and administration share.
 
 use axum::response::Response;
-use hourbook_api::{MOST_PAGE_ITEMS, Page};
+use hourbook_api::{MAX_PAGE_ITEMS, Page};
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
@@ -42,7 +42,7 @@ pub(super) async fn all<T: DeserializeOwned>(
     route: &[&str],
     query: &impl Serialize,
 ) -> Result<Vec<T>, Trouble> {
-    let (mut items, mut query) = (Vec::new(), with(query, json!({ "limit": MOST_PAGE_ITEMS })));
+    let (mut items, mut query) = (Vec::new(), with(query, json!({ "limit": MAX_PAGE_ITEMS })));
     loop {
         let page: Page<T> = visitor.get(route, &query).await?;
         items.extend(page.items);

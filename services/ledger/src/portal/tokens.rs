@@ -2,7 +2,7 @@
 
 use axum::extract::Path;
 use hourbook_api::{
-    MOST_PAGE_ITEMS, Page, Recorded,
+    MAX_PAGE_ITEMS, Page, Recorded,
     tokens::{IssuedToken, NewPersonalToken, TokenRecord},
 };
 use hourbook_types::calendar::DAY_SECONDS;
@@ -22,7 +22,7 @@ pub(super) fn pages() -> Pages {
 }
 
 async fn show(visitor: Visitor) -> Shown {
-    let mut tokens = visitor.get::<Page<TokenRecord>>(&["me", "tokens"], &[("limit", MOST_PAGE_ITEMS)]).await?.items;
+    let mut tokens = visitor.get::<Page<TokenRecord>>(&["me", "tokens"], &[("limit", MAX_PAGE_ITEMS)]).await?.items;
     tokens.sort_by_key(|token| std::cmp::Reverse((token.valid, token.created_at)));
     tokens.truncate(tokens.partition_point(|token| token.valid) + ENDED_SHOWN);
     let rows = tokens.iter().map(|token| {

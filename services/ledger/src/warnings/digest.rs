@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::json;
 
 /// In one digest. The rest wait for the next.
-const MOST_WARNINGS: usize = 100;
+const MAX_WARNINGS: usize = 100;
 
 pub struct Digest {
     /// The same when it is tried again with the same warnings, so that a receiver can drop a repeat.
@@ -21,7 +21,7 @@ pub struct Digest {
 impl Digest {
     /// `occasion` tells it from other digests of the same warnings.
     pub fn of(occasion: &str, unsent: &[&Warning]) -> Self {
-        let warnings = Vec::from_iter(unsent.iter().copied().take(MOST_WARNINGS).cloned());
+        let warnings = Vec::from_iter(unsent.iter().copied().take(MAX_WARNINGS).cloned());
         let keys = Vec::from_iter(warnings.iter().map(|warning| warning.key.as_str())).join("\n");
         let hash = sha256(&[occasion.as_bytes(), b"\n", keys.as_bytes()]);
         Self { id: format!("msg_{}", hex::encode(&hash.0[..16])), more: unsent.len() - warnings.len(), warnings }

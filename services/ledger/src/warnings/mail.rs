@@ -24,7 +24,7 @@ use super::{
 };
 
 /// For the connection, and for each reply.
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Mailer {
     transport: SmtpTransport,
@@ -56,7 +56,7 @@ impl Mailer {
         let builder = SmtpTransport::builder_dangerous(&host)
             .port(port.unwrap_or(usual_port))
             .tls(tls)
-            .timeout(Some(PATIENCE))
+            .timeout(Some(TIMEOUT))
             .hello_name(ClientId::Domain(from.email.domain().into()));
         let is_private = security != Security::None || host == "localhost" || ip.is_some_and(|ip| ip.is_loopback());
         let builder = match (user, Secret::given("password", password, password_file)?) {

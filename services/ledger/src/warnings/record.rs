@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 
 /// After it was last due, or last tried. Over a year, so that a balance that hovers is not reported twice in a period.
 const KEPT_DAYS: i32 = 400;
-const LONGEST_WAIT_SECONDS: i64 = 3_600;
+const MAX_WAIT_SECONDS: i64 = 3_600;
 const PERSON: &str = "person:";
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -78,7 +78,7 @@ impl Sent {
         self.recipients.get(id).is_none_or(|tries| {
             // A clock that was set back must not silence anyone for long.
             tries.last_success.is_none_or(|last| (now - last).abs() >= digest_seconds.into())
-                && tries.next_try.is_none_or(|next| !(1..=LONGEST_WAIT_SECONDS).contains(&(next - now)))
+                && tries.next_try.is_none_or(|next| !(1..=MAX_WAIT_SECONDS).contains(&(next - now)))
         })
     }
 
@@ -104,7 +104,7 @@ impl Sent {
     /// The wait doubles with each failure in a row.
     pub fn failed(&mut self, id: &RecipientId, cause: String, now: Instant, first_wait_seconds: u32) {
         let tries = self.recipients.entry(id.clone()).or_default();
-        let wait_seconds = (i64::from(first_wait_seconds) << tries.failures.min(16)).min(LONGEST_WAIT_SECONDS);
+        let wait_seconds = (i64::from(first_wait_seconds) << tries.failures.min(16)).min(MAX_WAIT_SECONDS);
         (tries.last_failure, tries.cause) = (Some(now), Some(cause));
         (tries.failures, tries.next_try) = (tries.failures.saturating_add(1), Some(now.plus_seconds(wait_seconds)));
     }

@@ -28,9 +28,9 @@ const TICK: Duration = Duration::from_secs(1);
 /// Between two looks, unless digests may come more often.
 const LOOK_SECONDS: u32 = 60;
 /// Mail servers limit one client's connections.
-const MOST_MAILS_AT_ONCE: usize = 4;
+const MAX_MAILS_AT_ONCE: usize = 4;
 /// For messages under way, so that they are recorded and not sent again.
-const STOP_PATIENCE: Duration = Duration::from_secs(2);
+const STOP_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub async fn keep_warning(service: Arc<Service>, stopped: impl Future<Output = ()>) {
     let dispatch = service.warnings.dispatch().clone();
@@ -40,7 +40,7 @@ pub async fn keep_warning(service: Arc<Service>, stopped: impl Future<Output = (
     let has_audience = dispatch.tell_people || !dispatch.recipients.is_empty();
     let (mut ticks, mut stopped) = (interval(TICK), std::pin::pin!(stopped));
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    let mail_turns = Arc::new(Semaphore::new(MOST_MAILS_AT_ONCE));
+    let mail_turns = Arc::new(Semaphore::new(MAX_MAILS_AT_ONCE));
     let mut under_way = BTreeMap::<RecipientId, JoinHandle<()>>::new();
     for tick in 0_u64.. {
         tokio::select! { biased; () = &mut stopped => break, _ = ticks.tick() => {} }
@@ -56,7 +56,7 @@ pub async fn keep_warning(service: Arc<Service>, stopped: impl Future<Output = (
         }
     }
     mail_turns.close();
-    _ = timeout(STOP_PATIENCE, futures_util::future::join_all(under_way.into_values())).await;
+    _ = timeout(STOP_TIMEOUT, futures_util::future::join_all(under_way.into_values())).await;
 }
 
 fn look_seconds(dispatch: &Dispatch) -> u32 {

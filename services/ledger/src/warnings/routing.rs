@@ -9,7 +9,7 @@ use hourbook_rules::state::State;
 use hourbook_types::{
     calendar::Instant,
     name::{AccountName, Text},
-    projects::Seat,
+    projects::ProjectRole,
     roles::Appointment,
     tokens::Role,
 };
@@ -28,8 +28,8 @@ use crate::{
 };
 
 /// Each may have a connection open at once. More people are reached by their contacts, or by a mailing list.
-const MOST_RECIPIENTS: usize = 50;
-const LONGEST_DIGEST_SECONDS: u32 = 7 * 86_400;
+const MAX_RECIPIENTS: usize = 50;
+const MAX_DIGEST_SECONDS: u32 = 7 * 86_400;
 
 /// Settings that have been checked. No server need be there yet.
 #[derive(Default)]
@@ -63,9 +63,9 @@ pub(super) enum Way {
 impl Dispatch {
     pub fn new(settings: Settings, portal_url: Option<&str>) -> anyhow::Result<Self> {
         let Settings { digest_seconds, tell_people, thresholds, smtp, recipients: listed } = settings;
-        let is_in_range = (1..=LONGEST_DIGEST_SECONDS).contains(&digest_seconds);
-        ensure!(is_in_range, "[warnings] digest_seconds: give 1 to {LONGEST_DIGEST_SECONDS}");
-        ensure!(listed.len() <= MOST_RECIPIENTS, "[warnings] takes {MOST_RECIPIENTS} recipients at most");
+        let is_in_range = (1..=MAX_DIGEST_SECONDS).contains(&digest_seconds);
+        ensure!(is_in_range, "[warnings] digest_seconds: give 1 to {MAX_DIGEST_SECONDS}");
+        ensure!(listed.len() <= MAX_RECIPIENTS, "[warnings] takes {MAX_RECIPIENTS} recipients at most");
         thresholds.check().map_err(|wrong| anyhow!("[warnings.thresholds] {wrong}"))?;
         hourbook_api::prepare_tls();
         let mailer = smtp.map(Mailer::new).transpose().context("[warnings.smtp]")?;
@@ -188,5 +188,5 @@ fn concerned<'a>(state: &'a State, staff: &'a [Caller], warning: &Warning) -> BT
     let owner = warning.account.as_ref().and_then(|name| state.accounts.get(name)?.terms.owner.as_ref());
     let project = warning.project.and_then(|number| state.projects.get(&number));
     let seated = project.into_iter().flat_map(|project| &project.people);
-    seated.filter(|(_, seat)| **seat >= Seat::Manager).map(|(user, _)| user).chain(owner).collect()
+    seated.filter(|(_, seat)| **seat >= ProjectRole::Manager).map(|(user, _)| user).chain(owner).collect()
 }

@@ -11,7 +11,7 @@ use ring::hmac;
 use super::settings::Secret;
 
 /// For the whole exchange.
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 const SECRET_BYTES: RangeInclusive<usize> = 24..=64;
 
 #[derive(Clone)]
@@ -48,7 +48,7 @@ impl Webhook {
     }
 
     fn answer_to(&self, id: &str, body: &str, timestamp: i64) -> reqwest::Result<reqwest::StatusCode> {
-        let mut builder = Client::builder().timeout(PATIENCE).redirect(Policy::none());
+        let mut builder = Client::builder().timeout(TIMEOUT).redirect(Policy::none());
         if self.url.scheme() == "http" {
             // Loading the machine's certificates fails where it has none.
             builder = builder.tls_certs_only([]).no_proxy();

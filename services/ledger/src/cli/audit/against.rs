@@ -17,7 +17,7 @@ use crate::cli::{
     output::{Column, Style, table, warn},
 };
 
-const MOST_UNREADABLE_SHOWN: u64 = 20;
+const MAX_UNREADABLE_SHOWN: u64 = 20;
 
 #[derive(Args)]
 #[command(next_help_heading = "Against Slurm's record")]
@@ -85,7 +85,7 @@ impl Against {
                     Row::NotARun => {}
                     Row::Rejected(row) => {
                         unreadable += 1;
-                        if unreadable <= MOST_UNREADABLE_SHOWN {
+                        if unreadable <= MAX_UNREADABLE_SHOWN {
                             eprintln!("unreadable: {name}:{line}: {}", row.cause);
                         }
                     }

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use rustix::fs::{FileType, fstat};
 use tempfile::SpooledTempFile;
 
-const MOST_BYTES_IN_MEMORY: usize = 16 << 20;
+const MAX_BYTES_IN_MEMORY: usize = 16 << 20;
 
 static HELD: Mutex<Option<SpooledTempFile>> = Mutex::new(None);
 
@@ -18,7 +18,7 @@ impl Stdout {
     /// A file waits for nobody, so it is written at once and a large export needs no second copy.
     pub fn hold_back() {
         let is_file = fstat(io::stdout()).is_ok_and(|found| FileType::from_raw_mode(found.st_mode).is_file());
-        *HELD.lock() = (!is_file).then(|| SpooledTempFile::new(MOST_BYTES_IN_MEMORY));
+        *HELD.lock() = (!is_file).then(|| SpooledTempFile::new(MAX_BYTES_IN_MEMORY));
     }
 
     pub fn release() -> io::Result<()> {

@@ -16,7 +16,7 @@ use self::queue::Queued;
 use super::{Done, Globals, Session, output::show_items, session::query};
 
 /// Of an array. Each that is pending costs a request.
-const MOST_TASKS: usize = 10;
+const MAX_TASKS: usize = 10;
 
 /// Say why a job is pending: Slurm's reason, what the account lacks, and what would let it start
 #[derive(Args)]
@@ -69,12 +69,9 @@ impl Why {
         if rows.iter().any(Queued::is_pending) {
             rows.retain(Queued::is_pending);
         }
-        if rows.len() > MOST_TASKS && rows[0].leader().is_none() {
-            eprintln!(
-                "These are {MOST_TASKS} of the {} that squeue lists; name a task for its own answer.",
-                rows.len()
-            );
-            rows.truncate(MOST_TASKS);
+        if rows.len() > MAX_TASKS && rows[0].leader().is_none() {
+            eprintln!("These are {MAX_TASKS} of the {} that squeue lists; name a task for its own answer.", rows.len());
+            rows.truncate(MAX_TASKS);
         }
         Ok(rows)
     }

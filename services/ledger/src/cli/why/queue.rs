@@ -8,7 +8,7 @@ use hourbook_process::{Failure, run};
 use hourbook_types::{name::Text, report::JobId};
 
 /// Longer than squeue's own attempts to reach a controller that is down, so that its message is the one shown.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 /// No job name or comment, with which a user could forge a row.
 const FIELDS: [&str; 16] = [
     "JobArrayID",
@@ -85,7 +85,7 @@ fn squeue(job: JobId) -> anyhow::Result<Vec<Queued>> {
     }
     // Otherwise a long list of tasks is cut short.
     squeue.env("SLURM_BITSTR_LEN", "0");
-    let output = match run(&mut squeue, None, PATIENCE) {
+    let output = match run(&mut squeue, None, TIMEOUT) {
         Err(Failure::Exited { said, .. }) if said.contains("Invalid job id") => return Ok(Vec::new()),
         output => output.with_context(|| format!("cannot ask Slurm about job {job}; try again on a login node"))?,
     };

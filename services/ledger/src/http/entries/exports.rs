@@ -26,11 +26,11 @@ use crate::{
 };
 
 /// Each has two threads and a copy of the state.
-const MOST_AT_ONCE: usize = 4;
+const MAX_AT_ONCE: usize = 4;
 /// For a reader who takes nothing.
-const READER_PATIENCE: Duration = Duration::from_secs(120);
+const READER_TIMEOUT: Duration = Duration::from_secs(120);
 
-static PLACES: Semaphore = Semaphore::const_new(MOST_AT_ONCE);
+static PLACES: Semaphore = Semaphore::const_new(MAX_AT_ONCE);
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(export))
@@ -74,11 +74,11 @@ async fn export(State(service): Shared, Query((query,)): Query<(ExportQuery,)>) 
         return Ok((described, stated, journal(service, pin.seq).await?).into_response());
     }
     let place = PLACES.try_acquire().map_err(|_| {
-        let detail = format!("{MOST_AT_ONCE} exports are under way, which is the most; try again when one has ended");
+        let detail = format!("{MAX_AT_ONCE} exports are under way, which is the most; try again when one has ended");
         Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail)
     })?;
     let work = move |pipe: &mut Pipe| write(&service.engine, format, Period { from, to }, pin, pipe);
-    Ok((described, stated, pipe::body(place, READER_PATIENCE, work).await?).into_response())
+    Ok((described, stated, pipe::body(place, READER_TIMEOUT, work).await?).into_response())
 }
 
 fn write(engine: &Engine, format: ExportFormat, period: Period, pin: Pin, pipe: &mut Pipe) -> anyhow::Result<()> {

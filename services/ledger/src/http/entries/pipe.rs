@@ -16,7 +16,7 @@ use tokio::sync::{
 use crate::http::problem::Problem;
 
 pub const CHUNK_BYTES: usize = 256 << 10;
-const MOST_CHUNKS_WAITING: usize = 4;
+const MAX_CHUNKS_WAITING: usize = 4;
 
 /// A body is whole only once it has had `End`, so a writer that panics cannot pass for one that finished.
 enum Piece {
@@ -31,7 +31,7 @@ pub struct Pipe {
     /// Bounds `pieces`: a chunk needs one, and the reader gives it back. Tokio's own channel cannot stop waiting without
     /// the runtime, which may be gone.
     tickets: mpsc::Receiver<()>,
-    patience: Duration,
+    timeout: Duration,
 }
 
 /// For a writer that may work for a long time without writing.
@@ -53,10 +53,10 @@ impl Pipe {
     }
 
     fn send(&mut self) -> io::Result<()> {
-        self.tickets.recv_timeout(self.patience).map_err(|cause| match cause {
+        self.tickets.recv_timeout(self.timeout).map_err(|cause| match cause {
             RecvTimeoutError::Timeout => {
                 // Whatever still writes as it is dropped must not wait as long again.
-                let waited = mem::take(&mut self.patience);
+                let waited = mem::take(&mut self.timeout);
                 io::Error::new(ErrorKind::TimedOut, format!("its reader took nothing for {waited:?}"))
             }
             RecvTimeoutError::Disconnected => reader_left(),
@@ -84,12 +84,12 @@ impl Write for Pipe {
 /// with its cause; a later one can only fail the connection.
 pub async fn body(
     place: SemaphorePermit<'static>,
-    patience: Duration,
+    timeout: Duration,
     work: impl FnOnce(&mut Pipe) -> anyhow::Result<()> + Send + 'static,
 ) -> Result<Body, Problem> {
     let ((pieces, mut received), (give_ticket, tickets)) = (unbounded_channel(), mpsc::channel());
-    (0..MOST_CHUNKS_WAITING).for_each(|_| _ = give_ticket.send(()));
-    let mut pipe = Pipe { chunk: Vec::new(), pieces, tickets, patience };
+    (0..MAX_CHUNKS_WAITING).for_each(|_| _ = give_ticket.send(()));
+    let mut pipe = Pipe { chunk: Vec::new(), pieces, tickets, timeout };
     let write = move || {
         hourbook_engine::give_way();
         let done = work(&mut pipe).and_then(|()| Ok(pipe.flush()?));
@@ -130,11 +130,11 @@ mod tests {
 
     /// The body, and the one place that its writer has.
     async fn start(
-        patience: Duration,
+        timeout: Duration,
         work: impl FnOnce(&mut Pipe) -> anyhow::Result<()> + Send + 'static,
     ) -> (Body, &'static Semaphore) {
         let places = &*Box::leak(Box::new(Semaphore::new(1)));
-        (body(places.try_acquire().unwrap(), patience, work).await.unwrap(), places)
+        (body(places.try_acquire().unwrap(), timeout, work).await.unwrap(), places)
     }
 
     fn endless(pipe: &mut Pipe) -> anyhow::Result<()> {
@@ -147,7 +147,7 @@ mod tests {
     async fn a_stalled_reader_loses_its_thread_and_gets_an_error() {
         let (body, places) = start(Duration::ZERO, endless).await;
         let _freed = places.acquire().await.unwrap();
-        let error = to_bytes(body, MOST_CHUNKS_WAITING * CHUNK_BYTES).await.unwrap_err();
+        let error = to_bytes(body, MAX_CHUNKS_WAITING * CHUNK_BYTES).await.unwrap_err();
         assert!(error.to_string().contains("took nothing"), "{error}");
     }
 

@@ -11,12 +11,12 @@ use axum::{
     http::{StatusCode, header::CONTENT_LENGTH},
 };
 use futures_util::StreamExt;
-use hourbook_api::imports::LONGEST_UPLOAD_BYTES;
+use hourbook_api::imports::MAX_UPLOAD_BYTES;
 
 use crate::http::problem::Problem;
 
 /// Several times what a connection hands over at once.
-const MOST_HELD_BYTES: usize = 4 << 20;
+const MAX_HELD_BYTES: usize = 4 << 20;
 
 pub struct Form {
     pub parts: Multipart,
@@ -33,7 +33,7 @@ impl<S: Send + Sync> FromRequest<S> for Form {
 
     async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
         let stated_bytes = request.headers().get(CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
-        if stated_bytes > Some(LONGEST_UPLOAD_BYTES) {
+        if stated_bytes > Some(MAX_UPLOAD_BYTES) {
             return Err(too_long());
         }
         let held = Held::default();
@@ -47,7 +47,7 @@ impl Held {
     fn watch(self, body: Body) -> Body {
         Body::from_stream(body.into_data_stream().map(move |chunk| {
             let chunk = chunk?;
-            let is_within = self.0.fetch_add(chunk.len(), Ordering::Relaxed) + chunk.len() <= MOST_HELD_BYTES;
+            let is_within = self.0.fetch_add(chunk.len(), Ordering::Relaxed) + chunk.len() <= MAX_HELD_BYTES;
             if is_within { Ok(chunk) } else { Err(axum::Error::new("too much is held")) }
         }))
     }
@@ -57,7 +57,7 @@ impl Held {
         let held_bytes = self.0.swap(0, Ordering::Relaxed);
         parsed.map_err(|wrong| match wrong.status() {
             StatusCode::PAYLOAD_TOO_LARGE => too_long(),
-            _ if held_bytes > MOST_HELD_BYTES => Problem::new(
+            _ if held_bytes > MAX_HELD_BYTES => Problem::new(
                 StatusCode::BAD_REQUEST,
                 "no file begins within 4 MiB; check the form's boundary, or send it as `curl -F file=@DUMP` does",
             ),

@@ -3,16 +3,16 @@
 //! Writer and follower alike read the topic and hold it to their journal. That is how a writer learns how far it has
 //! got, and that another has taken its place.
 
-mod keeper;
 mod link;
 mod promotion;
+mod replicator;
 
 use anyhow::bail;
 use hourbook_engine::Folder;
 use hourbook_kafka_client::Fault;
 use hourbook_types::name::Text;
 
-pub use self::keeper::Keeper;
+pub use self::replicator::Replicator;
 use super::client::Connector;
 use crate::config::Kafka;
 

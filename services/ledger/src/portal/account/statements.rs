@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// `hourbook statement` draws up any period.
-const MOST_MONTHS: usize = 36;
+const MAX_MONTHS: usize = 36;
 const MONTHS_UNFOLDED: usize = 6;
 const MONTHS_CHARTED: usize = 12;
 const CSV_FIELDS: [&str; 8] = ["section", "day", "entry", "description", "user", "partition", "runs", "amount"];
@@ -36,7 +36,7 @@ pub(super) async fn months(visitor: &Visitor, account: &Account) -> Result<Vec<(
     }
     let today = visitor.offers.today;
     let earlier = |month: &Month| Some(Month::of(month.days().start.plus_days(-1)));
-    let months: Vec<_> = std::iter::successors(Some(Month::of(today)), earlier).take(MOST_MONTHS).collect();
+    let months: Vec<_> = std::iter::successors(Some(Month::of(today)), earlier).take(MAX_MONTHS).collect();
     let query =
         json!({ "by": "month", "account": account.name, "from": months.last().map(|month| month.days().start) });
     let used: Page<Used> = visitor.get(&["usage"], &query).await?;

@@ -2,7 +2,7 @@
 
 use axum::{body::Body, http::header, response::IntoResponse};
 use futures_util::{StreamExt, stream};
-use hourbook_api::{MOST_PAGE_ITEMS, Page, usage::Run};
+use hourbook_api::{MAX_PAGE_ITEMS, Page, usage::Run};
 use hourbook_rules::runs::Status;
 use maud::{Markup, html};
 use serde_json::{Value, json};
@@ -84,7 +84,7 @@ fn charge(run: &Run) -> Markup {
 
 /// It may hold millions of runs, so it is sent a page at a time. If a later page fails, so does the connection.
 pub async fn download(visitor: Visitor, question: Question) -> Shown {
-    let query = with(&question.filter, json!({ "limit": MOST_PAGE_ITEMS }));
+    let query = with(&question.filter, json!({ "limit": MAX_PAGE_ITEMS }));
     let (first, next) = lines(&visitor, &query).await?;
     let rest = stream::try_unfold(next, move |cursor: Option<String>| {
         let (visitor, query) = (visitor.clone(), with(&query, json!({ "cursor": cursor })));

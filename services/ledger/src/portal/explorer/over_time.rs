@@ -9,16 +9,16 @@ use serde_json::json;
 
 use super::{
     groups::{Grouping, Row, usage},
-    question::{MOST_DAYS_DRAWN, Question, Step},
+    question::{MAX_DAYS_DRAWN, Question, Step},
 };
 use crate::portal::{
     Trouble, Visitor,
-    kit::{MOST_SERIES, Series, bar_chart},
+    kit::{MAX_SERIES, Series, bar_chart},
     staff::with,
 };
 
 /// Of groups times periods. Beyond it, asking for each drawn group is quicker than asking for all at once.
-const MOST_ROWS_AT_ONCE: usize = 2_000;
+const MAX_ROWS_AT_ONCE: usize = 2_000;
 
 /// Every day or month from the first with usage to the last, so that a quiet one shows as a gap.
 pub struct Axis {
@@ -32,7 +32,7 @@ pub struct Axis {
 
 impl Axis {
     pub async fn of(visitor: &Visitor, Question { step, days, filter, .. }: &Question) -> Result<Self, Trouble> {
-        let earliest = days.end.plus_days(-MOST_DAYS_DRAWN);
+        let earliest = days.end.plus_days(-MAX_DAYS_DRAWN);
         let is_cut = *step == Step::Day && days.start < earliest;
         let filter = Filter { from: if is_cut { Some(earliest) } else { filter.from }, ..filter.clone() };
         let rows = usage(visitor, &filter, step.word()).await?;
@@ -53,7 +53,7 @@ impl Axis {
 
     pub fn note(&self) -> Markup {
         html! {
-            @if self.is_cut { p.note { "Only the period's last " (MOST_DAYS_DRAWN) " days are drawn day by day." } }
+            @if self.is_cut { p.note { "Only the period's last " (MAX_DAYS_DRAWN) " days are drawn day by day." } }
         }
     }
 }
@@ -67,10 +67,10 @@ pub async fn chart(
 ) -> Result<Markup, Trouble> {
     let (axis, Question { measure, step, .. }) = (Axis::of(visitor, question).await?, question);
     let by = format!("{},{step}", grouping.by);
-    let parameter = grouping.parameter().filter(|_| ranked.len() * axis.keys.len() > MOST_ROWS_AT_ONCE);
+    let parameter = grouping.parameter().filter(|_| ranked.len() * axis.keys.len() > MAX_ROWS_AT_ONCE);
     // No filter finds the runs that lack a name, so they are then left among the others.
     let drawable = ranked.iter().filter(|row| measure.size(&row.measures) > 0.0);
-    let drawn: Vec<_> = drawable.filter(|row| parameter.is_none() || row.key.is_some()).take(MOST_SERIES - 1).collect();
+    let drawn: Vec<_> = drawable.filter(|row| parameter.is_none() || row.key.is_some()).take(MAX_SERIES - 1).collect();
     let mut rows = Vec::new();
     match parameter {
         None => rows = usage(visitor, &axis.filter, &by).await?,

@@ -15,7 +15,7 @@ use crate::portal::{
 };
 
 /// The longest period that is drawn day by day.
-pub const MOST_DAYS_DRAWN: i32 = 62;
+pub const MAX_DAYS_DRAWN: i32 = 62;
 
 words! {
     Measure { Su = "su", CpuHours = "cpu_hours", GpuHours = "gpu_hours", Runs = "runs" }
@@ -113,7 +113,7 @@ impl<S: Send + Sync> FromRequestParts<S> for Question {
         // Otherwise their own jobs elsewhere would count too.
         let subtrees = inspected(&visitor).await?;
         filter.subtree = filter.subtree.or(subtrees.first().cloned());
-        let step = view.step.unwrap_or(if days.end - days.start <= MOST_DAYS_DRAWN { Step::Day } else { Step::Month });
+        let step = view.step.unwrap_or(if days.end - days.start <= MAX_DAYS_DRAWN { Step::Day } else { Step::Month });
         Ok(Self { by: view.by, measure: view.measure.unwrap_or(Measure::Su), step, days, filter, subtrees })
     }
 }

@@ -7,9 +7,9 @@ use maud::{Markup, html};
 use super::grouped;
 
 /// The stylesheet has this many colours. Sum the smaller series into a last one.
-pub const MOST_SERIES: usize = 8;
+pub const MAX_SERIES: usize = 8;
 /// As many as fit on a phone.
-const MOST_LABELS: usize = 4;
+const MAX_LABELS: usize = 4;
 const WANTED_GRID_LINES: f64 = 4.0;
 
 /// The vertical axis, which takes in zero and ends on round numbers.
@@ -59,7 +59,7 @@ fn brief(value: f64) -> String {
 
 /// A few of `labels`, evenly spread. `x` gives the place of each.
 fn labels_below(labels: &[&str], x: impl Fn(usize) -> f64) -> Markup {
-    let every = labels.len().div_ceil(MOST_LABELS).max(1);
+    let every = labels.len().div_ceil(MAX_LABELS).max(1);
     html! {
         @for (index, label) in labels.iter().enumerate().skip((every - 1) / 2).step_by(every) {
             line.grid.zero x1=(at(x(index))) x2=(at(x(index))) y1="100%" y2="102%" {}
@@ -106,7 +106,7 @@ pub struct Series {
     pub values: Vec<f64>,
 }
 
-/// A bar for each period, stacked from up to [`MOST_SERIES`] series. A period's name should be short.
+/// A bar for each period, stacked from up to [`MAX_SERIES`] series. A period's name should be short.
 pub fn bar_chart(label: &str, periods: &[String], series: &[Series]) -> Markup {
     let part = |series: &Series, period: usize| series.values.get(period).map_or(0.0, |value| value.max(0.0));
     let stacked = |count: usize, period: usize| series[..count].iter().map(|series| part(series, period)).sum::<f64>();
@@ -117,7 +117,7 @@ pub fn bar_chart(label: &str, periods: &[String], series: &[Series]) -> Markup {
         (scale.grid())
         (labels_below(&periods.iter().map(String::as_str).collect::<Vec<_>>(), middle))
         @for (index, one) in series.iter().enumerate() {
-            g class={ "series-" (index % MOST_SERIES) } {
+            g class={ "series-" (index % MAX_SERIES) } {
                 @for (period, name) in periods.iter().enumerate().filter(|(period, _)| part(one, *period) > 0.0) {
                     @let (top, bottom) = (scale.y(stacked(index + 1, period)), scale.y(stacked(index, period)));
                     rect x=(at(middle(period) - width / 2.0)) y=(at(top)) width=(at(width)) height=(at(bottom - top)) {
@@ -129,7 +129,7 @@ pub fn bar_chart(label: &str, periods: &[String], series: &[Series]) -> Markup {
     };
     let legend = html! {
         @for (index, one) in series.iter().enumerate() {
-            li { span class={ "key series-" (index % MOST_SERIES) } {} (one.name) }
+            li { span class={ "key series-" (index % MAX_SERIES) } {} (one.name) }
         }
     };
     chart(label, drawing, legend)

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use serde::Serialize;
 use serde_json::Value;
 
-const LONGEST_LOCAL_BYTES: usize = 1_500;
+const MAX_LOCAL_BYTES: usize = 1_500;
 
 pub fn path(segments: &[&str]) -> String {
     let mut path = String::new();
@@ -72,7 +72,7 @@ pub fn account_link(name: impl Display) -> Markup {
 /// `to` if it is a path on this site, or else the home page. Browsers read `\` as `/`, and drop tabs and line ends.
 pub fn local(to: Option<&str>) -> &str {
     let is_plain = |to: &str| to.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
-    to.filter(|to| to.starts_with('/') && !to.starts_with("//") && to.len() <= LONGEST_LOCAL_BYTES && is_plain(to))
+    to.filter(|to| to.starts_with('/') && !to.starts_with("//") && to.len() <= MAX_LOCAL_BYTES && is_plain(to))
         .unwrap_or("/")
 }
 

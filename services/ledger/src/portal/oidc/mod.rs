@@ -17,7 +17,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 pub(super) use self::provider::Provider;
 use super::{
     Filters, Pages, Portal, Shown, Trouble,
-    cookies::{Crumb, random_word},
+    cookies::{CookieKind, random_word},
     kit::local,
     sign_in::Onward,
 };
@@ -117,7 +117,7 @@ async fn start(State(portal): State<Arc<Portal>>, Filters(onward): Filters<Onwar
     let (provider, _turn) = provider(&portal)?;
     let pending = Pending { secret: random_word(), next: local(onward.next.as_deref()).into() };
     let mut response = Redirect::to(&provider.authorization_url(&pending).await.map_err(failed)?).into_response();
-    portal.cookies.set(response.headers_mut(), Crumb::Pending, &pending.to_cookie());
+    portal.cookies.set(response.headers_mut(), CookieKind::Pending, &pending.to_cookie());
     Ok(response)
 }
 
@@ -131,7 +131,7 @@ struct Returned {
 async fn finish(State(portal): State<Arc<Portal>>, headers: HeaderMap, Filters(returned): Filters<Returned>) -> Shown {
     let (provider, _turn) = provider(&portal)?;
     let refused = |detail: String| Trouble::new(StatusCode::UNAUTHORIZED, detail);
-    let pending = portal.cookies.read(&headers, Crumb::Pending).and_then(|cookie| Pending::from_cookie(&cookie));
+    let pending = portal.cookies.read(&headers, CookieKind::Pending).and_then(|cookie| Pending::from_cookie(&cookie));
     let pending =
         pending
             .filter(|pending| returned.state.as_deref().map(hash_of) == Some(hash_of(&pending.state())))
@@ -145,6 +145,6 @@ async fn finish(State(portal): State<Arc<Portal>>, headers: HeaderMap, Filters(r
     let claims = provider.claims(&pending, code).await.map_err(failed)?;
     let claim = provider.settings.claim(&claims).map_err(|cause| Trouble::new(StatusCode::FORBIDDEN, cause))?;
     let mut response = binding::sign_in(&portal, &headers, &claim, local(Some(&pending.next)))?;
-    portal.cookies.remove(response.headers_mut(), Crumb::Pending);
+    portal.cookies.remove(response.headers_mut(), CookieKind::Pending);
     Ok(response)
 }

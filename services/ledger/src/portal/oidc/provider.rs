@@ -19,8 +19,8 @@ use serde_json::Value;
 
 use super::{OidcSettings, Pending};
 
-const PATIENCE: Duration = Duration::from_secs(10);
-const LONGEST_ANSWER_BYTES: usize = 1 << 20;
+const TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_ANSWER_BYTES: usize = 1 << 20;
 
 type Client =
     CoreClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointMaybeSet, EndpointMaybeSet>;
@@ -65,7 +65,7 @@ impl Provider {
             (None, secret) => secret.clone(),
         };
         hourbook_api::prepare_tls();
-        let mut http = reqwest::Client::builder().timeout(PATIENCE).redirect(reqwest::redirect::Policy::none());
+        let mut http = reqwest::Client::builder().timeout(TIMEOUT).redirect(reqwest::redirect::Policy::none());
         if scheme == "http" {
             http = http.tls_certs_only([]).no_proxy();
         }
@@ -129,7 +129,7 @@ async fn send(http: reqwest::Client, request: HttpRequest) -> io::Result<HttpRes
     (*response.status_mut(), *response.headers_mut()) = (answer.status(), answer.headers().clone());
     while let Some(piece) = answer.chunk().await.map_err(io::Error::other)? {
         response.body_mut().extend(piece);
-        if response.body().len() > LONGEST_ANSWER_BYTES {
+        if response.body().len() > MAX_ANSWER_BYTES {
             return Err(io::Error::other("the answer is over 1 MiB"));
         }
     }

@@ -5,7 +5,7 @@ use hourbook_api::projects::Project;
 use hourbook_rules::command::ProjectChange;
 use hourbook_types::{
     name::Text,
-    projects::{LOGIN_RULE, Seat, is_login},
+    projects::{LOGIN_RULE, ProjectRole, is_login},
 };
 use maud::{Markup, html};
 
@@ -13,28 +13,28 @@ use super::{project::change, project_path};
 use crate::portal::{Sent, Shown, Trouble, Visitor, kit::*};
 
 /// A large class, pasted from its roster.
-const MOST_LOGINS_AT_ONCE: usize = 1_000;
+const MAX_LOGINS_AT_ONCE: usize = 1_000;
 
 pub(super) fn card_of(visitor: &Visitor, project: &Project) -> Markup {
     let form = |part| visitor.form(format!("{}/{part}", project_path(project.number)));
-    let manages = project.powers >= Some(Seat::Manager);
+    let manages = project.powers >= Some(ProjectRole::Manager);
     let mut people: Vec<_> = project.people.iter().collect();
     people.sort_by_key(|(_, seat)| std::cmp::Reverse(**seat));
     let rows = people.into_iter().map(|(user, seat)| {
         let is_me = visitor.me.user.as_ref() == Some(user);
         let removal = html! {
-            @if *seat != Seat::Owner && (manages || is_me) {
+            @if *seat != ProjectRole::Owner && (manages || is_me) {
                 (form("removals").hidden("user", user).dangerous().submit(if is_me { "Leave" } else { "Remove" }))
             }
         };
-        cells![user, badge(if *seat == Seat::Member { Tone::Plain } else { Tone::Info }, seat.word()), removal]
+        cells![user, badge(if *seat == ProjectRole::Member { Tone::Plain } else { Tone::Info }, seat.word()), removal]
     });
     let mut columns = vec![Column::Text("Login"), Column::Text("Role")];
     columns.extend(project.powers.map(|_| Column::Figure("Action")));
     let seats = [
-        (Seat::Member, "Member: runs jobs"),
-        (Seat::Manager, "Manager: also adds and removes people"),
-        (Seat::Owner, "Owner: the present one becomes a manager"),
+        (ProjectRole::Member, "Member: runs jobs"),
+        (ProjectRole::Manager, "Manager: also adds and removes people"),
+        (ProjectRole::Owner, "Owner: the present one becomes a manager"),
     ];
     let add = form("people")
         .field(
@@ -54,8 +54,8 @@ pub(super) fn card_of(visitor: &Visitor, project: &Project) -> Markup {
 fn logins(sent: &Sent) -> Result<Vec<Text>, Trouble> {
     let typed = sent.text("users").unwrap_or_default().split(|sign: char| sign.is_whitespace() || ",;".contains(sign));
     let typed: Vec<_> = typed.filter(|login| !login.is_empty()).collect();
-    if !(1..=MOST_LOGINS_AT_ONCE).contains(&typed.len()) {
-        return Err(Trouble::field("users", format!("give from 1 to {} logins", count(MOST_LOGINS_AT_ONCE))));
+    if !(1..=MAX_LOGINS_AT_ONCE).contains(&typed.len()) {
+        return Err(Trouble::field("users", format!("give from 1 to {} logins", count(MAX_LOGINS_AT_ONCE))));
     }
     match typed.iter().find(|login| !is_login(login)) {
         Some(wrong) => Err(Trouble::field("users", format!("\"{wrong}\" is no login: use {LOGIN_RULE}"))),
@@ -64,10 +64,12 @@ fn logins(sent: &Sent) -> Result<Vec<Text>, Trouble> {
 }
 
 pub(super) async fn seat(visitor: Visitor, Path(number): Path<u32>, sent: Sent) -> Shown {
-    let (users, seat) = (logins(&sent)?, sent.optional("seat")?.unwrap_or(Seat::Member));
+    let (users, seat) = (logins(&sent)?, sent.optional("seat")?.unwrap_or(ProjectRole::Member));
     let notice = match &users[..] {
-        [user] => format!("{user} is {} {seat} of the project.", if seat == Seat::Owner { "the" } else { "a" }),
-        _ if seat == Seat::Owner => return Err(Trouble::field("users", "a project has one owner; give one login")),
+        [user] => format!("{user} is {} {seat} of the project.", if seat == ProjectRole::Owner { "the" } else { "a" }),
+        _ if seat == ProjectRole::Owner => {
+            return Err(Trouble::field("users", "a project has one owner; give one login"));
+        }
         _ => format!("{} are in the project.", counted(users.len(), seat.word())),
     };
     // A roster may name the owner and managers too, who keep their seats. Those seated already are sent all the same,

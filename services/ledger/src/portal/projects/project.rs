@@ -9,7 +9,7 @@ use hourbook_api::{
 };
 use hourbook_reports::usage::Measures;
 use hourbook_rules::command::ProjectChange;
-use hourbook_types::{name::AccountName, projects::Seat};
+use hourbook_types::{name::AccountName, projects::ProjectRole};
 use maud::{Markup, html};
 use serde::Deserialize;
 use serde_json::json;
@@ -31,7 +31,7 @@ pub(super) async fn show(visitor: Visitor, Path(number): Path<u32>) -> Shown {
     let project: Project = visitor.get(&["projects", &number.to_string()], &()).await?;
     let asked: Page<Request> =
         visitor.get(&["requests"], &json!({ "project": number, "limit": REQUESTS_SHOWN })).await?;
-    let is_owner = project.powers == Some(Seat::Owner);
+    let is_owner = project.powers == Some(ProjectRole::Owner);
     let ask = html! { @if is_owner { a.button href={ "/requests/new?project=" (number) } { "Make a request" } } };
     let explore = html! {
         @if visitor.may("GET", "/explore") { a.button.quiet href={ "/explore?project=" (number) } { "Explore its usage" } }
@@ -104,10 +104,10 @@ fn about(visitor: &Visitor, project: &Project) -> Markup {
             ("Began", day(project.began)),
             ("Last day", term_of(project)),
         ]))
-        @if project.powers >= Some(Seat::Manager) {
+        @if project.powers >= Some(ProjectRole::Manager) {
             (form("title").field(Field::text("title", "Title").required().value(&project.title)).folded("Change the title").submit("Save title"))
         }
-        @if project.powers == Some(Seat::Owner) {
+        @if project.powers == Some(ProjectRole::Owner) {
             (form("end").field(last).folded("Change the last day").submit("Save last day"))
         }
     };

@@ -7,8 +7,8 @@ use hourbook_api::{
 };
 use hourbook_types::{
     name::AccountName,
-    projects::{Seat, account_name},
-    requests::Wish,
+    projects::{ProjectRole, account_name},
+    requests::RequestKind,
 };
 use maud::{Markup, html};
 
@@ -23,7 +23,7 @@ pub(super) async fn offer(visitor: Visitor, Filters(query): Filters<RequestQuery
             let cards = for_project(&visitor, &project).into_iter().chain(for_accounts(&visitor, &project.accounts));
             (
                 heading.under(&project.title, project_path(number)),
-                (project.powers == Some(Seat::Owner)).then(|| cards.collect()),
+                (project.powers == Some(ProjectRole::Owner)).then(|| cards.collect()),
             )
         }
         (None, Some(name)) => {
@@ -121,13 +121,13 @@ fn for_accounts(visitor: &Visitor, accounts: &[AccountName]) -> Vec<Markup> {
 pub(super) async fn ask(visitor: Visitor, sent: Sent) -> Shown {
     let (account, amount) = (|| sent.required("account"), || sent.required_amount("amount"));
     let wish = match sent.text("kind") {
-        Some("resource") => Wish::Resource { project: sent.required("project")?, name: sent.required("name")? },
-        Some("renewal") => Wish::Renewal { project: sent.required("project")? },
-        Some("qos") => Wish::Qos { account: account()?, name: sent.required("name")? },
-        Some("credit") => Wish::Credit { account: account()?, amount: amount()? },
+        Some("resource") => RequestKind::Resource { project: sent.required("project")?, name: sent.required("name")? },
+        Some("renewal") => RequestKind::Renewal { project: sent.required("project")? },
+        Some("qos") => RequestKind::Qos { account: account()?, name: sent.required("name")? },
+        Some("credit") => RequestKind::Credit { account: account()?, amount: amount()? },
         Some("purchase") => {
             let (fund, order) = (sent.required("fund")?, sent.optional("order")?);
-            Wish::Purchase { account: account()?, amount: amount()?, fund, order }
+            RequestKind::Purchase { account: account()?, amount: amount()?, fund, order }
         }
         _ => return Err(Trouble::field("kind", "the form is out of date; load its page again")),
     };

@@ -7,7 +7,7 @@ use hourbook_api::{
     Page, Paging,
     requests::{NewRuling, Request, RequestChanged, RequestQuery},
 };
-use hourbook_types::requests::{Verdict, Wish};
+use hourbook_types::requests::{RequestKind, Verdict};
 use maud::{Markup, html};
 use serde_json::json;
 
@@ -33,11 +33,11 @@ fn request_path(number: u64) -> String {
 fn title_of(Request { wish, ruling, .. }: &Request) -> String {
     let part = wish.given_in_part(ruling.as_ref()).map_or(String::new(), |given| format!("{} of ", su(given)));
     match wish {
-        Wish::Resource { name, .. } => format!("Access to {name}"),
-        Wish::Renewal { .. } => "Renewal".into(),
-        Wish::Qos { name, .. } => format!("QOS {name}"),
-        Wish::Credit { amount, .. } => format!("Grant of {part}{} SU", su(*amount)),
-        Wish::Purchase { amount, .. } => format!("Purchase of {part}{} SU", su(*amount)),
+        RequestKind::Resource { name, .. } => format!("Access to {name}"),
+        RequestKind::Renewal { .. } => "Renewal".into(),
+        RequestKind::Qos { name, .. } => format!("QOS {name}"),
+        RequestKind::Credit { amount, .. } => format!("Grant of {part}{} SU", su(*amount)),
+        RequestKind::Purchase { amount, .. } => format!("Purchase of {part}{} SU", su(*amount)),
     }
 }
 
@@ -72,7 +72,7 @@ fn particulars(visitor: &Visitor, request: &Request) -> Markup {
     let project = request.project.zip(request.project_title.as_ref());
     let mut rows = Vec::from_iter(project.map(|(number, title)| ("Project", html! { (title) " (" (number) ")" })));
     rows.extend(request.wish.account().map(|name| ("Account", html! { (name) })));
-    if let Wish::Purchase { fund, order, .. } = &request.wish {
+    if let RequestKind::Purchase { fund, order, .. } = &request.wish {
         rows.push(("Paid from", html! { (fund) @if let Some(order) = order { ", order " (order) } }));
     }
     rows.push(("Asked", html! { "by " (request.by) ", " (visitor.time(request.at)) }));
@@ -88,7 +88,7 @@ fn particulars(visitor: &Visitor, request: &Request) -> Markup {
 }
 
 fn decision(visitor: &Visitor, request: &Request) -> Markup {
-    let is_credit = matches!(request.wish, Wish::Credit { .. } | Wish::Purchase { .. });
+    let is_credit = matches!(request.wish, RequestKind::Credit { .. } | RequestKind::Purchase { .. });
     let less = Field::amount("amount", "Give less").hint("In SU. Leave it empty to give what was asked.");
     visitor
         .form(request_path(request.number))

@@ -29,12 +29,12 @@ const CONNECTING: &str = "connecting";
 /// For relaying the last entries when the service stops.
 const FINISH_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub struct Keeper {
+pub struct Replicator {
     finishing: Arc<AtomicBool>,
     ended: mpsc::Receiver<anyhow::Result<()>>,
 }
 
-impl Keeper {
+impl Replicator {
     /// A writer's returns once the topic has been read to its end, or has proved out of reach.
     pub fn start(topic: JournalTopic, service: Arc<Service>) -> anyhow::Result<Self> {
         let (finishing, (end, ended), (looked, first_look)) = (Arc::default(), mpsc::channel(), mpsc::channel());
