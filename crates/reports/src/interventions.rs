@@ -94,7 +94,40 @@ fn overrides(command: &Command) -> bool {
         | Command::Reprice { .. }
         | Command::Resolve { .. }
         | Command::Report(_) => true,
-        _ => false,
+        Command::Begin { .. }
+        | Command::Upgrade(..)
+        | Command::SetOffsets(..)
+        | Command::SetPolicy { .. }
+        | Command::OpenAccount(..)
+        | Command::ImportTree(..)
+        | Command::Grant(..)
+        | Command::Purchase(..)
+        | Command::AddHardware(..)
+        | Command::RemoveHardware(..)
+        | Command::SellStorage(..)
+        | Command::Transfer(..)
+        | Command::Amend(..)
+        | Command::Close(..)
+        | Command::Rename(..)
+        | Command::Merge(..)
+        | Command::Settle { .. }
+        | Command::Release { .. }
+        | Command::Vanish { .. }
+        | Command::Sweep { .. }
+        | Command::Reject(..)
+        | Command::Advance
+        | Command::Gap { .. }
+        | Command::CreateToken { .. }
+        | Command::CreatePersonalToken { .. }
+        | Command::RevokeToken { .. }
+        | Command::Appoint { .. }
+        | Command::Dismiss { .. }
+        | Command::CreateProject(..)
+        | Command::ChangeProject(..)
+        | Command::Ask { .. }
+        | Command::Answer { .. }
+        | Command::RotateKey { .. }
+        | Command::Promote { .. } => false,
     }
 }
 

@@ -37,7 +37,25 @@ pub fn check(entry: &Entry) -> Result<(), Refusal> {
         }
         Some(Effect::Settled(settlement)) => Some(settlement.total),
         Some(Effect::Refunded { amount, .. }) => Some(*amount),
-        _ => None,
+        Some(
+            Effect::Policy { .. }
+            | Effect::Opened(..)
+            | Effect::Hardware { .. }
+            | Effect::Removed { .. }
+            | Effect::Storage(..)
+            | Effect::Transferred { .. }
+            | Effect::Reversed { .. }
+            | Effect::MovedIn(..)
+            | Effect::Closed { .. }
+            | Effect::Succeeded { .. }
+            | Effect::MonthClosed { .. }
+            | Effect::Upgraded { .. }
+            | Effect::Founded(..)
+            | Effect::Admitted { .. }
+            | Effect::Renewed { .. }
+            | Effect::Runs { .. },
+        )
+        | None => None,
     };
     let mut moved = Vec::from_iter(if let Command::Refund(order) = &entry.facts { order.amount } else { None });
     if let Some(Effect::Transferred { taken, given }) = &entry.effect {

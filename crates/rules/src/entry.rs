@@ -298,7 +298,36 @@ impl Entry {
             | Command::Rename(from, Succession { to, .. })
             | Command::Merge(from, Succession { to, .. }) => [Some(from), Some(to)],
             Command::Report(report) => [report.account.as_ref(), None],
-            _ => [None, None],
+            Command::Begin { .. }
+            | Command::Upgrade(..)
+            | Command::SetOffsets(..)
+            | Command::SetPolicy { .. }
+            | Command::ImportTree(..)
+            | Command::AddHardware(..)
+            | Command::RemoveHardware(..)
+            | Command::Refund(..)
+            | Command::Reverse { .. }
+            | Command::MoveIn(..)
+            | Command::Reprice { .. }
+            | Command::Release { .. }
+            | Command::Vanish { .. }
+            | Command::Sweep { .. }
+            | Command::CloseMonth { .. }
+            | Command::Reject(..)
+            | Command::Resolve { .. }
+            | Command::Advance
+            | Command::Gap { .. }
+            | Command::CreateToken { .. }
+            | Command::CreatePersonalToken { .. }
+            | Command::RevokeToken { .. }
+            | Command::Appoint { .. }
+            | Command::Dismiss { .. }
+            | Command::CreateProject(..)
+            | Command::ChangeProject(..)
+            | Command::Ask { .. }
+            | Command::Answer { .. }
+            | Command::RotateKey { .. }
+            | Command::Promote { .. } => [None, None],
         };
         let decided: Vec<&AccountName> = match &self.effect {
             Some(Effect::Hardware { owners, .. }) => owners.keys().collect(),
@@ -306,7 +335,21 @@ impl Entry {
             Some(Effect::Removed { accounts, .. } | Effect::Reversed { accounts }) => accounts.iter().collect(),
             Some(Effect::Refunded { account, .. } | Effect::Admitted { account }) => vec![account],
             Some(Effect::Founded(founded)) => founded.accounts.iter().collect(),
-            _ => Vec::new(),
+            Some(
+                Effect::Policy { .. }
+                | Effect::Opened(..)
+                | Effect::Deposit(..)
+                | Effect::Storage(..)
+                | Effect::Transferred { .. }
+                | Effect::Closed { .. }
+                | Effect::Succeeded { .. }
+                | Effect::MonthClosed { .. }
+                | Effect::Upgraded { .. }
+                | Effect::Renewed { .. }
+                | Effect::Settled(..)
+                | Effect::Runs { .. },
+            )
+            | None => Vec::new(),
         };
         let booked = self.runs().map(|(facts, _)| facts.account_or_none());
         named.into_iter().flatten().chain(decided).chain(booked).chain(self.mends().iter().map(|mend| &mend.account))

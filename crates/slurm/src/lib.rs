@@ -1,7 +1,7 @@
-//! Slurm's formats, turned into core's reports of a run.
+//! Slurm's formats, turned into reports of a run.
 //!
 //! Each row is read by itself, as Slurm gave it. Whatever takes two rows to see (duplicates, the parts of a resized
-//! job, which feed wins) is core's business.
+//! job, which feed wins) is the rules' business.
 
 mod delivery;
 mod dump;

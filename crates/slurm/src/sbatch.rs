@@ -1,4 +1,4 @@
-//! sbatch's flags, from a command line or a batch script, turned into core's request for a job.
+//! sbatch's flags, from a command line or a batch script, turned into a request for a job.
 
 mod options;
 mod script;

@@ -1,4 +1,4 @@
--- What Slurm would give a job in one place. It follows core's quote/allocation.rs.
+-- What Slurm would give a job in one place. It follows crates/reports/src/quote/allocation.rs.
 
 local floor, ceil, max, min, NO_LIMIT = math.floor, math.ceil, math.max, math.min, math.huge
 

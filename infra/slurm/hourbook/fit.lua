@@ -1,4 +1,4 @@
--- Whether a job fits the nodes of one place. It follows core's quote/fit.rs.
+-- Whether a job fits the nodes of one place. It follows crates/reports/src/quote/fit.rs.
 
 local allocation = require("hourbook.allocation")
 local places = require("hourbook.places")

@@ -1,5 +1,5 @@
--- The limits and gates of a partition and a QOS. It follows core's quote/limits.rs, as if no job were running:
--- one that only has to wait for others to end is not refused.
+-- The limits and gates of a partition and a QOS. It follows crates/reports/src/quote/limits.rs, as if
+-- no job were running: one that only has to wait for others to end is not refused.
 
 local spelling = require("hourbook.spelling")
 

@@ -1,4 +1,5 @@
--- Where a job might run: its partitions after routing, and their shapes of node. It follows core's quote/places.rs.
+-- Where a job might run: its partitions after routing, and their shapes of node.
+-- It follows crates/reports/src/quote/places.rs.
 
 ---@class Place
 ---@field partition string?

@@ -1,4 +1,4 @@
--- The price of a job's whole time limit, in millionths of an SU. It follows core's pricing.rs.
+-- The price of a job's whole time limit, in millionths of an SU. It follows crates/rules/src/runs/pricing.rs.
 
 local LARGEST, ONE = 1e18, { above = 1, below = 1 }
 

@@ -1,4 +1,4 @@
--- One job, tried in each place that it might run. It follows core's quote/trial.rs.
+-- One job, tried in each place that it might run. It follows crates/reports/src/quote/trial.rs.
 
 local allocation = require("hourbook.allocation")
 local fit = require("hourbook.fit")

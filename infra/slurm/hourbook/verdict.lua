@@ -1,4 +1,4 @@
--- Whether a job passes, waits or is refused, given who pays. It follows core's quote/payer.rs.
+-- Whether a job passes, waits or is refused, given who pays. It follows crates/reports/src/quote/payer.rs.
 
 local Trial = require("hourbook.trial")
 local spelling = require("hourbook.spelling")

@@ -9,37 +9,26 @@ use hourbook_types::{
     requests::{Asked, RequestKind, Ruling, Verdict},
 };
 
-use super::{account_mut, remove_member};
+use super::accounts::{account_mut, remove_member};
 use crate::{
-    command::{Command, Founding, Grant, ProjectChange, Purchase},
+    command::{Founding, ProjectChange},
     entry::{Effect, Entry, Founded},
     state::State,
 };
 
-pub(super) fn apply_projects(state: &mut State, entry: &Entry) {
-    match (&entry.facts, &entry.effect) {
-        (Command::CreateProject(new), Some(Effect::Founded(founded))) => found(state, entry, new, founded),
-        (Command::ChangeProject(number, change), _) => change_project(state, *number, change),
-        (Command::Ask { wish, reason }, _) => {
-            let (wish, reason, by) = (wish.clone(), reason.clone(), entry.actor.clone());
-            let asked = Asked { wish, reason, by, at: entry.recorded_at, ruling: None };
-            Arc::make_mut(&mut state.requests).insert(entry.seq, asked);
-        }
-        (Command::Answer { request, verdict, reason }, effect) => {
-            rule(state, entry, *request, *verdict, reason, None);
-            let wish = state.requests.get(request).map(|asked| asked.wish.clone());
-            wish.zip(effect.as_ref()).into_iter().for_each(|(wish, effect)| fulfil(state, wish, effect));
-        }
-        (
-            Command::Grant(_, Grant { request: Some(request), reason, amount, .. })
-            | Command::Purchase(_, Purchase { request: Some(request), reason, amount, .. }),
-            _,
-        ) => rule(state, entry, *request, Verdict::Approved, reason, Some(*amount)),
-        _ => {}
-    }
+pub(super) fn ask(state: &mut State, entry: &Entry, wish: &RequestKind, reason: &Text) {
+    let by = entry.actor.clone();
+    let asked = Asked { wish: wish.clone(), reason: reason.clone(), by, at: entry.recorded_at, ruling: None };
+    Arc::make_mut(&mut state.requests).insert(entry.seq, asked);
 }
 
-fn found(state: &mut State, entry: &Entry, new: &Founding, founded: &Founded) {
+pub(super) fn answer(state: &mut State, entry: &Entry, request: u64, verdict: Verdict, reason: &Option<Text>) {
+    rule(state, entry, request, verdict, reason, None);
+    let wish = state.requests.get(&request).map(|asked| asked.wish.clone());
+    wish.zip(entry.effect.as_ref()).into_iter().for_each(|(wish, effect)| fulfil(state, wish, effect));
+}
+
+pub(super) fn found(state: &mut State, entry: &Entry, new: &Founding, founded: &Founded) {
     let Founded { number, school, department, accounts, opened, ends } = founded;
     account_mut(state, school).branch.get_or_insert_default();
     account_mut(state, department).branch.get_or_insert_default().parent = Some(school.clone());
@@ -83,7 +72,7 @@ fn project_mut(state: &mut State, number: u32) -> Option<&mut Project> {
     Arc::make_mut(&mut state.projects).get_mut(&number).map(Arc::make_mut)
 }
 
-fn change_project(state: &mut State, number: u32, change: &ProjectChange) {
+pub(super) fn change_project(state: &mut State, number: u32, change: &ProjectChange) {
     let Some(project) = project_mut(state, number) else { return };
     match change {
         ProjectChange::Title(title) => return project.title = title.clone(),
@@ -108,7 +97,14 @@ fn change_project(state: &mut State, number: u32, change: &ProjectChange) {
     }
 }
 
-fn rule(state: &mut State, entry: &Entry, request: u64, verdict: Verdict, reason: &Option<Text>, amount: Option<Su>) {
+pub(super) fn rule(
+    state: &mut State,
+    entry: &Entry,
+    request: u64,
+    verdict: Verdict,
+    reason: &Option<Text>,
+    amount: Option<Su>,
+) {
     let (by, at, reason) = (entry.actor.clone(), entry.recorded_at, reason.clone());
     if let Some(asked) = Arc::make_mut(&mut state.requests).get_mut(&request) {
         asked.ruling = Some(Ruling { verdict, by, at, reason, amount, entry: entry.seq });

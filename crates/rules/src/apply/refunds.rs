@@ -8,7 +8,7 @@ use hourbook_types::{
     report::RunKey,
 };
 
-use super::account_mut;
+use super::accounts::account_mut;
 use crate::{
     credit::account::{Account, Refund},
     entry::Entry,

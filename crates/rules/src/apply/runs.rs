@@ -2,7 +2,7 @@
 
 use hourbook_types::{amount::Su, calendar::Day, name::AccountName};
 
-use super::account_mut;
+use super::accounts::account_mut;
 use crate::{
     credit::{
         account::Account,

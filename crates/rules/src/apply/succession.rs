@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hourbook_types::{amount::Figure, calendar::Day, name::AccountName, roles::Appointment};
 
-use super::account_mut;
+use super::accounts::account_mut;
 use crate::{
     credit::{
         account::{Account, MAX_FAMILY, Merged, Posted},

@@ -227,7 +227,42 @@ impl Command {
             | Self::Vanish { cluster, run }
             | Self::Reprice { cluster, run, .. }
             | Self::Refund(RefundRun { cluster, run, .. }) => Some((cluster, *run)),
-            _ => None,
+            Self::Begin { .. }
+            | Self::Upgrade(..)
+            | Self::SetOffsets(..)
+            | Self::SetPolicy { .. }
+            | Self::OpenAccount(..)
+            | Self::ImportTree(..)
+            | Self::Grant(..)
+            | Self::Purchase(..)
+            | Self::AddHardware(..)
+            | Self::RemoveHardware(..)
+            | Self::SellStorage(..)
+            | Self::Transfer(..)
+            | Self::Reverse { .. }
+            | Self::Amend(..)
+            | Self::Close(..)
+            | Self::Rename(..)
+            | Self::Merge(..)
+            | Self::MoveIn(..)
+            | Self::Settle { .. }
+            | Self::Sweep { .. }
+            | Self::CloseMonth { .. }
+            | Self::Reject(..)
+            | Self::Resolve { .. }
+            | Self::Advance
+            | Self::Gap { .. }
+            | Self::CreateToken { .. }
+            | Self::CreatePersonalToken { .. }
+            | Self::RevokeToken { .. }
+            | Self::Appoint { .. }
+            | Self::Dismiss { .. }
+            | Self::CreateProject(..)
+            | Self::ChangeProject(..)
+            | Self::Ask { .. }
+            | Self::Answer { .. }
+            | Self::RotateKey { .. }
+            | Self::Promote { .. } => None,
         }
     }
 }
