@@ -7,8 +7,12 @@ fn every_command_has_help_with_an_example() {
     let (mut waiting, mut seen) = (vec![Vec::new()], 0);
     while let Some(words) = waiting.pop() {
         let help = Ran::of(hourbook().args(&words).arg("--help")).exits(0).says("Example:\n  ").stdout;
-        let listed = help.split_once("Commands:\n").map_or("", |(_, rest)| rest.split("\n\n").next().unwrap());
-        let names = listed.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+        let is_list = |part: &&str| ["Commands:", "Getting started:", "For "].iter().any(|head| part.starts_with(head));
+        let names = help
+            .split("\n\n")
+            .filter(is_list)
+            .flat_map(str::lines)
+            .filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
         waiting.extend(
             names
                 .filter(|name| !["", "help"].contains(name))
@@ -16,7 +20,7 @@ fn every_command_has_help_with_an_example() {
         );
         seen += 1;
     }
-    assert!(seen > 35, "only {seen} commands were found");
+    assert!(seen > 100, "only {seen} commands were found");
 }
 
 #[test]

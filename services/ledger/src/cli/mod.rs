@@ -12,6 +12,7 @@ mod explain;
 mod files;
 mod finance;
 mod hardware;
+mod help;
 mod import;
 mod init;
 mod journal;
@@ -42,16 +43,18 @@ mod why;
 
 use std::{io, process::ExitCode};
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::session::{Globals, Session};
+
+const HELP_WIDTH: usize = 110;
 
 /// The bank of an HPC centre: Slurm's jobs in; balances, fairshare and reallocations out.
 #[derive(Parser)]
 #[command(
     name = "hourbook",
     version,
-    max_term_width = 110,
+    max_term_width = HELP_WIDTH,
     after_help = "Example:
   hourbook init --policy hpc3
   hourbook account open kelp-lab
@@ -151,7 +154,7 @@ struct WrongUsage(String);
 type Done = anyhow::Result<Exit>;
 
 pub fn main() -> ExitCode {
-    let Cli { command, globals } = Cli::parse();
+    let Cli { command, globals } = parse();
     start_logging(matches!(command, Command::Serve(_)));
     match run(command, &globals) {
         Ok(exit) => ExitCode::from(exit as u8),
@@ -166,6 +169,14 @@ pub fn main() -> ExitCode {
             if error.is::<WrongUsage>() { ExitCode::from(2) } else { ExitCode::FAILURE }
         }
     }
+}
+
+/// The headings take time to lay out, so only a command line that is answered with help or an error pays for them.
+fn parse() -> Cli {
+    Cli::try_parse().unwrap_or_else(|_| {
+        let matches = help::with_headings(Cli::command()).get_matches();
+        Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+    })
 }
 
 /// The error and its causes, without those that it already quotes.
