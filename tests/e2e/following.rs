@@ -82,6 +82,7 @@ pub fn a_follower_takes_over_from_a_writer_whose_relay_was_killed(broker: &impl 
         |method, route| answer(following.request(method, route).bearer_auth(&token).json(&json!({ "amount": "1" })));
     let (status, problem) = request(Method::POST, "/v1/accounts/kelp/grants");
     assert!(status == 409 && problem["detail"].as_str().unwrap().contains("read-only follower"), "{problem}");
+    assert_eq!(problem["code"], "read_only");
     new.run(&format!("promote --reason drill {}", flags(broker))).exits(1).says("stop it first");
     following.stop();
     new.run("grant kelp 1").exits(1).says("read-only follower");

@@ -193,3 +193,27 @@ fn the_command_line_works_against_a_server_and_the_journal_names_the_token() {
     assert!(metrics.contains("hourbook_charged_runs 48\n"), "{metrics}");
     served.stop();
 }
+
+#[test]
+fn every_error_has_a_code() {
+    let ledger = Ledger::new("");
+    ledger.json("account open kelp");
+    let (admin, inspector, served) = (ledger.token("admin"), ledger.token("inspector"), ledger.serve(""));
+    let grant = |account: &str, amount: &str| {
+        served.request(Method::POST, &format!("/v1/accounts/{account}/grants")).json(&json!({ "amount": amount }))
+    };
+    let keyed = |amount| grant("kelp", amount).bearer_auth(&admin).header("idempotency-key", "once");
+    assert_eq!(answer(keyed("1")).0, 200);
+    for (request, status, code) in [
+        (grant("kelp", "1"), 401, "unauthenticated"),
+        (grant("kelp", "1").bearer_auth(&inspector), 403, "forbidden"),
+        (grant("nobody", "1").bearer_auth(&admin), 404, "unknown_account"),
+        (grant("kelp", "0").bearer_auth(&admin), 422, "invalid_field"),
+        (keyed("2"), 409, "idempotency_key_reused"),
+        (served.request(Method::GET, "/v1/entries/999").bearer_auth(&admin), 404, "not_found"),
+        (served.request(Method::PUT, "/v1/status").bearer_auth(&admin), 405, "wrong_method"),
+    ] {
+        let (found, problem) = answer(request);
+        assert_eq!((found, &problem["code"]), (status, &json!(code)), "{problem}");
+    }
+}

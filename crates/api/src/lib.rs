@@ -7,6 +7,7 @@ pub mod clusters;
 pub mod contacts;
 pub mod corrections;
 pub mod entries;
+mod errors;
 pub mod explanations;
 pub mod hardware;
 pub mod imports;
@@ -33,6 +34,7 @@ use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 pub use self::client::{Client, Error, Upload, prepare_tls};
+pub use self::errors::{ErrorCode, Problem};
 
 pub const DEFAULT_PAGE_ITEMS: usize = 1_000;
 pub const MAX_PAGE_ITEMS: usize = 10_000;
@@ -77,18 +79,4 @@ pub struct Recorded {
     pub id: Option<Uuid>,
     /// The same request came with this idempotency key before, and `entry` is the one it gave then.
     pub repeated: bool,
-}
-
-/// An error, after RFC 9457.
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct Problem {
-    #[serde(rename = "type")]
-    pub kind: String,
-    pub title: String,
-    pub status: u16,
-    /// What was wrong, where, and what to do.
-    pub detail: String,
-    /// The field or parameter at fault.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub field: Option<String>,
 }

@@ -33,7 +33,7 @@ impl Role {
     }
 
     pub fn check_writes(&self) -> Result<(), Refusal> {
-        Err(Refusal::Conflict(match self {
+        Err(Refusal::ReadOnly(match self {
             Self::Writer | Self::Promoted => return Ok(()),
             Self::Follower => "this is a read-only follower; send changes to the writer or, if that is lost, make \
                                this the writer with `hourbook promote`"

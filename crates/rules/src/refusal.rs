@@ -17,6 +17,11 @@ pub enum Refusal {
     /// The command is sound, but the ledger's state forbids it.
     #[error("{0}")]
     Conflict(String),
+    #[error("this idempotency key was used for another request, entry {entry}; use a new one")]
+    KeyReused { entry: u64 },
+    /// This copy of the ledger takes no command at all.
+    #[error("{0}")]
+    ReadOnly(String),
     #[error("{field}: {remedy}")]
     Field { field: &'static str, remedy: String },
     /// `place` counts the opening balances from 0.

@@ -30,8 +30,6 @@ use crate::{
     v1,
 };
 
-pub const KEY_REUSED: &str = "this idempotency key was used for another request";
-
 /// What a command needs from history, which the caller looks up.
 #[derive(Debug, Default, Clone)]
 pub struct Recalled {
@@ -97,10 +95,9 @@ impl Draft {
 pub fn decide(state: &State, recalled: &Recalled, request: &Request, now: Instant) -> Result<Decision, Refusal> {
     let command = &request.command;
     if let Some(earlier) = &recalled.keyed {
-        let reused = || format!("{KEY_REUSED}, entry {}; use a new one", earlier.seq);
         return (earlier.facts == *command)
             .then(|| Decision::Repeat(earlier.clone()))
-            .ok_or_else(|| Refusal::Conflict(reused()));
+            .ok_or(Refusal::KeyReused { entry: earlier.seq });
     }
     if (state.seq == 0) != matches!(command, Command::Begin { .. }) {
         return Err(Refusal::Conflict("a ledger is begun by its first entry, and only by that".into()));

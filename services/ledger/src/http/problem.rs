@@ -5,6 +5,7 @@ use axum::{
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
+use hourbook_api::ErrorCode;
 use hourbook_engine::Error;
 use hourbook_rules::refusal::Refusal;
 
@@ -13,13 +14,14 @@ use crate::{access::scope::OutOfScope, import::Failure, munge::Unproven};
 #[derive(Debug)]
 pub struct Problem {
     status: StatusCode,
+    code: ErrorCode,
     detail: String,
     field: Option<&'static str>,
 }
 
 impl Problem {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
-        Self { status, detail: detail.into(), field: None }
+        Self { status, code: ErrorCode::of_status(status.as_u16()), detail: detail.into(), field: None }
     }
 
     pub fn field(field: &'static str, remedy: impl ToString) -> Self {
@@ -37,15 +39,20 @@ impl Problem {
 
 impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
-        let (status, field) = match &refusal {
-            Refusal::UnknownAccount { .. } | Refusal::Unknown(_) => (StatusCode::NOT_FOUND, None),
-            Refusal::Conflict(_) => (StatusCode::CONFLICT, None),
-            Refusal::Field { field, .. } => (StatusCode::UNPROCESSABLE_ENTITY, Some(*field)),
-            Refusal::Policy(_) | Refusal::Report(_) | Refusal::OpeningBalance { .. } => {
-                (StatusCode::UNPROCESSABLE_ENTITY, None)
+        let (status, code) = match &refusal {
+            Refusal::UnknownAccount { .. } => (StatusCode::NOT_FOUND, ErrorCode::UnknownAccount),
+            Refusal::Unknown(_) => (StatusCode::NOT_FOUND, ErrorCode::NotFound),
+            Refusal::Conflict(_) => (StatusCode::CONFLICT, ErrorCode::Conflict),
+            Refusal::KeyReused { .. } => (StatusCode::CONFLICT, ErrorCode::IdempotencyKeyReused),
+            Refusal::ReadOnly(_) => (StatusCode::CONFLICT, ErrorCode::ReadOnly),
+            Refusal::Field { .. } => (StatusCode::UNPROCESSABLE_ENTITY, ErrorCode::InvalidField),
+            Refusal::Policy(_) => (StatusCode::UNPROCESSABLE_ENTITY, ErrorCode::InvalidPolicy),
+            Refusal::Report(_) | Refusal::OpeningBalance { .. } => {
+                (StatusCode::UNPROCESSABLE_ENTITY, ErrorCode::InvalidInput)
             }
         };
-        Self { status, detail: refusal.to_string(), field }
+        let field = if let Refusal::Field { field, .. } = &refusal { Some(*field) } else { None };
+        Self { status, code, detail: refusal.to_string(), field }
     }
 }
 
@@ -81,9 +88,10 @@ impl From<Unproven> for Problem {
 impl From<OutOfScope> for Problem {
     fn from(cause: OutOfScope) -> Self {
         match cause {
-            OutOfScope::Account(_) | OutOfScope::Project(_) | OutOfScope::NoAccount => {
-                Self::new(StatusCode::NOT_FOUND, cause.to_string())
+            OutOfScope::Account(_) => {
+                Self { code: ErrorCode::UnknownAccount, ..Self::new(StatusCode::NOT_FOUND, cause.to_string()) }
             }
+            OutOfScope::Project(_) | OutOfScope::NoAccount => Self::new(StatusCode::NOT_FOUND, cause.to_string()),
             OutOfScope::User(_) | OutOfScope::Subtree => Self::new(StatusCode::FORBIDDEN, cause.to_string()),
             OutOfScope::SeveralAccounts(_) => Self::field("account", cause),
         }
@@ -92,7 +100,7 @@ impl From<OutOfScope> for Problem {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let Self { status, detail, field } = self;
+        let Self { status, code, detail, field } = self;
         if status == StatusCode::INTERNAL_SERVER_ERROR {
             tracing::error!("{detail}");
         }
@@ -100,6 +108,7 @@ impl IntoResponse for Problem {
             kind: "about:blank".into(),
             title: status.canonical_reason().unwrap_or_default().into(),
             status: status.as_u16(),
+            code: code.to_string(),
             detail,
             field: field.map(str::to_owned),
         };

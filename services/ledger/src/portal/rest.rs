@@ -5,8 +5,7 @@ use axum::{
     http::{Method, Request, header},
     response::Response,
 };
-use hourbook_api::Problem;
-use hourbook_rules::decide::KEY_REUSED;
+use hourbook_api::{ErrorCode, Problem};
 use serde::{Serialize, de::DeserializeOwned};
 use tower::ServiceExt;
 
@@ -48,11 +47,7 @@ impl Visitor {
         if let Some(key) = self.next_idempotency_key() {
             request.headers_mut().insert("idempotency-key", key);
         }
-        let for_people = |trouble: Trouble| match trouble.detail.starts_with(KEY_REUSED) {
-            true => Trouble::new(trouble.status, "this form was sent before, and that was booked; load it afresh"),
-            false => trouble,
-        };
-        read(self.portal.call(&self.session.identity, request).await.map_err(for_people)?).await
+        read(self.portal.call(&self.session.identity, request).await?).await
     }
 }
 
@@ -73,7 +68,15 @@ impl Portal {
         if status.is_success() {
             return Ok(response);
         }
-        let Problem { detail, field, .. } = read(response).await?;
+        let Problem { code, detail, field, .. } = read(response).await?;
+        // The details of these speak of headers and flags, which mean nothing on a page.
+        let detail = match code.parse() {
+            Ok(ErrorCode::IdempotencyKeyReused) => {
+                "this form was sent before, and that was booked; load it afresh".into()
+            }
+            Ok(ErrorCode::ReadOnly) => "this is a read-only copy of the bank; make the change on the main site".into(),
+            _ => detail,
+        };
         Err(Trouble { status, detail, field })
     }
 }
