@@ -1,9 +1,8 @@
 //! The service's settings. They say how it runs; what it charges is the policy's business.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{anyhow, bail};
-use hourbook_types::name::{Label, Text};
 use serde::Deserialize;
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:8470";
@@ -15,12 +14,12 @@ pub struct Config {
     pub listen: Option<String>,
     /// As `--follow`.
     pub follow: bool,
-    pub tls: crate::connections::TlsFiles,
-    pub clients: crate::connections::Limits,
-    pub warnings: crate::warnings::Settings,
-    pub kafka: Kafka,
+    pub tls: hourbook_server::connections::TlsFiles,
+    pub clients: hourbook_server::connections::Limits,
+    pub warnings: hourbook_app::warnings::Settings,
+    pub kafka: hourbook_kafka::Kafka,
     pub munge: MungeSettings,
-    pub portal: crate::portal::Settings,
+    pub portal: hourbook_portal::Settings,
 }
 
 #[derive(Debug, Deserialize)]
@@ -37,39 +36,9 @@ impl Default for MungeSettings {
     }
 }
 
-#[derive(Debug, Default, Clone, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Kafka {
-    #[serde(deserialize_with = "list")]
-    pub brokers: Vec<Text>,
-    #[serde(deserialize_with = "list")]
-    pub topics: Vec<Text>,
-    pub journal_topic: Option<Text>,
-    /// The group that offsets are committed to, for monitoring.
-    pub group: Option<Text>,
-    /// For messages that name no cluster.
-    pub cluster: Option<Label>,
-    /// librdkafka's own, such as those for TLS and SASL.
-    pub settings: toml::Table,
-}
-
-/// A list, or one string with commas as Kafka's own tools take it.
-fn list<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<Text>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "give a list of names, such as [\"a\", \"b\"]")]
-    enum List {
-        Items(Vec<Text>),
-        Joined(String),
-    }
-    match List::deserialize(deserializer)? {
-        List::Items(items) => Ok(items),
-        List::Joined(text) => text.split(',').map(|item| item.parse().map_err(serde::de::Error::custom)).collect(),
-    }
-}
-
 impl Config {
     pub fn from_toml(text: &str) -> anyhow::Result<Self> {
-        if text.len() as u64 > crate::settings_file::MAX_BYTES {
+        if text.len() as u64 > hourbook_app::settings_file::MAX_BYTES {
             bail!("it has over 1 MiB; is it the right file?");
         }
         // The parser's own message would quote the line, which may hold a password.
@@ -77,40 +46,5 @@ impl Config {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             anyhow!("line {}: {}", before.matches('\n').count() + 1, error.message())
         })
-    }
-}
-
-impl Kafka {
-    pub fn check(&self) -> anyhow::Result<()> {
-        let mut topics = self.topics.iter().chain(&self.journal_topic).peekable();
-        if self.brokers.is_empty() != topics.peek().is_none() {
-            bail!(
-                "Kafka needs both brokers and topics: give --brokers with --topic or --journal-topic, or the same in the [kafka] table"
-            );
-        }
-        let legal = |topic: &&Text| {
-            topic.as_str().len() <= 249
-                && topic.as_str().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
-        };
-        if let Some(topic) = topics.find(|topic| !legal(topic)) {
-            bail!("{topic} cannot be a topic: Kafka allows up to 249 letters, digits, dots, underscores and hyphens");
-        }
-        Ok(())
-    }
-
-    /// By their dotted names, which TOML reads as nested tables unless they are quoted.
-    pub fn flat_settings(&self) -> BTreeMap<String, String> {
-        fn flatten(prefix: &str, table: &toml::Table, flat: &mut BTreeMap<String, String>) {
-            for (key, value) in table {
-                match value {
-                    toml::Value::Table(inner) => flatten(&format!("{prefix}{key}."), inner, flat),
-                    toml::Value::String(text) => _ = flat.insert(format!("{prefix}{key}"), text.clone()),
-                    other => _ = flat.insert(format!("{prefix}{key}"), other.to_string()),
-                }
-            }
-        }
-        let mut flat = BTreeMap::new();
-        flatten("", &self.settings, &mut flat);
-        flat
     }
 }

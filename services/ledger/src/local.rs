@@ -13,12 +13,11 @@ use std::{
 
 use anyhow::Context;
 use hourbook_api::Client;
+use hourbook_app::service::Service;
 use hourbook_engine::{Error, Folder};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use tempfile::TempDir;
-
-use crate::service::Service;
 
 /// A socket's path may have only about 100 bytes, fewer than a folder's.
 const MAX_SOCKET_PATH_BYTES: usize = 100;

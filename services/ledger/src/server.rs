@@ -4,7 +4,14 @@ use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use hourbook_api::Client;
+use hourbook_app::{checkpoints, service::Service, warning_rounds::keep_warning};
 use hourbook_engine::{Lane, Settle};
+use hourbook_kafka::Feed;
+use hourbook_portal as portal;
+use hourbook_server::{
+    connections::{Endpoint, Listener},
+    http,
+};
 use tokio::{
     runtime::Runtime,
     signal::unix::{Signal, SignalKind, signal},
@@ -12,16 +19,7 @@ use tokio::{
     task::JoinSet,
 };
 
-use crate::{
-    checkpoints,
-    connections::{Endpoint, Listener},
-    http,
-    kafka::Feed,
-    local::Socket,
-    portal,
-    service::Service,
-    warnings::keep_warning,
-};
+use crate::local::Socket;
 
 const CLOCK_TICK: Duration = Duration::from_secs(60);
 const CHECKPOINT_EVERY: Duration = Duration::from_secs(3_600);
@@ -30,6 +28,7 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(4);
 
 pub struct Server {
     pub service: Arc<Service>,
+    rest: axum::Router,
     socket: Socket,
     runtime: Runtime,
     stop: watch::Sender<bool>,
@@ -44,9 +43,11 @@ impl Server {
     pub fn private(service: Arc<Service>) -> anyhow::Result<Self> {
         let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(64).build()?;
         let (socket, listener) = Socket::bind(&service).context("cannot make a Unix socket in the data folder")?;
-        let mut server = Self { service, socket, runtime, stop: watch::Sender::new(false), tasks: JoinSet::new() };
+        let rest = http::router(service.clone());
+        let mut server =
+            Self { service, rest, socket, runtime, stop: watch::Sender::new(false), tasks: JoinSet::new() };
         let listener = Listener::local(listener, &server.runtime)?;
-        server.answer(listener, http::router(server.service.clone()));
+        server.answer(listener, server.rest.clone());
         Ok(server)
     }
 
@@ -57,7 +58,10 @@ impl Server {
         if let Some(tls) = endpoint.tls.clone() {
             self.runtime.spawn(tls.follow_files(self.service.clone()));
         }
-        self.answer(Listener::remote(endpoint, &self.runtime)?, portal::router(self.service.clone(), setup));
+        self.answer(
+            Listener::remote(endpoint, &self.runtime)?,
+            portal::router(self.service.clone(), self.rest.clone(), setup),
+        );
         self.socket.publish(self.service.engine.folder())?;
         self.runtime.spawn(keep_clock(self.service.clone()));
         if self.service.engine.role().writes() {
@@ -104,7 +108,7 @@ impl Server {
 
     /// Takes no more work, lets what is under way finish, saves the views and unlocks the folder.
     pub fn stop(self) -> Result<(), hourbook_engine::Error> {
-        let Self { service, socket, runtime, stop, tasks } = self;
+        let Self { service, socket, runtime, stop, tasks, .. } = self;
         drop(socket);
         service.begin_stopping();
         stop.send_replace(true);

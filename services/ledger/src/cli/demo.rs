@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::Context;
 use clap::Args;
+use hourbook_app::service::Service;
 use hourbook_engine::Folder;
 use hourbook_types::policy::Policy;
 use serde::Serialize;
@@ -23,7 +24,6 @@ use super::{
 use crate::{
     demo::{ADDED_RULES, Broker, Interrupt, Results, play},
     server::Server,
-    service::Service,
 };
 
 /// Book a made-up year of a campus cluster through Kafka, show the results, and serve them until Ctrl-C

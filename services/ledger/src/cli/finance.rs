@@ -6,6 +6,7 @@ use hourbook_api::{
     money::{CostQuery, DrawnInvoice, InvoiceQuery, Months, RollQuery, UploadForm, UploadQuery},
     statements::{Form, InForm},
 };
+use hourbook_app::papers;
 use hourbook_reports::money::{CostKey, Interval};
 use hourbook_rules::months::Month;
 use hourbook_types::{calendar::Day, name::AccountName};
@@ -17,7 +18,6 @@ use super::{
     session::query,
     statements::save_pdf,
 };
-use crate::papers;
 
 const AS_PDF: InForm = InForm { format: Some(Form::Pdf) };
 

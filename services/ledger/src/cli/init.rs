@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use hourbook_app::{access, checkpoints};
 use hourbook_engine::{Folder, Options, Release, system_clock};
 use hourbook_rules::command::Request;
 use hourbook_types::{calendar::Zone, policy::Policy};
@@ -8,7 +9,6 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::{Done, Globals, files::read_policy, output::show};
-use crate::{access, checkpoints};
 
 /// Make a new ledger
 #[derive(Args)]

@@ -1,15 +1,13 @@
 use anyhow::bail;
 use clap::Args;
+use hourbook_app::{access, checkpoints};
+use hourbook_kafka::JournalTopic;
 use hourbook_rules::command::{Command, Request};
 use hourbook_types::name::Text;
 use serde_json::json;
 
 use super::{Done, Globals, WrongUsage, output::show, serve::ServiceFlags};
-use crate::{
-    access, checkpoints,
-    kafka::JournalTopic,
-    local::{Holder, take_or_find},
-};
+use crate::local::{Holder, take_or_find};
 
 /// Make a stopped follower, or a restored copy, the ledger's writer; the writer that it replaces stops for good
 #[derive(Args)]

@@ -1,15 +1,13 @@
 use clap::{Args, ValueEnum};
+use hourbook_app::access::{self, People};
 use hourbook_rules::entry::Entry;
+use hourbook_server::http::openapi;
 use hourbook_types::{policy::Policy, report::Report};
 use schemars::generate::SchemaSettings;
 
 use super::{
     Done,
     output::{Format, show},
-};
-use crate::{
-    access::{self, People},
-    http::openapi,
 };
 
 /// Print a JSON Schema, the description of the REST API, or who may use each route

@@ -2,19 +2,21 @@ use std::{net::TcpListener, path::PathBuf};
 
 use anyhow::{Context, bail};
 use clap::Args;
+use hourbook_app::{
+    munge::{Munge, Verifier},
+    warnings::Dispatch,
+};
 use hourbook_engine::{Engine, Role};
+use hourbook_kafka::{Feed, JournalTopic, Replicator};
+use hourbook_portal::Setup;
+use hourbook_server::connections::{Endpoint, Tls, TlsFiles};
 use hourbook_types::name::Text;
 
 use super::{Done, Exit, Globals, WrongUsage, files::read_text};
 use crate::{
     config::{Config, DEFAULT_LISTEN},
-    connections::{Endpoint, Tls, TlsFiles},
-    kafka::{Feed, JournalTopic, Replicator},
     local::{Holder, take_or_find},
-    munge::{Munge, Verifier},
-    portal::Setup,
     server::Server,
-    warnings::Dispatch,
 };
 
 /// Run the service: read Slurm's messages from Kafka, answer REST, and settle as days pass

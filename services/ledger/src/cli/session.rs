@@ -8,6 +8,7 @@ use std::{
 use anyhow::bail;
 use clap::Args;
 use hourbook_api::{Client, MAX_PAGE_ITEMS, Page};
+use hourbook_app::munge::Munge;
 use hourbook_engine::Folder;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -19,7 +20,6 @@ use super::{
 };
 use crate::{
     local::{Holder, take_or_find},
-    munge::Munge,
     server::Server,
 };
 

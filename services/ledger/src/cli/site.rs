@@ -19,7 +19,7 @@ impl Site {
     pub fn read() -> anyhow::Result<Self> {
         let named = env::var_os("HOURBOOK_CLIENT_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from);
         let path = named.clone().unwrap_or_else(|| USUAL_PATH.into());
-        let site = match crate::settings_file::read(&path) {
+        let site = match hourbook_app::settings_file::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound && named.is_none() => return Ok(Self::default()),
             text => text.map_err(anyhow::Error::from).and_then(|text| Ok(toml::from_str(&text)?)),
         };

@@ -7,6 +7,7 @@ use std::{
 use anyhow::Context;
 use clap::Args;
 use hourbook_api::statements::{AsOf, DrawnStatement, Form, InForm, Period, Receipt};
+use hourbook_app::papers;
 use hourbook_print::{Align, Document};
 use hourbook_rules::months::Month;
 use hourbook_types::{calendar::Day, name::AccountName};
@@ -17,7 +18,6 @@ use super::{
     output::{Format, grid, show, show_items},
     session::query,
 };
-use crate::papers;
 
 const AS_PDF: InForm = InForm { format: Some(Form::Pdf) };
 

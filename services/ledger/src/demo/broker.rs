@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use hourbook_campus::{Campus, Totals};
+use hourbook_kafka::Kafka;
 use hourbook_types::name::Text;
 use rdkafka::{
     ClientConfig,
@@ -11,8 +12,6 @@ use rdkafka::{
     producer::{BaseProducer, BaseRecord, DefaultProducerContext, Producer},
 };
 use serde::Serialize;
-
-use crate::config::Kafka;
 
 const START_TOPIC: &str = "campus-job-start";
 const END_TOPIC: &str = "campus";

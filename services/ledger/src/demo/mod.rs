@@ -14,13 +14,11 @@ use std::{
 use anyhow::bail;
 use hourbook_api::{Client, reallocations::Reallocations, status::LedgerStatus};
 use hourbook_campus::{Campus, Plan};
+use hourbook_kafka::Feed;
+use hourbook_portal::{Demo, Setup};
 
 pub use self::{broker::Broker, interrupt::Interrupt, people::ADDED_RULES, results::Results};
-use crate::{
-    kafka::Feed,
-    portal::{Demo, Setup},
-    server::Server,
-};
+use crate::server::Server;
 
 const SEED: u64 = 1;
 /// One of each of the generator's habits, and few enough for a screen.

@@ -3,10 +3,9 @@
 use anyhow::Context;
 use hourbook_api::{Client, projects::Offers, requests::RequestChanged, tokens::IssuedToken};
 use hourbook_campus::Campus;
+use hourbook_portal::Persona;
 use hourbook_rules::months::Month;
 use serde_json::{Value, json};
-
-use crate::portal::Persona;
 
 /// What the demo adds to its preset, which says nothing of projects, of money or of the size of the cluster.
 pub const ADDED_RULES: &str = r#"

@@ -7,6 +7,7 @@ use std::{
 use anyhow::Context;
 use clap::Args;
 use hourbook_api::{entries::ROOT_HEADER, status::LastAudit};
+use hourbook_app::{access, last_audit};
 use hourbook_engine::{
     Folder,
     audit::{Audit, Failure, Verdict},
@@ -20,13 +21,9 @@ use super::{
     against::{Against, Compared},
     saved,
 };
-use crate::{
-    access,
-    cli::{
-        Done, Exit, Globals, Session,
-        output::{Format, grouped, show},
-    },
-    last_audit,
+use crate::cli::{
+    Done, Exit, Globals, Session,
+    output::{Format, grouped, show},
 };
 
 /// Check hashes, sequence and sums, and decide every entry again

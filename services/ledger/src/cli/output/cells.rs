@@ -1,8 +1,7 @@
 //! How one value is shown.
 
+use hourbook_app::figures::{duration, grouped, hours, su};
 use serde_json::Value;
-
-use crate::figures::{duration, grouped, hours, su};
 
 #[derive(Clone, Copy)]
 pub enum Style {

@@ -7,14 +7,14 @@ use std::io::{self, Write};
 
 use clap::ValueEnum;
 use comfy_table::{CellAlignment, Table, presets};
+use hourbook_app::figures::csv_row;
 use hourbook_types::spreadsheet::csv_line;
 use serde::Serialize;
 use serde_json::Value;
 
 pub use self::{cells::Style, stdout::Stdout};
 use super::{Done, Exit};
-use crate::figures::csv_row;
-pub use crate::figures::{grouped, su};
+pub use hourbook_app::figures::{grouped, su};
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, ValueEnum)]
 pub enum Format {

@@ -1,0 +1,90 @@
+//! An account month by month, and each month's statement as a file.
+
+use std::collections::BTreeMap;
+
+use axum::{extract::Path, http::StatusCode};
+use hourbook_api::{Page, accounts::Account, statements::DrawnStatement};
+use hourbook_app::papers;
+use hourbook_rules::months::Month;
+use hourbook_types::amount::Su;
+use maud::{Markup, html};
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::{
+    Shown, Trouble, Visitor,
+    kit::{
+        Column::{Figure, Text},
+        Series, Table, bar_chart, card, cells, csv_file, link, month_words, path, su,
+    },
+};
+
+/// `hourbook statement` draws up any period.
+const MAX_MONTHS: usize = 36;
+const MONTHS_UNFOLDED: usize = 6;
+const MONTHS_CHARTED: usize = 12;
+const CSV_FIELDS: [&str; 8] = ["section", "day", "entry", "description", "user", "partition", "runs", "amount"];
+
+/// What was charged in each month since it was opened or first used, the latest first.
+pub(super) async fn months(visitor: &Visitor, account: &Account) -> Result<Vec<(Month, Su)>, Trouble> {
+    #[derive(Deserialize)]
+    struct Used {
+        month: Month,
+        charged: Su,
+    }
+    let today = visitor.offers.today;
+    let earlier = |month: &Month| Some(Month::of(month.days().start.plus_days(-1)));
+    let months: Vec<_> = std::iter::successors(Some(Month::of(today)), earlier).take(MAX_MONTHS).collect();
+    let query =
+        json!({ "by": "month", "account": account.name, "from": months.last().map(|month| month.days().start) });
+    let used: Page<Used> = visitor.get(&["usage"], &query).await?;
+    let used: BTreeMap<_, _> = used.items.into_iter().map(|used| (used.month.days().start, used.charged)).collect();
+    let first = used.keys().copied().chain(account.opened).fold(today, Ord::min);
+    let months = months.into_iter().take_while(|month| first < month.days().end);
+    Ok(months.map(|month| (month, used.get(&month.days().start).copied().unwrap_or_default())).collect())
+}
+
+pub(super) fn chart(months: &[(Month, Su)]) -> Markup {
+    let charted = months.iter().take(MONTHS_CHARTED).rev();
+    let (names, values): (Vec<_>, _) =
+        charted.map(|(month, used)| (month.days().start.date().strftime("%b").to_string(), used.approximate())).unzip();
+    let series = [Series { name: "SU used".into(), values }];
+    card("Use by month", bar_chart("SU used in each month. The list of statements has the figures.", &names, &series))
+}
+
+pub(super) fn listed(account: &Account, months: &[(Month, Su)]) -> Markup {
+    let row = |(month, used): &(Month, Su)| {
+        let (name, words) = (account.name.as_str(), month_words(*month));
+        let file = |ending: &str| {
+            let to = path(&["accounts", name, "statements", &format!("{month}.{}", ending.to_lowercase())]);
+            html! { a href=(to) aria-label={ (ending) " statement for " (words) } { (ending) } }
+        };
+        let jobs = link(&["jobs"], &json!({ "account": name, "month": month }));
+        cells![html! { a href=(jobs) { (words) } }, su(*used), html! { (file("PDF")) " · " (file("CSV")) }]
+    };
+    let columns = [Text("Month"), Figure("SU used"), Figure("Statement")];
+    let (latest, earlier) = months.split_at(months.len().min(MONTHS_UNFOLDED));
+    let body = html! {
+        (Table::new("Statements", &columns).rows(latest.iter().map(row)))
+        @if !earlier.is_empty() {
+            details {
+                summary { "Earlier months" } (Table::new("Earlier statements", &columns).rows(earlier.iter().map(row)))
+            }
+        }
+    };
+    card("Statements", body)
+}
+
+pub(super) async fn download(visitor: Visitor, Path((name, file)): Path<(String, String)>) -> Shown {
+    let named = file.split_once('.').and_then(|(month, ending)| Some((month.parse::<Month>().ok()?, ending)));
+    let Some((month, ending @ ("pdf" | "csv"))) = named else {
+        return Err(Trouble::new(StatusCode::NOT_FOUND, "a statement's file is named like 2026-03.pdf or 2026-03.csv"));
+    };
+    let (route, from, to) = (["accounts", &name, "statement"], month.days().start, month.days().end);
+    if ending == "pdf" {
+        return visitor.download(&route, &json!({ "from": from, "to": to, "format": "pdf" })).await;
+    }
+    let drawn: DrawnStatement = visitor.get(&route, &json!({ "from": from, "to": to })).await?;
+    let lines: Vec<_> = papers::statement_rows(&drawn).iter().map(|line| json!(line)).collect();
+    csv_file(&format!("statement-{name}-{file}"), &CSV_FIELDS, &lines)
+}

@@ -1,0 +1,101 @@
+//! Finding an account, and opening a new one.
+
+use hourbook_api::{
+    accounts::{Account, BalanceDetail, NewAccount, Opened},
+    policy::PolicyVersion,
+};
+use maud::{Markup, html};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::page;
+use crate::{
+    Filters, Sent, Shown, Trouble, Visitor,
+    kit::{Column, Field, Table, Tone, account_link, badge, card, cells, counted, empty, link, or_dash, su},
+    staff::{Place, all, part_of},
+};
+
+#[derive(Deserialize)]
+pub struct Search {
+    search: Option<String>,
+    flagged: Option<bool>,
+}
+
+fn is_found(account: &Account, words: &str) -> bool {
+    let accounts = [&account.name].into_iter().chain(&account.parent).chain(&account.old_names);
+    let people = account.owner.iter().chain(account.members.keys()).chain(account.users.keys());
+    let mut names = accounts.map(|name| name.as_str()).chain(people.map(|login| login.as_str()));
+    names.any(|name| name.to_lowercase().contains(words))
+}
+
+pub async fn list(visitor: Visitor, Filters(wanted): Filters<Search>, Filters(place): Filters<Place<usize>>) -> Shown {
+    let mut accounts: Vec<Account> = all(&visitor, &["accounts"], &json!({ "flagged": wanted.flagged })).await?;
+    if let Some(words) = wanted.search.map(|words| words.to_lowercase()) {
+        accounts.retain(|account| is_found(account, &words));
+    }
+    let ((shown, more), mut rows) = (part_of(&visitor, &accounts, place), Vec::new());
+    for account in shown {
+        let detail: BalanceDetail = visitor.get(&["accounts", account.name.as_str(), "balance"], &()).await?;
+        rows.push(cells![
+            html! { (account_link(&account.name)) " " (state(account)) },
+            su(detail.balance.available),
+            su(detail.balance.held),
+            or_dash(account.parent.as_ref()),
+            or_dash(account.kind.as_ref()),
+            or_dash(account.owner.as_ref()),
+        ]);
+    }
+    let columns = [
+        &[Column::Text("Account"), Column::Figure("Available SU"), Column::Figure("Held SU")][..],
+        &["Below", "Kind", "Owner"].map(Column::Text),
+    ];
+    let table = Table::new("Accounts", &columns.concat())
+        .rows(rows)
+        .or(empty("No account found", "Search for part of its name, its parent's, or a member's login."));
+    let search = visitor
+        .filter_form("/admin/accounts")
+        .field(Field::text("search", "Name or login"))
+        .field(Field::select("flagged", "Show", [("", "All accounts"), ("true", "Only flagged")]));
+    let body = html! {
+        section.card.controls aria-label="Search" {
+            (search.submit("Search"))
+            @if visitor.may("POST", "/admin/accounts/new") { (opening(&visitor).await?) }
+        }
+        (card(counted(accounts.len(), "account"), html! { (table) (more) }))
+    };
+    Ok(page(&visitor, "Accounts", "Choose one for its balance, its jobs and its statements.", body))
+}
+
+fn state(account: &Account) -> Markup {
+    html! {
+        @if account.closed.is_some() { (badge(Tone::Plain, "Closed")) }
+        @else if account.frozen.is_some() { (badge(Tone::Bad, "Frozen")) }
+        @else if account.flagged { (badge(Tone::Warning, "Flagged")) }
+    }
+}
+
+async fn opening(visitor: &Visitor) -> Result<Markup, Trouble> {
+    let PolicyVersion { policy, .. } = visitor.get(&["policy"], &()).await?;
+    let kinds = policy.kinds.keys().map(|kind| (kind.as_str(), kind.as_str()));
+    let kind = Field::select("kind", "Kind", [("", "The policy's usual")].into_iter().chain(kinds));
+    let form = visitor
+        .form("/admin/accounts/new")
+        .field(Field::text("name", "Name").required().hint("As Slurm knows it."))
+        .fields((!policy.kinds.is_empty()).then_some(kind))
+        .field(Field::text("parent", "Below").hint("Its school or department."))
+        .field(Field::date("at", "Opened on").hint("Its periods count from this day. If empty, today."));
+    Ok(form.folded("Open a new account").submit("Open the account"))
+}
+
+pub async fn open(visitor: Visitor, sent: Sent) -> Shown {
+    let new = NewAccount {
+        name: sent.required("name")?,
+        kind: sent.optional("kind")?,
+        at: sent.optional("at")?,
+        parent: sent.optional("parent")?,
+        shares: None,
+    };
+    let opened: Opened = visitor.post(&["accounts"], &new).await?;
+    let notice = format!("{} is open, with {} SU available.", new.name, su(opened.available));
+    Ok(visitor.done(&link(&["admin", "accounts"], &[("search", &new.name)]), notice))
+}

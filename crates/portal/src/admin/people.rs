@@ -1,0 +1,130 @@
+//! People's roles, contacts and first tokens.
+
+use hourbook_api::{
+    Page, Recorded,
+    contacts::{Contact, ContactsChanged},
+    people::{HeldRole, RoleChange},
+    tokens::{IssuedToken, NewToken},
+};
+use hourbook_types::{name::Text, roles::Appointment};
+use maud::{Markup, html};
+
+use super::page;
+use crate::{
+    Filters, Sent, Shown, Trouble, Visitor,
+    kit::{Column, Field, Table, card, cells, empty, or_dash, paging},
+    sessions::Flash,
+    staff::{Place, some},
+};
+
+const ROLES: [(&str, &str); 6] = [
+    ("owner", "Owner: creates projects"),
+    ("approver", "Approver: decides requests"),
+    ("inspector", "Inspector: sees usage"),
+    ("finance", "Finance: sells credit, closes months"),
+    ("auditor", "Auditor: reads the books"),
+    ("admin", "Admin: does everything"),
+];
+
+pub async fn roles(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
+    let held: Page<HeldRole> = some(&visitor, &["roles"], &(), place).await?;
+    let may_change = visitor.may("POST", "/admin/roles");
+    let rows = held.items.iter().map(|HeldRole { user, role }| {
+        let form = visitor.form("/admin/roles").hidden("user", user).hidden("role", role).hidden("held", false);
+        let form = form.field(Field::text("reason", "Reason").required()).dangerous();
+        cells![user, role, form.folded("Take away").submit("Take the role away")]
+    });
+    let columns = ["Login", "Role", "Change"].map(Column::Text);
+    let table = Table::new("Roles", &columns[..if may_change { 3 } else { 2 }])
+        .rows(rows)
+        .or(empty("Nobody has a role yet", "Without one, a person sees only their own accounts and projects."));
+    let body = html! {
+        @if may_change { .columns { (card("Give a role", giving(&visitor))) (card("Issue a token", issuing(&visitor))) } }
+        (card("Roles", html! { (table) (paging(&visitor.uri, held.next.as_deref())) }))
+    };
+    Ok(page(&visitor, "People", "Who may do what, beyond their own projects. A change counts at once.", body))
+}
+
+fn giving(visitor: &Visitor) -> Markup {
+    let offers = &visitor.offers;
+    let subjects = offers.resources.keys().chain(&offers.qos_on_request).map(|subject| subject.as_str());
+    let hint = "For an approver: a resource, a QOS, credit or renewal. For an inspector: a school or department, or \
+                nothing for the whole centre.";
+    let fields = [
+        Field::text("user", "Login").required(),
+        Field::select("role", "Role", ROLES),
+        Field::text("of", "Of").hint(hint).suggest(subjects.chain(["credit", "renewal"])),
+        Field::text("reason", "Reason").required(),
+    ];
+    visitor.form("/admin/roles").hidden("held", true).fields(fields).submit("Give the role")
+}
+
+fn issuing(visitor: &Visitor) -> Markup {
+    let fields =
+        [Field::text("user", "Login").required(), Field::text("name", "Name of the token").required().value("portal")];
+    html! {
+        p.muted { "For a person who has no other way to sign in. It acts as them for 90 days, and is shown only once." }
+        (visitor.form("/admin/tokens").fields(fields).submit("Issue the token"))
+    }
+}
+
+pub async fn change_role(visitor: Visitor, sent: Sent) -> Shown {
+    let user = sent.required("user")?;
+    let role: Appointment = match (sent.required::<String>("role")?.as_str(), sent.text("of")) {
+        ("approver", None) => return Err(Trouble::field("of", "name what they approve")),
+        (_, None) => sent.required("role")?,
+        (role @ ("approver" | "inspector"), Some(of)) => {
+            format!("{role}:{of}").parse().map_err(|wrong| Trouble::field("of", wrong))?
+        }
+        _ => return Err(Trouble::field("of", "this is only for an approver or an inspector; leave it empty")),
+    };
+    let change = RoleChange { user, role, held: sent.required("held")?, reason: sent.required("reason")? };
+    let _: Recorded = visitor.post(&["roles"], &change).await?;
+    let notice =
+        format!("{} {} the role {}.", change.user, if change.held { "has" } else { "no longer has" }, change.role);
+    // The list is closed to an admin who has just stepped down.
+    let is_own_loss = !change.held && visitor.me.user.as_ref() == Some(&change.user);
+    Ok(visitor.done(if is_own_loss { "/" } else { "/admin/roles" }, notice))
+}
+
+pub async fn issue_token(visitor: Visitor, sent: Sent) -> Shown {
+    let user: Text = sent.required("user")?;
+    let new = NewToken { name: sent.required("name")?, role: None, user: Some(user.clone()), expires_at: None };
+    let issued: IssuedToken = visitor.post(&["tokens"], &new).await?;
+    let notice = format!("Give this token to {user}. Copy it now: it is not shown again.");
+    Ok(visitor.leave("/admin/roles", Flash::Secret(notice, issued.token)))
+}
+
+pub async fn contacts(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
+    let contacts: Page<Contact> = some(&visitor, &["contacts"], &(), place).await?;
+    let rows = contacts.items.iter().map(|Contact { user, name, email }| {
+        let erasure = visitor.form("/admin/contacts/erasure").hidden("user", user).dangerous().submit("Erase");
+        cells![user, or_dash(name.as_ref()), email, erasure]
+    });
+    let table = Table::new("Contacts", &["Login", "Name", "Email", "Change"].map(Column::Text))
+        .rows(rows)
+        .or(empty("No contacts yet", "A person needs one to be sent their own warnings."));
+    let fields = [
+        Field::text("user", "Login").required().hint("It replaces any that they have."),
+        Field::text("name", "Name"),
+        Field::text("email", "Email").required(),
+    ];
+    let body = html! {
+        (card("Set a contact", html! { .roomy { (visitor.form("/admin/contacts").fields(fields).in_a_row().submit("Save the contact")) } }))
+        (card("Contacts", html! { (table) (paging(&visitor.uri, contacts.next.as_deref())) }))
+    };
+    Ok(page(&visitor, "Contacts", "Names and addresses are kept outside the journal, so they can be erased.", body))
+}
+
+pub async fn set_contact(visitor: Visitor, sent: Sent) -> Shown {
+    let contact =
+        Contact { user: sent.required("user")?, name: sent.optional("name")?, email: sent.required("email")? };
+    let _: ContactsChanged = visitor.post(&["contacts"], &contact).await?;
+    Ok(visitor.done("/admin/contacts", format!("The contact of {} is saved.", contact.user)))
+}
+
+pub async fn erase_contact(visitor: Visitor, sent: Sent) -> Shown {
+    let user: Text = sent.required("user")?;
+    let _: ContactsChanged = visitor.delete(&["contacts", user.as_str()], &()).await?;
+    Ok(visitor.done("/admin/contacts", format!("The contact of {user} is erased.")))
+}

@@ -1,0 +1,105 @@
+//! The runs behind a figure.
+
+use axum::{body::Body, http::header, response::IntoResponse};
+use futures_util::{StreamExt, stream};
+use hourbook_api::{MAX_PAGE_ITEMS, Page, usage::Run};
+use hourbook_app::figures::csv_row;
+use hourbook_rules::runs::Status;
+use maud::{Markup, html};
+use serde_json::{Value, json};
+
+use super::{
+    controls::{controls, lead},
+    moved, page,
+    question::Question,
+};
+use crate::{
+    Filters, Shown, Trouble, Visitor,
+    kit::{
+        Column, Table, Tone, account_link, badge, card_with, cells, count, duration, empty, link, or_dash, paging, su,
+    },
+    staff::{Place, download_button, some, with},
+};
+
+const FIELDS: [&str; 16] = [
+    "cluster",
+    "job",
+    "account",
+    "user",
+    "partition",
+    "qos",
+    "submit",
+    "start",
+    "end",
+    "elapsed_seconds",
+    "state",
+    "cpus",
+    "gpus",
+    "status",
+    "charged",
+    "held",
+];
+
+pub async fn show(visitor: Visitor, question: Question, Filters(place): Filters<Place>) -> Shown {
+    let runs: Page<Run> = some(&visitor, &["runs"], &question.filter, place).await?;
+    let columns = [
+        &[Column::Text("Job"), Column::Figure("SU")][..],
+        &["Started", "User", "Account", "Partition"].map(Column::Text),
+        &["CPUs", "GPUs", "Ran for"].map(Column::Figure),
+    ];
+    let rows = runs.items.iter().map(|run| {
+        cells![
+            html! { a href=(link(&["jobs", &run.job.to_string()], &[("cluster", &run.cluster)])) { (run.job) } },
+            charge(run),
+            visitor.time(run.start),
+            or_dash(run.user.as_ref()),
+            account_link(&run.account),
+            or_dash(run.partition.as_ref()),
+            count(run.cpus),
+            count(run.gpus.unwrap_or(0)),
+            or_dash(run.end.map(|_| duration(run.elapsed_seconds.into()))),
+        ]
+    });
+    let table = Table::new("Runs", &columns.concat())
+        .rows(rows)
+        .or(empty("No jobs here", "Choose a longer period, or take a filter away."));
+    let download = download_button(&moved(&visitor, "/explore/jobs.csv", &[]), "Download CSV");
+    let body = html! {
+        (controls(&visitor, &question, Vec::new()))
+        (card_with("Jobs, latest first", download, html! { (table) (paging(&visitor.uri, runs.next.as_deref())) }))
+    };
+    Ok(page(&visitor, "Jobs", lead(&question), body))
+}
+
+fn charge(run: &Run) -> Markup {
+    match run.status {
+        Status::Charged => html! { (su(run.charged)) },
+        Status::Held => badge(Tone::Info, format!("{} held", su(run.held))),
+        other => badge(Tone::Warning, other.word()),
+    }
+}
+
+/// It may hold millions of runs, so it is sent a page at a time. If a later page fails, so does the connection.
+pub async fn download(visitor: Visitor, question: Question) -> Shown {
+    let query = with(&question.filter, json!({ "limit": MAX_PAGE_ITEMS }));
+    let (first, next) = lines(&visitor, &query).await?;
+    let rest = stream::try_unfold(next, move |cursor: Option<String>| {
+        let (visitor, query) = (visitor.clone(), with(&query, json!({ "cursor": cursor })));
+        async move {
+            let Some(_) = cursor else { return Ok(None) };
+            lines(&visitor, &query).await.map(Some).map_err(|trouble| trouble.detail)
+        }
+    });
+    let begun = stream::iter([format!("{}\n", FIELDS.join(",")).into_bytes(), first].map(Ok));
+    let headers = [
+        (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
+        (header::CONTENT_DISPOSITION, "attachment; filename=\"jobs.csv\""),
+    ];
+    Ok((headers, Body::from_stream(begun.chain(rest))).into_response())
+}
+
+/// One page as CSV, and the cursor of the next.
+async fn lines(visitor: &Visitor, query: &Value) -> Result<(Vec<u8>, Option<String>), Trouble> {
+    let Page::<Value> { items, next, .. } = visitor.get(&["runs"], query).await?;
+    Ok((items.iter().map(|run| csv_row(run, &FIELDS)).collect::<String>().into_bytes(), next))
+}

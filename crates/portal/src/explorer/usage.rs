@@ -1,0 +1,105 @@
+//! Usage over time, and its totals by group.
+
+use hourbook_reports::usage::Measures;
+use maud::{Markup, html};
+
+use super::{
+    controls::{controls, lead},
+    groups::{Grouping, Row, total, usage},
+    moved, over_time, page,
+    question::{Measure, Question, name_of},
+};
+use crate::{
+    Filters, Shown, Trouble, Visitor,
+    kit::{Column, Field, Table, card_with, count, csv_file, empty, meter, percent, tile, tiles},
+    staff::{Place, download_button, part_of},
+};
+
+const FIELDS: [&str; 6] = ["charged", "runs", "cpu_seconds", "gpu_seconds", "node_seconds", "unpriced"];
+
+/// The largest first.
+async fn ranked(visitor: &Visitor, question: &Question, grouping: &Grouping) -> Result<Vec<Row>, Trouble> {
+    let mut rows = usage(visitor, &question.filter, grouping.by.word()).await?;
+    rows.sort_by(|a, b| question.measure.size(&b.measures).total_cmp(&question.measure.size(&a.measures)));
+    Ok(rows)
+}
+
+pub async fn show(visitor: Visitor, question: Question, Filters(place): Filters<Place<usize>>) -> Shown {
+    let grouping = Grouping::of(&visitor, &question, None).await?;
+    let rows = ranked(&visitor, &question, &grouping).await?;
+    let (total, measure) = (total(&rows), question.measure);
+    let choices = vec![
+        grouping.field(),
+        Field::select("measure", "Measure", Measure::ALL.iter().map(|measure| (measure, measure.name()))),
+        Field::select("step", "Bars", [("", "Automatic"), ("month", "By month"), ("day", "By day")]),
+    ];
+    let note = |of| match total.unpriced {
+        unpriced @ 1.. if of == Measure::Su => format!("Runs without a price yet: {}", count(unpriced)),
+        _ => String::new(),
+    };
+    let download = |to, words| download_button(&moved(&visitor, to, &[]), words);
+    let body = html! {
+        (controls(&visitor, &question, choices))
+        @if rows.is_empty() {
+            (no_usage())
+        } @else {
+            (tiles(Measure::ALL.iter().map(|each| tile(each.name(), each.figure(&total), note(*each)))))
+            (card_with(
+                format!("{} each {}", measure.name(), question.step),
+                download("/explore/over-time.csv", "Download over time"),
+                over_time::chart(&visitor, &question, &grouping, &rows).await?,
+            ))
+            (card_with(
+                format!("By {}", grouping.noun()),
+                download("/explore/usage.csv", "Download totals"),
+                table(&visitor, &grouping, measure, &rows, place),
+            ))
+        }
+    };
+    Ok(page(&visitor, "Over time", lead(&question), body))
+}
+
+pub fn no_usage() -> Markup {
+    empty("No usage here", "A job counts once it has ended. Choose a longer period, or take a filter away.")
+}
+
+fn table(visitor: &Visitor, grouping: &Grouping, measure: Measure, rows: &[Row], place: Place<usize>) -> Markup {
+    let (total, (shown, more)) = (total(rows), part_of(visitor, rows, place));
+    // The chosen measure comes first, so that a phone shows it without scrolling.
+    let others = || Measure::ALL.iter().copied().filter(|other| *other != measure);
+    let share_of = format!("Share of {}", measure.name());
+    let mut columns =
+        vec![Column::Text(name_of(grouping.by)), Column::Figure(measure.name()), Column::Figure(&share_of)];
+    columns.extend(others().map(|other| Column::Figure(other.name())));
+    let line = |name: Markup, measures: &Measures| {
+        let share = measure.size(measures) / measure.size(&total);
+        let share = html! { @if share.is_finite() { (percent(share)) " " (meter(share)) } @else { "–" } };
+        let figure = |of: Measure| html! { (of.figure(measures)) };
+        [name, figure(measure), share].into_iter().chain(others().map(figure)).collect()
+    };
+    let named = |row: &Row| html! { .name { (grouping.link(visitor, row.key.as_deref())) } };
+    let table = Table::new("Usage by group", &columns)
+        .rows(shown.iter().map(|row| line(named(row), &row.measures)))
+        .total(line(html! { "Total" }, &total));
+    html! {
+        (table)
+        (more)
+        p.note { "Choose a name to look within it. A run's charge counts on the day it started, its hours on the days it ran." }
+    }
+}
+
+pub async fn download(visitor: Visitor, question: Question) -> Shown {
+    let grouping = Grouping::of(&visitor, &question, None).await?;
+    let items: Vec<_> =
+        ranked(&visitor, &question, &grouping).await?.iter().map(|row| grouping.for_download(row)).collect();
+    csv_file(&format!("usage-by-{}.csv", grouping.by), &[&grouping.key_fields()[..], &FIELDS].concat(), &items)
+}
+
+/// Every group in every period, where the chart has only the largest.
+pub async fn download_over_time(visitor: Visitor, question: Question) -> Shown {
+    let (grouping, step) = (Grouping::of(&visitor, &question, None).await?, question.step.word());
+    let rows = usage(&visitor, &question.filter, &format!("{step},{}", grouping.by)).await?;
+    let items: Vec<_> = rows.iter().map(|row| grouping.for_download(row)).collect();
+    let fields = [&[step], &grouping.key_fields()[..], &FIELDS].concat();
+    csv_file(&format!("usage-by-{}-and-{step}.csv", grouping.by), &fields, &items)
+}

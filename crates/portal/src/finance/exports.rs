@@ -1,0 +1,63 @@
+//! Files for spreadsheets, accounting systems and auditors.
+
+use axum::http::{HeaderValue, header};
+use hourbook_api::entries::{ExportFormat, ExportQuery};
+use hourbook_types::calendar::Day;
+use maud::html;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{page, period::Period};
+use crate::{
+    Filters, Shown, Visitor,
+    kit::{Field, card},
+    staff::with,
+};
+
+fn words(format: ExportFormat) -> &'static str {
+    match format {
+        ExportFormat::Csv => "CSV",
+        ExportFormat::Xlsx => "Excel workbook",
+        ExportFormat::Focus => "FOCUS 1.2",
+        ExportFormat::Hledger => "hledger journal",
+        ExportFormat::Beancount => "Beancount ledger",
+        ExportFormat::Journal => "Journal, for an audit",
+    }
+}
+
+pub async fn show(visitor: Visitor, Filters(period): Filters<Period>) -> Shown {
+    let formats = Field::select("format", "Format", ExportFormat::ALL.iter().map(|format| (format, words(*format))));
+    let days = [Field::date("from", "From"), Field::date("through", "Through")];
+    let entries = html! {
+        p.muted { "Everything booked in a period. Leave the days empty for the whole ledger, as an audit needs it." }
+        .roomy { (visitor.filter_form("/finance/exports/entries").fields(days).field(formats).submit("Download entries")) }
+    };
+    let upload = html! {
+        p.muted {
+            "Balanced debits and credits for each month, as CSV. The policy must give the account codes, under "
+            code { "[finance.codes]" } ". Upload closed months only: an open one may still change."
+        }
+        .roomy { (visitor.filter_form("/finance/exports/general-ledger").fields(period.fields(&visitor)).submit("Download CSV")) }
+    };
+    let body = html! { .columns { (card("Entries", entries)) (card("General-ledger upload", upload)) } };
+    Ok(page(&visitor, "Exports", "Files for spreadsheets, accounting systems and auditors.", body))
+}
+
+#[derive(Deserialize)]
+pub struct Wanted {
+    format: Option<ExportFormat>,
+    from: Option<Day>,
+    through: Option<Day>,
+}
+
+pub async fn entries(visitor: Visitor, Filters(Wanted { format, from, through }): Filters<Wanted>) -> Shown {
+    let (format, to) = (format.unwrap_or(ExportFormat::Csv), through.map(|last| last.plus_days(1)));
+    visitor.download(&["export"], &ExportQuery { format, from, to, as_of: None }).await
+}
+
+pub async fn general_ledger(visitor: Visitor, Filters(period): Filters<Period>) -> Shown {
+    let mut file = visitor.download(&["general-ledger"], &with(&period.months()?, json!({ "format": "csv" }))).await?;
+    let name = HeaderValue::from_static("attachment; filename=\"general-ledger.csv\"");
+    file.headers_mut().insert(header::CONTENT_DISPOSITION, name);
+    Ok(file)
+}

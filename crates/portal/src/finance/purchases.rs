@@ -1,0 +1,103 @@
+//! Sales of credit, and the list of deposits that administration shows too.
+
+use hourbook_api::{Page, accounts::Deposited, entries::StoredEntry};
+use hourbook_rules::{
+    command::{Command, Purchase},
+    entry::{Effect, Entry, EntryKind},
+};
+use hourbook_types::name::AccountName;
+use maud::{Markup, html};
+use serde_json::json;
+
+use super::page;
+use crate::{
+    Filters, Sent, Shown, Trouble, Visitor,
+    kit::{self, Column, Field, Table, account_link, card, cells, empty, or_dash, paging, su},
+    staff::Place,
+};
+
+/// Each is read from the journal on its own.
+const DEPOSITS_A_PAGE: usize = 15;
+
+pub async fn list(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
+    let (table, next) = recent(&visitor, EntryKind::Purchase, place.cursor).await?;
+    let body = html! {
+        @if visitor.may("POST", "/finance/purchases") { (card("Record a purchase", html! { .roomy { (form(&visitor)) } })) }
+        (card("Purchases, latest first", html! { (table) (paging(&visitor.uri, next.as_deref())) }))
+    };
+    Ok(page(&visitor, "Purchases", "Credit that accounts have paid for.", body))
+}
+
+pub fn form(visitor: &Visitor) -> Markup {
+    let offers = &visitor.offers;
+    let usual = offers.price_per_su.map_or("The policy has no price for an SU.".into(), |each| {
+        format!("If empty, {each} {} for each SU.", offers.currency)
+    });
+    let least = offers.least_purchase.map(|least| format!("At least {}.", su(least))).unwrap_or_default();
+    let fields = [
+        Field::text("account", "Account").required(),
+        Field::amount("amount", "SU").required().hint(least),
+        Field::amount("price", format!("Price, {}", offers.currency)).hint(usual),
+        Field::text("fund", "Fund").hint("What pays for it."),
+        Field::text("order", "Order"),
+        Field::date("at", "From").hint("If empty, today."),
+    ];
+    visitor.form("/finance/purchases").fields(fields).in_a_row().submit("Record the purchase")
+}
+
+pub async fn record(visitor: Visitor, sent: Sent) -> Shown {
+    let account: AccountName = sent.required("account")?;
+    let purchase = Purchase {
+        amount: sent.required_amount("amount")?,
+        at: sent.optional("at")?,
+        price: sent.number("price")?,
+        fund: sent.optional("fund")?,
+        order: sent.optional("order")?,
+        ..Purchase::default()
+    };
+    let sold: Deposited = visitor.post(&["accounts", account.as_str(), "purchases"], &purchase).await?;
+    let price = sold.price.map(|price| format!(" for {price}")).unwrap_or_default();
+    let notice = format!("{account} bought {} SU{price}, and has {} available.", su(sold.amount), su(sold.available));
+    Ok(visitor.done(sent.text(kit::BACK_FIELD).unwrap_or("/finance/purchases"), notice))
+}
+
+/// A table of grants or of purchases, latest first, and the cursor of those before them.
+pub async fn recent(
+    visitor: &Visitor,
+    kind: EntryKind,
+    cursor: Option<String>,
+) -> Result<(Markup, Option<String>), Trouble> {
+    let query = json!({ "kind": kind, "order": "newest", "limit": DEPOSITS_A_PAGE, "cursor": cursor });
+    let stored: Page<StoredEntry> = visitor.get(&["entries"], &query).await?;
+    let mut rows = Vec::new();
+    for StoredEntry(mut fields) in stored.items {
+        fields.remove("id");
+        rows.push(row(visitor, &serde_json::from_value(fields.into()).map_err(Trouble::internal)?));
+    }
+    let (label, advice) = (format!("Recent {kind}s"), "Each appears here as it is recorded.");
+    let columns = [
+        Column::Text("Account"),
+        Column::Figure("SU"),
+        Column::Prose("Details"),
+        Column::Text("Recorded"),
+        Column::Text("By"),
+        Column::Figure("Entry"),
+    ];
+    Ok((Table::new(&label, &columns).rows(rows).or(empty(format!("No {kind}s yet"), advice)), stored.next))
+}
+
+fn row(visitor: &Visitor, entry: &Entry) -> Vec<Markup> {
+    let price = if let Some(Effect::Deposit(deposit)) = &entry.effect { deposit.price } else { None };
+    let details = match &entry.facts {
+        Command::Grant(_, grant) => or_dash(grant.reason.as_ref()),
+        Command::Purchase(_, Purchase { fund, order, .. }) => {
+            let price = price.map(|price| price.to_string());
+            let references =
+                [("fund", fund), ("order", order)].map(|(name, it)| Some(format!("{name} {}", it.as_ref()?)));
+            price.into_iter().chain(references.into_iter().flatten()).collect::<Vec<_>>().join(", ")
+        }
+        _ => "By the policy".into(),
+    };
+    let account = entry.accounts().next().map(account_link).unwrap_or_default();
+    cells![account, su(entry.change_to_accounts()), details, visitor.time(entry.recorded_at), entry.actor, entry.seq]
+}

@@ -1,0 +1,167 @@
+//! What every request to the portal passes through: its session, the table of permissions, and the check of a form.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use axum::{
+    body::{self, Body},
+    extract::{MatchedPath, Request, State},
+    http::{HeaderMap, HeaderValue, Method, StatusCode, header, request::Parts},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use hourbook_app::access::{self, Caller, People, hash_of};
+
+use super::{
+    Portal, Sent, Shown, Trouble, Visitor,
+    cookies::CookieKind,
+    frame, kit,
+    sessions::{Flash, Session},
+    sign_in,
+};
+
+const MAX_FORM_BYTES: usize = 256 << 10;
+const FORM_TIMEOUT: Duration = Duration::from_secs(30);
+/// Of the plain text in which axum refuses a path or a query.
+const MAX_REJECTION_BYTES: usize = 4 << 10;
+
+const HEADERS: [(&str, &str); 5] = [
+    (
+        "content-security-policy",
+        "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; \
+         frame-ancestors 'none'; base-uri 'none'",
+    ),
+    ("cache-control", "no-store"),
+    ("x-content-type-options", "nosniff"),
+    ("referrer-policy", "same-origin"),
+    ("cross-origin-resource-policy", "same-origin"),
+];
+
+pub(super) async fn admit(State(portal): State<Arc<Portal>>, request: Request, next: Next) -> Response {
+    let mut visitor = None;
+    let answered = pass(&portal, request, next, &mut visitor).await;
+    let mut response = answered.unwrap_or_else(|trouble| {
+        let (title, body) = trouble.explained();
+        let page = match &visitor {
+            Some(visitor) => frame::signed_in(visitor, &title.into(), body),
+            None => frame::public(title, body),
+        };
+        (trouble.status, page).into_response()
+    });
+    for (name, value) in HEADERS {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}
+
+/// Leaves in `visitor` whom an error page is for, as soon as that is known.
+async fn pass(portal: &Arc<Portal>, request: Request, next: Next, visitor: &mut Option<Visitor>) -> Shown {
+    let (mut parts, body) = request.into_parts();
+    let route = parts.extensions.get::<MatchedPath>().cloned();
+    let audience = route.as_ref().map(|route| access::audience_of(parts.method.as_str(), route.as_str()));
+    let is_post = parts.method == Method::POST;
+    if audience.flatten().is_some_and(|audience| audience.people == People::Public) {
+        if is_post {
+            let expected = portal.cookies.read(&parts.headers, CookieKind::Guest);
+            let sent = read_form(portal, &parts.headers, body, expected.as_deref()).await?;
+            parts.extensions.insert(sent);
+        }
+        return run(next, parts).await;
+    }
+    let Some((session, caller)) = portal.signed_in(&parts.headers) else {
+        return match audience {
+            None => run(next, parts).await,
+            Some(_) if parts.method.is_safe() => Ok(sign_in::ask_to(&parts)),
+            Some(_) => Err(Trouble::new(StatusCode::UNAUTHORIZED, "your session has ended, so nothing was done")),
+        };
+    };
+    let sent = match audience {
+        None => Ok(None),
+        Some(None) => Err(Trouble::new(StatusCode::METHOD_NOT_ALLOWED, "this address does not take this method")),
+        Some(Some(audience)) => match audience.admit(&caller) {
+            Err(refusal) => Err(Trouble::new(StatusCode::FORBIDDEN, refusal)),
+            Ok(_) if is_post => read_form(portal, &parts.headers, body, Some(&session.csrf)).await.map(Some),
+            Ok(_) => Ok(None),
+        },
+    };
+    let form = sent.as_ref().ok().and_then(Option::as_ref);
+    let visitor = visitor.insert(Visitor::new(portal.clone(), (session, caller), parts.uri.clone(), form).await?);
+    parts.extensions.insert(visitor.clone());
+    let Some(sent) = sent? else { return run(next, parts).await };
+    parts.extensions.insert(sent.clone());
+    run(next, parts).await.or_else(|trouble| send_back(visitor, sent, trouble))
+}
+
+/// A refusal goes back to the page that the form was on.
+fn send_back(visitor: &Visitor, sent: Sent, trouble: Trouble) -> Shown {
+    match sent.text(kit::BACK_FIELD).map(str::to_owned) {
+        Some(back) if trouble.status != StatusCode::UNAUTHORIZED && trouble.status.is_client_error() => {
+            Ok(visitor.leave(&format!("{back}#refused"), Flash::Refused(sent, trouble)))
+        }
+        _ => Err(trouble),
+    }
+}
+
+async fn run(next: Next, parts: Parts) -> Shown {
+    let mut response = next.run(Request::from_parts(parts, Body::empty())).await;
+    if let Some(trouble) = response.extensions_mut().remove() {
+        return Err(trouble);
+    }
+    let (status, kind) = (response.status(), response.headers().get(header::CONTENT_TYPE));
+    if !status.is_client_error() || kind.is_some_and(|kind| kind.as_bytes().starts_with(b"text/html")) {
+        return Ok(response);
+    }
+    let cause = body::to_bytes(response.into_body(), MAX_REJECTION_BYTES).await.unwrap_or_default();
+    Err(Trouble::new(status, String::from_utf8_lossy(&cause)))
+}
+
+async fn read_form(portal: &Portal, headers: &HeaderMap, body: Body, csrf: Option<&str>) -> Result<Sent, Trouble> {
+    if !is_same_origin(portal, headers) {
+        return Err(Trouble::new(StatusCode::FORBIDDEN, "the form was sent from another site, so nothing was done"));
+    }
+    let too_long = format!("a form may hold {} KiB", MAX_FORM_BYTES >> 10);
+    let bytes = tokio::time::timeout(FORM_TIMEOUT, body::to_bytes(body, MAX_FORM_BYTES))
+        .await
+        .map_err(|_| Trouble::new(StatusCode::REQUEST_TIMEOUT, "the form took too long to arrive"))?
+        .map_err(|_| Trouble::new(StatusCode::PAYLOAD_TOO_LARGE, too_long))?;
+    let sent = Sent::parse(&bytes);
+    if csrf.is_none() || sent.text(kit::CSRF_FIELD).map(hash_of) != csrf.map(hash_of) {
+        let detail = "the form is out of date, so nothing was done; load its page again, with cookies allowed";
+        return Err(Trouble::new(StatusCode::FORBIDDEN, detail));
+    }
+    Ok(sent)
+}
+
+/// A browser sends at least one of the two headers. Whatever sends neither still needs the form's token.
+fn is_same_origin(portal: &Portal, headers: &HeaderMap) -> bool {
+    let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+    match (text("sec-fetch-site"), text("origin")) {
+        (Some(site), _) => matches!(site, "same-origin" | "none"),
+        (None, Some(origin)) => {
+            portal.setup.url.as_ref().is_some_and(|url| url.origin() == origin)
+                || origin.split_once("://").is_some_and(|(_, host)| Some(host) == text("host"))
+        }
+        (None, None) => true,
+    }
+}
+
+impl Portal {
+    /// A session whose token has been revoked or has expired ends here.
+    pub(super) fn signed_in(&self, headers: &HeaderMap) -> Option<(Session, Caller)> {
+        let session = self.sessions.resume(&self.cookies.read(headers, CookieKind::Session)?, Instant::now())?;
+        let caller = self.caller(&session.identity);
+        if caller.is_none() {
+            self.sessions.end(&session.key);
+        }
+        Some((session, caller?))
+    }
+
+    pub(super) fn caller(&self, identity: &access::Identity) -> Option<Caller> {
+        if matches!(identity, access::Identity::Bound(binding) if !self.service.sign_ins.still_has(binding)) {
+            return None;
+        }
+        identity.caller(&self.service.engine.state(), self.service.engine.now())
+    }
+}

@@ -1,0 +1,129 @@
+//! One project: its accounts, people and requests.
+
+use axum::extract::Path;
+use hourbook_api::{
+    Page,
+    accounts::BalanceDetail,
+    projects::{Project, ProjectChanged},
+    requests::Request,
+};
+use hourbook_reports::usage::Measures;
+use hourbook_rules::command::ProjectChange;
+use hourbook_types::{name::AccountName, projects::ProjectRole};
+use maud::{Markup, html};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{is_admin, people, place_of, project_path, term_of};
+use crate::{Heading, Sent, Shown, Trouble, Visitor, kit::*, requests};
+
+const REQUESTS_SHOWN: usize = 20;
+const RECENT_DAYS: i32 = 30;
+
+#[derive(Deserialize)]
+struct Used {
+    account: AccountName,
+    #[serde(flatten)]
+    measures: Measures,
+}
+
+pub(super) async fn show(visitor: Visitor, Path(number): Path<u32>) -> Shown {
+    let project: Project = visitor.get(&["projects", &number.to_string()], &()).await?;
+    let asked: Page<Request> =
+        visitor.get(&["requests"], &json!({ "project": number, "limit": REQUESTS_SHOWN })).await?;
+    let is_owner = project.powers == Some(ProjectRole::Owner);
+    let ask = html! { @if is_owner { a.button href={ "/requests/new?project=" (number) } { "Make a request" } } };
+    let explore = html! {
+        @if visitor.may("GET", "/explore") { a.button.quiet href={ "/explore?project=" (number) } { "Explore its usage" } }
+    };
+    let advice = "Its owner can ask for a special resource, a QOS, credit or a renewal.";
+    let more = html! { @if asked.next.is_some() { a href={ "/requests?project=" (number) } { "All requests" } } };
+    let body = html! {
+        @if project.has_ended {
+            (alert(Tone::Warning, "This project has ended, so no job starts on its accounts. Its owner can ask for a renewal."))
+        }
+        (accounts(&visitor, &project).await?)
+        .columns { (people::card_of(&visitor, &project)) (about(&visitor, &project)) }
+        (card_with("Requests", more, requests::table("Requests", &visitor, &asked.items).or(empty("No requests", advice))))
+    };
+    let heading = Heading::new(&project.title).under("Projects", "/projects").actions(html! { (explore) (ask) });
+    Ok(visitor.page(heading.lead(format!("Project {number} · {}", place_of(&project))), body))
+}
+
+async fn accounts(visitor: &Visitor, project: &Project) -> Result<Markup, Trouble> {
+    let from = visitor.offers.today.plus_days(1 - RECENT_DAYS);
+    let used: Page<Used> =
+        visitor.get(&["usage"], &json!({ "by": "account", "project": project.number, "from": from })).await?;
+    let mut rows = Vec::new();
+    for name in &project.accounts {
+        let Measures { runs, charged, .. } =
+            used.items.iter().find(|used| used.account == *name).map(|used| used.measures).unwrap_or_default();
+        let mut resources = visitor.offers.resources.iter();
+        let resource = resources.find(|(resource, _)| name.as_str().ends_with(&format!("_{resource}")));
+        let purpose = html! {
+            @match resource {
+                Some((resource, what)) => { (what) ": add " code.nowrap { "--qos=" (resource) } },
+                None => "General use",
+            }
+        };
+        let mut row = cells![account_link(name), purpose, count(runs), su(charged)];
+        if visitor.offers.needs_credit {
+            let detail: BalanceDetail = visitor.get(&["accounts", name.as_str(), "balance"], &()).await?;
+            row.push(html! { (su(detail.balance.available)) });
+        }
+        rows.push(row);
+    }
+    let mut columns = vec![
+        Column::Text("Account"),
+        Column::Prose("For"),
+        Column::Figure("Jobs, 30 days"),
+        Column::Figure("SU, 30 days"),
+    ];
+    columns.extend(visitor.offers.needs_credit.then_some(Column::Figure("Available SU")));
+    let body = html! {
+        (Table::new("Accounts", &columns).rows(rows).or(empty("No accounts", "They were merged into others.")))
+        @if let Some(first) = project.accounts.first() {
+            p.muted { "A job names its account: " code.nowrap { "sbatch --account=" (first) } }
+        }
+    };
+    Ok(card("Accounts", body))
+}
+
+fn about(visitor: &Visitor, project: &Project) -> Markup {
+    let form = |part| visitor.form(format!("{}/{part}", project_path(project.number)));
+    let hint = match is_admin(visitor) {
+        true => "No job starts after it. Leave it empty for no end.",
+        false => "No job starts after it. To make it later, ask for a renewal.",
+    };
+    let last = Field::date("ends", "Last day").hint(hint);
+    let last = project.ends.into_iter().fold(if is_admin(visitor) { last } else { last.required() }, Field::value);
+    let body = html! {
+        (facts([
+            ("Purpose", html! { (project.purpose) }),
+            ("Belongs to", html! { (place_of(project)) }),
+            ("Began", day(project.began)),
+            ("Last day", term_of(project)),
+        ]))
+        @if project.powers >= Some(ProjectRole::Manager) {
+            (form("title").field(Field::text("title", "Title").required().value(&project.title)).folded("Change the title").submit("Save title"))
+        }
+        @if project.powers == Some(ProjectRole::Owner) {
+            (form("end").field(last).folded("Change the last day").submit("Save last day"))
+        }
+    };
+    card("About", body)
+}
+
+pub(super) async fn change(visitor: &Visitor, number: u32, change: ProjectChange) -> Result<ProjectChanged, Trouble> {
+    visitor.post(&["projects", &number.to_string(), "changes"], &change).await
+}
+
+pub(super) async fn retitle(visitor: Visitor, Path(number): Path<u32>, sent: Sent) -> Shown {
+    change(&visitor, number, ProjectChange::Title(sent.required("title")?)).await?;
+    Ok(visitor.done(&project_path(number), "The title is saved."))
+}
+
+pub(super) async fn end(visitor: Visitor, Path(number): Path<u32>, sent: Sent) -> Shown {
+    change(&visitor, number, ProjectChange::Ends(sent.optional("ends")?)).await?;
+    Ok(visitor.done(&project_path(number), "The last day is saved."))
+}

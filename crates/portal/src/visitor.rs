@@ -1,0 +1,151 @@
+//! Someone who is signed in, for the length of one request.
+
+use std::{
+    ops::Deref,
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+    },
+};
+
+use axum::{
+    extract::FromRequestParts,
+    http::{HeaderValue, Uri, request::Parts},
+    response::{IntoResponse, Redirect, Response},
+};
+use hourbook_api::{people::Me, projects::Offers};
+use hourbook_app::access::{self, Caller};
+use hourbook_types::calendar::Instant;
+use maud::Markup;
+
+use super::{
+    Heading, Portal, Sent, Trouble, frame,
+    kit::{self, Form},
+    sessions::{Flash, Session},
+};
+
+#[derive(Clone)]
+pub(super) struct Visitor(Arc<Visit>);
+
+pub(super) struct Visit {
+    pub me: Me,
+    /// Today, the ledger's zone, and what the policy offers.
+    pub offers: Offers,
+    pub now: Instant,
+    /// The page's own path and query.
+    pub uri: Uri,
+    pub portal: Arc<Portal>,
+    pub session: Session,
+    caller: Caller,
+    /// Of the form that was posted.
+    nonce: Option<String>,
+    serial: AtomicUsize,
+    flash: OnceLock<Option<Flash>>,
+    is_refusal_shown: AtomicBool,
+}
+
+impl Deref for Visitor {
+    type Target = Visit;
+
+    fn deref(&self) -> &Visit {
+        &self.0
+    }
+}
+
+impl Visitor {
+    pub async fn new(
+        portal: Arc<Portal>,
+        (session, caller): (Session, Caller),
+        uri: Uri,
+        sent: Option<&Sent>,
+    ) -> Result<Self, Trouble> {
+        Ok(Self(Arc::new(Visit {
+            me: portal.get(&session.identity, &["me"], &()).await?,
+            offers: portal.get(&session.identity, &["offers"], &()).await?,
+            now: portal.service.engine.now(),
+            uri,
+            portal,
+            session,
+            caller,
+            nonce: sent.and_then(|sent| sent.text(kit::NONCE_FIELD)).map(str::to_owned),
+            serial: AtomicUsize::new(0),
+            flash: OnceLock::new(),
+            is_refusal_shown: AtomicBool::new(false),
+        })))
+    }
+
+    /// Whether the table admits them to a route, spelt as it is there. It decides which links and forms are shown.
+    pub fn may(&self, method: &str, route: &str) -> bool {
+        access::audience_of(method, route).is_some_and(|audience| audience.admit(&self.caller).is_ok())
+    }
+
+    /// `heading` is a title, or a [`Heading`].
+    pub fn page(&self, heading: impl Into<Heading>, body: Markup) -> Response {
+        frame::signed_in(self, &heading.into(), body).into_response()
+    }
+
+    /// A form that is posted to `action`.
+    pub fn form(&self, action: impl Into<String>) -> Form<'_> {
+        Form::new(self, action.into(), true)
+    }
+
+    /// A form that only asks: its fields go into the query of `action`, and are filled from this page's.
+    pub fn filter_form(&self, action: impl Into<String>) -> Form<'_> {
+        Form::new(self, action.into(), false)
+    }
+
+    /// Ends a form that was accepted: goes to `to`, which shows `notice`.
+    pub fn done(&self, to: &str, notice: impl Into<String>) -> Response {
+        self.leave(to, Flash::Notice(notice.into()))
+    }
+
+    pub fn leave(&self, to: &str, flash: Flash) -> Response {
+        self.portal.sessions.leave_flash(&self.session.key, flash);
+        Redirect::to(kit::local(Some(to))).into_response()
+    }
+
+    /// In the ledger's zone.
+    pub fn time(&self, instant: Instant) -> Markup {
+        kit::time(instant, &self.offers.timezone)
+    }
+
+    pub fn here(&self) -> &str {
+        self.uri.path_and_query().map_or("/", |here| here.as_str())
+    }
+
+    /// It leaves the session only when a page is drawn, so a download or a redirect does not use it up.
+    pub fn flash(&self) -> Option<&Flash> {
+        self.flash.get_or_init(|| self.portal.sessions.take_flash(&self.session.key)).as_ref()
+    }
+
+    /// What was typed into the form with this mark and why it was refused, if it just was.
+    pub fn refusal_of(&self, mark: &str) -> Option<(&Sent, &Trouble)> {
+        let Some(Flash::Refused(sent, trouble)) = self.flash() else { return None };
+        (sent.text(kit::MARK_FIELD) == Some(mark)).then(|| {
+            self.is_refusal_shown.store(true, Relaxed);
+            (sent, trouble)
+        })
+    }
+
+    pub fn is_refusal_shown(&self) -> bool {
+        self.is_refusal_shown.load(Relaxed)
+    }
+
+    /// A number that no other call in this request gets.
+    pub fn next_serial(&self) -> usize {
+        self.serial.fetch_add(1, Relaxed)
+    }
+
+    /// The same for each write of a form that is sent twice.
+    pub fn next_idempotency_key(&self) -> Option<HeaderValue> {
+        HeaderValue::try_from(format!("form-{}-{}", self.nonce.as_ref()?, self.next_serial())).ok()
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Visitor {
+    type Rejection = Trouble;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Trouble> {
+        parts.extensions.get().cloned().ok_or_else(|| Trouble::internal("a public page asked for its visitor"))
+    }
+}
