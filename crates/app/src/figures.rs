@@ -1,11 +1,23 @@
 //! Figures as people read them, in a terminal, on a page or on paper, and as a spreadsheet does.
 
 use hourbook_types::{amount::Su, spreadsheet::csv_line};
+use rust_decimal::RoundingStrategy;
 use serde_json::Value;
 
 /// To two places. JSON and CSV keep all six.
 pub fn su(amount: Su) -> String {
     two_places(format!("{:.2}", amount.decimal().round_dp(2)), amount.is_zero())
+}
+
+/// For what is lacking, so that a grant of the figure shown is enough.
+pub fn su_rounded_up(amount: Su) -> String {
+    grouped(&format!("{:.2}", amount.decimal().round_dp_with_strategy(2, RoundingStrategy::ToPositiveInfinity)))
+}
+
+/// For what is there to spend, so that it never looks like enough when it is not.
+pub fn su_rounded_down(amount: Su) -> String {
+    let rounded = amount.decimal().round_dp_with_strategy(2, RoundingStrategy::ToNegativeInfinity);
+    two_places(format!("{rounded:.2}"), amount.is_zero())
 }
 
 /// Something small must not pass for nothing.

@@ -4,7 +4,9 @@ use hourbook_rules::refusal::Refusal;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("there is no ledger in {0}; make one with `hourbook init`, or name its folder with --data")]
+    #[error(
+        "there is no ledger in {0}; name its folder with --data or its service with --server, or make one with `hourbook init`"
+    )]
     NoLedger(PathBuf),
     #[error("{0} holds a ledger already, which was left as it is; choose another folder")]
     AlreadyBegun(PathBuf),

@@ -128,4 +128,9 @@ fn trouble_with_squeue_is_never_taken_for_an_unknown_job() {
     let fields = "7 PENDING ines kelp tern cpu normal 1:00:00 1 4 4 NO NO cpu=4,mem=62.50G,node=1 'a|b' Priority";
     squeue_does(&format!(r"printf '%s\037' {fields}"));
     has(&why().exits(0).json()["items"][0], json!({ "shorten": "scontrol update JobId=7 TimeLimit=00:45:00" }));
+
+    // Too little by under a hundredth must not read as enough.
+    ledger.json("grant kelp 0.996");
+    let told = Ran::of(ledger.command(["why", "7"]).env("PATH", ledger.path(""))).exits(0);
+    told.says("3.99 SU: a balance of 3.99").says("Short by   0.01 SU");
 }

@@ -44,12 +44,16 @@ impl SignIns {
         let (changed, outcome): (BindingsChanged, _) = match self {
             Self::List => return session.list(&["sign-ins"], Map::new(), &COLUMNS, None),
             Self::Bind { user, subject } => {
-                let outcome = format!("{subject} signs in as {user}, with that login's roles.");
+                let outcome = format!("The login {user}, with its roles, is bound to the provider's account {subject}.");
                 (session.client.post(&["sign-ins"], &NewBinding { user, subject })?, outcome)
             }
             Self::Unbind { user } => {
-                let outcome = format!("The next account that signs in with the name {user} gets that login.");
-                (session.client.delete(&["sign-ins", user.as_str()], &())?, outcome)
+                let changed: BindingsChanged = session.client.delete(&["sign-ins", user.as_str()], &())?;
+                let outcome = match changed.removed.is_empty() {
+                    true => format!("{user} was not bound; `hourbook sign-in list` shows who is."),
+                    false => format!("The next account that signs in with the name {user} gets that login."),
+                };
+                (changed, outcome)
             }
         };
         show(session.output, &changed, || {

@@ -1,5 +1,6 @@
 //! The answer as a researcher reads it.
 
+use hourbook_app::figures::{su_rounded_down, su_rounded_up};
 use hourbook_reports::{quote::clock, waiting::Wait};
 use hourbook_types::amount::Su;
 
@@ -61,7 +62,7 @@ fn verdict(wait: &Wait, reason: &str) -> Vec<Row> {
 }
 
 fn figures(wait: &Wait) -> Vec<Row> {
-    let (available, balance, held) = (su(wait.available), su(wait.balance), su(wait.held));
+    let (available, balance, held) = (su_rounded_down(wait.available), su_rounded_down(wait.balance), su(wait.held));
     let beside = if wait.beside.is_zero() {
         String::new()
     } else {
@@ -71,11 +72,11 @@ fn figures(wait: &Wait) -> Vec<Row> {
         ("Cost", format!("{} SU if it runs for {}{beside}", su(wait.cost), clock(wait.limit_seconds / 60))),
         ("Available", format!("{available} SU: a balance of {balance}, less {held} held by running jobs")),
     ];
-    rows.extend((!wait.shortfall.is_zero()).then(|| ("Short by", format!("{} SU", su(wait.shortfall)))));
+    rows.extend((!wait.shortfall.is_zero()).then(|| ("Short by", format!("{} SU", su_rounded_up(wait.shortfall)))));
     if let Some(cap) = &wait.cap {
-        let short = if cap.shortfall.is_zero() { String::new() } else { format!(", {} too little", su(cap.shortfall)) };
+        let short = if cap.shortfall.is_zero() { String::new() } else { format!(", {} too little", su_rounded_up(cap.shortfall)) };
         let renews = cap.renews.map_or(String::new(), |day| format!("; it starts afresh on {day}"));
-        rows.push(("User's cap", format!("{} of {} SU left{short}{renews}", su(cap.left.max(Su::ZERO)), su(cap.cap))));
+        rows.push(("User's cap", format!("{} of {} SU left{short}{renews}", su_rounded_down(cap.left.max(Su::ZERO)), su(cap.cap))));
     }
     rows
 }
