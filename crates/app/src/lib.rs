@@ -2,10 +2,12 @@
 //! It knows nothing of HTTP, HTML or terminals.
 
 pub mod access;
+pub mod balances;
 pub mod books;
 pub mod bulk;
 pub mod checkpoints;
 pub mod contacts;
+pub mod error;
 pub mod figures;
 pub mod import;
 pub mod intake;
@@ -15,6 +17,7 @@ pub mod meters;
 pub mod munge;
 pub mod papers;
 pub mod ranks;
+pub mod requests;
 pub mod retry;
 pub mod service;
 pub mod settings_file;

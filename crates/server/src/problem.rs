@@ -66,6 +66,16 @@ impl From<Error> for Problem {
     }
 }
 
+impl From<hourbook_app::error::Error> for Problem {
+    fn from(error: hourbook_app::error::Error) -> Self {
+        match error {
+            hourbook_app::error::Error::Forbidden(detail) => Self::forbidden(detail),
+            hourbook_app::error::Error::OutOfScope(cause) => cause.into(),
+            hourbook_app::error::Error::Engine(cause) => cause.into(),
+        }
+    }
+}
+
 impl From<Failure> for Problem {
     fn from(failure: Failure) -> Self {
         match failure {

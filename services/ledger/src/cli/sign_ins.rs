@@ -44,7 +44,8 @@ impl SignIns {
         let (changed, outcome): (BindingsChanged, _) = match self {
             Self::List => return session.list(&["sign-ins"], Map::new(), &COLUMNS, None),
             Self::Bind { user, subject } => {
-                let outcome = format!("The login {user}, with its roles, is bound to the provider's account {subject}.");
+                let outcome =
+                    format!("The login {user}, with its roles, is bound to the provider's account {subject}.");
                 (session.client.post(&["sign-ins"], &NewBinding { user, subject })?, outcome)
             }
             Self::Unbind { user } => {

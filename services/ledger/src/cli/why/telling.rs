@@ -74,9 +74,16 @@ fn figures(wait: &Wait) -> Vec<Row> {
     ];
     rows.extend((!wait.shortfall.is_zero()).then(|| ("Short by", format!("{} SU", su_rounded_up(wait.shortfall)))));
     if let Some(cap) = &wait.cap {
-        let short = if cap.shortfall.is_zero() { String::new() } else { format!(", {} too little", su_rounded_up(cap.shortfall)) };
+        let short = if cap.shortfall.is_zero() {
+            String::new()
+        } else {
+            format!(", {} too little", su_rounded_up(cap.shortfall))
+        };
         let renews = cap.renews.map_or(String::new(), |day| format!("; it starts afresh on {day}"));
-        rows.push(("User's cap", format!("{} of {} SU left{short}{renews}", su_rounded_down(cap.left.max(Su::ZERO)), su(cap.cap))));
+        rows.push((
+            "User's cap",
+            format!("{} of {} SU left{short}{renews}", su_rounded_down(cap.left.max(Su::ZERO)), su(cap.cap)),
+        ));
     }
     rows
 }
