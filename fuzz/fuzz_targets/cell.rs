@@ -2,12 +2,12 @@
 
 #![no_main]
 
-use hourbook_types::hosts;
 use hourbook_fuzz::{
     dumps::{check_rows, options, rows},
     plant,
 };
 use hourbook_slurm::Row;
+use hourbook_types::hosts;
 
 const CELLS: [(&str, &str); 12] = [
     ("NodeList", "r[1-2]n[01-04,07],login1"),

@@ -4,8 +4,8 @@
 
 use std::sync::LazyLock;
 
-use hourbook_rules::command::Command;
 use hourbook_fuzz::{NOW, POLICIES, bank::Bank};
+use hourbook_rules::command::Command;
 use hourbook_slurm::read_tree;
 
 static BANK: LazyLock<Bank> = LazyLock::new(|| Bank::new(&POLICIES[0]));

@@ -7,10 +7,23 @@ use std::{
     str::FromStr,
 };
 
-use hourbook_types::{amount::{Currency, Figure, Su}, calendar::{Day, Instant, Zone}, digest::Digest, hosts, name::{AccountName, Label, Text}, report::JobId, roles::Appointment, tree::Shares};
-use hourbook_rules::{entry::{Book, EntryKind}, credit::lots::LotId, months::Month};
-use hourbook_reports::money::Cents;
 use hourbook_fuzz::{plant, the};
+use hourbook_reports::money::Cents;
+use hourbook_rules::{
+    credit::lots::LotId,
+    entry::{Book, EntryKind},
+    months::Month,
+};
+use hourbook_types::{
+    amount::{Currency, Figure, Su},
+    calendar::{Day, Instant, Zone},
+    digest::Digest,
+    hosts,
+    name::{AccountName, Label, Text},
+    report::JobId,
+    roles::Appointment,
+    tree::Shares,
+};
 use serde::{Serialize, de::DeserializeOwned};
 
 const SEEDS: &str = "-12500.25 12.50 usd 2026-01 2026-01-30 2026-01-30T08:00 2026-01-30T08:00:00+01:00 Europe/Berlin \

@@ -2,9 +2,26 @@
 
 use std::sync::Arc;
 
-use hourbook_types::{amount::Su, calendar::Instant, policy::Policy, report::Report, offsets::Offsets};
-use hourbook_rules::{apply::apply, balance::{balance, reallocations}, command::{Command, Request}, decide::Recalled, entry::Entry, bounds, refusal::Refusal, runs::{Job, Run}, credit::settling::unsettled, state::State, limits::Limits, versions::{NEWEST, Rules}};
-use hourbook_reports::{fairshare::{Usage, standings}, history::history, utilisation::utilisation};
+use hourbook_reports::{
+    fairshare::{Usage, standings},
+    history::history,
+    utilisation::utilisation,
+};
+use hourbook_rules::{
+    apply::apply,
+    balance::{balance, reallocations},
+    bounds,
+    command::{Command, Request},
+    credit::settling::unsettled,
+    decide::Recalled,
+    entry::Entry,
+    limits::Limits,
+    refusal::Refusal,
+    runs::{Job, Run},
+    state::State,
+    versions::{NEWEST, Rules},
+};
+use hourbook_types::{amount::Su, calendar::Instant, offsets::Offsets, policy::Policy, report::RunRecord};
 
 use crate::{NOW, the};
 
@@ -23,7 +40,7 @@ impl Bank {
 
     pub fn ask(&mut self, command: Command, now: Instant) -> Result<Option<Entry>, Refusal> {
         let run = command.run().map(|(cluster, run)| (cluster.clone(), run.job));
-        let is_of_job = |report: &Report| {
+        let is_of_job = |report: &RunRecord| {
             run.as_ref().is_some_and(|(cluster, job)| report.cluster == *cluster && report.ids().any(|id| id == *job))
         };
         let job = Job {
@@ -65,5 +82,10 @@ impl Bank {
 
 pub fn beginning(policy: &Policy) -> Command {
     let rules = Some(Rules { version: NEWEST, offsets: Offsets::of(&policy.timezone, NOW.plus_seconds(1 << 28)) });
-    Command::Begin { ledger: Default::default(), timezone: policy.timezone.clone(), policy: Arc::new(policy.clone()), rules }
+    Command::Begin {
+        ledger: Default::default(),
+        timezone: policy.timezone.clone(),
+        policy: Arc::new(policy.clone()),
+        rules,
+    }
 }

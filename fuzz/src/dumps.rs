@@ -7,8 +7,8 @@ use std::{
 };
 
 use hourbook_rules::{command::Command, runs::pricing::arithmetic};
-use hourbook_types::report::Report;
 use hourbook_slurm::{Options, Row, read_dump, read_message};
+use hourbook_types::report::RunRecord;
 
 use crate::{NOW, POLICIES, bank::Bank, the};
 
@@ -64,7 +64,7 @@ pub fn check_rows(read: &[Row], choice: usize) {
     }
 }
 
-fn check_report(bank: &mut Bank, report: &Report) {
+fn check_report(bank: &mut Bank, report: &RunRecord) {
     assert_eq!(report.check(*NOW), Ok(()));
     let event = serde_json::to_vec(report).unwrap();
     assert_eq!(read_message(&event, None, *NOW), Row::Report(report.clone()), "it does not survive as an event");

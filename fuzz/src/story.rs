@@ -2,9 +2,15 @@
 
 use std::sync::LazyLock;
 
-use hourbook_types::{calendar::Day, policy::{Policy, preset}};
-use hourbook_rules::{command::Command, entry::Entry, bounds};
-use hourbook_reports::{interventions::intervention, money::{self, Bookkeeper, CostKey, Interval, Priced}};
+use hourbook_reports::{
+    interventions::intervention,
+    money::{self, Bookkeeper, CostKey, Interval, Priced},
+};
+use hourbook_rules::{bounds, command::Command, entry::Entry};
+use hourbook_types::{
+    calendar::Day,
+    policy::{Policy, preset},
+};
 
 use crate::{
     NOW,

@@ -6,7 +6,7 @@ use hourbook_reports::controls::Controls;
 use hourbook_types::{
     calendar::Instant,
     policy::Policy,
-    report::{Report, RunKey},
+    report::{RunKey, RunRecord},
     sweeps::Swept,
 };
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,7 @@ use uuid::Uuid;
 pub struct Events {
     /// Starts and ends of jobs, each as `hourbook schema event` describes it.
     #[schema(value_type = Vec<Object>)]
-    pub events: Vec<Report>,
+    pub events: Vec<RunRecord>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

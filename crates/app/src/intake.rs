@@ -17,7 +17,7 @@ use hourbook_types::{
     calendar::Zone,
     digest::Digest,
     name::{Label, Text},
-    report::Report,
+    report::RunRecord,
 };
 use parking_lot::Mutex;
 
@@ -68,7 +68,7 @@ impl Batch {
         self.rows.len() > self.rejected
     }
 
-    pub fn reports(&self) -> Vec<Report> {
+    pub fn reports(&self) -> Vec<RunRecord> {
         let reports =
             self.rows.iter().filter_map(|(_, row)| if let Row::Report(report) = row { Some(report) } else { None });
         reports.cloned().collect()
@@ -114,7 +114,7 @@ impl<'a> Intake<'a> {
         self.rehearsal.as_ref().map_or_else(|| self.engine.state(), |dry| Arc::new(dry.state().clone()))
     }
 
-    pub fn check_shift(&mut self, check: &mut ShiftCheck, reports: &[Report]) -> Result<(), Error> {
+    pub fn check_shift(&mut self, check: &mut ShiftCheck, reports: &[RunRecord]) -> Result<(), Error> {
         match &mut self.rehearsal {
             Some(rehearsal) => rehearsal.check_shift(check, reports),
             None => self.engine.check_shift(check, reports),

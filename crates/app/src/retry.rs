@@ -9,7 +9,7 @@ use hourbook_api::{
 use hourbook_engine::{Engine, Lane, Rejected, Settle, ShiftCheck};
 use hourbook_rules::command::{Command, Rejection, Request, Resolution};
 use hourbook_slurm::{Options, Row, read_dump};
-use hourbook_types::{name::Text, report::Report};
+use hourbook_types::{name::Text, report::RunRecord};
 
 use crate::{
     import::Failure,
@@ -77,7 +77,7 @@ fn book(
 }
 
 /// Its reports, or why it still cannot be read.
-type Reading = Result<Vec<Report>, String>;
+type Reading = Result<Vec<RunRecord>, String>;
 
 fn read_again(engine: &Engine, rejection: &Rejection, retry: &Retry) -> Reading {
     let bytes = engine.folder().rejected_bytes(rejection.id).map_err(|error| error.to_string())?;

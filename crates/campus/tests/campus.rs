@@ -4,7 +4,7 @@ use hourbook_campus::{Campus, Job, Kind, Outcome, Plan, Times, Totals};
 use hourbook_slurm::{Options, Row, SACCT_COMMAND, read_dump, read_message, read_tree};
 use hourbook_types::{
     calendar::Instant,
-    report::{Feed, Report},
+    report::{Feed, RunRecord},
 };
 
 const ENDS: &str = "2026-07-01T19:00:00Z";
@@ -87,7 +87,7 @@ fn sacct_and_the_messages_report_the_same_runs() {
         let (start, last) = (job.start_message().map(read), job.end_message().or(job.start_message()).map(read));
         match (exact, local, start, last) {
             (Row::Report(exact), Row::Report(local), Some(Row::Report(start)), Some(Row::Report(last))) => {
-                assert_eq!(Report { feed: Feed::Message, ..exact.clone() }, last);
+                assert_eq!(RunRecord { feed: Feed::Message, ..exact.clone() }, last);
                 assert_eq!((start.key(), start.end), (exact.key(), None));
                 assert_eq!((local.job, local.elapsed_seconds), (exact.job, exact.elapsed_seconds));
             }

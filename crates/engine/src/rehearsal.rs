@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hourbook_rules::{command::Request, state::State};
-use hourbook_types::report::Report;
+use hourbook_types::report::RunRecord;
 
 use crate::{
     Answer, Engine, Error, Outcome, Release, ShiftCheck,
@@ -65,7 +65,7 @@ impl DryRun {
         requests.iter().map(step).collect()
     }
 
-    pub fn check_shift(&mut self, check: &mut ShiftCheck, reports: &[Report]) -> Result<(), Error> {
+    pub fn check_shift(&mut self, check: &mut ShiftCheck, reports: &[RunRecord]) -> Result<(), Error> {
         check.note(reports, offsets(&mut self.decider, reports)?);
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt, hash::BuildHasher};
 use foldhash::{HashSet, quality::FixedState};
 use hourbook_types::{
     calendar::DAY_SECONDS,
-    report::{Report, RunKey},
+    report::{RunKey, RunRecord},
 };
 
 use crate::{Engine, Error, books::Decider};
@@ -19,7 +19,7 @@ const MANY: u64 = 5;
 pub struct ShiftCheck {
     matched: HashSet<u64>,
     /// By offset, with an example.
-    shifted: BTreeMap<i64, (HashSet<u64>, Report)>,
+    shifted: BTreeMap<i64, (HashSet<u64>, RunRecord)>,
 }
 
 /// Runs of a dump that the ledger knows with all their times moved by one offset.
@@ -28,7 +28,7 @@ pub struct Shift {
     /// Positive if the dump's times are later.
     pub seconds: i64,
     pub runs: u64,
-    pub example: Report,
+    pub example: RunRecord,
 }
 
 impl ShiftCheck {
@@ -52,18 +52,18 @@ impl fmt::Display for Shift {
 }
 
 impl Engine {
-    pub fn check_shift(&self, check: &mut ShiftCheck, reports: &[Report]) -> Result<(), Error> {
+    pub fn check_shift(&self, check: &mut ShiftCheck, reports: &[RunRecord]) -> Result<(), Error> {
         check.note(reports, self.read(|books| offsets(&mut books.decider, reports))?.value);
         Ok(())
     }
 }
 
-pub(crate) fn offsets(decider: &mut Decider, reports: &[Report]) -> Result<Vec<Option<i64>>, Error> {
+pub(crate) fn offsets(decider: &mut Decider, reports: &[RunRecord]) -> Result<Vec<Option<i64>>, Error> {
     reports.iter().map(|report| offset(decider, report)).collect()
 }
 
 impl ShiftCheck {
-    pub(crate) fn note(&mut self, reports: &[Report], offsets: Vec<Option<i64>>) {
+    pub(crate) fn note(&mut self, reports: &[RunRecord], offsets: Vec<Option<i64>>) {
         for (report, offset) in reports.iter().zip(offsets) {
             let jobs = match offset {
                 Some(0) => &mut self.matched,
@@ -78,7 +78,7 @@ impl ShiftCheck {
 }
 
 /// How far the report lies from the run that the ledger knows, if it knows it.
-fn offset(Decider { history, store, .. }: &mut Decider, report: &Report) -> Result<Option<i64>, Error> {
+fn offset(Decider { history, store, .. }: &mut Decider, report: &RunRecord) -> Result<Option<i64>, Error> {
     let mut near: Vec<RunKey> = Vec::new();
     for job in report.ids() {
         near.extend(history.runs.keys_of(store, &report.cluster, job)?);
@@ -96,7 +96,7 @@ fn offset(Decider { history, store, .. }: &mut Decider, report: &Report) -> Resu
         return Ok(None);
     }
     let known = history.runs.recall(store, &report.cluster, &near, false)?.reports;
-    let is_shifted = |known: &Report| {
+    let is_shifted = |known: &RunRecord| {
         report.start - known.start == seconds
             && report.end.zip(known.end).is_none_or(|(end, known)| end - known == seconds)
     };

@@ -12,7 +12,7 @@ use hourbook_types::{
     amount::{Currency, Figure, Su},
     calendar::Day,
     name::{AccountName, Label, Text},
-    report::{JobId, Report},
+    report::{JobId, RunRecord},
 };
 use rust_decimal::Decimal;
 
@@ -74,7 +74,7 @@ pub(crate) struct Row<'a> {
     pub amount: Su,
     pub against: Book,
     pub job: Option<(&'a Label, JobId)>,
-    pub run: Option<&'a Report>,
+    pub run: Option<&'a RunRecord>,
     /// Of a purchase; negative where it is reversed.
     pub price: Option<(Decimal, Currency)>,
 }
@@ -147,7 +147,7 @@ impl<'a> Booked<'a> {
     }
 
     /// The parts of a resized job can share an entry; the row then describes the first.
-    fn run_of(&self, account: &AccountName) -> Option<&'a Report> {
+    fn run_of(&self, account: &AccountName) -> Option<&'a RunRecord> {
         let runs = || self.entry.runs().map(|(run, _)| run);
         let own = runs().find(|run| self.state.resolve(run.account_or_none()) == account);
         own.or_else(|| runs().next()).or(self.entry.report())

@@ -15,7 +15,7 @@ use hourbook_types::{
     calendar::{Day, Instant},
     name::{AccountName, Label, Text},
     policy::{PastAllocation, Policy, Window},
-    report::{Report, RunKey},
+    report::{RunKey, RunRecord},
     tree::Shares,
 };
 use serde::{Deserialize, Serialize};
@@ -116,7 +116,7 @@ pub fn controls<E>(
 }
 
 /// Reports carry no order, so a hold keeps the longest time limit that its job ever had. These jobs have theirs now.
-pub fn shorten_holds(state: &mut State, jobs: &[Report]) {
+pub fn shorten_holds(state: &mut State, jobs: &[RunRecord]) {
     for (job, limit) in jobs.iter().filter(|job| job.end.is_none()).filter_map(|job| Some((job, job.limit_seconds?))) {
         let name = state.resolve(job.account_or_none()).clone();
         let Some(account) = state.accounts.get_mut(&name) else { continue };

@@ -6,7 +6,7 @@ use hourbook_types::{
     calendar::Instant,
     name::{Label, Text},
     policy::Chains,
-    report::{JobId, Report},
+    report::{JobId, RunRecord},
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -38,7 +38,7 @@ struct Link {
 
 impl Links {
     /// A run counts once it has ended, and only if it names its user.
-    pub fn add(&mut self, run: &Report) {
+    pub fn add(&mut self, run: &RunRecord) {
         if let (Some(user), Some(end)) = (&run.user, run.end) {
             let link = Link { start: run.start, end, job: run.shown_id(), elapsed_seconds: run.elapsed_seconds };
             self.0.entry((run.cluster.clone(), user.clone())).or_default().push(link);

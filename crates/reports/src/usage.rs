@@ -9,7 +9,7 @@ use hourbook_types::{
     calendar::Day,
     name::{AccountName, Label, Text},
     offsets::Calendar,
-    report::Report,
+    report::RunRecord,
     words,
 };
 use serde::{Deserialize, Serialize};
@@ -105,7 +105,7 @@ impl AddAssign<&Self> for Measures {
 ///
 /// With several GPU types, each has its own GPU-seconds and a share of the rest by its count of GPUs,
 /// rounded down (the charge half to even) with the remainder on the last. The run counts once, under the first.
-pub fn spread<'a>(calendar: &Calendar, run: &'a Report, booked: &Booked) -> Vec<(Day, Option<&'a Label>, Measures)> {
+pub fn spread<'a>(calendar: &Calendar, run: &'a RunRecord, booked: &Booked) -> Vec<(Day, Option<&'a Label>, Measures)> {
     let mut pieces = Vec::new();
     let Some(end) = run.end.filter(|_| booked.status.counts_as_usage()) else { return pieces };
     let (span, elapsed) = ((end - run.start).max(1).unsigned_abs(), u64::from(run.elapsed_seconds));
@@ -142,7 +142,7 @@ pub fn spread<'a>(calendar: &Calendar, run: &'a Report, booked: &Booked) -> Vec<
     }
 }
 
-fn by_gpu_type<'a>(run: &'a Report, mut left: Measures, mut each: impl FnMut(Option<&'a Label>, Measures)) {
+fn by_gpu_type<'a>(run: &'a RunRecord, mut left: Measures, mut each: impl FnMut(Option<&'a Label>, Measures)) {
     let mut gpus_left = run.gpu_count();
     if gpus_left == 0 {
         return each(None, left);

@@ -7,7 +7,7 @@ use hourbook_types::{
     amount::{Figure, Su},
     calendar::{Day, Instant},
     name::{AccountName, Text},
-    report::{Report, RunKey},
+    report::{RunKey, RunRecord},
     spelling::{ParseError, as_text},
     words,
 };
@@ -209,7 +209,7 @@ pub struct Founded {
 pub struct Booking {
     /// The run, where it is not simply the entry's report.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub run: Option<Box<Report>>,
+    pub run: Option<Box<RunRecord>>,
     pub status: Status,
     pub day: Day,
     pub amount: Su,
@@ -242,7 +242,7 @@ impl Entry {
         Request { actor: self.actor.clone(), source: self.source.clone(), command: self.facts.clone() }
     }
 
-    pub fn report(&self) -> Option<&Report> {
+    pub fn report(&self) -> Option<&RunRecord> {
         if let Command::Report(report) = &self.facts { Some(report) } else { None }
     }
 
@@ -261,7 +261,7 @@ impl Entry {
     }
 
     /// Each run that it books, with its facts.
-    pub fn runs(&self) -> impl Iterator<Item = (&Report, Booked)> {
+    pub fn runs(&self) -> impl Iterator<Item = (&RunRecord, Booked)> {
         self.bookings().iter().filter_map(|Booking { run, status, day, amount, policy, flags }| {
             let booked = Booked {
                 seq: self.seq,

@@ -2,7 +2,7 @@
 
 use std::{io, ops::ControlFlow};
 
-use hourbook_types::report::Report;
+use hourbook_types::report::RunRecord;
 
 use crate::{Refusal, Row, Summary, fault::Fault};
 
@@ -68,7 +68,7 @@ impl<'a> Delivery<'a> {
         if held.len() < HELD_ROWS && self.held_bytes < HELD_BYTES { Ok(()) } else { self.release() }
     }
 
-    pub fn run(&mut self, line: u64, report: Option<Report>) -> Result<(), Stop> {
+    pub fn run(&mut self, line: u64, report: Option<RunRecord>) -> Result<(), Stop> {
         self.row(line, report.map_or(Row::NotARun, Row::Report))
     }
 

@@ -20,7 +20,7 @@ mod tres;
 use hourbook_types::{
     calendar::{Instant, Zone},
     name::Label,
-    report::Report,
+    report::RunRecord,
 };
 
 pub use crate::{dump::read_dump, fault::Refusal, json::message::read_message, tree::read_tree};
@@ -53,7 +53,7 @@ pub struct Options {
 #[expect(clippy::large_enum_variant, reason = "nearly every row is a report, so a box would only add an allocation")]
 pub enum Row {
     /// It has passed [`Report::check`].
-    Report(Report),
+    Report(RunRecord),
     /// A step, or a job that never started.
     NotARun,
     Rejected(Rejected),

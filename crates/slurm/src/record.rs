@@ -5,7 +5,7 @@ use std::{borrow::Cow, str::FromStr};
 use hourbook_types::{
     calendar::Instant,
     name::{Label, Text},
-    report::{Feed, JobId, Report},
+    report::{Feed, JobId, RunRecord},
     spelling::ParseError,
 };
 
@@ -36,7 +36,7 @@ pub(crate) struct Record<'a> {
 
 impl Record<'_> {
     /// None if the job never ran.
-    pub fn report(self, cluster: Option<&Label>, now: Instant) -> Result<Option<Report>, Fault> {
+    pub fn report(self, cluster: Option<&Label>, now: Instant) -> Result<Option<RunRecord>, Fault> {
         let state = state_word(self.state, self.times.end.is_some());
         if self.never_ran(&state) {
             return Ok(None);
@@ -56,7 +56,7 @@ impl Record<'_> {
         let tres = self.tres.unwrap_or_default();
         let cpus = tres.cpus.or(self.cpus.filter(|cpus| *cpus > 0));
         let nodes = tres.nodes.or(self.nodes.filter(|nodes| *nodes > 0)).or_else(|| hostlist::count(node_list));
-        let report = Report {
+        let report = RunRecord {
             feed: self.feed,
             cluster: name("the cluster", self.cluster)?.or_else(|| cluster.cloned()).ok_or(Fault::NoCluster)?,
             job: self.job,

@@ -91,7 +91,8 @@ pub struct RunKey {
     Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, BorshSerialize, BorshDeserialize,
 )]
 #[serde(deny_unknown_fields)]
-pub struct Report {
+#[schemars(rename = "Report")]
+pub struct RunRecord {
     pub feed: Feed,
     pub cluster: Label,
     /// The raw id. Absent only for a task or component in a dump without `JobIDRaw`.
@@ -158,7 +159,7 @@ pub enum Implausible {
     TooManyTypedGpus,
 }
 
-impl Report {
+impl RunRecord {
     /// Checks the limits that keep all later arithmetic in range.
     pub fn check(&self, now: Instant) -> Result<(), Implausible> {
         let end = self.end.unwrap_or(self.start);

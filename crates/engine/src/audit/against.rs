@@ -13,7 +13,7 @@ use hourbook_rules::{
 use hourbook_types::{
     calendar::{Instant, Zone},
     name::Label,
-    report::{JobId, Report, RunKey},
+    report::{JobId, RunKey, RunRecord},
 };
 use serde::Serialize;
 
@@ -120,7 +120,7 @@ impl Comparison {
     }
 
     /// Takes one row of a dump whose local times were in `zone`.
-    pub fn take(&mut self, row: &Report, zone: &Zone) -> Result<(), Error> {
+    pub fn take(&mut self, row: &RunRecord, zone: &Zone) -> Result<(), Error> {
         let alone = Window { first_end: row.end, last_submit: row.submit, last_start: row.start };
         let window = self.windows.entry(row.cluster.clone()).or_insert(alone);
         window.first_end = window.first_end.into_iter().chain(row.end).min();
@@ -186,7 +186,7 @@ impl Comparison {
 }
 
 /// Feeds spell states, partitions and node lists differently, so those count only where they change the price.
-fn other_price(state: &State, row: &Report, run: &Run) -> Option<String> {
+fn other_price(state: &State, row: &RunRecord, run: &Run) -> Option<String> {
     let versions = state.policies.versions();
     let version = versions.iter().find(|version| version.seq == run.booked.policy);
     let policy = version.map_or_else(|| state.policies.on(run.booked.day), |version| &version.policy);
@@ -198,7 +198,7 @@ fn other_price(state: &State, row: &Report, run: &Run) -> Option<String> {
     type_gpus(policy, &mut typed);
     // Where the dump's nodes are of no known type, the run's own must not be either.
     let is_typed_by_nodes = || {
-        let mut bare = Report { gpu_types: BTreeMap::new(), ..run.facts.clone() };
+        let mut bare = RunRecord { gpu_types: BTreeMap::new(), ..run.facts.clone() };
         type_gpus(policy, &mut bare);
         bare.gpu_types == run.facts.gpu_types
     };
@@ -213,7 +213,7 @@ fn other_price(state: &State, row: &Report, run: &Run) -> Option<String> {
 }
 
 /// Of what prices a run and says who pays. A field that the dump does not give cannot differ.
-fn differences(row: &Report, run: &Report, zone: &Zone) -> Vec<String> {
+fn differences(row: &RunRecord, run: &RunRecord, zone: &Zone) -> Vec<String> {
     fn differ<T: PartialEq + ToString>(field: &str, dumped: Option<T>, booked: Option<T>) -> Option<String> {
         let dumped = dumped.filter(|dumped| Some(dumped) != booked.as_ref())?.to_string();
         let booked = booked.map_or("missing".into(), |booked| booked.to_string());
@@ -227,7 +227,7 @@ fn differences(row: &Report, run: &Report, zone: &Zone) -> Vec<String> {
     let requested = run.partition.iter().flat_map(|list| list.as_str().split(','));
     let was_requested =
         requested.into_iter().any(|name| row.partition.as_ref().is_some_and(|ran| ran.as_str() == name));
-    let gpu_types = |run: &Report| (!run.gpu_types.is_empty()).then(|| serde_json::json!(run.gpu_types));
+    let gpu_types = |run: &RunRecord| (!run.gpu_types.is_empty()).then(|| serde_json::json!(run.gpu_types));
     // Some releases give a later part of a resized job the whole job's start and elapsed time.
     let (start, elapsed_seconds) = match row.end.filter(|_| row.submit > row.start) {
         Some(end) => (row.submit.min(end), (end - row.submit).clamp(0, row.elapsed_seconds.into())),

@@ -17,7 +17,7 @@ use hourbook_types::{
     calendar::{Day, Instant},
     name::{AccountName, Label, Text},
     offsets::Calendar,
-    report::{Report, RunKey},
+    report::{RunKey, RunRecord},
 };
 use indexmap::IndexSet;
 
@@ -53,7 +53,7 @@ pub(crate) struct Catalogue {
 }
 
 impl Catalogue {
-    fn profile(&mut self, run: &Report, gpu_type: Option<&Label>) -> u32 {
+    fn profile(&mut self, run: &RunRecord, gpu_type: Option<&Label>) -> u32 {
         let profile = Profile {
             account: run.account_or_none().clone(),
             user: run.user.clone(),
@@ -190,7 +190,7 @@ impl Listings {
         &mut self,
         store: &Store,
         calendar: &Calendar,
-        run: &Report,
+        run: &RunRecord,
         booked: &Booked,
         way: Way,
     ) -> Result<(), Error> {

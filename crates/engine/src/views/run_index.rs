@@ -11,7 +11,7 @@ use hourbook_rules::{
 };
 use hourbook_types::{
     name::Label,
-    report::{JobId, Report, RunKey},
+    report::{JobId, RunKey, RunRecord},
 };
 
 use super::{
@@ -74,16 +74,16 @@ impl IndexPage {
 #[derive(Default, BorshSerialize, BorshDeserialize)]
 struct Slot<'a> {
     /// One that is being filed is only borrowed.
-    reports: Vec<Cow<'a, Report>>,
+    reports: Vec<Cow<'a, RunRecord>>,
     /// Facts are left out where they are simply the first report.
-    runs: Vec<(Option<Box<Report>>, Booked)>,
+    runs: Vec<(Option<Box<RunRecord>>, Booked)>,
     /// Where reports are filed that this key also finds.
     links: Vec<RunKey>,
 }
 
 impl Slot<'_> {
-    fn run(&self, (facts, booked): (Option<Box<Report>>, Booked)) -> Option<Run> {
-        let first = || self.reports.first().map(|report| Report::clone(report));
+    fn run(&self, (facts, booked): (Option<Box<RunRecord>>, Booked)) -> Option<Run> {
+        let first = || self.reports.first().map(|report| RunRecord::clone(report));
         Some(Run { facts: facts.map(|facts| *facts).or_else(first)?, booked })
     }
 
@@ -161,7 +161,7 @@ impl RunIndex {
     }
 
     /// Files a report, with the booking of the run that it is, if it is one as it stands.
-    pub fn add_report(&mut self, store: &Store, report: &Report, booked: Option<Booked>) -> Result<(), Error> {
+    pub fn add_report(&mut self, store: &Store, report: &RunRecord, booked: Option<Booked>) -> Result<(), Error> {
         let (cluster, home) = (&report.cluster, report.key());
         self.change(store, cluster, home, |slot| {
             let facts = (!slot.reports.is_empty()).then(|| Box::new(report.clone()));
@@ -183,7 +183,7 @@ impl RunIndex {
         Ok(())
     }
 
-    pub fn add_run(&mut self, store: &Store, facts: &Report, booked: Booked) -> Result<(), Error> {
+    pub fn add_run(&mut self, store: &Store, facts: &RunRecord, booked: Booked) -> Result<(), Error> {
         self.change(store, &facts.cluster, facts.key(), |slot| slot.runs.push((Some(Box::new(facts.clone())), booked)))
     }
 

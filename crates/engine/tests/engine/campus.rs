@@ -3,7 +3,7 @@
 use hourbook_rules::command::{Command, Grant, Nodes, Purchase, Request};
 use hourbook_types::{
     calendar::Instant,
-    report::{Feed, JobId, Report},
+    report::{Feed, JobId, RunRecord},
 };
 use proptest::{collection::vec, prelude::*, sample::select};
 
@@ -116,7 +116,7 @@ impl Campus {
             let mut submit = job.submit;
             for execution in &job.executions {
                 // Two clusters use the same ids, which lie across the edge of a page of the index.
-                let base = Report {
+                let base = RunRecord {
                     cluster: the(["hpc", "annex"][number as usize % 2]),
                     shown: job.is_task.then_some(JobId::Task(100, number / 2)),
                     account: Some(the(job.lab)),
@@ -130,7 +130,7 @@ impl Campus {
                 submit = execution.tell(job, &base, &mut truth, &mut reports);
             }
         }
-        reports.push(running(Report { account: Some(the(LABS[0])), ..hour(900, PRESENT_DAY * DAY, 3) }));
+        reports.push(running(RunRecord { account: Some(the(LABS[0])), ..hour(900, PRESENT_DAY * DAY, 3) }));
         let deposits = self.deposits.iter().enumerate().map(|(key, deposit)| keyed(&key.to_string(), order(deposit)));
         (truth, reports.into_iter().map(report).chain(deposits).chain([reject("{")]).collect())
     }
@@ -138,9 +138,9 @@ impl Campus {
 
 impl Execution {
     /// Returns when it ended.
-    fn tell(&self, job: &Job, base: &Report, truth: &mut Vec<Ran>, reports: &mut Vec<Report>) -> i64 {
+    fn tell(&self, job: &Job, base: &RunRecord, truth: &mut Vec<Ran>, reports: &mut Vec<RunRecord>) -> i64 {
         let (first_start, is_whole) = (base.start - at(0), self.parts.len() == 1);
-        reports.extend(self.start_heard.then(|| running(Report { feed: Feed::Message, ..base.clone() })));
+        reports.extend(self.start_heard.then(|| running(RunRecord { feed: Feed::Message, ..base.clone() })));
         let mut start = first_start;
         for (place, part) in self.parts.iter().enumerate() {
             let (end, is_last) = (start + part.seconds, place + 1 == self.parts.len());
@@ -150,8 +150,8 @@ impl Execution {
             truth.push(Ran { lab, user, partition, high, start, seconds, cpus: cpus.into(), gpus: gpus.into() });
 
             let state = Some(the(if is_last { "COMPLETED" } else { "RESIZING" }));
-            let ended = Report { end: Some(at(end)), cpus, state, ..base.clone() };
-            let row = Report {
+            let ended = RunRecord { end: Some(at(end)), cpus, state, ..base.clone() };
+            let row = RunRecord {
                 submit: if place == 0 { base.submit } else { at(start) },
                 elapsed_seconds: (end - first_start - paused) as u32,
                 ..ended.clone()
@@ -160,7 +160,7 @@ impl Execution {
             reports.extend(rows(part, row, is_whole));
             if !(part.message_lost && matches!(part.row, Row::Whole | Row::AlsoClipped)) {
                 let (start, elapsed_seconds) = if is_last { (start, (end - first_start) as u32) } else { (end, 0) };
-                reports.push(Report { feed: Feed::Message, start: at(start), elapsed_seconds, ..ended });
+                reports.push(RunRecord { feed: Feed::Message, start: at(start), elapsed_seconds, ..ended });
             }
             start = end;
         }
@@ -168,23 +168,23 @@ impl Execution {
     }
 }
 
-fn rows(part: &Part, row: Report, is_whole: bool) -> Vec<Report> {
+fn rows(part: &Part, row: RunRecord, is_whole: bool) -> Vec<RunRecord> {
     let early = |instant: Instant| instant.plus_seconds(-HOUR);
     match part.row {
         Row::Nothing => vec![],
         Row::AlsoClipped => {
             let (end, edge) = (row.end.unwrap(), row.end.unwrap().plus_seconds(-part.seconds / 2));
-            let before = Report { end: Some(edge), elapsed_seconds: (edge - row.start) as u32, ..row.clone() };
-            vec![before, Report { start: edge, elapsed_seconds: (end - edge) as u32, ..row.clone() }, row]
+            let before = RunRecord { end: Some(edge), elapsed_seconds: (edge - row.start) as u32, ..row.clone() };
+            vec![before, RunRecord { start: edge, elapsed_seconds: (end - edge) as u32, ..row.clone() }, row]
         }
-        Row::FewColumns => vec![Report { gpus: None, qos: None, partition: None, user: None, ..row }],
-        Row::RawIdOnly => vec![Report { shown: None, ..row }],
-        Row::ShownIdOnly if row.shown.is_some() => vec![Report { job: None, ..row }],
+        Row::FewColumns => vec![RunRecord { gpus: None, qos: None, partition: None, user: None, ..row }],
+        Row::RawIdOnly => vec![RunRecord { shown: None, ..row }],
+        Row::ShownIdOnly if row.shown.is_some() => vec![RunRecord { job: None, ..row }],
         Row::AmbiguousTime if is_whole => {
             let (submit, start, end) = (early(row.submit), early(row.start), row.end.map(early));
-            vec![Report { submit, other_submit: Some(row.submit), start, end, ..row }]
+            vec![RunRecord { submit, other_submit: Some(row.submit), start, end, ..row }]
         }
-        Row::AmbiguousTime => vec![Report { submit: early(row.submit), other_submit: Some(row.submit), ..row }],
+        Row::AmbiguousTime => vec![RunRecord { submit: early(row.submit), other_submit: Some(row.submit), ..row }],
         _ => vec![row],
     }
 }

@@ -9,7 +9,7 @@ use hourbook_rules::{
     balance::balance,
     command::{Command, Nodes, Purchase},
 };
-use hourbook_types::{policy::Fairshare, report::Report, tree::Branch};
+use hourbook_types::{policy::Fairshare, report::RunRecord, tree::Branch};
 use serde_json::{Value, json};
 
 use crate::ledger::{DAY, Ledger, all_runs, ask, hour, open, report, running, the};
@@ -24,7 +24,7 @@ fn ledger() -> Ledger {
         ask(Command::Purchase(the("lab"), Purchase { amount: the("10000"), ..Purchase::default() })),
         report(running(hour(1, 60 * DAY, 1))),
         report(hour(2, 40 * DAY, 1)),
-        report(Report { elapsed_seconds: 60, ..hour(2, 40 * DAY, 1) }),
+        report(RunRecord { elapsed_seconds: 60, ..hour(2, 40 * DAY, 1) }),
     ]);
     ledger
 }

@@ -21,7 +21,7 @@ use hourbook_rules::{
 use hourbook_types::{
     calendar::Instant,
     policy::{Fairshare, Policy, preset},
-    report::{Feed, Report},
+    report::{Feed, RunRecord},
 };
 use tempfile::TempDir;
 use uuid::Uuid;
@@ -194,13 +194,13 @@ pub fn reject(bytes: &str) -> Request {
     ask(Command::Reject(Rejection { id, cause: the("it is not JSON"), timezone: None, cluster: None }))
 }
 
-pub fn report(report: Report) -> Request {
+pub fn report(report: RunRecord) -> Request {
     ask(Command::Report(report))
 }
 
 /// A sacct row of `lab` that started as it was submitted and ran for an hour, so that it costs its CPUs.
-pub fn hour(job: u32, start: i64, cpus: u32) -> Report {
-    Report {
+pub fn hour(job: u32, start: i64, cpus: u32) -> RunRecord {
+    RunRecord {
         feed: Feed::Sacct,
         cluster: the("hpc"),
         job: Some(job),
@@ -226,6 +226,6 @@ pub fn hour(job: u32, start: i64, cpus: u32) -> Report {
     }
 }
 
-pub fn running(report: Report) -> Report {
-    Report { end: None, elapsed_seconds: 0, state: None, ..report }
+pub fn running(report: RunRecord) -> RunRecord {
+    RunRecord { end: None, elapsed_seconds: 0, state: None, ..report }
 }

@@ -7,7 +7,7 @@ use hourbook_rules::{
     entry::EntryKind,
     runs::Status,
 };
-use hourbook_types::{policy::Fairshare, report::Report};
+use hourbook_types::{policy::Fairshare, report::RunRecord};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
@@ -26,17 +26,24 @@ fn campus() -> Ledger {
     let ledger = Ledger::new();
     let below =
         |name| ask(Command::OpenAccount(the(name), Opening { parent: Some(the("school")), ..Opening::default() }));
-    let of = |account, partition, run| Report { account: Some(the(account)), partition: Some(the(partition)), ..run };
+    let of =
+        |account, partition, run| RunRecord { account: Some(the(account)), partition: Some(the(partition)), ..run };
     let gpu_types = [(the("a100"), 1), (the("v100"), 1)].into();
     let runs = [
         hour(1, 31 * DAY - HOUR / 2, 2),
         of(
             "lab",
             "gpu",
-            Report { user: Some(the("bo")), qos: Some(the("high")), gpus: Some(2), gpu_types, ..hour(2, 31 * DAY, 4) },
+            RunRecord {
+                user: Some(the("bo")),
+                qos: Some(the("high")),
+                gpus: Some(2),
+                gpu_types,
+                ..hour(2, 31 * DAY, 4)
+            },
         ),
-        of("kelp", "free", Report { qos: None, shown: Some(the("9+1")), ..hour(3, 40 * DAY, 8) }),
-        of("solo", "new", Report { cluster: the("annex"), ..hour(1, 40 * DAY, 16) }),
+        of("kelp", "free", RunRecord { qos: None, shown: Some(the("9+1")), ..hour(3, 40 * DAY, 8) }),
+        of("solo", "new", RunRecord { cluster: the("annex"), ..hour(1, 40 * DAY, 16) }),
         of("solo", "standard", running(hour(5, 60 * DAY, 32))),
     ];
     let accounts = [open("school", "2026-01-01"), below("lab"), below("kelp")];
@@ -113,7 +120,7 @@ fn a_slip_in_a_filter_is_refused() {
 #[test]
 fn an_adjustment_leaves_no_trace_of_the_usage_it_mends() {
     let ledger = campus();
-    let mended = Report { user: Some(the("cy")), elapsed_seconds: 1_800, ..hour(1, 31 * DAY - HOUR / 2, 2) };
+    let mended = RunRecord { user: Some(the("cy")), elapsed_seconds: 1_800, ..hour(1, 31 * DAY - HOUR / 2, 2) };
     ledger.take([report(mended)]);
     check_usage(&ledger, json!({ "account": "lab" }), "user", &["bo 1 4 136", "cy 1 1 1"]);
     check_runs(&ledger, RunQuery { flagged: true, ..all_runs() }, &[2]);
@@ -175,7 +182,7 @@ fn check_entries(ledger: &Ledger, query: EntryQuery, limit: usize, mut expected:
 #[test]
 fn entries_by_account_and_kind() {
     let ledger = campus();
-    let moved = Report { account: Some(the("kelp")), elapsed_seconds: 60, ..hour(1, 31 * DAY - HOUR / 2, 2) };
+    let moved = RunRecord { account: Some(the("kelp")), elapsed_seconds: 60, ..hour(1, 31 * DAY - HOUR / 2, 2) };
     ledger.submit([report(moved)], Settle::Later);
     let of = |account| EntryQuery { account: Some(the(account)), ..all_entries() };
     check_entries(&ledger, all_entries(), 3, (1..=10).collect());
@@ -194,7 +201,7 @@ fn pages_that_left_memory_come_back_whole() {
     for first in (0..4_800).step_by(600).cycle().take(9) {
         ledger.submit(batch(first), Settle::Later);
     }
-    ledger.submit([report(Report { elapsed_seconds: 1_800, ..hour(700, 700 * 900, 1) })], Settle::Later);
+    ledger.submit([report(RunRecord { elapsed_seconds: 1_800, ..hour(700, 700 * 900, 1) })], Settle::Later);
     check_usage(&ledger, json!({}), "", &["4800 4799.5 4799.5"]);
     check_entries(&ledger, all_entries(), 1_365, (1..=4_802).collect());
     assert_eq!(ledger.engine.runs(&all_runs()).unwrap().value.len(), 4_800);

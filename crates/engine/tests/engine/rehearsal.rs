@@ -6,15 +6,15 @@ use std::sync::{
 };
 
 use hourbook_engine::Settle;
-use hourbook_types::report::{Feed, Report};
+use hourbook_types::report::{Feed, RunRecord};
 use uuid::Uuid;
 
 use crate::ledger::{DAY, Ledger, grant, hour, keyed, open, reject, report, running, the};
 
 #[test]
 fn it_knows_the_ledgers_runs_keys_and_rejections_and_its_own_and_appends_nothing() {
-    let message = |job| Report { feed: Feed::Message, ..hour(job, 40 * DAY, 4) };
-    let suspended = |job| Report { elapsed_seconds: 900, ..hour(job, 40 * DAY, 4) };
+    let message = |job| RunRecord { feed: Feed::Message, ..hour(job, 40 * DAY, 4) };
+    let suspended = |job| RunRecord { elapsed_seconds: 900, ..hour(job, 40 * DAY, 4) };
     let known = [report(message(1)), report(message(200)), keyed("old", grant("lab", "5")), reject("old")];
     let new = [report(suspended(1)), report(message(400)), keyed("new", grant("lab", "7")), reject("new")];
     let last = [report(suspended(400)), report(hour(600, 59 * DAY, 1)), keyed("old", grant("lab", "6"))];

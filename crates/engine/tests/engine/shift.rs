@@ -1,18 +1,18 @@
 //! A dump read in the wrong time zone.
 
 use hourbook_engine::ShiftCheck;
-use hourbook_types::report::Report;
+use hourbook_types::report::RunRecord;
 
 use crate::ledger::{DAY, HOUR, Ledger, hour, report, running};
 
 /// One run of each job, so long after the time that the ledger knows.
-fn jobs(ids: std::ops::Range<u32>, later: i64) -> Vec<Report> {
+fn jobs(ids: std::ops::Range<u32>, later: i64) -> Vec<RunRecord> {
     ids.map(|job| hour(job, 10 * DAY + later, 1)).collect()
 }
 
 /// The verdict is an offset and how many jobs have it.
 #[track_caller]
-fn check(known: &[Vec<Report>], dump: &[Vec<Report>], expected: Option<(i64, u64)>) {
+fn check(known: &[Vec<RunRecord>], dump: &[Vec<RunRecord>], expected: Option<(i64, u64)>) {
     let (ledger, mut check) = (Ledger::new(), ShiftCheck::default());
     ledger.take(known.concat().into_iter().map(report));
     dump.iter().for_each(|batch| ledger.engine.check_shift(&mut check, batch).unwrap());
@@ -38,7 +38,7 @@ fn ids_that_came_round_again_are_no_shift() {
     check(&[jobs(0..9, 0)], &[jobs(0..9, 0)], None);
     check(&[jobs(0..9, 0)], &[jobs(0..9, HOUR + 7)], None);
     check(&[jobs(0..9, 0)], &[jobs(0..9, 30 * DAY)], None);
-    let longer = |run: Report| Report { end: Some(run.start.plus_seconds(HOUR + 1)), ..run };
+    let longer = |run: RunRecord| RunRecord { end: Some(run.start.plus_seconds(HOUR + 1)), ..run };
     check(&[jobs(0..9, 0)], &[jobs(0..9, HOUR).into_iter().map(longer).collect()], None);
 }
 

@@ -15,7 +15,7 @@ use hourbook_rules::{
 };
 use hourbook_types::{
     policy::{LotKind, Policy, Rate, preset},
-    report::{Feed, JobId, Report},
+    report::{Feed, JobId, RunRecord},
 };
 
 use crate::{
@@ -143,7 +143,7 @@ impl Story {
         let (starts, cpus, name) = (dice.roll(0..340), dice.roll(1_000..30_000), dice.pick(&SLURM_NAMES));
         let is_new_rate = starts >= POLICY_DAY;
         let partition = if is_new_rate && dice.one_in(3) { "novel" } else { "highmem" };
-        let row = Report {
+        let row = RunRecord {
             account: Some(the(name)),
             partition: Some(the(partition)),
             shown: Some(JobId::Task(1_900, job)),
@@ -151,7 +151,7 @@ impl Story {
             elapsed_seconds: 7_200,
             ..hour(job, starts * DAY, cpus as u32)
         };
-        let message = Report {
+        let message = RunRecord {
             feed: Feed::Message,
             job: row.job.filter(|_| dice.one_in(2)),
             account: Some(the(if dice.one_in(2) { name } else { dice.pick(&SLURM_NAMES) })),
@@ -250,7 +250,7 @@ impl Story {
         (0..2).for_each(|_| self.transfer(giver, bought, None, MOVE_DAY..200));
 
         let host = self.any_but(&[]);
-        self.add(&["stray"], &[], Command::Report(Report { account: Some(the("stray")), ..hour(1_999, 0, 5) }));
+        self.add(&["stray"], &[], Command::Report(RunRecord { account: Some(the("stray")), ..hour(1_999, 0, 5) }));
         self.charged += 5;
         self.succeed("stray", host, Some(0));
 

@@ -7,7 +7,7 @@ use hourbook_types::{
     amount::Su,
     name::{Label, Text},
     policy::Rate,
-    report::{Feed, Report},
+    report::{Feed, RunRecord},
 };
 
 use super::{
@@ -125,7 +125,7 @@ impl<H: History> Payer<'_, H> {
     fn price_as_run(&self, job: &JobRequest, trial: &Trial) -> Result<Su, Unpriced> {
         let (given, seconds, start) = (trial.given, trial.minutes.saturating_mul(60), self.occasion.now);
         let label = |name: &str| name.parse::<Label>().expect("a plain word");
-        let run = Report {
+        let run = RunRecord {
             feed: Feed::Sacct,
             cluster: job.cluster.clone().unwrap_or_else(|| label("(any)")),
             job: None,

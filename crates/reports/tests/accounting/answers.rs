@@ -7,7 +7,7 @@ use hourbook_reports::{
     simulation::Simulation,
 };
 use hourbook_rules::{credit::fold::Horizon, runs::pricing::arithmetic};
-use hourbook_types::{amount::Su, report::Report};
+use hourbook_types::{amount::Su, report::RunRecord};
 
 use crate::{
     bank::{shipped, the},
@@ -106,7 +106,7 @@ fn a_difference_names_each_changed_setting_and_no_other() {
 
 #[test]
 fn the_arithmetic_of_a_charge_can_be_redone_by_hand() {
-    let gpus = Report { qos: Some(the("high")), ..on("gpu", with_gpus(2, &[("a100", 2)], row(0, 0, 900, 4))) };
+    let gpus = RunRecord { qos: Some(the("high")), ..on("gpu", with_gpus(2, &[("a100", 2)], row(0, 0, 900, 4))) };
     for (run, words) in [
         (row(0, 0, 900, 4), "(4 core × 1) SU/h × 900 s / 3600 = 1 SU"),
         (gpus, "(4 core × 1 + 2 GPU a100 × 32) SU/h × 2 (QOS high) × 900 s / 3600 = 34 SU"),

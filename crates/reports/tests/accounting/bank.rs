@@ -20,7 +20,7 @@ use hourbook_types::{
     calendar::Instant,
     offsets::Offsets,
     policy::{Policy, preset},
-    report::Report,
+    report::RunRecord,
 };
 
 pub fn the<T: FromStr<Err: Debug>>(text: &str) -> T {
@@ -44,7 +44,7 @@ pub struct Bank {
     pub now: Instant,
     pub entries: Vec<Entry>,
     pub runs: Vec<Run>,
-    reports: Vec<Report>,
+    reports: Vec<RunRecord>,
 }
 
 impl Bank {
@@ -60,7 +60,7 @@ impl Bank {
         let cluster = command.run().map(|(cluster, _)| cluster.clone());
         // Repricing would book any unpriced run that it is shown, so it sees only its own job.
         let only = if let Command::Reprice { run, .. } = &command { Some(run.job) } else { None };
-        let in_cluster = |report: &Report| {
+        let in_cluster = |report: &RunRecord| {
             Some(&report.cluster) == cluster.as_ref() && only.is_none_or(|job| report.ids().any(|id| id == job))
         };
         let job = Job {
@@ -100,7 +100,7 @@ impl Bank {
         assert!(refusal.contains(words), "{refusal}");
     }
 
-    pub fn report(&mut self, report: &Report) -> Decision {
+    pub fn report(&mut self, report: &RunRecord) -> Decision {
         self.ask(Command::Report(report.clone())).unwrap()
     }
 

@@ -1,7 +1,7 @@
 //! Refunds, transfers, reversals and repricing.
 
 use hourbook_rules::command::Command;
-use hourbook_types::report::{Report, RunKey};
+use hourbook_types::report::{RunKey, RunRecord};
 
 use crate::{
     bank::{hpc3_with, shipped, the},
@@ -80,9 +80,9 @@ fn a_refund_comes_back_when_its_run_has_a_price_again() {
 #[test]
 fn a_refund_of_a_run_that_proves_to_be_another_counts_once() {
     let mut bank = play(&shipped("default"), "");
-    let whole = Report { shown: Some(the("5_1")), ..row(0, 0, 3_600, 100) };
+    let whole = RunRecord { shown: Some(the("5_1")), ..row(0, 0, 3_600, 100) };
     for (report, job) in
-        [(Report { job: None, ..whole.clone() }, "5_1"), (Report { shown: None, ..whole.clone() }, "7")]
+        [(RunRecord { job: None, ..whole.clone() }, "5_1"), (RunRecord { shown: None, ..whole.clone() }, "7")]
     {
         bank.report(&report);
         let run = serde_json::json!({ "job": job, "submit": whole.submit });
@@ -96,7 +96,7 @@ fn a_refund_of_a_run_that_proves_to_be_another_counts_once() {
 
 #[test]
 fn a_run_is_repriced_by_the_id_that_its_owner_knows() {
-    let (mut policy, task) = (shipped("default"), Report { shown: Some(the("5_1")), ..row(0, 0, 3_600, 100) });
+    let (mut policy, task) = (shipped("default"), RunRecord { shown: Some(the("5_1")), ..row(0, 0, 3_600, 100) });
     let mut bank = play(&policy, "");
     bank.report(&task);
     policy.rates[0].core = the("2");
@@ -162,7 +162,7 @@ fn a_backdated_transfer_cannot_take_the_same_credit_again() {
 #[test]
 fn credit_that_running_jobs_hold_stays() {
     let mut bank = play(&shipped("hpc3"), "2027-01-01 open lab kind=personal\n 2027-01-01 open bo kind=personal");
-    bank.report(&running(Report { submit: bank.now, start: bank.now, ..row(0, 0, 0, 400) }));
+    bank.report(&running(RunRecord { submit: bank.now, start: bank.now, ..row(0, 0, 0, 400) }));
     go_on(&mut bank, "2027-03-01 transfer lab bo amount=601 ! only 600\n 2027-03-01 transfer lab bo amount=600");
 }
 

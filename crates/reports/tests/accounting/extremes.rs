@@ -9,7 +9,7 @@ use hourbook_types::{
     amount::Su,
     calendar::Instant,
     policy::Policy,
-    report::{MAX_RUN_SECONDS, MAX_UNITS, Report},
+    report::{MAX_RUN_SECONDS, MAX_UNITS, RunRecord},
 };
 
 use crate::{
@@ -24,7 +24,7 @@ fn the_largest_and_longest_runs_are_booked_exactly() {
         (row(0, 0, MAX_RUN_SECONDS, 63_000), 9_961_056_000_000, "2766960000"),
     ] {
         let mut bank = Bank::new(&shipped("hpc3"), at(MAX_RUN_SECONDS));
-        bank.report(&Report { memory_mib: Some(u64::MAX), billing: Some(u64::MAX), ..report });
+        bank.report(&RunRecord { memory_mib: Some(u64::MAX), billing: Some(u64::MAX), ..report });
         let mut total = Measures::default();
         spread(&bank.state.calendar, &bank.runs[0].facts, &bank.runs[0].booked)
             .iter()
@@ -41,12 +41,12 @@ fn a_report_past_a_limit_is_refused() {
         (row(0, 0, 1, MAX_UNITS + 1), "over 10^8"),
         (row(0, 0, 100_001, MAX_UNITS), "over 10^13"),
         (with_gpus(u32::MAX, &[], row(0, 0, 1, 1)), "over 10^8"),
-        (Report { gpus: Some(65), gpu_types: many_types, ..row(0, 0, 1, 1) }, "over 64 GPU types"),
+        (RunRecord { gpus: Some(65), gpu_types: many_types, ..row(0, 0, 1, 1) }, "over 64 GPU types"),
         (with_gpus(1, &[("a", u32::MAX), ("b", u32::MAX)], row(0, 0, 1, 1)), "add up to more"),
         (row(0, -MAX_RUN_SECONDS, 1, 1), "over five years"),
         (lasting(u32::MAX, row(0, 0, 1, 1)), "over five years"),
         (row(0, 0, 203_601, 1), "over an hour ahead"),
-        (Report { job: None, ..row(0, 0, 1, 1) }, "no job id"),
+        (RunRecord { job: None, ..row(0, 0, 1, 1) }, "no job id"),
     ] {
         bank.refuses(Command::Report(report), words);
     }
@@ -55,7 +55,7 @@ fn a_report_past_a_limit_is_refused() {
 
 #[test]
 fn a_price_past_the_largest_amount_leaves_the_run_unpriced() {
-    let priced = |policy: &str, run: &Report, seconds| {
+    let priced = |policy: &str, run: &RunRecord, seconds| {
         price(
             &Policy::from_toml(&policy.replace("MOST", "'999999999999.999999'")).unwrap(),
             run,
@@ -67,7 +67,7 @@ fn a_price_past_the_largest_amount_leaves_the_run_unpriced() {
     assert_eq!(priced("rates = [{ core = 1000000000000 }]", &row(0, 0, 1, 1), 3_601), Err(Unpriced::TooDear));
     let all = "rates = [{ core = MOST, gpu = MOST, node = MOST, memory_gib = MOST, billing = MOST, factor = MOST }]
         qos_factors = { normal = MOST }";
-    let huge = Report { memory_mib: Some(u64::MAX), billing: Some(u64::MAX), ..row(0, 0, 1, MAX_UNITS) };
+    let huge = RunRecord { memory_mib: Some(u64::MAX), billing: Some(u64::MAX), ..row(0, 0, 1, MAX_UNITS) };
     assert_eq!(priced(all, &huge, u32::MAX), Err(Unpriced::TooDear));
     // 10^12 x 10^8 x 10^-6 x 10^-6 an hour.
     let shrunk = "rates = [{ core = 1000000000000, factor = 0.000001 }]\nqos_factors = { normal = 0.000001 }";
@@ -108,8 +108,8 @@ fn both_ends_of_the_calendar_are_within_reach() {
         let mut bank = Bank::new(&shipped("hpc3"), now);
         bank.open("lab", day);
         bank.take(Command::Purchase(the("lab"), Purchase { amount: the("10000"), ..Purchase::default() }));
-        let report = Report { submit: now, start: now, end: Some(now), ..row(0, 0, 3_600, 1) };
-        bank.report(&Report { limit_seconds: Some(u32::MAX), ..running(report.clone()) });
+        let report = RunRecord { submit: now, start: now, end: Some(now), ..row(0, 0, 3_600, 1) };
+        bank.report(&RunRecord { limit_seconds: Some(u32::MAX), ..running(report.clone()) });
         bank.report(&report);
         bank.settle("lab");
         assert_eq!([bank.posted("account:lab"), bank.balance("lab", None).balance], [the("109999"); 2]);

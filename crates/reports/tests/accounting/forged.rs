@@ -10,7 +10,7 @@ use hourbook_rules::{
 };
 use hourbook_types::{
     amount::Su,
-    report::{MAX_UNITS, Report},
+    report::{MAX_UNITS, RunRecord},
 };
 
 use crate::{
@@ -25,7 +25,7 @@ fn sums_past_the_largest_amount_are_settled_and_can_be_read_again() {
     policy.rates[0].core = the("10000");
     let mut bank = play(&policy, "2026-01-01 open bo");
     for job in [1, 2] {
-        bank.report(&Report { job: Some(job), ..row(0, 0, 3_600, MAX_UNITS) });
+        bank.report(&RunRecord { job: Some(job), ..row(0, 0, 3_600, MAX_UNITS) });
     }
     go_on(
         &mut bank,

@@ -1,7 +1,7 @@
 //! Credit set aside for running jobs.
 
 use hourbook_rules::{command::Command, decide::Decision, entry::EntryKind, runs::Status};
-use hourbook_types::{report::Report, sweeps::Swept};
+use hourbook_types::{report::RunRecord, sweeps::Swept};
 
 use crate::{
     bank::{Bank, shipped, the},
@@ -16,8 +16,8 @@ fn lab() -> Bank {
     bank
 }
 
-fn limited(hours: Option<u32>, report: Report) -> Report {
-    Report { limit_seconds: hours.map(|hours| hours * 3_600), ..report }
+fn limited(hours: Option<u32>, report: RunRecord) -> RunRecord {
+    RunRecord { limit_seconds: hours.map(|hours| hours * 3_600), ..report }
 }
 
 /// The balance, what is held and what is available.

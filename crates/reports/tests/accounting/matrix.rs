@@ -4,7 +4,7 @@ use hourbook_reports::{
     misuse::Links,
     utilisation::{Resource, utilisation},
 };
-use hourbook_types::report::Report;
+use hourbook_types::report::RunRecord;
 
 use crate::{
     bank::{shipped, the},
@@ -59,7 +59,11 @@ fn check_chains(jobs: &[(&str, i64, i64)], expected: &[&str]) {
     let terms = shipped("matrix").admission.rules_of(Some("pdebug")).unwrap().chains.unwrap();
     let mut links = Links::default();
     for (place, (user, start, end)) in jobs.iter().enumerate().rev() {
-        links.add(&Report { job: Some(place as u32 + 1), user: Some(the(user)), ..row(0, start * 60, end * 60, 28) });
+        links.add(&RunRecord {
+            job: Some(place as u32 + 1),
+            user: Some(the(user)),
+            ..row(0, start * 60, end * 60, 28)
+        });
     }
     let chains = links.chains(&the("pdebug"), terms);
     let found = chains.iter().map(|chain| chain.jobs.iter().map(ToString::to_string).collect::<String>());

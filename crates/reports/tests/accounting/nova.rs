@@ -5,7 +5,7 @@ use hourbook_rules::{
     command::{Command, Nodes, RemoveNodes, StorageSale},
     register,
 };
-use hourbook_types::{policy::Policy, report::Report, tree::Shares};
+use hourbook_types::{policy::Policy, report::RunRecord, tree::Shares};
 
 use crate::{
     bank::{Bank, shipped, the},
@@ -127,7 +127,7 @@ fn groups_rank_by_the_part_they_used_in_90_days() {
 #[test]
 fn suspended_time_is_not_usage() {
     let mut bank = cluster(&shipped("nova"));
-    bank.report(&Report { elapsed_seconds: 3_600, ..row(-3 * HOUR, -3 * HOUR, 0, 64) });
+    bank.report(&RunRecord { elapsed_seconds: 3_600, ..row(-3 * HOUR, -3 * HOUR, 0, 64) });
     assert_eq!((standing(&bank, "lab").usage, bank.runs[0].booked.amount), (1.0, the("1")));
 }
 

@@ -1,6 +1,6 @@
 //! The `nyu` preset.
 
-use hourbook_types::report::Report;
+use hourbook_types::report::RunRecord;
 
 use crate::{
     bank::{shipped, the},
@@ -24,7 +24,12 @@ fn node_names_give_untyped_gpus_their_type_and_price() {
     let nodes =
         [("gm001", "mi50", "33"), ("gm022", "mi100", "33"), ("gm025", "mi250", "65"), ("ga001", "untyped", "33")];
     for (job, (node, gpu_type, charge)) in (1..).zip(nodes) {
-        bank.report(&Report { job: Some(job), gpus: Some(1), node_list: Some(the(node)), ..row(-HOUR, -HOUR, 0, 1) });
+        bank.report(&RunRecord {
+            job: Some(job),
+            gpus: Some(1),
+            node_list: Some(the(node)),
+            ..row(-HOUR, -HOUR, 0, 1)
+        });
         let run = bank.runs.last().unwrap();
         assert_eq!((run.facts.gpus_by_type().next().unwrap().0.as_str(), run.booked.amount), (gpu_type, the(charge)));
     }

@@ -1,19 +1,19 @@
 //! What one run costs.
 
 use hourbook_rules::runs::pricing::{Unpriced, price};
-use hourbook_types::{policy::Policy, report::Report};
+use hourbook_types::{policy::Policy, report::RunRecord};
 
 use crate::{
     bank::{Bank, hpc3_with, shipped, the},
     reports::{in_state, on, row, with_gpus},
 };
 
-fn hour(partition: &str, cpus: u32, gpus: u32) -> Report {
+fn hour(partition: &str, cpus: u32, gpus: u32) -> RunRecord {
     on(partition, with_gpus(gpus, &[], row(0, 0, 3_600, cpus)))
 }
 
-fn in_qos(qos: &str, run: Report) -> Report {
-    Report { qos: Some(the(qos)), ..run }
+fn in_qos(qos: &str, run: RunRecord) -> RunRecord {
+    RunRecord { qos: Some(the(qos)), ..run }
 }
 
 fn toml(text: &str) -> Policy {
@@ -21,7 +21,7 @@ fn toml(text: &str) -> Policy {
 }
 
 #[track_caller]
-fn check(policy: &Policy, run: Report, expected: Result<&str, Unpriced>) {
+fn check(policy: &Policy, run: RunRecord, expected: Result<&str, Unpriced>) {
     assert_eq!(price(policy, &run, the("2026-03-02"), run.elapsed_seconds), expected.map(the));
 }
 
@@ -34,7 +34,7 @@ fn every_rate_of_hpc3() {
     check(&hpc3, hour("gpu", 2, 1), Ok("34"));
     check(&hpc3, with_gpus(1, &[("v100", 1)], hour("gpu", 2, 1)), Ok("34"));
     check(&hpc3, hour("gpu32", 4, 1), Ok("68"));
-    check(&hpc3, Report { nodes: Some(2), ..hour("maxmem", 3, 0) }, Ok("80"));
+    check(&hpc3, RunRecord { nodes: Some(2), ..hour("maxmem", 3, 0) }, Ok("80"));
     check(&hpc3, in_qos("high", hour("gpu", 2, 1)), Ok("68"));
     check(&hpc3, row(0, 0, 72 * 3_600, 16), Ok("1152"));
     for partition in ["free", "free-gpu", "free-gpu32"] {
@@ -45,15 +45,15 @@ fn every_rate_of_hpc3() {
 #[test]
 fn the_default_rate_fits_every_run() {
     check(&shipped("default"), in_qos("high", hour("anything", 3, 2)), Ok("67"));
-    check(&shipped("default"), Report { partition: None, qos: None, gpus: None, ..hour("x", 3, 0) }, Ok("3"));
+    check(&shipped("default"), RunRecord { partition: None, qos: None, gpus: None, ..hour("x", 3, 0) }, Ok("3"));
 }
 
 #[test]
 fn a_run_is_never_priced_by_a_guess() {
     let hpc3 = shipped("hpc3");
     check(&hpc3, hour("new", 1, 0), Err(Unpriced::NoRate));
-    check(&hpc3, Report { partition: None, ..hour("x", 1, 0) }, Err(Unpriced::NoRate));
-    check(&hpc3, Report { nodes: None, ..hour("maxmem", 1, 0) }, Err(Unpriced::CountMissing));
+    check(&hpc3, RunRecord { partition: None, ..hour("x", 1, 0) }, Err(Unpriced::NoRate));
+    check(&hpc3, RunRecord { nodes: None, ..hour("maxmem", 1, 0) }, Err(Unpriced::CountMissing));
     check(&hpc3, hour("standard,free", 1, 0), Err(Unpriced::PartitionsDisagree));
 }
 
@@ -73,10 +73,10 @@ fn a_rate_may_count_memory_or_slurms_billing_and_name_a_qos_or_cluster() {
     let policy =
         toml(r#"rates = [{ qos = ["Debug"] }, { clusters = ["old"], billing = 2 }, { core = 1, memory_gib = 0.25 }]"#);
     check(&policy, in_qos("debug", hour("x", 4, 0)), Ok("0"));
-    check(&policy, Report { cluster: the("old"), billing: Some(25), ..hour("x", 4, 0) }, Ok("50"));
-    check(&policy, Report { cluster: the("old"), billing: None, ..hour("x", 4, 0) }, Ok("0"));
-    check(&policy, Report { memory_mib: Some(1_536), ..hour("x", 4, 0) }, Ok("4.375"));
-    check(&policy, Report { gpus: None, memory_mib: None, ..hour("x", 4, 0) }, Err(Unpriced::CountMissing));
+    check(&policy, RunRecord { cluster: the("old"), billing: Some(25), ..hour("x", 4, 0) }, Ok("50"));
+    check(&policy, RunRecord { cluster: the("old"), billing: None, ..hour("x", 4, 0) }, Ok("0"));
+    check(&policy, RunRecord { memory_mib: Some(1_536), ..hour("x", 4, 0) }, Ok("4.375"));
+    check(&policy, RunRecord { gpus: None, memory_mib: None, ..hour("x", 4, 0) }, Err(Unpriced::CountMissing));
 }
 
 #[test]
@@ -129,7 +129,7 @@ fn the_format_states_rates_by_gpu_type() {
 #[test]
 fn the_format_states_node_hours_bundles_and_usage_without_a_price() {
     let nova = toml(r#"rates = [{ partitions = ["scavenger", "free"] }, { node = 1 }]"#);
-    check(&nova, Report { nodes: Some(4), ..hour("compute", 256, 0) }, Ok("4"));
+    check(&nova, RunRecord { nodes: Some(4), ..hour("compute", 256, 0) }, Ok("4"));
     check(&nova, hour("scavenger", 64, 8), Ok("0"));
     check(&toml("rates = [{ gpu = 1 }]"), hour("pbatch", 56, 2), Ok("2"));
     check(&toml("[[rates]]"), hour("any", 56, 2), Ok("0"));

@@ -12,7 +12,7 @@ use hourbook_types::{
     calendar::Day,
     name::{AccountName, Text},
     policy::{Algorithm, Policy, preset},
-    report::Report,
+    report::RunRecord,
 };
 
 use crate::{
@@ -129,7 +129,7 @@ impl Bank {
         let (quote, mut after) = (self.quote(flags), self.clone());
         assert_eq!((&quote.reasons, quote.cost), (&vec![], the(cost)), "{flags}");
         after.now = self.now.plus_seconds(quote.limit_seconds.into());
-        let run = Report {
+        let run = RunRecord {
             job: Some(9_999),
             account: Some(quote.account.clone()),
             partition: quote.partition.clone(),
@@ -168,7 +168,7 @@ impl Bank {
     pub fn ran(&mut self, account: &str, partition: &str, nodes: u32, hours: i64) {
         let (job, now) = (Some(100 + self.entries.len() as u32), self.now - at(0));
         let (account, partition, start) = (Some(the(account)), Some(the(partition)), now - hours * HOUR);
-        let run = Report { job, account, partition, nodes: Some(nodes), ..row(start, start, now, nodes) };
+        let run = RunRecord { job, account, partition, nodes: Some(nodes), ..row(start, start, now, nodes) };
         self.report(&if hours == 0 { running(run) } else { run });
     }
 }

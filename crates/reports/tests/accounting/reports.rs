@@ -8,7 +8,7 @@ use hourbook_types::{
     amount::Su,
     calendar::Instant,
     policy::Policy,
-    report::{Feed, Report},
+    report::{Feed, RunRecord},
 };
 
 use crate::bank::{Bank, the};
@@ -18,8 +18,8 @@ pub fn at(seconds: i64) -> Instant {
     the::<Instant>("2026-03-02T18:00:00Z").plus_seconds(seconds)
 }
 
-pub fn row(submit: i64, start: i64, end: i64, cpus: u32) -> Report {
-    Report {
+pub fn row(submit: i64, start: i64, end: i64, cpus: u32) -> RunRecord {
+    RunRecord {
         feed: Feed::Sacct,
         cluster: the("hpc"),
         job: Some(7),
@@ -45,37 +45,37 @@ pub fn row(submit: i64, start: i64, end: i64, cpus: u32) -> Report {
     }
 }
 
-pub fn message(submit: i64, start: i64, end: i64, cpus: u32) -> Report {
-    Report { feed: Feed::Message, ..row(submit, start, end, cpus) }
+pub fn message(submit: i64, start: i64, end: i64, cpus: u32) -> RunRecord {
+    RunRecord { feed: Feed::Message, ..row(submit, start, end, cpus) }
 }
 
-pub fn running(report: Report) -> Report {
-    Report { end: None, elapsed_seconds: 0, state: None, ..report }
+pub fn running(report: RunRecord) -> RunRecord {
+    RunRecord { end: None, elapsed_seconds: 0, state: None, ..report }
 }
 
-pub fn started(submit: i64, start: i64, cpus: u32) -> Report {
+pub fn started(submit: i64, start: i64, cpus: u32) -> RunRecord {
     running(message(submit, start, start, cpus))
 }
 
-pub fn in_state(state: &str, report: Report) -> Report {
-    Report { state: Some(the(state)), ..report }
+pub fn in_state(state: &str, report: RunRecord) -> RunRecord {
+    RunRecord { state: Some(the(state)), ..report }
 }
 
-pub fn lasting(elapsed_seconds: u32, report: Report) -> Report {
-    Report { elapsed_seconds, ..report }
+pub fn lasting(elapsed_seconds: u32, report: RunRecord) -> RunRecord {
+    RunRecord { elapsed_seconds, ..report }
 }
 
 /// As it is read in the hour that repeats: under the earlier instant.
-pub fn ambiguous(row: Report) -> Report {
-    Report { other_submit: Some(row.submit.plus_seconds(3_600)), ..row }
+pub fn ambiguous(row: RunRecord) -> RunRecord {
+    RunRecord { other_submit: Some(row.submit.plus_seconds(3_600)), ..row }
 }
 
-pub fn on(partition: &str, report: Report) -> Report {
-    Report { partition: Some(the(partition)), ..report }
+pub fn on(partition: &str, report: RunRecord) -> RunRecord {
+    RunRecord { partition: Some(the(partition)), ..report }
 }
 
-pub fn with_gpus(gpus: u32, types: &[(&str, u32)], report: Report) -> Report {
-    Report { gpus: Some(gpus), gpu_types: types.iter().map(|(name, count)| (the(name), *count)).collect(), ..report }
+pub fn with_gpus(gpus: u32, types: &[(&str, u32)], report: RunRecord) -> RunRecord {
+    RunRecord { gpus: Some(gpus), gpu_types: types.iter().map(|(name, count)| (the(name), *count)).collect(), ..report }
 }
 
 /// One SU for each CPU-second, so that charges can be read off the times.
@@ -103,7 +103,7 @@ pub fn summary(bank: &Bank) -> Vec<String> {
 
 /// In every order, the reports give these runs and post their charges, and a second delivery appends nothing.
 #[track_caller]
-pub fn check(reports: &[Report], expected: &[&str]) {
+pub fn check(reports: &[RunRecord], expected: &[&str]) {
     let mut unseen = vec![(by_the_second(), Vec::new())];
     while let Some((mut bank, order)) = unseen.pop() {
         for next in (0..reports.len()).filter(|next| !order.contains(next)) {

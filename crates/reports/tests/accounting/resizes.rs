@@ -1,6 +1,6 @@
 //! Jobs that shrank while they ran. Each is submitted at 0.
 
-use hourbook_types::report::Report;
+use hourbook_types::report::RunRecord;
 
 use crate::{
     bank::the,
@@ -8,17 +8,17 @@ use crate::{
 };
 
 /// Says only when its part ended.
-fn cut_message(cut: i64, cpus: u32) -> Report {
+fn cut_message(cut: i64, cpus: u32) -> RunRecord {
     in_state("RESIZING", message(0, cut, cut, cpus))
 }
 
 /// Starts at the last cut, and has the whole job's elapsed time.
-fn last_message(start: i64, cut: i64, end: i64, cpus: u32) -> Report {
+fn last_message(start: i64, cut: i64, end: i64, cpus: u32) -> RunRecord {
     lasting((end - start) as u32, message(0, cut, end, cpus))
 }
 
 /// Like every row of such a job, it has the whole job's start.
-fn cut_row(submit: i64, start: i64, cut: i64, cpus: u32) -> Report {
+fn cut_row(submit: i64, start: i64, cut: i64, cpus: u32) -> RunRecord {
     in_state("RESIZING", row(submit, start, cut, cpus))
 }
 
@@ -105,7 +105,7 @@ fn a_resize_leaves_the_runs_before_and_after_it_alone() {
 
 #[test]
 fn a_resized_task_matches_rows_that_have_only_its_shown_id() {
-    let task = |job, report| Report { job, shown: Some(the("5_1")), ..report };
+    let task = |job, report| RunRecord { job, shown: Some(the("5_1")), ..report };
     check(
         &[
             task(Some(7), cut_message(8, 4)),
@@ -125,7 +125,7 @@ fn a_cut_in_the_hour_that_repeats_is_read_as_the_part_before_it_ends() {
     check(&[last_message(3, 4_000, 9_000, 2), misread], &parts[1..]);
 
     // The whole job ran in that hour's second pass.
-    let cut = Report { submit: at(3_600), ..cut_message(3_608, 4) };
+    let cut = RunRecord { submit: at(3_600), ..cut_message(3_608, 4) };
     check(
         &[cut, ambiguous(cut_row(0, 3, 8, 4)), ambiguous(row(8, 3, 17, 2))],
         &["3603..3608 x4 = 20", "3608..3617 x2 = 18"],
@@ -149,5 +149,5 @@ fn a_requeue_in_the_hour_that_repeats_is_no_cut() {
 fn no_part_is_longer_than_a_run_may_be() {
     let long_ago = -1_000_000_000;
     let start = started(long_ago, long_ago, 4);
-    check(&[Report { submit: start.submit, ..cut_message(8, 4) }, start], &["x4 waiting"]);
+    check(&[RunRecord { submit: start.submit, ..cut_message(8, 4) }, start], &["x4 waiting"]);
 }

@@ -2,7 +2,7 @@
 
 use hourbook_reports::tally::Tally;
 use hourbook_rules::{command::Command, decide::Decision, runs::Flag};
-use hourbook_types::{policy::Policy, report::Report};
+use hourbook_types::{policy::Policy, report::RunRecord};
 
 use crate::{
     bank::the,
@@ -18,7 +18,7 @@ fn a_run_seen_by_every_feed_is_charged_once() {
 
 #[test]
 fn each_requeue_and_each_cluster_has_a_run_of_its_own() {
-    let elsewhere = Report { cluster: the("other"), ..row(0, 0, 3, 1) };
+    let elsewhere = RunRecord { cluster: the("other"), ..row(0, 0, 3, 1) };
     let requeued = in_state("REQUEUED", message(0, 0, 10, 2));
     check(
         &[requeued, started(10, 130, 2), row(10, 130, 135, 2), elsewhere],
@@ -69,16 +69,16 @@ fn a_list_of_partitions_is_priced_only_if_they_agree() {
 
 #[test]
 fn a_dump_with_fewer_columns_erases_nothing() {
-    let full = Report { qos: Some(the("high")), ..with_gpus(2, &[("a100", 2)], message(0, 0, 25, 4)) };
-    let bare = Report { qos: None, partition: None, gpus: None, user: None, nodes: None, ..row(0, 0, 25, 4) };
+    let full = RunRecord { qos: Some(the("high")), ..with_gpus(2, &[("a100", 2)], message(0, 0, 25, 4)) };
+    let bare = RunRecord { qos: None, partition: None, gpus: None, user: None, nodes: None, ..row(0, 0, 25, 4) };
     // (4 + 2 x 100) x 10 s x 2
     check(&[full.clone(), lasting(10, bare.clone())], &["0..25 x4 = 4080"]);
-    check(&[Report { feed: bare.feed, ..full.clone() }, lasting(10, bare)], &["0..25 x4 = 4080"]);
-    check(&[full, lasting(10, with_gpus(2, &[], Report { qos: None, ..row(0, 0, 25, 4) }))], &["0..25 x4 = 4080"]);
+    check(&[RunRecord { feed: bare.feed, ..full.clone() }, lasting(10, bare)], &["0..25 x4 = 4080"]);
+    check(&[full, lasting(10, with_gpus(2, &[], RunRecord { qos: None, ..row(0, 0, 25, 4) }))], &["0..25 x4 = 4080"]);
 }
 
-fn known_as(job: Option<u32>, shown: Option<&str>, report: Report) -> Report {
-    Report { job, shown: shown.map(the), ..report }
+fn known_as(job: Option<u32>, shown: Option<&str>, report: RunRecord) -> RunRecord {
+    RunRecord { job, shown: shown.map(the), ..report }
 }
 
 #[test]
@@ -117,7 +117,7 @@ fn an_ambiguous_row_does_not_join_the_runs_of_an_hourly_job() {
 
 /// The kind of entry that each report gives in turn.
 #[track_caller]
-fn check_entries(reports: &[Report], expected: &[&str]) {
+fn check_entries(reports: &[RunRecord], expected: &[&str]) {
     let mut bank = by_the_second();
     let kinds = reports.iter().map(|report| match bank.report(report) {
         Decision::Append(entry) => entry.kind.word(),
@@ -142,7 +142,7 @@ fn only_a_difference_is_an_adjustment_and_only_news_is_kept() {
 fn a_winner_on_another_account_moves_the_charge_and_is_flagged() {
     let mut bank = by_the_second();
     let charge = bank.take(Command::Report(message(0, 0, 9, 1)));
-    let moved = Report { account: Some(the("Other")), user: Some(the("bo")), ..row(0, 0, 10, 1) };
+    let moved = RunRecord { account: Some(the("Other")), user: Some(the("bo")), ..row(0, 0, 10, 1) };
     let adjustment = bank.take(Command::Report(moved));
     assert_eq!(adjustment.mends()[0].seq, charge.seq);
     assert_eq!([bank.posted("account:lab"), bank.posted("account:other")], [the("0"), the("-10")]);
@@ -152,7 +152,7 @@ fn a_winner_on_another_account_moves_the_charge_and_is_flagged() {
 #[test]
 fn a_run_without_an_account_goes_to_none_until_a_report_names_one() {
     let mut bank = by_the_second();
-    bank.report(&Report { account: None, ..row(0, 0, 9, 1) });
+    bank.report(&RunRecord { account: None, ..row(0, 0, 9, 1) });
     assert_eq!(bank.balance("(none)", None).overdraft, the("9"));
     bank.report(&message(0, 0, 9, 1));
     assert_eq!([bank.balance("(none)", None).overdraft, bank.balance("lab", None).overdraft], [the("0"), the("9")]);
@@ -181,7 +181,7 @@ fn a_backdated_policy_changes_no_charge_that_a_report_only_confirms() {
 fn a_tally_says_what_became_of_each_report() {
     let (mut bank, mut tally) = (by_the_second(), Tally::default());
     let job = |id, report| known_as(Some(id), None, report);
-    let runaway = Report { submit: at(-900_000), start: at(-900_000), ..started(0, 0, 1) };
+    let runaway = RunRecord { submit: at(-900_000), start: at(-900_000), ..started(0, 0, 1) };
     for report in [
         started(0, 0, 1),
         message(0, 0, 9, 1),

@@ -4,7 +4,7 @@
 //! - `has FIELD=VALUE...` is the balance as that day begins. A kind of credit or overdraft that is left out is 0.
 
 use hourbook_rules::command::{Command, Grant, Nodes, Opening, Purchase};
-use hourbook_types::{amount::Su, calendar::Day, policy::Policy, report::Report};
+use hourbook_types::{amount::Su, calendar::Day, policy::Policy, report::RunRecord};
 
 use crate::{
     bank::{Bank, the},
@@ -12,10 +12,10 @@ use crate::{
 };
 
 /// A run on `lab` that starts at noon and costs `amount`, which has two decimals at most.
-pub fn costing(bank: &Bank, job: u32, day: Day, amount: &str) -> Report {
+pub fn costing(bank: &Bank, job: u32, day: Day, amount: &str) -> RunRecord {
     let start = bank.state.calendar.start_of(day).plus_seconds(12 * 3_600);
     let cpus = (the::<Su>(amount).approximate() * 100.0).round() as u32;
-    Report { job: Some(job), submit: start, start, end: Some(start.plus_seconds(36)), ..row(0, 0, 36, cpus) }
+    RunRecord { job: Some(job), submit: start, start, end: Some(start.plus_seconds(36)), ..row(0, 0, 36, cpus) }
 }
 
 fn command(bank: &Bank, job: u32, line: &[&str]) -> Command {

@@ -5,7 +5,7 @@ use hourbook_rules::runs::{Booked, Status};
 use hourbook_types::{
     calendar::{Instant, Zone},
     offsets::Calendar,
-    report::Report,
+    report::RunRecord,
 };
 
 use crate::{
@@ -13,14 +13,14 @@ use crate::{
     reports::{lasting, row, with_gpus},
 };
 
-fn run(start: &str, end: &str, cpus: u32) -> Report {
+fn run(start: &str, end: &str, cpus: u32) -> RunRecord {
     let (start, end) = (the::<Instant>(start), the::<Instant>(end));
-    Report { start, end: Some(end), ..row(0, 0, end - start, cpus) }
+    RunRecord { start, end: Some(end), ..row(0, 0, end - start, cpus) }
 }
 
 /// Each piece of a run that cost 10: its day, GPU type, runs, CPU-, GPU- and node-seconds, and charge.
 #[track_caller]
-fn check(zone: &str, run: Report, expected: &[&str]) {
+fn check(zone: &str, run: RunRecord, expected: &[&str]) {
     let zone = Calendar::from(the::<Zone>(zone));
     let booked = Booked {
         seq: 2,

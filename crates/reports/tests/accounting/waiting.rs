@@ -5,7 +5,7 @@ use hourbook_reports::{
     waiting::{Inflow, MemberCap, NextCredit, Pending, Wait, wait},
 };
 use hourbook_rules::command::Change;
-use hourbook_types::{amount::Su, report::Report};
+use hourbook_types::{amount::Su, report::RunRecord};
 
 use crate::{
     bank::{Bank, shipped, the},
@@ -42,7 +42,7 @@ impl Bank {
     /// It began an hour ago.
     fn start(&mut self, job: u32, user: &str, cpus: u32, limit_hours: u32) {
         let (job, user, limit_seconds) = (Some(job), Some(the(user)), Some(limit_hours * 3_600));
-        self.report(&Report { job, user, limit_seconds, ..started(-HOUR, -HOUR, cpus) });
+        self.report(&RunRecord { job, user, limit_seconds, ..started(-HOUR, -HOUR, cpus) });
     }
 }
 

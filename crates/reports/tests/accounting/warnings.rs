@@ -7,7 +7,7 @@ use hourbook_types::{
     name::Text,
     policy::Policy,
     projects::Purpose,
-    report::Report,
+    report::RunRecord,
     requests::{RequestKind, Verdict},
     sweeps::Swept,
 };
@@ -76,8 +76,8 @@ fn no_balance_is_low_where_credit_does_not_matter() {
 fn an_episode_outlasts_holds_refunds_and_late_runs_but_not_new_credit() {
     let mut bank = play(&shipped("default"), &format!("{FUNDED}\n2026-02-01 use kelp 850 job=1"));
     assert_eq!(keys(&bank), [""; 0]);
-    let run = Report { account: Some(the("kelp")), ..costing(&bank, 2, the("2027-03-01"), "0.6") };
-    bank.report(&Report { end: None, limit_seconds: Some(3_600), ..run.clone() });
+    let run = RunRecord { account: Some(the("kelp")), ..costing(&bank, 2, the("2027-03-01"), "0.6") };
+    bank.report(&RunRecord { end: None, limit_seconds: Some(3_600), ..run.clone() });
     let episode = keys(&bank);
     assert_eq!(episode, ["low_balance:kelp:2026-01-01:3"], "its hold of 60 SU leaves 90");
     bank.report(&run);

@@ -14,7 +14,7 @@ use hourbook_types::{
     name::{AccountName, Label, Text},
     offsets::Offsets,
     policy::Policy,
-    report::{Report, RunKey},
+    report::{RunKey, RunRecord},
     requests::{RequestKind, Verdict},
     roles::Appointment,
     sweeps::Swept,
@@ -120,7 +120,7 @@ pub enum Command {
         account: AccountName,
         through: Day,
     },
-    Report(Report),
+    Report(RunRecord),
     /// Looks at a run again by the clock, which releases its hold if it is overdue.
     Release {
         cluster: Label,

@@ -7,7 +7,7 @@ use hourbook_types::{
     amount::Su,
     calendar::Day,
     name::{AccountName, Label, Text},
-    report::{Report, RunKey},
+    report::{RunKey, RunRecord},
     tree::Branch,
     words,
 };
@@ -103,7 +103,7 @@ impl Account {
     }
 
     /// What has been refunded of a run's charge.
-    pub fn refunded(&self, run: &Report) -> Su {
+    pub fn refunded(&self, run: &RunRecord) -> Su {
         self.refunds_of(&run.cluster, run.key()).map(|(_, refund)| refund.amount).sum()
     }
 

@@ -6,7 +6,7 @@ use hourbook_types::{
     calendar::{HOUR_SECONDS, Instant},
     name::{Label, Text},
     policy::Holds,
-    report::{JobId, MAX_RUN_SECONDS, Report},
+    report::{JobId, MAX_RUN_SECONDS, RunRecord},
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -27,11 +27,11 @@ pub struct Hold {
     pub overdue_at: Instant,
 }
 
-pub fn limit_seconds(terms: &Holds, run: &Report) -> u32 {
+pub fn limit_seconds(terms: &Holds, run: &RunRecord) -> u32 {
     let limit = run.limit_seconds.map_or(i64::from(terms.hours_without_limit) * HOUR_SECONDS, i64::from);
     limit.min(MAX_RUN_SECONDS) as u32
 }
 
-pub(crate) fn overdue_at(terms: &Holds, run: &Report) -> Instant {
+pub(crate) fn overdue_at(terms: &Holds, run: &RunRecord) -> Instant {
     run.start.plus_seconds(i64::from(limit_seconds(terms, run)) + i64::from(terms.grace_hours) * HOUR_SECONDS)
 }

@@ -3,7 +3,7 @@
 use hourbook_types::{
     amount::Su,
     calendar::{Day, Instant},
-    report::{Report, RunKey},
+    report::{RunKey, RunRecord},
 };
 
 use super::{Decision, Draft};
@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// A report that cannot be true is refused even where it would lose, so that it is on record in any order.
-pub(super) fn loses(job: &Job, report: &Report, now: Instant) -> Result<Option<Decision>, Refusal> {
+pub(super) fn loses(job: &Job, report: &RunRecord, now: Instant) -> Result<Option<Decision>, Refusal> {
     if job.reports.contains(report) {
         return Ok(Some(Decision::Nothing));
     }
@@ -29,7 +29,7 @@ pub(super) fn loses(job: &Job, report: &Report, now: Instant) -> Result<Option<D
     Ok(winner.map(|winner| conflicts(winner, report).next().map_or(Decision::Nothing, |_| Decision::Contradicted)))
 }
 
-pub(super) fn report(state: &State, job: &Job, report: &Report, now: Instant) -> Draft {
+pub(super) fn report(state: &State, job: &Job, report: &RunRecord, now: Instant) -> Draft {
     rebook(state, job, Cause::Report(report), now)
 }
 
@@ -49,7 +49,7 @@ pub(super) fn reprice(state: &State, job: &Job, run: RunKey, now: Instant) -> Op
 /// Why a job's runs are worked out again.
 #[derive(Clone, Copy, PartialEq)]
 enum Cause<'a> {
-    Report(&'a Report),
+    Report(&'a RunRecord),
     Repriced(RunKey),
     Vanished(RunKey),
     Clock,
@@ -57,7 +57,7 @@ enum Cause<'a> {
 
 fn rebook(state: &State, job: &Job, cause: Cause, now: Instant) -> Draft {
     let report = if let Cause::Report(report) = cause { Some(report) } else { None };
-    let reports: Vec<&Report> = job.reports.iter().chain(report).collect();
+    let reports: Vec<&RunRecord> = job.reports.iter().chain(report).collect();
     let mut mended: Vec<&Run> = job.runs.iter().collect();
     let runs = resolve(&reports);
     let mut fresh = Vec::with_capacity(runs.len());
@@ -97,7 +97,7 @@ fn rebook(state: &State, job: &Job, cause: Cause, now: Instant) -> Draft {
 }
 
 /// sacct shows a lost job as running for ever, so only a new time limit proves that one is alive after all.
-fn has_vanished(facts: &Report, earlier: Option<&Run>, cause: Cause) -> bool {
+fn has_vanished(facts: &RunRecord, earlier: Option<&Run>, cause: Cause) -> bool {
     facts.keys().any(|key| cause == Cause::Vanished(key))
         || earlier.is_some_and(|run| {
             run.booked.status == Status::Overdue
@@ -108,7 +108,7 @@ fn has_vanished(facts: &Report, earlier: Option<&Run>, cause: Cause) -> bool {
 fn book(state: &State, resolved: &Resolved, day: Day, earlier: Option<&Run>, now: Instant) -> Booking {
     let version = state.policies.version_on(day);
     let policy = &version.policy;
-    let valued = |run: &Report| match run.end {
+    let valued = |run: &RunRecord| match run.end {
         Some(_) => price(policy, run, day, run.elapsed_seconds)
             .map_or((Status::Unpriced, Su::ZERO), |su| (Status::Charged, su)),
         None if now >= holds::overdue_at(&policy.holds, run) => (Status::Overdue, Su::ZERO),
@@ -128,11 +128,11 @@ fn book(state: &State, resolved: &Resolved, day: Day, earlier: Option<&Run>, now
     Booking { run: None, status, day, amount, policy, flags: resolved.flags.clone() }
 }
 
-fn size(run: &Report) -> [u32; 3] {
+fn size(run: &RunRecord) -> [u32; 3] {
     [run.elapsed_seconds, run.cpus, run.gpu_count()]
 }
 
-fn stands(run: &Run, facts: &Report, booking: &Booking) -> bool {
+fn stands(run: &Run, facts: &RunRecord, booking: &Booking) -> bool {
     let booked = &run.booked;
     run.facts == *facts
         && (booked.status, booked.amount, &booked.flags) == (booking.status, booking.amount, &booking.flags)
@@ -150,8 +150,8 @@ fn mend(Run { facts, booked }: &Run) -> Correction {
     }
 }
 
-fn kind_of(mended: &[&Run], fresh: &[(Report, Booking)]) -> EntryKind {
-    let mut new: Vec<&(Report, Booking)> = fresh.iter().collect();
+fn kind_of(mended: &[&Run], fresh: &[(RunRecord, Booking)]) -> EntryKind {
+    let mut new: Vec<&(RunRecord, Booking)> = fresh.iter().collect();
     for Run { facts, booked } in mended.iter().filter(|run| run.booked.status.counts_as_usage()) {
         let confirmed = new.iter().position(|(other, booking)| {
             (booking.status, booking.day, booking.amount) == (booked.status, booked.day, booked.amount)

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use hourbook_types::{calendar::Instant, report::Report};
+use hourbook_types::{calendar::Instant, report::RunRecord};
 
 use super::{
     Flag,
@@ -11,19 +11,19 @@ use super::{
 
 /// A run as its reports have it, not yet priced.
 pub(crate) struct Resolved {
-    pub facts: Report,
+    pub facts: RunRecord,
     pub waits: bool,
     pub flags: Vec<Flag>,
 }
 
-pub(crate) fn resolve(reports: &[&Report]) -> Vec<Resolved> {
+pub(crate) fn resolve(reports: &[&RunRecord]) -> Vec<Resolved> {
     // Most runs have one report, and nothing to merge.
     if let [only] = reports {
         let Part { facts, waits } = part_of(only, reports);
         return vec![Resolved { facts, waits, flags: Vec::new() }];
     }
     let pinned: Vec<_> = reports.iter().map(|report| pinned_to_cut(report, reports)).collect();
-    let reports: Vec<&Report> = pinned.iter().map(AsRef::as_ref).collect();
+    let reports: Vec<&RunRecord> = pinned.iter().map(AsRef::as_ref).collect();
     let parts: Vec<Part> = reports.iter().map(|report| part_of(report, &reports)).collect();
     let submits: Vec<Submits> = parts.iter().map(|part| likely_submits(&part.facts, &parts)).collect();
     let mut groups: Vec<Vec<(Part, Submits)>> = Vec::new();
@@ -46,11 +46,11 @@ pub(crate) fn resolve(reports: &[&Report]) -> Vec<Resolved> {
 type Submits = [Instant; 2];
 
 /// A job may be submitted in both passes of the hour that repeats, and an ambiguous row must not join those two runs.
-fn likely_submits(row: &Report, parts: &[Part]) -> Submits {
+fn likely_submits(row: &RunRecord, parts: &[Part]) -> Submits {
     let Some(other_submit) = row.other_submit else { return [row.submit; 2] };
     let misfit = |submit: Instant| {
         let exact = parts.iter().map(|part| &part.facts).filter(|known| known.other_submit.is_none());
-        let spans = exact.filter(|known| known.submit == submit && same_job(row, known)).map(Report::span_seconds);
+        let spans = exact.filter(|known| known.submit == submit && same_job(row, known)).map(RunRecord::span_seconds);
         spans.map(|span| span.zip(row.span_seconds()).map_or(u64::MAX, |(a, b)| a.abs_diff(b))).min()
     };
     match (misfit(row.submit), misfit(other_submit)) {
@@ -60,19 +60,19 @@ fn likely_submits(row: &Report, parts: &[Part]) -> Submits {
     }
 }
 
-pub(super) fn same_job(a: &Report, b: &Report) -> bool {
+pub(super) fn same_job(a: &RunRecord, b: &RunRecord) -> bool {
     match (a.job, b.job) {
         (Some(a), Some(b)) => a == b,
         _ => a.shown.is_some() && a.shown == b.shown,
     }
 }
 
-pub(crate) fn same_run(a: &Report, b: &Report) -> bool {
+pub(crate) fn same_run(a: &RunRecord, b: &RunRecord) -> bool {
     same_job(a, b) && a.keys().any(|key| b.keys().any(|other| key == other))
 }
 
 /// The longer span stands, since `sacct -T` clips; then sacct over a message. The rest only breaks ties.
-fn rank(report: &Report) -> impl Ord {
+fn rank(report: &RunRecord) -> impl Ord {
     (report.span_seconds(), report.feed, Reverse(report.elapsed_seconds), report.limit_seconds, report.cpus, report)
 }
 
@@ -90,7 +90,7 @@ fn merge(mut group: Vec<Part>) -> Option<Resolved> {
 }
 
 /// A dump with fewer columns must not erase the GPUs or the QOS that another report gave.
-fn fill_gaps(winner: &mut Report, loser: Report) {
+fn fill_gaps(winner: &mut RunRecord, loser: RunRecord) {
     if winner.other_submit.is_some() && loser.other_submit.is_none() {
         if winner.span_seconds() == loser.span_seconds() {
             (winner.start, winner.end) = (loser.start, loser.end);
@@ -117,12 +117,12 @@ fn fill_gaps(winner: &mut Report, loser: Report) {
     winner.node_list = winner.node_list.take().or(loser.node_list);
 }
 
-fn names_one_partition(report: &Report) -> bool {
+fn names_one_partition(report: &RunRecord) -> bool {
     report.partition.as_ref().is_some_and(|partition| !partition.as_str().contains(','))
 }
 
 /// Whether `kept` makes `new` worthless, whatever else may yet be reported.
-pub(crate) fn outweighs(kept: &Report, new: &Report) -> bool {
+pub(crate) fn outweighs(kept: &RunRecord, new: &RunRecord) -> bool {
     // Parts of a resized job are ranked only once they are cut, and another start may date the first of them.
     let may_shape_parts = kept.shows_resize() || new.shows_resize() || (new.end.is_none() && new.start != kept.start);
     // An ambiguous row may yet prove to be of the run at its other instant.
@@ -135,7 +135,7 @@ pub(crate) fn outweighs(kept: &Report, new: &Report) -> bool {
     kept == new || (!may_shape_parts && surely_same && rank(kept) > rank(new) && adds_nothing())
 }
 
-pub(crate) fn conflicts(a: &Report, b: &Report) -> impl Iterator<Item = Flag> + use<> {
+pub(crate) fn conflicts(a: &RunRecord, b: &RunRecord) -> impl Iterator<Item = Flag> + use<> {
     fn differ<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
         a.zip(b).is_some_and(|(a, b)| a != b)
     }

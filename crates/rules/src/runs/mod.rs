@@ -5,7 +5,7 @@ pub mod pricing;
 mod resize;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_types::{amount::Su, calendar::Day, report::Report, words};
+use hourbook_types::{amount::Su, calendar::Day, report::RunRecord, words};
 use schemars::JsonSchema;
 
 pub(crate) use self::merge::{Resolved, conflicts, outweighs, resolve, same_run};
@@ -41,7 +41,7 @@ words! {
 /// One execution, as the journal now has it.
 #[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
 pub struct Run {
-    pub facts: Report,
+    pub facts: RunRecord,
     pub booked: Booked,
 }
 
@@ -62,6 +62,6 @@ pub struct Booked {
 /// The earlier reports that bear on one report, and the runs they gave.
 #[derive(Debug, Default, Clone)]
 pub struct Job {
-    pub reports: Vec<Report>,
+    pub reports: Vec<RunRecord>,
     pub runs: Vec<Run>,
 }

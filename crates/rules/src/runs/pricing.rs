@@ -8,7 +8,7 @@ use hourbook_types::{
     hosts,
     name::{Label, Text},
     policy::{Policy, Rate},
-    report::Report,
+    report::RunRecord,
 };
 
 use crate::runs::{Run, Status};
@@ -27,7 +27,7 @@ pub enum Unpriced {
 }
 
 /// Why the policy charges nothing for a run, whatever it was allocated.
-pub fn waiver(policy: &Policy, run: &Report, day: Day) -> Option<&'static str> {
+pub fn waiver(policy: &Policy, run: &RunRecord, day: Day) -> Option<&'static str> {
     let is_waived =
         |state: &Text| policy.waived_states.iter().any(|waived| waived.as_str().eq_ignore_ascii_case(state.as_str()));
     if policy.charging_starts.is_some_and(|first| day < first) {
@@ -38,7 +38,7 @@ pub fn waiver(policy: &Policy, run: &Report, day: Day) -> Option<&'static str> {
 }
 
 /// Gives untyped GPUs the type of the nodes they are on, if the policy names one type for all that it knows of them.
-pub fn type_gpus(policy: &Policy, run: &mut Report) {
+pub fn type_gpus(policy: &Policy, run: &mut RunRecord) {
     let is_untyped = !policy.gpu_nodes.is_empty() && run.gpu_count() > 0 && run.gpu_types.is_empty();
     let Some(nodes) = run.node_list.as_ref().filter(|_| is_untyped).and_then(|list| hosts::expand(list.as_str()))
     else {
@@ -62,7 +62,7 @@ pub fn value_under(policy: &Policy, run: &Run) -> (Status, Su) {
 }
 
 /// What `seconds` of the run's allocation cost, for a run that starts on `day`.
-pub fn price(policy: &Policy, run: &Report, day: Day, seconds: u32) -> Result<Su, Unpriced> {
+pub fn price(policy: &Policy, run: &RunRecord, day: Day, seconds: u32) -> Result<Su, Unpriced> {
     if waiver(policy, run, day).is_some() {
         return Ok(Su::ZERO);
     }
@@ -72,7 +72,7 @@ pub fn price(policy: &Policy, run: &Report, day: Day, seconds: u32) -> Result<Su
     if prices.all(|other| other == first) { first } else { Err(Unpriced::PartitionsDisagree) }
 }
 
-fn price_on(policy: &Policy, run: &Report, partition: Option<&str>, seconds: u32) -> Result<Su, Unpriced> {
+fn price_on(policy: &Policy, run: &RunRecord, partition: Option<&str>, seconds: u32) -> Result<Su, Unpriced> {
     let rate = policy.rates.iter().find(|rate| fits(rate, run, partition)).ok_or(Unpriced::NoRate)?;
     let counts_missing = (run.nodes.is_none() && !rate.node.is_zero())
         || (run.gpus.is_none() && !(rate.memory_gib.is_zero() && rate.billing.is_zero()));
@@ -82,7 +82,7 @@ fn price_on(policy: &Policy, run: &Report, partition: Option<&str>, seconds: u32
     exact_price(terms(rate, run), factors(policy, rate, run), seconds).ok_or(Unpriced::TooDear)
 }
 
-fn fits(rate: &Rate, run: &Report, partition: Option<&str>) -> bool {
+fn fits(rate: &Rate, run: &RunRecord, partition: Option<&str>) -> bool {
     let names_partition = |name: &str| rate.partitions.iter().any(|listed| listed.as_str().eq_ignore_ascii_case(name));
     (rate.partitions.is_empty() || partition.is_some_and(names_partition))
         && (rate.qos.is_empty() || run.qos.as_ref().is_some_and(|qos| rate.qos.contains(qos)))
@@ -103,7 +103,7 @@ struct Term<'a> {
 
 const PARTS: i128 = 1_024;
 
-fn terms<'a>(rate: &'a Rate, run: &'a Report) -> impl Iterator<Item = Term<'a>> {
+fn terms<'a>(rate: &'a Rate, run: &'a RunRecord) -> impl Iterator<Item = Term<'a>> {
     let whole = |unit, gpu_type, each, count: u64| Term { unit, gpu_type, each, parts: i128::from(count) * PARTS };
     let gpus = run.gpus_by_type().map(move |(name, count)| {
         whole("GPU", Some(name), rate.gpu_types.get(name).copied().or(rate.gpu).unwrap_or(Figure::ZERO), count.into())
@@ -117,7 +117,7 @@ fn terms<'a>(rate: &'a Rate, run: &'a Report) -> impl Iterator<Item = Term<'a>> 
 }
 
 /// The rate's own, and that of the QOS.
-fn factors(policy: &Policy, rate: &Rate, run: &Report) -> [Option<Figure>; 2] {
+fn factors(policy: &Policy, rate: &Rate, run: &RunRecord) -> [Option<Figure>; 2] {
     [rate.factor, run.qos.as_ref().and_then(|qos| policy.qos_factors.get(qos)).copied()]
 }
 
@@ -137,7 +137,7 @@ fn exact_price<'a>(
 }
 
 /// The sum that [`price`] works out, for people: `(4 core × 1 + 2 GPU a100 × 32) SU/h × 2 (QOS high) × 900 s / 3600`.
-pub fn arithmetic(policy: &Policy, run: &Report, day: Day, seconds: u32) -> String {
+pub fn arithmetic(policy: &Policy, run: &RunRecord, day: Day, seconds: u32) -> String {
     let amount = match (waiver(policy, run, day), price(policy, run, day, seconds)) {
         (Some(waiver), _) => return format!("nothing, because {waiver}"),
         (_, Err(unpriced)) => return format!("no price, because {unpriced}"),

@@ -7,20 +7,20 @@ use std::borrow::Cow;
 
 use hourbook_types::{
     calendar::Instant,
-    report::{Feed, MAX_RUN_SECONDS, Report},
+    report::{Feed, MAX_RUN_SECONDS, RunRecord},
 };
 
 use super::merge::same_job;
 
 /// The stretch of time that one report vouches for.
 pub(super) struct Part {
-    pub facts: Report,
+    pub facts: RunRecord,
     /// Its start or end is not known yet.
     pub waits: bool,
 }
 
 /// A row whose local submit time is ambiguous, read as the instant at which its job is known to have been cut.
-pub(super) fn pinned_to_cut<'a>(row: &'a Report, all: &[&Report]) -> Cow<'a, Report> {
+pub(super) fn pinned_to_cut<'a>(row: &'a RunRecord, all: &[&RunRecord]) -> Cow<'a, RunRecord> {
     let Some(other_submit) = row.other_submit else { return Cow::Borrowed(row) };
     let cuts = all.iter().filter(|other| **other != row && same_job(row, other)).filter_map(|other| {
         let cut = match other.feed {
@@ -35,10 +35,16 @@ pub(super) fn pinned_to_cut<'a>(row: &'a Report, all: &[&Report]) -> Cow<'a, Rep
     // A row that would end before that instant lies wholly in the repeated hour, and all its times were misread.
     let misread_seconds = if row.end.is_some_and(|end| end < submit) { submit - row.submit } else { 0 };
     let moved = |time: Instant| time.plus_seconds(misread_seconds);
-    Cow::Owned(Report { submit, other_submit: None, start: moved(row.start), end: row.end.map(moved), ..row.clone() })
+    Cow::Owned(RunRecord {
+        submit,
+        other_submit: None,
+        start: moved(row.start),
+        end: row.end.map(moved),
+        ..row.clone()
+    })
 }
 
-pub(super) fn part_of(report: &Report, all: &[&Report]) -> Part {
+pub(super) fn part_of(report: &RunRecord, all: &[&RunRecord]) -> Part {
     // Only a report of the same execution can be submitted no earlier and still fall within this one's time.
     let kin = all.iter().copied().filter(|other| same_job(report, other) && other.submit >= report.submit);
     let mut facts = report.clone();
@@ -75,29 +81,29 @@ pub(super) fn part_of(report: &Report, all: &[&Report]) -> Part {
     Part { facts, waits }
 }
 
-fn span(report: &Report) -> u32 {
+fn span(report: &RunRecord) -> u32 {
     report.span_seconds().and_then(|seconds| seconds.try_into().ok()).unwrap_or(0)
 }
 
 /// A last message whose elapsed time exceeds its span counts from the first part's start.
-fn start_of_whole_job(message: &Report) -> Option<Instant> {
+fn start_of_whole_job(message: &RunRecord) -> Option<Instant> {
     let start = message.end?.plus_seconds(-i64::from(message.elapsed_seconds));
     (message.submit..message.start).contains(&start).then_some(start)
 }
 
 /// Whether a part that `message` ends may have begun at `start`.
-fn in_time(start: Instant, end: Instant, message: &Report) -> bool {
+fn in_time(start: Instant, end: Instant, message: &RunRecord) -> bool {
     (message.submit..=end).contains(&start) && end - start <= MAX_RUN_SECONDS
 }
 
 fn last_cut_before<'a>(
     end: Instant,
-    message: &Report,
-    kin: impl Iterator<Item = &'a Report> + Clone,
+    message: &RunRecord,
+    kin: impl Iterator<Item = &'a RunRecord> + Clone,
 ) -> Option<Instant> {
     // `sacct -T` ends a row with its window, which is no cut.
-    let is_clipped = |row: &Report| {
-        let outlasts = |other: &Report| (other.feed, other.submit) == (row.feed, row.submit) && other.end > row.end;
+    let is_clipped = |row: &RunRecord| {
+        let outlasts = |other: &RunRecord| (other.feed, other.submit) == (row.feed, row.submit) && other.end > row.end;
         row.feed == Feed::Sacct && kin.clone().any(outlasts)
     };
     let ends = kin.clone().filter(|other| other.is_resizing() && !is_clipped(other)).filter_map(|other| other.end);
@@ -107,7 +113,11 @@ fn last_cut_before<'a>(
     ends.chain(submits).filter(|cut| *cut < end && in_time(*cut, end, message)).max()
 }
 
-fn first_start<'a>(end: Instant, message: &Report, kin: impl Iterator<Item = &'a Report> + Clone) -> Option<Instant> {
+fn first_start<'a>(
+    end: Instant,
+    message: &RunRecord,
+    kin: impl Iterator<Item = &'a RunRecord> + Clone,
+) -> Option<Instant> {
     let in_time = |start: &Instant| in_time(*start, end, message);
     // Every sacct row of a resized job has the start of the whole job.
     let kin = kin.filter(|other| other.submit == message.submit || other.start < other.submit);

@@ -4,7 +4,7 @@ use std::fmt;
 
 use hourbook_types::{
     calendar::Instant,
-    report::{Feed, Report},
+    report::{Feed, RunRecord},
 };
 use serde::{
     Deserialize, Deserializer,
@@ -24,7 +24,7 @@ use crate::{
 const MAX_RESOURCES: usize = 1_024;
 
 /// None if the job never ran.
-pub(super) fn read(bytes: &[u8], options: &Options) -> Result<Option<Report>, Fault> {
+pub(super) fn read(bytes: &[u8], options: &Options) -> Result<Option<RunRecord>, Fault> {
     super::parse::<Job>(&lossy(bytes))?.report(options)
 }
 
@@ -106,7 +106,7 @@ impl<'de: 'a, 'a> Visitor<'de> for Allocated<'a> {
 }
 
 impl Job<'_> {
-    fn report(self, options: &Options) -> Result<Option<Report>, Fault> {
+    fn report(self, options: &Options) -> Result<Option<RunRecord>, Fault> {
         let job = self.job_id.id("job_id")?.ok_or_else(|| Fault::missing("job_id"))?;
         let submit = instant("time.submission", &self.time.submission)?;
         let submit = submit.ok_or_else(|| Fault::missing("time.submission"))?;

@@ -3,7 +3,7 @@
 use hourbook_types::{
     calendar::Instant,
     name::Label,
-    report::{Feed, Report},
+    report::{Feed, RunRecord},
 };
 use jiff::tz::TimeZone;
 use serde::Deserialize;
@@ -42,11 +42,11 @@ pub fn read_message(payload: &[u8], cluster: Option<&Label>, now: Instant) -> Ro
     }
 }
 
-fn agent_event(text: &str, now: Instant) -> Result<Option<Report>, Fault> {
+fn agent_event(text: &str, now: Instant) -> Result<Option<RunRecord>, Fault> {
     if text.len() > MAX_EVENT_BYTES {
         return Err(Fault::new("it is an event of the agent's of over 128 KiB; import the job again from sacct"));
     }
-    let report: Report = super::parse(text)?;
+    let report: RunRecord = super::parse(text)?;
     report.check(now).map_err(Fault::new)?;
     Ok(Some(report))
 }
@@ -83,7 +83,7 @@ struct Message<'a> {
 }
 
 impl Message<'_> {
-    fn report(&self, cluster: Option<&Label>, now: Instant) -> Result<Option<Report>, Fault> {
+    fn report(&self, cluster: Option<&Label>, now: Instant) -> Result<Option<RunRecord>, Fault> {
         let job = self.jobid.id("jobid")?.ok_or_else(|| Fault::missing("jobid"))?;
         let submit = utc("@submit", &self.submit)?.ok_or_else(|| Fault::missing("@submit"))?;
         let Some(tres) = Tres::read("tres_alloc", &self.tres_alloc.text())? else {

@@ -6,7 +6,7 @@ mod header;
 mod layout;
 mod row;
 
-use hourbook_types::report::Report;
+use hourbook_types::report::RunRecord;
 
 pub(crate) use self::header::Search;
 use self::{
@@ -146,7 +146,7 @@ impl<'a, 'd> Table<'a, 'd> {
         }
     }
 
-    fn deliver(&mut self, line: u64, report: Option<Report>) -> Result<(), Stop> {
+    fn deliver(&mut self, line: u64, report: Option<RunRecord>) -> Result<(), Stop> {
         self.has_rows = true;
         self.lacks_raw_ids |= report.as_ref().is_some_and(|report| report.job.is_none());
         self.delivery.run(line, report)

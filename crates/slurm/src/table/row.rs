@@ -1,7 +1,7 @@
 //! Reads the cells of one row.
 
 use hourbook_types::{
-    report::{Feed, JobId, Report},
+    report::{Feed, JobId, RunRecord},
     spelling::quoted,
 };
 
@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// None for a step, or a job that never ran.
-pub(super) fn read(cells: &Cells, layout: &Layout, options: &Options) -> Result<Option<Report>, Fault> {
+pub(super) fn read(cells: &Cells, layout: &Layout, options: &Options) -> Result<Option<RunRecord>, Fault> {
     let Some((job, shown)) = ids(cells, layout)? else {
         return Ok(None);
     };
@@ -150,7 +150,7 @@ fn refuse_zeroed_seconds(cells: &Cells, times: &Times, elapsed_seconds: Option<u
 }
 
 /// Whether the last cell of a file without a final line end shows signs of being cut. None if it cannot show any.
-pub(super) fn is_cut(cells: &Cells, last: Column, read: &Result<Option<Report>, Fault>) -> Option<bool> {
+pub(super) fn is_cut(cells: &Cells, last: Column, read: &Result<Option<RunRecord>, Fault>) -> Option<bool> {
     let text = cells[last];
     let report = match read {
         Ok(Some(report)) => report,

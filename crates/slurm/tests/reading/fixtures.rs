@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use hourbook_slurm::{Options, Row};
-use hourbook_types::report::Report;
+use hourbook_types::report::RunRecord;
 use serde_json::Value;
 
 use crate::{fixture, options, rows};
 
-fn reports(path: &str, options: &Options) -> Vec<Report> {
+fn reports(path: &str, options: &Options) -> Vec<RunRecord> {
     let reports = rows(&*fixture(path), options).unwrap().into_iter().filter_map(|row| match row {
         Row::Report(report) => Some(report),
         Row::NotARun => None,
@@ -18,11 +18,11 @@ fn reports(path: &str, options: &Options) -> Vec<Report> {
 }
 
 /// Runs, CPU-seconds and GPU-seconds.
-fn totals(reports: &[Report]) -> [u64; 3] {
+fn totals(reports: &[RunRecord]) -> [u64; 3] {
     let ended = || reports.iter().filter(|report| report.end.is_some());
     let seconds =
-        |units: fn(&Report) -> u32| ended().map(|run| u64::from(units(run)) * u64::from(run.elapsed_seconds)).sum();
-    [ended().count() as u64, seconds(|run| run.cpus), seconds(Report::gpu_count)]
+        |units: fn(&RunRecord) -> u32| ended().map(|run| u64::from(units(run)) * u64::from(run.elapsed_seconds)).sum();
+    [ended().count() as u64, seconds(|run| run.cpus), seconds(RunRecord::gpu_count)]
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn messages_and_sacct_name_the_same_runs() {
     let [dump, ends, starts] = ["sacct.json", "topic-lab.jsonl", "topic-lab-job-start.jsonl"]
         .map(|file| reports(&format!("captures/26.05-kafka/{file}"), &options()));
     assert_eq!([totals(&dump), totals(&ends), totals(&starts)], [[48, 971, 46], [48, 1_031, 46], [0; 3]]);
-    let keys = |reports: &[Report]| {
+    let keys = |reports: &[RunRecord]| {
         BTreeSet::from_iter(reports.iter().map(|run| (run.job, run.shown, run.submit, run.memory_mib, run.gpus)))
     };
     assert_eq!(keys(&dump), keys(&ends));

@@ -4,7 +4,7 @@ use std::{fs::File, io::Read, path::Path, time::Duration};
 
 use anyhow::{Context, anyhow, bail};
 use hourbook_kafka_client::{Diagnostics, Producer};
-use hourbook_types::report::Report;
+use hourbook_types::report::RunRecord;
 use rdkafka::ClientConfig;
 
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(10);
@@ -33,11 +33,11 @@ impl Kafka {
         Ok(Self { producer: Some(connect(&config)?), config, topic })
     }
 
-    pub fn publish(&mut self, events: &[Report]) -> anyhow::Result<()> {
+    pub fn publish(&mut self, events: &[RunRecord]) -> anyhow::Result<()> {
         let producer = self.producer.take().map_or_else(|| connect(&self.config), Ok)?;
         let Some(first) = events.first() else { return Ok(()) };
-        let topic_of = |event: &Report| self.topic.clone().unwrap_or_else(|| event.cluster.to_string());
-        let refused = |event: &Report, fault| {
+        let topic_of = |event: &RunRecord| self.topic.clone().unwrap_or_else(|| event.cluster.to_string());
+        let refused = |event: &RunRecord, fault| {
             anyhow!("cannot publish to topic {}, so the events stay in the spool: {fault}", topic_of(event))
         };
         for event in events {

@@ -6,7 +6,7 @@ mod spool;
 use std::collections::BTreeSet;
 
 use hourbook_api::{Client, clusters::Events, imports::Imported};
-use hourbook_types::{calendar::Instant, report::Report};
+use hourbook_types::{calendar::Instant, report::RunRecord};
 
 pub use self::{kafka::Kafka, spool::Spool};
 use crate::slurm::{Slurm, now};
@@ -19,8 +19,8 @@ const MAX_LOOK_BACK_SECONDS: i64 = 3_600;
 /// Remembers the last answers, so that only news is spooled.
 #[derive(Default)]
 pub struct Watch {
-    running: BTreeSet<Report>,
-    ended: BTreeSet<Report>,
+    running: BTreeSet<RunRecord>,
+    ended: BTreeSet<RunRecord>,
     ends_seen_at: Option<Instant>,
 }
 
@@ -36,7 +36,7 @@ impl Watch {
     }
 }
 
-fn spool_news(known: &mut BTreeSet<Report>, found: Vec<Report>, spool: &Spool) -> anyhow::Result<()> {
+fn spool_news(known: &mut BTreeSet<RunRecord>, found: Vec<RunRecord>, spool: &Spool) -> anyhow::Result<()> {
     let found = BTreeSet::from_iter(found);
     spool.add(&Vec::from_iter(found.difference(known)))?;
     *known = found;
@@ -49,7 +49,7 @@ pub enum Outlet {
 }
 
 impl Outlet {
-    pub fn deliver(&mut self, events: Vec<Report>) -> anyhow::Result<()> {
+    pub fn deliver(&mut self, events: Vec<RunRecord>) -> anyhow::Result<()> {
         match self {
             Self::Kafka(kafka) => kafka.publish(&events),
             Self::Rest(ledger) => Ok(ledger.post::<Imported>(&["events"], &Events { events }).map(drop)?),

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use hourbook_types::report::Report;
+use hourbook_types::report::RunRecord;
 
 use crate::home::replace;
 
@@ -18,7 +18,7 @@ pub struct Spool(pub PathBuf);
 
 impl Spool {
     /// Only one thread may add.
-    pub fn add(&self, events: &[&Report]) -> anyhow::Result<()> {
+    pub fn add(&self, events: &[&RunRecord]) -> anyhow::Result<()> {
         if events.is_empty() {
             return Ok(());
         }
@@ -32,7 +32,7 @@ impl Spool {
     }
 
     /// Hands over all that is there, oldest first, and returns how many events that was.
-    pub fn drain(&self, mut deliver: impl FnMut(Vec<Report>) -> anyhow::Result<()>) -> anyhow::Result<usize> {
+    pub fn drain(&self, mut deliver: impl FnMut(Vec<RunRecord>) -> anyhow::Result<()>) -> anyhow::Result<usize> {
         let (mut files, mut count) = (self.numbers()?.into_iter().map(|number| self.path(number)).peekable(), 0);
         while files.peek().is_some() {
             let (mut events, mut taken) = (Vec::new(), Vec::new());
@@ -65,7 +65,7 @@ impl Spool {
 }
 
 /// One damaged file must not hold up the rest.
-fn read_or_set_aside(path: &Path) -> anyhow::Result<Option<Vec<Report>>> {
+fn read_or_set_aside(path: &Path) -> anyhow::Result<Option<Vec<RunRecord>>> {
     let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     let events: Result<_, _> = serde_json::Deserializer::from_slice(&bytes).into_iter().collect();
     if let Err(cause) = &events {
@@ -80,7 +80,7 @@ fn read_or_set_aside(path: &Path) -> anyhow::Result<Option<Vec<Report>>> {
 mod tests {
     use super::*;
 
-    fn event(job: u32) -> Report {
+    fn event(job: u32) -> RunRecord {
         let time = "2026-01-01T00:00:00Z";
         let event = serde_json::json!({
             "feed": "sacct", "cluster": "lab", "job": job, "submit": time, "start": time, "elapsed_seconds": 0, "cpus": 1

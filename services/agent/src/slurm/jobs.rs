@@ -6,7 +6,7 @@ use anyhow::Context;
 use hourbook_slurm::{Options, Row, read_dump};
 use hourbook_types::{
     calendar::{Instant, Zone},
-    report::{JobId, Report},
+    report::{JobId, RunRecord},
 };
 
 use super::{Slurm, now, rights::Reading, table};
@@ -38,19 +38,19 @@ const BACKLOG_PAUSE: Duration = Duration::from_millis(400);
 
 impl Slurm {
     /// Jobs whose start is final. That of one whose nodes are still powering up will move.
-    pub fn running(&self) -> anyhow::Result<Vec<Report>> {
+    pub fn running(&self) -> anyhow::Result<Vec<RunRecord>> {
         self.queue(RUNNING_STATES, |state| is_among(RUNNING_STATES, state))
     }
 
     /// Every job that the controller has started and not yet forgotten. The ends are too rough to book.
-    pub fn started(&self) -> anyhow::Result<Vec<Report>> {
+    pub fn started(&self) -> anyhow::Result<Vec<RunRecord>> {
         let jobs =
             self.queue(&format!("{RUNNING_STATES},CONFIGURING,COMPLETING,STAGE_OUT,{ENDED_STATES}"), |_| true)?;
         // While a requeued job is cleaned up, it has the next run's submit time and the last one's start.
         Ok(jobs.into_iter().filter(|job| job.submit <= job.start).collect())
     }
 
-    fn queue(&self, states: &str, is_wanted: fn(&str) -> bool) -> anyhow::Result<Vec<Report>> {
+    fn queue(&self, states: &str, is_wanted: fn(&str) -> bool) -> anyhow::Result<Vec<RunRecord>> {
         let rows = self.queue_table(&format!("--states={states}"), QUEUE_COLUMNS.map(|(name, _)| name))?;
         let rows = rows.into_iter().filter(|row| is_wanted(&row[6])).map(|mut row| {
             // squeue writes five minutes as 5:00, and sacct as 05:00.
@@ -86,7 +86,7 @@ impl Slurm {
         self.sacct(&["--jobs", &jobs.iter().map(JobId::to_string).collect::<Vec<_>>().join(",")])
     }
 
-    pub fn ended_since(&self, from: Instant) -> anyhow::Result<Vec<Report>> {
+    pub fn ended_since(&self, from: Instant) -> anyhow::Result<Vec<RunRecord>> {
         let states = format!("--state={ENDED_STATES},REQUEUED,RESIZING");
         let rows = self.sacct(&[&states, "--starttime", &in_utc(from), "--endtime", &in_utc(now().plus_seconds(1))])?;
         self.reports("sacct", &rows)
@@ -102,7 +102,7 @@ impl Slurm {
     }
 
     /// A row that cannot be read is left to the sweep, which hands it to the ledger to keep.
-    fn reports(&self, program: &str, rows: &[u8]) -> anyhow::Result<Vec<Report>> {
+    fn reports(&self, program: &str, rows: &[u8]) -> anyhow::Result<Vec<RunRecord>> {
         let cluster = Some(self.cluster.clone());
         let options = Options { zone: Zone::default(), cluster, columns: None, delimiter: None, now: now() };
         let mut reports = Vec::new();

@@ -18,7 +18,7 @@ use hourbook_api::{
     Client,
     clusters::{ClusterControls, Events},
 };
-use hourbook_types::report::Report;
+use hourbook_types::report::RunRecord;
 
 pub use self::areas::Area;
 use self::{
@@ -118,7 +118,7 @@ pub fn sync(slurm: &Slurm, ledger: &Client, home: &Home, options: &Syncing, mode
 
 /// A job that starts or ends between two readings is in one and not the other. The lower counter then errs towards
 /// too little credit, until the next pass.
-fn jobs_and_counters(slurm: &Slurm) -> anyhow::Result<(Vec<Report>, Counters)> {
+fn jobs_and_counters(slurm: &Slurm) -> anyhow::Result<(Vec<RunRecord>, Counters)> {
     let (before, jobs, mut counters) = (slurm.counters()?, slurm.started()?, slurm.counters()?);
     for (place, counter) in &mut counters {
         counter.committed = counter.committed.min(before.get(place).map_or(0, |earlier| earlier.committed));
@@ -127,7 +127,7 @@ fn jobs_and_counters(slurm: &Slurm) -> anyhow::Result<(Vec<Report>, Counters)> {
 }
 
 /// By account, those that its running jobs have on partitions that count against no cap.
-fn uncounted_nodes(survey: &Survey, jobs: &[Report]) -> BTreeMap<AssociationKey, u64> {
+fn uncounted_nodes(survey: &Survey, jobs: &[RunRecord]) -> BTreeMap<AssociationKey, u64> {
     let window = &survey.policy().fairshare.window;
     let mut nodes = BTreeMap::<_, BTreeSet<String>>::new();
     for job in jobs.iter().filter(|job| job.end.is_none() && !window.counts(job.partition.as_ref())) {

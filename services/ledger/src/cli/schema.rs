@@ -2,7 +2,7 @@ use clap::{Args, ValueEnum};
 use hourbook_app::access::{self, People};
 use hourbook_rules::entry::Entry;
 use hourbook_server::http::openapi;
-use hourbook_types::{policy::Policy, report::Report};
+use hourbook_types::{policy::Policy, report::RunRecord};
 use schemars::generate::SchemaSettings;
 
 use super::{
@@ -38,7 +38,7 @@ impl Schema {
             (SchemaSettings::default().for_serialize().into_generator(), SchemaSettings::default().into_generator());
         let schema = match self.of {
             Subject::Entry => written.into_root_schema_for::<Entry>().to_value(),
-            Subject::Event => written.into_root_schema_for::<Report>().to_value(),
+            Subject::Event => written.into_root_schema_for::<RunRecord>().to_value(),
             Subject::Policy => read.into_root_schema_for::<Policy>().to_value(),
             Subject::Openapi => openapi::description(),
             Subject::Permissions => permissions(),

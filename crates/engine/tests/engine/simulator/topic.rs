@@ -4,7 +4,7 @@ use hourbook_rules::{
     command::{Command, Position},
     state::State,
 };
-use hourbook_types::report::Report;
+use hourbook_types::report::RunRecord;
 
 use super::world::shuffle;
 use crate::{ledger::the, story::Dice};
@@ -12,7 +12,7 @@ use crate::{ledger::the, story::Dice};
 const PARTITIONS: usize = 2;
 
 /// A report, or text that is none.
-pub type Message = Result<Report, String>;
+pub type Message = Result<RunRecord, String>;
 
 pub struct Topic {
     unsent: Vec<Message>,

@@ -1,7 +1,7 @@
 //! What happened on a campus, and the order in which the ledger hears of it: shuffled, and much of it twice.
 
 use hourbook_rules::command::{Command, Request};
-use hourbook_types::report::{Feed, Report};
+use hourbook_types::report::{Feed, RunRecord};
 use proptest::{
     strategy::{Strategy, ValueTree},
     test_runner::{Config, RngAlgorithm, TestRng, TestRunner},
@@ -62,11 +62,11 @@ impl World {
     }
 }
 
-fn plain_job(job: u32, dice: &mut Dice, truth: &mut Vec<Ran>) -> impl Iterator<Item = Report> + use<> {
+fn plain_job(job: u32, dice: &mut Dice, truth: &mut Vec<Ran>) -> impl Iterator<Item = RunRecord> + use<> {
     let (lab, start, cpus) = (dice.pick(&LABS), dice.roll(0..420 * DAY), dice.roll(1..1_500));
     truth.push(Ran { lab, user: "ada", partition: "standard", high: false, start, seconds: HOUR, cpus, gpus: 0 });
-    let row = Report { account: Some(the(lab)), ..hour(job, start, cpus as u32) };
-    let end = Report { feed: Feed::Message, ..row.clone() };
+    let row = RunRecord { account: Some(the(lab)), ..hour(job, start, cpus as u32) };
+    let end = RunRecord { feed: Feed::Message, ..row.clone() };
     [running(end.clone()), end].into_iter().chain(dice.one_in(3).then_some(row))
 }
 

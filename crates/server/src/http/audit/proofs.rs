@@ -8,7 +8,7 @@ use hourbook_rules::{command::Command, entry::Entry, state::State as Ledger};
 use hourbook_types::{
     digest::Digest,
     name::{AccountName, Text},
-    report::Report,
+    report::RunRecord,
 };
 use utoipa_axum::routes;
 
@@ -89,7 +89,7 @@ fn is_own(state: &Ledger, scope: &Scope, user: &Text, entry: &Entry) -> bool {
     let covers = |name: &AccountName| scope.check_account(state, name).is_ok();
     let named_in_facts = match &entry.facts {
         Command::Report(_) | Command::Release { .. } | Command::Vanish { .. } | Command::Reprice { .. } => {
-            let runs: Vec<&Report> = entry.report().into_iter().chain(entry.runs().map(|(run, _)| run)).collect();
+            let runs: Vec<&RunRecord> = entry.report().into_iter().chain(entry.runs().map(|(run, _)| run)).collect();
             let is_seen = |name: &AccountName| covers(name) || runs.iter().any(|run| run.account_or_none() == name);
             return !runs.is_empty()
                 && runs.iter().all(|run| covers(run.account_or_none()) || run.user.as_ref() == Some(user))
