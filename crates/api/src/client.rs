@@ -32,7 +32,7 @@ const CA_VARIABLE: &str = "HOURBOOK_CA_FILE";
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{}", .0.detail)]
-    Refused(Problem),
+    Refused(Box<Problem>),
     #[error("{0:?} is not a server's address: write it as http://HOST:PORT")]
     Address(String),
     #[error("the server answered {0}, and not as Hourbook does; check its address")]
