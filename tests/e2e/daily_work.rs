@@ -36,6 +36,19 @@ fn an_owner_who_has_run_nothing_sees_the_account() {
 }
 
 #[test]
+fn credit_has_run_out_at_a_balance_of_zero() {
+    let (ledger, day) = (Ledger::new("--timezone UTC"), (Timestamp::now() - 72.hours()).strftime("%F").to_string());
+    ledger.json("account open kelp --at 2025-01-01");
+    assert!(!ledger.run("balance kelp").exits(0).stdout.contains("run out"), "it never had any");
+    ledger.json(&format!("grant kelp 8 --at {day}"));
+    ledger.import_rows(&[Job::hour(1, "kelp", &day, 7).row()]);
+    ledger.run("balance kelp").exits(0).says("its credit runs out on");
+    ledger.import_rows(&[Job::hour(2, "kelp", &day, 1).row()]);
+    has(&ledger.json("balance kelp"), json!({ "balance": "0", "overdraft": "0" }));
+    ledger.run("balance kelp").exits(0).says("Its credit has run out.");
+}
+
+#[test]
 fn the_register_shows_no_earnings_for_nodes_of_the_centre_or_that_have_left() {
     let ledger = two_labs();
     has(&ledger.json("hardware add root --nodes 9 --cores-per-node 40")["hardware"], json!({ "yearly": null }));

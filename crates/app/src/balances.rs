@@ -8,6 +8,7 @@ use hourbook_api::{
 };
 use hourbook_engine::{Engine, Error};
 use hourbook_reports::{
+    caps::{Cap, counts_from},
     outlook::outlook,
     usage::{Dimension, Filter},
 };
@@ -65,7 +66,7 @@ fn members(
     at: Option<Day>,
     holding: &[&Hold],
 ) -> Result<Vec<MemberUse>, Error> {
-    let from = balance.period.as_ref().map(|period| period.starts);
+    let from = counts_from(balance);
     let filter = Filter { account: Some(balance.account.clone()), from, to: at, ..Filter::default() };
     let mut used: BTreeMap<Option<String>, Su> =
         account.members().into_iter().map(|user| (Some(user.to_string()), Su::ZERO)).collect();
@@ -83,9 +84,10 @@ fn members(
         *held.entry(user).or_default() += hold.amount;
     }
     let each = used.into_iter().map(|(user, used)| {
-        let cap = user.as_deref().and_then(|user| *account.terms.members.get(user)?);
+        let cap = user.as_deref().and_then(|user| account.terms.cap(user));
         let held = held.get(&user).copied().unwrap_or_default();
-        MemberUse { user, used, held, cap, available: balance.available_under(cap, used + held) }
+        let available = cap.map_or(balance.available, |most| balance.available.min(Cap { most, used, held }.left()));
+        MemberUse { user, used, held, cap, available }
     });
     Ok(each.collect())
 }

@@ -69,7 +69,7 @@ fn own_accounts(visitor: &Visitor, own: &Page<UserBalance>) -> Markup {
         ];
         Table::new("Your accounts", &columns).rows(own.items.iter().map(|balance| {
             let available = html! {
-                @if balance.available <= Su::ZERO { (badge(Tone::Warning, "none left")) " " }
+                @if balance.available <= Su::ZERO { (badge(Tone::Warning, "none available")) " " }
                 @else if balance.cap.is_some() { (badge(Tone::Plain, "capped")) " " }
                 strong { (su(balance.available)) }
             };

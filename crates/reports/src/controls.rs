@@ -6,7 +6,7 @@ use std::{
 };
 
 use hourbook_rules::{
-    balance::{Balance, balance, holds},
+    balance::{balance, holds},
     credit::{account::Account, holds::Hold},
     state::State,
 };
@@ -21,7 +21,11 @@ use hourbook_types::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{fairshare::Standing, quote::Ranks};
+use crate::{
+    caps::{Cap, Caps, counts_from},
+    fairshare::Standing,
+    quote::Ranks,
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Controls {
@@ -79,17 +83,16 @@ pub fn controls<E>(
     let (policy, ranks, mut ranked) =
         (state.policies.on(today), Ranks::new(standings.to_vec()), BTreeMap::<_, Vec<_>>::new());
     standings.iter().for_each(|standing| ranked.entry(&standing.account).or_default().push(standing));
-    let is_prepaid = policy.admission.needs_credit && policy.charging_starts.is_none_or(|first| first <= today);
     let enforced = state.accounts.iter().filter(|(_, account)| account.is_enforced());
     let each = enforced.filter_map(|(name, account)| Some((name, account, state.parent_of(name)?)));
     each.map(|(name, account, parent)| {
-        let Balance { available, period, .. } = balance(state, name, account, None, now);
-        let has_caps = account.terms.members.values().any(Option::is_some);
-        let mut taken = if has_caps { charged(name, period.map(|period| period.starts))? } else { Charges::new() };
-        for hold in holds(state, account, None, now).filter(|_| has_caps) {
-            hold.user.iter().for_each(|user| *taken.entry(user.clone()).or_default() += hold.amount);
-        }
-        let of_user = |user| user_controls(policy, account, user, ranks.factor(name, user), &taken);
+        let balance = balance(state, name, account, None, now);
+        let used = if account.terms.has_caps() { charged(name, counts_from(&balance))? } else { Charges::new() };
+        let caps = Caps::new(account, holds(state, account, None, now));
+        let of_user = |user: Option<&Text>| {
+            let cap = user.and_then(|user| caps.of(user, used.get(user).copied().unwrap_or_default()));
+            user_controls(policy, account, user, ranks.factor(name, user), cap)
+        };
         let standings = ranked.remove(name).unwrap_or_default();
         let users = standings.iter().flat_map(|standing| &standing.user);
         let users = users.chain(account.members()).chain(&account.terms.owner);
@@ -98,7 +101,7 @@ pub fn controls<E>(
             former_names: former_names.remove(name).unwrap_or_default(),
             parent: parent.clone(),
             shares: account.branch.as_ref().filter(|_| account.has_stated_shares).map(|branch| branch.shares),
-            available: is_prepaid.then_some(available),
+            available: policy.is_prepaid(today).then_some(balance.available),
             is_funded: account.is_funded(),
             is_frozen: state.why_frozen(account, today).is_some(),
             is_closed: account.is_closed(today),
@@ -136,25 +139,19 @@ fn user_controls(
     account: &Account,
     user: Option<&Text>,
     factor: f64,
-    taken: &Charges,
+    cap: Option<Cap>,
 ) -> UserControls {
-    let closed = policy
-        .admission
-        .partitions
-        .iter()
-        .filter(|rules| rules.least_factor.is_some_and(|least| factor < least.approximate()));
-    let gated = policy.admission.qos.iter().filter(|(_, rules)| rules.needs_approval || rules.factor_over.is_some());
+    let closed = policy.admission.partitions.iter().filter(|rules| !rules.takes_factor(factor));
+    let gated = policy.admission.qos.iter().filter(|(_, rules)| rules.is_gated());
     let gated = gated.map(|(qos, rules)| {
         let is_approved = !rules.needs_approval || account.terms.approved_qos.contains(qos);
-        (qos.clone(), is_approved && rules.factor_over.is_none_or(|over| factor > over.approximate()))
+        (qos.clone(), is_approved && rules.takes_factor(factor))
     });
     let imported = user.zip(account.branch.as_ref()).and_then(|(user, branch)| branch.users.get(user));
-    let added = user.and_then(|user| account.terms.members.get(user));
-    let used = user.and_then(|user| taken.get(user)).copied().unwrap_or_default();
     UserControls {
-        is_member: imported.is_some() || added.is_some() || (user.is_some() && user == account.terms.owner.as_ref()),
+        is_member: user.is_some_and(|user| account.admits(user)),
         shares: imported.copied(),
-        left_of_cap: added.copied().flatten().map(|cap| cap - used),
+        left_of_cap: cap.map(Cap::left),
         factor,
         closed_partitions: closed.flat_map(|rules| rules.names.iter().cloned()).collect(),
         gated_qos: gated.collect(),

@@ -1,5 +1,6 @@
 //! Questions put to a ledger's state: statements, money, usage, quotes, fairshare and forecasts. Nothing here writes.
 
+pub mod caps;
 pub mod cautions;
 pub mod controls;
 pub mod fairshare;

@@ -23,11 +23,13 @@ use hourbook_types::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::quote::{History, JobRequest, Occasion, Quote, Ranks, TimeLimit, quote};
+use crate::{
+    caps::{Caps, counts_from},
+    outlook::FORECAST_DAYS,
+    quote::{History, JobRequest, Occasion, Quote, Ranks, TimeLimit, quote},
+};
 
 const HOLDS_SHOWN: usize = 100;
-/// For the policy's credit. A deposit is found however far ahead it is dated.
-const FORECAST_DAYS: i32 = 731;
 
 #[derive(Debug, Clone)]
 pub struct Pending {
@@ -118,12 +120,14 @@ pub fn wait<H: History>(state: &State, pending: &Pending, now: Instant, history:
     let (balance, running) = (balance(state, &name, account, None, now), holdings(state, account, now));
     let needs_credit = state.policies.on(state.today(now)).admission.needs_credit;
     let mut cap = None;
-    if let Some((user, most)) = user.as_ref().and_then(|user| Some((user, (*account.terms.members.get(user)?)?))) {
-        let used = history.charged(&name, user, balance.period.as_ref().map(|period| period.starts))?;
-        let theirs = running.iter().filter(|holding| holding.hold.user.as_ref() == Some(user));
-        let left = most - used - theirs.map(|holding| holding.hold.amount).sum();
-        let renews = balance.period.as_ref().map(|period| period.ends);
-        cap = Some(MemberCap { cap: most, left, shortfall: lacking(cost + *beside, left), renews });
+    if let Some(user) = user.as_ref().filter(|user| account.terms.cap(user.as_str()).is_some()) {
+        let used = history.charged(&name, user, counts_from(&balance))?;
+        cap = Caps::new(account, holds(state, account, None, now)).of(user, used).map(|cap| MemberCap {
+            cap: cap.most,
+            left: cap.left(),
+            shortfall: lacking(cost + *beside, cap.left()),
+            renews: balance.period.as_ref().map(|period| period.ends),
+        });
     }
 
     // The less of what the account and the cap leave, where either binds.
@@ -192,6 +196,7 @@ fn holdings(state: &State, account: &Account, now: Instant) -> Vec<Holding> {
     all
 }
 
+/// The policy's credit is looked for within the forecast. A deposit is found however far ahead it is dated.
 fn next_credit(state: &State, account: &Account, needed: Su, now: Instant) -> Option<NextCredit> {
     let (today, mut going_on) = (state.today(now), account.clone());
     for hold in holds(state, account, None, now) {

@@ -44,9 +44,9 @@ pub struct Balance {
 }
 
 impl Balance {
-    /// What a member with this cap may still spend, after what they have used and hold.
-    pub fn available_under(&self, cap: Option<Su>, taken: Su) -> Su {
-        cap.map_or(self.available, |cap| self.available.min(cap - taken))
+    /// Credit that running jobs only hold has not run out, since they may give it back.
+    pub fn has_run_out(&self) -> bool {
+        self.balance <= Su::ZERO
     }
 }
 

@@ -90,7 +90,7 @@ impl Survey {
     /// Those that the policy gates, or sends jobs to.
     pub fn needed_qos(&self) -> Vec<&Label> {
         let (admission, window) = (&self.policy().admission, &self.policy().fairshare.window);
-        let gated = admission.qos.iter().filter(|(_, rules)| rules.needs_approval || rules.factor_over.is_some());
+        let gated = admission.qos.iter().filter(|(_, rules)| rules.is_gated());
         let sends = self.ranks_by_window() && window.past_allocation == PastAllocation::LowQos;
         gated.map(|(name, _)| name).chain(window.low_qos.iter().filter(|_| sends)).collect()
     }

@@ -25,7 +25,7 @@ const LAPSES_SOON_DAYS: i32 = 30;
 pub(super) async fn overview(visitor: &Visitor, account: &Account, detail: &BalanceDetail) -> Result<Markup, Trouble> {
     let BalanceDetail { balance, outlook, running_jobs, .. } = detail;
     let lasts = match outlook.runs_out {
-        _ if balance.balance <= Su::ZERO => tile("Credit", "None left", "until more arrives"),
+        _ if balance.has_run_out() => tile("Credit", "None left", "until more arrives"),
         Some(last) => tile("Runs out", day(last), "if this pace holds"),
         None => tile("Lasts", "Over 2 years", "if this pace holds"),
     };

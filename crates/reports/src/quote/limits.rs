@@ -116,7 +116,7 @@ impl<H: History> Payer<'_, H> {
         let factor = || Ok(self.ranks()?.factor(account, self.occasion.user.as_ref()));
         if let Some(least) = rules.least_factor {
             let factor = factor()?;
-            if factor < least.approximate() {
+            if !rules.takes_factor(factor) {
                 let closed = format!("A fairshare factor of {factor:.3} is under the {least} that {name} needs");
                 trial.object(format!("{closed}; use another partition until it recovers."), None);
             }
@@ -130,7 +130,7 @@ impl<H: History> Payer<'_, H> {
         }
         if let Some(over) = rules.factor_over {
             let factor = factor()?;
-            if factor <= over.approximate() {
+            if !rules.takes_factor(factor) {
                 let closed = format!("QOS {qos} needs a fairshare factor over {over}, not {factor:.3}");
                 trial.object(format!("{closed}; do without it until the factor recovers."), without());
             }

@@ -15,6 +15,7 @@ use hourbook_types::{
 };
 
 use super::{History, JobRequest, Objection, Occasion, Ranks, TimeLimit, places::Unstated};
+use crate::caps::{Cap, Caps, counts_from};
 
 pub(super) struct Payer<'a, H> {
     pub state: &'a State,
@@ -25,8 +26,7 @@ pub(super) struct Payer<'a, H> {
     pub name: &'a AccountName,
     pub account: Option<&'a Account>,
     pub available: Su,
-    /// The user's cap, and what is left of it.
-    cap: Option<(Su, Su)>,
+    cap: Option<Cap>,
     history: &'a H,
     ranks: OnceCell<Arc<Ranks>>,
     running: OnceCell<Vec<(&'a AccountName, &'a Hold)>>,
@@ -50,12 +50,9 @@ impl<'a, H: History> Payer<'a, H> {
         if let Some(account) = account {
             let balance = balance(state, name, account, *at, *now);
             available = balance.available;
-            if let Some((user, most)) =
-                user.as_ref().and_then(|user| Some((user, (*account.terms.members.get(user)?)?)))
-            {
-                let theirs = holds(state, account, *at, *now).filter(|hold| hold.user.as_ref() == Some(user));
-                let used = history.charged(name, user, balance.period.map(|period| period.starts))?;
-                cap = Some((most, most - used - theirs.map(|hold| hold.amount).sum()));
+            if let Some(user) = user.as_ref().filter(|user| account.terms.cap(user.as_str()).is_some()) {
+                let used = history.charged(name, user, counts_from(&balance))?;
+                cap = Caps::new(account, holds(state, account, *at, *now)).of(user, used);
             }
         }
         let (policy, unstated) = (state.policies.on(day), Unstated::default());
@@ -117,7 +114,9 @@ impl<'a, H: History> Payer<'a, H> {
             let remedy = "ask for less time or fewer resources, or add credit";
             object(available, format!("{needs}, and account {name} has {available} available; {remedy}."));
         }
-        if let Some((cap, left)) = self.cap.filter(|(_, left)| cost > Su::ZERO.max(*left)) {
+        if let Some((cap, left)) =
+            self.cap.map(|cap| (cap.most, cap.left())).filter(|(_, left)| cost > Su::ZERO.max(*left))
+        {
             let (left, remedy) = (left.max(Su::ZERO), "ask for less, or for a higher cap");
             object(left, format!("{needs}, and {left} is left of the user's cap of {cap} on {name}; {remedy}."));
         }

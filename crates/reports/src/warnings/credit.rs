@@ -33,9 +33,8 @@ struct Prospect<'a> {
 
 pub(super) fn matters(state: &State, account: &Account, today: Day) -> bool {
     let (policy, project) = (state.policies.on(today), account.terms.project);
-    let is_prepaid = policy.admission.needs_credit && policy.charging_starts.is_none_or(|first| first <= today);
     let has_ended = project.and_then(|number| state.projects.get(&number)).is_some_and(|its| its.has_ended(today));
-    is_prepaid && !has_ended && !account.is_closed(today)
+    policy.is_prepaid(today) && !has_ended && !account.is_closed(today)
 }
 
 pub(super) fn of(

@@ -171,6 +171,16 @@ pub struct Terms {
     pub approved_qos: BTreeSet<Label>,
 }
 
+impl Terms {
+    pub fn cap(&self, user: &str) -> Option<Su> {
+        *self.members.get(user)?
+    }
+
+    pub fn has_caps(&self) -> bool {
+        self.members.values().any(Option::is_some)
+    }
+}
+
 words! {
     /// What becomes of purchased credit when its account closes.
     #[derive(JsonSchema, BorshSerialize, BorshDeserialize)]

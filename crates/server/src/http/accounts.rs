@@ -47,11 +47,7 @@ fn describe(state: &state::State, name: &AccountName, account: &account::Account
         owner: account.terms.owner.clone(),
         project: account.terms.project,
         members_only: account.is_members_only(),
-        members: account
-            .members()
-            .into_iter()
-            .map(|user| (user.clone(), account.terms.members.get(user).copied().flatten()))
-            .collect(),
+        members: account.members().into_iter().map(|user| (user.clone(), account.terms.cap(user.as_str()))).collect(),
         users: branch.users,
         approved_qos: account.terms.approved_qos.iter().cloned().collect(),
         frozen: account.terms.frozen.clone(),

@@ -126,6 +126,10 @@ impl PartitionRules {
         let lists = |name: &str| self.names.iter().any(|listed| listed.as_str().eq_ignore_ascii_case(name.trim()));
         self.names.is_empty() || partition.is_some_and(lists)
     }
+
+    pub fn takes_factor(&self, factor: f64) -> bool {
+        self.least_factor.is_none_or(|least| factor >= least.approximate())
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -148,4 +152,14 @@ pub struct QosRules {
     /// Takes the place of the partition's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub most_hours: Option<Figure>,
+}
+
+impl QosRules {
+    pub fn is_gated(&self) -> bool {
+        self.needs_approval || self.factor_over.is_some()
+    }
+
+    pub fn takes_factor(&self, factor: f64) -> bool {
+        self.factor_over.is_none_or(|over| factor > over.approximate())
+    }
 }

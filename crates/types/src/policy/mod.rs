@@ -111,6 +111,11 @@ impl Policy {
         Ok(policy)
     }
 
+    /// Whether a job that starts on this day needs credit.
+    pub fn is_prepaid(&self, day: Day) -> bool {
+        self.admission.needs_credit && self.charging_starts.is_none_or(|first| first <= day)
+    }
+
     pub fn to_toml(&self) -> String {
         toml::to_string(self).expect("every policy has a TOML form")
     }

@@ -156,8 +156,10 @@ fn prospects(BalanceDetail { balance, outlook, warnings, .. }: &BalanceDetail) -
         );
     }
     let pace = format!("At {} SU a day, the pace of the last {PACE_DAYS} days,", su(outlook.pace));
+    // An account that is not in use may never have had credit.
+    let is_in_use = !outlook.pace.is_zero() || !balance.overdraft.is_zero();
     lines.extend(match outlook.runs_out {
-        _ if !balance.overdraft.is_zero() => Some("Its credit has run out.".into()),
+        _ if balance.has_run_out() && is_in_use => Some("Its credit has run out.".into()),
         Some(day) => Some(format!("{pace} its credit runs out on {day}.")),
         None => (!outlook.pace.is_zero()).then(|| format!("{pace} its credit lasts over two years.")),
     });

@@ -18,7 +18,10 @@ use hourbook_types::{
 };
 
 use super::{Charge, Records, line::Line};
-use crate::quote::{Ranks, limits::limits_groups, payer::kind_under};
+use crate::{
+    caps::{Cap, Caps, counts_from},
+    quote::{Ranks, limits::limits_groups, payer::kind_under},
+};
 
 type Enforced<'a> = BTreeMap<&'a AccountName, (&'a Account, Balance)>;
 /// What counts against the caps of an account's members.
@@ -59,9 +62,9 @@ pub(super) fn lines<R: Records>(state: &State, now: Instant, records: &R) -> Res
 
 /// In two questions at most: one for accounts with a cycle, whose periods begin on different days, and one for the rest.
 fn used_under_caps<R: Records>(enforced: &Enforced, records: &R) -> Result<Used, R::Error> {
-    let capped = enforced.iter().filter(|(_, (account, _))| account.terms.members.values().any(Option::is_some));
+    let capped = enforced.iter().filter(|(_, (account, _))| account.terms.has_caps());
     let starts: BTreeMap<&AccountName, Option<Day>> =
-        capped.map(|(name, (_, balance))| (*name, balance.period.as_ref().map(|period| period.starts))).collect();
+        capped.map(|(name, (_, balance))| (*name, counts_from(balance))).collect();
     let mut used = Used::new();
     let earliest = starts.values().flatten().min().map(|day| Some(*day));
     for from in earliest.into_iter().chain(starts.values().copied().find(Option::is_none)) {
@@ -102,15 +105,14 @@ impl Sources<'_> {
         let mut admitted = account.members();
         admitted.extend(&account.terms.owner);
         let factors: BTreeMap<&Text, f64> = self.ranks.user_factors(name).filter(|_| self.has_gates).collect();
+        let caps = Caps::new(account, holds(self.state, account, None, self.now));
         for user in admitted.iter().chain(factors.keys()).copied().collect::<BTreeSet<_>>() {
             let mut line = Line::begin(text, format_args!("{name}\t{user}"))
                 .flag("is_member", admitted.contains(user))
                 .each("factor", factors.get(user).copied().map(exactly));
-            if let Some(cap) = account.terms.members.get(user).copied().flatten() {
-                let used = self.used.get(name).and_then(|users| users.get(user)).copied().unwrap_or_default();
-                let theirs = holds(self.state, account, None, self.now).filter(|hold| hold.user.as_ref() == Some(user));
-                let held: Su = theirs.map(|hold| hold.amount).sum();
-                line = line.one("cap", cap).one("left", cap - used).one("held", held);
+            let used = self.used.get(name).and_then(|users| users.get(user)).copied().unwrap_or_default();
+            if let Some(Cap { most, used, held }) = caps.of(user, used) {
+                line = line.one("cap", most).one("left", most - used).one("held", held);
             }
             line.end();
         }

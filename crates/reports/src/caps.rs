@@ -1,0 +1,53 @@
+//! Members' caps, and what counts against them.
+
+use std::collections::BTreeMap;
+
+use hourbook_rules::{
+    balance::Balance,
+    credit::{account::Account, holds::Hold},
+};
+use hourbook_types::{amount::Su, calendar::Day, name::Text};
+
+/// One member's cap on one account.
+#[derive(Debug, Clone, Copy)]
+pub struct Cap {
+    pub most: Su,
+    pub used: Su,
+    pub held: Su,
+}
+
+impl Cap {
+    /// Negative once the member is past it.
+    pub fn left(self) -> Su {
+        self.most - self.used - self.held
+    }
+}
+
+/// The caps of one account.
+pub struct Caps<'a> {
+    account: &'a Account,
+    held: BTreeMap<&'a Text, Su>,
+}
+
+impl<'a> Caps<'a> {
+    pub fn new(account: &'a Account, holds: impl IntoIterator<Item = &'a Hold>) -> Self {
+        let mut held = BTreeMap::<_, Su>::new();
+        for hold in holds {
+            if let Some(user) = hold.user.as_ref().filter(|user| account.terms.cap(user.as_str()).is_some()) {
+                *held.entry(user).or_default() += hold.amount;
+            }
+        }
+        Self { account, held }
+    }
+
+    /// `used` is what the user was charged since [`counts_from`].
+    pub fn of(&self, user: &Text, used: Su) -> Option<Cap> {
+        let most = self.account.terms.cap(user.as_str())?;
+        Some(Cap { most, used, held: self.held.get(user).copied().unwrap_or_default() })
+    }
+}
+
+/// The first day whose charges count against a cap. On an account without a cycle, all do.
+pub fn counts_from(balance: &Balance) -> Option<Day> {
+    balance.period.as_ref().map(|period| period.starts)
+}
