@@ -1,43 +1,17 @@
 //! The REST API: one file for each resource, and here the stack that every request passes through.
 
-mod accounts;
 mod admission;
-mod audit;
-mod balances;
-mod clusters;
-mod contacts;
-mod corrections;
-mod deposits;
-mod entries;
-mod explanations;
+mod centre;
+mod credit;
 mod extract;
-mod hardware;
-mod history;
-mod imports;
-mod metrics;
-mod misuse;
-mod money;
-mod months;
-mod moving_in;
+mod finance;
+mod intake;
+mod jobs;
+mod journal;
 pub mod openapi;
 mod paging;
 mod people;
-mod policy;
-mod projects;
-mod quotes;
-mod reallocations;
-mod rejections;
-mod requests;
 mod shares;
-mod sign_ins;
-mod simulations;
-mod snapshot;
-mod statements;
-mod status;
-mod tokens;
-mod usage;
-mod waiting;
-mod warnings;
 
 use std::sync::Arc;
 
@@ -63,39 +37,13 @@ type Shared = State<Arc<Service>>;
 
 fn routes() -> Routes {
     let resources = [
-        status::routes(),
-        metrics::routes(),
-        accounts::routes(),
-        balances::routes(),
-        history::routes(),
-        deposits::routes(),
-        corrections::routes(),
-        hardware::routes(),
-        explanations::routes(),
-        simulations::routes(),
-        reallocations::routes(),
-        usage::routes(),
-        quotes::routes(),
-        waiting::routes(),
-        misuse::routes(),
-        entries::routes(),
-        imports::routes(),
-        statements::routes(),
-        months::routes(),
-        money::routes(),
-        audit::routes(),
-        clusters::routes(),
-        snapshot::routes(),
-        moving_in::routes(),
-        rejections::routes(),
-        policy::routes(),
-        projects::routes(),
-        requests::routes(),
+        centre::routes(),
+        credit::routes(),
+        finance::routes(),
+        intake::routes(),
+        jobs::routes(),
+        journal::routes(),
         people::routes(),
-        contacts::routes(),
-        sign_ins::routes(),
-        warnings::routes(),
-        tokens::routes(),
         openapi::routes(),
     ];
     resources.into_iter().fold(Routes::new(), Routes::merge)

@@ -1,45 +1,18 @@
 //! The command line. Apart from those that make, serve, audit or copy a data folder, each command is a REST client.
 
-mod accounts;
-mod audit;
-mod backup;
-mod balances;
-mod contacts;
-mod corrections;
-mod demo;
-mod deposits;
-mod explain;
+mod centre;
+mod credit;
 mod files;
 mod finance;
-mod hardware;
 mod help;
-mod import;
-mod init;
+mod intake;
+mod jobs;
 mod journal;
-mod lifecycle;
-mod misuse;
-mod months;
-mod moving_in;
 mod output;
-mod policy;
-mod projects;
-mod promote;
-mod quote;
-mod rejected;
-mod requests;
-mod roles;
+mod people;
 mod schema;
-mod serve;
 mod session;
-mod sign_ins;
-mod simulate;
 mod site;
-mod statements;
-mod status;
-mod tokens;
-mod usage;
-mod warnings;
-mod why;
 
 use std::{io, process::ExitCode};
 
@@ -72,65 +45,65 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Demo(demo::Demo),
-    Init(init::Init),
-    Serve(serve::Serve),
-    Status(status::ShowStatus),
-    Import(import::Import),
+    Demo(centre::demo::Demo),
+    Init(centre::init::Init),
+    Serve(centre::serve::Serve),
+    Status(centre::status::ShowStatus),
+    Import(intake::import::Import),
     #[command(subcommand)]
-    Rejected(rejected::Rejected),
+    Rejected(intake::rejected::Rejected),
     #[command(subcommand)]
-    Account(accounts::Accounts),
+    Account(credit::accounts::Accounts),
     #[command(subcommand)]
-    Project(projects::Projects),
+    Project(people::projects::Projects),
     #[command(subcommand)]
-    Request(requests::Requests),
+    Request(people::requests::Requests),
     #[command(subcommand)]
-    Role(roles::Roles),
+    Role(people::roles::Roles),
     #[command(subcommand)]
-    Contact(contacts::Contacts),
+    Contact(people::contacts::Contacts),
     #[command(subcommand)]
-    SignIn(sign_ins::SignIns),
+    SignIn(people::sign_ins::SignIns),
     #[command(subcommand)]
-    Warnings(warnings::Warnings),
-    MoveIn(moving_in::MoveIn),
-    Compare(moving_in::Compare),
-    Grant(deposits::GiveGrant),
-    Purchase(deposits::Sell),
+    Warnings(people::warnings::Warnings),
+    MoveIn(credit::moving_in::MoveIn),
+    Compare(credit::moving_in::Compare),
+    Grant(credit::deposits::GiveGrant),
+    Purchase(credit::deposits::Sell),
     #[command(subcommand)]
-    Hardware(hardware::Hardware),
-    Storage(hardware::SellStorage),
-    Refund(corrections::Refund),
-    Transfer(corrections::Transfer),
-    Reverse(corrections::Reverse),
-    Reprice(corrections::Reprice),
-    Balance(balances::ShowBalance),
-    Quote(Box<quote::AskQuote>),
-    Reallocate(balances::Reallocate),
-    Usage(usage::Usage),
-    Jobs(usage::Jobs),
-    Explain(explain::Explain),
-    Why(why::Why),
-    Fairshare(usage::Fairshare),
-    Utilisation(hardware::Utilisation),
-    Misuse(misuse::Misuse),
-    Simulate(simulate::Simulate),
+    Hardware(credit::hardware::Hardware),
+    Storage(credit::hardware::SellStorage),
+    Refund(credit::corrections::Refund),
+    Transfer(credit::corrections::Transfer),
+    Reverse(credit::corrections::Reverse),
+    Reprice(credit::corrections::Reprice),
+    Balance(credit::balances::ShowBalance),
+    Quote(Box<jobs::quote::AskQuote>),
+    Reallocate(credit::balances::Reallocate),
+    Usage(jobs::usage::Usage),
+    Jobs(jobs::usage::Jobs),
+    Explain(jobs::explain::Explain),
+    Why(jobs::why::Why),
+    Fairshare(jobs::usage::Fairshare),
+    Utilisation(credit::hardware::Utilisation),
+    Misuse(jobs::misuse::Misuse),
+    Simulate(centre::simulate::Simulate),
     #[command(subcommand)]
-    Policy(policy::Policies),
+    Policy(centre::policy::Policies),
     #[command(subcommand)]
-    Token(tokens::Tokens),
-    Entries(journal::Entries),
-    Statement(statements::ShowStatement),
-    Receipt(statements::ShowReceipt),
-    Close(months::CloseMonth),
+    Token(people::tokens::Tokens),
+    Entries(journal::entries::Entries),
+    Statement(finance::statements::ShowStatement),
+    Receipt(finance::statements::ShowReceipt),
+    Close(finance::months::CloseMonth),
     #[command(subcommand)]
-    Finance(finance::Finance),
-    Export(journal::Export),
+    Finance(finance::money::Finance),
+    Export(journal::entries::Export),
     #[command(subcommand)]
-    Audit(audit::Audit),
-    Backup(backup::Backup),
-    Restore(backup::Restore),
-    Promote(promote::Promote),
+    Audit(journal::audit::Audit),
+    Backup(journal::backup::Backup),
+    Restore(journal::backup::Restore),
+    Promote(journal::promote::Promote),
     Schema(schema::Schema),
     #[command(after_help = "Example:\n  hourbook completions bash > /etc/bash_completion.d/hourbook")]
     Completions(hourbook_manual::Completions),

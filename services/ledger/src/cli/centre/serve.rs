@@ -1,0 +1,154 @@
+use std::{net::TcpListener, path::PathBuf};
+
+use anyhow::{Context, bail};
+use clap::Args;
+use hourbook_app::{
+    munge::{Munge, Verifier},
+    warnings::Dispatch,
+};
+use hourbook_engine::{Engine, Role};
+use hourbook_kafka::{Feed, JournalTopic, Replicator};
+use hourbook_portal::Setup;
+use hourbook_server::connections::{Endpoint, Tls, TlsFiles};
+use hourbook_types::name::Text;
+
+use crate::{
+    cli::{Done, Exit, Globals, WrongUsage, files::read_text},
+    config::{Config, DEFAULT_LISTEN},
+    local::{Holder, take_or_find},
+    server::Server,
+};
+
+/// Run the service: read Slurm's messages from Kafka, answer REST, and settle as days pass
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  hourbook serve --brokers kafka1:9092,kafka2:9092 --topic hpc3 --topic hpc3-job-start"
+)]
+pub struct Serve {
+    /// The address to answer on [default: 127.0.0.1:8470]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<String>,
+    #[command(flatten)]
+    tls: TlsFiles,
+    /// A topic of job starts or ends; give it as often as needed
+    #[arg(long, value_name = "NAME", value_delimiter = ',', num_args = 1..)]
+    topic: Vec<Text>,
+    #[command(flatten)]
+    flags: ServiceFlags,
+    /// Copy the journal topic and answer only reads; an empty folder will do
+    #[arg(long)]
+    follow: bool,
+}
+
+// What `promote` has in common with `serve`.
+#[derive(Args)]
+pub struct ServiceFlags {
+    /// Kafka's brokers, as HOST:PORT joined by commas
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    brokers: Vec<Text>,
+    /// A topic of one partition, by which the journal goes from the writer to its followers
+    #[arg(long, value_name = "NAME")]
+    journal_topic: Option<Text>,
+    /// Settings in TOML, librdkafka's among them; flags outrank them
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl ServiceFlags {
+    pub fn read(self, topics: Vec<Text>) -> anyhow::Result<Config> {
+        let mut config = match &self.config {
+            Some(path) => Config::from_toml(&read_text(path)?).with_context(|| path.display().to_string())?,
+            None => Config::default(),
+        };
+        let kafka = &mut config.kafka;
+        for (configured, given) in [(&mut kafka.brokers, self.brokers), (&mut kafka.topics, topics)] {
+            if !given.is_empty() {
+                *configured = given;
+            }
+        }
+        kafka.journal_topic = self.journal_topic.or(kafka.journal_topic.take());
+        kafka.check().map_err(|wrong| WrongUsage(wrong.to_string()))?;
+        Ok(config)
+    }
+}
+
+impl Serve {
+    pub fn run(self, globals: &Globals) -> Done {
+        let Config { data, listen, follow, tls, clients, warnings, kafka, munge, portal } =
+            self.flags.read(self.topic)?;
+        let (follows, journal_topic) = (self.follow || follow, JournalTopic::new(&kafka)?);
+        if follows && journal_topic.is_none() {
+            bail!(WrongUsage("a follower needs the writer's --brokers and --journal-topic".into()));
+        }
+        // A follower may have the writer's settings, so that they are ready when it is promoted.
+        let feed = (!follows && !kafka.topics.is_empty()).then(|| Feed::new(kafka)).transpose()?;
+        let dispatch = Dispatch::new(warnings, portal.url.as_ref().map(|url| url.origin()))?;
+        let portal = Setup::new(portal)?;
+        let tls = self.tls.or(tls).map_err(|wrong| WrongUsage(wrong.into()))?.map(Tls::load).transpose()?;
+        let folder = globals.folder(data)?;
+        if let Some(topic) = journal_topic.as_ref().filter(|_| follows && folder.is_unbegun()) {
+            topic.begin_following(&folder)?;
+        }
+        let Holder::ThisProcess(service) = take_or_find(&folder)? else {
+            bail!("a service is running on {} already", folder.path().display());
+        };
+        let listener = bind(self.listen.or(listen).as_deref().unwrap_or(DEFAULT_LISTEN))?;
+        take_role(&service.engine, journal_topic.as_ref().filter(|_| follows))?;
+        service.warnings.configure(dispatch);
+        if munge.enabled {
+            service.munge.get_or_init(|| Verifier::new(Munge::find(munge.socket)));
+        }
+        let replicator = journal_topic.map(|topic| Replicator::start(topic, service.clone())).transpose()?;
+
+        let mut server = Server::private(service)?;
+        let mut signals = server.stop_signals()?;
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let address = server.open_up(Endpoint { listener, tls, limits: clients }, portal)?;
+        tracing::info!(entries = server.service.engine.state().seq, "listening on {scheme}://{address}");
+        if scheme == "http" && !address.ip().is_loopback() {
+            tracing::warn!(
+                "tokens cross the network in the clear; give --tls-certificate and --tls-key, or use a proxy"
+            );
+        }
+        feed.into_iter().try_for_each(|feed| server.read_kafka(feed))?;
+        if !follows {
+            server.send_warnings();
+        }
+        server.wait_for(&mut signals);
+        server.stop()?;
+        replicator.map(Replicator::finish).transpose()?;
+        tracing::info!("stopped");
+        Ok(Exit::Success)
+    }
+}
+
+/// A refusal is wrong usage, so that systemd does not try again.
+fn take_role(engine: &Engine, followed: Option<&JournalTopic>) -> anyhow::Result<()> {
+    let refusal = match (engine.role(), followed) {
+        (Role::Writer | Role::Promoted, None) | (Role::Follower, Some(_)) => return Ok(()),
+        (Role::Writer, Some(topic)) if !topic.is_known_to(engine.folder())? => {
+            "this folder is a writer that was never on that journal topic; follow from an empty folder".into()
+        }
+        (Role::Writer | Role::Restored | Role::Retired { .. }, Some(_)) => {
+            tracing::warn!("this folder is a follower from now on, until `hourbook promote`");
+            return Ok(engine.become_follower()?);
+        }
+        // A flag that was left in a unit file must not undo a promotion.
+        (Role::Promoted, Some(_)) => {
+            "this folder was promoted to writer; leave out --follow, and `follow` in the settings".into()
+        }
+        (Role::Follower, None) => "this folder is a follower's; give --follow, or run `hourbook promote` first".into(),
+        (Role::Restored, None) => {
+            "this folder is a restored copy; give --follow, or run `hourbook promote` first".into()
+        }
+        (Role::Retired { cause }, None) => {
+            format!("this is no longer the ledger's writer: {cause}; give --follow to make it a follower")
+        }
+    };
+    bail!(WrongUsage(refusal))
+}
+
+pub fn bind(address: &str) -> anyhow::Result<TcpListener> {
+    TcpListener::bind(address)
+        .with_context(|| format!("cannot listen on {address}; give a free HOST:PORT with --listen"))
+}

@@ -1,0 +1,58 @@
+use clap::Args;
+use hourbook_api::status::{JournalTopicStatus, KafkaStatus, LedgerStatus};
+use hourbook_types::sweeps::Swept;
+
+use crate::cli::{
+    Done, Session,
+    output::{grouped, pairs, show},
+};
+
+/// Show what is booked, what needs attention and how far Kafka has been read
+#[derive(Args)]
+#[command(after_help = "Example:\n  hourbook status")]
+pub struct ShowStatus {}
+
+impl ShowStatus {
+    pub fn run(self, session: &Session) -> Done {
+        let status: LedgerStatus = session.client.get(&["status"], &())?;
+        show(session.output, &status, || {
+            let count = |count: u64| grouped(&count.to_string());
+            let mut rows = vec![
+                ("Policy", status.policy.as_ref().map_or("unnamed".into(), ToString::to_string)),
+                ("Today", format!("{} in {}", status.today, status.timezone)),
+                ("Entries", count(status.seq)),
+                ("Accounts", count(status.accounts as u64)),
+                ("Runs charged", count(status.charged_runs)),
+                ("Jobs running", count(status.running)),
+                ("Kafka", status.kafka.as_ref().map_or("not being read".into(), kafka)),
+            ];
+            rows.extend((!status.writes).then(|| ("Role", "read-only".into())));
+            rows.extend(status.journal_topic.as_ref().map(|status| ("Journal topic", journal_topic(status))));
+            let swept = |(cluster, swept): (_, &Swept)| ("Reconciled", format!("{cluster}, through {}", swept.through));
+            rows.extend(status.sweeps.iter().map(swept));
+            let attention = [
+                ("Flagged accounts", status.flagged_accounts as u64, "account list --flagged"),
+                ("Unpriced runs", status.unpriced_runs, "jobs --status unpriced"),
+                ("Waiting runs", status.waiting_runs, "jobs --status waiting"),
+                ("Overdue jobs", status.overdue_runs, "jobs --status overdue"),
+                ("Rejections", status.open_rejections, "rejected list"),
+                ("Possible gaps", status.gaps, "entries --kind gap"),
+            ];
+            let found = attention.into_iter().filter(|(_, found, _)| *found > 0);
+            rows.extend(found.map(|(label, found, command)| (label, format!("{} (hourbook {command})", count(found)))));
+            pairs(rows, false)
+        })
+    }
+}
+
+fn kafka(status: &KafkaStatus) -> String {
+    let lag: i64 = status.partitions.iter().map(|partition| partition.lag).sum();
+    let reading = || format!("reading; partitions: {}, messages behind: {lag}", status.partitions.len());
+    let state = status.trouble.clone().unwrap_or_else(reading);
+    let state = status.notes.iter().fold(state, |state, note| format!("{state}\nNote: {note}"));
+    status.warning.iter().fold(state, |state, warning| format!("{state}\nWARNING: {warning}"))
+}
+
+fn journal_topic(JournalTopicStatus { topic, trouble, confirmed, lag }: &JournalTopicStatus) -> String {
+    trouble.clone().unwrap_or_else(|| format!("{topic}, agreed through entry {confirmed}; entries behind: {lag}"))
+}

@@ -1,0 +1,157 @@
+use std::path::PathBuf;
+
+use anyhow::Context;
+use clap::Subcommand;
+use hourbook_api::{
+    Stated,
+    accounts::{Account, AccountQuery, NewAccount, Opened, TreeImported},
+};
+use hourbook_rules::credit::hardware::Storage;
+use hourbook_types::{
+    amount::Su,
+    calendar::Day,
+    name::{AccountName, Label, Text},
+    tree::Shares,
+};
+
+use super::lifecycle::Lifecycle;
+use crate::cli::{
+    Done, Globals, Session,
+    files::read_text,
+    output::{Column, Style, or_dash, pairs, show, su},
+    session::query,
+};
+
+/// Open, import, list and change accounts
+#[derive(Subcommand)]
+#[command(after_help = "Example:\n  hourbook account open kelp-lab")]
+pub enum Accounts {
+    /// Open an account, which starts its cycle; runs that it already has stay
+    #[command(after_help = "Example:\n  hourbook account open kelp-lab --kind lab --at 2026-01-30")]
+    Open {
+        /// As Slurm knows it
+        name: AccountName,
+        /// One of the policy's kinds [default: the policy's default kind]
+        #[arg(long)]
+        kind: Option<Label>,
+        /// The day its periods count from [default: today]
+        #[arg(long, value_name = "DATE")]
+        at: Option<Day>,
+        /// The account above it in the tree
+        #[arg(long, value_name = "NAME")]
+        parent: Option<AccountName>,
+        /// Its fairshare weight, or "parent"
+        #[arg(long, value_name = "N")]
+        shares: Option<Shares>,
+    },
+    /// Take the tree, shares and users from a `sacctmgr dump`; starts no cycle
+    #[command(after_help = "Example:\n  sacctmgr dump hpc3 file=hpc3.cfg\n  hourbook account import hpc3.cfg")]
+    Import {
+        /// The dump; - is standard input
+        file: PathBuf,
+    },
+    /// List accounts
+    #[command(after_help = "Example:\n  hourbook account list --subtree science")]
+    List {
+        /// Only this account and all below it
+        #[arg(long, value_name = "NAME")]
+        subtree: Option<AccountName>,
+        /// Only those that nobody opened or imported, and only runs have named
+        #[arg(long)]
+        flagged: bool,
+    },
+    /// Show one account with its owner and members
+    #[command(after_help = "Example:\n  hourbook account show kelp-lab")]
+    Show {
+        /// The account
+        name: AccountName,
+    },
+    #[command(flatten)]
+    Lifecycle(Lifecycle),
+}
+
+const COLUMNS: [Column; 8] = [
+    Column("ACCOUNT", "name", Style::Text),
+    Column("KIND", "kind", Style::Text),
+    Column("OPENED", "opened", Style::Text),
+    Column("PARENT", "parent", Style::Text),
+    Column("SHARES", "shares", Style::Count),
+    Column(
+        "MEMBERS",
+        "members",
+        Style::MadeFigure(|item| item["members"].as_object().map_or(0, |users| users.len()).to_string()),
+    ),
+    Column("CLOSED", "closed", Style::Text),
+    Column("FLAGGED", "flagged", Style::Text),
+];
+
+impl Accounts {
+    pub fn run(self, globals: &Globals) -> Done {
+        let dump = if let Self::Import { file } = &self { read_text(file)? } else { String::new() };
+        Session::run(globals, |session| self.ask(session, dump))
+    }
+
+    fn ask(self, session: &Session, dump: String) -> Done {
+        let (client, output) = (&session.client, session.output);
+        match self {
+            Self::Open { name, kind, at, parent, shares } => {
+                let opened: Opened = client.post(&["accounts"], &NewAccount { name, kind, at, parent, shares })?;
+                let Account { name, kind, opened: day, .. } = &opened.account;
+                let (kind, day) = (or_dash(kind), or_dash(day));
+                show(output, &opened, || {
+                    format!("Opened {name} ({kind}) from {day}. It has {} SU available.", su(opened.available))
+                })
+            }
+            Self::Import { file } => {
+                let tree = client.post_text(&["account-tree"], dump);
+                let tree: TreeImported = tree.with_context(|| file.display().to_string())?;
+                let change = if tree.recorded.entry.is_some() { "" } else { " Nothing had changed." };
+                show(output, &tree, || {
+                    format!("Read {} accounts and {} memberships.{change}", tree.accounts, tree.users)
+                })
+            }
+            Self::List { subtree, flagged } => session.list(
+                &["accounts"],
+                query!(AccountQuery { subtree, flagged: flagged.then_some(true) }),
+                &COLUMNS,
+                None,
+            ),
+            Self::Lifecycle(change) => change.run(session),
+            Self::Show { name } => {
+                let account: Stated<Account> = client.get(&["accounts", name.as_str()], &())?;
+                show(output, &account, || for_people(&account.value))
+            }
+        }
+    }
+}
+
+fn for_people(account: &Account) -> String {
+    fn lines<T>(items: impl IntoIterator<Item = T>, line: impl Fn(T) -> String) -> Option<String> {
+        items.into_iter().map(line).reduce(|all, line| all + "\n" + &line)
+    }
+    let member = |(user, cap): (&Text, &Option<Su>)| {
+        let shares = account.users.get(user).map_or(String::new(), |shares| format!(", shares {shares}"));
+        format!("{user}{shares}{}", cap.map_or(String::new(), |cap| format!(", cap {} SU", su(cap))))
+    };
+    let storage = |sale: &Storage| {
+        format!("{} TB{} from {}", sale.terabytes, if sale.backup { " with backup" } else { "" }, sale.starts)
+    };
+    let no_members = if account.members_only { "none" } else { "none listed, so anyone may use it" };
+    let always = [
+        ("Account", account.name.to_string()),
+        ("Kind", or_dash(&account.kind)),
+        ("Opened", account.opened.map_or("not yet, so it has no cycle".into(), |day| day.to_string())),
+        ("Parent", or_dash(&account.parent)),
+        ("Shares", account.shares.to_string()),
+        ("Owner", or_dash(&account.owner)),
+        ("Members", lines(&account.members, member).unwrap_or_else(|| no_members.into())),
+    ];
+    let if_any = [
+        ("Approved QOS", lines(&account.approved_qos, ToString::to_string)),
+        ("Frozen", lines(&account.frozen, ToString::to_string)),
+        ("Closed after", lines(&account.closed, ToString::to_string)),
+        ("Old names", lines(&account.old_names, ToString::to_string)),
+        ("Storage", lines(&account.storage, storage)),
+    ];
+    pairs(always.into_iter().chain(if_any.into_iter().filter_map(|(label, value)| Some((label, value?)))), false)
+}

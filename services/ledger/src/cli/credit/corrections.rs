@@ -1,0 +1,221 @@
+use clap::Args;
+use hourbook_api::corrections::{CreditMoved, DryRun, RefundOrder, RepriceOrder, Reversal, RunsChanged};
+use hourbook_rules::{command, credit::lots::LotId};
+use hourbook_types::{
+    amount::Su,
+    calendar::Day,
+    name::{AccountName, Label, Text},
+    policy::LotKind,
+    report::JobId,
+};
+use serde::Serialize;
+
+use super::balances::LOT_COLUMNS;
+use crate::cli::{
+    Done, Session,
+    output::{Column, Style, show, show_items, su, table, warn},
+};
+
+/// What every correction takes.
+#[derive(Args)]
+pub struct Why {
+    /// Why, for the journal
+    #[arg(long)]
+    pub reason: Text,
+    /// Say what would happen, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+const DRY_RUN: &str = "This was a dry run: nothing was changed.";
+
+impl Why {
+    /// `done` says what the entry does, given the lots that it concerns.
+    pub fn move_credit(
+        &self,
+        session: &Session,
+        route: &[&str],
+        order: &impl Serialize,
+        done: impl FnOnce(&CreditMoved) -> String,
+    ) -> Done {
+        let moved: CreditMoved = session.client.post_with(route, &DryRun { dry_run: Some(self.dry_run) }, order)?;
+        warn(&moved.warnings);
+        show(session.output, &moved, || {
+            let accounts =
+                moved.accounts.iter().map(|one| format!("{} has {} SU available.\n", one.account, su(one.available)));
+            let last = moved
+                .recorded
+                .entry
+                .filter(|_| !moved.dry_run)
+                .map_or(DRY_RUN.into(), |entry| format!("Entry {entry}."));
+            format!("{}\n{}{last}", done(&moved), accounts.collect::<String>())
+        })
+    }
+
+    fn change_runs(&self, session: &Session, route: &str, order: &impl Serialize, verb: &str) -> Done {
+        const COLUMNS: [Column; 3] = [
+            Column("ACCOUNT", "account", Style::Text),
+            Column("RUNS", "runs", Style::Count),
+            Column("GAINS SU", "change", Style::Su),
+        ];
+        let changed: RunsChanged =
+            session.client.post_with(&[route], &DryRun { dry_run: Some(self.dry_run) }, order)?;
+        warn(&changed.warnings);
+        show_items(session.output, &changed, &COLUMNS, |accounts| {
+            let (way, change) =
+                if changed.change < Su::ZERO { ("lose", -changed.change) } else { ("gain", changed.change) };
+            let total = format!("Runs {verb}: {}. The accounts {way} {} SU in all.", changed.runs, su(change));
+            format!("{accounts}{total}\n{}", if changed.dry_run { DRY_RUN } else { "" })
+        })
+    }
+}
+
+/// Give back what a job cost, or all that a node failure or an outage hit; usage stays as it was
+#[derive(Args)]
+#[command(after_help = "Example:
+  hourbook refund 4401 --reason 'ticket 812'
+  hourbook refund --nodes 'n[01-04]' --from 2026-03-01T08:00 --to 2026-03-01T14:00 --reason 'cooling' --dry-run")]
+pub struct Refund {
+    /// One job, with its requeued runs
+    #[arg(value_name = "JOBID", required_unless_present_all = ["from", "to"])]
+    job: Option<JobId>,
+    /// Only so much of one run's charge [default: all of it]
+    #[arg(long, value_name = "SU", requires = "job")]
+    amount: Option<Su>,
+    /// Runs that were going on at or after this day or time
+    #[arg(long, value_name = "TIME")]
+    from: Option<String>,
+    /// Runs that had started before this day or time
+    #[arg(long, value_name = "TIME")]
+    to: Option<String>,
+    /// Only runs on any of these nodes
+    #[arg(long, value_name = "LIST", visible_alias = "node")]
+    nodes: Option<Text>,
+    /// Only runs that ended so, such as NODE_FAIL
+    #[arg(long)]
+    state: Option<Text>,
+    /// Only this account's runs
+    #[arg(long, short = 'A', value_name = "NAME")]
+    account: Option<AccountName>,
+    /// Only runs on this cluster
+    #[arg(long)]
+    cluster: Option<Label>,
+    /// Only runs on this partition
+    #[arg(long, short)]
+    partition: Option<Text>,
+    /// The credit's first day [default: today]
+    #[arg(long, value_name = "DATE")]
+    at: Option<Day>,
+    #[command(flatten)]
+    why: Why,
+}
+
+impl Refund {
+    pub fn run(self, session: &Session) -> Done {
+        let Self { job, amount, from, to, nodes, state, account, cluster, partition, at, why } = self;
+        let order = RefundOrder {
+            job,
+            from,
+            to,
+            nodes,
+            state,
+            account,
+            cluster,
+            partition,
+            amount,
+            at,
+            reason: why.reason.clone(),
+        };
+        why.change_runs(session, "refunds", &order, "refunded")
+    }
+}
+
+/// Price runs again after a backdated policy, and book those that had no price
+#[derive(Args)]
+#[command(after_help = "Example:\n  hourbook reprice --from 2026-01-01 --reason 'the GPU rate was wrong' --dry-run")]
+pub struct Reprice {
+    /// Only book runs that have no price yet
+    #[arg(long)]
+    unpriced: bool,
+    /// The first day whose runs count
+    #[arg(long, value_name = "DATE")]
+    from: Option<Day>,
+    /// The first day whose runs no longer count
+    #[arg(long, value_name = "DATE")]
+    to: Option<Day>,
+    /// Only this account's runs
+    #[arg(long, short = 'A', value_name = "NAME")]
+    account: Option<AccountName>,
+    #[command(flatten)]
+    why: Why,
+}
+
+impl Reprice {
+    pub fn run(self, session: &Session) -> Done {
+        let Self { unpriced, from, to, account, why } = self;
+        why.change_runs(
+            session,
+            "repricings",
+            &RepriceOrder { unpriced, from, to, account, reason: why.reason.clone() },
+            "repriced",
+        )
+    }
+}
+
+/// Move credit to another account; it keeps its kind, price and expiry
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  hourbook transfer kelp-lab tidal-lab 5000 --kind purchased --reason 'joint project'"
+)]
+pub struct Transfer {
+    /// The account that gives
+    from: AccountName,
+    /// The account that receives
+    to: AccountName,
+    /// How many service units, taken in the order they would be spent
+    #[arg(value_name = "SU", allow_negative_numbers = true, required_unless_present = "all")]
+    amount: Option<Su>,
+    /// All that is left
+    #[arg(long, conflicts_with = "amount")]
+    all: bool,
+    /// Only granted, converted or purchased credit
+    #[arg(long)]
+    kind: Option<LotKind>,
+    /// Only this lot, as `hourbook balance` lists it
+    #[arg(long)]
+    lot: Option<LotId>,
+    /// The day it moves [default: today]
+    #[arg(long, value_name = "DATE")]
+    at: Option<Day>,
+    #[command(flatten)]
+    why: Why,
+}
+
+impl Transfer {
+    pub fn run(self, session: &Session) -> Done {
+        let Self { from, to, amount, kind, lot, at, why, .. } = self;
+        let order = command::Transfer { to, amount, lot, kind, at, reason: why.reason.clone() };
+        why.move_credit(session, &["accounts", from.as_str(), "transfers"], &order, |moved| {
+            format!("From {from} to {}:\n{}\n", order.to, table(&LOT_COLUMNS, &moved.lots))
+        })
+    }
+}
+
+/// Take back a grant, purchase, refund, hardware or storage that was entered by mistake
+#[derive(Args)]
+#[command(after_help = "Example:\n  hourbook reverse 57 --reason 'one zero too many'")]
+pub struct Reverse {
+    /// Its entry, as `hourbook entries` lists it
+    entry: u64,
+    #[command(flatten)]
+    why: Why,
+}
+
+impl Reverse {
+    pub fn run(self, session: &Session) -> Done {
+        let (entry, order) = (self.entry.to_string(), Reversal { reason: self.why.reason.clone() });
+        self.why.move_credit(session, &["entries", &entry, "reversal"], &order, |_| {
+            format!("Entry {entry} no longer counts.")
+        })
+    }
+}

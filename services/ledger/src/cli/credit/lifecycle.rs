@@ -1,0 +1,160 @@
+//! The `account` commands that change an account after it is opened.
+
+use clap::{Args, Subcommand};
+use hourbook_api::{Recorded, corrections::CreditMoved};
+use hourbook_rules::{
+    command::{Amendment, Change, Closure, Succession},
+    credit::{account::Fate, lots::Lot},
+};
+use hourbook_types::{
+    amount::Su,
+    calendar::Day,
+    name::{AccountName, Label, Text},
+    policy::LotKind,
+};
+
+use super::corrections::Why;
+use crate::cli::{
+    Done, Session,
+    output::{show, su},
+};
+
+#[derive(Args)]
+pub struct Subject {
+    /// The account
+    name: AccountName,
+    /// Why, for the journal
+    #[arg(long)]
+    reason: Text,
+}
+
+#[derive(Subcommand)]
+pub enum Lifecycle {
+    /// Add a member, or change a member's cap
+    #[command(after_help = "Example:\n  hourbook account add-member kelp-lab ines --cap 20000 --reason 'new student'")]
+    AddMember {
+        #[command(flatten)]
+        subject: Subject,
+        /// Their login name
+        user: Text,
+        /// The most they may be charged in a period, or in all if there is no cycle [default: no cap]
+        #[arg(long, value_name = "SU")]
+        cap: Option<Su>,
+    },
+    /// Remove a member
+    #[command(after_help = "Example:\n  hourbook account remove-member kelp-lab ines --reason graduated")]
+    RemoveMember {
+        #[command(flatten)]
+        subject: Subject,
+        /// Their login name
+        user: Text,
+    },
+    /// Change who owns an account
+    #[command(after_help = "Example:\n  hourbook account owner kelp-lab tomo --reason 'new head of the lab'")]
+    Owner {
+        #[command(flatten)]
+        subject: Subject,
+        /// Their login name
+        user: Text,
+    },
+    /// Approve a QOS that the policy allows only on request
+    #[command(after_help = "Example:\n  hourbook account approve kelp-lab long --reason 'ticket 812'")]
+    Approve {
+        #[command(flatten)]
+        subject: Subject,
+        /// The QOS
+        qos: Label,
+        /// Take the approval back
+        #[arg(long)]
+        withdraw: bool,
+    },
+    /// Let no job start on an account; its credit and cycle go on
+    #[command(after_help = "Example:\n  hourbook account freeze kelp-lab --reason 'unpaid invoice'")]
+    Freeze(Subject),
+    /// Lift a freeze
+    #[command(after_help = "Example:\n  hourbook account unfreeze kelp-lab --reason paid")]
+    Unfreeze(Subject),
+    /// End an account's cycle and all its lots, for good; its history stays
+    #[command(
+        after_help = "Example:\n  hourbook account close kelp-lab --purchased repay --reason 'the lab has left' --dry-run"
+    )]
+    Close {
+        /// The account
+        name: AccountName,
+        /// forfeit or repay; needed if purchased credit is left
+        #[arg(long, value_name = "FATE")]
+        purchased: Option<Fate>,
+        /// Its last day [default: today]
+        #[arg(long, value_name = "DATE")]
+        at: Option<Day>,
+        #[command(flatten)]
+        why: Why,
+    },
+    /// Give an account a new name; runs under the old one still reach it
+    #[command(after_help = "Example:\n  hourbook account rename kelp-lab reef-lab --reason 'renamed in Slurm'")]
+    Rename {
+        /// Its present name
+        name: AccountName,
+        /// Its new name
+        new_name: AccountName,
+        #[command(flatten)]
+        why: Why,
+    },
+    /// Pass an account's lots, overdraft, hardware and members to another, for good
+    #[command(after_help = "Example:\n  hourbook account merge kelp-lab tidal-lab --reason 'one group now'")]
+    Merge {
+        /// The account whose cycle ends
+        name: AccountName,
+        /// The account that goes on
+        into: AccountName,
+        /// Their first day as one [default: today]
+        #[arg(long, value_name = "DATE")]
+        at: Option<Day>,
+        #[command(flatten)]
+        why: Why,
+    },
+}
+
+impl Lifecycle {
+    pub fn run(self, session: &Session) -> Done {
+        let succeed = |how, name: AccountName, to, at, why: Why| {
+            let order = Succession { to, at, reason: why.reason.clone() };
+            why.move_credit(session, &["accounts", name.as_str(), how], &order, |_| {
+                format!("{name} becomes {}, with its history.", order.to)
+            })
+        };
+        let (Subject { name, reason }, change) = match self {
+            Self::AddMember { subject, user, cap } => (subject, Change::Member { user, cap }),
+            Self::RemoveMember { subject, user } => (subject, Change::RemoveMember(user)),
+            Self::Owner { subject, user } => (subject, Change::Owner(user)),
+            Self::Approve { subject, qos, withdraw } => (subject, Change::Qos { name: qos, approved: !withdraw }),
+            Self::Freeze(subject) => (subject, Change::Frozen(true)),
+            Self::Unfreeze(subject) => (subject, Change::Frozen(false)),
+            Self::Rename { name, new_name, why } => return succeed("rename", name, new_name, None, why),
+            Self::Merge { name, into, at, why } => return succeed("merge", name, into, at, why),
+            Self::Close { name, purchased, at, why } => {
+                let order = Closure { purchased, at, reason: why.reason.clone() };
+                return why.move_credit(session, &["accounts", name.as_str(), "closure"], &order, |closed| {
+                    fates(&name, closed, purchased)
+                });
+            }
+        };
+        let recorded: Recorded =
+            session.client.post(&["accounts", name.as_str(), "amendments"], &Amendment { change, reason })?;
+        show(session.output, &recorded, || {
+            recorded.entry.map_or("It was so already.".into(), |entry| format!("Done, as entry {entry}."))
+        })
+    }
+}
+
+fn fates(name: &AccountName, closed: &CreditMoved, purchased: Option<Fate>) -> String {
+    let fate = |lot: &Lot| match (lot.kind, purchased, lot.price_of(lot.left)) {
+        (LotKind::Purchased, Some(Fate::Repay), Some(price)) => format!("are to be repaid, at {price}"),
+        (LotKind::Purchased, Some(Fate::Repay), None) => "are to be repaid".into(),
+        (LotKind::Purchased, ..) => "are forfeited".into(),
+        _ => "lapse".into(),
+    };
+    let lots =
+        closed.lots.iter().map(|lot| format!("\n  {} {} SU of {} {}", su(lot.left), lot.kind, lot.id, fate(lot)));
+    format!("{name} closes.{}", lots.collect::<String>())
+}

@@ -1,0 +1,151 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use hourbook_api::{
+    Stated,
+    corrections::DryRun,
+    moving_in::{Comparison, ComparisonSheet, DateOrder, DecimalMark, MovedIn, OpeningSheet, Reading},
+};
+use hourbook_types::{amount::Su, calendar::Day};
+use serde_json::Value;
+
+use crate::cli::{
+    Done, Exit, Globals, Session,
+    files::read_text,
+    output::{Column, Style, grouped, or_dash, pairs, show, show_items, warn},
+};
+
+#[derive(Args)]
+struct Sheet {
+    /// A CSV file as a spreadsheet saves it, or - for standard input
+    file: PathBuf,
+    /// How to read 01/02/2024: dmy, mdy or ymd [default: as the file's other dates show]
+    #[arg(long, value_name = "ORDER")]
+    dates: Option<DateOrder>,
+    /// The decimal mark in 1.234: point or comma [default: as the file's other numbers show]
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<DecimalMark>,
+    /// Columns to leave out, by their headings
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    ignore: Vec<String>,
+}
+
+impl Sheet {
+    fn read(self) -> anyhow::Result<(String, Reading)> {
+        Ok((read_text(&self.file)?, Reading { dates: self.dates, decimal: self.decimal, ignore: self.ignore }))
+    }
+}
+
+/// Open accounts with the balances that they have in another bank
+#[derive(Args)]
+#[command(after_help = "The file has a row for each lot:
+  account,kind,anniversary,bin,grant_used,overdraft,lot,remainder,price,expires
+  kelp-lab,lab,2021-01-30,75000,41250.5,0,purchased,20000,200,2027-03-01
+or a row for each account, with the columns granted, converted and purchased for lot and remainder.
+
+Example:
+  hourbook move-in opening.csv --at 2026-03-01 --dry-run")]
+pub struct MoveIn {
+    #[command(flatten)]
+    sheet: Sheet,
+    /// The figures are those of this day's beginning
+    #[arg(long, value_name = "DATE")]
+    at: Day,
+    /// Take these figures for accounts that are open already
+    #[arg(long)]
+    replace: bool,
+    /// Check the file and add it up, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl MoveIn {
+    pub fn run(self, globals: &Globals) -> Done {
+        let (csv, reading) = self.sheet.read()?;
+        let sheet = OpeningSheet { csv, at: self.at, replace: self.replace, reading };
+        Session::run(globals, |session| {
+            let moved: MovedIn =
+                session.client.post_with(&["opening-balances"], &DryRun { dry_run: Some(self.dry_run) }, &sheet)?;
+            warn(&moved.warnings);
+            show(session.output, &moved, || describe(&moved))
+        })
+    }
+}
+
+/// Totals are not rounded, since they are to be matched exactly.
+fn describe(MovedIn { recorded, dry_run, at, accounts, moved_in, totals, .. }: &MovedIn) -> String {
+    let exact = |amount: Su| grouped(&amount.to_string());
+    let rows = [
+        ("Accounts", grouped(&accounts.to_string())),
+        ("Granted SU", exact(totals.granted)),
+        ("Converted SU", exact(totals.converted)),
+        ("Purchased SU", exact(totals.purchased)),
+        ("Overdraft SU", exact(totals.overdraft)),
+        ("Balance SU", exact(totals.balance)),
+        ("Paid for it", or_dash(&totals.price)),
+    ];
+    let outcome = match recorded.entry {
+        _ if *moved_in == 0 => "All had moved in with these figures already; nothing was changed.".into(),
+        Some(entry) if recorded.repeated => format!("Booked before under this key, as entry {entry}."),
+        Some(entry) if !dry_run => format!("{moved_in} moved in, as entry {entry}."),
+        _ => format!("{moved_in} would move in. This was a dry run: nothing was changed."),
+    };
+    format!("As {at} begins:\n{}\n\n{outcome}", pairs(rows, true))
+}
+
+/// Hold another bank's figures against the ledger's, account by account; exit with 1 if any differ
+#[derive(Args)]
+#[command(
+    after_help = "The file has a row for each account, with any of the columns balance, available, used, granted, \
+converted, purchased and overdraft.
+
+Example:
+  hourbook compare old-bank.csv --at 2026-04-01 --tolerance 1"
+)]
+pub struct Compare {
+    #[command(flatten)]
+    sheet: Sheet,
+    /// The figures are those of this day's beginning [default: now]
+    #[arg(long, value_name = "DATE")]
+    at: Option<Day>,
+    /// The largest difference that passes
+    #[arg(long, value_name = "SU", default_value = "0")]
+    tolerance: Su,
+    /// The first day that the column used counts [default: that of each account's period]
+    #[arg(long, value_name = "DATE")]
+    used_from: Option<Day>,
+}
+
+const COLUMNS: [Column; 6] = [
+    Column("ACCOUNT", "account", Style::Text),
+    Column("LINE", "line", Style::Count),
+    Column("FIGURE", "figure", Style::Text),
+    Column("OLD BANK", "old_bank", Style::MadeFigure(|item| side(item, "old_bank"))),
+    Column("LEDGER", "ledger", Style::MadeFigure(|item| side(item, "ledger"))),
+    Column("DIFFERENCE", "difference", Style::Su),
+];
+
+fn side(item: &Value, field: &str) -> String {
+    if item[field].is_null() { "missing".into() } else { Style::Su.cell(item, field) }
+}
+
+impl Compare {
+    pub fn run(self, globals: &Globals) -> Done {
+        let ((csv, reading), tolerance) = (self.sheet.read()?, self.tolerance);
+        let sheet = ComparisonSheet { csv, at: self.at, used_from: self.used_from, tolerance, reading };
+        Session::run(globals, |session| {
+            let found: Stated<Comparison> = session.client.post(&["comparisons"], &sheet)?;
+            let Comparison { compared, agreeing, items, warnings } = &found.value;
+            warn(warnings);
+            show_items(session.output, &found, &COLUMNS, |table| {
+                let only_ours = items.iter().filter(|item| item.old_bank.is_none()).count();
+                let only_theirs = items.iter().filter(|item| item.ledger.is_none()).count();
+                format!(
+                    "{table}{agreeing} of {compared} accounts agree within {tolerance} SU. \
+                     Missing from the file: {only_ours}. Missing from the ledger: {only_theirs}."
+                )
+            })?;
+            Ok(if items.is_empty() { Exit::Success } else { Exit::Failure })
+        })
+    }
+}

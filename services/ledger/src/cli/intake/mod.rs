@@ -1,0 +1,4 @@
+//! How Slurm's reports come in, and those that could not be booked.
+
+pub(super) mod import;
+pub(super) mod rejected;

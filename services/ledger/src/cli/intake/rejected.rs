@@ -1,0 +1,107 @@
+use std::io;
+
+use clap::Subcommand;
+use hourbook_api::{
+    Page, Recorded,
+    rejections::{Dismissal, Rejection, RejectionSelection, Retry},
+};
+use hourbook_types::{
+    calendar::Zone,
+    name::{Label, Text},
+};
+use serde_json::json;
+
+use super::import;
+use crate::cli::{
+    Done, Exit, Session,
+    output::{Column, Stdout, Style, show},
+    session::query,
+};
+
+/// List, retry or dismiss rows and messages that could not be booked
+#[derive(Subcommand)]
+#[command(after_help = "Example:\n  hourbook rejected list")]
+pub enum Rejected {
+    /// List them, each with its place and cause
+    #[command(after_help = "Example:\n  hourbook rejected list --all")]
+    List {
+        /// Also those that were retried or dismissed
+        #[arg(long)]
+        all: bool,
+    },
+    /// Print one's bytes, as a dump of their own that can be mended and imported
+    #[command(after_help = "Example:\n  hourbook rejected show 57 > row.txt")]
+    Show {
+        /// Its number in the list
+        entry: u64,
+    },
+    /// Read them again, and book and close those that now read
+    #[command(after_help = "Example:\n  hourbook rejected retry 57 58 --cluster hpc3")]
+    Retry {
+        /// Their numbers in the list [default: every open one]
+        entries: Vec<u64>,
+        /// Takes the place of the zone that they were first read in
+        #[arg(long, value_name = "TZ")]
+        timezone: Option<Zone>,
+        /// The cluster, for input that names none
+        #[arg(long, value_name = "C")]
+        cluster: Option<Label>,
+    },
+    /// Close some without booking them
+    #[command(after_help = "Example:\n  hourbook rejected dismiss 57 --reason 'imported again from a whole dump'")]
+    Dismiss {
+        /// Their numbers in the list
+        #[arg(required_unless_present = "all")]
+        entries: Vec<u64>,
+        /// Every open one
+        #[arg(long, conflicts_with = "entries")]
+        all: bool,
+        /// Why, for the journal
+        #[arg(long)]
+        reason: Text,
+    },
+}
+
+const COLUMNS: [Column; 4] = [
+    Column("ENTRY", "entry", Style::Text),
+    Column("PLACE", "place", Style::Text),
+    Column("CLOSED", "resolution", Style::Text),
+    Column("CAUSE", "cause", Style::Text),
+];
+
+impl Rejected {
+    pub fn run(self, session: &Session) -> Done {
+        let client = &session.client;
+        match self {
+            Self::List { all } => {
+                session.list(&["rejections"], query!(RejectionSelection { all: Some(all) }), &COLUMNS, None)
+            }
+            Self::Show { entry } => {
+                io::copy(&mut client.download(&["rejections", &entry.to_string(), "input"], &())?, &mut Stdout)?;
+                Ok(Exit::Success)
+            }
+            Self::Retry { entries, timezone, cluster } => import::report(
+                session.output,
+                &client.post(&["rejections", "retry"], &Retry { entries, timezone, cluster })?,
+            ),
+            Self::Dismiss { entries, all, reason } => {
+                let (dismissal, mut dismissed, mut entries) = (Dismissal { reason }, 0, entries);
+                loop {
+                    for entry in &entries {
+                        let recorded: Recorded =
+                            client.post(&["rejections", &entry.to_string(), "dismissal"], &dismissal)?;
+                        dismissed += usize::from(recorded.entry.is_some());
+                    }
+                    let open =
+                        if all { client.get::<Page<Rejection>>(&["rejections"], &())?.items } else { Vec::new() };
+                    entries = open.iter().map(|rejection| rejection.entry).collect();
+                    if entries.is_empty() {
+                        return show(session.output, &json!({ "dismissed": dismissed }), || {
+                            format!("Dismissed: {dismissed}.")
+                        });
+                    }
+                }
+            }
+        }
+    }
+}

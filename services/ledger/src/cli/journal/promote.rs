@@ -1,0 +1,62 @@
+use anyhow::bail;
+use clap::Args;
+use hourbook_app::{access, checkpoints};
+use hourbook_kafka::JournalTopic;
+use hourbook_rules::command::{Command, Request};
+use hourbook_types::name::Text;
+use serde_json::json;
+
+use crate::{
+    cli::{Done, Globals, WrongUsage, centre::serve::ServiceFlags, output::show},
+    local::{Holder, take_or_find},
+};
+
+/// Make a stopped follower, or a restored copy, the ledger's writer; the writer that it replaces stops for good
+#[derive(Args)]
+#[command(after_help = "Example:\n  hourbook promote --config /etc/hourbook/serve.toml --reason 'bank1 lost its disk'")]
+pub struct Promote {
+    /// Why, for the journal
+    #[arg(long, value_name = "TEXT")]
+    reason: Text,
+    /// Ask no topic. Nothing then stops the old writer, so make sure that it is gone
+    #[arg(long, conflicts_with_all = ["brokers", "journal_topic"])]
+    alone: bool,
+    #[command(flatten)]
+    flags: ServiceFlags,
+}
+
+impl Promote {
+    pub fn run(self, globals: &Globals) -> Done {
+        let config = self.flags.read(Vec::new())?;
+        let topic = if self.alone { None } else { JournalTopic::new(&config.kafka)? };
+        if topic.is_none() && !self.alone {
+            bail!(WrongUsage("give --brokers and --journal-topic, or --config; or --alone if Kafka is lost".into()));
+        }
+        let folder = globals.folder(config.data)?;
+        let Holder::ThisProcess(service) = take_or_find(&folder)? else {
+            bail!("a service is running on {}; stop it first", folder.path().display());
+        };
+        let engine = &service.engine;
+        if engine.role().writes() {
+            bail!(
+                "{} is the writer already. If it is a backup from before the journal topic, write \
+                 {{\"role\":\"follower\"}} in its role.json and promote it again",
+                folder.path().display()
+            );
+        }
+        let writer = uuid::Builder::from_random_bytes(rand::random()).into_uuid();
+        let actor = access::login_name(uzers::get_effective_uid());
+        let promotion = Request { actor, source: None, command: Command::Promote { writer, reason: self.reason } };
+        let seq = match topic {
+            Some(topic) => topic.promote(engine, &promotion)?,
+            None => engine.promote_alone(&promotion)?,
+        };
+        if let Err(error) = checkpoints::keep_latest(&service) {
+            eprintln!("warning: {error}");
+        }
+        engine.close()?;
+        show(globals.output, &json!({ "seq": seq, "root": engine.head_at(seq)?.root }), || {
+            format!("This folder is the writer from entry {seq} on. Start `hourbook serve` on it without --follow.")
+        })
+    }
+}

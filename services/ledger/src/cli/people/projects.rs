@@ -1,0 +1,169 @@
+use clap::Subcommand;
+use hourbook_api::{
+    Stated,
+    projects::{NewProject, Offers, Project, ProjectChanged, ProjectQuery},
+};
+use hourbook_rules::command::ProjectChange;
+use hourbook_types::{
+    calendar::Day,
+    name::{AccountName, Text},
+    projects::{ProjectRole, Purpose},
+};
+
+use crate::cli::{
+    Done, Session,
+    output::{Column, Style, pairs, show},
+    session::query,
+};
+
+/// Create and run projects: people who share the accounts pr_NUMBER_*
+#[derive(Subcommand)]
+#[command(after_help = "Example:\n  hourbook project create 'Kelp genomics' --school science --department biology")]
+pub enum Projects {
+    /// Create a project, with the account pr_NUMBER_general
+    #[command(after_help = "Example:\n  hourbook project create 'Kelp genomics' --school science --department biology")]
+    Create {
+        /// What it is called
+        title: Text,
+        /// Its school, which becomes an account below root if it is none yet
+        #[arg(long)]
+        school: Text,
+        /// Its department, which becomes an account below the school if it is none yet
+        #[arg(long)]
+        department: Text,
+        /// It is a course, not research
+        #[arg(long)]
+        course: bool,
+        /// Its PI; only an admin may name another [default: you]
+        #[arg(long, value_name = "LOGIN")]
+        owner: Option<Text>,
+        /// For an admin: take over the accounts pr_NUMBER_* that are there, and their members
+        #[arg(long)]
+        number: Option<u32>,
+    },
+    /// List the projects that you may see
+    #[command(after_help = "Example:\n  hourbook project list --subtree science")]
+    List {
+        /// Only those that this user is in
+        #[arg(long, short, value_name = "LOGIN")]
+        user: Option<Text>,
+        /// Only those of this school or department
+        #[arg(long, value_name = "NAME")]
+        subtree: Option<AccountName>,
+    },
+    /// Show a project, its people and its accounts
+    #[command(after_help = "Example:\n  hourbook project show 3")]
+    Show {
+        /// The project's number
+        number: u32,
+    },
+    /// Add a person to a project and all its accounts, or change their seat
+    #[command(after_help = "Example:\n  hourbook project add 3 tomo --as manager")]
+    Add {
+        /// The project's number
+        number: u32,
+        /// Their login name
+        user: Text,
+        /// member, manager or owner; a new owner leaves the old one a manager [default: their seat, or else member]
+        #[arg(long = "as")]
+        seat: Option<ProjectRole>,
+    },
+    /// Remove a person from a project and all its accounts
+    #[command(after_help = "Example:\n  hourbook project remove 3 tomo")]
+    Remove {
+        /// The project's number
+        number: u32,
+        /// Their login name
+        user: Text,
+    },
+    /// Change a project's title
+    #[command(after_help = "Example:\n  hourbook project retitle 3 'Kelp and urchin genomics'")]
+    Retitle {
+        /// The project's number
+        number: u32,
+        /// What it is called from now on
+        title: Text,
+    },
+    /// Set a project's last day, after which no job starts; only an admin may make it later
+    #[command(after_help = "Example:\n  hourbook project end 3 --after 2027-05-31")]
+    End {
+        /// The project's number
+        number: u32,
+        /// Its last day [default: yesterday, so that it ends now]
+        #[arg(long, value_name = "DATE")]
+        after: Option<Day>,
+        /// Let it go on without end
+        #[arg(long, conflicts_with = "after")]
+        never: bool,
+    },
+}
+
+const COLUMNS: [Column; 7] = [
+    Column("PROJECT", "number", Style::Text),
+    Column("TITLE", "title", Style::Text),
+    Column("PURPOSE", "purpose", Style::Text),
+    Column("SCHOOL", "school", Style::Text),
+    Column("DEPARTMENT", "department", Style::Text),
+    Column("OWNER", "owner", Style::Text),
+    Column("LAST DAY", "ends", Style::Text),
+];
+
+impl Projects {
+    pub fn run(self, session: &Session) -> Done {
+        let client = &session.client;
+        let change = |number: u32, change| client.post(&["projects", &number.to_string(), "changes"], &change);
+        let changed: ProjectChanged = match self {
+            Self::List { user, subtree } => {
+                return session.list(&["projects"], query!(ProjectQuery { user, subtree }), &COLUMNS, None);
+            }
+            Self::Show { number } => {
+                let project: Stated<Project> = client.get(&["projects", &number.to_string()], &())?;
+                return show(session.output, &project, || in_words(&project.value));
+            }
+            Self::Create { title, school, department, course, owner, number } => {
+                let purpose = course.then_some(Purpose::Course);
+                client.post(&["projects"], &NewProject { title, purpose, school, department, owner, number })?
+            }
+            Self::Add { number, user, seat: Some(seat) } => change(number, ProjectChange::Seat { user, seat })?,
+            Self::Add { number, user, seat: None } => {
+                let project: Project = client.get(&["projects", &number.to_string()], &())?;
+                let seat = project.people.get(&user).copied().unwrap_or(ProjectRole::Member);
+                change(number, ProjectChange::Seat { user, seat })?
+            }
+            Self::Remove { number, user } => change(number, ProjectChange::Remove(user))?,
+            Self::Retitle { number, title } => change(number, ProjectChange::Title(title))?,
+            Self::End { number, after: None, never: false } => {
+                let today = client.get::<Offers>(&["offers"], &())?.today;
+                change(number, ProjectChange::Ends(Some(today.plus_days(-1))))?
+            }
+            Self::End { number, after, .. } => change(number, ProjectChange::Ends(after))?,
+        };
+        show(session.output, &changed, || {
+            changed.project.as_ref().map_or("You have left the project.".into(), in_words)
+        })
+    }
+}
+
+fn in_words(project: &Project) -> String {
+    let seated = |seat| {
+        let logins = project.people.iter().filter(|(_, held)| **held == seat).map(|(user, _)| user.as_str());
+        logins.collect::<Vec<_>>().join(", ")
+    };
+    let place = project.school.iter().chain([&project.department]).map(AccountName::as_str);
+    let term = match project.ends {
+        Some(last) if project.has_ended => format!("{} to {last}; it has ended, so no job starts", project.began),
+        Some(last) => format!("{} to {last}", project.began),
+        None => format!("since {}", project.began),
+    };
+    let rows = [
+        ("Project", format!("{}: {}", project.number, project.title)),
+        ("Purpose", project.purpose.to_string()),
+        ("Belongs to", place.collect::<Vec<_>>().join(" / ")),
+        ("Term", term),
+        ("Owner", seated(ProjectRole::Owner)),
+        ("Managers", seated(ProjectRole::Manager)),
+        ("Members", seated(ProjectRole::Member)),
+        ("Accounts", project.accounts.iter().map(AccountName::as_str).collect::<Vec<_>>().join(", ")),
+    ];
+    pairs(rows.into_iter().filter(|(_, value)| !value.is_empty()), false)
+}
