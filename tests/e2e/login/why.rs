@@ -132,5 +132,5 @@ fn trouble_with_squeue_is_never_taken_for_an_unknown_job() {
     // Too little by under a hundredth must not read as enough.
     ledger.json("grant kelp 0.996");
     let told = Ran::of(ledger.command(["why", "7"]).env("PATH", ledger.path(""))).exits(0);
-    told.says("3.99 SU: a balance of 3.99").says("Short by   0.01 SU");
+    told.says("3.99 SU: a balance of 3.99").says("Short by     0.01 SU");
 }
