@@ -39,7 +39,7 @@ impl Bank {
     }
 
     pub fn ask(&mut self, command: Command, now: Instant) -> Result<Option<Entry>, Refusal> {
-        let run = command.run().map(|(cluster, run)| (cluster.clone(), run.job));
+        let run = command.outline().run.map(|(cluster, run)| (cluster.clone(), run.job));
         let is_of_job = |report: &RunRecord| {
             run.as_ref().is_some_and(|(cluster, job)| report.cluster == *cluster && report.ids().any(|id| id == *job))
         };

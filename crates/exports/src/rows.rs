@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use hourbook_rules::{
-    command::{Command, Grant, Purchase, RefundRun, Succession, Transfer},
+    command::Command,
     credit::lots::{Deposit, LotEvent, LotId, Origin},
     entry::{Book, Centre, Effect, Entry},
     state::State,
@@ -30,16 +30,14 @@ struct Papers {
 
 impl Deposits {
     pub fn note(&mut self, entry: &Entry) {
-        let (fund, order, reason) = match &entry.facts {
-            Command::Grant(_, Grant { reason, .. }) => (None, None, reason.clone()),
-            Command::Purchase(_, Purchase { fund, order, reason, .. }) => (fund.clone(), order.clone(), reason.clone()),
-            Command::Reverse { entry, reason } => {
-                self.0.entry(*entry).and_modify(|papers| papers.reason = Some(reason.clone()));
-                return;
-            }
-            _ => return,
-        };
+        let reason = || entry.facts.outline().reason.cloned();
+        if let Command::Reverse { entry: reversed, .. } = entry.facts {
+            self.0.entry(reversed).and_modify(|papers| papers.reason = reason());
+        }
         if let Some(Effect::Deposit(deposit)) = &entry.effect {
+            let sale = if let Command::Purchase(_, sale) = &entry.facts { Some(sale) } else { None };
+            let (fund, order) = sale.map(|sale| (sale.fund.clone(), sale.order.clone())).unwrap_or_default();
+            let reason = reason();
             self.0.insert(entry.seq, Papers { deposit: deposit.clone(), fund, order, reason });
         }
     }
@@ -81,11 +79,10 @@ pub(crate) struct Row<'a> {
 
 impl<'a> Booked<'a> {
     pub fn new(state: &'a State, entry: &'a Entry, day: Day, deposits: &'a Deposits) -> Self {
-        let (lot, is_arrival) = match &entry.effect {
-            Some(Effect::Deposit(_)) => (Some(Origin::Entry(entry.seq).into()), true),
-            Some(Effect::Settled(settled)) => (Some(settled.movement.lot), settled.movement.event == LotEvent::Arrival),
-            _ => (None, false),
-        };
+        let settled = if let Some(Effect::Settled(settled)) = &entry.effect { Some(settled.movement) } else { None };
+        let is_deposit = matches!(entry.effect, Some(Effect::Deposit(_)));
+        let lot = settled.map(|movement| movement.lot).or(is_deposit.then(|| Origin::Entry(entry.seq).into()));
+        let is_arrival = is_deposit || settled.is_some_and(|movement| movement.event == LotEvent::Arrival);
         let papers = lot.and_then(|lot| if let Origin::Entry(seq) = lot.origin { deposits.0.get(&seq) } else { None });
         Self { state, entry, day, effective_day: state.calendar.day_of(entry.effective_at), lot, papers, is_arrival }
     }
@@ -104,14 +101,7 @@ impl<'a> Booked<'a> {
     }
 
     pub fn reason(&self) -> Option<&'a Text> {
-        match &self.entry.facts {
-            Command::Refund(RefundRun { reason, .. })
-            | Command::Transfer(_, Transfer { reason, .. })
-            | Command::Rename(_, Succession { reason, .. })
-            | Command::Merge(_, Succession { reason, .. })
-            | Command::Reprice { reason, .. } => Some(reason),
-            _ => self.papers?.reason.as_ref(),
-        }
+        self.entry.facts.outline().reason.or_else(|| self.papers?.reason.as_ref())
     }
 
     pub fn rows(&self) -> impl Iterator<Item = Row<'a>> {
@@ -120,7 +110,7 @@ impl<'a> Booked<'a> {
             let other = || self.entry.postings.iter().map(|other| &other.book).find(|book| **book != posting.book);
             let against = centre_of(self.entry).map_or_else(|| other().unwrap_or(&posting.book).clone(), Book::Centre);
             let run = self.run_of(account);
-            let named = || self.entry.facts.run().map(|(cluster, key)| (cluster, key.job));
+            let named = || self.entry.facts.outline().run.map(|(cluster, key)| (cluster, key.job));
             let job = run.map(|run| (&run.cluster, run.shown_id())).or_else(named);
             Some(Row { account, amount: posting.amount, against, job, run, price: self.price(posting.amount) })
         })

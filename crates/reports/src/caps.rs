@@ -47,6 +47,18 @@ impl<'a> Caps<'a> {
     }
 }
 
+/// One user's cap, if they have one. `charged` gives what they were charged from a day on, and is asked only then.
+pub fn cap_of<'a, E>(
+    account: &'a Account,
+    balance: &Balance,
+    user: Option<&Text>,
+    holds: impl IntoIterator<Item = &'a Hold>,
+    charged: impl FnOnce(&Text, Option<Day>) -> Result<Su, E>,
+) -> Result<Option<Cap>, E> {
+    let Some(user) = user.filter(|user| account.terms.cap(user.as_str()).is_some()) else { return Ok(None) };
+    Ok(Caps::new(account, holds).of(user, charged(user, counts_from(balance))?))
+}
+
 /// The first day whose charges count against a cap. On an account without a cycle, all do.
 pub fn counts_from(balance: &Balance) -> Option<Day> {
     balance.period.as_ref().map(|period| period.starts)

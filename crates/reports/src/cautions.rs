@@ -5,13 +5,11 @@ use hourbook_types::{amount::Su, name::AccountName};
 
 /// Warnings rather than refusals, since each may be just what is wanted.
 pub fn cautions(state: &State, entry: &Entry) -> Vec<String> {
-    match &entry.facts {
-        Command::Transfer(giver, _) => frozen(state, giver).into_iter().collect(),
-        Command::Reverse { entry: reversed, .. } => {
-            entry.accounts().filter_map(|name| passed_on(state, name, *reversed)).collect()
-        }
-        _ => Vec::new(),
+    if let Command::Transfer(giver, _) = &entry.facts {
+        return frozen(state, giver).into_iter().collect();
     }
+    let Command::Reverse { entry: reversed, .. } = entry.facts else { return Vec::new() };
+    entry.accounts().filter_map(|name| passed_on(state, name, reversed)).collect()
 }
 
 fn frozen(state: &State, name: &AccountName) -> Option<String> {

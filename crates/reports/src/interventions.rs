@@ -48,14 +48,15 @@ pub struct Intervention {
 
 /// `state` is the one after the entry. A reversal counts from the day of the entry that it `reversed`, and undoes that.
 pub fn intervention(state: &State, entry: &Entry, reversed: Option<&Entry>) -> Option<Intervention> {
-    let (mut action, reason) = told(state, entry)?;
-    action.extend(reversed.and_then(|reversed| told(state, reversed)).map(|(undone, _)| format!(", which {undone}")));
+    let mut action = told(state, entry)?;
+    let outline = entry.facts.outline();
+    action.extend(reversed.and_then(|reversed| told(state, reversed)).map(|undone| format!(", which {undone}")));
     let effective = state.calendar.day_of(reversed.unwrap_or(entry).effective_at);
     let grounds = [
         (Ground::Manual, true),
         (Ground::Backdated, effective < state.calendar.day_of(entry.recorded_at)),
         (Ground::ClosedMonth, effective < state.months.booking_day(entry.seq, effective)),
-        (Ground::Override, overrides(&entry.facts)),
+        (Ground::Override, outline.overrides),
         (Ground::Policy, matches!(entry.facts, Command::Begin { .. } | Command::SetPolicy { .. })),
     ];
     let mut accounts: Vec<_> = entry.accounts().cloned().collect();
@@ -68,7 +69,7 @@ pub fn intervention(state: &State, entry: &Entry, reversed: Option<&Entry>) -> O
         recorded_at: entry.recorded_at,
         effective,
         actor: entry.actor.clone(),
-        reason: reason.cloned(),
+        reason: outline.reason.cloned(),
         action,
         accounts,
         amount: reversed.map_or_else(|| amount(entry), |reversed| -amount(reversed)),
@@ -85,94 +86,46 @@ fn amount(entry: &Entry) -> Su {
     }
 }
 
-fn overrides(command: &Command) -> bool {
-    match command {
-        Command::CloseMonth { overriding, .. } => overriding.is_some(),
-        Command::MoveIn(order) => order.replace,
-        Command::Refund(_)
-        | Command::Reverse { .. }
-        | Command::Reprice { .. }
-        | Command::Resolve { .. }
-        | Command::Report(_) => true,
-        Command::Begin { .. }
-        | Command::Upgrade(..)
-        | Command::SetOffsets(..)
-        | Command::SetPolicy { .. }
-        | Command::OpenAccount(..)
-        | Command::ImportTree(..)
-        | Command::Grant(..)
-        | Command::Purchase(..)
-        | Command::AddHardware(..)
-        | Command::RemoveHardware(..)
-        | Command::SellStorage(..)
-        | Command::Transfer(..)
-        | Command::Amend(..)
-        | Command::Close(..)
-        | Command::Rename(..)
-        | Command::Merge(..)
-        | Command::Settle { .. }
-        | Command::Release { .. }
-        | Command::Vanish { .. }
-        | Command::Sweep { .. }
-        | Command::Reject(..)
-        | Command::Advance
-        | Command::Gap { .. }
-        | Command::CreateToken { .. }
-        | Command::CreatePersonalToken { .. }
-        | Command::RevokeToken { .. }
-        | Command::Appoint { .. }
-        | Command::Dismiss { .. }
-        | Command::CreateProject(..)
-        | Command::ChangeProject(..)
-        | Command::Ask { .. }
-        | Command::Answer { .. }
-        | Command::RotateKey { .. }
-        | Command::Promote { .. } => false,
-    }
-}
-
-/// What a person did and why, or nothing for routine. It has no catch-all, so that a new command must be placed.
-fn told<'a>(state: &State, entry: &'a Entry) -> Option<(String, Option<&'a Text>)> {
+/// What a person did, or nothing for routine. It has no catch-all, so that a new command must be placed.
+fn told(state: &State, entry: &Entry) -> Option<String> {
     Some(match &entry.facts {
-        Command::Begin { .. } => ("began the ledger with its first policy".into(), None),
-        Command::SetPolicy { reason, .. } => ("changed the policy".into(), reason.as_ref()),
-        Command::OpenAccount(name, _) => (format!("opened {name}"), None),
-        Command::ImportTree(_) => ("imported the account tree".into(), None),
-        Command::Grant(name, grant) => (format!("granted credit to {name}"), grant.reason.as_ref()),
-        Command::Purchase(name, purchase) => (format!("sold credit to {name}"), purchase.reason.as_ref()),
-        Command::AddHardware(name, nodes) => (format!("added {} nodes of {name}", nodes.nodes), None),
-        Command::RemoveHardware(asset, order) => (format!("removed nodes of asset {asset}"), Some(&order.reason)),
-        Command::SellStorage(name, sale) => (format!("sold {} TB to {name}", sale.terabytes), None),
-        Command::Refund(order) => (format!("refunded job {} on {}", order.run.job, order.cluster), Some(&order.reason)),
-        Command::Transfer(from, order) => (format!("moved credit from {from} to {}", order.to), Some(&order.reason)),
-        Command::Reverse { entry, reason } => (format!("reversed entry {entry}"), Some(reason)),
-        Command::Amend(name, amendment) => (amended(name, &amendment.change), Some(&amendment.reason)),
-        Command::Close(name, closure) => (format!("closed {name}"), Some(&closure.reason)),
-        Command::Rename(from, order) => (format!("renamed {from} to {}", order.to), Some(&order.reason)),
-        Command::Merge(from, order) => (format!("merged {from} into {}", order.to), Some(&order.reason)),
-        Command::MoveIn(order) => (format!("entered {} opening balances", order.balances.len()), None),
-        Command::Reprice { cluster, run, reason } => (format!("repriced job {} on {cluster}", run.job), Some(reason)),
-        Command::CloseMonth { month, overriding } => (format!("closed {month}{}", despite(entry)), overriding.as_ref()),
-        Command::Resolve { outcome: Resolution::Dismissed, reason, .. } => {
-            ("dismissed a rejected row".into(), reason.as_ref())
+        Command::Begin { .. } => "began the ledger with its first policy".into(),
+        Command::SetPolicy { .. } => "changed the policy".into(),
+        Command::OpenAccount(name, _) => format!("opened {name}"),
+        Command::ImportTree(_) => "imported the account tree".into(),
+        Command::Grant(name, _) => format!("granted credit to {name}"),
+        Command::Purchase(name, _) => format!("sold credit to {name}"),
+        Command::AddHardware(name, nodes) => format!("added {} nodes of {name}", nodes.nodes),
+        Command::RemoveHardware(asset, _) => format!("removed nodes of asset {asset}"),
+        Command::SellStorage(name, sale) => format!("sold {} TB to {name}", sale.terabytes),
+        Command::Refund(order) => format!("refunded job {} on {}", order.run.job, order.cluster),
+        Command::Transfer(from, order) => format!("moved credit from {from} to {}", order.to),
+        Command::Reverse { entry, .. } => format!("reversed entry {entry}"),
+        Command::Amend(name, amendment) => amended(name, &amendment.change),
+        Command::Close(name, _) => format!("closed {name}"),
+        Command::Rename(from, order) => format!("renamed {from} to {}", order.to),
+        Command::Merge(from, order) => format!("merged {from} into {}", order.to),
+        Command::MoveIn(order) => format!("entered {} opening balances", order.balances.len()),
+        Command::Reprice { cluster, run, .. } => format!("repriced job {} on {cluster}", run.job),
+        Command::CloseMonth { month, .. } => format!("closed {month}{}", despite(entry)),
+        Command::Resolve { outcome: Resolution::Dismissed, .. } => "dismissed a rejected row".into(),
+        Command::CreateToken { name, role, .. } => format!("issued the {role} token {name}"),
+        Command::CreatePersonalToken { name, user, .. } => format!("issued the token {name} of {user}"),
+        Command::RevokeToken { name, user: None } => format!("revoked the token {name}"),
+        Command::RevokeToken { name, user: Some(user) } => format!("revoked the token {name} of {user}"),
+        Command::Appoint { user, role, .. } => format!("gave {user} the role {role}"),
+        Command::Dismiss { user, role, .. } => format!("took the role {role} from {user}"),
+        Command::CreateProject(new) => format!("created a project for {}: {}", new.owner, new.title),
+        Command::ChangeProject(number, change) => changed(*number, change),
+        Command::Ask { wish, .. } => format!("asked for {}", wish.in_words()),
+        Command::Answer { request, verdict, .. } => {
+            format!("marked request {request} {verdict}")
         }
-        Command::CreateToken { name, role, .. } => (format!("issued the {role} token {name}"), None),
-        Command::CreatePersonalToken { name, user, .. } => (format!("issued the token {name} of {user}"), None),
-        Command::RevokeToken { name, user: None } => (format!("revoked the token {name}"), None),
-        Command::RevokeToken { name, user: Some(user) } => (format!("revoked the token {name} of {user}"), None),
-        Command::Appoint { user, role, reason } => (format!("gave {user} the role {role}"), Some(reason)),
-        Command::Dismiss { user, role, reason } => (format!("took the role {role} from {user}"), Some(reason)),
-        Command::CreateProject(new) => (format!("created a project for {}: {}", new.owner, new.title), None),
-        Command::ChangeProject(number, change) => (changed(*number, change), None),
-        Command::Ask { wish, reason } => (format!("asked for {}", wish.in_words()), Some(reason)),
-        Command::Answer { request, verdict, reason } => {
-            (format!("marked request {request} {verdict}"), reason.as_ref())
-        }
-        Command::RotateKey { reason, .. } => ("replaced the signing key".into(), Some(reason)),
-        Command::Promote { reason, .. } => ("promoted a follower to writer".into(), Some(reason)),
+        Command::RotateKey { .. } => "replaced the signing key".into(),
+        Command::Promote { .. } => "promoted a follower to writer".into(),
         Command::Report(report) => match &entry.source {
             Some(Source::File { name, line }) if entry.kind == EntryKind::Adjustment && !is_agent(state, entry) => {
-                (format!("changed job {} on {} by importing {name}:{line}", report.shown_id(), report.cluster), None)
+                format!("changed job {} on {} by importing {name}:{line}", report.shown_id(), report.cluster)
             }
             _ => return None,
         },

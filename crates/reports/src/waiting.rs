@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    caps::{Caps, counts_from},
+    caps::cap_of,
     outlook::FORECAST_DAYS,
     quote::{History, JobRequest, Occasion, Quote, Ranks, TimeLimit, quote},
 };
@@ -119,16 +119,14 @@ pub fn wait<H: History>(state: &State, pending: &Pending, now: Instant, history:
     let account = state.accounts.get(&name).map_or(&unknown, Arc::as_ref);
     let (balance, running) = (balance(state, &name, account, None, now), holdings(state, account, now));
     let needs_credit = state.policies.on(state.today(now)).admission.needs_credit;
-    let mut cap = None;
-    if let Some(user) = user.as_ref().filter(|user| account.terms.cap(user.as_str()).is_some()) {
-        let used = history.charged(&name, user, counts_from(&balance))?;
-        cap = Caps::new(account, holds(state, account, None, now)).of(user, used).map(|cap| MemberCap {
+    let charged = |user: &Text, from| history.charged(&name, user, from);
+    let cap =
+        cap_of(account, &balance, user.as_ref(), holds(state, account, None, now), charged)?.map(|cap| MemberCap {
             cap: cap.most,
             left: cap.left(),
             shortfall: lacking(cost + *beside, cap.left()),
             renews: balance.period.as_ref().map(|period| period.ends),
         });
-    }
 
     // The less of what the account and the cap leave, where either binds.
     let room = cap.iter().map(|cap| cap.left).chain(needs_credit.then_some(balance.available)).min();

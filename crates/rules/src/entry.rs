@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::{
-    command::{Command, Request, Source, Succession, Transfer},
+    command::{Command, Request, Source},
     credit::{
         account::{Closing, Registration, Withdrawal},
         hardware::{Hardware, Removal, Storage},
@@ -286,49 +286,7 @@ impl Entry {
 
     /// The accounts that it concerns, by the names it has for them, some perhaps twice.
     pub fn accounts(&self) -> impl Iterator<Item = &AccountName> {
-        let named = match &self.facts {
-            Command::OpenAccount(account, _)
-            | Command::Grant(account, _)
-            | Command::Purchase(account, _)
-            | Command::SellStorage(account, _)
-            | Command::Amend(account, _)
-            | Command::Close(account, _)
-            | Command::Settle { account, .. } => [Some(account), None],
-            Command::Transfer(from, Transfer { to, .. })
-            | Command::Rename(from, Succession { to, .. })
-            | Command::Merge(from, Succession { to, .. }) => [Some(from), Some(to)],
-            Command::Report(report) => [report.account.as_ref(), None],
-            Command::Begin { .. }
-            | Command::Upgrade(..)
-            | Command::SetOffsets(..)
-            | Command::SetPolicy { .. }
-            | Command::ImportTree(..)
-            | Command::AddHardware(..)
-            | Command::RemoveHardware(..)
-            | Command::Refund(..)
-            | Command::Reverse { .. }
-            | Command::MoveIn(..)
-            | Command::Reprice { .. }
-            | Command::Release { .. }
-            | Command::Vanish { .. }
-            | Command::Sweep { .. }
-            | Command::CloseMonth { .. }
-            | Command::Reject(..)
-            | Command::Resolve { .. }
-            | Command::Advance
-            | Command::Gap { .. }
-            | Command::CreateToken { .. }
-            | Command::CreatePersonalToken { .. }
-            | Command::RevokeToken { .. }
-            | Command::Appoint { .. }
-            | Command::Dismiss { .. }
-            | Command::CreateProject(..)
-            | Command::ChangeProject(..)
-            | Command::Ask { .. }
-            | Command::Answer { .. }
-            | Command::RotateKey { .. }
-            | Command::Promote { .. } => [None, None],
-        };
+        let named = self.facts.outline().accounts;
         let decided: Vec<&AccountName> = match &self.effect {
             Some(Effect::Hardware { owners, .. }) => owners.keys().collect(),
             Some(Effect::MovedIn(opened)) => opened.keys().collect(),

@@ -67,56 +67,24 @@ impl Limits {
     }
 
     fn check_form(&self, state: &State, command: &Command, now: Instant) -> Result<(), Refusal> {
-        let dated = |field, day: Option<Day>| day.map_or(Ok(()), |day| self.check_day(field, day, state.today(now)));
-        match command {
-            Command::Begin { policy, .. } => Ok(policy.check()?),
-            Command::SetPolicy { policy, from, .. } => dated("from", policy.check().map(|()| *from)?),
-            Command::OpenAccount(_, opening) => dated("at", opening.at),
-            Command::Grant(_, grant) => dated("at", grant.at),
-            Command::Purchase(_, purchase) => dated("at", purchase.at),
-            Command::AddHardware(_, nodes) => dated("at", nodes.at),
-            Command::RemoveHardware(_, order) => dated("at", order.at),
-            Command::SellStorage(_, sale) => dated("at", sale.at),
-            Command::Refund(order) => dated("at", order.at),
-            Command::Transfer(_, order) => dated("at", order.at),
-            Command::Close(_, closure) => dated("at", closure.at),
-            Command::Rename(_, order) | Command::Merge(_, order) => dated("at", order.at),
-            Command::MoveIn(order) => dated("at", Some(order.at)),
-            Command::CreateProject(new) => self.check_title(&new.title),
-            Command::ChangeProject(_, ProjectChange::Title(title)) => self.check_title(title),
-            Command::ChangeProject(_, ProjectChange::Ends(last)) => dated("ends", *last),
-            Command::CreatePersonalToken { expires_at, .. } => {
-                let days = self.personal_token_days;
-                let is_brief = *expires_at - now <= days * DAY_SECONDS;
-                let too_long = || Refusal::field("expires", format!("a personal token may last {days} days"));
-                is_brief.then_some(()).ok_or_else(too_long)
-            }
-            Command::ChangeProject(_, ProjectChange::Seat { .. } | ProjectChange::Remove(_))
-            | Command::ImportTree(_)
-            | Command::Reverse { .. }
-            | Command::Amend(..)
-            | Command::Reprice { .. }
-            | Command::Settle { .. }
-            | Command::Report(_)
-            | Command::Release { .. }
-            | Command::Vanish { .. }
-            | Command::Sweep { .. }
-            | Command::CloseMonth { .. }
-            | Command::Reject(_)
-            | Command::Resolve { .. }
-            | Command::Advance
-            | Command::Gap { .. }
-            | Command::CreateToken { .. }
-            | Command::RevokeToken { .. }
-            | Command::Appoint { .. }
-            | Command::Dismiss { .. }
-            | Command::Ask { .. }
-            | Command::Answer { .. }
-            | Command::RotateKey { .. }
-            | Command::Promote { .. }
-            | Command::Upgrade(_)
-            | Command::SetOffsets(_) => Ok(()),
+        if let Command::Begin { policy, .. } | Command::SetPolicy { policy, .. } = command {
+            policy.check()?;
         }
+        if let Some((field, day)) = command.outline().day {
+            self.check_day(field, day, state.today(now))?;
+        }
+        if let Command::CreateProject(new) = command {
+            self.check_title(&new.title)?;
+        }
+        if let Command::ChangeProject(_, ProjectChange::Title(title)) = command {
+            self.check_title(title)?;
+        }
+        let days = self.personal_token_days;
+        if matches!(command, Command::CreatePersonalToken { expires_at, .. } if *expires_at - now > days * DAY_SECONDS)
+        {
+            return Err(Refusal::field("expires", format!("a personal token may last {days} days")));
+        }
+        Ok(())
     }
 
     fn check_counts(&self, state: &State, recalled: &Recalled, entry: &Entry) -> Result<(), Refusal> {

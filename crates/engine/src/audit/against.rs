@@ -39,7 +39,7 @@ struct Extent {
 impl Standing {
     pub fn follow(&mut self, entry: &Entry) {
         self.last_recorded = self.last_recorded.max(Some(entry.recorded_at));
-        let Some((cluster, _)) = entry.facts.run() else { return };
+        let Some((cluster, _)) = entry.facts.outline().run else { return };
         let runs = self.runs.entry(cluster.clone()).or_default();
         entry.mends().iter().for_each(|mend| _ = runs.remove(&mend.run));
         for (run, _) in entry.runs().filter(|(_, booked)| booked.status.counts_as_usage()) {

@@ -104,7 +104,7 @@ impl History {
                 recalled.rejection = self.rejections.read(store, &id.0[0])?.0.get(id).map(|known| known.resolution);
             }
             other => {
-                if let Some((cluster, run)) = other.run() {
+                if let Some((cluster, run)) = other.outline().run {
                     recalled.job = self.runs.recall(store, cluster, &[run], false)?;
                 }
             }
@@ -118,26 +118,19 @@ impl History {
             let json = serde_json::to_vec(entry).map_err(Error::views)?;
             self.keys.change(store, &KeyPage::key_for(key))?.0.insert(key.clone(), json);
         }
-        if let Some((cluster, _)) = entry.facts.run() {
+        if let Some((cluster, _)) = entry.facts.outline().run {
             let mended = entry.mends().iter().map(|mend| self.runs.take_run(store, cluster, mend));
             let mended = mended.collect::<Result<_, _>>()?;
             self.file_runs(store, entry)?;
             return Ok(mended);
         }
-        match &entry.facts {
-            Command::Reject(rejection) => {
-                let (seq, recorded_at, source) = (entry.seq, entry.recorded_at, entry.source.clone());
-                let rejected = Rejected { seq, recorded_at, source, rejection: rejection.clone(), resolution: None };
-                self.rejections.change(store, &rejection.id.0[0])?.0.insert(rejection.id, rejected);
-            }
-            Command::Resolve { rejection: id, outcome, .. } => {
-                self.rejections
-                    .change(store, &id.0[0])?
-                    .0
-                    .entry(*id)
-                    .and_modify(|known| known.resolution = Some(*outcome));
-            }
-            _ => {}
+        if let Command::Reject(rejection) = &entry.facts {
+            let (seq, recorded_at, source) = (entry.seq, entry.recorded_at, entry.source.clone());
+            let rejected = Rejected { seq, recorded_at, source, rejection: rejection.clone(), resolution: None };
+            self.rejections.change(store, &rejection.id.0[0])?.0.insert(rejection.id, rejected);
+        }
+        if let Command::Resolve { rejection: id, outcome, .. } = &entry.facts {
+            self.rejections.change(store, &id.0[0])?.0.entry(*id).and_modify(|known| known.resolution = Some(*outcome));
         }
         Ok(Vec::new())
     }

@@ -57,24 +57,21 @@ struct Drawn {
 impl Bookkeeper {
     /// False for the entries of runs and their settling, which are nearly all, and which `read` would pass over.
     pub fn may_need(entry: &Entry) -> bool {
-        entry.facts.run().is_none() && !matches!(entry.facts, Command::Settle { .. } | Command::Advance)
+        entry.facts.outline().run.is_none() && !matches!(entry.facts, Command::Settle { .. } | Command::Advance)
     }
 
     /// `state` is the one after `entry`.
     pub fn read(&mut self, state: &State, entry: &Entry) {
         self.references.read(entry);
-        match &entry.facts {
-            Command::CloseMonth { month, .. } => {
-                let last = last_day(*month);
-                self.references.closed_under.insert(month.days().end, state.policies.clone());
-                let by_month = flows(state, &self.references, last, &mut Priced::default());
-                self.closed.draw(state, by_month, last, Some(state.today(entry.recorded_at)));
-            }
-            Command::SetPolicy { policy, .. } => {
-                // Otherwise a month that closed without a code could never be uploaded.
-                self.closed.months.iter_mut().for_each(|books| add_missing_codes(&mut books.terms, &policy.finance));
-            }
-            _ => {}
+        if let Command::CloseMonth { month, .. } = &entry.facts {
+            let last = last_day(*month);
+            self.references.closed_under.insert(month.days().end, state.policies.clone());
+            let by_month = flows(state, &self.references, last, &mut Priced::default());
+            self.closed.draw(state, by_month, last, Some(state.today(entry.recorded_at)));
+        }
+        if let Command::SetPolicy { policy, .. } = &entry.facts {
+            // Otherwise a month that closed without a code could never be uploaded.
+            self.closed.months.iter_mut().for_each(|books| add_missing_codes(&mut books.terms, &policy.finance));
         }
     }
 

@@ -15,7 +15,7 @@ use hourbook_types::{
 };
 
 use super::{History, JobRequest, Objection, Occasion, Ranks, TimeLimit, places::Unstated};
-use crate::caps::{Cap, Caps, counts_from};
+use crate::caps::{Cap, cap_of};
 
 pub(super) struct Payer<'a, H> {
     pub state: &'a State,
@@ -50,10 +50,8 @@ impl<'a, H: History> Payer<'a, H> {
         if let Some(account) = account {
             let balance = balance(state, name, account, *at, *now);
             available = balance.available;
-            if let Some(user) = user.as_ref().filter(|user| account.terms.cap(user.as_str()).is_some()) {
-                let used = history.charged(name, user, counts_from(&balance))?;
-                cap = Caps::new(account, holds(state, account, *at, *now)).of(user, used);
-            }
+            let charged = |user: &Text, from| history.charged(name, user, from);
+            cap = cap_of(account, &balance, user.as_ref(), holds(state, account, *at, *now), charged)?;
         }
         let (policy, unstated) = (state.policies.on(day), Unstated::default());
         let (ranks, running) = (OnceCell::new(), OnceCell::new());

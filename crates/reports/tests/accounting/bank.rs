@@ -57,7 +57,7 @@ impl Bank {
     }
 
     pub fn ask(&mut self, command: Command) -> Result<Decision, Refusal> {
-        let cluster = command.run().map(|(cluster, _)| cluster.clone());
+        let cluster = command.outline().run.map(|(cluster, _)| cluster.clone());
         // Repricing would book any unpriced run that it is shown, so it sees only its own job.
         let only = if let Command::Reprice { run, .. } = &command { Some(run.job) } else { None };
         let in_cluster = |report: &RunRecord| {

@@ -26,7 +26,7 @@ pub(super) fn place(state: &mut State, name: &AccountName, seq: u64, refund: Ref
 
 /// Hands the refunds of the runs that an entry mends to the runs that take their place.
 pub(super) fn follow(state: &mut State, entry: &Entry) {
-    let Some((cluster, _)) = entry.facts.run() else { return };
+    let Some((cluster, _)) = entry.facts.outline().run else { return };
     let mut heirs: BTreeMap<RunKey, (&AccountName, Su, Refunds)> = BTreeMap::new();
     for mend in entry.mends().iter().filter(|mend| mend.status != Status::Held) {
         let payer = account_mut(state, &state.resolve(&mend.account).clone());

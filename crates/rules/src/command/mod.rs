@@ -218,51 +218,122 @@ pub enum Command {
     },
 }
 
-impl Command {
+/// What all commands are asked, by the index, the limits, the auditor's report and the check of privacy.
+pub struct Outline<'a> {
+    pub concern: Concern<'a>,
+    /// The accounts that it acts on. Its effect may add others.
+    pub accounts: [Option<&'a AccountName>; 2],
     /// The run that it names, whose job must be recalled for it.
-    pub fn run(&self) -> Option<(&Label, RunKey)> {
+    pub run: Option<(&'a Label, RunKey)>,
+    /// The day that its giver chose, with the name of that field.
+    pub day: Option<(&'static str, Day)>,
+    /// Why its giver gave it.
+    pub reason: Option<&'a Text>,
+    /// Whether it sets aside a check, or what was booked before.
+    pub overrides: bool,
+}
+
+/// Whose business an entry is, and so who but the staff may be shown it.
+pub enum Concern<'a> {
+    /// The centre's, or a single person's.
+    Centre,
+    /// That of the entry's accounts, and of these that it only mentions.
+    Accounts(Vec<&'a AccountName>),
+    /// That of the users and accounts of the entry's runs.
+    Runs,
+}
+
+impl<'a> Outline<'a> {
+    fn new(concern: Concern<'a>) -> Self {
+        Self { concern, accounts: [None, None], run: None, day: None, reason: None, overrides: false }
+    }
+
+    fn mentioning(accounts: impl IntoIterator<Item = &'a AccountName>) -> Self {
+        Self::new(Concern::Accounts(accounts.into_iter().collect()))
+    }
+
+    fn of_account(name: &'a AccountName) -> Self {
+        Self { accounts: [Some(name), None], ..Self::mentioning([]) }
+    }
+
+    fn of_run(cluster: &'a Label, run: RunKey) -> Self {
+        Self { run: Some((cluster, run)), ..Self::new(Concern::Runs) }
+    }
+
+    fn dated(self, field: &'static str, day: Option<Day>) -> Self {
+        Self { day: day.map(|day| (field, day)), ..self }
+    }
+
+    fn because(self, reason: impl Into<Option<&'a Text>>) -> Self {
+        Self { reason: reason.into(), ..self }
+    }
+
+    fn overriding(self, overrides: bool) -> Self {
+        Self { overrides, ..self }
+    }
+}
+
+impl Command {
+    #[inline]
+    pub fn outline(&self) -> Outline<'_> {
+        let centre = || Outline::new(Concern::Centre);
+        let of_effect = || Outline::mentioning([]);
         match self {
-            Self::Report(report) => Some((&report.cluster, report.key())),
-            Self::Release { cluster, run }
-            | Self::Vanish { cluster, run }
-            | Self::Reprice { cluster, run, .. }
-            | Self::Refund(RefundRun { cluster, run, .. }) => Some((cluster, *run)),
-            Self::Begin { .. }
-            | Self::Upgrade(..)
-            | Self::SetOffsets(..)
-            | Self::SetPolicy { .. }
-            | Self::OpenAccount(..)
-            | Self::ImportTree(..)
-            | Self::Grant(..)
-            | Self::Purchase(..)
-            | Self::AddHardware(..)
-            | Self::RemoveHardware(..)
-            | Self::SellStorage(..)
-            | Self::Transfer(..)
-            | Self::Reverse { .. }
-            | Self::Amend(..)
-            | Self::Close(..)
-            | Self::Rename(..)
-            | Self::Merge(..)
-            | Self::MoveIn(..)
-            | Self::Settle { .. }
+            Self::OpenAccount(name, Opening { parent, at, .. }) => {
+                Outline { accounts: [Some(name), None], ..Outline::mentioning(parent) }.dated("at", *at)
+            }
+            Self::Grant(name, Grant { at, reason, .. }) | Self::Purchase(name, Purchase { at, reason, .. }) => {
+                Outline::of_account(name).dated("at", *at).because(reason)
+            }
+            Self::SellStorage(name, sale) => Outline::of_account(name).dated("at", sale.at),
+            Self::Close(name, Closure { at, reason, .. }) => Outline::of_account(name).dated("at", *at).because(reason),
+            Self::Amend(name, amendment) => Outline::of_account(name).because(&amendment.reason),
+            Self::Settle { account, .. } => Outline::of_account(account),
+            Self::Transfer(from, Transfer { to, at, reason, .. })
+            | Self::Rename(from, Succession { to, at, reason })
+            | Self::Merge(from, Succession { to, at, reason }) => {
+                Outline { accounts: [Some(from), Some(to)], ..of_effect() }.dated("at", *at).because(reason)
+            }
+            Self::AddHardware(buyer, nodes) => {
+                Outline::mentioning(nodes.split.keys().chain([buyer])).dated("at", nodes.at)
+            }
+            Self::RemoveHardware(_, order) => of_effect().dated("at", order.at).because(&order.reason),
+            Self::MoveIn(MoveIn { at, replace, balances }) => {
+                Outline::mentioning(balances.iter().map(|it| &it.account)).dated("at", Some(*at)).overriding(*replace)
+            }
+            Self::Refund(RefundRun { cluster, run, at, reason, .. }) => {
+                Outline { run: Some((cluster, *run)), ..of_effect() }.dated("at", *at).because(reason).overriding(true)
+            }
+            Self::Reverse { reason, .. } => of_effect().because(reason).overriding(true),
+            Self::CreateProject(_) => of_effect(),
+            Self::Answer { reason, .. } => of_effect().because(reason),
+            Self::Report(report) => {
+                let accounts = [report.account.as_ref(), None];
+                Outline { accounts, ..Outline::of_run(&report.cluster, report.key()) }.overriding(true)
+            }
+            Self::Release { cluster, run } | Self::Vanish { cluster, run } => Outline::of_run(cluster, *run),
+            Self::Reprice { cluster, run, reason } => Outline::of_run(cluster, *run).because(reason).overriding(true),
+            Self::SetPolicy { from, reason, .. } => centre().dated("from", *from).because(reason),
+            Self::CloseMonth { overriding, .. } => centre().because(overriding).overriding(overriding.is_some()),
+            Self::Resolve { reason, .. } => centre().because(reason).overriding(true),
+            Self::ChangeProject(_, ProjectChange::Ends(last)) => centre().dated("ends", *last),
+            Self::Appoint { reason, .. }
+            | Self::Dismiss { reason, .. }
+            | Self::Ask { reason, .. }
+            | Self::RotateKey { reason, .. }
+            | Self::Promote { reason, .. } => centre().because(reason),
+            Self::ChangeProject(..)
+            | Self::Begin { .. }
+            | Self::Upgrade(_)
+            | Self::SetOffsets(_)
+            | Self::ImportTree(_)
             | Self::Sweep { .. }
-            | Self::CloseMonth { .. }
-            | Self::Reject(..)
-            | Self::Resolve { .. }
+            | Self::Reject(_)
             | Self::Advance
             | Self::Gap { .. }
             | Self::CreateToken { .. }
             | Self::CreatePersonalToken { .. }
-            | Self::RevokeToken { .. }
-            | Self::Appoint { .. }
-            | Self::Dismiss { .. }
-            | Self::CreateProject(..)
-            | Self::ChangeProject(..)
-            | Self::Ask { .. }
-            | Self::Answer { .. }
-            | Self::RotateKey { .. }
-            | Self::Promote { .. } => None,
+            | Self::RevokeToken { .. } => centre(),
         }
     }
 }

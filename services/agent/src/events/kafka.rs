@@ -34,8 +34,8 @@ impl Kafka {
     }
 
     pub fn publish(&mut self, events: &[RunRecord]) -> anyhow::Result<()> {
-        let producer = self.producer.take().map_or_else(|| connect(&self.config), Ok)?;
         let Some(first) = events.first() else { return Ok(()) };
+        let producer = self.producer.take().map_or_else(|| connect(&self.config), Ok)?;
         let topic_of = |event: &RunRecord| self.topic.clone().unwrap_or_else(|| event.cluster.to_string());
         let refused = |event: &RunRecord, fault| {
             anyhow!("cannot publish to topic {}, so the events stay in the spool: {fault}", topic_of(event))

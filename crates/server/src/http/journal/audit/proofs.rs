@@ -4,7 +4,7 @@ use axum::{Json, extract::State, http::StatusCode};
 use hourbook_api::audit::{ConsistencyProof, InclusionProof, TreeSize};
 use hourbook_app::{access::scope::Scope, checkpoints};
 use hourbook_proofs::Hash;
-use hourbook_rules::{command::Command, entry::Entry, state::State as Ledger};
+use hourbook_rules::{command::Concern, entry::Entry, state::State as Ledger};
 use hourbook_types::{
     digest::Digest,
     name::{AccountName, Text},
@@ -87,53 +87,17 @@ fn digests(hashes: Vec<Hash>) -> Vec<Digest> {
 /// A proof shows the whole line, so every account and run in it must be the caller's to see.
 fn is_own(state: &Ledger, scope: &Scope, user: &Text, entry: &Entry) -> bool {
     let covers = |name: &AccountName| scope.check_account(state, name).is_ok();
-    let named_in_facts = match &entry.facts {
-        Command::Report(_) | Command::Release { .. } | Command::Vanish { .. } | Command::Reprice { .. } => {
+    match entry.facts.outline().concern {
+        Concern::Centre => false,
+        Concern::Accounts(mentioned) => {
+            entry.accounts().next().is_some() && entry.accounts().chain(mentioned).all(covers)
+        }
+        Concern::Runs => {
             let runs: Vec<&RunRecord> = entry.report().into_iter().chain(entry.runs().map(|(run, _)| run)).collect();
             let is_seen = |name: &AccountName| covers(name) || runs.iter().any(|run| run.account_or_none() == name);
-            return !runs.is_empty()
+            !runs.is_empty()
                 && runs.iter().all(|run| covers(run.account_or_none()) || run.user.as_ref() == Some(user))
-                && entry.accounts().all(is_seen);
+                && entry.accounts().all(is_seen)
         }
-        Command::OpenAccount(_, opening) => opening.parent.iter().all(covers),
-        Command::AddHardware(buyer, nodes) => covers(buyer) && nodes.split.keys().all(covers),
-        Command::MoveIn(order) => order.balances.iter().all(|balance| covers(&balance.account)),
-        // These name no account beyond those of the entry.
-        Command::Grant(..)
-        | Command::Purchase(..)
-        | Command::RemoveHardware(..)
-        | Command::SellStorage(..)
-        | Command::Refund(_)
-        | Command::Transfer(..)
-        | Command::Reverse { .. }
-        | Command::Amend(..)
-        | Command::Close(..)
-        | Command::Rename(..)
-        | Command::Merge(..)
-        | Command::Settle { .. }
-        | Command::CreateProject(_)
-        | Command::Answer { .. } => true,
-        // These are the centre's, or another person's.
-        Command::Begin { .. }
-        | Command::Upgrade(_)
-        | Command::SetOffsets(_)
-        | Command::SetPolicy { .. }
-        | Command::ImportTree(_)
-        | Command::Sweep { .. }
-        | Command::CloseMonth { .. }
-        | Command::Reject(_)
-        | Command::Resolve { .. }
-        | Command::Advance
-        | Command::Gap { .. }
-        | Command::CreateToken { .. }
-        | Command::CreatePersonalToken { .. }
-        | Command::RevokeToken { .. }
-        | Command::Appoint { .. }
-        | Command::Dismiss { .. }
-        | Command::ChangeProject(..)
-        | Command::Ask { .. }
-        | Command::RotateKey { .. }
-        | Command::Promote { .. } => false,
-    };
-    named_in_facts && entry.accounts().next().is_some() && entry.accounts().all(covers)
+    }
 }
