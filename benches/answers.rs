@@ -13,7 +13,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use clap::{Parser, value_parser};
-use hourbook_api::{Client, Page, accounts::BalanceDetail};
+use hourbook_api::{self as api, AccountQuery, BalanceDetail, Client, DEFAULT_PAGE_ITEMS, Options};
 use hourbook_campus::{Account, Kind, Totals};
 use hourbook_reports::quote::Quote;
 use hourbook_rules::balance::Balance;
@@ -98,7 +98,8 @@ impl<'a> Asker<'a> {
         // Making the product's own client is also what sets up TLS for the process.
         let (client, mut listed, mut cursor) = (Client::over_tcp(url, Some(token.clone()))?, BTreeMap::new(), None);
         loop {
-            let page: Page<Balance> = client.get(&["balances"], &Vec::from_iter(cursor.map(|at| ("cursor", at))))?;
+            let balances = api::ListBalances { query: AccountQuery::default(), at: None };
+            let page = client.call_with(balances, &Options::page(cursor, DEFAULT_PAGE_ITEMS))?;
             listed.extend(page.items.into_iter().map(|balance| (balance.account.to_string(), balance)));
             cursor = page.next;
             if cursor.is_none() {

@@ -12,11 +12,12 @@ use std::{
 
 use anyhow::{Context, ensure};
 use clap::{Parser, value_parser};
-use hourbook_api::{Client, Page, status::LedgerStatus, usage::Run};
+use hourbook_api::{self as api, Client, Options, RunSelection};
 use hourbook_campus::CLUSTER;
+use hourbook_reports::usage::Filter;
 use hourbook_rules::{limits::Limits, months::Month};
 use reqwest::{blocking::Response, redirect::Policy};
-use serde_json::{Value, json};
+use serde_json::{from_value, json};
 
 use crate::rig::{Ledger, Workload};
 
@@ -103,24 +104,32 @@ fn main() -> anyhow::Result<ExitCode> {
 fn furnish(rest: &Client, workload: &Workload) -> anyhow::Result<(Vec<(&'static str, String)>, String)> {
     let accounts = workload.campus.accounts();
     let (busiest, quietest) = (&accounts[0], &accounts[accounts.len() - 1]);
-    let (post, user) = (|route: &[&str], body: Value| rest.post::<Value>(route, &body), &busiest.logins[0]);
-    let mut request = Value::Null;
+    let user = &busiest.logins[0];
+    let mut request = 0;
     for (place, account) in accounts.iter().step_by(ACCOUNTS_A_PROJECT).enumerate() {
         let (name, school, owner) = (&account.name, account.school, &account.logins[0]);
         let department = format!("{school}-projects");
-        post(&["projects"], json!({ "title": name, "school": school, "department": department, "owner": owner }))?;
+        let new = from_value(json!({ "title": name, "school": school, "department": department, "owner": owner }))?;
+        rest.call(api::CreateProject { new })?;
         if place < Limits::USUAL.waiting_requests_per_person {
             let wish = json!({ "credit": { "account": name, "amount": "1000" } });
-            request = post(&["requests"], json!({ "wish": wish, "reason": "a deadline" }))?["entry"].take();
+            request = rest
+                .call(api::Ask { new: from_value(json!({ "wish": wish, "reason": "a deadline" }))? })?
+                .request
+                .number;
         }
-        post(&["accounts", name, "hardware"], json!({ "nodes": 1, "cores_per_node": 40, "price": "10000" }))?;
+        let nodes = from_value(json!({ "nodes": 1, "cores_per_node": 40, "price": "10000" }))?;
+        rest.call(api::AddHardware { name: name.parse()?, nodes })?;
     }
     let role = format!("inspector:{}", busiest.school);
-    post(&["roles"], json!({ "user": user, "role": role, "held": true, "reason": "the dean's office" }))?;
-    let today = rest.get::<LedgerStatus>(&["status"], &())?.today;
-    post(&["closes"], json!({ "month": Month::of(today.plus_days(-180)), "override": "made up" }))?;
-    let token = post(&["tokens"], json!({ "name": "pages", "user": user }))?;
-    let runs: Page<Run> = rest.get(&["runs"], &[("account", busiest.name.as_str()), ("limit", "1")])?;
+    let change = from_value(json!({ "user": user, "role": role, "held": true, "reason": "the dean's office" }))?;
+    rest.call(api::ChangeRole { change })?;
+    let today = rest.call(api::GetStatus {})?.today;
+    let order = from_value(json!({ "month": Month::of(today.plus_days(-180)), "override": "made up" }))?;
+    rest.call(api::CloseMonth { order })?;
+    let token = rest.call(api::CreateToken { new: from_value(json!({ "name": "pages", "user": user }))? })?.token;
+    let filter = Filter { account: Some(busiest.name.parse()?), ..Filter::default() };
+    let runs = rest.call_with(api::ListRuns { selection: RunSelection::default(), filter }, &Options::page(None, 1))?;
     let names = vec![
         ("{account}", busiest.name.clone()),
         ("{school}", busiest.school.into()),
@@ -129,7 +138,7 @@ fn furnish(rest: &Client, workload: &Workload) -> anyhow::Result<(Vec<(&'static 
         ("{job}", runs.items.first().context("the busiest account has no run")?.job.to_string()),
         ("{request}", request.to_string()),
     ];
-    Ok((names, token["token"].as_str().context("no token was issued")?.into()))
+    Ok((names, token))
 }
 
 /// A ledger in use is never still, so no round may live on what the last one worked out.

@@ -3,7 +3,7 @@
 use std::{fs, path::Path, process::Command};
 
 use anyhow::{Context, ensure};
-use hourbook_api::{Page, status::LedgerStatus};
+use hourbook_api::{LedgerStatus, Page};
 use hourbook_campus::{Account, Kind, Totals};
 use hourbook_reports::usage::Measures;
 use serde::de::DeserializeOwned;

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
-use hourbook_api::{Client, status::LedgerStatus};
+use hourbook_api::{self as api, Client};
 use hourbook_test_kafka::Cluster;
 use rdkafka::{
     ClientConfig, Offset, TopicPartitionList,
@@ -81,7 +81,7 @@ impl Backlog {
         while booked < self.messages as i64 {
             ensure!(began.elapsed() < TIMEOUT, "only {booked} messages were booked");
             std::thread::sleep(LOOK_EVERY);
-            let feed = client.get::<LedgerStatus>(&["status"], &())?.kafka.context("the service reads no Kafka")?;
+            let feed = client.call(api::GetStatus {})?.kafka.context("the service reads no Kafka")?;
             booked = feed.partitions.iter().map(|partition| partition.next_offset).sum();
         }
         let took = began.elapsed();

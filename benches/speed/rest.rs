@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use hourbook_api::{Client, accounts::BalanceDetail};
+use hourbook_api::{self as api, Client};
 use rand::{SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
 use crate::{
@@ -55,7 +55,7 @@ pub fn measure_during_import(workload: &Workload, scores: &mut Scores) -> anyhow
         while !import.is_finished() {
             let name = &workload.campus.accounts().choose(&mut dice).context("the campus has no accounts")?.name;
             let began = Instant::now();
-            let answer: BalanceDetail = client.get(&["accounts", name, "balance"], &())?;
+            let answer = client.call(api::GetBalance::now(&name.parse()?))?;
             times.push(began.elapsed().as_secs_f64() * 1e3);
             ensure!(answer.balance.account.as_str() == name, "{name} was given another's balance");
             std::thread::sleep(PAUSE_BETWEEN_REQUESTS);

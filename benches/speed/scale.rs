@@ -2,7 +2,7 @@
 
 use std::{fs, time::Instant};
 
-use hourbook_api::{Client, status::LedgerStatus};
+use hourbook_api::{self as api, Client};
 
 use crate::{
     import::into_ledger,
@@ -55,6 +55,6 @@ fn do_works(workload: &Workload) -> anyhow::Result<(Ledger, [Cost; WORKS.len()],
 fn start(ledger: &Ledger, token: &str) -> anyhow::Result<(Service, f64)> {
     let began = Instant::now();
     let service = ledger.serve()?;
-    Client::over_tcp(&service.url, Some(token.into()))?.get::<LedgerStatus>(&["status"], &())?;
+    Client::over_tcp(&service.url, Some(token.into()))?.call(api::GetStatus {})?;
     Ok((service, began.elapsed().as_secs_f64()))
 }

@@ -4,7 +4,7 @@ mod model;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hourbook_api::{Client, Page};
+use hourbook_api::{Client, ListBalances};
 use hourbook_campus::{Campus, Kind, Outcome, Plan, Shape};
 use hourbook_rules::{
     balance::Balance,
@@ -201,7 +201,8 @@ fn su(millionths: i64) -> Su {
 }
 
 fn balances(client: &Client, at: Option<Date>) -> BTreeMap<String, Balance> {
-    let page: Page<Balance> = client.get(&["balances"], &Vec::from_iter(at.map(|day| ("at", day)))).unwrap();
+    let at = at.map(|day| day.to_string().parse().unwrap());
+    let page = client.call(ListBalances { query: Default::default(), at }).unwrap();
     page.items.into_iter().map(|balance| (balance.account.to_string(), balance)).collect()
 }
 

@@ -1,14 +1,13 @@
-//! Accounts, their balances and what is paid into them.
+//! Accounts and their tree, and what happens to one after it is opened.
 
 use std::collections::BTreeMap;
 
-use hourbook_reports::outlook::Outlook;
 use hourbook_rules::{
-    balance::Balance,
-    credit::{hardware::Storage, holds::Hold},
+    command::{Amendment, Closure, Succession},
+    credit::hardware::Storage,
 };
 use hourbook_types::{
-    amount::{Money, Su},
+    amount::Su,
     calendar::Day,
     name::{AccountName, Label, Text},
     tree::Shares,
@@ -16,7 +15,46 @@ use hourbook_types::{
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::Recorded;
+use crate::{
+    answers::{Page, Recorded, Stated},
+    corrections::CreditMoved,
+    operation::operations,
+};
+
+/// Some 100,000 associations. Its entry stays well within the journal's longest line.
+const MAX_TREE_BYTES: u64 = 8 << 20;
+
+operations! {
+    tag = "accounts";
+
+    /// Accounts, in order of name.
+    ListAccounts { query query: AccountQuery } -> Page<Account> = get("/v1/accounts").paged().errors(&[UnknownAccount]);
+
+    /// One account.
+    GetAccount { path name: AccountName } -> Stated<Account> = get("/v1/accounts/{name}").errors(&[UnknownAccount]);
+
+    /// Opens an account, which starts its cycle. Runs that it already has stay.
+    OpenAccount { body new: NewAccount } -> Opened = post("/v1/accounts").errors(&[UnknownAccount]);
+
+    /// Takes the tree, shares and users from a `sacctmgr dump`. It starts no cycle.
+    ImportTree { text dump: String } -> TreeImported = post("/v1/account-tree").max_body(MAX_TREE_BYTES);
+
+    /// Changes an account's owner, members, caps or approved QOS, or freezes it.
+    AmendAccount { path name: AccountName, body amendment: Amendment } -> Recorded =
+        post("/v1/accounts/{name}/amendments").id("amend").errors(&[UnknownAccount, NotFound]);
+
+    /// Ends an account's cycle and all its lots. Its history stays.
+    CloseAccount { path name: AccountName, body closure: Closure } -> CreditMoved =
+        post("/v1/accounts/{name}/closure").id("close").dry_run().errors(&[UnknownAccount]);
+
+    /// Gives an account a new name. Runs under the old one still reach it.
+    RenameAccount { path name: AccountName, body order: Succession } -> CreditMoved =
+        post("/v1/accounts/{name}/rename").id("rename").dry_run().errors(&[UnknownAccount]);
+
+    /// Passes an account's lots, overdraft, hardware and members to another, and ends its cycle.
+    MergeAccount { path name: AccountName, body order: Succession } -> CreditMoved =
+        post("/v1/accounts/{name}/merge").id("merge").dry_run().errors(&[UnknownAccount]);
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Account {
@@ -50,38 +88,6 @@ pub struct Account {
     pub storage: Vec<Storage>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct BalanceDetail {
-    #[serde(flatten)]
-    pub balance: Balance,
-    #[serde(flatten)]
-    pub outlook: Outlook,
-    pub running_jobs: usize,
-    /// The 100 running jobs that hold most.
-    pub holds: Vec<Hold>,
-    /// Null unless `members=true` is asked for.
-    pub members: Option<Vec<MemberUse>>,
-    pub warnings: Vec<String>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct MemberUse {
-    pub user: Option<String>,
-    /// In the present period, or in all if the account has no cycle.
-    pub used: Su,
-    pub held: Su,
-    pub cap: Option<Su>,
-    /// What the account has available, or what their cap leaves if that is less.
-    pub available: Su,
-}
-
-#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct WithMembers {
-    /// Also sums up each member's use, which takes longer.
-    pub members: Option<bool>,
-}
-
 #[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct AccountQuery {
@@ -89,22 +95,6 @@ pub struct AccountQuery {
     pub subtree: Option<AccountName>,
     /// Only accounts that are flagged, or only those that are not.
     pub flagged: Option<bool>,
-}
-
-#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct At {
-    /// As this day begins: after its lapses and deposits, before its runs. Now, if left out.
-    pub at: Option<Day>,
-}
-
-#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct HistoryDays {
-    /// The first day; 90 days ago if left out.
-    pub from: Option<Day>,
-    /// The first day that is left out: at most 1,100 days after `from` and 731 after today. In 90 days if left out.
-    pub to: Option<Day>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -135,34 +125,4 @@ pub struct TreeImported {
     pub accounts: usize,
     /// A user counts once in each account.
     pub users: usize,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct Deposited {
-    #[serde(flatten)]
-    pub recorded: Recorded,
-    pub account: AccountName,
-    pub amount: Su,
-    pub starts: Day,
-    /// What is left lapses as this day begins. Null if it never does, or does with its period.
-    pub expires: Option<Day>,
-    pub lapses_with_period: bool,
-    pub price: Option<Money>,
-    /// Now.
-    pub available: Su,
-}
-
-/// One account as one of its users sees it. Use is that of the present period, or all of it if there is no cycle.
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct UserBalance {
-    pub account: AccountName,
-    /// The user's own.
-    pub used: Su,
-    pub account_used: Su,
-    /// The account's use and balance together.
-    pub limit: Su,
-    pub cap: Option<Su>,
-    /// To this user.
-    pub available: Su,
-    pub next_reallocation: Option<Day>,
 }

@@ -1,15 +1,54 @@
 //! Checkpoints, their keys, proofs against them, and the auditor's report.
 
+use hourbook_reports::interventions::Intervention;
 use hourbook_types::{calendar::Day, digest::Digest, name::Text};
 use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 
-#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct TreeSize {
-    /// How many entries the checkpoint covers; all, if left out.
-    #[param(minimum = 1)]
-    pub size: Option<u64>,
+use crate::{
+    answers::{Page, Stated},
+    operation::operations,
+};
+
+operations! {
+    tag = "audit";
+
+    /// A signed checkpoint of the journal, as it is or at any earlier size.
+    GetCheckpoint {
+        /// How many entries the checkpoint covers; all, if left out.
+        param size: Option<u64>,
+    } -> SignedCheckpoint = get("/v1/audit/checkpoint").errors(&[Conflict]);
+
+    /// The checkpoints that were kept, each hour and at each close and change of key. The newest come first.
+    ListCheckpoints {} -> Page<KeptCheckpoint> = get("/v1/audit/checkpoints").paged();
+
+    /// The public keys that verify checkpoints, the oldest first.
+    ListKeys {} -> Page<VerifierKey> = get("/v1/audit/keys").paged().errors(&[Conflict]);
+
+    /// Replaces the signing key. Each request makes a new one, so a repeat with the same idempotency key is refused.
+    RotateKey { body rotation: Rotation } -> Stated<VerifierKey> = post("/v1/audit/keys");
+
+    /// Every manual, backdated or overriding entry and policy change, in order. It is read from the journal, not the views.
+    ListInterventions {
+        /// The first day. An entry is in the period if it was recorded in it, or counts from a day in it.
+        param from: Option<Day>,
+        /// The day after the last.
+        param to: Option<Day>,
+    } -> Page<Intervention> = get("/v1/audit/report").paged();
+
+    /// An entry, with the proof that a checkpoint covers it. A researcher gets only those that concern nobody else.
+    ProveInclusion {
+        path seq: u64,
+        /// How many entries the checkpoint covers; all, if left out.
+        param size: Option<u64>,
+    } -> InclusionProof = get("/v1/audit/inclusion/{seq}").errors(&[NotFound, Conflict]);
+
+    /// The proof that the journal still begins with the `seq` entries of an earlier checkpoint.
+    ProveConsistency {
+        path seq: u64,
+        /// How many entries the checkpoint covers; all, if left out.
+        param size: Option<u64>,
+    } -> ConsistencyProof = get("/v1/audit/consistency/{seq}").errors(&[NotFound, Conflict]);
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -69,14 +108,4 @@ pub struct ConsistencyProof {
     pub hashes: Vec<Digest>,
     /// The signed note of the later journal.
     pub checkpoint: String,
-}
-
-/// An entry is in the period if it was recorded in it, or counts from a day in it.
-#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct ReportPeriod {
-    /// The first day.
-    pub from: Option<Day>,
-    /// The day after the last.
-    pub to: Option<Day>,
 }

@@ -9,19 +9,16 @@ use std::{
 };
 
 use reqwest::{
-    Certificate, Method, Url,
+    Certificate, Url,
     blocking::{
         ClientBuilder, RequestBuilder, Response,
         multipart::{Form, Part},
     },
-    header::AUTHORIZATION,
+    header::{AUTHORIZATION, CONTENT_TYPE},
 };
-use serde::{Serialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 
-use crate::{
-    Problem,
-    imports::{ImportOptions, Imported},
-};
+use crate::{ImportDumps, Imported, ListImports, Method, Operation, Options, Problem, Spec, wire::Outgoing};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Well under the time after which the service closes an idle connection, so that no request meets it closing.
@@ -37,6 +34,8 @@ pub enum Error {
     Address(String),
     #[error("the server answered {0}, and not as Hourbook does; check its address")]
     Foreign(reqwest::StatusCode),
+    #[error("the server's answer cannot be read; use the release of Hourbook that it runs")]
+    Unreadable(#[source] serde_json::Error),
     #[error("the request to the ledger failed (is its service running at that address?)")]
     Transport(#[source] reqwest::Error),
     #[error(
@@ -74,7 +73,6 @@ pub struct Upload {
     pub content: Box<dyn Read + Send>,
 }
 
-/// Routes are given as their segments after `/v1`, so that no name can change the path.
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::blocking::Client,
@@ -136,59 +134,58 @@ impl Client {
         Self { signer: Some(Arc::new(signer)), ..self }
     }
 
-    fn request(&self, method: Method, route: &[&str]) -> RequestBuilder {
-        let mut url = self.base.clone();
-        // A URL would drop these two, and so name another route.
-        let route = route.iter().map(|segment| if matches!(*segment, "." | "..") { "..." } else { segment });
-        url.path_segments_mut().expect("an HTTP address has a path").pop_if_empty().push("v1").extend(route);
-        let key = self.idempotency_key.as_ref().filter(|_| method != Method::GET);
-        let mut request = self.http.request(method, url);
-        if let Some(key) = key {
-            request = request.header("idempotency-key", key);
-        }
-        self.token.iter().fold(request, RequestBuilder::bearer_auth)
+    pub fn call<O: Operation<Output: DeserializeOwned>>(&self, operation: O) -> Result<O::Output, Error> {
+        self.call_with(operation, &Options::default())
     }
 
-    pub fn get<T: DeserializeOwned>(&self, route: &[&str], query: &impl Serialize) -> Result<T, Error> {
-        Ok(self.download(route, query)?.json()?)
+    pub fn call_with<O>(&self, operation: O, options: &Options) -> Result<O::Output, Error>
+    where
+        O: Operation<Output: DeserializeOwned>,
+    {
+        read(self.answer(&operation, options)?)
     }
 
-    /// The body as a stream, with its headers.
-    pub fn download(&self, route: &[&str], query: &impl Serialize) -> Result<Response, Error> {
-        self.send(self.request(Method::GET, route).query(query))
+    /// An operation's file as a stream, with its headers.
+    pub fn download(&self, operation: impl Operation) -> Result<Response, Error> {
+        self.answer(&operation, &Options { as_file: true, ..Options::default() })
     }
 
-    pub fn post<T: DeserializeOwned>(&self, route: &[&str], body: &impl Serialize) -> Result<T, Error> {
-        self.post_with(route, &(), body)
+    /// The answer unread, for a caller that passes on fields which this release may not know.
+    pub fn answer<O: Operation>(&self, operation: &O, options: &Options) -> Result<Response, Error> {
+        let mut request = Outgoing::default();
+        operation.write(&mut request);
+        self.send(self.request(&O::SPEC, request, options))
     }
 
-    pub fn post_with<T: DeserializeOwned>(
-        &self,
-        route: &[&str],
-        query: &impl Serialize,
-        body: &impl Serialize,
-    ) -> Result<T, Error> {
-        Ok(self.send(self.request(Method::POST, route).query(query).json(body))?.json()?)
-    }
-
-    pub fn post_query<T: DeserializeOwned>(&self, route: &[&str], query: &impl Serialize) -> Result<T, Error> {
-        Ok(self.send(self.request(Method::POST, route).query(query))?.json()?)
-    }
-
-    pub fn post_text<T: DeserializeOwned>(&self, route: &[&str], text: String) -> Result<T, Error> {
-        Ok(self.send(self.request(Method::POST, route).header("content-type", "text/plain").body(text))?.json()?)
-    }
-
-    pub fn delete<T: DeserializeOwned>(&self, route: &[&str], query: &impl Serialize) -> Result<T, Error> {
-        Ok(self.send(self.request(Method::DELETE, route).query(query))?.json()?)
-    }
-
-    pub fn import(&self, uploads: Vec<Upload>, options: &ImportOptions) -> Result<Imported, Error> {
+    pub fn import(&self, uploads: Vec<Upload>, import: ImportDumps, dry_run: bool) -> Result<Imported, Error> {
         // A server that refuses the caller stops reading, and its answer would be lost in the broken upload.
-        self.send(self.request(Method::GET, &["imports"]))?;
+        self.call(ListImports {})?;
         let parts = uploads.into_iter().map(|upload| Part::reader(upload.content).file_name(upload.name));
         let form = parts.fold(Form::new(), |form, part| form.part("file", part));
-        Ok(self.send(self.request(Method::POST, &["imports"]).query(options).multipart(form))?.json()?)
+        let mut request = Outgoing::default();
+        import.write(&mut request);
+        read(self.send(self.request(&ImportDumps::SPEC, request, &Options::dry_run(dry_run)).multipart(form))?)
+    }
+
+    fn request(&self, spec: &Spec, mut fields: Outgoing, options: &Options) -> RequestBuilder {
+        fields.query("paging", &options.paging);
+        fields.param("dry_run", &options.dry_run.then_some(true));
+        fields.param("format", &spec.file_format.filter(|_| options.as_file).map(|format| format.word));
+        fields.parameters.retain(|parameters| !parameters.is_empty());
+        // A URL would drop these two, and so name another route.
+        let given = fields.segment.as_deref().map_or("", |name| if matches!(name, "." | "..") { "..." } else { name });
+        let segments = spec.path.split('/').skip(1).map(|part| if part.starts_with('{') { given } else { part });
+        let mut url = self.base.clone();
+        url.path_segments_mut().expect("an HTTP address has a path").pop_if_empty().extend(segments);
+        url.set_query(Some(fields.parameters.join("&").as_str()).filter(|query| !query.is_empty()));
+        let mut request = self.http.request(spec.method.word().parse().expect("a method of HTTP"), url);
+        if let Some(key) = self.idempotency_key.as_ref().filter(|_| spec.method != Method::Get) {
+            request = request.header("idempotency-key", key);
+        }
+        if let Some((media_type, body)) = fields.body {
+            request = request.header(CONTENT_TYPE, media_type).body(body);
+        }
+        self.token.iter().fold(request, RequestBuilder::bearer_auth)
     }
 
     fn send(&self, request: RequestBuilder) -> Result<Response, Error> {
@@ -209,6 +206,10 @@ impl Client {
             status => Err(response.json().map_or(Error::Foreign(status), Error::Refused)),
         }
     }
+}
+
+fn read<T: DeserializeOwned>(response: Response) -> Result<T, Error> {
+    serde_json::from_slice(&response.bytes()?).map_err(Error::Unreadable)
 }
 
 fn authorities(file: &Path) -> Result<Vec<Certificate>, Error> {

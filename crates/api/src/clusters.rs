@@ -5,6 +5,7 @@ use std::sync::Arc;
 use hourbook_reports::controls::Controls;
 use hourbook_types::{
     calendar::Instant,
+    name::Label,
     policy::Policy,
     report::{RunKey, RunRecord},
     sweeps::Swept,
@@ -12,6 +13,29 @@ use hourbook_types::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
+
+use crate::{imports::Imported, operation::operations};
+
+/// Some 300,000 events.
+const MAX_EVENTS_BYTES: u64 = 128 << 20;
+
+operations! {
+    tag = "feeds";
+
+    /// Books starts and ends, for a site without Kafka. Safe to repeat: a run is charged once.
+    BookEvents { body events: Events } -> Imported = post("/v1/events").max_body(MAX_EVENTS_BYTES);
+
+    /// How far a cluster is reconciled, which of its runs hold credit, and the policy.
+    GetCluster { path name: Label } -> ClusterRecord = get("/v1/clusters/{name}");
+
+    /// Records that all of sacct's runs in some time have been imported, and releases the holds of jobs that vanished.
+    RecordSweep { path name: Label, body sweep: Sweep } -> SweepRecorded =
+        post("/v1/clusters/{name}/sweeps").max_body(MAX_EVENTS_BYTES);
+
+    /// What Slurm must enforce for each account. The events, which the ledger may not have yet, count and are not booked.
+    GetControls { path name: Label, body events: Events } -> ClusterControls =
+        post("/v1/clusters/{name}/controls").max_body(MAX_EVENTS_BYTES);
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

@@ -12,6 +12,21 @@ use serde::{
 };
 use utoipa::ToSchema;
 
+use crate::{answers::Page, operation::operations};
+
+operations! {
+    tag = "people";
+
+    /// Every contact, in order of login.
+    ListContacts {} -> Page<Contact> = get("/v1/contacts").paged();
+
+    /// Sets one contact or a list of them, all or none. Nothing enters the journal.
+    SetContacts { body new: NewContacts } -> ContactsChanged = post("/v1/contacts");
+
+    /// Erases a person's contact and the record of what was sent to them. Safe to repeat.
+    EraseContact { path name: Text } -> ContactsChanged = delete("/v1/contacts/{name}");
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Contact {

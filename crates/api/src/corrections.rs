@@ -1,6 +1,6 @@
-//! Refunds, transfers, reversals and repricing, and what happens to an account after it is opened.
+//! Refunds, transfers, reversals and repricing.
 
-use hourbook_rules::credit::lots::Lot;
+use hourbook_rules::{command::Transfer, credit::lots::Lot};
 use hourbook_types::{
     amount::Su,
     calendar::Day,
@@ -8,15 +8,28 @@ use hourbook_types::{
     report::JobId,
 };
 use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 
-use crate::Recorded;
+use crate::{answers::Recorded, operation::operations};
 
-#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct DryRun {
-    /// Says what would happen, and changes nothing.
-    pub dry_run: Option<bool>,
+operations! {
+    tag = "corrections";
+
+    /// Gives back what one job cost, or all that an outage hit. Usage stays as it was.
+    RefundRuns { body order: RefundOrder } -> RunsChanged =
+        post("/v1/refunds").id("refund").dry_run().errors(&[UnknownAccount, NotFound]);
+
+    /// Posts the differences that a backdated policy makes, and books runs that had no price. Safe to repeat.
+    RepriceRuns { body order: RepriceOrder } -> RunsChanged =
+        post("/v1/repricings").id("reprice").dry_run().errors(&[UnknownAccount]);
+
+    /// Moves credit to another account. It keeps its kind, price and expiry.
+    TransferCredit { path name: AccountName, body order: Transfer } -> CreditMoved =
+        post("/v1/accounts/{name}/transfers").id("transfer").dry_run().errors(&[UnknownAccount, NotFound]);
+
+    /// Takes back a grant, purchase, refund, hardware or storage that was entered by mistake.
+    ReverseEntry { path seq: u64, body reversal: Reversal } -> CreditMoved =
+        post("/v1/entries/{seq}/reversal").id("reverse").dry_run().errors(&[NotFound]);
 }
 
 /// Which runs to make good. Everything given must hold, and a job or a time must be among it.

@@ -1,14 +1,40 @@
 //! The journal, by the entry or whole.
 
-use hourbook_rules::entry::EntryKind;
+use hourbook_rules::entry::{Entry, EntryKind};
 use hourbook_types::{calendar::Day, name::AccountName, words};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
+
+use crate::{answers::Page, operation::operations, wire::File};
 
 /// Headers of an export, which say what it must add up to.
 pub const SEQ_HEADER: &str = "hourbook-seq";
 pub const ROOT_HEADER: &str = "hourbook-root";
 pub const CLOSED_HEADER: &str = "hourbook-closed";
+const EXPORT_HEADERS: &[(&str, &str)] = &[
+    (SEQ_HEADER, "The last entry read"),
+    (CLOSED_HEADER, "`true` if that entry closed the period, so that these bytes are final"),
+    (ROOT_HEADER, "For the journal without `from` and `to`: its RFC 6962 root, in hex"),
+];
+pub const XLSX_TYPE: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet";
+const EXPORT_TYPES: &[&str] = &["text/csv", "text/plain", "application/x-ndjson", XLSX_TYPE];
+
+operations! {
+    tag = "journal";
+
+    /// Entries of the journal, in order.
+    ListEntries { query selection: EntrySelection } -> Page<StoredEntry> =
+        get("/v1/entries").paged().errors(&[UnknownAccount]);
+
+    /// One entry.
+    GetEntry { path seq: u64 } -> StoredEntry = get("/v1/entries/{seq}").errors(&[NotFound]);
+
+    /// The entries booked in a period, or the journal as it is stored. An export that breaks off fails the connection.
+    ///
+    /// Four run at once, and a fifth is answered 503. The journal without `from` and `to` does not count.
+    Export { query query: ExportQuery } -> File =
+        get("/v1/export").gives(EXPORT_TYPES).headers(EXPORT_HEADERS).errors(&[NotFound]);
+}
 
 words! {
     #[derive(Default)]
@@ -29,6 +55,15 @@ pub struct EntrySelection {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[schema(value_type = Object)]
 pub struct StoredEntry(pub serde_json::Map<String, serde_json::Value>);
+
+impl TryFrom<StoredEntry> for Entry {
+    type Error = serde_json::Error;
+
+    fn try_from(StoredEntry(mut fields): StoredEntry) -> serde_json::Result<Self> {
+        fields.remove("id");
+        serde_json::from_value(fields.into())
+    }
+}
 
 words! {
     ExportFormat {

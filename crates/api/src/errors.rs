@@ -33,22 +33,21 @@ words! {
 }
 
 impl ErrorCode {
-    /// The code of an error that has no more to say than its status.
-    pub fn of_status(status: u16) -> Self {
-        match status {
-            401 => Self::Unauthenticated,
-            403 => Self::Forbidden,
-            404 => Self::NotFound,
-            405 => Self::WrongMethod,
-            409 => Self::Conflict,
-            413 => Self::TooLarge,
-            415 => Self::WrongMediaType,
-            422 => Self::InvalidInput,
-            429 => Self::TooManyRequests,
-            503 => Self::Unavailable,
-            507 => Self::DiskFull,
-            500.. => Self::Internal,
-            _ => Self::BadRequest,
+    pub fn status(self) -> u16 {
+        match self {
+            Self::BadRequest => 400,
+            Self::Unauthenticated => 401,
+            Self::Forbidden => 403,
+            Self::UnknownAccount | Self::NotFound => 404,
+            Self::WrongMethod => 405,
+            Self::Conflict | Self::IdempotencyKeyReused | Self::ReadOnly => 409,
+            Self::TooLarge => 413,
+            Self::WrongMediaType => 415,
+            Self::InvalidField | Self::InvalidPolicy | Self::InvalidInput => 422,
+            Self::TooManyRequests => 429,
+            Self::Internal => 500,
+            Self::Unavailable => 503,
+            Self::DiskFull => 507,
         }
     }
 }

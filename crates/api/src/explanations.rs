@@ -5,18 +5,22 @@ use hourbook_types::{
     amount::Su,
     calendar::Instant,
     name::{Label, Text},
-    report::Feed,
+    report::{Feed, JobId},
 };
 use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 
-use crate::{policy::PolicyName, usage::Run};
+use crate::{answers::Page, operation::operations, policy::PolicyName, usage::Run};
 
-#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct OnCluster {
-    /// Every cluster, if left out.
-    pub cluster: Option<Label>,
+operations! {
+    tag = "usage";
+
+    /// Each run of a job, the latest first: its resources, the policy and rates, the reports received and the arithmetic.
+    Explain {
+        path job: JobId,
+        /// Every cluster, if left out.
+        param cluster: Option<Label>,
+    } -> Page<Explanation> = get("/v1/jobs/{job}").paged().errors(&[NotFound]);
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

@@ -1,15 +1,47 @@
 //! The hardware register, storage sales and utilisation.
 
-use hourbook_rules::credit::hardware::{Hardware, Storage};
+use hourbook_reports::utilisation::Utilisation;
+use hourbook_rules::{
+    command::{Nodes, RemoveNodes, StorageSale},
+    credit::hardware::{Hardware, Storage},
+};
 use hourbook_types::{
     amount::{Figure, Su},
     calendar::Day,
-    name::AccountName,
+    name::{AccountName, Text},
 };
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::Recorded;
+use crate::{
+    answers::{Page, Recorded},
+    operation::operations,
+};
+
+operations! {
+    tag = "hardware";
+
+    /// The register, oldest entry first.
+    ListHardware { query query: AssetQuery } -> Page<Asset> = get("/v1/hardware").paged().errors(&[UnknownAccount]);
+
+    /// Records nodes that an account has bought. The policy says what they earn.
+    AddHardware { path name: AccountName, body nodes: Nodes } -> HardwareChanged =
+        post("/v1/accounts/{name}/hardware").errors(&[UnknownAccount]);
+
+    /// Retires nodes, or returns them to their owner.
+    RemoveHardware {
+        /// The asset's name or entry
+        path name: Text,
+        body order: RemoveNodes,
+    } -> HardwareChanged = post("/v1/hardware/{name}/removals").errors(&[NotFound]);
+
+    /// Records a sale of storage. It earns neither credit nor shares.
+    SellStorage { path name: AccountName, body sale: StorageSale } -> StorageSold =
+        post("/v1/accounts/{name}/storage").errors(&[UnknownAccount]);
+
+    /// What ended runs used, against the capacity that the policy or else the register gives.
+    GetUtilisation { query days: Days } -> Page<Utilisation> = get("/v1/utilisation").id("utilisation").paged();
+}
 
 /// Like nodes that were bought together.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -67,4 +99,11 @@ pub struct Days {
     pub from: Option<Day>,
     /// The first day that no longer counts; tomorrow if left out.
     pub to: Option<Day>,
+}
+
+impl Days {
+    pub fn or_lately(&self, today: Day) -> std::ops::Range<Day> {
+        let to = self.to.unwrap_or(today.plus_days(1));
+        self.from.unwrap_or(to.plus_days(-30))..to
+    }
 }

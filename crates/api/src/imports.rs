@@ -8,8 +8,21 @@ use hourbook_types::{
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::{answers::Page, operation::operations};
+
 /// In one request: some 80 million rows of sacct text.
 pub const MAX_UPLOAD_BYTES: u64 = 16 << 30;
+
+operations! {
+    tag = "feeds";
+
+    /// The imports that are under way.
+    ListImports {} -> Page<ImportProgress> = get("/v1/imports");
+
+    /// Books sacct text, sacct JSON or saved messages. Safe to repeat: a run is charged once.
+    ImportDumps { query options: ImportOptions } -> Imported =
+        post("/v1/imports").files().dry_run().max_body(MAX_UPLOAD_BYTES);
+}
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -23,8 +36,6 @@ pub struct ImportOptions {
     pub columns: Option<String>,
     /// Found from the dump, if left out.
     pub delimiter: Option<String>,
-    /// Counts what would happen, and changes nothing.
-    pub dry_run: Option<bool>,
     /// Takes a dump even if it looks like known runs read in another time zone.
     pub allow_shifted: Option<bool>,
 }

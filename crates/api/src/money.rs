@@ -1,11 +1,44 @@
 //! The roll-forward, costs, the general-ledger upload and invoices.
 
-use hourbook_reports::money::{Interval, Invoice};
-use hourbook_types::{calendar::Day, name::AccountName, words};
+use hourbook_reports::money::{Cost, Interval, Invoice, LedgerLine, Roll};
+use hourbook_types::{calendar::Day, name::AccountName};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::statements::DrawnFrom;
+use crate::{answers::Page, operation::operations, statements::DrawnFrom};
+
+operations! {
+    tag = "finance";
+
+    /// Prepaid money: opening + moved in + sold − earned − forfeited − refunded = closing.
+    RollForward {
+        query months: Months,
+        /// A row for each month, if left out, or for each fiscal year.
+        param by: Option<Interval>,
+    } -> Page<Roll> = get("/v1/roll-forward").paged();
+
+    /// What was paid for and what was given, by fund, school, department, account or month.
+    ListCosts {
+        query months: Months,
+        /// Any of `month`, `school`, `department`, `account` and `fund`, joined by commas. Left out, there is one item
+        /// of totals for each currency.
+        param by: Option<String>,
+    } -> Page<Cost> = get("/v1/costs").id("costs").paged();
+
+    /// Balanced debits and credits for each month, under the account codes of the policy.
+    GeneralLedger { query months: Months } -> Page<LedgerLine> =
+        get("/v1/general-ledger").paged().also_as(CSV).errors(&[NotFound, Conflict]);
+
+    /// The invoices and credit notes of closed months, by number. The PDF is their register.
+    ListInvoices {
+        query months: Months,
+        /// Only this account's, under any name it has had.
+        param account: Option<AccountName>,
+    } -> Page<Invoice> = get("/v1/invoices").paged().also_as(PDF).errors(&[UnknownAccount]);
+
+    /// One invoice or credit note. It never changes.
+    GetInvoice { path number: u64 } -> DrawnInvoice = get("/v1/invoices/{number}").also_as(PDF).errors(&[NotFound]);
+}
 
 /// Money is kept by whole months.
 #[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
@@ -15,42 +48,6 @@ pub struct Months {
     pub from: Option<Day>,
     /// The first day of the first month that no longer does.
     pub to: Option<Day>,
-}
-
-#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct RollQuery {
-    /// A row for each month, if left out, or for each fiscal year.
-    #[param(inline)]
-    pub by: Option<Interval>,
-}
-
-#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct CostQuery {
-    /// Any of `month`, `school`, `department`, `account` and `fund`, joined by commas. Left out, there is one item of
-    /// totals for each currency.
-    pub by: Option<String>,
-}
-
-words! {
-    #[derive(Default)]
-    UploadForm { #[default] Json = "json", Csv = "csv" }
-}
-
-#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct UploadQuery {
-    /// JSON, if left out. CSV comes whole, not in pages.
-    #[param(inline)]
-    pub format: Option<UploadForm>,
-}
-
-#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct InvoiceQuery {
-    /// Only this account's, under any name it has had.
-    pub account: Option<AccountName>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

@@ -5,6 +5,21 @@ use hourbook_types::{calendar::Instant, name::Text};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::{
+    answers::{Page, Stated},
+    operation::operations,
+};
+
+operations! {
+    tag = "finance";
+
+    /// Every close, the earliest first.
+    ListCloses {} -> Page<Close> = get("/v1/closes").paged();
+
+    /// Closes a month and all before it, for good. For one that is closed already, it gives the close that did so.
+    CloseMonth { body order: CloseOrder } -> Stated<Close> = post("/v1/closes");
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CloseOrder {

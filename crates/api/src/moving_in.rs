@@ -9,7 +9,23 @@ use hourbook_types::{amount::Su, calendar::Day};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::Recorded;
+use crate::{
+    answers::{Recorded, Stated},
+    operation::operations,
+};
+
+/// JSON doubles each quote, tab and line end.
+const MAX_SHEET_BYTES: u64 = 2 * hourbook_sheets::MAX_TEXT_BYTES as u64;
+
+operations! {
+    tag = "moving in";
+
+    /// Opens accounts with what another bank says they have: all of them, or none. Safe to repeat.
+    MoveIn { body sheet: OpeningSheet } -> MovedIn = post("/v1/opening-balances").dry_run().max_body(MAX_SHEET_BYTES);
+
+    /// Holds another bank's figures against the ledger's, account by account. It changes nothing.
+    Compare { body sheet: ComparisonSheet } -> Stated<Comparison> = post("/v1/comparisons").max_body(MAX_SHEET_BYTES);
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

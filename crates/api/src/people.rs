@@ -4,6 +4,24 @@ use hourbook_types::{name::Text, roles::Appointment};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::{
+    answers::{Page, Recorded, Stated},
+    operation::operations,
+};
+
+operations! {
+    tag = "people";
+
+    /// Who the ledger takes the caller for.
+    GetMe {} -> Stated<Me> = get("/v1/me").id("me");
+
+    /// Who has which role, in order of login.
+    ListRoles {} -> Page<HeldRole> = get("/v1/roles").paged();
+
+    /// Gives a person a role, or takes it away at once.
+    ChangeRole { body change: RoleChange } -> Recorded = post("/v1/roles").errors(&[UnknownAccount, NotFound]);
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Me {
     /// As the journal names them.

@@ -9,6 +9,34 @@ use hourbook_types::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::{
+    answers::{Page, Recorded, Stated},
+    operation::operations,
+};
+
+operations! {
+    tag = "policy";
+
+    /// The policy in force, today or on another day.
+    GetPolicy {
+        /// Today, if left out.
+        param at: Option<Day>,
+    } -> Stated<PolicyVersion> = get("/v1/policy");
+
+    /// Every policy, in the order they take effect.
+    ListPolicies {} -> Page<PolicyVersion> = get("/v1/policies").paged();
+
+    /// Checks a policy and appends it to the journal. The ledger keeps its own time zone, whatever the file says.
+    SetPolicy { body new: NewPolicy } -> PolicySet = post("/v1/policies").dry_run().errors(&[InvalidPolicy]);
+
+    /// What a policy would change in the one in force. It appends nothing.
+    ComparePolicy { body order: PolicyComparison } -> PolicyDifferences =
+        post("/v1/policy-differences").errors(&[InvalidPolicy]);
+
+    /// Runs some past days under another policy on a scratch copy. It appends nothing.
+    Simulate { body order: SimulationOrder } -> Simulated = post("/v1/simulations").errors(&[InvalidPolicy]);
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct PolicyVersion {
     #[serde(flatten)]
@@ -40,7 +68,7 @@ pub struct PolicyName {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct PolicySet {
     #[serde(flatten)]
-    pub recorded: crate::Recorded,
+    pub recorded: Recorded,
     pub dry_run: bool,
     /// How it differs from the policy that its first day had.
     pub items: Vec<Difference>,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use hourbook_rules::command::ProjectChange;
 use hourbook_types::{
     amount::{Currency, Figure, Su},
     calendar::{Day, Zone},
@@ -11,7 +12,30 @@ use hourbook_types::{
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::Recorded;
+use crate::{
+    answers::{Page, Recorded, Stated},
+    operation::operations,
+};
+
+operations! {
+    tag = "projects";
+
+    /// The projects that the caller may see, in order of number.
+    ListProjects { query query: ProjectQuery } -> Page<Project> = get("/v1/projects").paged().errors(&[UnknownAccount]);
+
+    /// One project.
+    GetProject { path project: u32 } -> Stated<Project> = get("/v1/projects/{project}").errors(&[NotFound]);
+
+    /// Creates a project, with the account `pr_<number>_general`.
+    CreateProject { body new: NewProject } -> ProjectChanged = post("/v1/projects");
+
+    /// Changes a project's title, its people or its last day.
+    ChangeProject { path project: u32, body change: ProjectChange } -> ProjectChanged =
+        post("/v1/projects/{project}/changes").errors(&[NotFound]);
+
+    /// What today's policy lets a project name and ask for.
+    GetOffers {} -> Stated<Offers> = get("/v1/offers").id("offers");
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Project {

@@ -1,8 +1,33 @@
-//! The question that a quote answers.
+//! What a job would cost, and why one waits.
 
-use hourbook_types::{calendar::Day, name::Text};
+use hourbook_reports::{quote::Quote, waiting::Wait};
+use hourbook_types::{amount::Su, calendar::Day, name::Text};
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
+
+use crate::{answers::Stated, operation::operations};
+
+operations! {
+    tag = "quotes";
+
+    /// What a job would be given, what it would cost and whether it may run. One that may not is answered with 200 too.
+    GetQuote {
+        query flags: JobFlags,
+        /// Who would submit it. Left out, the rules about single users are passed over.
+        param user: Option<Text>,
+        /// As this day begins. Now, if left out.
+        param at: Option<Day>,
+    } -> Stated<Quote> = get("/v1/quote").errors(&[UnknownAccount, NotFound, InvalidInput]);
+
+    /// What a pending job lacks, whose jobs hold the credit, the longest time limit that would do, and the next credit.
+    GetWait {
+        query flags: JobFlags,
+        /// Whose job it is. Left out, the rules about single users are passed over.
+        param user: Option<Text>,
+        /// The SU that the other components of a heterogeneous job need of the same account.
+        param beside: Option<Su>,
+    } -> Stated<Wait> = get("/v1/waiting").errors(&[UnknownAccount, NotFound, InvalidInput]);
+}
 
 /// sbatch's long flags, with values as sbatch takes them.
 #[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
@@ -38,13 +63,4 @@ pub struct JobFlags {
     pub exclusive: Option<String>,
     /// `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`. The longest allowed, if left out.
     pub time: Option<String>,
-}
-
-#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct Asker {
-    /// Who would submit it. Left out, the rules about single users are passed over.
-    pub user: Option<Text>,
-    /// As this day begins. Now, if left out.
-    pub at: Option<Day>,
 }

@@ -5,6 +5,20 @@ use hourbook_types::{calendar::Day, name::AccountName};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::operation::operations;
+
+operations! {
+    tag = "balances";
+
+    /// Reallocations up to a day, with what settling would post. It changes nothing, and a day ahead is a forecast.
+    ListReallocations { query query: ReallocationQuery } -> Reallocations =
+        get("/v1/reallocations").errors(&[UnknownAccount]);
+
+    /// Settles every account up to a day and releases overdue holds, as the service's clock does. Safe to repeat.
+    Reallocate { query query: ReallocationQuery } -> Reallocations =
+        post("/v1/reallocations").errors(&[UnknownAccount]);
+}
+
 #[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct ReallocationQuery {

@@ -7,7 +7,35 @@ use hourbook_types::{
     name::{Label, Text},
 };
 use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
+
+use crate::{
+    answers::{Page, Recorded},
+    imports::Imported,
+    operation::operations,
+    wire::File,
+};
+
+operations! {
+    tag = "feeds";
+
+    /// Rows and messages that could not be booked, oldest first.
+    ListRejections {
+        /// Also those that were retried or dismissed.
+        param all: Option<bool>,
+    } -> Page<Rejection> = get("/v1/rejections").paged();
+
+    /// A rejection's bytes, as a dump of their own that can be mended and imported.
+    RejectedInput { path entry: u64 } -> File =
+        get("/v1/rejections/{entry}/input").gives(&["application/octet-stream"]).errors(&[NotFound]);
+
+    /// Closes a rejection without booking it. Its bytes are kept.
+    DismissRejection { path entry: u64, body dismissal: Dismissal } -> Recorded =
+        post("/v1/rejections/{entry}/dismissal").id("dismiss").errors(&[NotFound]);
+
+    /// Reads open rejections again. Those that now read are booked and closed; the others stay open.
+    RetryRejections { body retry: Retry } -> Imported = post("/v1/rejections/retry").id("retry").errors(&[NotFound]);
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Rejection {
@@ -21,13 +49,6 @@ pub struct Rejection {
     pub resolution: Option<Resolution>,
     /// The name of the file in the data folder's `rejected/` that holds its bytes.
     pub digest: Digest,
-}
-
-#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct RejectionSelection {
-    /// Also those that were retried or dismissed.
-    pub all: Option<bool>,
 }
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize, ToSchema)]

@@ -9,7 +9,28 @@ use hourbook_types::{
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::Recorded;
+use crate::{
+    answers::{Page, Recorded, Stated},
+    operation::operations,
+};
+
+operations! {
+    tag = "projects";
+
+    /// The requests that the caller may see, the latest first.
+    ListRequests { query query: RequestQuery } -> Page<Request> =
+        get("/v1/requests").paged().errors(&[UnknownAccount, NotFound]);
+
+    /// One request.
+    GetRequest { path request: u64 } -> Stated<Request> = get("/v1/requests/{request}").errors(&[NotFound]);
+
+    /// Asks for a special resource, a renewal, a QOS, credit or a purchase, as the owner of the project or account.
+    Ask { body new: NewRequest } -> RequestChanged = post("/v1/requests").errors(&[UnknownAccount, NotFound]);
+
+    /// Approves or declines a request, as its approver; or withdraws it, as the owner.
+    Rule { path request: u64, body ruling: NewRuling } -> RequestChanged =
+        post("/v1/requests/{request}/ruling").errors(&[UnknownAccount, NotFound]);
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Request {

@@ -4,6 +4,21 @@ use hourbook_types::name::Text;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::{answers::Page, operation::operations};
+
+operations! {
+    tag = "people";
+
+    /// Every login that is bound to an account at the identity provider, in order of login.
+    ListBindings {} -> Page<Binding> = get("/v1/sign-ins").paged();
+
+    /// Binds a login to a subject, and confirms that. Nothing enters the journal.
+    Bind { body new: NewBinding } -> BindingsChanged = post("/v1/sign-ins");
+
+    /// Frees a login for the next account that signs in with its name. Safe to repeat.
+    Unbind { path name: Text } -> BindingsChanged = delete("/v1/sign-ins/{name}");
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Binding {

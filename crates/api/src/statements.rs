@@ -5,23 +5,26 @@ use hourbook_types::{
     amount::{Money, Su},
     calendar::{Day, Instant},
     name::{AccountName, Text},
-    words,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-words! {
-    #[derive(Default)]
-    Form { #[default] Json = "json", Pdf = "pdf" }
-}
+use crate::operation::operations;
 
-#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct InForm {
-    /// JSON, if left out.
-    #[param(inline)]
-    pub format: Option<Form>,
+operations! {
+    tag = "finance";
+
+    /// What was booked on an account in a period. That of closed months never changes.
+    GetStatement {
+        path name: AccountName,
+        query period: Period,
+        /// As it was known after this entry.
+        param as_of: Option<u64>,
+    } -> DrawnStatement = get("/v1/accounts/{name}/statement").also_as(PDF).errors(&[UnknownAccount, NotFound]);
+
+    /// The receipt for a purchase of credit, by its entry.
+    GetReceipt { path seq: u64 } -> Receipt = get("/v1/entries/{seq}/receipt").also_as(PDF).errors(&[NotFound]);
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, IntoParams)]
@@ -31,13 +34,6 @@ pub struct Period {
     pub from: Day,
     /// The first that no longer does.
     pub to: Day,
-}
-
-#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct AsOf {
-    /// As it was known after this entry.
-    pub as_of: Option<u64>,
 }
 
 /// The journal that something was drawn from, which a signed checkpoint of this size can vouch for.

@@ -11,6 +11,18 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+use crate::{operation::operations, wire::File};
+
+operations! {
+    tag = "service";
+
+    /// Counts of what is booked and of what needs attention, and how far Kafka has been read.
+    GetStatus {} -> LedgerStatus = get("/v1/status").id("status");
+
+    /// The status for Prometheus.
+    GetMetrics {} -> File = get("/metrics").id("metrics").gives(&["application/openmetrics-text"]);
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct LedgerStatus {
     /// The last entry that the answer reflects.

@@ -6,7 +6,38 @@ use hourbook_types::{
     tokens::Role,
 };
 use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
+
+use crate::{
+    answers::{Page, Recorded},
+    operation::operations,
+};
+
+operations! {
+    tag = "tokens";
+
+    /// Every token ever issued, in order of name.
+    ListTokens {} -> Page<TokenRecord> = get("/v1/tokens").paged();
+
+    /// Issues a token. Only its hash is kept, so a repeat of the request is refused, never answered with the token.
+    CreateToken { body new: NewToken } -> IssuedToken = post("/v1/tokens");
+
+    /// Revokes a token, at once.
+    RevokeToken {
+        path name: Label,
+        /// For a personal token.
+        param user: Option<Text>,
+    } -> Recorded = delete("/v1/tokens/{name}").errors(&[NotFound]);
+
+    /// The caller's personal tokens, in order of name.
+    ListOwnTokens {} -> Page<TokenRecord> = get("/v1/me/tokens").paged();
+
+    /// Issues the caller a personal token. One that is made with a token lasts no longer than that does.
+    CreateOwnToken { body new: NewPersonalToken } -> IssuedToken = post("/v1/me/tokens");
+
+    /// Revokes one of the caller's personal tokens, at once.
+    RevokeOwnToken { path name: Label } -> Recorded = delete("/v1/me/tokens/{name}").errors(&[NotFound]);
+}
 
 /// Give `role` or `user`.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -26,13 +57,6 @@ pub struct NewPersonalToken {
     pub name: Label,
     /// In 90 days if left out, and in 366 at most.
     pub expires_at: Option<Instant>,
-}
-
-#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct Whose {
-    /// For a personal token.
-    pub user: Option<Text>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

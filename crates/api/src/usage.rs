@@ -2,7 +2,11 @@
 
 use std::{collections::BTreeMap, num::NonZeroU16};
 
-use hourbook_reports::usage::Measures;
+use hourbook_reports::{
+    fairshare::Standing,
+    misuse::Chain,
+    usage::{Dimension, Filter, Measures},
+};
 use hourbook_rules::runs::{Flag, Status};
 use hourbook_types::{
     amount::{Figure, Su},
@@ -14,16 +18,34 @@ use hourbook_types::{
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct Grouping {
-    /// Any of `account`, `subtree`, `school`, `department`, `project`, `user`, `cluster`, `partition`, `qos`,
-    /// `gpu_type`, `day` and `month`, joined by commas. Left out, there is one item of totals.
-    pub by: Option<String>,
+use crate::{answers::Page, hardware::Days, operation::operations};
+
+operations! {
+    tag = "usage";
+
+    /// Usage, grouped and filtered, in order of its keys.
+    GetUsage {
+        /// Any of `account`, `subtree`, `school`, `department`, `project`, `user`, `cluster`, `partition`, `qos`,
+        /// `gpu_type`, `day` and `month`, joined by commas. Left out, there is one item of totals.
+        param by: Option<String>,
+        query filter: Filter,
+    } -> Page<UsageItem> = get("/v1/usage").id("usage").paged().errors(&[UnknownAccount, NotFound]);
+
+    /// Runs, latest start first. `from` and `to` go by the day each started.
+    ListRuns { query selection: RunSelection, query filter: Filter } -> Page<Run> =
+        get("/v1/runs").paged().errors(&[UnknownAccount, NotFound]);
+
+    /// Each account's and user's fairshare factor, from the ledger's own charges, in the order of the tree.
+    GetFairshare { query query: FairshareQuery } -> Page<Standing> =
+        get("/v1/fairshare").id("fairshare").paged().errors(&[UnknownAccount]);
+
+    /// Chains among the jobs that started on these days, earliest first, by the policy of the last day.
+    ListMisuse { query days: Days } -> Page<Chain> = get("/v1/misuse").paged();
 }
 
 /// A run's charge counts on the day it started, its seconds on the days it ran.
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(from = "MeasuresFirst")]
 pub struct UsageItem {
     /// A field for each name in `by`: text, or null where the runs had no such thing.
     #[serde(flatten)]
@@ -31,6 +53,27 @@ pub struct UsageItem {
     pub keys: serde_json::Map<String, serde_json::Value>,
     #[serde(flatten)]
     pub measures: Measures,
+}
+
+impl UsageItem {
+    pub fn key(&self, dimension: Dimension) -> Option<&str> {
+        self.keys.get(dimension.word())?.as_str()
+    }
+}
+
+/// The keys are what is left once the measures have been read.
+#[derive(Deserialize)]
+struct MeasuresFirst {
+    #[serde(flatten)]
+    measures: Measures,
+    #[serde(flatten)]
+    keys: serde_json::Map<String, serde_json::Value>,
+}
+
+impl From<MeasuresFirst> for UsageItem {
+    fn from(MeasuresFirst { measures, keys }: MeasuresFirst) -> Self {
+        Self { keys, measures }
+    }
 }
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
@@ -41,11 +84,6 @@ pub struct RunSelection {
     pub status: Option<Status>,
     /// Only runs whose reports contradict each other, or that are overdue.
     pub flagged: Option<bool>,
-}
-
-#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct Lately {
     /// Only runs that started in the last so many days, today included.
     #[param(value_type = Option<u16>, minimum = 1)]
     pub days: Option<NonZeroU16>,

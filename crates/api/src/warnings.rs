@@ -5,6 +5,21 @@ use hourbook_types::{calendar::Instant, name::AccountName, words};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::{answers::Page, operation::operations};
+
+operations! {
+    tag = "warnings";
+
+    /// What is due now, sent or not, about the accounts, projects and requests that the caller may see.
+    ListWarnings { query query: WarningQuery } -> Page<Warning> = get("/v1/warnings").paged().errors(&[UnknownAccount]);
+
+    /// Each recipient's last success and failure, in order of channel and name.
+    ListDeliveries {} -> Page<Delivery> = get("/v1/warnings/deliveries").paged();
+
+    /// Sends each configured recipient a trial, and answers how that went.
+    SendTrials {} -> Page<TrialDelivery> = post("/v1/warnings/trials");
+}
+
 #[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct WarningQuery {

@@ -49,6 +49,18 @@ pub fn duration(seconds: u64) -> String {
     if seconds < 86_400 { clock } else { format!("{}-{clock}", seconds / 86_400) }
 }
 
+/// The names of some fields of a type, which the compiler checks. A flattened field is given with its path.
+#[macro_export]
+macro_rules! fields {
+    ($type:ty: $($($path:ident).+),+) => {
+        [$({
+            let _exists = |item: &$type| _ = &item$(.$path)+;
+            let [.., name] = [$(stringify!($path)),+];
+            name
+        }),+]
+    };
+}
+
 /// These fields of an item, as a line of CSV.
 pub fn csv_row(item: &Value, fields: &[impl AsRef<str>]) -> String {
     csv_line(fields.iter().map(|field| match &item[field.as_ref()] {

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use hourbook_api::warnings::Channel;
+use hourbook_api::Channel;
 use hourbook_reports::warnings::Reading;
 use tokio::{
     sync::{Semaphore, oneshot},

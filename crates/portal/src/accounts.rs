@@ -3,13 +3,16 @@
 use std::collections::HashMap;
 
 use axum::response::{IntoResponse, Redirect};
-use hourbook_api::{MAX_PAGE_ITEMS, Page};
-use hourbook_reports::outlook::PACE_DAYS;
+use hourbook_api::{self as api, AccountQuery, Options};
+use hourbook_app::UseCase;
+use hourbook_reports::{
+    outlook::PACE_DAYS,
+    usage::{Dimension, Filter},
+};
 use hourbook_rules::balance::Balance;
-use hourbook_types::{amount::Su, name::AccountName};
+use hourbook_types::name::AccountName;
 use maud::{Markup, html};
 use serde::Deserialize;
-use serde_json::json;
 
 use super::{
     Filters, Heading, Pages, Shown, Trouble, Visitor,
@@ -22,7 +25,7 @@ use super::{
 const ROWS: usize = 50;
 
 pub(super) fn pages() -> Pages {
-    Pages::new().get("/accounts", show)
+    Pages::new().get("/accounts", api::ListBalances::AUDIENCE, show)
 }
 
 #[derive(Deserialize)]
@@ -47,14 +50,16 @@ pub(super) async fn listed(
     cursor: Option<String>,
     rows: usize,
 ) -> Result<(Markup, Option<String>), Trouble> {
-    let page: Page<Balance> = visitor.get(&["balances"], &json!({ "cursor": cursor, "limit": rows })).await?;
+    let balances = api::ListBalances { query: AccountQuery::default(), at: None };
+    let page = visitor.call_with(balances, Options::page(cursor, rows)).await?;
     let table = if visitor.offers.needs_credit {
         let row = |of: &Balance| cells![account_link(&of.account), su(of.available), su(of.held), su(of.balance)];
         Table::new("Accounts", &[Text("Account"), Figure("Available SU"), Figure("Held"), Figure("Balance")])
             .rows(page.items.iter().map(row))
     } else {
-        let used = used_lately(visitor).await?;
-        let used = |name| su(used.get(name).copied().unwrap_or_default());
+        let lately = Filter { from: Some(visitor.offers.today.plus_days(1 - PACE_DAYS as i32)), ..Filter::default() };
+        let used = HashMap::<AccountName, _>::from_iter(visitor.usage_by(Dimension::Account, lately).await?);
+        let used = |name| su(used.get(name).copied().unwrap_or_default().charged);
         Table::new("Accounts", &[Text("Account"), Figure("SU used in 30 days")])
             .rows(page.items.iter().map(|of| cells![account_link(&of.account), used(&of.account)]))
     };
@@ -62,22 +67,4 @@ pub(super) async fn listed(
         table.or(empty("No accounts yet", "They appear as projects are created and as Slurm reports jobs.")),
         page.next,
     ))
-}
-
-async fn used_lately(visitor: &Visitor) -> Result<HashMap<AccountName, Su>, Trouble> {
-    #[derive(Deserialize)]
-    struct Used {
-        account: AccountName,
-        charged: Su,
-    }
-    let (from, mut used, mut cursor) = (visitor.offers.today.plus_days(1 - PACE_DAYS as i32), HashMap::new(), None);
-    loop {
-        let query = json!({ "by": "account", "from": from, "limit": MAX_PAGE_ITEMS, "cursor": cursor });
-        let page: Page<Used> = visitor.get(&["usage"], &query).await?;
-        used.extend(page.items.into_iter().map(|item| (item.account, item.charged)));
-        cursor = page.next;
-        if cursor.is_none() {
-            return Ok(used);
-        }
-    }
 }

@@ -7,6 +7,7 @@ use axum::{
     http::{StatusCode, header},
     response::IntoResponse,
 };
+use hourbook_app::access::PUBLIC;
 
 use super::{Pages, Shown, Trouble};
 
@@ -14,7 +15,7 @@ const STYLESHEET: &str = include_str!("assets/portal.css");
 const ICON: &str = include_str!("assets/icon.svg");
 
 pub(super) fn pages() -> Pages {
-    Pages::new().get("/assets/{file}", asset)
+    Pages::new().get("/assets/{file}", PUBLIC, asset)
 }
 
 /// The address changes with the content, so browsers may keep it for good.

@@ -1,9 +1,9 @@
 //! What a job would cost, and whether it may run.
 
-use hourbook_api::{Page, accounts::UserBalance, quotes::JobFlags};
+use hourbook_api::{self as api, JobFlags};
+use hourbook_app::UseCase;
 use hourbook_reports::quote::Quote;
 use maud::{Markup, html};
-use serde_json::json;
 
 use super::{
     Filters, Heading, Pages, Shown, Visitor,
@@ -13,7 +13,7 @@ use super::{
 const MAX_SUGGESTED_ACCOUNTS: usize = 8;
 
 pub(super) fn pages() -> Pages {
-    Pages::new().get("/calculator", show)
+    Pages::new().get("/calculator", api::GetQuote::AUDIENCE, show)
 }
 
 /// The first of `accounts` is filled in.
@@ -37,17 +37,14 @@ pub(super) fn form(visitor: &Visitor, accounts: Vec<String>) -> Markup {
 async fn show(visitor: Visitor, Filters(flags): Filters<JobFlags>) -> Shown {
     let mut accounts = Vec::new();
     if let Some(user) = &visitor.me.user {
-        let route = ["users", user.as_str(), "balances"];
-        let own: Page<UserBalance> = visitor.get(&route, &[("limit", MAX_SUGGESTED_ACCOUNTS)]).await?;
+        let own = visitor.first(MAX_SUGGESTED_ACCOUNTS, api::ListUserBalances { name: user.clone(), at: None }).await?;
         accounts.extend(own.items.iter().map(|balance| balance.account.to_string()));
     }
-    let mut query = json!(flags);
     // Staff may ask about any account, so rules about its members are applied only on the visitor's own.
-    query["user"] =
-        json!(visitor.me.user.as_ref().filter(|_| accounts.iter().any(|own| Some(own) == flags.account.as_ref())));
+    let user = visitor.me.user.clone().filter(|_| accounts.iter().any(|own| Some(own) == flags.account.as_ref()));
     let answer = match flags.account {
         None => html! {},
-        Some(_) => match visitor.get(&["quote"], &query).await {
+        Some(_) => match visitor.call(api::GetQuote { flags, user, at: None }).await {
             Ok(quote) => answer(&visitor, &quote),
             Err(trouble) if trouble.status.is_client_error() => trouble.alert(),
             Err(trouble) => return Err(trouble),

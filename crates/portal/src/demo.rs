@@ -7,7 +7,7 @@ use axum::{
     http::{HeaderMap, StatusCode},
     response::Redirect,
 };
-use hourbook_app::access::{Identity, hash_of};
+use hourbook_app::access::{EVERYONE, Identity, PUBLIC, hash_of};
 use hourbook_types::name::Text;
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -40,7 +40,7 @@ impl Demo {
 }
 
 pub(super) fn pages() -> Pages {
-    Pages::new().get("/demo", enter).post("/demo/role", switch)
+    Pages::new().get("/demo", PUBLIC, enter).post("/demo/role", EVERYONE, switch)
 }
 
 #[derive(Deserialize)]

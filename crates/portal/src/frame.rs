@@ -124,7 +124,7 @@ fn navigation(visitor: &Visitor) -> Markup {
     let to_decide = visitor.me.to_decide;
     html! {
         nav.sections aria-label="Sections" {
-            @for (to, name, others) in SECTIONS.iter().filter(|section| visitor.may("GET", section.0)) {
+            @for (to, name, others) in SECTIONS.iter().filter(|section| visitor.may_open(section.0)) {
                 a href=(to) aria-current=[(to[1..] == *first || others.contains(&first)).then_some("true")] {
                     (name)
                     @if *to == "/requests" && to_decide > 0 {

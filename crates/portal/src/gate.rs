@@ -1,4 +1,4 @@
-//! What every request to the portal passes through: its session, the table of permissions, and the check of a form.
+//! What every request to the portal passes through: its session, the page's audience, and the check of a form.
 
 use std::{
     sync::Arc,
@@ -12,7 +12,8 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
-use hourbook_app::access::{self, Caller, People, hash_of};
+use hourbook_app::access::{self, Audience, Caller, People, hash_of};
+use hourbook_server::connections::Connection;
 
 use super::{
     Portal, Sent, Shown, Trouble, Visitor,
@@ -60,7 +61,8 @@ pub(super) async fn admit(State(portal): State<Arc<Portal>>, request: Request, n
 async fn pass(portal: &Arc<Portal>, request: Request, next: Next, visitor: &mut Option<Visitor>) -> Shown {
     let (mut parts, body) = request.into_parts();
     let route = parts.extensions.get::<MatchedPath>().cloned();
-    let audience = route.as_ref().map(|route| access::audience_of(parts.method.as_str(), route.as_str()));
+    let method = if parts.method == Method::HEAD { "GET" } else { parts.method.as_str() };
+    let audience = route.map(|route| portal.audience_of(method, route.as_str()));
     let is_post = parts.method == Method::POST;
     if audience.flatten().is_some_and(|audience| audience.people == People::Public) {
         if is_post {
@@ -74,18 +76,23 @@ async fn pass(portal: &Arc<Portal>, request: Request, next: Next, visitor: &mut 
         return match audience {
             None => run(next, parts).await,
             Some(_) if parts.method.is_safe() => Ok(sign_in::ask_to(&parts)),
-            Some(_) => Err(Trouble::new(StatusCode::UNAUTHORIZED, "your session has ended, so nothing was done")),
+            Some(_) => Err(Trouble::signed_out()),
         };
     };
     let sent = match audience {
         None => Ok(None),
         Some(None) => Err(Trouble::new(StatusCode::METHOD_NOT_ALLOWED, "this address does not take this method")),
         Some(Some(audience)) => match audience.admit(&caller) {
+            Err(_) if !caller.with_roles => {
+                let detail = "this needs a role, and yours do not count with the way that you signed in";
+                Err(Trouble::new(StatusCode::FORBIDDEN, detail))
+            }
             Err(refusal) => Err(Trouble::new(StatusCode::FORBIDDEN, refusal)),
             Ok(_) if is_post => read_form(portal, &parts.headers, body, Some(&session.csrf)).await.map(Some),
             Ok(_) => Ok(None),
         },
     };
+    let _busy = Connection::keep_busy();
     let form = sent.as_ref().ok().and_then(Option::as_ref);
     let visitor = visitor.insert(Visitor::new(portal.clone(), (session, caller), parts.uri.clone(), form).await?);
     parts.extensions.insert(visitor.clone());
@@ -148,6 +155,11 @@ fn is_same_origin(portal: &Portal, headers: &HeaderMap) -> bool {
 }
 
 impl Portal {
+    pub(super) fn audience_of(&self, method: &str, route: &str) -> Option<Audience> {
+        let found = self.permissions.iter().find(|page| (page.method.word(), page.route) == (method, route));
+        found.map(|page| page.audience)
+    }
+
     /// A session whose token has been revoked or has expired ends here.
     pub(super) fn signed_in(&self, headers: &HeaderMap) -> Option<(Session, Caller)> {
         let session = self.sessions.resume(&self.cookies.read(headers, CookieKind::Session)?, Instant::now())?;

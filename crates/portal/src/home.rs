@@ -1,6 +1,8 @@
 //! The first page: a researcher's accounts, projects and jobs.
 
-use hourbook_api::{Page, accounts::UserBalance, projects::Project, usage::Run};
+use hourbook_api::{self as api, Page, ProjectQuery, Run, UserBalance};
+use hourbook_app::access::EVERYONE;
+use hourbook_reports::usage::Filter;
 use hourbook_rules::runs::Status;
 use hourbook_types::{amount::Su, name::Text};
 use maud::{Markup, html};
@@ -19,19 +21,18 @@ use super::{
 const ROWS: usize = 8;
 
 pub(super) fn pages() -> Pages {
-    Pages::new().get("/", show)
+    Pages::new().get("/", EVERYONE, show)
 }
 
 async fn show(visitor: Visitor) -> Shown {
     let user = visitor.me.user.as_ref();
     let own = match user {
-        Some(user) => Some(visitor.get(&["users", user.as_str(), "balances"], &[("limit", ROWS)]).await?),
+        Some(user) => Some(visitor.first(ROWS, api::ListUserBalances { name: user.clone(), at: None }).await?),
         None => None,
     };
-    let own: Option<Page<UserBalance>> = own;
     let has_accounts = own.as_ref().is_some_and(|own| !own.items.is_empty());
     // Staff who run no jobs themselves are shown the centre's.
-    let is_staff = !has_accounts && visitor.may("GET", "/v1/status");
+    let is_staff = !has_accounts && visitor.may::<api::GetStatus>();
     let whose = user.filter(|_| !is_staff);
     let accounts = match own.as_ref().filter(|_| !is_staff) {
         Some(own) => own_accounts(&visitor, own),
@@ -90,12 +91,13 @@ fn own_accounts(visitor: &Visitor, own: &Page<UserBalance>) -> Markup {
             p.hint { "Use counts from each account's last reallocation." }
         }
     };
-    let has_more = own.next.is_some() || visitor.may("GET", "/v1/accounts");
+    let has_more = own.next.is_some() || visitor.may::<api::ListAccounts>();
     card_with("Your accounts", html! { @if has_more { (all_accounts()) } }, body)
 }
 
 async fn projects(visitor: &Visitor, user: &Text) -> Result<Markup, Trouble> {
-    let page: Page<Project> = visitor.get(&["projects"], &json!({ "user": user, "limit": ROWS })).await?;
+    let query = ProjectQuery { user: Some(user.clone()), subtree: None };
+    let page = visitor.first(ROWS, api::ListProjects { query }).await?;
     if page.items.is_empty() && !visitor.me.may_create_projects {
         return Ok(html! {});
     }
@@ -131,6 +133,6 @@ async fn latest_jobs(visitor: &Visitor, user: Option<&Text>, shows_if_empty: boo
 }
 
 async fn latest(visitor: &Visitor, user: Option<&Text>, status: Status) -> Result<Vec<Run>, Trouble> {
-    let query = json!({ "user": user, "status": status, "days": RECENT_DAYS, "limit": ROWS });
-    Ok(visitor.get::<Page<Run>>(&["runs"], &query).await?.items)
+    let filter = Filter { user: user.cloned(), ..Filter::default() };
+    Ok(visitor.first(ROWS, api::ListRuns { selection: jobs::recent(Some(status)), filter }).await?.items)
 }

@@ -1,27 +1,27 @@
 //! Lists of jobs, and one job with each charge explained.
 
+use std::num::NonZeroU16;
+
 use axum::{
     extract::Path,
     response::{IntoResponse, Redirect},
 };
-use hourbook_api::{
-    Page,
-    explanations::{Explanation, Step},
-    usage::Run,
-};
+use hourbook_api::{self as api, Explanation, Options, Run, RunSelection, Step};
+use hourbook_app::UseCase;
+use hourbook_reports::usage::Filter;
 use hourbook_rules::{months::Month, runs::Status};
 use maud::{Markup, html};
 use serde::Deserialize;
-use serde_json::json;
 
 use super::{
-    Filters, Heading, Pages, Shown, Visitor,
+    Filters, Heading, Pages, Shown, Trouble, Visitor,
     kit::{
         Column::{Figure, Prose, Text},
         Field, Table, Tone, account_link, alert, badge, card_with, cells, count, day, duration, empty, facts, link,
         message, month_words, or_dash, paging, path, su,
     },
 };
+use crate::in_path;
 
 /// A search goes through this many days or through one month, however long the ledger is.
 pub(super) const RECENT_DAYS: u16 = 31;
@@ -30,31 +30,35 @@ const ROWS: usize = 50;
 const MAX_RUNS_EXPLAINED: usize = 10;
 
 pub(super) fn pages() -> Pages {
-    Pages::new().get("/jobs", list).get("/jobs/{job}", explain)
+    Pages::new().get("/jobs", api::ListRuns::AUDIENCE, list).get("/jobs/{job}", api::Explain::AUDIENCE, explain)
 }
 
 #[derive(Deserialize)]
 struct Wanted {
     job: Option<String>,
-    account: Option<String>,
-    user: Option<String>,
     status: Option<Status>,
     month: Option<Month>,
-    cluster: Option<String>,
     cursor: Option<String>,
 }
 
-async fn list(visitor: Visitor, Filters(wanted): Filters<Wanted>) -> Shown {
-    let Wanted { job, account, user, status, month, cluster, cursor } = wanted;
+pub(super) fn recent(status: Option<Status>) -> RunSelection {
+    RunSelection { status, days: NonZeroU16::new(RECENT_DAYS), ..RunSelection::default() }
+}
+
+/// A name that is misspelt is said beside the form, where it can be mended.
+async fn list(visitor: Visitor, Filters(wanted): Filters<Wanted>, filter: Result<Filters<Filter>, Trouble>) -> Shown {
+    let Wanted { job, status, month, cursor } = wanted;
     if let Some(job) = job {
         return Ok(Redirect::to(&path(&["jobs", &job])).into_response());
     }
     let (from, to) = month.map(|month| (month.days().start, month.days().end)).unzip();
-    let query = json!({
-        "account": account, "user": user, "status": status, "cluster": cluster, "from": from, "to": to,
-        "days": month.is_none().then_some(RECENT_DAYS), "cursor": cursor, "limit": ROWS,
-    });
-    let found = match visitor.get::<Page<Run>>(&["runs"], &query).await {
+    let selection = if month.is_some() { RunSelection { days: None, ..recent(status) } } else { recent(status) };
+    let runs = async {
+        let Filter { account, user, cluster, .. } = filter?.0;
+        let filter = Filter { account, user, cluster, from, to, ..Filter::default() };
+        visitor.call_with(api::ListRuns { selection, filter }, Options::page(cursor, ROWS)).await
+    };
+    let found = match runs.await {
         Ok(runs) => html! {
             (table(&visitor, "Jobs", &runs.items).or(empty("No jobs match", "Try another month, or fewer filters.")))
             (paging(&visitor.uri, runs.next.as_deref()))
@@ -131,9 +135,14 @@ fn state(run: &Run) -> Markup {
     }
 }
 
-async fn explain(visitor: Visitor, Path(job): Path<String>, Filters(wanted): Filters<Wanted>) -> Shown {
-    let query = json!({ "cluster": wanted.cluster, "cursor": wanted.cursor, "limit": MAX_RUNS_EXPLAINED });
-    let runs: Page<Explanation> = visitor.get(&["jobs", &job], &query).await?;
+async fn explain(
+    visitor: Visitor,
+    Path(job): Path<String>,
+    Filters(wanted): Filters<Wanted>,
+    Filters(Filter { cluster, .. }): Filters<Filter>,
+) -> Shown {
+    let page = Options::page(wanted.cursor, MAX_RUNS_EXPLAINED);
+    let runs = visitor.call_with(api::Explain { job: in_path(&job)?, cluster }, page).await?;
     let mut heading = Heading::new(format!("Job {job}")).under("Home", "/").under("Jobs", "/jobs");
     if runs.items.len() > 1 {
         heading =

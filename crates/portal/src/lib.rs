@@ -1,19 +1,22 @@
-//! The portal: pages rendered on the server, without scripts. It is a client of the REST router in this process and
-//! never reads the ledger itself, so the one table of permissions and the caller's scope decide all that it shows.
+//! The portal: pages rendered on the server, without scripts. It runs use cases as its visitor and never reads the
+//! ledger itself, so their permissions and the caller's scope decide all that it shows.
 //!
-//! To add a page, give it a row in `access/table.rs`, register it in a `pages()` that [`router`] lists, and write:
+//! A file of pages registers them in its `pages()`:
 //!
 //! ```text
-//! async fn show(visitor: Visitor, Path(name): Path<String>) -> Shown {
-//!     let account: Account = visitor.get(&["accounts", &name], &()).await?;
-//!     let form = visitor.form(path(&["accounts", &name, "grants"])).field(Field::amount("amount", "SU").required());
-//!     Ok(visitor.page(&name, card("Grant credit", form.submit("Grant"))))
+//! pub fn pages() -> Pages {
+//!     Pages::new().get("/gifts", api::GiveGrant::AUDIENCE, show).post("/gifts", api::GiveGrant::AUDIENCE, give)
 //! }
 //!
-//! async fn grant(visitor: Visitor, Path(name): Path<String>, sent: Sent) -> Shown {
-//!     let body = json!({ "amount": sent.required_amount("amount")? });
-//!     let _: Recorded = visitor.post(&["accounts", &name, "grants"], &body).await?;
-//!     Ok(visitor.done(&path(&["accounts", &name]), "Granted."))
+//! async fn show(visitor: Visitor) -> Shown {
+//!     let fields = [Field::text("account", "Account").required(), Field::amount("amount", "SU").required()];
+//!     Ok(visitor.page("Gifts", card("Grant credit", visitor.form("/gifts").fields(fields).submit("Grant"))))
+//! }
+//!
+//! async fn give(visitor: Visitor, sent: Sent) -> Shown {
+//!     let grant = Grant { amount: sent.required_amount("amount")?, ..Grant::default() };
+//!     visitor.call(api::GiveGrant { name: sent.required("account")?, grant }).await?;
+//!     Ok(visitor.done("/gifts", "Granted."))
 //! }
 //! ```
 //!
@@ -24,6 +27,7 @@ mod accounts;
 mod admin;
 mod assets;
 mod calculator;
+mod calls;
 mod cookies;
 mod demo;
 mod explorer;
@@ -37,7 +41,6 @@ mod oidc;
 mod pages;
 mod projects;
 mod requests;
-mod rest;
 mod sent;
 mod sessions;
 mod settings;
@@ -64,13 +67,14 @@ use self::{
     cookies::Cookies,
     frame::Heading,
     pages::Pages,
-    sent::{Filters, Sent},
+    sent::{Filters, Sent, in_path},
     sessions::Sessions,
     trouble::{Shown, Trouble},
     visitor::Visitor,
 };
 pub use self::{
     demo::{Demo, Persona},
+    pages::Permission,
     settings::{Settings, Setup},
 };
 
@@ -78,17 +82,15 @@ pub use self::{
 const NOT_PAGES: [&str; 4] = ["v1", "metrics", "healthz", "readyz"];
 
 struct Portal {
-    /// Only for `gate` and the sign-in, to work out who a visitor is.
     service: Arc<Service>,
-    rest: Router,
+    permissions: Vec<Permission>,
     setup: Setup,
     sessions: Sessions,
     cookies: Cookies,
 }
 
-/// The portal and the REST API together.
-pub fn router(service: Arc<Service>, rest: Router, setup: Setup) -> Router {
-    let sections = [
+fn pages(is_demo: bool) -> Pages {
+    Pages::of([
         assets::pages(),
         explorer::pages(),
         finance::pages(),
@@ -97,25 +99,32 @@ pub fn router(service: Arc<Service>, rest: Router, setup: Setup) -> Router {
         requests::pages(),
         sign_in::pages(),
         oidc::pages(),
-        if setup.demo.is_some() { demo::pages() } else { Pages::new() },
+        if is_demo { demo::pages() } else { Pages::new() },
         accounts::pages(),
         account::pages(),
         jobs::pages(),
         calculator::pages(),
         tokens::pages(),
         home::pages(),
-        // One line for each file of pages.
-    ];
+    ])
+}
+
+/// Of every page, the demo's too.
+pub fn permissions() -> Vec<Permission> {
+    pages(true).permissions
+}
+
+/// The portal and the REST API together.
+pub fn router(service: Arc<Service>, rest: Router, setup: Setup) -> Router {
+    let Pages { router, permissions } = pages(setup.demo.is_some());
     let cookies = Cookies::new(setup.is_https());
-    let portal = Arc::new(Portal { service, rest, setup, sessions: Sessions::default(), cookies });
-    let pages = sections
-        .into_iter()
-        .fold(Router::new(), |all, section| all.merge(section.into_router()))
+    let portal = Arc::new(Portal { service, permissions, setup, sessions: Sessions::default(), cookies });
+    let pages = router
         .fallback(async || Trouble::new(StatusCode::NOT_FOUND, "there is no page at this address"))
         .layer(CatchPanicLayer::custom(|_| Trouble::internal("a page panicked").into_response()))
         .layer(middleware::from_fn_with_state(portal.clone(), gate::admit))
-        .with_state(portal.clone());
-    Router::new().fallback(dispatch).with_state((pages, portal.rest.clone()))
+        .with_state(portal);
+    Router::new().fallback(dispatch).with_state((pages, rest))
 }
 
 /// The REST router is outside the gate, so no cookie means anything to it.

@@ -1,4 +1,4 @@
-//! The only way to register a route of the portal.
+//! The only way to register a route of the portal, which is with who may use it.
 
 use std::sync::Arc;
 
@@ -7,42 +7,47 @@ use axum::{
     handler::Handler,
     routing::{MethodRouter, get, post},
 };
-use hourbook_app::access;
+use hourbook_api::Method;
+use hourbook_app::access::Audience;
 
 use super::Portal;
 
+/// A page takes the audience of the use case that it is for. Each use case that it runs checks its own again.
+#[derive(Clone, Copy)]
+pub struct Permission {
+    pub method: Method,
+    pub route: &'static str,
+    pub audience: Audience,
+}
+
 #[derive(Default)]
-pub(super) struct Pages(Router<Arc<Portal>>);
+pub(super) struct Pages {
+    pub router: Router<Arc<Portal>>,
+    pub permissions: Vec<Permission>,
+}
 
 impl Pages {
     pub fn new() -> Self {
         Self::default()
     }
 
-    pub fn get<T: 'static>(self, route: &str, handler: impl Handler<T, Arc<Portal>>) -> Self {
-        self.register("GET", route, get(handler))
+    pub fn get<T: 'static>(self, route: &'static str, audience: Audience, show: impl Handler<T, Arc<Portal>>) -> Self {
+        self.register(Permission { method: Method::Get, route, audience }, get(show))
     }
 
-    pub fn post<T: 'static>(self, route: &str, handler: impl Handler<T, Arc<Portal>>) -> Self {
-        self.register("POST", route, post(handler))
+    pub fn post<T: 'static>(self, route: &'static str, audience: Audience, take: impl Handler<T, Arc<Portal>>) -> Self {
+        self.register(Permission { method: Method::Post, route, audience }, post(take))
     }
 
-    fn register(self, method: &str, route: &str, handler: MethodRouter<Arc<Portal>>) -> Self {
-        let has_row = access::rows().any(|row| (row.0, row.1) == (method, route));
-        assert!(has_row, "{method} {route} has no row in the table of permissions");
-        Self(self.0.route(route, handler))
+    fn register(mut self, permission: Permission, handler: MethodRouter<Arc<Portal>>) -> Self {
+        self.permissions.push(permission);
+        Self { router: self.router.route(permission.route, handler), ..self }
     }
 
-    pub fn into_router(self) -> Router<Arc<Portal>> {
-        self.0
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    #[should_panic(expected = "POST /assets/{file} has no row")]
-    fn a_route_without_a_row_stops_the_start() {
-        super::Pages::new().post("/assets/{file}", async || "");
+    pub fn of(sections: impl IntoIterator<Item = Self>) -> Self {
+        sections.into_iter().fold(Self::new(), |all, section| Self {
+            router: all.router.merge(section.router),
+            permissions: [all.permissions, section.permissions].concat(),
+        })
     }
 }

@@ -66,6 +66,10 @@ impl Sent {
     }
 }
 
+pub(super) fn in_path<T: FromStr<Err: std::fmt::Display>>(segment: &str) -> Result<T, Trouble> {
+    segment.parse().map_err(|cause| Trouble::new(StatusCode::BAD_REQUEST, format!("in the address: {cause}")))
+}
+
 fn missing(name: &str) -> Trouble {
     Trouble::field(name, "this is needed; fill it in")
 }

@@ -7,7 +7,7 @@ use axum::{
     http::{HeaderMap, StatusCode, request::Parts},
     response::{IntoResponse, Redirect, Response},
 };
-use hourbook_app::access::{Identity, hash_of};
+use hourbook_app::access::{EVERYONE, Identity, PUBLIC, hash_of};
 use maud::html;
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +19,7 @@ use super::{
 };
 
 pub(super) fn pages() -> Pages {
-    Pages::new().get("/sign-in", show).post("/sign-in", by_token).post("/sign-out", sign_out)
+    Pages::new().get("/sign-in", PUBLIC, show).post("/sign-in", PUBLIC, by_token).post("/sign-out", EVERYONE, sign_out)
 }
 
 /// Where to go once signed in.

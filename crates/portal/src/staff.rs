@@ -1,10 +1,10 @@
 //! What the explorer, finance and administration share.
 
 use axum::response::Response;
-use hourbook_api::{MAX_PAGE_ITEMS, Page};
+use hourbook_api::Options;
+use hourbook_app::UseCase;
 use maud::{Markup, html};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde::Deserialize;
 
 use super::{
     Heading, Trouble, Visitor,
@@ -19,35 +19,10 @@ pub(super) struct Place<T = String> {
     pub cursor: Option<T>,
 }
 
-/// `query`, which has named fields or none, with those of `more` set.
-pub(super) fn with(query: &impl Serialize, more: Value) -> Value {
-    let mut query = json!(query);
-    more.as_object().into_iter().flatten().for_each(|(name, value)| query[name] = value.clone());
-    query
-}
-
-/// One page of a REST list.
-pub(super) async fn some<T: DeserializeOwned>(
-    visitor: &Visitor,
-    route: &[&str],
-    query: &impl Serialize,
-    Place { cursor }: Place,
-) -> Result<Page<T>, Trouble> {
-    visitor.get(route, &with(query, json!({ "cursor": cursor, "limit": ROWS_A_PAGE }))).await
-}
-
-/// A REST list to its end.
-pub(super) async fn all<T: DeserializeOwned>(
-    visitor: &Visitor,
-    route: &[&str],
-    query: &impl Serialize,
-) -> Result<Vec<T>, Trouble> {
-    let (mut items, mut query) = (Vec::new(), with(query, json!({ "limit": MAX_PAGE_ITEMS })));
-    loop {
-        let page: Page<T> = visitor.get(route, &query).await?;
-        items.extend(page.items);
-        let Some(next) = page.next else { return Ok(items) };
-        query["cursor"] = next.into();
+impl Place {
+    /// One page of a list.
+    pub async fn page<U: UseCase>(self, visitor: &Visitor, operation: U) -> Result<U::Output, Trouble> {
+        visitor.call_with(operation, Options::page(self.cursor, ROWS_A_PAGE)).await
     }
 }
 
@@ -72,7 +47,7 @@ pub(super) fn tabbed(
     shown: &str,
     body: Markup,
 ) -> Response {
-    let open = views.into_iter().filter(|(_, to)| visitor.may("GET", to.split('?').next().unwrap_or_default()));
+    let open = views.into_iter().filter(|(_, to)| visitor.may_open(to));
     visitor.page(heading, html! { (tabs("Views", open.map(|(name, to)| (name, to, name == shown)))) (body) })
 }
 

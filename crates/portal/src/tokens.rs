@@ -1,10 +1,8 @@
 //! A person's own tokens.
 
 use axum::extract::Path;
-use hourbook_api::{
-    MAX_PAGE_ITEMS, Page, Recorded,
-    tokens::{IssuedToken, NewPersonalToken, TokenRecord},
-};
+use hourbook_api::{self as api, NewPersonalToken};
+use hourbook_app::UseCase;
 use hourbook_types::calendar::DAY_SECONDS;
 use maud::html;
 
@@ -13,16 +11,20 @@ use super::{
     kit::{Column::Text, Field, Table, Tone, badge, card, cells, empty, path},
     sessions::Flash,
 };
+use crate::in_path;
 
 const LIFETIMES: [(u16, &str); 4] = [(7, "A week"), (30, "30 days"), (90, "90 days"), (365, "A year")];
 const ENDED_SHOWN: usize = 10;
 
 pub(super) fn pages() -> Pages {
-    Pages::new().get("/tokens", show).post("/tokens", create).post("/tokens/{name}/revoke", revoke)
+    Pages::new()
+        .get("/tokens", api::ListOwnTokens::AUDIENCE, show)
+        .post("/tokens", api::CreateOwnToken::AUDIENCE, create)
+        .post("/tokens/{name}/revoke", api::RevokeOwnToken::AUDIENCE, revoke)
 }
 
 async fn show(visitor: Visitor) -> Shown {
-    let mut tokens = visitor.get::<Page<TokenRecord>>(&["me", "tokens"], &[("limit", MAX_PAGE_ITEMS)]).await?.items;
+    let mut tokens = visitor.all(api::ListOwnTokens {}).await?;
     tokens.sort_by_key(|token| std::cmp::Reverse((token.valid, token.created_at)));
     tokens.truncate(tokens.partition_point(|token| token.valid) + ENDED_SHOWN);
     let rows = tokens.iter().map(|token| {
@@ -54,13 +56,13 @@ async fn show(visitor: Visitor) -> Shown {
 
 async fn create(visitor: Visitor, sent: Sent) -> Shown {
     let ends = |days: u16| visitor.now.plus_seconds(i64::from(days) * DAY_SECONDS);
-    let wanted = NewPersonalToken { name: sent.required("name")?, expires_at: sent.optional("days")?.map(ends) };
-    let issued: IssuedToken = visitor.post(&["me", "tokens"], &wanted).await?;
+    let new = NewPersonalToken { name: sent.required("name")?, expires_at: sent.optional("days")?.map(ends) };
+    let issued = visitor.call(api::CreateOwnToken { new }).await?;
     let notice = format!("Copy the token {} now. It is shown only this once.", issued.name);
     Ok(visitor.leave("/tokens", Flash::Secret(notice, issued.token)))
 }
 
 async fn revoke(visitor: Visitor, Path(name): Path<String>) -> Shown {
-    let _: Recorded = visitor.delete(&["me", "tokens", &name], &()).await?;
+    visitor.call(api::RevokeOwnToken { name: in_path(&name)? }).await?;
     Ok(visitor.done("/tokens", format!("The token {name} is revoked.")))
 }

@@ -5,6 +5,8 @@ use axum::{
     http::StatusCode,
     response::{IntoResponse, Response},
 };
+use hourbook_api::ErrorCode;
+use hourbook_app::Error;
 use maud::{Markup, html};
 
 use super::kit::message;
@@ -26,6 +28,10 @@ impl Trouble {
 
     pub fn field(name: &str, remedy: impl ToString) -> Self {
         Self { status: StatusCode::UNPROCESSABLE_ENTITY, detail: remedy.to_string(), field: Some(name.into()) }
+    }
+
+    pub fn signed_out() -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, "your session has ended, so nothing was done")
     }
 
     /// The cause goes to the log only.
@@ -57,6 +63,24 @@ impl Trouble {
             section.card.narrow { p { (message(&self.detail)) } p.muted { (advice) } a.button href=(to) { (words) } }
         };
         (title, body)
+    }
+}
+
+/// In the words of a page, which never tells its reader to run a command or to pass a flag.
+impl From<Error> for Trouble {
+    fn from(Error { code, detail, field }: Error) -> Self {
+        let detail = match code {
+            ErrorCode::Internal => return Self::internal(detail),
+            ErrorCode::IdempotencyKeyReused => "this form was sent before, and that was booked; load it afresh".into(),
+            ErrorCode::ReadOnly => "this is a read-only copy of the bank; make the change on the main site".into(),
+            _ => {
+                let mut clauses = detail.split("; ");
+                let is_for_a_page = |advice: &&str| !advice.contains("`hourbook ") && !advice.contains("--");
+                Vec::from_iter(clauses.next().into_iter().chain(clauses.filter(is_for_a_page))).join("; ")
+            }
+        };
+        let status = StatusCode::from_u16(code.status()).expect("a status of HTTP");
+        Self { status, detail, field: field.map(str::to_owned) }
     }
 }
 

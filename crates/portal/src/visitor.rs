@@ -10,12 +10,12 @@ use std::{
 
 use axum::{
     extract::FromRequestParts,
-    http::{HeaderValue, Uri, request::Parts},
+    http::{Uri, request::Parts},
     response::{IntoResponse, Redirect, Response},
 };
-use hourbook_api::{people::Me, projects::Offers};
-use hourbook_app::access::{self, Caller};
-use hourbook_types::calendar::Instant;
+use hourbook_api::{self as api, Me, Offers};
+use hourbook_app::{UseCase, access::Caller};
+use hourbook_types::{calendar::Instant, name::Text};
 use maud::Markup;
 
 use super::{
@@ -23,6 +23,9 @@ use super::{
     kit::{self, Form},
     sessions::{Flash, Session},
 };
+
+/// Several times that of the portal's own forms.
+const MAX_NONCE_BYTES: usize = 200;
 
 #[derive(Clone)]
 pub(super) struct Visitor(Arc<Visit>);
@@ -60,8 +63,8 @@ impl Visitor {
         sent: Option<&Sent>,
     ) -> Result<Self, Trouble> {
         Ok(Self(Arc::new(Visit {
-            me: portal.get(&session.identity, &["me"], &()).await?,
-            offers: portal.get(&session.identity, &["offers"], &()).await?,
+            me: portal.admit::<api::GetMe>(&session.identity).await?.run(api::GetMe {}).await?.value,
+            offers: portal.admit::<api::GetOffers>(&session.identity).await?.run(api::GetOffers {}).await?.value,
             now: portal.service.engine.now(),
             uri,
             portal,
@@ -74,9 +77,15 @@ impl Visitor {
         })))
     }
 
-    /// Whether the table admits them to a route, spelt as it is there. It decides which links and forms are shown.
-    pub fn may(&self, method: &str, route: &str) -> bool {
-        access::audience_of(method, route).is_some_and(|audience| audience.admit(&self.caller).is_ok())
+    /// It decides which links and forms are shown.
+    pub fn may<U: UseCase>(&self) -> bool {
+        U::AUDIENCE.admit(&self.caller).is_ok()
+    }
+
+    /// `address` is that of a page whose route has no parameter, with any query.
+    pub fn may_open(&self, address: &str) -> bool {
+        let audience = self.portal.audience_of("GET", address.split('?').next().unwrap_or_default());
+        audience.is_some_and(|audience| audience.admit(&self.caller).is_ok())
     }
 
     /// `heading` is a title, or a [`Heading`].
@@ -137,8 +146,9 @@ impl Visitor {
     }
 
     /// The same for each write of a form that is sent twice.
-    pub fn next_idempotency_key(&self) -> Option<HeaderValue> {
-        HeaderValue::try_from(format!("form-{}-{}", self.nonce.as_ref()?, self.next_serial())).ok()
+    pub fn next_idempotency_key(&self) -> Option<Text> {
+        let nonce = self.nonce.as_ref().filter(|nonce| nonce.len() <= MAX_NONCE_BYTES)?;
+        format!("form-{nonce}-{}", self.next_serial()).parse().ok()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use clap::Args;
-use hourbook_api::{Client, clusters::ClusterRecord};
+use hourbook_api::{self as api, Client, ClusterRecord};
 use hourbook_types::{
     calendar::Instant,
     name::Label,
@@ -42,7 +42,7 @@ pub struct Survey {
 impl Survey {
     pub fn take(slurm: &Slurm, ledger: &Client, measure: Measure) -> anyhow::Result<Self> {
         Ok(Self {
-            record: ledger.get(&["clusters", slurm.cluster.as_str()], &())?,
+            record: ledger.call(api::GetCluster { name: slurm.cluster.clone() })?,
             taken_at: now(),
             cluster: slurm.cluster.clone(),
             configuration: slurm.configuration.clone(),

@@ -4,11 +4,7 @@ use std::{collections::BTreeMap, io::Cursor, time::Duration};
 
 use anyhow::{anyhow, ensure};
 use clap::Args;
-use hourbook_api::{
-    Client, Upload,
-    clusters::{ClusterRecord, Sweep, SweepRecorded},
-    imports::ImportOptions,
-};
+use hourbook_api::{self as api, Client, ImportOptions, Sweep, Upload};
 use hourbook_types::{
     calendar::{DAY_SECONDS, HOUR_SECONDS, Instant},
     name::Label,
@@ -61,8 +57,7 @@ struct Pass<'a> {
 
 /// Each slice is recorded as it is done, so an interrupted sweep goes on from there.
 pub fn sweep(slurm: &Slurm, ledger: &Client, options: &Sweeping, since: Option<Instant>) -> anyhow::Result<Outcome> {
-    let mark =
-        ledger.get::<ClusterRecord>(&["clusters", slurm.cluster.as_str()], &())?.swept.map(|swept| swept.through);
+    let mark = ledger.call(api::GetCluster { name: slurm.cluster.clone() })?.swept.map(|swept| swept.through);
     let began = now();
     let resumed = mark.map(|mark| mark.min(began).plus_seconds(-OVERLAP_SECONDS));
     let from = since.or(resumed).unwrap_or(began.plus_seconds(-DAY_SECONDS));
@@ -125,7 +120,7 @@ impl Pass<'_> {
         }
         let upload = Upload { name: "sweep".into(), content: Box::new(Cursor::new(rows)) };
         let options = ImportOptions { allow_shifted: Some(self.options.allow_shifted), ..ImportOptions::default() };
-        let imported = self.ledger.import(vec![upload], &options)?;
+        let imported = self.ledger.import(vec![upload], api::ImportDumps { options }, false)?;
         let (sum, more) = (&mut self.outcome, imported.tally);
         (sum.charged, sum.adjusted, sum.held) =
             (sum.charged + more.charged, sum.adjusted + more.adjusted, sum.held + more.held);
@@ -139,7 +134,7 @@ impl Pass<'_> {
     /// The holds are read before the queue, so a job that starts meanwhile is not among them. The ledger releases only
     /// those whose end sacct does not give either.
     fn vanished(&mut self) -> anyhow::Result<Vec<RunKey>> {
-        let mut held = self.ledger.get::<ClusterRecord>(&["clusters", self.slurm.cluster.as_str()], &())?.held;
+        let mut held = self.ledger.call(api::GetCluster { name: self.slurm.cluster.clone() })?.held;
         if held.is_empty() {
             return Ok(held);
         }
@@ -156,7 +151,7 @@ impl Pass<'_> {
     }
 
     fn record(&mut self, sweep: Sweep) -> anyhow::Result<()> {
-        let recorded: SweepRecorded = self.ledger.post(&["clusters", self.slurm.cluster.as_str(), "sweeps"], &sweep)?;
+        let recorded = self.ledger.call(api::RecordSweep { name: self.slurm.cluster.clone(), sweep })?;
         self.outcome.reconciled_through = recorded.swept.map(|swept| swept.through);
         self.outcome.released += recorded.released;
         Ok(())

@@ -4,7 +4,7 @@ use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use hourbook_api::Client;
-use hourbook_app::{checkpoints, service::Service, warning_rounds::keep_warning};
+use hourbook_app::{journal::checkpoints, service::Service, warning_rounds::keep_warning};
 use hourbook_engine::{Lane, Settle};
 use hourbook_kafka::Feed;
 use hourbook_portal as portal;

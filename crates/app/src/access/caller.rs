@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use hourbook_api::sign_ins::Binding;
+use hourbook_api::Binding;
 use hourbook_engine::sha256;
 use hourbook_rules::state::State;
 use hourbook_types::{
@@ -58,7 +58,7 @@ pub struct Caller {
     pub with_roles: bool,
     /// When their token expires. One that they make with it may last no longer.
     pub until: Option<Instant>,
-    /// Their own, until the table admits them to a route by a role.
+    /// Their own, until an audience admits them by a role.
     pub scope: Scope,
 }
 

@@ -4,6 +4,7 @@
 
 use std::collections::BTreeSet;
 
+use hourbook_api::ErrorCode;
 use hourbook_reports::usage::Filter;
 use hourbook_rules::{credit::account::Account, refusal::Refusal, state::State};
 use hourbook_types::{
@@ -11,6 +12,8 @@ use hourbook_types::{
     name::{AccountName, Text},
     projects::Project,
 };
+
+use crate::error::Error;
 
 #[derive(Debug, Clone)]
 pub enum Scope {
@@ -37,6 +40,17 @@ pub enum OutOfScope {
     NoAccount,
     #[error("you have several ({}); name the one that would pay", .0.join(", "))]
     SeveralAccounts(Vec<String>),
+}
+
+impl From<OutOfScope> for Error {
+    fn from(cause: OutOfScope) -> Self {
+        match cause {
+            OutOfScope::Account(_) => Self::new(ErrorCode::UnknownAccount, cause),
+            OutOfScope::Project(_) | OutOfScope::NoAccount => Self::not_found(cause),
+            OutOfScope::User(_) | OutOfScope::Subtree => Self::forbidden(cause),
+            OutOfScope::SeveralAccounts(_) => Self::field("account", cause),
+        }
+    }
 }
 
 /// Whether a run is seen, by its account's present name and its user.
@@ -70,7 +84,19 @@ impl Scope {
         }
     }
 
-    pub fn check_subtree(&self, state: &State, top: Option<&AccountName>) -> Result<(), OutOfScope> {
+    /// The account, if it is there and in sight.
+    pub fn account<'a>(&self, state: &'a State, name: &AccountName) -> Result<&'a Account, Error> {
+        self.check_account(state, name)?;
+        Ok(state.account(name)?)
+    }
+
+    /// Also refuses a subtree that is not there.
+    pub fn check_known_subtree(&self, state: &State, top: Option<&AccountName>) -> Result<(), Error> {
+        self.check_subtree(state, top)?;
+        Ok(top.filter(|top| **top != AccountName::ROOT).map_or(Ok(()), |top| state.account(top).map(drop))?)
+    }
+
+    fn check_subtree(&self, state: &State, top: Option<&AccountName>) -> Result<(), OutOfScope> {
         if top.is_none_or(|top| self.inspects(state, top)) { Ok(()) } else { Err(OutOfScope::Subtree) }
     }
 

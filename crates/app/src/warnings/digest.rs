@@ -1,6 +1,6 @@
 //! One message to one recipient, as plain text or as JSON.
 
-use hourbook_api::contacts::Contact;
+use hourbook_api::Contact;
 use hourbook_engine::sha256;
 use hourbook_reports::warnings::{Warning, WarningKind};
 use hourbook_types::calendar::Instant;

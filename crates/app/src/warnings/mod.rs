@@ -12,7 +12,7 @@ mod webhook;
 
 use std::sync::{Arc, OnceLock};
 
-use hourbook_api::warnings::{Channel, Delivery, TrialDelivery};
+use hourbook_api::{Channel, Delivery, TrialDelivery};
 use hourbook_engine::{Error, Folder};
 use hourbook_reports::warnings::{Forecasts, KafkaWatch, Warning, due};
 use hourbook_rules::{credit::account::Account, state::State};

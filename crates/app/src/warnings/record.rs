@@ -9,7 +9,7 @@ use std::{
     sync::atomic::{AtomicU64, Ordering},
 };
 
-use hourbook_api::warnings::{Channel, Delivery};
+use hourbook_api::{Channel, Delivery};
 use hourbook_engine::{Error, Folder, files, sha256};
 use hourbook_reports::warnings::{KafkaWatch, Warning};
 use hourbook_types::{

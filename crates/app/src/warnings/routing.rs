@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, anyhow, bail, ensure};
-use hourbook_api::{contacts::Contact, warnings::Channel};
+use hourbook_api::{Channel, Contact};
 use hourbook_reports::warnings::{Thresholds, Warning, WarningKind};
 use hourbook_rules::state::State;
 use hourbook_types::{
@@ -23,8 +23,8 @@ use super::{
     webhook::Webhook,
 };
 use crate::{
+    Result,
     access::{Caller, Identity},
-    side_file::ByLogin,
 };
 
 /// Each may have a connection open at once. More people are reached by their contacts, or by a mailing list.
@@ -94,7 +94,7 @@ impl Dispatch {
     pub(crate) fn route<'a>(
         &self,
         state: &State,
-        contacts: &ByLogin<Contact>,
+        contacts: &BTreeMap<Text, Contact>,
         due: &'a [Warning],
         now: Instant,
     ) -> Vec<(Recipient, Vec<&'a Warning>)> {

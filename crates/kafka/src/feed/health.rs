@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use hourbook_api::status::{KafkaStatus, PartitionStatus};
+use hourbook_api::{KafkaStatus, PartitionStatus};
 use hourbook_app::service::Service;
 
 /// A refusal that no new consumer has met for so long has ended.

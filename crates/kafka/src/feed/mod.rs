@@ -12,7 +12,7 @@ mod track;
 
 use std::{io, sync::Arc};
 
-use hourbook_api::status::KafkaStatus;
+use hourbook_api::KafkaStatus;
 use hourbook_app::service::Service;
 use hourbook_types::name::Text;
 use tokio::sync::oneshot;

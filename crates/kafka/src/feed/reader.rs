@@ -5,9 +5,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use hourbook_api::status::PartitionStatus;
+use hourbook_api::PartitionStatus;
 use hourbook_app::{
-    intake::{Batch, Intake},
+    intake::batch::{Batch, Intake},
     service::Service,
 };
 use hourbook_engine::{Lane, Settle, ShiftCheck};

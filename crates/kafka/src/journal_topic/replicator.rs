@@ -10,7 +10,7 @@ use std::{
 };
 
 use anyhow::{anyhow, bail};
-use hourbook_api::status::JournalTopicStatus;
+use hourbook_api::JournalTopicStatus;
 use hourbook_app::service::Service;
 use hourbook_engine::{
     Error, Folder, Options,

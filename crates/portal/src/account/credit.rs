@@ -1,7 +1,7 @@
 //! An account's credit: the burn-down, the lots and the next reallocation.
 
-use hourbook_api::accounts::{Account, BalanceDetail, HistoryDays};
-use hourbook_reports::{history::BalanceHistory, outlook::NextReallocation};
+use hourbook_api::{self as api, Account, BalanceDetail};
+use hourbook_reports::outlook::NextReallocation;
 use hourbook_rules::credit::{
     lots::{Lot, Origin},
     reallocation::Period,
@@ -53,8 +53,8 @@ async fn burn_down(visitor: &Visitor, account: &Account, detail: &BalanceDetail)
     let today = visitor.offers.today;
     let from = account.opened.filter(|opened| *opened <= today).max(Some(today.plus_days(-DAYS_BACK)));
     let ahead = detail.balance.period.as_ref().map_or(0, |period| period.ends - today + 14);
-    let days = HistoryDays { from, to: Some(today.plus_days(ahead.clamp(DAYS_AHEAD.0, DAYS_AHEAD.1))) };
-    let BalanceHistory { items, .. } = visitor.get(&["accounts", account.name.as_str(), "history"], &days).await?;
+    let to = Some(today.plus_days(ahead.clamp(DAYS_AHEAD.0, DAYS_AHEAD.1)));
+    let items = visitor.call(api::GetHistory { name: account.name.clone(), from, to }).await?.value.items;
     let (Some(first), Some(last)) = (items.first(), items.last()) else { return Ok(html! {}) };
     let label = format!(
         "The balance was {} SU on {}, is {} SU now, and is forecast to be {} SU on {}.",

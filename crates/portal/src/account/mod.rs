@@ -4,11 +4,9 @@ mod credit;
 mod statements;
 
 use axum::extract::Path;
-use hourbook_api::{
-    Page,
-    accounts::{Account, BalanceDetail, MemberUse},
-    usage::Run,
-};
+use hourbook_api::{self as api, Account, BalanceDetail, MemberUse};
+use hourbook_app::UseCase;
+use hourbook_reports::usage::Filter;
 use hourbook_types::amount::Su;
 use maud::{Markup, html};
 use serde_json::json;
@@ -22,19 +20,23 @@ use super::{
         tile, tiles,
     },
 };
+use crate::in_path;
 
 const JOBS_SHOWN: usize = 10;
 /// A course may have thousands. The rest are summed into one row.
 const MEMBERS_SHOWN: usize = 50;
 
 pub(super) fn pages() -> Pages {
-    Pages::new().get("/accounts/{name}", show).get("/accounts/{name}/statements/{file}", statements::download)
+    Pages::new().get("/accounts/{name}", api::GetAccount::AUDIENCE, show).get(
+        "/accounts/{name}/statements/{file}",
+        api::GetStatement::AUDIENCE,
+        statements::download,
+    )
 }
 
 async fn show(visitor: Visitor, Path(name): Path<String>) -> Shown {
-    let account: Account = visitor.get(&["accounts", &name], &()).await?;
-    let detail: BalanceDetail =
-        visitor.get(&["accounts", account.name.as_str(), "balance"], &[("members", true)]).await?;
+    let account = visitor.call(api::GetAccount { name: in_path(&name)? }).await?;
+    let detail = visitor.call(api::GetBalance { members: Some(true), ..api::GetBalance::now(&account.name) }).await?;
     // Where use is only tracked, a balance is just all use so far with a minus before it.
     let has_credit = visitor.offers.needs_credit || !detail.balance.lots.is_empty();
     let months = statements::months(&visitor, &account).await?;
@@ -109,8 +111,8 @@ fn members(account: &Account, detail: &BalanceDetail) -> Markup {
 }
 
 async fn latest_jobs(visitor: &Visitor, account: &Account) -> Result<Markup, Trouble> {
-    let query = json!({ "account": account.name, "days": RECENT_DAYS, "limit": JOBS_SHOWN });
-    let runs: Page<Run> = visitor.get(&["runs"], &query).await?;
+    let filter = Filter { account: Some(account.name.clone()), ..Filter::default() };
+    let runs = visitor.first(JOBS_SHOWN, api::ListRuns { selection: jobs::recent(None), filter }).await?;
     let from = |cursor: Option<&String>| link(&["jobs"], &json!({ "account": account.name, "cursor": cursor }));
     let nothing = empty(
         format!("No jobs in the last {RECENT_DAYS} days"),

@@ -3,16 +3,19 @@
 use std::collections::BTreeMap;
 
 use axum::{extract::Path, http::StatusCode};
-use hourbook_api::{Page, accounts::Account, statements::DrawnStatement};
-use hourbook_app::papers;
+use hourbook_api::{self as api, Account, Period};
+use hourbook_app::{fields, finance::papers};
+use hourbook_reports::{
+    statement::Line,
+    usage::{Dimension, Filter},
+};
 use hourbook_rules::months::Month;
 use hourbook_types::amount::Su;
 use maud::{Markup, html};
-use serde::Deserialize;
 use serde_json::json;
 
 use crate::{
-    Shown, Trouble, Visitor,
+    Shown, Trouble, Visitor, in_path,
     kit::{
         Column::{Figure, Text},
         Series, Table, bar_chart, card, cells, csv_file, link, month_words, path, su,
@@ -23,22 +26,16 @@ use crate::{
 const MAX_MONTHS: usize = 36;
 const MONTHS_UNFOLDED: usize = 6;
 const MONTHS_CHARTED: usize = 12;
-const CSV_FIELDS: [&str; 8] = ["section", "day", "entry", "description", "user", "partition", "runs", "amount"];
 
 /// What was charged in each month since it was opened or first used, the latest first.
 pub(super) async fn months(visitor: &Visitor, account: &Account) -> Result<Vec<(Month, Su)>, Trouble> {
-    #[derive(Deserialize)]
-    struct Used {
-        month: Month,
-        charged: Su,
-    }
     let today = visitor.offers.today;
     let earlier = |month: &Month| Some(Month::of(month.days().start.plus_days(-1)));
     let months: Vec<_> = std::iter::successors(Some(Month::of(today)), earlier).take(MAX_MONTHS).collect();
-    let query =
-        json!({ "by": "month", "account": account.name, "from": months.last().map(|month| month.days().start) });
-    let used: Page<Used> = visitor.get(&["usage"], &query).await?;
-    let used: BTreeMap<_, _> = used.items.into_iter().map(|used| (used.month.days().start, used.charged)).collect();
+    let from = months.last().map(|month| month.days().start);
+    let used = visitor
+        .usage_by::<Month>(Dimension::Month, Filter { account: Some(account.name.clone()), from, ..Filter::default() });
+    let used = BTreeMap::from_iter(used.await?.into_iter().map(|(month, used)| (month.days().start, used.charged)));
     let first = used.keys().copied().chain(account.opened).fold(today, Ord::min);
     let months = months.into_iter().take_while(|month| first < month.days().end);
     Ok(months.map(|month| (month, used.get(&month.days().start).copied().unwrap_or_default())).collect())
@@ -80,11 +77,12 @@ pub(super) async fn download(visitor: Visitor, Path((name, file)): Path<(String,
     let Some((month, ending @ ("pdf" | "csv"))) = named else {
         return Err(Trouble::new(StatusCode::NOT_FOUND, "a statement's file is named like 2026-03.pdf or 2026-03.csv"));
     };
-    let (route, from, to) = (["accounts", &name, "statement"], month.days().start, month.days().end);
+    let period = Period { from: month.days().start, to: month.days().end };
+    let statement = api::GetStatement { name: in_path(&name)?, period, as_of: None };
     if ending == "pdf" {
-        return visitor.download(&route, &json!({ "from": from, "to": to, "format": "pdf" })).await;
+        return visitor.download(statement).await;
     }
-    let drawn: DrawnStatement = visitor.get(&route, &json!({ "from": from, "to": to })).await?;
-    let lines: Vec<_> = papers::statement_rows(&drawn).iter().map(|line| json!(line)).collect();
-    csv_file(&format!("statement-{name}-{file}"), &CSV_FIELDS, &lines)
+    let lines = papers::statement_rows(&visitor.call(statement).await?);
+    let fields = fields!(Line: subject.section, subject.day, subject.entry, subject.description, subject.user, subject.partition, runs, amount);
+    csv_file(&format!("statement-{name}-{file}"), &fields, &lines)
 }

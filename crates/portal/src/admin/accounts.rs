@@ -1,22 +1,23 @@
 //! Finding an account, and opening a new one.
 
-use hourbook_api::{
-    accounts::{Account, BalanceDetail, NewAccount, Opened},
-    policy::PolicyVersion,
-};
+use hourbook_api::{self as api, Account, AccountQuery, NewAccount, Opened};
+use hourbook_app::{UseCase, access::ANY_ROLE};
 use maud::{Markup, html};
 use serde::Deserialize;
-use serde_json::json;
 
 use super::page;
 use crate::{
-    Filters, Sent, Shown, Trouble, Visitor,
+    Filters, Pages, Sent, Shown, Trouble, Visitor,
     kit::{Column, Field, Table, Tone, account_link, badge, card, cells, counted, empty, link, or_dash, su},
-    staff::{Place, all, part_of},
+    staff::{Place, part_of},
 };
 
+pub(super) fn pages() -> Pages {
+    Pages::new().get("/admin/accounts", ANY_ROLE, list).post("/admin/accounts/new", api::OpenAccount::AUDIENCE, open)
+}
+
 #[derive(Deserialize)]
-pub struct Search {
+struct Search {
     search: Option<String>,
     flagged: Option<bool>,
 }
@@ -28,14 +29,15 @@ fn is_found(account: &Account, words: &str) -> bool {
     names.any(|name| name.to_lowercase().contains(words))
 }
 
-pub async fn list(visitor: Visitor, Filters(wanted): Filters<Search>, Filters(place): Filters<Place<usize>>) -> Shown {
-    let mut accounts: Vec<Account> = all(&visitor, &["accounts"], &json!({ "flagged": wanted.flagged })).await?;
+async fn list(visitor: Visitor, Filters(wanted): Filters<Search>, Filters(place): Filters<Place<usize>>) -> Shown {
+    let query = AccountQuery { subtree: None, flagged: wanted.flagged };
+    let mut accounts = visitor.all(api::ListAccounts { query }).await?;
     if let Some(words) = wanted.search.map(|words| words.to_lowercase()) {
         accounts.retain(|account| is_found(account, &words));
     }
     let ((shown, more), mut rows) = (part_of(&visitor, &accounts, place), Vec::new());
     for account in shown {
-        let detail: BalanceDetail = visitor.get(&["accounts", account.name.as_str(), "balance"], &()).await?;
+        let detail = visitor.call(api::GetBalance::now(&account.name)).await?;
         rows.push(cells![
             html! { (account_link(&account.name)) " " (state(account)) },
             su(detail.balance.available),
@@ -59,7 +61,7 @@ pub async fn list(visitor: Visitor, Filters(wanted): Filters<Search>, Filters(pl
     let body = html! {
         section.card.controls aria-label="Search" {
             (search.submit("Search"))
-            @if visitor.may("POST", "/admin/accounts/new") { (opening(&visitor).await?) }
+            @if visitor.may::<api::OpenAccount>() { (opening(&visitor).await?) }
         }
         (card(counted(accounts.len(), "account"), html! { (table) (more) }))
     };
@@ -75,7 +77,7 @@ fn state(account: &Account) -> Markup {
 }
 
 async fn opening(visitor: &Visitor) -> Result<Markup, Trouble> {
-    let PolicyVersion { policy, .. } = visitor.get(&["policy"], &()).await?;
+    let policy = visitor.call(api::GetPolicy { at: None }).await?.value.policy;
     let kinds = policy.kinds.keys().map(|kind| (kind.as_str(), kind.as_str()));
     let kind = Field::select("kind", "Kind", [("", "The policy's usual")].into_iter().chain(kinds));
     let form = visitor
@@ -87,7 +89,7 @@ async fn opening(visitor: &Visitor) -> Result<Markup, Trouble> {
     Ok(form.folded("Open a new account").submit("Open the account"))
 }
 
-pub async fn open(visitor: Visitor, sent: Sent) -> Shown {
+async fn open(visitor: Visitor, sent: Sent) -> Shown {
     let new = NewAccount {
         name: sent.required("name")?,
         kind: sent.optional("kind")?,
@@ -95,7 +97,7 @@ pub async fn open(visitor: Visitor, sent: Sent) -> Shown {
         parent: sent.optional("parent")?,
         shares: None,
     };
-    let opened: Opened = visitor.post(&["accounts"], &new).await?;
-    let notice = format!("{} is open, with {} SU available.", new.name, su(opened.available));
-    Ok(visitor.done(&link(&["admin", "accounts"], &[("search", &new.name)]), notice))
+    let Opened { account, available, .. } = visitor.call(api::OpenAccount { new }).await?;
+    let notice = format!("{} is open, with {} SU available.", account.name, su(available));
+    Ok(visitor.done(&link(&["admin", "accounts"], &[("search", &account.name)]), notice))
 }

@@ -1,19 +1,28 @@
 //! Granting and selling credit.
 
-use hourbook_api::accounts::Deposited;
+use hourbook_api as api;
+use hourbook_app::UseCase;
 use hourbook_rules::{command::Grant, entry::EntryKind};
 use hourbook_types::name::AccountName;
 use maud::html;
 
 use super::page;
 use crate::{
-    Filters, Sent, Shown, Visitor,
+    Filters, Pages, Sent, Shown, Visitor,
     finance::purchases,
     kit::{Field, card, card_with, paging, su},
     staff::Place,
 };
 
-pub async fn list(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
+pub(super) fn pages() -> Pages {
+    Pages::new().get("/admin/deposits", api::ListEntries::AUDIENCE, list).post(
+        "/admin/grants",
+        api::GiveGrant::AUDIENCE,
+        grant,
+    )
+}
+
+async fn list(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
     let (grants, next) = purchases::recent(&visitor, EntryKind::Grant, place.cursor).await?;
     let (bought, _) = purchases::recent(&visitor, EntryKind::Purchase, None).await?;
     let fields = [
@@ -24,9 +33,9 @@ pub async fn list(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
         Field::text("reason", "Reason"),
     ];
     let body = html! {
-        @if visitor.may("POST", "/finance/purchases") {
+        @if visitor.may::<api::SellCredit>() {
             .columns.roomy {
-                @if visitor.may("POST", "/admin/grants") {
+                @if visitor.may::<api::GiveGrant>() {
                     (card("Grant credit", visitor.form("/admin/grants").fields(fields).in_a_row().submit("Grant")))
                 }
                 (card("Record a purchase", purchases::form(&visitor)))
@@ -38,7 +47,7 @@ pub async fn list(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
     Ok(page(&visitor, "Deposits", "Credit that is given or sold.", body))
 }
 
-pub async fn grant(visitor: Visitor, sent: Sent) -> Shown {
+async fn grant(visitor: Visitor, sent: Sent) -> Shown {
     let account: AccountName = sent.required("account")?;
     let grant = Grant {
         amount: sent.required_amount("amount")?,
@@ -47,7 +56,7 @@ pub async fn grant(visitor: Visitor, sent: Sent) -> Shown {
         reason: sent.optional("reason")?,
         request: None,
     };
-    let given: Deposited = visitor.post(&["accounts", account.as_str(), "grants"], &grant).await?;
+    let given = visitor.call(api::GiveGrant { name: account.clone(), grant }).await?;
     let notice = format!("{account} was granted {} SU, and has {} available.", su(given.amount), su(given.available));
     Ok(visitor.done("/admin/deposits", notice))
 }

@@ -1,23 +1,27 @@
 //! The hardware register.
 
-use hourbook_api::{
-    Page,
-    hardware::{Asset, HardwareChanged},
-    policy::PolicyVersion,
-};
+use hourbook_api::{self as api, Asset, AssetQuery, HardwareChanged};
+use hourbook_app::UseCase;
 use hourbook_rules::command::{Nodes, RemoveNodes};
 use hourbook_types::name::{AccountName, Text};
 use maud::{Markup, html};
 
 use super::page;
 use crate::{
-    Filters, Sent, Shown, Trouble, Visitor,
+    Filters, Pages, Sent, Shown, Trouble, Visitor,
     kit::{Column, Field, Table, account_link, card, cells, counted, day, empty, or_dash, paging, sentence, su},
-    staff::{Place, some},
+    staff::Place,
 };
 
-pub async fn list(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
-    let assets: Page<Asset> = some(&visitor, &["hardware"], &(), place).await?;
+pub(super) fn pages() -> Pages {
+    Pages::new()
+        .get("/admin/hardware", api::ListHardware::AUDIENCE, list)
+        .post("/admin/hardware", api::AddHardware::AUDIENCE, add)
+        .post("/admin/hardware/removals", api::RemoveHardware::AUDIENCE, remove)
+}
+
+async fn list(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
+    let assets = place.page(&visitor, api::ListHardware { query: AssetQuery::default() }).await?;
     let columns = [
         &["Asset", "Owner", "Each node"].map(Column::Text)[..],
         &["In service", "SU a year", "Price"].map(Column::Figure),
@@ -27,7 +31,7 @@ pub async fn list(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
         .rows(assets.items.iter().map(row))
         .or(empty("No hardware is recorded", "Nodes give utilisation its capacity, and may earn their buyer credit."));
     let body = html! {
-        @if visitor.may("POST", "/admin/hardware") {
+        @if visitor.may::<api::AddHardware>() {
             section.card.roomy aria-label="Changes" {
                 (addition(&visitor).await?)
                 @if !assets.items.is_empty() { (removal(&visitor, &assets.items)) }
@@ -71,7 +75,7 @@ fn row(asset: &Asset) -> Vec<Markup> {
 }
 
 async fn addition(visitor: &Visitor) -> Result<Markup, Trouble> {
-    let PolicyVersion { policy, .. } = visitor.get(&["policy"], &()).await?;
+    let policy = visitor.call(api::GetPolicy { at: None }).await?.value.policy;
     let types = policy.hardware.types.keys().map(|name| (name.as_str(), name.as_str()));
     let node_type = Field::select("node_type", "Type of node", [("", "As described here")].into_iter().chain(types));
     let form = visitor
@@ -110,8 +114,9 @@ fn removal(visitor: &Visitor, assets: &[Asset]) -> Markup {
         .submit("Remove")
 }
 
-pub async fn add(visitor: Visitor, sent: Sent) -> Shown {
-    let (account, price): (AccountName, _) = (sent.required("account")?, sent.number("price")?);
+async fn add(visitor: Visitor, sent: Sent) -> Shown {
+    let name = sent.required("account")?;
+    let price = sent.number("price")?;
     let fund = sent.optional::<Text>("fund")?;
     if fund.is_some() && price.is_none() {
         return Err(Trouble::field("price", "give the price that the fund paid"));
@@ -129,19 +134,19 @@ pub async fn add(visitor: Visitor, sent: Sent) -> Shown {
         warranty_ends: sent.optional("warranty_ends")?,
         ..Nodes::default()
     };
-    let changed = visitor.post(&["accounts", account.as_str(), "hardware"], &nodes).await?;
+    let changed = visitor.call(api::AddHardware { name, nodes }).await?;
     Ok(visitor.done("/admin/hardware", notice("The nodes are in the register.", &changed)))
 }
 
-pub async fn remove(visitor: Visitor, sent: Sent) -> Shown {
-    let asset: Text = sent.required("asset")?;
+async fn remove(visitor: Visitor, sent: Sent) -> Shown {
+    let name = sent.required("asset")?;
     let order = RemoveNodes {
         returned: sent.is_ticked("returned"),
         nodes: sent.number("nodes")?,
         at: sent.optional("at")?,
         reason: sent.required("reason")?,
     };
-    let changed = visitor.post(&["hardware", asset.as_str(), "removals"], &order).await?;
+    let changed = visitor.call(api::RemoveHardware { name, order }).await?;
     Ok(visitor.done("/admin/hardware", notice("The removal is recorded.", &changed)))
 }
 

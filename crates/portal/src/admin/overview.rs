@@ -1,21 +1,22 @@
 //! How the ledger, its feeds and its audits are doing.
 
-use hourbook_api::{
-    Page,
-    audit::KeptCheckpoint,
-    status::{KafkaStatus, LastAudit, LedgerStatus},
-};
+use hourbook_api::{self as api, KafkaStatus, KeptCheckpoint, LastAudit, LedgerStatus};
+use hourbook_app::UseCase;
 use maud::{Markup, html};
 
 use super::{page, warnings};
 use crate::{
-    Shown, Visitor,
+    Pages, Shown, Visitor,
     kit::{Column, Table, Tone, alert, badge, card, cells, count, empty, facts, message, or_dash, tile, tiles},
 };
 
-pub async fn show(visitor: Visitor) -> Shown {
-    let status: LedgerStatus = visitor.get(&["status"], &()).await?;
-    let checkpoints: Page<KeptCheckpoint> = visitor.get(&["audit", "checkpoints"], &[("limit", 1)]).await?;
+pub(super) fn pages() -> Pages {
+    Pages::new().get("/admin", api::GetStatus::AUDIENCE, show)
+}
+
+async fn show(visitor: Visitor) -> Shown {
+    let status = visitor.call(api::GetStatus {}).await?;
+    let checkpoints = visitor.first(1, api::ListCheckpoints {}).await?;
     let body = html! {
         (tiles([
             tile("Accounts", count(status.accounts), ""),
@@ -67,7 +68,7 @@ fn attention(visitor: &Visitor, status: &LedgerStatus) -> Markup {
         ul.items {
             @for (number, name, to, why) in found {
                 li {
-                    @if visitor.may("GET", to.split('?').next().unwrap_or_default()) { a href=(to) { (name) } } @else { (name) }
+                    @if visitor.may_open(to) { a href=(to) { (name) } } @else { (name) }
                     " " (badge(Tone::Warning, count(number)))
                     p.note { (why) }
                 }

@@ -1,21 +1,27 @@
 //! People's roles, contacts and first tokens.
 
-use hourbook_api::{
-    Page, Recorded,
-    contacts::{Contact, ContactsChanged},
-    people::{HeldRole, RoleChange},
-    tokens::{IssuedToken, NewToken},
-};
+use hourbook_api::{self as api, Contact, HeldRole, NewContacts, NewToken, RoleChange};
+use hourbook_app::UseCase;
 use hourbook_types::{name::Text, roles::Appointment};
 use maud::{Markup, html};
 
 use super::page;
 use crate::{
-    Filters, Sent, Shown, Trouble, Visitor,
+    Filters, Pages, Sent, Shown, Trouble, Visitor,
     kit::{Column, Field, Table, card, cells, empty, or_dash, paging},
     sessions::Flash,
-    staff::{Place, some},
+    staff::Place,
 };
+
+pub(super) fn pages() -> Pages {
+    Pages::new()
+        .get("/admin/roles", api::ListRoles::AUDIENCE, roles)
+        .post("/admin/roles", api::ChangeRole::AUDIENCE, change_role)
+        .post("/admin/tokens", api::CreateToken::AUDIENCE, issue_token)
+        .get("/admin/contacts", api::ListContacts::AUDIENCE, contacts)
+        .post("/admin/contacts", api::SetContacts::AUDIENCE, set_contact)
+        .post("/admin/contacts/erasure", api::EraseContact::AUDIENCE, erase_contact)
+}
 
 const ROLES: [(&str, &str); 6] = [
     ("owner", "Owner: creates projects"),
@@ -26,9 +32,9 @@ const ROLES: [(&str, &str); 6] = [
     ("admin", "Admin: does everything"),
 ];
 
-pub async fn roles(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
-    let held: Page<HeldRole> = some(&visitor, &["roles"], &(), place).await?;
-    let may_change = visitor.may("POST", "/admin/roles");
+async fn roles(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
+    let held = place.page(&visitor, api::ListRoles {}).await?;
+    let may_change = visitor.may::<api::ChangeRole>();
     let rows = held.items.iter().map(|HeldRole { user, role }| {
         let form = visitor.form("/admin/roles").hidden("user", user).hidden("role", role).hidden("held", false);
         let form = form.field(Field::text("reason", "Reason").required()).dangerous();
@@ -68,7 +74,7 @@ fn issuing(visitor: &Visitor) -> Markup {
     }
 }
 
-pub async fn change_role(visitor: Visitor, sent: Sent) -> Shown {
+async fn change_role(visitor: Visitor, sent: Sent) -> Shown {
     let user = sent.required("user")?;
     let role: Appointment = match (sent.required::<String>("role")?.as_str(), sent.text("of")) {
         ("approver", None) => return Err(Trouble::field("of", "name what they approve")),
@@ -79,7 +85,7 @@ pub async fn change_role(visitor: Visitor, sent: Sent) -> Shown {
         _ => return Err(Trouble::field("of", "this is only for an approver or an inspector; leave it empty")),
     };
     let change = RoleChange { user, role, held: sent.required("held")?, reason: sent.required("reason")? };
-    let _: Recorded = visitor.post(&["roles"], &change).await?;
+    visitor.call(api::ChangeRole { change: change.clone() }).await?;
     let notice =
         format!("{} {} the role {}.", change.user, if change.held { "has" } else { "no longer has" }, change.role);
     // The list is closed to an admin who has just stepped down.
@@ -87,16 +93,16 @@ pub async fn change_role(visitor: Visitor, sent: Sent) -> Shown {
     Ok(visitor.done(if is_own_loss { "/" } else { "/admin/roles" }, notice))
 }
 
-pub async fn issue_token(visitor: Visitor, sent: Sent) -> Shown {
+async fn issue_token(visitor: Visitor, sent: Sent) -> Shown {
     let user: Text = sent.required("user")?;
     let new = NewToken { name: sent.required("name")?, role: None, user: Some(user.clone()), expires_at: None };
-    let issued: IssuedToken = visitor.post(&["tokens"], &new).await?;
+    let issued = visitor.call(api::CreateToken { new }).await?;
     let notice = format!("Give this token to {user}. Copy it now: it is not shown again.");
     Ok(visitor.leave("/admin/roles", Flash::Secret(notice, issued.token)))
 }
 
-pub async fn contacts(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
-    let contacts: Page<Contact> = some(&visitor, &["contacts"], &(), place).await?;
+async fn contacts(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
+    let contacts = place.page(&visitor, api::ListContacts {}).await?;
     let rows = contacts.items.iter().map(|Contact { user, name, email }| {
         let erasure = visitor.form("/admin/contacts/erasure").hidden("user", user).dangerous().submit("Erase");
         cells![user, or_dash(name.as_ref()), email, erasure]
@@ -116,15 +122,15 @@ pub async fn contacts(visitor: Visitor, Filters(place): Filters<Place>) -> Shown
     Ok(page(&visitor, "Contacts", "Names and addresses are kept outside the journal, so they can be erased.", body))
 }
 
-pub async fn set_contact(visitor: Visitor, sent: Sent) -> Shown {
+async fn set_contact(visitor: Visitor, sent: Sent) -> Shown {
     let contact =
         Contact { user: sent.required("user")?, name: sent.optional("name")?, email: sent.required("email")? };
-    let _: ContactsChanged = visitor.post(&["contacts"], &contact).await?;
+    visitor.call(api::SetContacts { new: NewContacts::One(contact.clone()) }).await?;
     Ok(visitor.done("/admin/contacts", format!("The contact of {} is saved.", contact.user)))
 }
 
-pub async fn erase_contact(visitor: Visitor, sent: Sent) -> Shown {
+async fn erase_contact(visitor: Visitor, sent: Sent) -> Shown {
     let user: Text = sent.required("user")?;
-    let _: ContactsChanged = visitor.delete(&["contacts", user.as_str()], &()).await?;
+    visitor.call(api::EraseContact { name: user.clone() }).await?;
     Ok(visitor.done("/admin/contacts", format!("The contact of {user} is erased.")))
 }

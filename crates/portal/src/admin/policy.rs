@@ -1,27 +1,33 @@
 //! The policy: its versions, and setting a new one once its difference has been seen.
 
-use hourbook_api::{
-    accounts::At,
-    policy::{NewPolicy, PolicySet, PolicyVersion},
-};
-use hourbook_app::access::hash_of;
+use hourbook_api::{self as api, NewPolicy, Options, PolicyVersion};
+use hourbook_app::{UseCase, access::hash_of};
 use hourbook_types::{calendar::Day, policy::Difference};
 use maud::{Markup, html};
+use serde::Deserialize;
 use serde_json::json;
 
 use super::page;
 use crate::{
-    Filters, Heading, Sent, Shown, Trouble, Visitor,
+    Filters, Heading, Pages, Sent, Shown, Trouble, Visitor,
     kit::{Column, Field, Form, Table, Tone, badge, card, cells, day, day_words, empty, link, or_dash},
-    staff::all,
 };
 
 const HERE: &str = "/admin/policy";
 const PREVIEW: &str = "Show the difference";
 
-pub async fn show(visitor: Visitor, Filters(at): Filters<At>) -> Shown {
-    let shown: PolicyVersion = visitor.get(&["policy"], &at).await?;
-    let versions: Vec<PolicyVersion> = all(&visitor, &["policies"], &()).await?;
+pub(super) fn pages() -> Pages {
+    Pages::new().get(HERE, api::GetPolicy::AUDIENCE, show).post(HERE, api::SetPolicy::AUDIENCE, propose)
+}
+
+#[derive(Deserialize)]
+struct At {
+    at: Option<Day>,
+}
+
+async fn show(visitor: Visitor, Filters(at): Filters<At>) -> Shown {
+    let shown = visitor.call(api::GetPolicy { at: at.at }).await?;
+    let versions = visitor.all(api::ListPolicies {}).await?;
     let present = versions.iter().rfind(|each| each.version.from <= Some(visitor.offers.today));
     let rows = versions.iter().rev().map(|PolicyVersion { version, .. }| {
         let at = version.from.unwrap_or(Day::FIRST);
@@ -38,7 +44,7 @@ pub async fn show(visitor: Visitor, Filters(at): Filters<At>) -> Shown {
     let text = shown.policy.to_toml();
     let title = at.at.map_or("In force today".into(), |_| format!("As entry {} set it", shown.version.entry));
     let body = html! {
-        @if visitor.may("POST", HERE) {
+        @if visitor.may::<api::SetPolicy>() {
             section.card aria-label="Changes" {
                 (form(&visitor, &NewPolicy { toml: text.clone(), from: None, reason: None }).folded("Set a new policy").submit(PREVIEW))
             }
@@ -59,15 +65,15 @@ fn form<'a>(visitor: &'a Visitor, NewPolicy { toml, from, reason }: &NewPolicy) 
     ])
 }
 
-pub async fn propose(visitor: Visitor, sent: Sent) -> Shown {
+async fn propose(visitor: Visitor, sent: Sent) -> Shown {
     let toml = sent.untrimmed("toml").ok_or_else(|| Trouble::field("toml", "paste the policy's text"))?.into();
     let new = NewPolicy { toml, from: sent.optional("from")?, reason: sent.optional("reason")? };
     let from = new.from.unwrap_or(visitor.offers.today);
-    let tried: PolicySet = visitor.post_with(&["policies"], &[("dry_run", true)], &new).await?;
+    let tried = visitor.call_with(api::SetPolicy { new: new.clone() }, Options::dry_run(true)).await?;
     // It confirms only the difference that was shown, even if the text or the policy in force has changed since.
     let seen = hash_of(&json!([from, tried.items]).to_string()).to_string();
     if sent.text("confirmed") == Some(&seen) {
-        let _: PolicySet = visitor.post(&["policies"], &new).await?;
+        visitor.call(api::SetPolicy { new }).await?;
         return Ok(visitor.done(HERE, format!("The policy is set, from {}.", day_words(from))));
     }
     let form = form(&visitor, &new).or_button("confirmed", seen, "Confirm: set this policy");

@@ -1,24 +1,28 @@
 //! Rows and messages that could not be booked.
 
 use axum::http::StatusCode;
-use hourbook_api::{
-    Page, Recorded,
-    imports::Imported,
-    rejections::{Dismissal, Rejection, Retry},
-};
+use hourbook_api::{self as api, Dismissal, Imported, Rejection, Retry};
+use hourbook_app::UseCase;
 use maud::{Markup, html};
 
 use super::page;
 use crate::{
-    Filters, Sent, Shown, Trouble, Visitor,
+    Filters, Pages, Sent, Shown, Trouble, Visitor,
     kit::{Field, card, count, empty, message, paging},
-    staff::{Place, some},
+    staff::Place,
 };
 
 const RETRY: &str = "/admin/rejected/retry";
 
-pub async fn list(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
-    let open: Page<Rejection> = some(&visitor, &["rejections"], &(), place).await?;
+pub(super) fn pages() -> Pages {
+    Pages::new()
+        .get("/admin/rejected", api::ListRejections::AUDIENCE, list)
+        .post(RETRY, api::RetryRejections::AUDIENCE, retry)
+        .post("/admin/rejected/dismissal", api::DismissRejection::AUDIENCE, dismiss)
+}
+
+async fn list(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
+    let open = place.page(&visitor, api::ListRejections { all: None }).await?;
     let fields = [
         Field::text("cluster", "Cluster").hint("For rows that name none."),
         Field::text("timezone", "Time zone").hint("If they were read in the wrong one."),
@@ -27,7 +31,7 @@ pub async fn list(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
         @if open.items.is_empty() {
             (empty("No rejected rows", "A row or message that cannot be read waits here, until it is retried or dismissed."))
         } @else {
-            @if visitor.may("POST", RETRY) {
+            @if visitor.may::<api::RetryRejections>() {
                 (card("Read them all again", html! { .roomy { (visitor.form(RETRY).fields(fields).in_a_row().submit("Retry all")) } }))
             }
             (card("Open, oldest first", html! {
@@ -51,7 +55,7 @@ fn item(visitor: &Visitor, Rejection { entry, recorded_at, place, cause, .. }: &
         li {
             p { (message(cause.as_str())) }
             p.note { (place) " · entry " (entry) " · " (visitor.time(*recorded_at)) }
-            @if visitor.may("POST", RETRY) {
+            @if visitor.may::<api::RetryRejections>() {
                 .actions {
                     (visitor.form(RETRY).hidden("entry", entry).quiet().submit("Retry"))
                     (dismissal.folded("Dismiss").submit("Dismiss it"))
@@ -61,10 +65,10 @@ fn item(visitor: &Visitor, Rejection { entry, recorded_at, place, cause, .. }: &
     }
 }
 
-pub async fn retry(visitor: Visitor, sent: Sent) -> Shown {
+async fn retry(visitor: Visitor, sent: Sent) -> Shown {
     let entries = sent.optional("entry")?.into_iter().collect();
     let retry = Retry { entries, timezone: sent.optional("timezone")?, cluster: sent.optional("cluster")? };
-    let Imported { tally, rejections, .. } = visitor.post(&["rejections", "retry"], &retry).await?;
+    let Imported { tally, rejections, .. } = visitor.call(api::RetryRejections { retry }).await?;
     let booked = format!(
         "{} charged, {} unpriced, {} known already",
         count(tally.charged),
@@ -84,8 +88,8 @@ pub async fn retry(visitor: Visitor, sent: Sent) -> Shown {
     }
 }
 
-pub async fn dismiss(visitor: Visitor, sent: Sent) -> Shown {
-    let (entry, reason): (u64, _) = (sent.required("entry")?, sent.required("reason")?);
-    let _: Recorded = visitor.post(&["rejections", &entry.to_string(), "dismissal"], &Dismissal { reason }).await?;
+async fn dismiss(visitor: Visitor, sent: Sent) -> Shown {
+    let entry = sent.required("entry")?;
+    visitor.call(api::DismissRejection { entry, dismissal: Dismissal { reason: sent.required("reason")? } }).await?;
     Ok(visitor.done("/admin/rejected", format!("Entry {entry} is dismissed. Its bytes are kept.")))
 }

@@ -1,35 +1,37 @@
 //! Runs that have no charge yet.
 
 use axum::http::StatusCode;
-use hourbook_api::{
-    Page,
-    corrections::{RepriceOrder, RunsChanged},
-    usage::Run,
-};
+use hourbook_api::{self as api, RepriceOrder, RunSelection};
+use hourbook_app::{UseCase, access::ANY_ROLE};
+use hourbook_reports::usage::Filter;
 use hourbook_rules::runs::Status;
 use maud::html;
 use serde::Deserialize;
-use serde_json::json;
 
 use super::page;
 use crate::{
-    Filters, Sent, Shown, Trouble, Visitor,
+    Filters, Pages, Sent, Shown, Trouble, Visitor,
     kit::{Column, Field, Table, account_link, card, cells, counted, empty, link, message, or_dash, paging, su},
-    staff::{Place, some},
+    staff::Place,
 };
 
+pub(super) fn pages() -> Pages {
+    Pages::new().get("/admin/unpriced", ANY_ROLE, list).post("/admin/unpriced", api::RepriceRuns::AUDIENCE, reprice)
+}
+
 #[derive(Deserialize)]
-pub struct Which {
+struct Which {
     status: Option<Status>,
 }
 
-pub async fn list(visitor: Visitor, Filters(which): Filters<Which>, Filters(place): Filters<Place>) -> Shown {
+async fn list(visitor: Visitor, Filters(which): Filters<Which>, Filters(place): Filters<Place>) -> Shown {
     let (status, title, why) = match which.status {
         Some(Status::Waiting) => (Status::Waiting, "Parts of resized jobs", "Its start or end is not known yet"),
         Some(Status::Overdue) => (Status::Overdue, "Overdue jobs", "No end was reported"),
         _ => (Status::Unpriced, "Unpriced runs", "The policy has no rate for it"),
     };
-    let runs: Page<Run> = some(&visitor, &["runs"], &json!({ "status": status }), place).await?;
+    let selection = RunSelection { status: Some(status), ..RunSelection::default() };
+    let runs = place.page(&visitor, api::ListRuns { selection, filter: Filter::default() }).await?;
     let rows = runs.items.iter().map(|run| {
         cells![
             html! { a href=(link(&["jobs", &run.job.to_string()], &[("cluster", &run.cluster)])) { (run.job) } },
@@ -45,7 +47,7 @@ pub async fn list(visitor: Visitor, Filters(which): Filters<Which>, Filters(plac
         .or(empty("None are waiting", "A run that the policy gives no price counts as usage, and waits here for one."));
     let form = visitor.form("/admin/unpriced").field(Field::text("reason", "Reason").required());
     let body = html! {
-        @if status == Status::Unpriced && !runs.items.is_empty() && visitor.may("POST", "/admin/unpriced") {
+        @if status == Status::Unpriced && !runs.items.is_empty() && visitor.may::<api::RepriceRuns>() {
             (card("Price them", html! {
                 p { "First " a href="/admin/policy" { "set a policy" } " that has their rates, from a day before they started." }
                 (form.submit("Price the unpriced runs"))
@@ -56,9 +58,9 @@ pub async fn list(visitor: Visitor, Filters(which): Filters<Which>, Filters(plac
     Ok(page(&visitor, "Unpriced runs", "Runs that have no charge yet.", body))
 }
 
-pub async fn reprice(visitor: Visitor, sent: Sent) -> Shown {
+async fn reprice(visitor: Visitor, sent: Sent) -> Shown {
     let order = RepriceOrder { unpriced: true, from: None, to: None, account: None, reason: sent.required("reason")? };
-    let changed: RunsChanged = visitor.post(&["repricings"], &order).await?;
+    let changed = visitor.call(api::RepriceRuns { order }).await?;
     if changed.runs == 0 {
         let detail = "no run could be priced; set a policy that has their rates, from a day before they started";
         return Err(Trouble::new(StatusCode::CONFLICT, detail));

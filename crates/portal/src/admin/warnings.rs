@@ -1,22 +1,24 @@
 //! Warnings that are due, and how their delivery goes.
 
-use hourbook_api::{
-    Page,
-    warnings::{Channel, Delivery, Warning},
-};
+use hourbook_api::{self as api, Channel, Delivery, Warning, WarningQuery};
+use hourbook_app::access::ANY_ROLE;
 use maud::{Markup, html};
 
 use super::page;
 use crate::{
-    Filters, Shown, Trouble, Visitor,
+    Filters, Pages, Shown, Trouble, Visitor,
     kit::{Column, Table, Tone, alert, badge, card, card_with, cells, count, empty, local, message, paging},
-    staff::{Place, all, some},
+    staff::Place,
 };
 
 const SHOWN_IN_OVERVIEW: usize = 5;
 
-pub async fn show(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
-    let due: Page<Warning> = some(&visitor, &["warnings"], &(), place).await?;
+pub(super) fn pages() -> Pages {
+    Pages::new().get("/admin/warnings", ANY_ROLE, show)
+}
+
+async fn show(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
+    let due = place.page(&visitor, api::ListWarnings { query: WarningQuery::default() }).await?;
     let body = html! {
         (card("Due now", html! { (list(&due.items)) (paging(&visitor.uri, due.next.as_deref())) }))
         (deliveries(&visitor, |_| true).await?)
@@ -25,7 +27,7 @@ pub async fn show(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
 }
 
 pub async fn summary(visitor: &Visitor) -> Result<Markup, Trouble> {
-    let due: Vec<Warning> = all(visitor, &["warnings"], &()).await?;
+    let due = visitor.all(api::ListWarnings { query: WarningQuery::default() }).await?;
     let first = &due[..due.len().min(SHOWN_IN_OVERVIEW)];
     let more = html! { @if first.len() < due.len() { a href="/admin/warnings" { "All " (count(due.len())) } } };
     let is_notable = |delivery: &Delivery| delivery.channel != Channel::Person || delivery.failures > 0;
@@ -49,10 +51,10 @@ fn list(due: &[Warning]) -> Markup {
 }
 
 async fn deliveries(visitor: &Visitor, is_wanted: fn(&Delivery) -> bool) -> Result<Markup, Trouble> {
-    if !visitor.may("GET", "/v1/warnings/deliveries") {
+    if !visitor.may::<api::ListDeliveries>() {
         return Ok(html! {});
     }
-    let deliveries: Vec<Delivery> = all(visitor, &["warnings", "deliveries"], &()).await?;
+    let deliveries = visitor.all(api::ListDeliveries {}).await?;
     let time = |instant: Option<_>| instant.map_or(html! { "–" }, |instant| visitor.time(instant));
     let rows = deliveries.into_iter().filter(is_wanted).map(|one| {
         let state = match (one.failures, one.last_success) {

@@ -1,6 +1,7 @@
 //! The fairshare tree.
 
-use hourbook_api::{Page, usage::FairshareQuery};
+use hourbook_api::{self as api, FairshareQuery};
+use hourbook_app::fields;
 use hourbook_reports::fairshare::Standing;
 use maud::{Markup, html};
 
@@ -8,13 +9,13 @@ use super::{moved, page};
 use crate::{
     Filters, Shown, Visitor,
     kit::{Column, Field, Table, card_with, cells, csv_file, empty, grouped, meter, paging},
-    staff::{Place, all, download_button, some},
+    staff::{Place, download_button},
 };
 
 const HERE: &str = "/explore/fairshare";
 
 pub async fn show(visitor: Visitor, Filters(query): Filters<FairshareQuery>, Filters(place): Filters<Place>) -> Shown {
-    let standings: Page<Standing> = some(&visitor, &["fairshare"], &query, place).await?;
+    let standings = place.page(&visitor, api::GetFairshare { query: query.clone() }).await?;
     let top = standings.items.iter().map(|standing| standing.depth).min().unwrap_or(0);
     let is_window = standings.items.iter().any(|standing| standing.allocation.is_some());
     let figures = ["Factor", "Shares", if is_window { "Node-hours used" } else { "Recent usage, SU" }];
@@ -63,6 +64,6 @@ fn name(visitor: &Visitor, Standing { account, user, depth, .. }: &Standing, top
 }
 
 pub async fn download(visitor: Visitor, Filters(query): Filters<FairshareQuery>) -> Shown {
-    let standings = all(&visitor, &["fairshare"], &query).await?;
-    csv_file("fairshare.csv", &["account", "user", "depth", "shares", "usage", "factor"], &standings)
+    let standings = visitor.all(api::GetFairshare { query }).await?;
+    csv_file("fairshare.csv", &fields!(Standing: account, user, depth, shares, usage, factor), &standings)
 }

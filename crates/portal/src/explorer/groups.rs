@@ -2,37 +2,36 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_api::{Page, accounts::Account, projects::Project};
-use hourbook_reports::usage::{Dimension, Measures};
+use hourbook_api::{self as api, ProjectQuery, UsageItem};
+use hourbook_reports::usage::{Dimension, Filter, Measures};
 use hourbook_types::name::AccountName;
 use maud::{Markup, html};
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
     moved,
     question::{GROUPINGS, Question, name_of},
 };
-use crate::{
-    Trouble, Visitor,
-    kit::Field,
-    staff::{all, with},
-};
+use crate::{Trouble, Visitor, kit::Field};
 
 /// An item of usage by one of [`GROUPINGS`], by time, or by both.
-#[derive(Deserialize)]
 pub struct Row {
-    #[serde(alias = "school", alias = "department", alias = "project", alias = "account", alias = "user")]
-    #[serde(alias = "partition", alias = "gpu_type", alias = "qos", alias = "cluster")]
     pub key: Option<String>,
-    #[serde(alias = "month", alias = "day")]
     pub period: Option<String>,
-    #[serde(flatten)]
     pub measures: Measures,
 }
 
-pub async fn usage(visitor: &Visitor, filter: &impl Serialize, by: &str) -> Result<Vec<Row>, Trouble> {
-    all(visitor, &["usage"], &with(filter, json!({ "by": by }))).await
+pub async fn usage(visitor: &Visitor, filter: &Filter, by: &[Dimension]) -> Result<Vec<Row>, Trouble> {
+    let names = Some(Vec::from_iter(by.iter().map(|dimension| dimension.word())).join(","));
+    let items = visitor.all(api::GetUsage { by: names, filter: filter.clone() }).await?;
+    let key = |item: &UsageItem, is_time| {
+        let dimension = by.iter().find(|it| matches!(it, Dimension::Month | Dimension::Day) == is_time)?;
+        item.key(*dimension).map(str::to_owned)
+    };
+    Ok(items
+        .iter()
+        .map(|item| Row { key: key(item, false), period: key(item, true), measures: item.measures })
+        .collect())
 }
 
 pub fn total(rows: &[Row]) -> Measures {
@@ -57,17 +56,18 @@ impl Grouping {
             None => 0,
             Some(top) => {
                 // The usage query says better what is wrong with a subtree.
-                let account = visitor.get::<Account>(&["accounts", top.as_str()], &()).await;
+                let account = visitor.call(api::GetAccount { name: top.clone() }).await;
                 if account.is_ok_and(|account| account.parent == Some(AccountName::ROOT)) { 1 } else { 2 }
             }
         };
-        let any: Page<Project> = visitor.get(&["projects"], &[("limit", 1)]).await?;
+        let projects = api::ListProjects { query: ProjectQuery::default() };
+        let any = visitor.first(1, projects.clone()).await?;
         let mut grouping =
             Self { by: Dimension::School, titles: BTreeMap::new(), has_projects: !any.items.is_empty(), depth };
         let below = [Dimension::School, Dimension::Department, grouping.below_department()][usize::from(depth)];
         grouping.by = question.by.or(usual).unwrap_or(below);
         if grouping.by == Dimension::Project {
-            let projects = all::<Project>(visitor, &["projects"], &()).await?.into_iter();
+            let projects = visitor.all(projects).await?.into_iter();
             grouping.titles = projects.map(|project| (project.number.to_string(), project.title.to_string())).collect();
         }
         Ok(grouping)
@@ -130,6 +130,12 @@ impl Grouping {
 
     pub fn for_download(&self, Row { key, period, measures }: &Row) -> Value {
         let title = key.as_ref().and_then(|key| self.titles.get(key));
-        with(measures, json!({ self.by.word(): key, "title": title, "month": period, "day": period }))
+        let mut item = json!(measures);
+        for (name, value) in
+            [(self.by.word(), key.as_ref()), ("title", title), ("month", period.as_ref()), ("day", period.as_ref())]
+        {
+            item[name] = json!(value);
+        }
+        item
     }
 }

@@ -2,11 +2,11 @@
 
 use axum::{body::Body, http::header, response::IntoResponse};
 use futures_util::{StreamExt, stream};
-use hourbook_api::{MAX_PAGE_ITEMS, Page, usage::Run};
-use hourbook_app::figures::csv_row;
+use hourbook_api::{self as api, MAX_PAGE_ITEMS, Options, Page, Run, RunSelection};
+use hourbook_app::{fields, figures::csv_row};
 use hourbook_rules::runs::Status;
 use maud::{Markup, html};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
     controls::{controls, lead},
@@ -18,30 +18,19 @@ use crate::{
     kit::{
         Column, Table, Tone, account_link, badge, card_with, cells, count, duration, empty, link, or_dash, paging, su,
     },
-    staff::{Place, download_button, some, with},
+    staff::{Place, download_button},
 };
 
-const FIELDS: [&str; 16] = [
-    "cluster",
-    "job",
-    "account",
-    "user",
-    "partition",
-    "qos",
-    "submit",
-    "start",
-    "end",
-    "elapsed_seconds",
-    "state",
-    "cpus",
-    "gpus",
-    "status",
-    "charged",
-    "held",
-];
+const FIELDS: [&str; 16] = fields!(Run:
+    cluster, job, account, user, partition, qos, submit, start, end, elapsed_seconds, state, cpus, gpus, status, charged, held
+);
+
+fn runs(question: &Question) -> api::ListRuns {
+    api::ListRuns { selection: RunSelection::default(), filter: question.filter.clone() }
+}
 
 pub async fn show(visitor: Visitor, question: Question, Filters(place): Filters<Place>) -> Shown {
-    let runs: Page<Run> = some(&visitor, &["runs"], &question.filter, place).await?;
+    let runs = place.page(&visitor, runs(&question)).await?;
     let columns = [
         &[Column::Text("Job"), Column::Figure("SU")][..],
         &["Started", "User", "Account", "Partition"].map(Column::Text),
@@ -81,13 +70,13 @@ fn charge(run: &Run) -> Markup {
 
 /// It may hold millions of runs, so it is sent a page at a time. If a later page fails, so does the connection.
 pub async fn download(visitor: Visitor, question: Question) -> Shown {
-    let query = with(&question.filter, json!({ "limit": MAX_PAGE_ITEMS }));
-    let (first, next) = lines(&visitor, &query).await?;
+    let runs = runs(&question);
+    let (first, next) = lines(&visitor, runs.clone(), None).await?;
     let rest = stream::try_unfold(next, move |cursor: Option<String>| {
-        let (visitor, query) = (visitor.clone(), with(&query, json!({ "cursor": cursor })));
+        let (visitor, runs) = (visitor.clone(), runs.clone());
         async move {
             let Some(_) = cursor else { return Ok(None) };
-            lines(&visitor, &query).await.map(Some).map_err(|trouble| trouble.detail)
+            lines(&visitor, runs, cursor).await.map(Some).map_err(|trouble| trouble.detail)
         }
     });
     let begun = stream::iter([format!("{}\n", FIELDS.join(",")).into_bytes(), first].map(Ok));
@@ -99,7 +88,11 @@ pub async fn download(visitor: Visitor, question: Question) -> Shown {
 }
 
 /// One page as CSV, and the cursor of the next.
-async fn lines(visitor: &Visitor, query: &Value) -> Result<(Vec<u8>, Option<String>), Trouble> {
-    let Page::<Value> { items, next, .. } = visitor.get(&["runs"], query).await?;
-    Ok((items.iter().map(|run| csv_row(run, &FIELDS)).collect::<String>().into_bytes(), next))
+async fn lines(
+    visitor: &Visitor,
+    runs: api::ListRuns,
+    cursor: Option<String>,
+) -> Result<(Vec<u8>, Option<String>), Trouble> {
+    let Page { items, next, .. } = visitor.call_with(runs, Options::page(cursor, MAX_PAGE_ITEMS)).await?;
+    Ok((items.iter().map(|run| csv_row(&json!(run), &FIELDS)).collect::<String>().into_bytes(), next))
 }

@@ -11,23 +11,24 @@ mod utilisation;
 mod waits;
 
 use axum::response::Response;
+use hourbook_app::access::INSPECTORS_TOO;
 use maud::{Markup, Render};
 
 use super::{Heading, Pages, Visitor, kit::changed, staff::tabbed};
 
 pub(super) fn pages() -> Pages {
     Pages::new()
-        .get("/explore", usage::show)
-        .get("/explore/usage.csv", usage::download)
-        .get("/explore/over-time.csv", usage::download_over_time)
-        .get("/explore/jobs", jobs::show)
-        .get("/explore/jobs.csv", jobs::download)
-        .get("/explore/waits", waits::show)
-        .get("/explore/waits.csv", waits::download)
-        .get("/explore/utilisation", utilisation::show)
-        .get("/explore/utilisation.csv", utilisation::download)
-        .get("/explore/fairshare", fairshare::show)
-        .get("/explore/fairshare.csv", fairshare::download)
+        .get("/explore", INSPECTORS_TOO, usage::show)
+        .get("/explore/usage.csv", INSPECTORS_TOO, usage::download)
+        .get("/explore/over-time.csv", INSPECTORS_TOO, usage::download_over_time)
+        .get("/explore/jobs", INSPECTORS_TOO, jobs::show)
+        .get("/explore/jobs.csv", INSPECTORS_TOO, jobs::download)
+        .get("/explore/waits", INSPECTORS_TOO, waits::show)
+        .get("/explore/waits.csv", INSPECTORS_TOO, waits::download)
+        .get("/explore/utilisation", INSPECTORS_TOO, utilisation::show)
+        .get("/explore/utilisation.csv", INSPECTORS_TOO, utilisation::download)
+        .get("/explore/fairshare", INSPECTORS_TOO, fairshare::show)
+        .get("/explore/fairshare.csv", INSPECTORS_TOO, fairshare::download)
 }
 
 /// Each with whether it takes the explorer's filters.

@@ -14,7 +14,6 @@ use super::{
 use crate::{
     Trouble, Visitor,
     kit::{MAX_SERIES, Series, bar_chart},
-    staff::with,
 };
 
 /// Of groups times periods. Beyond it, asking for each drawn group is quicker than asking for all at once.
@@ -35,7 +34,7 @@ impl Axis {
         let earliest = days.end.plus_days(-MAX_DAYS_DRAWN);
         let is_cut = *step == Step::Day && days.start < earliest;
         let filter = Filter { from: if is_cut { Some(earliest) } else { filter.from }, ..filter.clone() };
-        let rows = usage(visitor, &filter, step.word()).await?;
+        let rows = usage(visitor, &filter, &[step.dimension()]).await?;
         let (ending, key, label) = if *step == Step::Day { ("", "%F", "%-d %b") } else { ("-01", "%Y-%m", "%b %Y") };
         let day_of = |row: Option<&Row>| format!("{}{ending}", row?.period.as_ref()?).parse::<Day>().ok();
         let (first, last) = (day_of(rows.first()), day_of(rows.last()));
@@ -66,7 +65,7 @@ pub async fn chart(
     ranked: &[Row],
 ) -> Result<Markup, Trouble> {
     let (axis, Question { measure, step, .. }) = (Axis::of(visitor, question).await?, question);
-    let by = format!("{},{step}", grouping.by);
+    let by = [grouping.by, step.dimension()];
     let parameter = grouping.parameter().filter(|_| ranked.len() * axis.keys.len() > MAX_ROWS_AT_ONCE);
     // No filter finds the runs that lack a name, so they are then left among the others.
     let drawable = ranked.iter().filter(|row| measure.size(&row.measures) > 0.0);
@@ -76,7 +75,9 @@ pub async fn chart(
         None => rows = usage(visitor, &axis.filter, &by).await?,
         Some(parameter) => {
             for group in &drawn {
-                rows.extend(usage(visitor, &with(&axis.filter, json!({ parameter: group.key })), &by).await?);
+                let mut narrowed = json!(axis.filter);
+                narrowed[parameter] = json!(group.key);
+                rows.extend(usage(visitor, &serde_json::from_value(narrowed).map_err(Trouble::internal)?, &by).await?);
             }
         }
     }

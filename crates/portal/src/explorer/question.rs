@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use axum::{extract::FromRequestParts, http::request::Parts};
-use hourbook_api::accounts::Account;
+use hourbook_api::{self as api, AccountQuery};
 use hourbook_reports::usage::{Dimension, Filter, Measures};
 use hourbook_types::{calendar::Day, name::AccountName, roles::Appointment, words};
 use serde::Deserialize;
@@ -11,7 +11,6 @@ use serde::Deserialize;
 use crate::{
     Filters, Trouble, Visitor,
     kit::{day_words, hours, su},
-    staff::all,
 };
 
 /// The longest period that is drawn day by day.
@@ -53,6 +52,12 @@ impl Measure {
 
 words! {
     Step { Month = "month", Day = "day" }
+}
+
+impl Step {
+    pub fn dimension(self) -> Dimension {
+        if self == Self::Day { Dimension::Day } else { Dimension::Month }
+    }
 }
 
 /// What usage is shown by, each with its name.
@@ -133,7 +138,7 @@ async fn inspected(visitor: &Visitor) -> Result<Vec<AccountName>, Trouble> {
     if sees_everything(visitor) {
         return Ok(Vec::new());
     }
-    let accounts: Vec<Account> = all(visitor, &["accounts"], &()).await?;
+    let accounts = visitor.all(api::ListAccounts { query: AccountQuery::default() }).await?;
     let present = |top: &AccountName| {
         accounts.iter().find(|account| account.old_names.contains(top)).map_or(top, |account| &account.name).clone()
     };

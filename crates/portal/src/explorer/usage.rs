@@ -1,5 +1,6 @@
 //! Usage over time, and its totals by group.
 
+use hourbook_app::fields;
 use hourbook_reports::usage::Measures;
 use maud::{Markup, html};
 
@@ -15,11 +16,11 @@ use crate::{
     staff::{Place, download_button, part_of},
 };
 
-const FIELDS: [&str; 6] = ["charged", "runs", "cpu_seconds", "gpu_seconds", "node_seconds", "unpriced"];
+const FIELDS: [&str; 6] = fields!(Measures: charged, runs, cpu_seconds, gpu_seconds, node_seconds, unpriced);
 
 /// The largest first.
 async fn ranked(visitor: &Visitor, question: &Question, grouping: &Grouping) -> Result<Vec<Row>, Trouble> {
-    let mut rows = usage(visitor, &question.filter, grouping.by.word()).await?;
+    let mut rows = usage(visitor, &question.filter, &[grouping.by]).await?;
     rows.sort_by(|a, b| question.measure.size(&b.measures).total_cmp(&question.measure.size(&a.measures)));
     Ok(rows)
 }
@@ -98,7 +99,7 @@ pub async fn download(visitor: Visitor, question: Question) -> Shown {
 /// Every group in every period, where the chart has only the largest.
 pub async fn download_over_time(visitor: Visitor, question: Question) -> Shown {
     let (grouping, step) = (Grouping::of(&visitor, &question, None).await?, question.step.word());
-    let rows = usage(&visitor, &question.filter, &format!("{step},{}", grouping.by)).await?;
+    let rows = usage(&visitor, &question.filter, &[question.step.dimension(), grouping.by]).await?;
     let items: Vec<_> = rows.iter().map(|row| grouping.for_download(row)).collect();
     let fields = [&[step], &grouping.key_fields()[..], &FIELDS].concat();
     csv_file(&format!("usage-by-{}-and-{step}.csv", grouping.by), &fields, &items)

@@ -1,6 +1,7 @@
 //! Use against capacity.
 
-use hourbook_api::hardware::Days;
+use hourbook_api::{self as api, Days};
+use hourbook_app::fields;
 use hourbook_reports::utilisation::{Resource, Utilisation};
 use hourbook_types::calendar::Day;
 use maud::html;
@@ -10,7 +11,7 @@ use super::{moved, page, question::sees_everything};
 use crate::{
     Filters, Shown, Visitor,
     kit::{Column, Field, Table, Tone, alert, card_with, cells, count, csv_file, day_words, hours, meter, percent},
-    staff::{all, download_button},
+    staff::download_button,
 };
 
 const USUAL_DAYS: i32 = 30;
@@ -32,7 +33,7 @@ impl Period {
 
 pub async fn show(visitor: Visitor, Filters(period): Filters<Period>) -> Shown {
     let (first, last, days) = period.days(&visitor);
-    let pools: Vec<Utilisation> = all(&visitor, &["utilisation"], &days).await?;
+    let pools = visitor.all(api::GetUtilisation { days }).await?;
     let rows = pools.iter().map(|pool| {
         let share = pool.percent.map(|percent| percent / 100.0);
         let known = |figure: String| if share.is_some() { figure } else { "–".into() };
@@ -79,7 +80,7 @@ fn pool_name(pool: &str) -> String {
 }
 
 pub async fn download(visitor: Visitor, Filters(period): Filters<Period>) -> Shown {
-    let pools = all(&visitor, &["utilisation"], &period.days(&visitor).2).await?;
-    let fields = ["pool", "resource", "capacity", "used_seconds", "capacity_seconds", "percent"];
+    let pools = visitor.all(api::GetUtilisation { days: period.days(&visitor).2 }).await?;
+    let fields = fields!(Utilisation: pool, resource, capacity, used_seconds, capacity_seconds, percent);
     csv_file("utilisation.csv", &fields, &pools)
 }

@@ -1,5 +1,6 @@
 //! How long jobs waited before they started.
 
+use hourbook_app::fields;
 use hourbook_reports::usage::{Dimension, Measures};
 use maud::{Markup, html};
 
@@ -38,7 +39,7 @@ fn long_share(measures: &Measures) -> String {
 /// The longest mean wait first.
 async fn ranked(visitor: &Visitor, question: &Question) -> Result<(Grouping, Vec<Row>), Trouble> {
     let grouping = Grouping::of(visitor, question, Some(Dimension::Partition)).await?;
-    let mut rows = usage(visitor, &question.filter, grouping.by.word()).await?;
+    let mut rows = usage(visitor, &question.filter, &[grouping.by]).await?;
     rows.retain(|row| row.measures.runs > 0);
     rows.sort_by_key(|row| std::cmp::Reverse(mean_seconds(&row.measures)));
     Ok((grouping, rows))
@@ -90,6 +91,6 @@ fn chart(axis: &Axis, question: &Question) -> Markup {
 pub async fn download(visitor: Visitor, question: Question) -> Shown {
     let (grouping, rows) = ranked(&visitor, &question).await?;
     let items: Vec<_> = rows.iter().map(|row| grouping.for_download(row)).collect();
-    let fields = [&grouping.key_fields()[..], &["runs", "wait_seconds", "long_waits"]].concat();
+    let fields = [&grouping.key_fields()[..], &fields!(Measures: runs, wait_seconds, long_waits)].concat();
     csv_file(&format!("waits-by-{}.csv", grouping.by), &fields, &items)
 }

@@ -1,6 +1,7 @@
 //! Closing a month: what is closed, a dry run, and the close itself.
 
-use hourbook_api::months::{Close, CloseOrder};
+use hourbook_api::{self as api, Close, CloseOrder};
+use hourbook_app::UseCase;
 use hourbook_rules::months::Month;
 use hourbook_types::name::Text;
 use maud::{Markup, html};
@@ -8,15 +9,22 @@ use serde::Deserialize;
 
 use super::{page, period::recent_months};
 use crate::{
-    Filters, Heading, Sent, Shown, Trouble, Visitor,
+    Filters, Heading, Pages, Sent, Shown, Trouble, Visitor,
     kit::{
         Column, Field, Table, Tone, account_link, alert, card, cells, count, empty, message, month_words, or_dash, su,
     },
-    staff::{Place, all, part_of},
+    staff::{Place, part_of},
 };
 
-pub async fn list(visitor: Visitor) -> Shown {
-    let closes: Vec<Close> = all(&visitor, &["closes"], &()).await?;
+pub(super) fn pages() -> Pages {
+    Pages::new()
+        .get("/finance/months", api::ListCloses::AUDIENCE, list)
+        .get("/finance/close", api::CloseMonth::AUDIENCE, rehearse)
+        .post("/finance/close", api::CloseMonth::AUDIENCE, close)
+}
+
+async fn list(visitor: Visitor) -> Shown {
+    let closes = visitor.all(api::ListCloses {}).await?;
     let last_closed = closes.last().map(|close| close.month);
     let open: Vec<_> = recent_months(&visitor).into_iter().skip(1).filter(|month| Some(*month) > last_closed).collect();
     let mut choice = Field::select("month", "Month", open.iter().map(|month| (month, month_words(*month))));
@@ -48,26 +56,23 @@ pub async fn list(visitor: Visitor) -> Shown {
         .rows(rows)
         .or(empty("No month is closed yet", "Until one is, late jobs and corrections can still change its figures."));
     let body = html! {
-        @if visitor.may("GET", "/finance/close") { (card("Close a month", form)) }
+        @if visitor.may::<api::CloseMonth>() { (card("Close a month", form)) }
         (card("Closed months", table))
     };
     Ok(page(&visitor, "Month close", "A closed month's statements, reports and invoices never change.", body))
 }
 
 #[derive(Deserialize)]
-pub struct Chosen {
+struct Chosen {
     month: Option<Month>,
 }
 
-pub async fn rehearse(
-    visitor: Visitor,
-    Filters(chosen): Filters<Chosen>,
-    Filters(place): Filters<Place<usize>>,
-) -> Shown {
+async fn rehearse(visitor: Visitor, Filters(chosen): Filters<Chosen>, Filters(place): Filters<Place<usize>>) -> Shown {
     let month = chosen.month.unwrap_or(Month::of(visitor.offers.today.first_of_month().plus_days(-1)));
     // With an override, a dry run lists what would block the close instead of being refused for it.
     let order = CloseOrder { month, overriding: Some(Text::fitted("dry run")), dry_run: true };
-    let (close, name): (Close, _) = (visitor.post(&["closes"], &order).await?, month_words(month));
+    let close = visitor.call(api::CloseMonth { order }).await?;
+    let name = month_words(month);
     let heading =
         Heading::new(format!("Close {name}")).under("Finance", "/finance").under("Month close", "/finance/months");
     if close.entry.is_some() {
@@ -116,12 +121,12 @@ fn accruals(visitor: &Visitor, close: &Close, place: Place<usize>) -> Markup {
     html! { (table) (more) }
 }
 
-pub async fn close(visitor: Visitor, sent: Sent) -> Shown {
+async fn close(visitor: Visitor, sent: Sent) -> Shown {
     if !sent.is_ticked("confirmed") {
         return Err(Trouble::field("confirmed", "tick this to close the month"));
     }
     let order = CloseOrder { month: sent.required("month")?, overriding: sent.optional("override")?, dry_run: false };
-    let Close { warnings, .. } = visitor.post(&["closes"], &order).await?;
+    let warnings = visitor.call(api::CloseMonth { order: order.clone() }).await?.value.warnings;
     let buts: String = warnings.iter().map(|warning| format!(", but {warning}")).collect();
     Ok(visitor.done("/finance/months", format!("{} is closed{buts}.", month_words(order.month))))
 }

@@ -1,18 +1,24 @@
 //! Files for spreadsheets, accounting systems and auditors.
 
 use axum::http::{HeaderValue, header};
-use hourbook_api::entries::{ExportFormat, ExportQuery};
+use hourbook_api::{self as api, ExportFormat, ExportQuery};
+use hourbook_app::UseCase;
 use hourbook_types::calendar::Day;
 use maud::html;
 use serde::Deserialize;
-use serde_json::json;
 
 use super::{page, period::Period};
 use crate::{
-    Filters, Shown, Visitor,
+    Filters, Pages, Shown, Visitor,
     kit::{Field, card},
-    staff::with,
 };
+
+pub(super) fn pages() -> Pages {
+    Pages::new()
+        .get("/finance/exports", api::Export::AUDIENCE, show)
+        .get("/finance/exports/entries", api::Export::AUDIENCE, entries)
+        .get("/finance/exports/general-ledger", api::GeneralLedger::AUDIENCE, general_ledger)
+}
 
 fn words(format: ExportFormat) -> &'static str {
     match format {
@@ -25,7 +31,7 @@ fn words(format: ExportFormat) -> &'static str {
     }
 }
 
-pub async fn show(visitor: Visitor, Filters(period): Filters<Period>) -> Shown {
+async fn show(visitor: Visitor, Filters(period): Filters<Period>) -> Shown {
     let formats = Field::select("format", "Format", ExportFormat::ALL.iter().map(|format| (format, words(*format))));
     let days = [Field::date("from", "From"), Field::date("through", "Through")];
     let entries = html! {
@@ -44,19 +50,19 @@ pub async fn show(visitor: Visitor, Filters(period): Filters<Period>) -> Shown {
 }
 
 #[derive(Deserialize)]
-pub struct Wanted {
+struct Wanted {
     format: Option<ExportFormat>,
     from: Option<Day>,
     through: Option<Day>,
 }
 
-pub async fn entries(visitor: Visitor, Filters(Wanted { format, from, through }): Filters<Wanted>) -> Shown {
+async fn entries(visitor: Visitor, Filters(Wanted { format, from, through }): Filters<Wanted>) -> Shown {
     let (format, to) = (format.unwrap_or(ExportFormat::Csv), through.map(|last| last.plus_days(1)));
-    visitor.download(&["export"], &ExportQuery { format, from, to, as_of: None }).await
+    visitor.download(api::Export { query: ExportQuery { format, from, to, as_of: None } }).await
 }
 
-pub async fn general_ledger(visitor: Visitor, Filters(period): Filters<Period>) -> Shown {
-    let mut file = visitor.download(&["general-ledger"], &with(&period.months()?, json!({ "format": "csv" }))).await?;
+async fn general_ledger(visitor: Visitor, Filters(period): Filters<Period>) -> Shown {
+    let mut file = visitor.download(api::GeneralLedger { months: period.months()? }).await?;
     let name = HeaderValue::from_static("attachment; filename=\"general-ledger.csv\"");
     file.headers_mut().insert(header::CONTENT_DISPOSITION, name);
     Ok(file)

@@ -1,25 +1,38 @@
 //! Invoices and credit notes.
 
 use axum::extract::Path;
-use hourbook_api::{Page, money::InvoiceQuery};
-use hourbook_reports::money::Invoice;
+use hourbook_api as api;
+use hourbook_app::UseCase;
+use hourbook_types::name::AccountName;
 use maud::html;
-use serde_json::json;
+use serde::Deserialize;
 
 use super::{money, page, period::Period};
 use crate::{
-    Filters, Shown, Visitor,
+    Filters, Pages, Shown, Visitor, in_path,
     kit::{Column, Field, Table, account_link, card_with, cells, day, empty, paging, su},
-    staff::{Place, download_button, some, with},
+    staff::{Place, download_button},
 };
 
-pub async fn list(
+pub(super) fn pages() -> Pages {
+    Pages::new()
+        .get("/finance/invoices", api::ListInvoices::AUDIENCE, list)
+        .get("/finance/invoices.pdf", api::ListInvoices::AUDIENCE, register)
+        .get("/finance/invoices/{number}", api::GetInvoice::AUDIENCE, pdf)
+}
+
+#[derive(Deserialize)]
+struct Payer {
+    account: Option<AccountName>,
+}
+
+async fn list(
     visitor: Visitor,
     Filters(period): Filters<Period>,
-    Filters(payer): Filters<InvoiceQuery>,
+    Filters(payer): Filters<Payer>,
     Filters(place): Filters<Place>,
 ) -> Shown {
-    let invoices: Page<Invoice> = some(&visitor, &["invoices"], &with(&period.months()?, json!(payer)), place).await?;
+    let invoices = place.page(&visitor, api::ListInvoices { months: period.months()?, account: payer.account }).await?;
     let rows = invoices.items.iter().map(|invoice| {
         let name = format!("{} {}", invoice.kind.title(), invoice.number);
         cells![
@@ -50,16 +63,10 @@ pub async fn list(
     Ok(page(&visitor, "Invoices", "Bills for closed months. They never change.", body))
 }
 
-pub async fn register(
-    visitor: Visitor,
-    Filters(period): Filters<Period>,
-    Filters(payer): Filters<InvoiceQuery>,
-) -> Shown {
-    visitor
-        .download(&["invoices"], &with(&period.months()?, json!({ "account": payer.account, "format": "pdf" })))
-        .await
+async fn register(visitor: Visitor, Filters(period): Filters<Period>, Filters(payer): Filters<Payer>) -> Shown {
+    visitor.download(api::ListInvoices { months: period.months()?, account: payer.account }).await
 }
 
-pub async fn pdf(visitor: Visitor, Path(number): Path<String>) -> Shown {
-    visitor.download(&["invoices", &number], &[("format", "pdf")]).await
+async fn pdf(visitor: Visitor, Path(number): Path<String>) -> Shown {
+    visitor.download(api::GetInvoice { number: in_path(&number)? }).await
 }

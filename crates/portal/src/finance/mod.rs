@@ -14,22 +14,7 @@ use maud::{Markup, Render};
 use super::{Heading, Pages, Visitor, kit::grouped, staff::tabbed};
 
 pub(super) fn pages() -> Pages {
-    Pages::new()
-        .get("/finance", reports::roll_forward)
-        .get("/finance/roll-forward.csv", reports::download_roll_forward)
-        .get("/finance/costs", reports::costs)
-        .get("/finance/costs.csv", reports::download_costs)
-        .get("/finance/invoices", invoices::list)
-        .get("/finance/invoices.pdf", invoices::register)
-        .get("/finance/invoices/{number}", invoices::pdf)
-        .get("/finance/months", closing::list)
-        .get("/finance/close", closing::rehearse)
-        .post("/finance/close", closing::close)
-        .get("/finance/purchases", purchases::list)
-        .post("/finance/purchases", purchases::record)
-        .get("/finance/exports", exports::show)
-        .get("/finance/exports/entries", exports::entries)
-        .get("/finance/exports/general-ledger", exports::general_ledger)
+    Pages::of([reports::pages(), invoices::pages(), closing::pages(), purchases::pages(), exports::pages()])
 }
 
 const VIEWS: [(&str, &str); 6] = [

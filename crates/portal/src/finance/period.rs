@@ -1,6 +1,6 @@
 //! Whole months, as the reports are asked for.
 
-use hourbook_api::money::Months;
+use hourbook_api::Months;
 use hourbook_rules::months::Month;
 use serde::Deserialize;
 

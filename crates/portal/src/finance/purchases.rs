@@ -1,17 +1,17 @@
 //! Sales of credit, and the list of deposits that administration shows too.
 
-use hourbook_api::{Page, accounts::Deposited, entries::StoredEntry};
+use hourbook_api::{self as api, EntrySelection, Options, Order};
+use hourbook_app::UseCase;
 use hourbook_rules::{
     command::{Command, Purchase},
     entry::{Effect, Entry, EntryKind},
 };
 use hourbook_types::name::AccountName;
 use maud::{Markup, html};
-use serde_json::json;
 
 use super::page;
 use crate::{
-    Filters, Sent, Shown, Trouble, Visitor,
+    Filters, Pages, Sent, Shown, Trouble, Visitor,
     kit::{self, Column, Field, Table, account_link, card, cells, empty, or_dash, paging, su},
     staff::Place,
 };
@@ -19,10 +19,18 @@ use crate::{
 /// Each is read from the journal on its own.
 const DEPOSITS_A_PAGE: usize = 15;
 
-pub async fn list(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
+pub(super) fn pages() -> Pages {
+    Pages::new().get("/finance/purchases", api::ListEntries::AUDIENCE, list).post(
+        "/finance/purchases",
+        api::SellCredit::AUDIENCE,
+        record,
+    )
+}
+
+async fn list(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
     let (table, next) = recent(&visitor, EntryKind::Purchase, place.cursor).await?;
     let body = html! {
-        @if visitor.may("POST", "/finance/purchases") { (card("Record a purchase", html! { .roomy { (form(&visitor)) } })) }
+        @if visitor.may::<api::SellCredit>() { (card("Record a purchase", html! { .roomy { (form(&visitor)) } })) }
         (card("Purchases, latest first", html! { (table) (paging(&visitor.uri, next.as_deref())) }))
     };
     Ok(page(&visitor, "Purchases", "Credit that accounts have paid for.", body))
@@ -45,7 +53,7 @@ pub fn form(visitor: &Visitor) -> Markup {
     visitor.form("/finance/purchases").fields(fields).in_a_row().submit("Record the purchase")
 }
 
-pub async fn record(visitor: Visitor, sent: Sent) -> Shown {
+async fn record(visitor: Visitor, sent: Sent) -> Shown {
     let account: AccountName = sent.required("account")?;
     let purchase = Purchase {
         amount: sent.required_amount("amount")?,
@@ -55,7 +63,7 @@ pub async fn record(visitor: Visitor, sent: Sent) -> Shown {
         order: sent.optional("order")?,
         ..Purchase::default()
     };
-    let sold: Deposited = visitor.post(&["accounts", account.as_str(), "purchases"], &purchase).await?;
+    let sold = visitor.call(api::SellCredit { name: account.clone(), purchase }).await?;
     let price = sold.price.map(|price| format!(" for {price}")).unwrap_or_default();
     let notice = format!("{account} bought {} SU{price}, and has {} available.", su(sold.amount), su(sold.available));
     Ok(visitor.done(sent.text(kit::BACK_FIELD).unwrap_or("/finance/purchases"), notice))
@@ -67,13 +75,10 @@ pub async fn recent(
     kind: EntryKind,
     cursor: Option<String>,
 ) -> Result<(Markup, Option<String>), Trouble> {
-    let query = json!({ "kind": kind, "order": "newest", "limit": DEPOSITS_A_PAGE, "cursor": cursor });
-    let stored: Page<StoredEntry> = visitor.get(&["entries"], &query).await?;
-    let mut rows = Vec::new();
-    for StoredEntry(mut fields) in stored.items {
-        fields.remove("id");
-        rows.push(row(visitor, &serde_json::from_value(fields.into()).map_err(Trouble::internal)?));
-    }
+    let selection = EntrySelection { account: None, kind: Some(kind), order: Some(Order::Newest) };
+    let stored = visitor.call_with(api::ListEntries { selection }, Options::page(cursor, DEPOSITS_A_PAGE)).await?;
+    let entries: Result<Vec<_>, _> = stored.items.into_iter().map(Entry::try_from).collect();
+    let rows = entries.map_err(Trouble::internal)?.into_iter().map(|entry| row(visitor, &entry));
     let (label, advice) = (format!("Recent {kind}s"), "Each appears here as it is recorded.");
     let columns = [
         Column::Text("Account"),
@@ -88,15 +93,13 @@ pub async fn recent(
 
 fn row(visitor: &Visitor, entry: &Entry) -> Vec<Markup> {
     let price = if let Some(Effect::Deposit(deposit)) = &entry.effect { deposit.price } else { None };
-    let details = match &entry.facts {
-        Command::Grant(_, grant) => or_dash(grant.reason.as_ref()),
-        Command::Purchase(_, Purchase { fund, order, .. }) => {
-            let price = price.map(|price| price.to_string());
-            let references =
-                [("fund", fund), ("order", order)].map(|(name, it)| Some(format!("{name} {}", it.as_ref()?)));
-            price.into_iter().chain(references.into_iter().flatten()).collect::<Vec<_>>().join(", ")
-        }
-        _ => "By the policy".into(),
+    let details = if let Command::Purchase(_, Purchase { fund, order, .. }) = &entry.facts {
+        let references = [("fund", fund), ("order", order)].map(|(name, it)| Some(format!("{name} {}", it.as_ref()?)));
+        Vec::from_iter(price.iter().map(ToString::to_string).chain(references.into_iter().flatten())).join(", ")
+    } else if let Command::Settle { .. } = entry.facts {
+        "By the policy".into()
+    } else {
+        or_dash(entry.facts.outline().reason)
     };
     let account = entry.accounts().next().map(account_link).unwrap_or_default();
     cells![account, su(entry.change_to_accounts()), details, visitor.time(entry.recorded_at), entry.actor, entry.seq]

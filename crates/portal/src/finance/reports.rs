@@ -1,17 +1,25 @@
 //! The roll-forward and costs.
 
-use hourbook_api::money::RollQuery;
+use hourbook_api as api;
+use hourbook_app::{UseCase, fields};
 use hourbook_reports::money::{Cost, CostKey, Interval, Roll};
 use maud::{Markup, html};
 use serde::Deserialize;
-use serde_json::json;
 
 use super::{money, page, period::Period};
 use crate::{
-    Filters, Shown, Visitor,
+    Filters, Pages, Shown, Visitor,
     kit::{Column, Field, Table, Tone, badge, card_with, cells, csv_file, empty, or_dash, tile, tiles},
-    staff::{Place, all, download_button, part_of, with},
+    staff::{Place, download_button, part_of},
 };
+
+pub(super) fn pages() -> Pages {
+    Pages::new()
+        .get("/finance", api::RollForward::AUDIENCE, roll_forward)
+        .get("/finance/roll-forward.csv", api::RollForward::AUDIENCE, download_roll_forward)
+        .get("/finance/costs", api::ListCosts::AUDIENCE, costs)
+        .get("/finance/costs.csv", api::ListCosts::AUDIENCE, download_costs)
+}
 
 fn controls(visitor: &Visitor, by: Field, period: &Period) -> Markup {
     let form = visitor.filter_form(visitor.uri.path()).field(by).fields(period.fields(visitor));
@@ -22,12 +30,17 @@ fn download(visitor: &Visitor, path: &str) -> Markup {
     download_button(&format!("{path}?{}", visitor.uri.query().unwrap_or_default()), "Download CSV")
 }
 
-pub async fn roll_forward(
+#[derive(Deserialize)]
+struct RollsBy {
+    by: Option<Interval>,
+}
+
+async fn roll_forward(
     visitor: Visitor,
     Filters(period): Filters<Period>,
-    Filters(by): Filters<RollQuery>,
+    Filters(RollsBy { by }): Filters<RollsBy>,
 ) -> Shown {
-    let rolls: Vec<Roll> = all(&visitor, &["roll-forward"], &with(&period.months()?, json!(by))).await?;
+    let rolls = visitor.all(api::RollForward { months: period.months()?, by }).await?;
     let figures = ["Opening", "Moved in", "Sold", "Earned", "Forfeited", "Refunded", "Closing"].map(Column::Figure);
     let rows = rolls.iter().rev().map(|roll| {
         let state = if roll.closed { badge(Tone::Good, "Closed") } else { badge(Tone::Plain, "Open") };
@@ -60,14 +73,14 @@ pub async fn roll_forward(
     Ok(page(&visitor, "Roll-forward", "How prepaid money moves from one period to the next.", body))
 }
 
-pub async fn download_roll_forward(
+async fn download_roll_forward(
     visitor: Visitor,
     Filters(period): Filters<Period>,
-    Filters(by): Filters<RollQuery>,
+    Filters(RollsBy { by }): Filters<RollsBy>,
 ) -> Shown {
-    let rolls = all(&visitor, &["roll-forward"], &with(&period.months()?, json!(by))).await?;
-    let fields = "period from to currency opening moved_in sold earned forfeited refunded closing closed seq";
-    csv_file("roll-forward.csv", &Vec::from_iter(fields.split(' ')), &rolls)
+    let rolls = visitor.all(api::RollForward { months: period.months()?, by }).await?;
+    let fields = fields!(Roll: period, from, to, currency, opening, moved_in, sold, earned, forfeited, refunded, closing, closed, seq);
+    csv_file("roll-forward.csv", &fields, &rolls)
 }
 
 const KEYS: [(CostKey, &str); 5] = [
@@ -79,7 +92,7 @@ const KEYS: [(CostKey, &str); 5] = [
 ];
 
 #[derive(Deserialize)]
-pub struct CostsBy {
+struct CostsBy {
     #[serde(default = "usual_key")]
     by: CostKey,
 }
@@ -88,14 +101,14 @@ fn usual_key() -> CostKey {
     CostKey::School
 }
 
-pub async fn costs(
+async fn costs(
     visitor: Visitor,
     Filters(period): Filters<Period>,
     Filters(CostsBy { by }): Filters<CostsBy>,
     Filters(place): Filters<Place<usize>>,
 ) -> Shown {
-    let totals: Vec<Cost> = all(&visitor, &["costs"], &period.months()?).await?;
-    let mut costs: Vec<Cost> = all(&visitor, &["costs"], &with(&period.months()?, json!({ "by": by }))).await?;
+    let totals = visitor.all(api::ListCosts { months: period.months()?, by: None }).await?;
+    let mut costs = visitor.all(api::ListCosts { months: period.months()?, by: Some(by.to_string()) }).await?;
     costs.sort_by_key(|cost| std::cmp::Reverse((cost.month, cost.cost, cost.granted_value)));
     let line = |name: String, cost: &Cost| {
         let Cost { prepaid_used, forfeited, billed, hardware, storage, granted_value, converted_value, .. } = *cost;
@@ -133,14 +146,16 @@ pub async fn costs(
     Ok(page(&visitor, "Costs", "What was paid for, and what was given.", body))
 }
 
-pub async fn download_costs(
+async fn download_costs(
     visitor: Visitor,
     Filters(period): Filters<Period>,
     Filters(CostsBy { by }): Filters<CostsBy>,
 ) -> Shown {
-    let costs = all(&visitor, &["costs"], &with(&period.months()?, json!({ "by": by }))).await?;
-    let figures = "currency bought prepaid_used forfeited billed hardware storage cost granted_value converted_value \
-                   purchased_su granted_su converted_su uncovered_su closed seq";
+    let costs = visitor.all(api::ListCosts { months: period.months()?, by: Some(by.to_string()) }).await?;
+    let figures = fields!(Cost:
+        currency, bought, prepaid_used, forfeited, billed, hardware, storage, cost, granted_value, converted_value,
+        purchased_su, granted_su, converted_su, uncovered_su, closed, seq
+    );
     let keys = (by == CostKey::Department).then_some("school").into_iter().chain([by.word()]);
-    csv_file(&format!("costs-by-{by}.csv"), &Vec::from_iter(keys.chain(figures.split(' '))), &costs)
+    csv_file(&format!("costs-by-{by}.csv"), &Vec::from_iter(keys.chain(figures)), &costs)
 }

@@ -1,10 +1,10 @@
 //! From an account at the provider to a session as the login that it is bound to.
 
 use axum::http::{HeaderMap, StatusCode};
-use hourbook_api::sign_ins::Binding;
+use hourbook_api::Binding;
 use hourbook_app::{
     access::Identity,
-    sign_ins::{Claim, Denial},
+    service::sign_ins::{Claim, Denial},
 };
 use hourbook_types::roles::Appointment;
 use maud::{Markup, html};

@@ -1,6 +1,6 @@
 //! From the provider's claims to a login on the cluster.
 
-use hourbook_app::sign_ins::Claim;
+use hourbook_app::service::sign_ins::Claim;
 use hourbook_types::{name::Text, projects::is_login};
 use serde_json::Value;
 

@@ -11,17 +11,18 @@ use axum::{
     http::{HeaderMap, StatusCode},
     response::{IntoResponse, Redirect},
 };
-use hourbook_app::access::hash_of;
+use hourbook_app::access::{PUBLIC, hash_of};
 use serde::Deserialize;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-pub(super) use self::provider::Provider;
 use super::{
     Filters, Pages, Portal, Shown, Trouble,
     cookies::{CookieKind, random_word},
     kit::local,
     sign_in::Onward,
 };
+
+pub(super) use self::provider::Provider;
 
 const RETURN_ROUTE: &str = "/sign-in/return";
 /// Any stranger can make the service call the provider, so only this many calls are under way at once.
@@ -98,7 +99,7 @@ impl Pending {
 }
 
 pub(super) fn pages() -> Pages {
-    Pages::new().get("/sign-in/start", start).get(RETURN_ROUTE, finish)
+    Pages::new().get("/sign-in/start", PUBLIC, start).get(RETURN_ROUTE, PUBLIC, finish)
 }
 
 fn provider(portal: &Portal) -> Result<(&Provider, SemaphorePermit<'static>), Trouble> {

@@ -3,13 +3,10 @@
 mod people;
 mod project;
 
-use hourbook_api::{
-    Page, Paging,
-    projects::{NewProject, Project, ProjectChanged, ProjectQuery},
-};
+use hourbook_api::{self as api, NewProject, Options, Paging, Project, ProjectQuery};
+use hourbook_app::UseCase;
 use hourbook_types::{name::Text, projects::Purpose, roles::Appointment, tokens::Role};
 use maud::{Markup, html};
-use serde_json::json;
 
 use super::{Filters, Heading, Pages, Sent, Shown, Visitor, kit::*};
 
@@ -17,14 +14,14 @@ const PROJECTS_A_PAGE: usize = 50;
 
 pub(super) fn pages() -> Pages {
     Pages::new()
-        .get("/projects", list)
-        .get("/projects/new", ask_for_new)
-        .post("/projects/new", create)
-        .get("/projects/{project}", project::show)
-        .post("/projects/{project}/title", project::retitle)
-        .post("/projects/{project}/end", project::end)
-        .post("/projects/{project}/people", people::seat)
-        .post("/projects/{project}/removals", people::remove)
+        .get("/projects", api::ListProjects::AUDIENCE, list)
+        .get("/projects/new", api::CreateProject::AUDIENCE, ask_for_new)
+        .post("/projects/new", api::CreateProject::AUDIENCE, create)
+        .get("/projects/{project}", api::GetProject::AUDIENCE, project::show)
+        .post("/projects/{project}/title", api::ChangeProject::AUDIENCE, project::retitle)
+        .post("/projects/{project}/end", api::ChangeProject::AUDIENCE, project::end)
+        .post("/projects/{project}/people", api::ChangeProject::AUDIENCE, people::seat)
+        .post("/projects/{project}/removals", api::ChangeProject::AUDIENCE, people::remove)
 }
 
 pub(super) fn project_path(number: u32) -> String {
@@ -51,8 +48,8 @@ fn term_of(project: &Project) -> Markup {
 }
 
 async fn list(visitor: Visitor, Filters(query): Filters<ProjectQuery>, Filters(at): Filters<Paging>) -> Shown {
-    let wanted = json!({ "user": query.user, "subtree": query.subtree, "cursor": at.cursor, "limit": PROJECTS_A_PAGE });
-    let projects: Page<Project> = visitor.get(&["projects"], &wanted).await?;
+    let page = Options::page(at.cursor, PROJECTS_A_PAGE);
+    let projects = visitor.call_with(api::ListProjects { query: query.clone() }, page).await?;
     let may_create = visitor.me.may_create_projects;
     let rows = projects.items.iter().map(|project| {
         let title = html! { a href=(project_path(project.number)) { (project.title) } };
@@ -81,7 +78,7 @@ async fn list(visitor: Visitor, Filters(query): Filters<ProjectQuery>, Filters(a
         .field(Field::text("subtree", "School or department"));
     let body = html! {
         section.card {
-            @if visitor.may("GET", "/v1/accounts") { (search.submit("Filter")) }
+            @if visitor.may::<api::ListAccounts>() { (search.submit("Filter")) }
             (Table::new("Projects", &columns).rows(rows).or(nothing))
             (paging(&visitor.uri, projects.next.as_deref()))
         }
@@ -127,7 +124,7 @@ async fn create(visitor: Visitor, sent: Sent) -> Shown {
     };
     let (title, purpose, owner) = (sent.required("title")?, sent.optional("purpose")?, sent.optional("owner")?);
     let new = NewProject { title, purpose, school, department, owner, number: None };
-    let created: ProjectChanged = visitor.post(&["projects"], &new).await?;
+    let created = visitor.call(api::CreateProject { new }).await?;
     let to = created.project.map_or("/projects".into(), |project| project_path(project.number));
     Ok(visitor.done(&to, "The project is created. Its account reaches Slurm at the next sync."))
 }

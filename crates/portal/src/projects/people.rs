@@ -1,7 +1,7 @@
 //! A project's people.
 
 use axum::extract::Path;
-use hourbook_api::projects::Project;
+use hourbook_api::{self as api, Project};
 use hourbook_rules::command::ProjectChange;
 use hourbook_types::{
     name::Text,
@@ -74,7 +74,7 @@ pub(super) async fn seat(visitor: Visitor, Path(number): Path<u32>, sent: Sent) 
     };
     // A roster may name the owner and managers too, who keep their seats. Those seated already are sent all the same,
     // so that a second click gives each write the key that it had before.
-    let project: Project = visitor.get(&["projects", &number.to_string()], &()).await?;
+    let project = visitor.call(api::GetProject { project: number }).await?;
     let is_list = users.len() > 1;
     for user in users.into_iter().filter(|user| !is_list || project.people.get(user) <= Some(&seat)) {
         change(&visitor, number, ProjectChange::Seat { user, seat }).await?;

@@ -1,18 +1,13 @@
 //! One project: its accounts, people and requests.
 
+use std::collections::HashMap;
+
 use axum::extract::Path;
-use hourbook_api::{
-    Page,
-    accounts::BalanceDetail,
-    projects::{Project, ProjectChanged},
-    requests::Request,
-};
-use hourbook_reports::usage::Measures;
+use hourbook_api::{self as api, Project, ProjectChanged, RequestQuery};
+use hourbook_reports::usage::{Dimension, Filter, Measures};
 use hourbook_rules::command::ProjectChange;
 use hourbook_types::{name::AccountName, projects::ProjectRole};
 use maud::{Markup, html};
-use serde::Deserialize;
-use serde_json::json;
 
 use super::{is_admin, people, place_of, project_path, term_of};
 use crate::{Heading, Sent, Shown, Trouble, Visitor, kit::*, requests};
@@ -20,21 +15,14 @@ use crate::{Heading, Sent, Shown, Trouble, Visitor, kit::*, requests};
 const REQUESTS_SHOWN: usize = 20;
 const RECENT_DAYS: i32 = 30;
 
-#[derive(Deserialize)]
-struct Used {
-    account: AccountName,
-    #[serde(flatten)]
-    measures: Measures,
-}
-
 pub(super) async fn show(visitor: Visitor, Path(number): Path<u32>) -> Shown {
-    let project: Project = visitor.get(&["projects", &number.to_string()], &()).await?;
-    let asked: Page<Request> =
-        visitor.get(&["requests"], &json!({ "project": number, "limit": REQUESTS_SHOWN })).await?;
+    let project = visitor.call(api::GetProject { project: number }).await?;
+    let query = RequestQuery { project: Some(number), ..RequestQuery::default() };
+    let asked = visitor.first(REQUESTS_SHOWN, api::ListRequests { query }).await?;
     let is_owner = project.powers == Some(ProjectRole::Owner);
     let ask = html! { @if is_owner { a.button href={ "/requests/new?project=" (number) } { "Make a request" } } };
     let explore = html! {
-        @if visitor.may("GET", "/explore") { a.button.quiet href={ "/explore?project=" (number) } { "Explore its usage" } }
+        @if visitor.may_open("/explore") { a.button.quiet href={ "/explore?project=" (number) } { "Explore its usage" } }
     };
     let advice = "Its owner can ask for a special resource, a QOS, credit or a renewal.";
     let more = html! { @if asked.next.is_some() { a href={ "/requests?project=" (number) } { "All requests" } } };
@@ -52,12 +40,11 @@ pub(super) async fn show(visitor: Visitor, Path(number): Path<u32>) -> Shown {
 
 async fn accounts(visitor: &Visitor, project: &Project) -> Result<Markup, Trouble> {
     let from = visitor.offers.today.plus_days(1 - RECENT_DAYS);
-    let used: Page<Used> =
-        visitor.get(&["usage"], &json!({ "by": "account", "project": project.number, "from": from })).await?;
+    let lately = Filter { project: Some(project.number), from: Some(from), ..Filter::default() };
+    let used = HashMap::<AccountName, _>::from_iter(visitor.usage_by(Dimension::Account, lately).await?);
     let mut rows = Vec::new();
     for name in &project.accounts {
-        let Measures { runs, charged, .. } =
-            used.items.iter().find(|used| used.account == *name).map(|used| used.measures).unwrap_or_default();
+        let Measures { runs, charged, .. } = used.get(name).copied().unwrap_or_default();
         let mut resources = visitor.offers.resources.iter();
         let resource = resources.find(|(resource, _)| name.as_str().ends_with(&format!("_{resource}")));
         let purpose = html! {
@@ -68,7 +55,7 @@ async fn accounts(visitor: &Visitor, project: &Project) -> Result<Markup, Troubl
         };
         let mut row = cells![account_link(name), purpose, count(runs), su(charged)];
         if visitor.offers.needs_credit {
-            let detail: BalanceDetail = visitor.get(&["accounts", name.as_str(), "balance"], &()).await?;
+            let detail = visitor.call(api::GetBalance::now(name)).await?;
             row.push(html! { (su(detail.balance.available)) });
         }
         rows.push(row);
@@ -115,7 +102,7 @@ fn about(visitor: &Visitor, project: &Project) -> Markup {
 }
 
 pub(super) async fn change(visitor: &Visitor, number: u32, change: ProjectChange) -> Result<ProjectChanged, Trouble> {
-    visitor.post(&["projects", &number.to_string(), "changes"], &change).await
+    visitor.call(api::ChangeProject { project: number, change }).await
 }
 
 pub(super) async fn retitle(visitor: Visitor, Path(number): Path<u32>, sent: Sent) -> Shown {

@@ -1,10 +1,6 @@
 //! What an owner may ask for: one form for each thing that the policy offers.
 
-use hourbook_api::{
-    accounts::Account,
-    projects::Project,
-    requests::{NewRequest, RequestChanged, RequestQuery},
-};
+use hourbook_api::{self as api, NewRequest, Project, RequestChanged, RequestQuery};
 use hourbook_types::{
     name::AccountName,
     projects::{ProjectRole, account_name},
@@ -19,7 +15,7 @@ pub(super) async fn offer(visitor: Visitor, Filters(query): Filters<RequestQuery
     let heading = Heading::new("Make a request");
     let (heading, cards) = match (query.project, query.account) {
         (Some(number), _) => {
-            let project: Project = visitor.get(&["projects", &number.to_string()], &()).await?;
+            let project = visitor.call(api::GetProject { project: number }).await?;
             let cards = for_project(&visitor, &project).into_iter().chain(for_accounts(&visitor, &project.accounts));
             (
                 heading.under(&project.title, project_path(number)),
@@ -27,9 +23,9 @@ pub(super) async fn offer(visitor: Visitor, Filters(query): Filters<RequestQuery
             )
         }
         (None, Some(name)) => {
-            let account: Account = visitor.get(&["accounts", name.as_str()], &()).await?;
+            let account = visitor.call(api::GetAccount { name: name.clone() }).await?.value;
             let may_ask =
-                visitor.may("POST", "/v1/roles") || account.owner.is_some() && account.owner == visitor.me.user;
+                visitor.may::<api::ChangeRole>() || account.owner.is_some() && account.owner == visitor.me.user;
             let cards = for_accounts(&visitor, &[account.name]);
             (heading.under(&name, path(&["accounts", name.as_str()])), may_ask.then_some(cards))
         }
@@ -132,7 +128,7 @@ pub(super) async fn ask(visitor: Visitor, sent: Sent) -> Shown {
         _ => return Err(Trouble::field("kind", "the form is out of date; load its page again")),
     };
     let new = NewRequest { wish, reason: sent.required("reason")? };
-    let RequestChanged { request, .. } = visitor.post(&["requests"], &new).await?;
+    let RequestChanged { request, .. } = visitor.call(api::Ask { new }).await?;
     let to = request.project.map_or(request_path(request.number), project_path);
     Ok(visitor.done(&to, format!("{} is requested, and waits for its approver.", title_of(&request))))
 }

@@ -3,13 +3,10 @@
 mod asking;
 
 use axum::extract::Path;
-use hourbook_api::{
-    Page, Paging,
-    requests::{NewRuling, Request, RequestChanged, RequestQuery},
-};
+use hourbook_api::{self as api, NewRuling, Options, Paging, Request, RequestChanged, RequestQuery};
+use hourbook_app::UseCase;
 use hourbook_types::requests::{RequestKind, Verdict};
 use maud::{Markup, html};
-use serde_json::json;
 
 use super::{Filters, Heading, Pages, Sent, Shown, Visitor, kit::*, projects::project_path};
 
@@ -19,11 +16,11 @@ const QUEUE_SHOWN: usize = 25;
 
 pub(super) fn pages() -> Pages {
     Pages::new()
-        .get("/requests", list)
-        .get("/requests/new", asking::offer)
-        .post("/requests/new", asking::ask)
-        .get("/requests/{request}", show)
-        .post("/requests/{request}", rule)
+        .get("/requests", api::ListRequests::AUDIENCE, list)
+        .get("/requests/new", api::Ask::AUDIENCE, asking::offer)
+        .post("/requests/new", api::Ask::AUDIENCE, asking::ask)
+        .get("/requests/{request}", api::GetRequest::AUDIENCE, show)
+        .post("/requests/{request}", api::Rule::AUDIENCE, rule)
 }
 
 fn request_path(number: u64) -> String {
@@ -100,9 +97,10 @@ fn decision(visitor: &Visitor, request: &Request) -> Markup {
 }
 
 async fn list(visitor: Visitor, Filters(query): Filters<RequestQuery>, Filters(at): Filters<Paging>) -> Shown {
-    let queue: Page<Request> = visitor.get(&["requests"], &json!({ "queue": true, "limit": QUEUE_SHOWN })).await?;
-    let wanted = json!({ "project": query.project, "cursor": at.cursor, "limit": REQUESTS_A_PAGE });
-    let all: Page<Request> = visitor.get(&["requests"], &wanted).await?;
+    let requests =
+        |queue, project| api::ListRequests { query: RequestQuery { queue, project, ..RequestQuery::default() } };
+    let queue = visitor.first(QUEUE_SHOWN, requests(Some(true), None)).await?;
+    let all = visitor.call_with(requests(None, query.project), Options::page(at.cursor, REQUESTS_A_PAGE)).await?;
     let advice = "Owners make requests on the page of their project or account.";
     let body = html! {
         @for request in &queue.items {
@@ -121,7 +119,7 @@ async fn list(visitor: Visitor, Filters(query): Filters<RequestQuery>, Filters(a
 }
 
 async fn show(visitor: Visitor, Path(number): Path<u64>) -> Shown {
-    let request: Request = visitor.get(&["requests", &number.to_string()], &()).await?;
+    let request = visitor.call(api::GetRequest { request: number }).await?;
     let withdrawal = visitor.form(request_path(number)).hidden("verdict", Verdict::Withdrawn).dangerous();
     let body = html! {
         (particulars(&visitor, &request))
@@ -136,7 +134,7 @@ async fn rule(visitor: Visitor, Path(number): Path<u64>, sent: Sent) -> Shown {
     let verdict = sent.optional("verdict")?.unwrap_or(Verdict::Approved);
     let amount = if verdict == Verdict::Approved { sent.amount("amount")? } else { None };
     let ruling = NewRuling { verdict, reason: sent.optional("reason")?, amount };
-    let RequestChanged { request, .. } = visitor.post(&["requests", &number.to_string(), "ruling"], &ruling).await?;
+    let RequestChanged { request, .. } = visitor.call(api::Rule { request: number, ruling }).await?;
     let to = request.project.filter(|_| verdict == Verdict::Withdrawn).map_or("/requests".into(), project_path);
     Ok(visitor.done(&to, format!("{}, asked by {}, is {verdict}.", title_of(&request), request.by)))
 }

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use super::Limits;
 
 tokio::task_local! {
-    /// Not an extension of the request, which the portal's own calls to the REST router would lack.
+    /// Of the task that serves it, so that whatever answers a request can ask.
     static CURRENT: Arc<Connection>;
 }
 

@@ -2,7 +2,9 @@
 
 use std::{io, pin::pin, sync::Arc};
 
-use axum::{Router, http::StatusCode};
+use axum::Router;
+use hourbook_api::ErrorCode;
+use hourbook_app::Error;
 use hyper::server::conn::http1;
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
@@ -81,5 +83,5 @@ async fn greet(stream: Stream, tls: &Tls) -> io::Result<Greeted> {
 }
 
 fn not_encrypted() -> Problem {
-    Problem::new(StatusCode::BAD_REQUEST, "this service speaks only HTTPS; write its address with https://")
+    Problem(Error::new(ErrorCode::BadRequest, "this service speaks only HTTPS; write its address with https://"))
 }

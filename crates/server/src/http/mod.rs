@@ -1,99 +1,85 @@
-//! The REST API: one file for each resource, and here the stack that every request passes through.
+//! The REST API: a route for each operation, and the stack that every request passes through.
 
 mod admission;
-mod centre;
-mod credit;
-mod extract;
-mod finance;
-mod intake;
-mod jobs;
-mod journal;
+mod handler;
 pub mod openapi;
-mod paging;
-mod people;
-mod shares;
+mod response;
+mod routes;
+mod upload;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use axum::{
     Router,
     extract::{DefaultBodyLimit, Request, State},
-    http::{HeaderValue, StatusCode, header},
+    http::{HeaderValue, header},
     middleware::{self, Next},
     response::{IntoResponse, Response},
+    routing::{MethodFilter, get, on},
 };
-use hourbook_app::service::Service;
-use tokio::task::JoinHandle;
+use hourbook_api::{ErrorCode, Method};
+use hourbook_app::{Error, service::Service};
 use tower_http::catch_panic::CatchPanicLayer;
-use utoipa_axum::router::OpenApiRouter;
 
+use self::admission::identify;
+pub use self::{response::send_file, routes::ROUTES};
 use crate::problem::Problem;
 
-/// Of a JSON body. A policy, the largest, may have half of it.
-const MAX_BODY_BYTES: usize = 2 << 20;
-
-type Routes = OpenApiRouter<Arc<Service>>;
 type Shared = State<Arc<Service>>;
 
-fn routes() -> Routes {
-    let resources = [
-        centre::routes(),
-        credit::routes(),
-        finance::routes(),
-        intake::routes(),
-        jobs::routes(),
-        journal::routes(),
-        people::routes(),
-        openapi::routes(),
-    ];
-    resources.into_iter().fold(Routes::new(), Routes::merge)
-}
-
-/// Its clones share each caller's quota.
 pub fn router(service: Arc<Service>) -> Router {
-    let unknown = async || Problem::new(StatusCode::NOT_FOUND, "there is no such route; /v1/openapi.json lists them");
-    let panicked =
-        |_| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "a bug; the service's log says more").into_response();
-    Router::from(routes())
-        .fallback(unknown)
-        .method_not_allowed_fallback(async || wrong_method())
-        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .layer(middleware::from_fn_with_state((service.clone(), Arc::default()), admission::admit))
+    let mut router = Router::new()
+        .route(openapi::HEALTH.path, get("ok\n"))
+        .route(openapi::READINESS.path, get(readiness))
+        .route(openapi::DESCRIPTION.path, get(describe));
+    for route in ROUTES.iter() {
+        let method = match route.spec.method {
+            Method::Get => MethodFilter::GET,
+            Method::Post => MethodFilter::POST,
+            Method::Delete => MethodFilter::DELETE,
+        };
+        let answer = move |State(service): Shared, request| handler::answer(service, route, request);
+        let limit = DefaultBodyLimit::max(route.spec.max_body_bytes as usize);
+        router = router.route(route.spec.path, on(method, answer).layer(limit));
+    }
+    // A stranger is told nothing about which routes exist.
+    let refuse = |code, detail| {
+        move |State(service): Shared, request: Request| async move {
+            Problem(identify(&service, &request.into_parts().0).await.err().unwrap_or(Error::new(code, detail)))
+        }
+    };
+    let panicked = |_| Problem(Error::internal("a bug; the service's log says more")).into_response();
+    router
+        .fallback(refuse(ErrorCode::NotFound, "there is no such route; /v1/openapi.json lists them"))
+        .method_not_allowed_fallback(refuse(ErrorCode::WrongMethod, "the route does not take this method"))
         .layer(CatchPanicLayer::custom(panicked))
         .layer(middleware::from_fn(log))
         .with_state(service)
 }
 
-fn wrong_method() -> Problem {
-    Problem::new(StatusCode::METHOD_NOT_ALLOWED, "the route does not take this method")
+async fn readiness(State(service): Shared) -> Result<&'static str, Problem> {
+    if service.is_stopping() {
+        return Err(Problem(Error::new(ErrorCode::Unavailable, "the service is stopping")));
+    }
+    Ok("ready\n")
+}
+
+async fn describe() -> impl IntoResponse {
+    static JSON: LazyLock<String> = LazyLock::new(|| openapi::description().to_string());
+    ([(header::CONTENT_TYPE, "application/json")], JSON.as_str())
 }
 
 async fn log(request: Request, next: Next) -> Response {
-    let (method, uri, began) = (request.method().clone(), request.uri().clone(), std::time::Instant::now());
+    let method = request.method().clone();
+    let uri = request.uri().clone();
+    let began = std::time::Instant::now();
     let mut response = next.run(request).await;
     response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    let (path, status, took) = (uri.path(), response.status().as_u16(), began.elapsed());
+    let status = response.status().as_u16();
     if method.is_safe() {
-        tracing::debug!(%method, path, status, ?took, "answered");
+        tracing::debug!(%method, path = uri.path(), status, took = ?began.elapsed(), "answered");
     } else {
-        tracing::info!(%method, path, status, ?took, "answered");
+        tracing::info!(%method, path = uri.path(), status, took = ?began.elapsed(), "answered");
     }
     response
-}
-
-/// Runs work that waits for the ledger off the threads that serve requests.
-async fn blocking<T: Send + 'static>(
-    service: Arc<Service>,
-    work: impl FnOnce(&Service) -> Result<T, Problem> + Send + 'static,
-) -> Result<T, Problem> {
-    let done = off_thread(move || work(&service)).await;
-    done.unwrap_or_else(|failed| Err(Problem::new(StatusCode::INTERNAL_SERVER_ERROR, failed.to_string())))
-}
-
-fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
-    let turn = shares::present_turn();
-    tokio::task::spawn_blocking(move || {
-        let _turn = turn;
-        work()
-    })
 }

@@ -5,11 +5,12 @@ mod spool;
 
 use std::collections::BTreeSet;
 
-use hourbook_api::{Client, clusters::Events, imports::Imported};
+use hourbook_api::{self as api, Client, Events};
 use hourbook_types::{calendar::Instant, report::RunRecord};
 
-pub use self::{kafka::Kafka, spool::Spool};
 use crate::slurm::{Slurm, now};
+
+pub use self::{kafka::Kafka, spool::Spool};
 
 /// An end reaches slurmdbd a little after it happened.
 const OVERLAP_SECONDS: i64 = 120;
@@ -52,7 +53,7 @@ impl Outlet {
     pub fn deliver(&mut self, events: Vec<RunRecord>) -> anyhow::Result<()> {
         match self {
             Self::Kafka(kafka) => kafka.publish(&events),
-            Self::Rest(ledger) => Ok(ledger.post::<Imported>(&["events"], &Events { events }).map(drop)?),
+            Self::Rest(ledger) => Ok(ledger.call(api::BookEvents { events: Events { events } }).map(drop)?),
         }
     }
 }

@@ -14,13 +14,9 @@ mod tree;
 use std::collections::{BTreeMap, BTreeSet};
 
 use clap::Args;
-use hourbook_api::{
-    Client,
-    clusters::{ClusterControls, Events},
-};
+use hourbook_api::{self as api, Client, Events};
 use hourbook_types::report::RunRecord;
 
-pub use self::areas::Area;
 use self::{
     claims::Claims,
     drift::{Drift, drift},
@@ -32,6 +28,8 @@ use crate::{
     slurm::{AssociationKey, Change, Counters, Slurm},
     survey::{Measure, Survey},
 };
+
+pub use self::areas::Area;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Enforcing")]
@@ -64,8 +62,7 @@ pub fn sync(slurm: &Slurm, ledger: &Client, home: &Home, options: &Syncing, mode
     let counts = slurm.configuration.get("PriorityType") != "priority/basic";
     let (events, counters) = if counts { jobs_and_counters(slurm)? } else { (slurm.started()?, Counters::new()) };
     let uncounted_nodes = uncounted_nodes(&survey, &events);
-    let route = ["clusters", slurm.cluster.as_str(), "controls"];
-    let controls = ledger.post::<ClusterControls>(&route, &Events { events })?.items;
+    let controls = ledger.call(api::GetControls { name: slurm.cluster.clone(), events: Events { events } })?.items;
     let path = home.0.join(format!("claims-{}.json", slurm.cluster));
     let claims = Claims::read(&path)?.confirmed_by(&associations);
     let mut sight = Sight {
@@ -142,6 +139,6 @@ fn uncounted_nodes(survey: &Survey, jobs: &[RunRecord]) -> BTreeMap<AssociationK
 
 /// For the submit hook, which reads nothing else.
 pub fn keep_snapshot(slurm: &Slurm, ledger: &Client, home: &Home) -> anyhow::Result<()> {
-    let snapshot = ledger.download(&["clusters", slurm.cluster.as_str(), "snapshot"], &())?;
+    let snapshot = ledger.download(api::GetSnapshot { name: slurm.cluster.clone() })?;
     replace(&home.folder("")?.join("snapshot"), snapshot)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hourbook_api::clusters::ClusterRecord;
+use hourbook_api::ClusterRecord;
 use hourbook_reports::controls::{Controls, UserControls};
 use hourbook_types::{calendar::Instant, policy::Policy};
 use serde_json::{Value, json};

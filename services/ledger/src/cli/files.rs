@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use hourbook_api::imports::MAX_UPLOAD_BYTES;
+use hourbook_api::MAX_UPLOAD_BYTES;
 use hourbook_types::policy::{self, PRESETS, Policy};
 
 const MAX_TEXT_BYTES: u64 = 8 << 20;

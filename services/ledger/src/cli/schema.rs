@@ -1,7 +1,7 @@
 use clap::{Args, ValueEnum};
-use hourbook_app::access::{self, People};
+use hourbook_app::access::People;
 use hourbook_rules::entry::Entry;
-use hourbook_server::http::openapi;
+use hourbook_server::http::{ROUTES, openapi};
 use hourbook_types::{policy::Policy, report::RunRecord};
 use schemars::generate::SchemaSettings;
 
@@ -48,14 +48,16 @@ impl Schema {
 }
 
 fn permissions() -> serde_json::Value {
-    let rows = access::rows().map(|(method, route, audience)| {
+    let routes = ROUTES.iter().map(|route| (route.spec.method, route.spec.path, route.audience));
+    let pages = hourbook_portal::permissions().into_iter().map(|page| (page.method, page.route, page.audience));
+    let rows = routes.chain(pages).map(|(method, route, audience)| {
         let people = match audience.people {
             People::Nobody => "nobody",
             People::Inspectors => "inspectors of a subtree",
             People::Anyone => "anyone signed in",
             People::Public => "anyone",
         };
-        serde_json::json!({ "method": method, "route": route, "roles": audience.roles, "people": people })
+        serde_json::json!({ "method": method.word(), "route": route, "roles": audience.roles, "people": people })
     });
     serde_json::json!({ "items": rows.collect::<Vec<_>>() })
 }

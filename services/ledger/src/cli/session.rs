@@ -7,15 +7,15 @@ use std::{
 
 use anyhow::bail;
 use clap::Args;
-use hourbook_api::{Client, MAX_PAGE_ITEMS, Page};
-use hourbook_app::munge::Munge;
+use hourbook_api::{Client, MAX_PAGE_ITEMS, Operation, Options, Page};
+use hourbook_app::access::munge::Munge;
 use hourbook_engine::Folder;
-use serde::Serialize;
-use serde_json::{Map, Value};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
 
 use super::{
-    Done, Exit, WrongUsage,
-    output::{Column, Format, List, Stdout},
+    Done, WrongUsage,
+    output::{Column, Format, List, Stdout, row, show},
     site::Site,
 };
 use crate::{
@@ -112,40 +112,54 @@ impl Session {
         }
     }
 
-    /// Prints a list page by page, up to `most` items.
-    pub fn list(&self, route: &[&str], query: Map<String, Value>, columns: &[Column], most: Option<usize>) -> Done {
-        self.list_as(route, query, |_| columns, most)
+    /// Asks, and prints the answer. `for_people` is what the table format shows of it.
+    pub fn show<O>(&self, operation: O, for_people: impl FnOnce(&O::Output) -> String) -> Done
+    where
+        O: Operation<Output: Serialize + DeserializeOwned>,
+    {
+        let answer = self.client.call(operation)?;
+        show(self.output, &answer, || for_people(&answer))
     }
 
-    /// With the columns that suit the items of its first page.
-    pub fn list_as<'a>(
+    pub fn list<T: DeserializeOwned>(
         &self,
-        route: &[&str],
-        mut query: Map<String, Value>,
-        columns: impl FnOnce(&[Value]) -> &'a [Column],
+        operation: impl Operation<Output = Page<T>>,
+        columns: &[Column<T>],
+    ) -> Done {
+        self.list_some(operation, |_| columns, None)
+    }
+
+    /// Prints up to `most` items, page by page, with the columns that suit those of the first.
+    pub fn list_some<'a, Item: DeserializeOwned, T: TryFrom<Item, Error: Into<anyhow::Error>> + 'a>(
+        &self,
+        operation: impl Operation<Output = Page<Item>>,
+        columns: impl Fn(&[T]) -> &'a [Column<T>],
         most: Option<usize>,
     ) -> Done {
-        let fetch = |query: &mut Map<String, Value>, left: usize| {
-            query.insert("limit".into(), left.min(MAX_PAGE_ITEMS).into());
-            self.client.get::<Page<Value>>(route, query)
-        };
         let mut left = most.unwrap_or(usize::MAX);
-        let mut page = fetch(&mut query, left)?;
-        let mut list = List::new(self.output, columns(&page.items));
+        let (mut cursor, mut begun) = (None, None);
         loop {
-            left = left.saturating_sub(page.items.len());
-            list.push(page.seq, &page.items)?;
-            match page.next {
-                Some(cursor) if left > 0 => {
-                    query.insert("cursor".into(), cursor.into());
-                    page = fetch(&mut query, left)?;
+            // JSON and CSV pass on the server's own fields, which may be those of a later release.
+            let page: Page<Value> =
+                self.client.answer(&operation, &Options::page(cursor, left.min(MAX_PAGE_ITEMS)))?.json()?;
+            let read = page.items.iter().filter(|_| self.output == Format::Table);
+            let read = read.map(|json| T::try_from(Item::deserialize(json)?).map_err(Into::into));
+            let typed = read.collect::<anyhow::Result<Vec<T>>>()?;
+            let (columns, mut list) =
+                begun.unwrap_or_else(|| (columns(&typed), List::new(self.output, columns(&typed))));
+            match self.output {
+                Format::Table => {
+                    list.rows.extend(typed.iter().zip(&page.items).map(|(it, json)| row(columns, it, json)))
                 }
-                more => {
-                    list.finish()?;
-                    more.inspect(|_| eprintln!("There are more; raise --limit, or give --all."));
-                    return Ok(Exit::Success);
-                }
+                Format::Json | Format::Csv => list.push(page.seq, &page.items)?,
             }
+            left = left.saturating_sub(page.items.len());
+            if page.next.is_none() || left == 0 {
+                let done = list.finish();
+                page.next.inspect(|_| eprintln!("There are more; raise --limit, or give --all."));
+                return done;
+            }
+            (cursor, begun) = (page.next, Some((columns, list)));
         }
     }
 }
@@ -164,20 +178,6 @@ fn signed_in(address: &str) -> anyhow::Result<Client> {
             )
         })
     }))
-}
-
-/// One query string from the fields of several structs, without those that are not given.
-macro_rules! query {
-    ($($group:expr),*) => {
-        [$($crate::cli::session::fields(&$group)),*].into_iter().flatten().collect::<serde_json::Map<_, _>>()
-    };
-}
-pub(super) use query;
-
-pub fn fields(group: &impl Serialize) -> Map<String, Value> {
-    let Ok(Value::Object(mut fields)) = serde_json::to_value(group) else { return Map::new() };
-    fields.retain(|_, value| !value.is_null());
-    fields
 }
 
 /// How much of a long list to print.

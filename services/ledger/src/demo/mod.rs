@@ -12,13 +12,14 @@ use std::{
 };
 
 use anyhow::bail;
-use hourbook_api::{Client, reallocations::Reallocations, status::LedgerStatus};
+use hourbook_api::{self as api, Client, ReallocationQuery};
 use hourbook_campus::{Campus, Plan};
 use hourbook_kafka::Feed;
 use hourbook_portal::{Demo, Setup};
 
-pub use self::{broker::Broker, interrupt::Interrupt, people::ADDED_RULES, results::Results};
 use crate::server::Server;
+
+pub use self::{broker::Broker, interrupt::Interrupt, people::ADDED_RULES, results::Results};
 
 const SEED: u64 = 1;
 /// One of each of the generator's habits, and few enough for a screen.
@@ -50,7 +51,7 @@ pub fn play(
         return Ok(None);
     }
     // The consumer may not have settled its last batch yet.
-    let _: Reallocations = admin.post_query(&["reallocations"], &())?;
+    admin.call(api::Reallocate { query: ReallocationQuery::default() })?;
     people::populate(&admin, &url, &campus)?;
     Results::read(url, &entrance, token, &campus, published).map(Some)
 }
@@ -59,7 +60,7 @@ pub fn play(
 fn await_booking(client: &Client, messages: u64, interrupt: &mut Interrupt) -> anyhow::Result<bool> {
     let (mut booked, mut moved_at) = (0, Instant::now());
     while !interrupt.comes_within(POLL) {
-        let kafka = client.get::<LedgerStatus>(&["status"], &())?.kafka.unwrap_or_default();
+        let kafka = client.call(api::GetStatus {})?.kafka.unwrap_or_default();
         match kafka.partitions.iter().map(|partition| partition.next_offset.unsigned_abs()).sum() {
             reached if reached >= messages => return Ok(true),
             reached if reached > booked => (booked, moved_at) = (reached, Instant::now()),

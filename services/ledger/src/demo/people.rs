@@ -1,11 +1,10 @@
 //! Made-up people with roles, projects and requests, so that each page of the portal has something to show.
 
-use anyhow::Context;
-use hourbook_api::{Client, projects::Offers, requests::RequestChanged, tokens::IssuedToken};
+use hourbook_api::{self as api, Client, CloseOrder, NewRequest};
 use hourbook_campus::Campus;
 use hourbook_portal::Persona;
-use hourbook_rules::months::Month;
-use serde_json::{Value, json};
+use hourbook_rules::{command::ProjectChange, months::Month};
+use serde_json::{from_value, json};
 
 /// What the demo adds to its preset, which says nothing of projects, of money or of the size of the cluster.
 pub const ADDED_RULES: &str = r#"
@@ -65,29 +64,22 @@ const ROLES: [(&str, &[&str]); 6] = [
 pub fn populate(admin: &Client, url: &str, campus: &Campus) -> anyhow::Result<()> {
     for (user, roles) in ROLES {
         for role in roles {
-            post(
-                admin,
-                &["roles"],
-                json!({ "user": user, "role": role, "held": true, "reason": "Made up for the demo" }),
-            )?;
+            let change = json!({ "user": user, "role": role, "held": true, "reason": "Made up for the demo" });
+            admin.call(api::ChangeRole { change: from_value(change)? })?;
         }
     }
     for account in campus.accounts() {
         let change = json!({ "change": { "owner": account.logins.first() }, "reason": "Leads the group" });
-        post(admin, &["accounts", &account.name, "amendments"], change)?;
+        admin.call(api::AmendAccount { name: account.name.parse()?, amendment: from_value(change)? })?;
     }
     let as_person = |user: &str| -> anyhow::Result<Client> {
-        let issued: IssuedToken = admin.post(&["tokens"], &json!({ "name": "laptop", "user": user }))?;
+        let issued = admin.call(api::CreateToken { new: from_value(json!({ "name": "laptop", "user": user }))? })?;
         Ok(Client::over_tcp(url, Some(issued.token))?)
     };
     let (owner, other_owner, approver) = (as_person(OWNER)?, as_person(OTHER_OWNER)?, as_person(APPROVER)?);
     found_projects(admin, &owner)?;
     make_requests(&owner, &other_owner, &approver)?;
     close_earlier_months(admin)
-}
-
-fn post(client: &Client, route: &[&str], body: Value) -> anyhow::Result<()> {
-    client.post::<Value>(route, &body).map(drop).with_context(|| format!("the demo's {} failed", route.join("/")))
 }
 
 /// Two labs move into projects with their year of jobs. The course is new.
@@ -97,22 +89,20 @@ fn found_projects(admin: &Client, owner: &Client) -> anyhow::Result<()> {
         (2, "heron-lab", "Dark matter in dwarf galaxies", "physics", "astronomy", OTHER_OWNER),
     ] {
         let rename = json!({ "to": format!("pr_{number}_general"), "reason": "It becomes a project" });
-        post(admin, &["accounts", lab, "rename"], rename)?;
+        admin.call(api::RenameAccount { name: lab.parse()?, order: from_value(rename)? })?;
         let project =
             json!({ "number": number, "title": title, "school": school, "department": department, "owner": lead });
-        post(admin, &["projects"], project)?;
+        admin.call(api::CreateProject { new: from_value(project)? })?;
     }
     let course = json!({
         "title": "Computing for biologists", "purpose": "course", "school": "biology", "department": "ecology"
     });
-    post(owner, &["projects"], course)?;
-    for (project, user, seat) in [
-        ("1", RESEARCHER, "member"),
-        ("1", "ember-u1", "manager"),
-        ("3", "sorrel", "manager"),
-        ("3", "tansy", "member"),
-    ] {
-        post(owner, &["projects", project, "changes"], json!({ "seat": { "user": user, "seat": seat } }))?;
+    owner.call(api::CreateProject { new: from_value(course)? })?;
+    for (project, user, seat) in
+        [(1, RESEARCHER, "member"), (1, "ember-u1", "manager"), (3, "sorrel", "manager"), (3, "tansy", "member")]
+    {
+        let change = ProjectChange::Seat { user: user.parse()?, seat: seat.parse()? };
+        owner.call(api::ChangeProject { project, change })?;
     }
     Ok(())
 }
@@ -130,9 +120,9 @@ fn make_requests(owner: &Client, other_owner: &Client, approver: &Client) -> any
         (other_owner, new_gpus(2), "Our largest simulation no longer fits on the older GPUs", None),
         (other_owner, purchase, "For the survey's second data release", None),
     ] {
-        let asked: RequestChanged = asker.post(&["requests"], &json!({ "wish": wish, "reason": reason }))?;
+        let asked = asker.call(api::Ask { new: NewRequest { wish: from_value(wish)?, reason: reason.parse()? } })?;
         if let Some(ruling) = ruling {
-            post(approver, &["requests", &asked.request.number.to_string(), "ruling"], ruling)?;
+            approver.call(api::Rule { request: asked.request.number, ruling: from_value(ruling)? })?;
         }
     }
     Ok(())
@@ -140,7 +130,8 @@ fn make_requests(owner: &Client, other_owner: &Client, approver: &Client) -> any
 
 /// Last month stays open, for the visitor to close.
 fn close_earlier_months(admin: &Client) -> anyhow::Result<()> {
-    let today = admin.get::<Offers>(&["offers"], &())?.today;
+    let today = admin.call(api::GetOffers {})?.today;
     let month = Month::of(today.first_of_month().plus_days(-1).first_of_month().plus_days(-1));
-    post(admin, &["closes"], json!({ "month": month }))
+    admin.call(api::CloseMonth { order: CloseOrder { month, overriding: None, dry_run: false } })?;
+    Ok(())
 }

@@ -1,11 +1,12 @@
 //! What the demo shows, read as any client would read it: over TCP, with the token that is printed.
 
 use anyhow::{Context, ensure};
-use hourbook_api::{
-    Client, Page, accounts::Account, reallocations::Reallocations, status::LedgerStatus, usage::FairshareQuery,
-};
+use hourbook_api::{self as api, AccountQuery, Client, FairshareQuery, LedgerStatus, ReallocationQuery};
 use hourbook_campus::{Campus, Totals};
-use hourbook_reports::{fairshare::Standing, usage::Measures};
+use hourbook_reports::{
+    fairshare::Standing,
+    usage::{Filter, Measures},
+};
 use hourbook_rules::balance::{Balance, Reallocation};
 use hourbook_types::{amount::Su, name::AccountName};
 use serde::Serialize;
@@ -44,10 +45,11 @@ impl Results {
         published: Published,
     ) -> anyhow::Result<Self> {
         let client = Client::over_tcp(&url, Some(token.clone()))?;
-        let status: LedgerStatus = client.get(&["status"], &())?;
-        let usage = client.get::<Page<Measures>>(&["usage"], &())?.items.pop().unwrap_or_default();
-        let accounts = client.get::<Page<Account>>(&["accounts"], &())?.items;
-        let mut balances = client.get::<Page<Balance>>(&["balances"], &())?.items;
+        let status = client.call(api::GetStatus {})?;
+        let usage = client.call(api::GetUsage { by: None, filter: Filter::default() })?.items.pop();
+        let usage = usage.map(|total| total.measures).unwrap_or_default();
+        let accounts = client.call(api::ListAccounts { query: AccountQuery::default() })?.items;
+        let mut balances = client.call(api::ListBalances { query: AccountQuery::default(), at: None })?.items;
         // Schools have no credit of their own.
         balances.retain(|balance| accounts.iter().any(|it| it.name == balance.account && it.opened.is_some()));
         check(&published.totals, &status, &usage, balances.iter().map(|balance| balance.held).sum())?;
@@ -56,8 +58,8 @@ impl Results {
         let (example, school): (AccountName, AccountName) = (busiest.name.parse()?, busiest.school.parse()?);
         let query = FairshareQuery { subtree: Some(school.clone()), ..FairshareQuery::default() };
         Ok(Self {
-            reallocations: client.get::<Reallocations>(&["reallocations"], &())?.items,
-            fairshare: client.get::<Page<Standing>>(&["fairshare"], &query)?.items,
+            reallocations: client.call(api::ListReallocations { query: ReallocationQuery::default() })?.items,
+            fairshare: client.call(api::GetFairshare { query })?.items,
             seq: status.seq,
             running: status.running,
             portal: format!("{url}{entrance}"),

@@ -86,9 +86,9 @@ fn for_people(Shown { data, results, .. }: &Shown) -> String {
         [published.start_messages, published.end_messages, usage.runs, results.running, results.seq]
             .map(|count| grouped(&count.to_string()));
     let charged = su(usage.charged);
-    let balances = table(&BALANCE_COLUMNS, &results.balances);
-    let reallocations = table(&REALLOCATION_COLUMNS, &results.reallocations);
-    let fairshare = table(&FAIRSHARE_COLUMNS, &results.fairshare);
+    let balances = table(BALANCE_COLUMNS, &results.balances);
+    let reallocations = table(REALLOCATION_COLUMNS, &results.reallocations);
+    let fairshare = table(FAIRSHARE_COLUMNS, &results.fairshare);
     let balance_url = format!("{url}/v1/accounts/{example}/balance");
     let program = std::env::current_exe().map_or("hourbook".into(), |path| path.display().to_string());
     let (balance_url, hourbook) = (quoted(&balance_url), format!("{} --data {}", quoted(&program), quoted(data)));

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use hourbook_app::{access, checkpoints};
+use hourbook_app::{access, journal::checkpoints};
 use hourbook_engine::{Folder, Options, Release, system_clock};
 use hourbook_rules::command::Request;
 use hourbook_types::{calendar::Zone, policy::Policy};

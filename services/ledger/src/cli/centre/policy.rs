@@ -2,19 +2,19 @@ use std::path::PathBuf;
 
 use anyhow::anyhow;
 use clap::Subcommand;
-use hourbook_api::{
-    Stated,
-    accounts::At,
-    corrections::DryRun,
-    policy::{NewPolicy, PolicyComparison, PolicyDifferences, PolicySet, PolicyVersion},
+use hourbook_api::{self as api, NewPolicy, Options, PolicyComparison, PolicyVersion};
+use hourbook_types::{
+    calendar::Day,
+    name::Text,
+    policy::{self, Difference},
+    spelling::quoted,
 };
-use hourbook_types::{calendar::Day, name::Text, policy, spelling::quoted};
-use serde_json::{Map, json};
+use serde_json::json;
 
 use crate::cli::{
     Done, Globals, Session,
     files::{preset_names, read_policy},
-    output::{Column, Style, show, show_items},
+    output::{columns, show, show_items},
 };
 
 /// Show, check and change the centre's rules
@@ -69,18 +69,16 @@ pub enum Policies {
     },
 }
 
-const COLUMNS: [Column; 3] =
-    [Column("FROM", "from", Style::Text), Column("NAME", "name", Style::Text), Column("ENTRY", "entry", Style::Text)];
+columns!(COLUMNS for PolicyVersion: version.from, version.name, version.entry);
 
 impl Policies {
     pub fn run(self, globals: &Globals) -> Done {
         let output = globals.output;
         match self {
-            Self::Show { at } => Session::run(globals, |session| {
-                let version: Stated<PolicyVersion> = session.client.get(&["policy"], &At { at })?;
-                show(output, &version, || version.value.policy.to_toml())
-            }),
-            Self::List => Session::run(globals, |session| session.list(&["policies"], Map::new(), &COLUMNS, None)),
+            Self::Show { at } => {
+                Session::run(globals, |session| session.show(api::GetPolicy { at }, |version| version.policy.to_toml()))
+            }
+            Self::List => Session::run(globals, |session| session.list(api::ListPolicies {}, COLUMNS)),
             Self::Preset { name: None } => {
                 let items: Vec<_> = policy::PRESETS.iter().map(|(name, _)| json!({ "name": name })).collect();
                 show(output, &json!({ "items": items }), preset_names)
@@ -99,8 +97,8 @@ impl Policies {
             Self::Diff { file, at } => {
                 let order = PolicyComparison { toml: read_policy(&file)?.0, at };
                 Session::run(globals, |session| {
-                    let found: PolicyDifferences = session.client.post(&["policy-differences"], &order)?;
-                    show_items(output, &found, &DIFFERENCES, |table| {
+                    let found = session.client.call(api::ComparePolicy { order })?;
+                    show_items(output, &found, (&found.items, DIFFERENCES), |table| {
                         if table.is_empty() { "They are the same.".into() } else { table }
                     })
                 })
@@ -108,10 +106,9 @@ impl Policies {
             Self::Set { file, from, reason, dry_run } => {
                 let new = NewPolicy { toml: read_policy(&file)?.0, from, reason };
                 Session::run(globals, |session| {
-                    let set: PolicySet =
-                        session.client.post_with(&["policies"], &DryRun { dry_run: Some(dry_run) }, &new)?;
+                    let set = session.client.call_with(api::SetPolicy { new }, &Options::dry_run(dry_run))?;
                     let from = from.map_or("today".into(), |day| day.to_string());
-                    show_items(output, &set, &DIFFERENCES, |table| match set.recorded.entry {
+                    show_items(output, &set, (&set.items, DIFFERENCES), |table| match set.recorded.entry {
                         _ if set.items.is_empty() => {
                             format!("That is the policy of {from} already; nothing was changed.")
                         }
@@ -126,8 +123,4 @@ impl Policies {
     }
 }
 
-const DIFFERENCES: [Column; 3] = [
-    Column("SETTING", "setting", Style::Text),
-    Column("BEFORE", "before", Style::Text),
-    Column("AFTER", "after", Style::Text),
-];
+columns!(DIFFERENCES for Difference: setting, before, after);

@@ -3,7 +3,7 @@ use std::{net::TcpListener, path::PathBuf};
 use anyhow::{Context, bail};
 use clap::Args;
 use hourbook_app::{
-    munge::{Munge, Verifier},
+    access::munge::{Munge, Verifier},
     warnings::Dispatch,
 };
 use hourbook_engine::{Engine, Role};

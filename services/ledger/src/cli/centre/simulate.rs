@@ -1,14 +1,14 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use hourbook_api::policy::{Simulated, SimulationOrder};
+use hourbook_api::{self as api, Simulated, SimulationOrder};
 use hourbook_reports::simulation::Compared;
 use hourbook_types::{amount::Su, calendar::Day};
 
 use crate::cli::{
     Done, Globals, Session,
     files::read_policy,
-    output::{Column, Style, show_items, su},
+    output::{columns, show_items, su},
 };
 
 /// Run past days under another policy on a scratch copy, and compare each account's figures
@@ -26,30 +26,24 @@ pub struct Simulate {
     to: Option<Day>,
 }
 
-const COLUMNS: [Column; 9] = [
-    Column("ACCOUNT", "account", Style::Text),
-    Column("CHARGED", "charged_before", Style::Su),
-    Column("WOULD BE", "charged_after", Style::Su),
-    Column("GRANTED", "granted_before", Style::Su),
-    Column("WOULD BE", "granted_after", Style::Su),
-    Column("CONVERTED", "converted_before", Style::Su),
-    Column("WOULD BE", "converted_after", Style::Su),
-    Column("OVERDRAFT", "overdraft_before", Style::Su),
-    Column("WOULD BE", "overdraft_after", Style::Su),
-];
+columns! { COLUMNS for Compared:
+    account, charged_before "CHARGED": Su, charged_after "WOULD BE": Su, granted_before "GRANTED": Su,
+    granted_after "WOULD BE": Su, converted_before "CONVERTED": Su, converted_after "WOULD BE": Su,
+    overdraft_before "OVERDRAFT": Su, overdraft_after "WOULD BE": Su,
+}
 
 impl Simulate {
     pub fn run(self, globals: &Globals) -> Done {
         let order = SimulationOrder { toml: read_policy(&self.file)?.0, from: self.from, to: self.to };
         Session::run(globals, |session| {
-            let result: Simulated = session.client.post(&["simulations"], &order)?;
+            let result = session.client.call(api::Simulate { order })?;
             if result.unpriced_runs > 0 {
                 eprintln!(
                     "warning: runs that the policy gives no price, and that cost nothing here: {}",
                     result.unpriced_runs
                 );
             }
-            show_items(session.output, &result, &COLUMNS, |accounts| {
+            show_items(session.output, &result, (&result.items, COLUMNS), |accounts| {
                 let total = |figure: fn(&Compared) -> Su| su(result.items.iter().map(figure).sum());
                 let (before, after) = (total(|item| item.charged_before), total(|item| item.charged_after));
                 let Simulated { from, to, runs, .. } = result;

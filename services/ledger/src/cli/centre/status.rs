@@ -1,10 +1,10 @@
 use clap::Args;
-use hourbook_api::status::{JournalTopicStatus, KafkaStatus, LedgerStatus};
+use hourbook_api::{self as api, JournalTopicStatus, KafkaStatus};
 use hourbook_types::sweeps::Swept;
 
 use crate::cli::{
     Done, Session,
-    output::{grouped, pairs, show},
+    output::{grouped, pairs},
 };
 
 /// Show what is booked, what needs attention and how far Kafka has been read
@@ -14,8 +14,7 @@ pub struct ShowStatus {}
 
 impl ShowStatus {
     pub fn run(self, session: &Session) -> Done {
-        let status: LedgerStatus = session.client.get(&["status"], &())?;
-        show(session.output, &status, || {
+        session.show(api::GetStatus {}, |status| {
             let count = |count: u64| grouped(&count.to_string());
             let mut rows = vec![
                 ("Policy", status.policy.as_ref().map_or("unnamed".into(), ToString::to_string)),

@@ -2,10 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::Subcommand;
-use hourbook_api::{
-    Stated,
-    accounts::{Account, AccountQuery, NewAccount, Opened, TreeImported},
-};
+use hourbook_api::{self as api, Account, AccountQuery, NewAccount};
 use hourbook_rules::credit::hardware::Storage;
 use hourbook_types::{
     amount::Su,
@@ -18,8 +15,7 @@ use super::lifecycle::Lifecycle;
 use crate::cli::{
     Done, Globals, Session,
     files::read_text,
-    output::{Column, Style, or_dash, pairs, show, su},
-    session::query,
+    output::{columns, or_dash, pairs, show, su},
 };
 
 /// Open, import, list and change accounts
@@ -70,20 +66,10 @@ pub enum Accounts {
     Lifecycle(Lifecycle),
 }
 
-const COLUMNS: [Column; 8] = [
-    Column("ACCOUNT", "name", Style::Text),
-    Column("KIND", "kind", Style::Text),
-    Column("OPENED", "opened", Style::Text),
-    Column("PARENT", "parent", Style::Text),
-    Column("SHARES", "shares", Style::Count),
-    Column(
-        "MEMBERS",
-        "members",
-        Style::MadeFigure(|item| item["members"].as_object().map_or(0, |users| users.len()).to_string()),
-    ),
-    Column("CLOSED", "closed", Style::Text),
-    Column("FLAGGED", "flagged", Style::Text),
-];
+columns! { COLUMNS for Account:
+    name "ACCOUNT", kind, opened, parent, shares: Count, members: Count = |account| account.members.len().to_string(),
+    closed, flagged,
+}
 
 impl Accounts {
     pub fn run(self, globals: &Globals) -> Done {
@@ -95,7 +81,7 @@ impl Accounts {
         let (client, output) = (&session.client, session.output);
         match self {
             Self::Open { name, kind, at, parent, shares } => {
-                let opened: Opened = client.post(&["accounts"], &NewAccount { name, kind, at, parent, shares })?;
+                let opened = client.call(api::OpenAccount { new: NewAccount { name, kind, at, parent, shares } })?;
                 let Account { name, kind, opened: day, .. } = &opened.account;
                 let (kind, day) = (or_dash(kind), or_dash(day));
                 show(output, &opened, || {
@@ -103,24 +89,16 @@ impl Accounts {
                 })
             }
             Self::Import { file } => {
-                let tree = client.post_text(&["account-tree"], dump);
-                let tree: TreeImported = tree.with_context(|| file.display().to_string())?;
+                let tree = client.call(api::ImportTree { dump }).with_context(|| file.display().to_string())?;
                 let change = if tree.recorded.entry.is_some() { "" } else { " Nothing had changed." };
                 show(output, &tree, || {
                     format!("Read {} accounts and {} memberships.{change}", tree.accounts, tree.users)
                 })
             }
-            Self::List { subtree, flagged } => session.list(
-                &["accounts"],
-                query!(AccountQuery { subtree, flagged: flagged.then_some(true) }),
-                &COLUMNS,
-                None,
-            ),
+            Self::List { subtree, flagged } => session
+                .list(api::ListAccounts { query: AccountQuery { subtree, flagged: flagged.then_some(true) } }, COLUMNS),
             Self::Lifecycle(change) => change.run(session),
-            Self::Show { name } => {
-                let account: Stated<Account> = client.get(&["accounts", name.as_str()], &())?;
-                show(output, &account, || for_people(&account.value))
-            }
+            Self::Show { name } => session.show(api::GetAccount { name }, |account| for_people(account)),
         }
     }
 }

@@ -1,22 +1,19 @@
 use clap::Args;
-use hourbook_api::{
-    Stated,
-    accounts::{AccountQuery, At, BalanceDetail, WithMembers},
-    reallocations::{ReallocationQuery, Reallocations},
-    statements::AsOf,
-};
+use hourbook_api::{self as api, AccountQuery, BalanceDetail, MemberUse, ReallocationQuery, UserBalance};
 use hourbook_reports::outlook::PACE_DAYS;
+use hourbook_rules::{
+    balance::{Balance, Reallocation},
+    credit::{holds::Hold, lots::Lot},
+};
 use hourbook_types::{
     amount::Su,
     calendar::Day,
     name::{AccountName, Text},
 };
-use serde_json::Value;
 
 use crate::cli::{
     Done, Session,
-    output::{Column, Style, pairs, show, show_items, su, table},
-    session::query,
+    output::{columns, pairs, show, show_items, su, table},
 };
 
 /// Show what an account has, or list every account's balance
@@ -39,50 +36,19 @@ pub struct ShowBalance {
     user: Option<Text>,
 }
 
-pub const BALANCE_COLUMNS: [Column; 8] = [
-    Column("ACCOUNT", "account", Style::Text),
-    Column("GRANTED", "granted", Style::Su),
-    Column("CONVERTED", "converted", Style::Su),
-    Column("PURCHASED", "purchased", Style::Su),
-    Column("OVERDRAFT", "overdraft", Style::Su),
-    Column("BALANCE", "balance", Style::Su),
-    Column("HELD", "held", Style::Su),
-    Column("AVAILABLE", "available", Style::Su),
-];
+columns! { pub BALANCE_COLUMNS for Balance:
+    account, granted: Su, converted: Su, purchased: Su, overdraft: Su, balance: Su, held: Su, available: Su,
+}
 
-pub const LOT_COLUMNS: [Column; 6] = [
-    Column("LOT", "id", Style::Text),
-    Column("KIND", "kind", Style::Text),
-    Column("LEFT", "left", Style::Su),
-    Column("OF", "amount", Style::Su),
-    Column("FROM", "starts", Style::Text),
-    Column("EXPIRES", "expires", Style::Text),
-];
+columns!(pub LOT_COLUMNS for Lot: id "LOT", kind, left: Su, amount "OF": Su, starts "FROM", expires);
 
-const HOLD_COLUMNS: [Column; 4] = [
-    Column("RUNNING JOB", "job", Style::Text),
-    Column("USER", "user", Style::Text),
-    Column("HOLDS", "amount", Style::Su),
-    Column("LIMIT ENDS", "limit_ends", Style::Text),
-];
+columns!(HOLD_COLUMNS for Hold: job "RUNNING JOB", user, amount "HOLDS": Su, limit_ends);
 
-const MEMBER_COLUMNS: [Column; 5] = [
-    Column("MEMBER", "user", Style::Text),
-    Column("USED", "used", Style::Su),
-    Column("HELD", "held", Style::Su),
-    Column("CAP", "cap", Style::Su),
-    Column("AVAILABLE", "available", Style::Su),
-];
+columns!(MEMBER_COLUMNS for MemberUse: user "MEMBER", used: Su, held: Su, cap: Su, available: Su);
 
-const USER_COLUMNS: [Column; 7] = [
-    Column("ACCOUNT", "account", Style::Text),
-    Column("OWN USE", "used", Style::Su),
-    Column("ACCOUNT'S USE", "account_used", Style::Su),
-    Column("LIMIT", "limit", Style::Su),
-    Column("CAP", "cap", Style::Su),
-    Column("AVAILABLE", "available", Style::Su),
-    Column("NEXT REALLOCATION", "next_reallocation", Style::Text),
-];
+columns! { USER_COLUMNS for UserBalance:
+    account, used "OWN USE": Su, account_used "ACCOUNT'S USE": Su, limit: Su, cap: Su, available: Su, next_reallocation,
+}
 
 const HOLDS_SHOWN: usize = 10;
 
@@ -90,19 +56,14 @@ impl ShowBalance {
     pub fn run(self, session: &Session) -> Done {
         let Self { name, at, as_of, subtree, user } = self;
         if let Some(user) = user {
-            return session.list(&["users", user.as_str(), "balances"], query!(At { at }), &USER_COLUMNS, None);
+            return session.list(api::ListUserBalances { name: user, at }, USER_COLUMNS);
         }
         let Some(name) = name else {
-            return session.list(
-                &["balances"],
-                query!(AccountQuery { subtree, flagged: None }, At { at }),
-                &BALANCE_COLUMNS,
-                None,
-            );
+            let query = AccountQuery { subtree, flagged: None };
+            return session.list(api::ListBalances { query, at }, BALANCE_COLUMNS);
         };
-        let query = query!(At { at }, AsOf { as_of }, WithMembers { members: Some(as_of.is_none()) });
-        let detail: Stated<BalanceDetail> = session.client.get(&["accounts", name.as_str(), "balance"], &query)?;
-        show(session.output, &detail, || for_people(&detail.value, at, as_of))
+        let detail = session.client.call(api::GetBalance { name, at, as_of, members: Some(as_of.is_none()) })?;
+        show(session.output, &*detail, || for_people(&detail, at, as_of))
     }
 }
 
@@ -124,14 +85,14 @@ fn for_people(detail: &BalanceDetail, at: Option<Day>, as_of: Option<u64>) -> St
         format!("{}, {when}, in SU", balance.account),
         pairs(figures.map(|(label, amount)| (label, su(amount))), true),
     ];
-    parts.extend((!balance.lots.is_empty()).then(|| table(&LOT_COLUMNS, &balance.lots)));
+    parts.extend((!balance.lots.is_empty()).then(|| table(LOT_COLUMNS, &balance.lots)));
     if !detail.holds.is_empty() {
         let shown = &detail.holds[..detail.holds.len().min(HOLDS_SHOWN)];
         let more = Some(detail.running_jobs - shown.len()).filter(|more| *more > 0);
-        parts.push(table(&HOLD_COLUMNS, shown) + &more.map_or(String::new(), |more| format!("\nand {more} more")));
+        parts.push(table(HOLD_COLUMNS, shown) + &more.map_or(String::new(), |more| format!("\nand {more} more")));
     }
     parts.extend(
-        detail.members.iter().filter(|members| !members.is_empty()).map(|members| table(&MEMBER_COLUMNS, members)),
+        detail.members.iter().filter(|members| !members.is_empty()).map(|members| table(MEMBER_COLUMNS, members)),
     );
     parts.push(prospects(detail).join("\n"));
     parts.join("\n\n")
@@ -191,29 +152,20 @@ pub struct Reallocate {
     dry_run: bool,
 }
 
-pub const REALLOCATION_COLUMNS: [Column; 8] = [
-    Column("ACCOUNT", "account", Style::Text),
-    Column("DAY", "day", Style::Text),
-    Column("LAST GRANT", "previous_grant", Style::Su),
-    Column("USED", "used", Style::Su),
-    Column("SHARE", "used", Style::MadeFigure(share_used)),
-    Column("LAPSED", "lapsed", Style::Su),
-    Column("NEW GRANT", "grant", Style::Su),
-    Column("CONVERTED", "converted", Style::Su),
-];
-
-fn share_used(item: &Value) -> String {
-    let amount = |field: &str| item[field].as_str().and_then(|amount| amount.parse().ok()).unwrap_or_default();
-    percent(amount("used"), amount("previous_grant"))
+columns! { pub REALLOCATION_COLUMNS for Reallocation:
+    account, day, previous_grant "LAST GRANT": Su, used: Su,
+    used "SHARE": Count = |turn| percent(turn.used, turn.previous_grant), lapsed: Su, grant "NEW GRANT": Su,
+    converted: Su,
 }
 
 impl Reallocate {
     pub fn run(self, session: &Session) -> Done {
-        let (client, route) = (&session.client, ["reallocations"]);
         let query = ReallocationQuery { from: self.from, through: self.through, account: self.account };
-        let answer: Reallocations =
-            if self.dry_run { client.get(&route, &query)? } else { client.post_query(&route, &query)? };
-        show_items(session.output, &answer, &REALLOCATION_COLUMNS, |turns| {
+        let answer = match self.dry_run {
+            true => session.client.call(api::ListReallocations { query })?,
+            false => session.client.call(api::Reallocate { query })?,
+        };
+        show_items(session.output, &answer, (&answer.items, REALLOCATION_COLUMNS), |turns| {
             let (through, count) = (answer.through, answer.settlements.len());
             let outcome = match (answer.forecast, answer.posted) {
                 (true, _) => format!("A forecast through {through}, if nothing more is used. Nothing was posted."),

@@ -1,5 +1,7 @@
 use clap::Args;
-use hourbook_api::corrections::{CreditMoved, DryRun, RefundOrder, RepriceOrder, Reversal, RunsChanged};
+use hourbook_api::{
+    self as api, AccountChange, CreditMoved, Operation, Options, RefundOrder, RepriceOrder, Reversal, RunsChanged,
+};
 use hourbook_rules::{command, credit::lots::LotId};
 use hourbook_types::{
     amount::Su,
@@ -8,12 +10,11 @@ use hourbook_types::{
     policy::LotKind,
     report::JobId,
 };
-use serde::Serialize;
 
 use super::balances::LOT_COLUMNS;
 use crate::cli::{
     Done, Session,
-    output::{Column, Style, show, show_items, su, table, warn},
+    output::{columns, show, show_items, su, table, warn},
 };
 
 /// What every correction takes.
@@ -34,11 +35,10 @@ impl Why {
     pub fn move_credit(
         &self,
         session: &Session,
-        route: &[&str],
-        order: &impl Serialize,
+        operation: impl Operation<Output = CreditMoved>,
         done: impl FnOnce(&CreditMoved) -> String,
     ) -> Done {
-        let moved: CreditMoved = session.client.post_with(route, &DryRun { dry_run: Some(self.dry_run) }, order)?;
+        let moved = session.client.call_with(operation, &Options::dry_run(self.dry_run))?;
         warn(&moved.warnings);
         show(session.output, &moved, || {
             let accounts =
@@ -52,16 +52,11 @@ impl Why {
         })
     }
 
-    fn change_runs(&self, session: &Session, route: &str, order: &impl Serialize, verb: &str) -> Done {
-        const COLUMNS: [Column; 3] = [
-            Column("ACCOUNT", "account", Style::Text),
-            Column("RUNS", "runs", Style::Count),
-            Column("GAINS SU", "change", Style::Su),
-        ];
-        let changed: RunsChanged =
-            session.client.post_with(&[route], &DryRun { dry_run: Some(self.dry_run) }, order)?;
+    fn change_runs(&self, session: &Session, operation: impl Operation<Output = RunsChanged>, verb: &str) -> Done {
+        columns!(COLUMNS for AccountChange: account, runs: Count, change "GAINS SU": Su);
+        let changed = session.client.call_with(operation, &Options::dry_run(self.dry_run))?;
         warn(&changed.warnings);
-        show_items(session.output, &changed, &COLUMNS, |accounts| {
+        show_items(session.output, &changed, (&changed.items, COLUMNS), |accounts| {
             let (way, change) =
                 if changed.change < Su::ZERO { ("lose", -changed.change) } else { ("gain", changed.change) };
             let total = format!("Runs {verb}: {}. The accounts {way} {} SU in all.", changed.runs, su(change));
@@ -113,20 +108,9 @@ pub struct Refund {
 impl Refund {
     pub fn run(self, session: &Session) -> Done {
         let Self { job, amount, from, to, nodes, state, account, cluster, partition, at, why } = self;
-        let order = RefundOrder {
-            job,
-            from,
-            to,
-            nodes,
-            state,
-            account,
-            cluster,
-            partition,
-            amount,
-            at,
-            reason: why.reason.clone(),
-        };
-        why.change_runs(session, "refunds", &order, "refunded")
+        let reason = why.reason.clone();
+        let order = RefundOrder { job, from, to, nodes, state, account, cluster, partition, amount, at, reason };
+        why.change_runs(session, api::RefundRuns { order }, "refunded")
     }
 }
 
@@ -153,12 +137,8 @@ pub struct Reprice {
 impl Reprice {
     pub fn run(self, session: &Session) -> Done {
         let Self { unpriced, from, to, account, why } = self;
-        why.change_runs(
-            session,
-            "repricings",
-            &RepriceOrder { unpriced, from, to, account, reason: why.reason.clone() },
-            "repriced",
-        )
+        let order = RepriceOrder { unpriced, from, to, account, reason: why.reason.clone() };
+        why.change_runs(session, api::RepriceRuns { order }, "repriced")
     }
 }
 
@@ -194,9 +174,9 @@ pub struct Transfer {
 impl Transfer {
     pub fn run(self, session: &Session) -> Done {
         let Self { from, to, amount, kind, lot, at, why, .. } = self;
-        let order = command::Transfer { to, amount, lot, kind, at, reason: why.reason.clone() };
-        why.move_credit(session, &["accounts", from.as_str(), "transfers"], &order, |moved| {
-            format!("From {from} to {}:\n{}\n", order.to, table(&LOT_COLUMNS, &moved.lots))
+        let order = command::Transfer { to: to.clone(), amount, lot, kind, at, reason: why.reason.clone() };
+        why.move_credit(session, api::TransferCredit { name: from.clone(), order }, |moved| {
+            format!("From {from} to {to}:\n{}\n", table(LOT_COLUMNS, &moved.lots))
         })
     }
 }
@@ -213,9 +193,8 @@ pub struct Reverse {
 
 impl Reverse {
     pub fn run(self, session: &Session) -> Done {
-        let (entry, order) = (self.entry.to_string(), Reversal { reason: self.why.reason.clone() });
-        self.why.move_credit(session, &["entries", &entry, "reversal"], &order, |_| {
-            format!("Entry {entry} no longer counts.")
-        })
+        let Self { entry: seq, why } = self;
+        let reversal = Reversal { reason: why.reason.clone() };
+        why.move_credit(session, api::ReverseEntry { seq, reversal }, |_| format!("Entry {seq} no longer counts."))
     }
 }

@@ -1,5 +1,5 @@
 use clap::Args;
-use hourbook_api::{Recorded, accounts::Deposited};
+use hourbook_api::{self as api, Deposited, Recorded};
 use hourbook_rules::command::{Grant, Purchase};
 use hourbook_types::{
     amount::{Figure, Su},
@@ -7,10 +7,7 @@ use hourbook_types::{
     name::{AccountName, Text},
 };
 
-use crate::cli::{
-    Done, Session,
-    output::{show, su},
-};
+use crate::cli::{Done, Session, output::su};
 
 #[derive(Args)]
 struct Credit {
@@ -42,7 +39,7 @@ impl GiveGrant {
     pub fn run(self, session: &Session) -> Done {
         let Credit { name, amount, at, reason } = self.credit;
         let grant = Grant { amount, at, expires: self.expires, reason, request: None };
-        report(session, "Granted", &session.client.post(&["accounts", name.as_str(), "grants"], &grant)?)
+        session.show(api::GiveGrant { name, grant }, |deposited| report("Granted", deposited))
     }
 }
 
@@ -67,22 +64,20 @@ impl Sell {
     pub fn run(self, session: &Session) -> Done {
         let Self { credit: Credit { name, amount, at, reason }, price, fund, order } = self;
         let purchase = Purchase { amount, at, price, fund, order, reason, request: None };
-        report(session, "Sold", &session.client.post(&["accounts", name.as_str(), "purchases"], &purchase)?)
+        session.show(api::SellCredit { name, purchase }, |deposited| report("Sold", deposited))
     }
 }
 
-fn report(session: &Session, verb: &str, deposited: &Deposited) -> Done {
-    show(session.output, deposited, || {
-        let Deposited { account, amount, starts, .. } = deposited;
-        let price = deposited.price.map_or(String::new(), |price| format!(" for {price}"));
-        let until = match deposited.expires {
-            Some(day) => format!("until {day} begins"),
-            None if deposited.lapses_with_period => "to the end of the account's period, if it has a cycle".into(),
-            None => "with no expiry".into(),
-        };
-        let outcome = outcome(&deposited.recorded, deposited.available);
-        format!("{verb} {account} {} SU{price}, from {starts} {until}.\n{outcome}", su(*amount))
-    })
+fn report(verb: &str, deposited: &Deposited) -> String {
+    let Deposited { account, amount, starts, .. } = deposited;
+    let price = deposited.price.map_or(String::new(), |price| format!(" for {price}"));
+    let until = match deposited.expires {
+        Some(day) => format!("until {day} begins"),
+        None if deposited.lapses_with_period => "to the end of the account's period, if it has a cycle".into(),
+        None => "with no expiry".into(),
+    };
+    let outcome = outcome(&deposited.recorded, deposited.available);
+    format!("{verb} {account} {} SU{price}, from {starts} {until}.\n{outcome}", su(*amount))
 }
 
 fn outcome(recorded: &Recorded, available: Su) -> String {

@@ -2,19 +2,19 @@ use std::{collections::BTreeMap, str::FromStr};
 
 use anyhow::{anyhow, bail};
 use clap::{Args, Subcommand};
-use hourbook_api::hardware::{AssetQuery, Days, HardwareChanged, StorageSold};
+use hourbook_api::{self as api, Asset, AssetQuery, Days, HardwareChanged, Owner};
+use hourbook_reports::utilisation;
 use hourbook_rules::command::{Nodes, RemoveNodes, StorageSale};
 use hourbook_types::{
     amount::Figure,
     calendar::Day,
     name::{AccountName, Label, Text},
 };
-use serde_json::Value;
+use serde_json::json;
 
 use crate::cli::{
     Done, Session, WrongUsage,
-    output::{Column, Style, grouped, show, su, warn},
-    session::query,
+    output::{Style, columns, grouped, show, su, warn},
 };
 
 /// Keep the register of nodes, from which conversions, shares and capacity follow
@@ -116,27 +116,17 @@ pub struct Leaving {
     reason: Text,
 }
 
-const COLUMNS: [Column; 12] = [
-    Column("ENTRY", "entry", Style::Text),
-    Column("ASSET", "asset", Style::Text),
-    Column("OWNERS", "owners", Style::Made(owners)),
-    Column("NODES", "nodes", Style::Count),
-    Column("IN SERVICE", "in_service", Style::Count),
-    Column("CORES EACH", "cores_per_node", Style::Count),
-    Column("GPUS EACH", "gpus_per_node", Style::Count),
-    Column("GPU TYPE", "gpu_type", Style::Text),
-    Column("PRICE", "price", Style::MadeFigure(|asset| Style::Su.cell(&asset["price"], "amount"))),
-    Column("FROM", "starts", Style::Text),
-    Column("WARRANTY ENDS", "warranty_ends", Style::Text),
-    Column("SU A YEAR", "yearly", Style::Su),
-];
+columns! { COLUMNS for Asset:
+    entry, hardware.asset, owners = owners, hardware.nodes: Count, in_service: Count,
+    hardware.cores_per_node "CORES EACH": Count, hardware.gpus_per_node "GPUS EACH": Count, hardware.gpu_type,
+    hardware.price: Count = |asset| Style::Su.show(&json!(asset.hardware.price.map(|price| price.amount))),
+    hardware.starts "FROM", hardware.warranty_ends, yearly "SU A YEAR": Su,
+}
 
-fn owners(asset: &Value) -> String {
-    let each = asset["owners"].as_array().into_iter().flatten().map(|owner| {
-        match Style::Text.cell(owner, "percent").as_str() {
-            "100" => Style::Text.cell(owner, "account"),
-            percent => format!("{} {percent}%", Style::Text.cell(owner, "account")),
-        }
+fn owners(asset: &Asset) -> String {
+    let each = asset.owners.iter().map(|Owner { account, percent }| match *percent == 100.into() {
+        true => account.to_string(),
+        false => format!("{account} {percent}%"),
     });
     each.collect::<Vec<_>>().join(", ")
 }
@@ -144,46 +134,29 @@ fn owners(asset: &Value) -> String {
 impl Hardware {
     pub fn run(self, session: &Session) -> Done {
         let (client, returned) = (&session.client, matches!(self, Self::Return(_)));
-        let changed: HardwareChanged = match self {
+        let changed = match self {
             Self::List { account, at } => {
-                return session.list(&["hardware"], query!(AssetQuery { account, at }), &COLUMNS, None);
+                return session.list(api::ListHardware { query: AssetQuery { account, at } }, COLUMNS);
             }
             Self::Add(new) => {
-                let NewNodes {
-                    name,
-                    nodes,
-                    cores_per_node,
-                    gpus_per_node,
-                    price,
-                    at,
-                    asset,
-                    node_type,
-                    gpu_type,
-                    fund,
-                    contact,
-                    warranty_ends,
-                    split,
-                } = *new;
-                let (cores_per_node, funds, split) =
-                    (cores_per_node.unwrap_or(0), once_each("--fund", fund)?, once_each("--split", split)?);
-                let order = Nodes {
-                    nodes,
-                    cores_per_node,
-                    gpus_per_node,
-                    price,
-                    at,
-                    asset,
-                    node_type,
-                    gpu_type,
-                    funds,
-                    contact,
-                    warranty_ends,
-                    split,
+                let nodes = Nodes {
+                    nodes: new.nodes,
+                    cores_per_node: new.cores_per_node.unwrap_or(0),
+                    gpus_per_node: new.gpus_per_node,
+                    price: new.price,
+                    at: new.at,
+                    asset: new.asset,
+                    node_type: new.node_type,
+                    gpu_type: new.gpu_type,
+                    funds: once_each("--fund", new.fund)?,
+                    contact: new.contact,
+                    warranty_ends: new.warranty_ends,
+                    split: once_each("--split", new.split)?,
                 };
-                client.post(&["accounts", name.as_str(), "hardware"], &order)?
+                client.call(api::AddHardware { name: new.name, nodes })?
             }
             Self::Retire(Leaving { asset, nodes, at, reason }) | Self::Return(Leaving { asset, nodes, at, reason }) => {
-                client.post(&["hardware", asset.as_str(), "removals"], &RemoveNodes { returned, nodes, at, reason })?
+                client.call(api::RemoveHardware { name: asset, order: RemoveNodes { returned, nodes, at, reason } })?
             }
         };
         warn(&changed.warnings);
@@ -241,10 +214,8 @@ pub struct SellStorage {
 impl SellStorage {
     pub fn run(self, session: &Session) -> Done {
         let Self { name, terabytes, backup, price, fund, order, at } = self;
-        let sold: StorageSold = session.client.post(
-            &["accounts", name.as_str(), "storage"],
-            &StorageSale { terabytes, backup, price, fund, order, at },
-        )?;
+        let sale = StorageSale { terabytes, backup, price, fund, order, at };
+        let sold = session.client.call(api::SellStorage { name: name.clone(), sale })?;
         warn(&sold.warnings);
         let price = sold.storage.price.map_or("with no price on record".into(), |price| format!("for {price}"));
         let entry = sold.recorded.entry.unwrap_or(sold.recorded.seq);
@@ -271,14 +242,10 @@ pub struct Utilisation {
 
 impl Utilisation {
     pub fn run(self, session: &Session) -> Done {
-        const COLUMNS: [Column; 6] = [
-            Column("POOL", "pool", Style::Text),
-            Column("RESOURCE", "resource", Style::Text),
-            Column("CAPACITY", "capacity", Style::Count),
-            Column("HOURS USED", "used_seconds", Style::Hours),
-            Column("HOURS THERE", "capacity_seconds", Style::Hours),
-            Column("PERCENT", "percent", Style::Decimals(1)),
-        ];
-        session.list(&["utilisation"], query!(Days { from: self.from, to: self.to }), &COLUMNS, None)
+        columns! { COLUMNS for utilisation::Utilisation:
+            pool, resource, capacity: Count, used_seconds "HOURS USED": Hours, capacity_seconds "HOURS THERE": Hours,
+            percent: Decimals(1),
+        }
+        session.list(api::GetUtilisation { days: Days { from: self.from, to: self.to } }, COLUMNS)
     }
 }

@@ -1,7 +1,7 @@
 //! The `account` commands that change an account after it is opened.
 
 use clap::{Args, Subcommand};
-use hourbook_api::{Recorded, corrections::CreditMoved};
+use hourbook_api::{self as api, CreditMoved};
 use hourbook_rules::{
     command::{Amendment, Change, Closure, Succession},
     credit::{account::Fate, lots::Lot},
@@ -14,10 +14,7 @@ use hourbook_types::{
 };
 
 use super::corrections::Why;
-use crate::cli::{
-    Done, Session,
-    output::{show, su},
-};
+use crate::cli::{Done, Session, output::su};
 
 #[derive(Args)]
 pub struct Subject {
@@ -117,11 +114,9 @@ pub enum Lifecycle {
 
 impl Lifecycle {
     pub fn run(self, session: &Session) -> Done {
-        let succeed = |how, name: AccountName, to, at, why: Why| {
-            let order = Succession { to, at, reason: why.reason.clone() };
-            why.move_credit(session, &["accounts", name.as_str(), how], &order, |_| {
-                format!("{name} becomes {}, with its history.", order.to)
-            })
+        let becomes = |name: &AccountName, to: &AccountName| {
+            let told = format!("{name} becomes {to}, with its history.");
+            move |_: &CreditMoved| told
         };
         let (Subject { name, reason }, change) = match self {
             Self::AddMember { subject, user, cap } => (subject, Change::Member { user, cap }),
@@ -130,18 +125,24 @@ impl Lifecycle {
             Self::Approve { subject, qos, withdraw } => (subject, Change::Qos { name: qos, approved: !withdraw }),
             Self::Freeze(subject) => (subject, Change::Frozen(true)),
             Self::Unfreeze(subject) => (subject, Change::Frozen(false)),
-            Self::Rename { name, new_name, why } => return succeed("rename", name, new_name, None, why),
-            Self::Merge { name, into, at, why } => return succeed("merge", name, into, at, why),
+            Self::Rename { name, new_name: to, why } => {
+                let told = becomes(&name, &to);
+                let order = Succession { to, at: None, reason: why.reason.clone() };
+                return why.move_credit(session, api::RenameAccount { name, order }, told);
+            }
+            Self::Merge { name, into: to, at, why } => {
+                let told = becomes(&name, &to);
+                let order = Succession { to, at, reason: why.reason.clone() };
+                return why.move_credit(session, api::MergeAccount { name, order }, told);
+            }
             Self::Close { name, purchased, at, why } => {
-                let order = Closure { purchased, at, reason: why.reason.clone() };
-                return why.move_credit(session, &["accounts", name.as_str(), "closure"], &order, |closed| {
+                let closure = Closure { purchased, at, reason: why.reason.clone() };
+                return why.move_credit(session, api::CloseAccount { name: name.clone(), closure }, |closed| {
                     fates(&name, closed, purchased)
                 });
             }
         };
-        let recorded: Recorded =
-            session.client.post(&["accounts", name.as_str(), "amendments"], &Amendment { change, reason })?;
-        show(session.output, &recorded, || {
+        session.show(api::AmendAccount { name, amendment: Amendment { change, reason } }, |recorded| {
             recorded.entry.map_or("It was so already.".into(), |entry| format!("Done, as entry {entry}."))
         })
     }

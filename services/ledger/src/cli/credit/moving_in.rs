@@ -2,17 +2,15 @@ use std::path::PathBuf;
 
 use clap::Args;
 use hourbook_api::{
-    Stated,
-    corrections::DryRun,
-    moving_in::{Comparison, ComparisonSheet, DateOrder, DecimalMark, MovedIn, OpeningSheet, Reading},
+    self as api, Comparison, ComparisonSheet, DateOrder, DecimalMark, Discrepancy, MovedIn, OpeningSheet, Options,
+    Reading,
 };
 use hourbook_types::{amount::Su, calendar::Day};
-use serde_json::Value;
 
 use crate::cli::{
     Done, Exit, Globals, Session,
     files::read_text,
-    output::{Column, Style, grouped, or_dash, pairs, show, show_items, warn},
+    output::{columns, grouped, or_dash, pairs, show, show_items, su, warn},
 };
 
 #[derive(Args)]
@@ -64,8 +62,7 @@ impl MoveIn {
         let (csv, reading) = self.sheet.read()?;
         let sheet = OpeningSheet { csv, at: self.at, replace: self.replace, reading };
         Session::run(globals, |session| {
-            let moved: MovedIn =
-                session.client.post_with(&["opening-balances"], &DryRun { dry_run: Some(self.dry_run) }, &sheet)?;
+            let moved = session.client.call_with(api::MoveIn { sheet }, &Options::dry_run(self.dry_run))?;
             warn(&moved.warnings);
             show(session.output, &moved, || describe(&moved))
         })
@@ -116,17 +113,13 @@ pub struct Compare {
     used_from: Option<Day>,
 }
 
-const COLUMNS: [Column; 6] = [
-    Column("ACCOUNT", "account", Style::Text),
-    Column("LINE", "line", Style::Count),
-    Column("FIGURE", "figure", Style::Text),
-    Column("OLD BANK", "old_bank", Style::MadeFigure(|item| side(item, "old_bank"))),
-    Column("LEDGER", "ledger", Style::MadeFigure(|item| side(item, "ledger"))),
-    Column("DIFFERENCE", "difference", Style::Su),
-];
+columns! { COLUMNS for Discrepancy:
+    account, line: Count, figure, old_bank: Count = |item| side(item.old_bank),
+    ledger: Count = |item| side(item.ledger), difference: Su,
+}
 
-fn side(item: &Value, field: &str) -> String {
-    if item[field].is_null() { "missing".into() } else { Style::Su.cell(item, field) }
+fn side(figure: Option<Su>) -> String {
+    figure.map_or("missing".into(), su)
 }
 
 impl Compare {
@@ -134,10 +127,10 @@ impl Compare {
         let ((csv, reading), tolerance) = (self.sheet.read()?, self.tolerance);
         let sheet = ComparisonSheet { csv, at: self.at, used_from: self.used_from, tolerance, reading };
         Session::run(globals, |session| {
-            let found: Stated<Comparison> = session.client.post(&["comparisons"], &sheet)?;
+            let found = session.client.call(api::Compare { sheet })?;
             let Comparison { compared, agreeing, items, warnings } = &found.value;
             warn(warnings);
-            show_items(session.output, &found, &COLUMNS, |table| {
+            show_items(session.output, &found, (items, COLUMNS), |table| {
                 let only_ours = items.iter().filter(|item| item.old_bank.is_none()).count();
                 let only_theirs = items.iter().filter(|item| item.ledger.is_none()).count();
                 format!(

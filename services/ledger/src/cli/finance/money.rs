@@ -2,24 +2,18 @@ use std::{io, path::PathBuf};
 
 use anyhow::Context;
 use clap::{Args, Subcommand};
-use hourbook_api::{
-    money::{CostQuery, DrawnInvoice, InvoiceQuery, Months, RollQuery, UploadForm, UploadQuery},
-    statements::{Form, InForm},
-};
-use hourbook_app::papers;
-use hourbook_reports::money::{CostKey, Interval};
+use hourbook_api::{self as api, DrawnInvoice, Months};
+use hourbook_app::finance::papers;
+use hourbook_reports::money::{Cents, Cost, CostKey, Interval, Invoice, LedgerLine, Roll};
 use hourbook_rules::months::Month;
 use hourbook_types::{calendar::Day, name::AccountName};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::statements::save_pdf;
 use crate::cli::{
     Done, Exit, Session,
-    output::{Column, Format, Stdout, Style, show, show_items, table},
-    session::query,
+    output::{Column, Format, Stdout, columns, grid, grouped, show_items, su},
 };
-
-const AS_PDF: InForm = InForm { format: Some(Form::Pdf) };
 
 /// Follow the money: prepaid balances, costs, the general ledger and invoices
 #[derive(Subcommand)]
@@ -92,106 +86,60 @@ impl Span {
     }
 }
 
-/// Money has two places, as SU have in a table.
-const MONEY: Style = Style::Su;
-const CURRENCY: Column = Column("CURRENCY", "currency", Style::Text);
-const DRAWN: Column = Column("DRAWN FROM", "seq", Style::Made(drawn_from));
-
-fn drawn_from(item: &Value) -> String {
-    format!("entry {}, {}", item["seq"], if item["closed"] == true { "closed" } else { "open" })
+fn drawn_from(seq: u64, is_closed: bool) -> String {
+    format!("entry {seq}, {}", if is_closed { "closed" } else { "open" })
 }
 
-const ROLLS: [Column; 10] = [
-    Column("PERIOD", "period", Style::Text),
-    CURRENCY,
-    Column("OPENING", "opening", MONEY),
-    Column("MOVED IN", "moved_in", MONEY),
-    Column("SOLD", "sold", MONEY),
-    Column("EARNED", "earned", MONEY),
-    Column("FORFEITED", "forfeited", MONEY),
-    Column("REFUNDED", "refunded", MONEY),
-    Column("CLOSING", "closing", MONEY),
-    DRAWN,
-];
+columns! { ROLLS for Roll:
+    period, currency, opening: Su, moved_in: Su, sold: Su, earned: Su, forfeited: Su, refunded: Su, closing: Su,
+    seq "DRAWN FROM" = |it| drawn_from(it.seq, it.closed),
+}
 
-const COSTS: [Column; 10] = [
-    CURRENCY,
-    Column("PREPAID USED", "prepaid_used", MONEY),
-    Column("FORFEITED", "forfeited", MONEY),
-    Column("BILLED", "billed", MONEY),
-    Column("HARDWARE", "hardware", MONEY),
-    Column("STORAGE", "storage", MONEY),
-    Column("COST", "cost", MONEY),
-    Column("GRANTED", "granted_value", MONEY),
-    Column("CONVERTED", "converted_value", MONEY),
-    DRAWN,
-];
+columns! { COSTS for Cost:
+    currency, prepaid_used: Su, forfeited: Su, billed: Su, hardware: Su, storage: Su, cost: Su,
+    granted_value "GRANTED": Su, converted_value "CONVERTED": Su, seq "DRAWN FROM" = |it| drawn_from(it.seq, it.closed),
+}
 
-const LEDGER_LINES: [Column; 9] = [
-    Column("MONTH", "month", Style::Text),
-    Column("CODE", "code", Style::Text),
-    Column("DEBIT", "debit", MONEY),
-    Column("CREDIT", "credit", MONEY),
-    CURRENCY,
-    Column("ACCOUNT", "account", Style::Text),
-    Column("FUND", "fund", Style::Text),
-    Column("DESCRIPTION", "description", Style::Text),
-    DRAWN,
-];
+columns! { LEDGER_LINES for LedgerLine:
+    month, code, debit: Su, credit: Su, currency, account, fund, description,
+    seq "DRAWN FROM" = |it| drawn_from(it.seq, it.closed),
+}
 
-const INVOICES: [Column; 9] = [
-    Column("NUMBER", "number", Style::Text),
-    Column("KIND", "kind", Style::Made(|invoice| Style::Text.cell(invoice, "kind").replace('_', " "))),
-    Column("ISSUED", "issued", Style::Text),
-    Column("MONTH", "month", Style::Text),
-    Column("ACCOUNT", "account", Style::Text),
-    Column("SU", "su", Style::Su),
-    Column("TOTAL", "total", MONEY),
-    CURRENCY,
-    Column("ENTRY", "seq", Style::Text),
-];
-
-const INVOICE_LINES: [Column; 4] = [
-    Column("ITEM", "description", Style::Text),
-    Column("SU", "su", Style::Su),
-    Column("PRICE PER SU", "price_per_su", Style::MadeFigure(|line| Style::Text.cell(line, "price_per_su"))),
-    Column("AMOUNT", "amount", MONEY),
-];
+columns! { INVOICES for Invoice:
+    number, kind = |invoice| invoice.kind.word().replace('_', " "), issued, month, account, su: Su, total: Su, currency,
+    seq "ENTRY",
+}
 
 impl Finance {
     pub fn run(self, session: &Session) -> Done {
         match self {
             Self::RollForward { by, span } => {
-                session.list(&["roll-forward"], query!(span.months(), RollQuery { by: Some(by) }), &ROLLS, None)
+                session.list(api::RollForward { months: span.months(), by: Some(by) }, ROLLS)
             }
             Self::Costs { by, span } => {
                 // Two schools may each have accounts that are in no department.
                 let is_shown =
                     |key: &&CostKey| by.contains(key) || **key == CostKey::School && by.contains(&CostKey::Department);
-                let keys = CostKey::ALL.iter().filter(is_shown).map(|key| Column(key.word(), key.word(), Style::Text));
-                let columns = Vec::from_iter(keys.chain(COSTS));
+                let columns = Column::after_keys(CostKey::ALL.iter().filter(is_shown).map(|key| key.word()), COSTS);
                 let by = Some(Vec::from_iter(by.iter().map(|key| key.word())).join(","));
-                session.list(&["costs"], query!(span.months(), CostQuery { by }), &columns, None)
+                session.list(api::ListCosts { months: span.months(), by }, &columns)
             }
             Self::GeneralLedger(span) if session.output == Format::Csv => {
-                let query = query!(span.months(), UploadQuery { format: Some(UploadForm::Csv) });
-                let file = session.client.download(&["general-ledger"], &query)?.bytes();
+                let file = session.client.download(api::GeneralLedger { months: span.months() })?.bytes();
                 io::copy(&mut file.context("the upload broke off; ask for it again")?.as_ref(), &mut Stdout)?;
                 Ok(Exit::Success)
             }
-            Self::GeneralLedger(span) => session.list(&["general-ledger"], query!(span.months()), &LEDGER_LINES, None),
-            Self::Invoices { account, span, pdf: Some(path) } => {
-                let query = query!(span.months(), InvoiceQuery { account }, AS_PDF);
-                save_pdf(session.client.download(&["invoices"], &query)?, &path)
-            }
-            Self::Invoices { account, span, pdf: None } => {
-                session.list(&["invoices"], query!(span.months(), InvoiceQuery { account }), &INVOICES, None)
+            Self::GeneralLedger(span) => session.list(api::GeneralLedger { months: span.months() }, LEDGER_LINES),
+            Self::Invoices { account, span, pdf } => {
+                let invoices = api::ListInvoices { months: span.months(), account };
+                let Some(path) = pdf else { return session.list(invoices, INVOICES) };
+                save_pdf(session.client.download(invoices)?, &path)
             }
             Self::Invoice { number, pdf: Some(path) } => {
-                save_pdf(session.client.download(&["invoices", &number.to_string()], &AS_PDF)?, &path)
+                save_pdf(session.client.download(api::GetInvoice { number })?, &path)
             }
             Self::Invoice { number, pdf: None } => {
-                show_invoice(session.output, &session.client.get(&["invoices", &number.to_string()], &())?)
+                show_invoice(session.output, &session.client.call(api::GetInvoice { number })?)
             }
         }
     }
@@ -199,23 +147,24 @@ impl Finance {
 
 fn show_invoice(format: Format, drawn: &DrawnInvoice) -> Done {
     let invoice = &drawn.invoice;
-    let mut lines = Vec::from_iter(invoice.lines.iter().map(|line| {
+    let csv = Vec::from_iter(invoice.lines.iter().map(|line| {
         json!({
             "number": invoice.number, "issued": invoice.issued, "account": invoice.account,
             "description": invoice.describe(line), "usage_month": line.usage_month, "su": line.su,
             "price_per_su": line.price_per_su, "amount": line.amount, "currency": invoice.currency, "seq": invoice.seq,
         })
     }));
-    if format == Format::Csv {
-        return show_items(format, &json!({ "items": lines }), &[], |_| String::new());
-    }
-    let total = format!("Total, {}", invoice.currency);
-    lines.push(json!({ "description": total, "su": invoice.su, "price_per_su": "", "amount": invoice.total }));
-    show(format, drawn, || {
+    show_items(format, drawn, (&csv, &[]), |_| {
+        let row = |item, used, price, amount: Cents| vec![item, su(used), price, grouped(&amount.to_string())];
+        let rows =
+            invoice.lines.iter().map(|it| row(invoice.describe(it), it.su, it.price_per_su.to_string(), it.amount));
+        let total = row(format!("Total, {}", invoice.currency), invoice.su, String::new(), invoice.total);
+        let heads = ["Item", "SU", "Price per SU", "Amount"].map(|heading| (heading.into(), heading != "Item"));
+        let lines = grid(&heads, rows.chain([total]).collect());
         let (title, number, account, month) = (invoice.kind.title(), invoice.number, &invoice.account, invoice.month);
         let issuer = invoice.issuer.as_ref().map_or(String::new(), |issuer| format!(" by {issuer}"));
         let terms = invoice.payment_terms.as_ref().map_or(String::new(), |terms| format!("{terms}\n"));
-        let (lines, source) = (table(&INVOICE_LINES, &lines), papers::source(&drawn.checkpoint).join("\n"));
+        let source = papers::source(&drawn.checkpoint).join("\n");
         format!("{title} {number}: {account}, {month}\nIssued {}{issuer}\n\n{lines}\n\n{terms}{source}", invoice.issued)
     })
 }

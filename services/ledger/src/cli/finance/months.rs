@@ -1,15 +1,11 @@
 use clap::Args;
-use hourbook_api::{
-    Stated,
-    months::{Close, CloseOrder},
-};
-use hourbook_rules::months::Month;
+use hourbook_api::{self as api, Close, CloseOrder};
+use hourbook_rules::months::{Accrual, Month};
 use hourbook_types::name::Text;
-use serde_json::Map;
 
 use crate::cli::{
     Done, Session,
-    output::{Column, Style, show, su, table, warn},
+    output::{columns, show, su, table, warn},
 };
 
 /// Close a month and all before it, for good; without a month, list the closes
@@ -26,28 +22,15 @@ pub struct CloseMonth {
     dry_run: bool,
 }
 
-const CLOSE_COLUMNS: [Column; 5] = [
-    Column("MONTH", "month", Style::Text),
-    Column("ENTRY", "entry", Style::Text),
-    Column("CLOSED", "closed_at", Style::Text),
-    Column("BY", "actor", Style::Text),
-    Column("OVERRIDE", "override", Style::Text),
-];
+columns!(CLOSE_COLUMNS for Close: month, entry, closed_at "CLOSED", actor "BY", overriding "OVERRIDE");
 
-const ACCRUAL_COLUMNS: [Column; 6] = [
-    Column("ACCOUNT", "account", Style::Text),
-    Column("JOB", "job", Style::Text),
-    Column("USER", "user", Style::Text),
-    Column("STARTED", "start", Style::Text),
-    Column("ACCRUED", "accrued", Style::Su),
-    Column("HELD", "held", Style::Su),
-];
+columns!(ACCRUAL_COLUMNS for Accrual: account, job, user, start "STARTED", accrued: Su, held: Su);
 
 impl CloseMonth {
     pub fn run(self, session: &Session) -> Done {
         let Self { month, overriding, dry_run } = self;
-        let Some(month) = month else { return session.list(&["closes"], Map::new(), &CLOSE_COLUMNS, None) };
-        let closed: Stated<Close> = session.client.post(&["closes"], &CloseOrder { month, overriding, dry_run })?;
+        let Some(month) = month else { return session.list(api::ListCloses {}, CLOSE_COLUMNS) };
+        let closed = session.client.call(api::CloseMonth { order: CloseOrder { month, overriding, dry_run } })?;
         let Close { month: last, entry, overridden, accruals, warnings, .. } = &closed.value;
         warn(warnings);
         warn(&Vec::from_iter(overridden.iter().map(|doubt| format!("overridden: {doubt}"))));
@@ -59,7 +42,7 @@ impl CloseMonth {
                 return format!("{outcome} No job of that time was still running.");
             }
             let accrued = su(accruals.iter().map(|accrual| accrual.accrued).sum());
-            let running = table(&ACCRUAL_COLUMNS, accruals);
+            let running = table(ACCRUAL_COLUMNS, accruals);
             format!("{running}\n\n{outcome} These jobs had accrued {accrued} SU; each is booked when it ends.")
         })
     }

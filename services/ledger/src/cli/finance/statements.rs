@@ -6,20 +6,16 @@ use std::{
 
 use anyhow::Context;
 use clap::Args;
-use hourbook_api::statements::{AsOf, DrawnStatement, Form, InForm, Period, Receipt};
-use hourbook_app::papers;
+use hourbook_api::{self as api, Period};
+use hourbook_app::finance::papers;
 use hourbook_print::{Align, Document};
 use hourbook_rules::months::Month;
 use hourbook_types::{calendar::Day, name::AccountName};
-use serde_json::json;
 
 use crate::cli::{
     Done, Exit, Session, WrongUsage,
-    output::{Format, grid, show, show_items},
-    session::query,
+    output::{grid, show_items},
 };
-
-const AS_PDF: InForm = InForm { format: Some(Form::Pdf) };
 
 /// Show what was booked on an account in a period
 #[derive(Args)]
@@ -47,18 +43,15 @@ impl ShowStatement {
     pub fn run(self, session: &Session) -> Done {
         let days = self.month.map(Month::days).or(self.from.zip(self.to).map(|(from, to)| from..to));
         let days = days.ok_or_else(|| WrongUsage("give --month, or --from and --to".into()))?;
-        let (period, as_of) = (Period { from: days.start, to: days.end }, AsOf { as_of: self.as_of });
-        let route = ["accounts", self.name.as_str(), "statement"];
+        let period = Period { from: days.start, to: days.end };
+        let statement = api::GetStatement { name: self.name, period, as_of: self.as_of };
         if let Some(path) = self.pdf {
-            return save_pdf(session.client.download(&route, &query!(period, as_of, AS_PDF))?, &path);
+            return save_pdf(session.client.download(statement)?, &path);
         }
-        let drawn: DrawnStatement = session.client.get(&route, &query!(period, as_of))?;
-        match session.output {
-            Format::Csv => {
-                show_items(Format::Csv, &json!({ "items": papers::statement_rows(&drawn) }), &[], |_| String::new())
-            }
-            format => show(format, &drawn, || plain(&papers::statement(&drawn))),
-        }
+        let drawn = session.client.call(statement)?;
+        show_items(session.output, &drawn, (&papers::statement_rows(&drawn), &[]), |_| {
+            plain(&papers::statement(&drawn))
+        })
     }
 }
 
@@ -75,12 +68,11 @@ pub struct ShowReceipt {
 
 impl ShowReceipt {
     pub fn run(self, session: &Session) -> Done {
-        let route = ["entries", &self.entry.to_string(), "receipt"];
-        if let Some(path) = self.pdf {
-            return save_pdf(session.client.download(&route, &AS_PDF)?, &path);
+        let receipt = api::GetReceipt { seq: self.entry };
+        match self.pdf {
+            Some(path) => save_pdf(session.client.download(receipt)?, &path),
+            None => session.show(receipt, |receipt| plain(&papers::receipt(receipt))),
         }
-        let receipt: Receipt = session.client.get(&route, &())?;
-        show(session.output, &receipt, || plain(&papers::receipt(&receipt)))
     }
 }
 
@@ -97,7 +89,7 @@ fn plain(document: &Document) -> String {
     let facts = document.facts.iter().map(|(label, value)| format!("\n{label}: {value}"));
     let heading = format!("{}: {}{}", document.title, document.subtitle, facts.collect::<String>());
     let tables = document.tables.iter().map(|table| {
-        let columns = Vec::from_iter(table.columns.iter().map(|(name, align)| (name.as_str(), *align == Align::Right)));
+        let columns = Vec::from_iter(table.columns.iter().map(|(name, align)| (name.clone(), *align == Align::Right)));
         format!("{}\n{}", table.title, grid(&columns, table.rows.iter().chain(&table.total).cloned().collect()))
     });
     Vec::from_iter([heading].into_iter().chain(tables).chain([document.footer.join("\n")])).join("\n\n")

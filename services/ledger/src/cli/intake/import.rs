@@ -6,10 +6,7 @@ use std::{
 };
 
 use clap::Args;
-use hourbook_api::{
-    Client, Page, Upload,
-    imports::{ImportOptions, ImportProgress, Imported, MAX_UPLOAD_BYTES},
-};
+use hourbook_api::{self as api, Client, ImportOptions, Imported, MAX_UPLOAD_BYTES, Upload};
 use hourbook_slurm::SACCT_COMMAND;
 use hourbook_types::{calendar::Zone, name::Label};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -51,14 +48,7 @@ pub struct Import {
 impl Import {
     pub fn run(self, globals: &Globals) -> Done {
         let Self { files, timezone, cluster, columns, delimiter, dry_run, allow_shifted } = self;
-        let options = ImportOptions {
-            timezone,
-            cluster,
-            columns,
-            delimiter,
-            dry_run: Some(dry_run),
-            allow_shifted: Some(allow_shifted),
-        };
+        let options = ImportOptions { timezone, cluster, columns, delimiter, allow_shifted: Some(allow_shifted) };
         let total_bytes = files.iter().map(|path| Some(path.metadata().ok()?.len())).sum::<Option<u64>>();
         if total_bytes > Some(MAX_UPLOAD_BYTES) {
             anyhow::bail!("an import may have 16 GiB at most; split it");
@@ -77,7 +67,7 @@ impl Import {
                     let (names, bar) = (uploads.iter().map(|upload| upload.name.clone()).collect(), &bar);
                     scope.spawn(move || follow(&session.client, bar, names, &ended));
                 }
-                session.client.import(uploads, &options)
+                session.client.import(uploads, api::ImportDumps { options }, dry_run)
             });
             bar.finish_and_clear();
             report(session.output, &imported?)
@@ -94,8 +84,7 @@ fn progress_bar(total_bytes: u64) -> ProgressBar {
 /// Once the files are sent, only the service knows how far it has got.
 fn follow(client: &Client, bar: &ProgressBar, names: Vec<String>, ended: &mpsc::Receiver<()>) {
     while ended.recv_timeout(PROGRESS_EVERY) == Err(RecvTimeoutError::Timeout) {
-        let under_way =
-            client.get::<Page<ImportProgress>>(&["imports"], &()).map(|page| page.items).unwrap_or_default();
+        let under_way = client.call(api::ListImports {}).map(|page| page.items).unwrap_or_default();
         if let Some(now) = under_way.iter().find(|now| names.iter().any(|name| name == now.file.as_str())) {
             bar.set_message(format!("{} {}", if now.checking { "Checking" } else { "Booking" }, now.file));
             bar.set_length(now.total_bytes);

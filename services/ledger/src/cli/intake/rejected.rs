@@ -1,10 +1,7 @@
 use std::io;
 
 use clap::Subcommand;
-use hourbook_api::{
-    Page, Recorded,
-    rejections::{Dismissal, Rejection, RejectionSelection, Retry},
-};
+use hourbook_api::{self as api, Dismissal, Rejection, Retry};
 use hourbook_types::{
     calendar::Zone,
     name::{Label, Text},
@@ -14,8 +11,7 @@ use serde_json::json;
 use super::import;
 use crate::cli::{
     Done, Exit, Session,
-    output::{Column, Stdout, Style, show},
-    session::query,
+    output::{Stdout, columns, show},
 };
 
 /// List, retry or dismiss rows and messages that could not be booked
@@ -62,38 +58,29 @@ pub enum Rejected {
     },
 }
 
-const COLUMNS: [Column; 4] = [
-    Column("ENTRY", "entry", Style::Text),
-    Column("PLACE", "place", Style::Text),
-    Column("CLOSED", "resolution", Style::Text),
-    Column("CAUSE", "cause", Style::Text),
-];
+columns!(COLUMNS for Rejection: entry, place, resolution "CLOSED", cause);
 
 impl Rejected {
     pub fn run(self, session: &Session) -> Done {
         let client = &session.client;
         match self {
-            Self::List { all } => {
-                session.list(&["rejections"], query!(RejectionSelection { all: Some(all) }), &COLUMNS, None)
-            }
+            Self::List { all } => session.list(api::ListRejections { all: Some(all) }, COLUMNS),
             Self::Show { entry } => {
-                io::copy(&mut client.download(&["rejections", &entry.to_string(), "input"], &())?, &mut Stdout)?;
+                io::copy(&mut client.download(api::RejectedInput { entry })?, &mut Stdout)?;
                 Ok(Exit::Success)
             }
             Self::Retry { entries, timezone, cluster } => import::report(
                 session.output,
-                &client.post(&["rejections", "retry"], &Retry { entries, timezone, cluster })?,
+                &client.call(api::RetryRejections { retry: Retry { entries, timezone, cluster } })?,
             ),
             Self::Dismiss { entries, all, reason } => {
                 let (dismissal, mut dismissed, mut entries) = (Dismissal { reason }, 0, entries);
                 loop {
-                    for entry in &entries {
-                        let recorded: Recorded =
-                            client.post(&["rejections", &entry.to_string(), "dismissal"], &dismissal)?;
+                    for entry in entries {
+                        let recorded = client.call(api::DismissRejection { entry, dismissal: dismissal.clone() })?;
                         dismissed += usize::from(recorded.entry.is_some());
                     }
-                    let open =
-                        if all { client.get::<Page<Rejection>>(&["rejections"], &())?.items } else { Vec::new() };
+                    let open = if all { client.call(api::ListRejections { all: None })?.items } else { Vec::new() };
                     entries = open.iter().map(|rejection| rejection.entry).collect();
                     if entries.is_empty() {
                         return show(session.output, &json!({ "dismissed": dismissed }), || {

@@ -1,15 +1,11 @@
 use clap::Args;
-use hourbook_api::{
-    Page, Paging,
-    explanations::{Explanation, OnCluster},
-};
+use hourbook_api::{self as api, Explanation, Options, Step};
 use hourbook_rules::runs::Status;
 use hourbook_types::{name::Label, report::JobId};
 
 use crate::cli::{
     Done, Session,
-    output::{Column, Style, or_dash, pairs, show_items, table},
-    session::query,
+    output::{columns, or_dash, pairs, show_items, table},
 };
 
 const MAX_RUNS: usize = 100;
@@ -26,24 +22,17 @@ pub struct Explain {
     cluster: Option<Label>,
 }
 
-const HISTORY: [Column; 9] = [
-    Column("ENTRY", "entry", Style::Text),
-    Column("KIND", "kind", Style::Text),
-    Column("RECORDED", "recorded_at", Style::Text),
-    Column("BY", "actor", Style::Text),
-    Column("FEED", "feed", Style::Text),
-    Column("STATE", "state", Style::Text),
-    Column("ELAPSED", "elapsed_seconds", Style::Duration),
-    Column("SU", "change", Style::Text),
-    Column("SOURCE", "source", Style::Text),
-];
+columns! { HISTORY for Step:
+    entry, kind, recorded_at "RECORDED", actor "BY", feed, state, elapsed_seconds "ELAPSED": Duration, change "SU",
+    source,
+}
 
 impl Explain {
     pub fn run(self, session: &Session) -> Done {
-        let query = query!(OnCluster { cluster: self.cluster }, Paging { cursor: None, limit: Some(MAX_RUNS) });
-        let page: Page<Explanation> = session.client.get(&["jobs", &self.job.to_string()], &query)?;
+        let Self { job, cluster } = self;
+        let page = session.client.call_with(api::Explain { job, cluster }, &Options::page(None, MAX_RUNS))?;
         page.next.iter().for_each(|_| eprintln!("These are the job's latest {MAX_RUNS} runs."));
-        show_items(session.output, &page, &[], |_| {
+        show_items(session.output, &page, (&page.items, &[]), |_| {
             page.items.iter().rev().map(for_people).collect::<Vec<_>>().join("\n\n")
         })
     }
@@ -80,5 +69,5 @@ fn for_people(Explanation { run, memory_mib, policy, arithmetic, refunded, histo
     ];
     rows.extend((!refunded.is_zero()).then(|| ("Refunded", format!("{refunded} SU"))));
     rows.extend(run.flags.iter().map(|flag| ("Flag", flag.word().replace('_', " "))));
-    format!("{}\n\n{}", pairs(rows, false), table(&HISTORY, history))
+    format!("{}\n\n{}", pairs(rows, false), table(HISTORY, history))
 }

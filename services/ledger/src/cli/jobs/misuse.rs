@@ -1,13 +1,9 @@
 use clap::Args;
-use hourbook_api::hardware::Days;
+use hourbook_api::{self as api, Days};
+use hourbook_reports::misuse::Chain;
 use hourbook_types::calendar::Day;
-use serde_json::Value;
 
-use crate::cli::{
-    Done, Session,
-    output::{Column, Style},
-    session::query,
-};
+use crate::cli::{Done, Session, output::columns};
 
 const JOBS_SHOWN: usize = 6;
 
@@ -23,24 +19,16 @@ pub struct Misuse {
     to: Option<Day>,
 }
 
-const COLUMNS: [Column; 7] = [
-    Column("START", "start", Style::Text),
-    Column("END", "end", Style::Text),
-    Column("CLUSTER", "cluster", Style::Text),
-    Column("PARTITION", "partition", Style::Text),
-    Column("USER", "user", Style::Text),
-    Column("ELAPSED", "elapsed_seconds", Style::Duration),
-    Column("JOBS", "jobs", Style::Made(jobs)),
-];
+columns!(COLUMNS for Chain: start, end, cluster, partition, user, elapsed_seconds "ELAPSED": Duration, jobs = jobs);
 
-fn jobs(chain: &Value) -> String {
-    let ids: Vec<&str> = chain["jobs"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+fn jobs(chain: &Chain) -> String {
+    let ids = Vec::from_iter(chain.jobs.iter().map(ToString::to_string));
     let (shown, rest) = ids.split_at(ids.len().min(JOBS_SHOWN));
     shown.join(" ") + &if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) }
 }
 
 impl Misuse {
     pub fn run(self, session: &Session) -> Done {
-        session.list(&["misuse"], query!(Days { from: self.from, to: self.to }), &COLUMNS, None)
+        session.list(api::ListMisuse { days: Days { from: self.from, to: self.to } }, COLUMNS)
     }
 }

@@ -2,17 +2,17 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use clap::Args;
-use hourbook_api::{Error, Stated, quotes::Asker};
+use hourbook_api::{self as api, Error};
 use hourbook_reports::quote::{Quote, clock};
 use hourbook_slurm::sbatch::{BadRequest, Flags, read_script};
 use hourbook_types::{calendar::Day, name::Text};
 use serde::Serialize;
+use serde_json::{Map, json};
 
 use crate::cli::{
     Done, Globals, Session, WrongUsage,
     files::read_text,
     output::{or_dash, pairs, show, su},
-    session::fields,
 };
 
 /// Say what a job would be given, what it would cost and whether it may run; exits 0 either way
@@ -99,10 +99,10 @@ struct SbatchFlags {
 
 impl AskQuote {
     pub fn run(self, globals: &Globals) -> Done {
-        let mut query = fields(&Asker { user: self.user.clone(), at: self.at });
-        query.extend(self.flags()?.iter().map(|(flag, value)| (flag.replace('-', "_"), value.into())));
+        let given = Map::from_iter(self.flags()?.iter().map(|(flag, value)| (flag.replace('-', "_"), value.into())));
+        let question = api::GetQuote { flags: serde_json::from_value(given.into())?, user: self.user, at: self.at };
         Session::run(globals, |session| {
-            let quote: Stated<Quote> = match session.client.get(&["quote"], &query) {
+            let quote = match session.client.call(question) {
                 Err(Error::Refused(problem)) if problem.field.as_deref() == Some("account") => {
                     bail!(WrongUsage(format!("{}, with -A NAME or in an #SBATCH line", problem.detail)))
                 }
@@ -115,8 +115,8 @@ impl AskQuote {
     /// The script stays here: only what it asks for goes to the ledger.
     fn flags(&self) -> anyhow::Result<Flags> {
         let (mut flags, wrong_usage) = (Flags::default(), |wrong: BadRequest| WrongUsage(wrong.to_string()));
-        for (flag, value) in fields(&self.job) {
-            flags.set(&flag, value.as_str().unwrap_or_default()).map_err(wrong_usage)?;
+        for (flag, value) in json!(self.job).as_object().into_iter().flatten() {
+            value.as_str().map_or(Ok(()), |value| flags.set(flag, value)).map_err(wrong_usage)?;
         }
         if let Some(path) = &self.script {
             let script = read_script(&read_text(path)?).with_context(|| format!("cannot quote {}", path.display()))?;

@@ -1,8 +1,11 @@
 use std::num::NonZeroU16;
 
 use clap::Args;
-use hourbook_api::usage::{FairshareQuery, Grouping, Lately, RunSelection};
-use hourbook_reports::usage::Dimension;
+use hourbook_api::{self as api, FairshareQuery, Run, RunSelection, UsageItem};
+use hourbook_reports::{
+    fairshare::{Standing, window::Allocation},
+    usage::{Dimension, Filter},
+};
 use hourbook_rules::runs::Status;
 use hourbook_types::{
     amount::Figure,
@@ -11,17 +14,16 @@ use hourbook_types::{
     policy::Algorithm,
     report::JobId,
 };
-use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::cli::{
     Done, Session,
-    output::{Column, Style},
-    session::{Length, query},
+    output::{Column, Style, columns, or_dash, su},
+    session::Length,
 };
 
 /// The API's filter, as flags.
-#[derive(Args, Serialize)]
+#[derive(Args)]
 struct FilterFlags {
     /// The first day that counts
     #[arg(long, value_name = "DATE")]
@@ -55,6 +57,13 @@ struct FilterFlags {
     gpu_type: Option<Label>,
 }
 
+impl From<FilterFlags> for Filter {
+    fn from(flags: FilterFlags) -> Self {
+        let FilterFlags { from, to, account, subtree, project, user, cluster, partition, qos, gpu_type } = flags;
+        Self { from, to, account, subtree, project, user, cluster, partition, qos, gpu_type }
+    }
+}
+
 /// Sum up usage; a charge counts on the day its run started, seconds on the days it ran
 #[derive(Args)]
 #[command(after_help = "Example:\n  hourbook usage --by account,month --from 2026-01-01 --to 2026-07-01")]
@@ -66,21 +75,17 @@ pub struct Usage {
     filter: FilterFlags,
 }
 
-const MEASURE_COLUMNS: [Column; 6] = [
-    Column("RUNS", "runs", Style::Count),
-    Column("CPU-HOURS", "cpu_seconds", Style::Hours),
-    Column("GPU-HOURS", "gpu_seconds", Style::Hours),
-    Column("NODE-HOURS", "node_seconds", Style::Hours),
-    Column("CHARGED SU", "charged", Style::Su),
-    Column("UNPRICED RUNS", "unpriced", Style::Count),
-];
+columns! { MEASURE_COLUMNS for UsageItem:
+    measures.runs: Count, measures.cpu_seconds "CPU-HOURS": Hours, measures.gpu_seconds "GPU-HOURS": Hours,
+    measures.node_seconds "NODE-HOURS": Hours, measures.charged "CHARGED SU": Su,
+    measures.unpriced "UNPRICED RUNS": Count,
+}
 
 impl Usage {
     pub fn run(self, session: &Session) -> Done {
         let keys: Vec<&str> = self.by.iter().map(|dimension| dimension.word()).collect();
-        let columns: Vec<Column> =
-            keys.iter().map(|key| Column(key, key, Style::Text)).chain(MEASURE_COLUMNS).collect();
-        session.list(&["usage"], query!(Grouping { by: Some(keys.join(",")) }, self.filter), &columns, None)
+        let usage = api::GetUsage { by: Some(keys.join(",")), filter: self.filter.into() };
+        session.list(usage, &Column::after_keys(keys, MEASURE_COLUMNS))
     }
 }
 
@@ -106,41 +111,26 @@ pub struct Jobs {
     length: Length,
 }
 
-const RUN_COLUMNS: [Column; 11] = [
-    Column("JOB", "job", Style::Text),
-    Column("CLUSTER", "cluster", Style::Text),
-    Column("DAY", "day", Style::Text),
-    Column("ACCOUNT", "account", Style::Text),
-    Column("USER", "user", Style::Text),
-    Column("PARTITION", "partition", Style::Text),
-    Column("ELAPSED", "elapsed_seconds", Style::Duration),
-    Column("CPUS", "cpus", Style::Count),
-    Column("GPUS", "gpus", Style::Count),
-    Column("CHARGED SU", "charged", Style::Su),
-    Column("STATE", "state", Style::Made(standing)),
-];
+columns! { RUN_COLUMNS for Run:
+    job, cluster, day, account, user, partition, elapsed_seconds "ELAPSED": Duration, cpus: Count, gpus: Count,
+    charged "CHARGED SU": Su, state = standing,
+}
 
-fn standing(run: &Value) -> String {
-    let text = |field| Style::Text.cell(run, field);
-    let state = match run["status"].as_str() {
-        Some("held") => format!("running, holds {} SU", Style::Su.cell(run, "held")),
-        Some("charged") => text("state"),
-        Some("unpriced") => format!("unpriced: {}", text("unpriced_because")),
-        _ => text("status"),
+fn standing(run: &Run) -> String {
+    let state = match run.status {
+        Status::Held => format!("running, holds {} SU", su(run.held)),
+        Status::Charged => or_dash(&run.state),
+        Status::Unpriced => format!("unpriced: {}", or_dash(&run.unpriced_because)),
+        Status::Waiting | Status::Overdue => run.status.to_string(),
     };
-    let flags = run["flags"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    flags.fold(state, |state, flag| format!("{state}, {}", flag.replace('_', " ")))
+    run.flags.iter().fold(state, |state, flag| format!("{state}, {}", flag.word().replace('_', " ")))
 }
 
 impl Jobs {
     pub fn run(self, session: &Session) -> Done {
-        let selection = RunSelection { job: self.job, status: self.status, flagged: Some(self.flagged) };
-        session.list(
-            &["runs"],
-            query!(selection, self.filter, Lately { days: self.days.and_then(NonZeroU16::new) }),
-            &RUN_COLUMNS,
-            self.length.most(),
-        )
+        let Self { job, status, flagged, days, filter, length } = self;
+        let selection = RunSelection { job, status, flagged: Some(flagged), days: days.and_then(NonZeroU16::new) };
+        session.list_some(api::ListRuns { selection, filter: filter.into() }, |_| RUN_COLUMNS, length.most())
     }
 }
 
@@ -162,41 +152,32 @@ pub struct Fairshare {
     subtree: Option<AccountName>,
 }
 
-pub const FAIRSHARE_COLUMNS: [Column; 5] = [
-    Column("ACCOUNT", "account", Style::Made(indented)),
-    Column("USER", "user", Style::Text),
-    Column("SHARES", "shares", Style::Count),
-    Column("DECAYED SU", "usage", Style::Decimals(2)),
-    Column("FACTOR", "factor", Style::Decimals(6)),
-];
+columns! { pub FAIRSHARE_COLUMNS for Standing:
+    account = |standing| " ".repeat(standing.depth) + standing.account.as_str(), user, shares: Count,
+    usage "DECAYED SU": Decimals(2), factor: Decimals(6),
+}
 
-fn indented(standing: &Value) -> String {
-    " ".repeat(standing["depth"].as_u64().unwrap_or(0) as usize) + &Style::Text.cell(standing, "account")
+fn of_allocation(standing: &Standing, style: Style, figure: fn(&Allocation) -> Value) -> String {
+    style.show(&standing.allocation.as_ref().map(figure).unwrap_or_default())
 }
 
 impl Fairshare {
     pub fn run(self, session: &Session) -> Done {
         let Self { algorithm, half_life, at, subtree } = self;
-        let query = query!(FairshareQuery { algorithm, half_life, at, subtree });
+        let query = FairshareQuery { algorithm, half_life, at, subtree };
         // The answer says which algorithm is in force, since an inspector of a subtree may not read the policy.
-        let columns = |first: &[Value]| {
-            let is_window = first.iter().any(|standing| standing["allocation"].is_object());
-            if is_window || algorithm == Some(Algorithm::Window) { &WINDOW_COLUMNS[..] } else { &FAIRSHARE_COLUMNS }
+        let columns = |first: &[Standing]| {
+            let is_window = first.iter().any(|standing| standing.allocation.is_some());
+            if is_window || algorithm == Some(Algorithm::Window) { WINDOW_COLUMNS } else { FAIRSHARE_COLUMNS }
         };
-        session.list_as(&["fairshare"], query, columns, None)
+        session.list_some(api::GetFairshare { query }, columns, None)
     }
 }
 
-const WINDOW_COLUMNS: [Column; 7] = [
-    Column("ACCOUNT", "account", Style::Text),
-    Column("SHARES", "shares", Style::Count),
-    Column("NODE-HOURS USED", "usage", Style::Decimals(1)),
-    Column(
-        "ALLOCATION",
-        "allocation",
-        Style::MadeFigure(|item| Style::Decimals(1).cell(&item["allocation"], "node_hours")),
-    ),
-    Column("PAST IT", "allocation", Style::Made(|item| Style::Text.cell(&item["allocation"], "is_past"))),
-    Column("NODE CAP", "allocation", Style::MadeFigure(|item| Style::Count.cell(&item["allocation"], "node_cap"))),
-    Column("FACTOR", "factor", Style::Decimals(6)),
-];
+columns! { WINDOW_COLUMNS for Standing:
+    account, shares: Count, usage "NODE-HOURS USED": Decimals(1),
+    allocation: Count = |it| of_allocation(it, Style::Decimals(1), |allocation| json!(allocation.node_hours)),
+    allocation "PAST IT" = |it| of_allocation(it, Style::Text, |allocation| json!(allocation.is_past)),
+    allocation "NODE CAP": Count = |it| of_allocation(it, Style::Count, |allocation| json!(allocation.node_cap)),
+    factor: Decimals(6),
+}

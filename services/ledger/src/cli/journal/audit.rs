@@ -4,17 +4,14 @@ mod saved;
 mod verify;
 
 use clap::Subcommand;
-use hourbook_api::{
-    MAX_PAGE_ITEMS, Page, Stated,
-    audit::{ReportPeriod, Rotation, SignedCheckpoint, TreeSize, VerifierKey},
-};
+use hourbook_api::{self as api, KeptCheckpoint, MAX_PAGE_ITEMS, Options, Rotation, VerifierKey};
+use hourbook_reports::interventions::Intervention;
 use hourbook_types::{calendar::Day, name::Text};
-use serde_json::Value;
 
 use crate::cli::{
     Done, Globals, Session,
-    output::{Column, Style, show, show_items},
-    session::{Length, query},
+    output::{columns, show, show_items},
+    session::Length,
 };
 
 /// Check the journal without trusting the service
@@ -63,26 +60,12 @@ pub enum Audit {
     },
 }
 
-const KEPT: [Column; 4] = [
-    Column("ENTRIES", "size", Style::Count),
-    Column("ROOT", "root", Style::Text),
-    Column("MATCHES", "matches", Style::Text),
-    Column("CLOSED BEFORE", "closed_before", Style::Text),
-];
+columns!(KEPT for KeptCheckpoint: size "ENTRIES": Count, root, matches, closed_before);
 
-const REPORT: [Column; 8] = [
-    Column("ENTRY", "entry", Style::Text),
-    Column("RECORDED", "recorded_at", Style::Text),
-    Column("EFFECTIVE", "effective", Style::Text),
-    Column("GROUNDS", "grounds", Style::Made(grounds)),
-    Column("ACTOR", "actor", Style::Text),
-    Column("SU", "amount", Style::Su),
-    Column("ACTION", "action", Style::Text),
-    Column("REASON", "reason", Style::Text),
-];
-
-fn grounds(item: &Value) -> String {
-    item["grounds"].as_array().into_iter().flatten().filter_map(Value::as_str).collect::<Vec<_>>().join(", ")
+columns! { REPORT for Intervention:
+    entry, recorded_at "RECORDED", effective,
+    grounds = |it| Vec::from_iter(it.grounds.iter().map(|ground| ground.word())).join(", "), actor, amount "SU": Su,
+    action, reason,
 }
 
 impl Audit {
@@ -91,31 +74,31 @@ impl Audit {
             Self::Verify(verify) => verify.run(globals),
             Self::Check(check) => check.run(globals.output),
             Self::Prove(prove) => prove.run(globals),
-            Self::Checkpoint { size } => Session::run(globals, |session| {
-                let signed: SignedCheckpoint = session.client.get(&["audit", "checkpoint"], &TreeSize { size })?;
-                show(session.output, &signed, || signed.note.clone())
-            }),
-            Self::Checkpoints(length) => Session::run(globals, |session| {
-                session.list(&["audit", "checkpoints"], Default::default(), &KEPT, length.most())
-            }),
+            Self::Checkpoint { size } => {
+                Session::run(globals, |session| session.show(api::GetCheckpoint { size }, |signed| signed.note.clone()))
+            }
+            Self::Checkpoints(length) => {
+                Session::run(globals, |session| session.list_some(api::ListCheckpoints {}, |_| KEPT, length.most()))
+            }
             Self::Key { all } => Session::run(globals, |session| show_keys(session, all)),
             Self::RotateKey { reason } => Session::run(globals, |session| {
-                let new: Stated<VerifierKey> = session.client.post(&["audit", "keys"], &Rotation { reason })?;
+                let new = session.client.call(api::RotateKey { rotation: Rotation { reason } })?;
                 eprintln!("Entry {} names the new key. Give it to your auditors.", new.value.since);
                 show(session.output, &new, || new.value.key.clone())
             }),
-            Self::Report { from, to } => Session::run(globals, |session| {
-                session.list(&["audit", "report"], query!(ReportPeriod { from, to }), &REPORT, None)
-            }),
+            Self::Report { from, to } => {
+                Session::run(globals, |session| session.list(api::ListInterventions { from, to }, REPORT))
+            }
         }
     }
 }
 
 fn show_keys(session: &Session, all: bool) -> Done {
-    let keys: Page<VerifierKey> = session.client.get(&["audit", "keys"], &[("limit", MAX_PAGE_ITEMS)])?;
+    columns!(KEYS for VerifierKey: key);
+    let keys = session.client.call_with(api::ListKeys {}, &Options::page(None, MAX_PAGE_ITEMS))?;
     match keys.items.last().filter(|_| !all) {
         Some(current) => show(session.output, current, || current.key.clone()),
-        None => show_items(session.output, &keys, &[Column("KEY", "key", Style::Text)], |_| {
+        None => show_items(session.output, &keys, (&keys.items, KEYS), |_| {
             keys.items.iter().map(|key| format!("{}\n", key.key)).collect()
         }),
     }

@@ -2,18 +2,14 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anyhow::{Context, bail};
 use clap::Args;
-use hourbook_api::{
-    Client,
-    entries::{EntrySelection, ExportFormat, ExportQuery, Order},
-};
-use hourbook_rules::entry::EntryKind;
+use hourbook_api::{self as api, Client, EntrySelection, ExportFormat, ExportQuery, Order};
+use hourbook_rules::entry::{Entry, EntryKind};
 use hourbook_types::{calendar::Day, name::AccountName};
-use serde_json::Value;
 
 use crate::cli::{
     Done, Exit, Session, WrongUsage,
-    output::{Column, Stdout, Style},
-    session::{Length, query},
+    output::{Stdout, columns, su},
+    session::Length,
 };
 
 /// List entries of the journal, the newest first
@@ -30,25 +26,16 @@ pub struct Entries {
     length: Length,
 }
 
-const COLUMNS: [Column; 5] = [
-    Column("ENTRY", "seq", Style::Text),
-    Column("KIND", "kind", Style::Text),
-    Column("EFFECTIVE", "effective_at", Style::Text),
-    Column("ACTOR", "actor", Style::Text),
-    Column("POSTINGS", "postings", Style::Made(postings)),
-];
+columns!(COLUMNS for Entry: seq "ENTRY", kind, effective_at "EFFECTIVE", actor, postings = postings);
 
-fn postings(entry: &Value) -> String {
-    let postings = entry["postings"].as_array().into_iter().flatten();
-    let each =
-        postings.map(|posting| format!("{} {}", Style::Text.cell(posting, "book"), Style::Su.cell(posting, "amount")));
-    each.collect::<Vec<_>>().join("  ")
+fn postings(entry: &Entry) -> String {
+    Vec::from_iter(entry.postings.iter().map(|posting| format!("{} {}", posting.book, su(posting.amount)))).join("  ")
 }
 
 impl Entries {
     pub fn run(self, session: &Session) -> Done {
         let selection = EntrySelection { account: self.account, kind: self.kind, order: Some(Order::Newest) };
-        session.list(&["entries"], query!(selection), &COLUMNS, self.length.most())
+        session.list_some(api::ListEntries { selection }, |_| COLUMNS, self.length.most())
     }
 }
 
@@ -90,7 +77,8 @@ impl Export {
 }
 
 fn download(client: &Client, query: &ExportQuery) -> anyhow::Result<()> {
-    let (mut export, mut to) = (client.download(&["export"], query)?, BufWriter::with_capacity(1 << 20, Stdout));
+    let (mut export, mut to) =
+        (client.download(api::Export { query: query.clone() })?, BufWriter::with_capacity(1 << 20, Stdout));
     io::copy(&mut export, &mut to)
         .and_then(|_| to.flush())
         .context("the export broke off, and is not whole; discard what was written and run it again")

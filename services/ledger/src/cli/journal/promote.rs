@@ -1,6 +1,6 @@
 use anyhow::bail;
 use clap::Args;
-use hourbook_app::{access, checkpoints};
+use hourbook_app::{access, journal::checkpoints};
 use hourbook_kafka::JournalTopic;
 use hourbook_rules::command::{Command, Request};
 use hourbook_types::name::Text;

@@ -1,6 +1,6 @@
 //! Results as a table for people, or as JSON or CSV for programs. All three are drawn from the API's JSON.
 
-mod cells;
+mod columns;
 mod stdout;
 
 use std::io::{self, Write};
@@ -10,9 +10,13 @@ use comfy_table::{CellAlignment, Table, presets};
 use hourbook_app::figures::csv_row;
 use hourbook_types::spreadsheet::csv_line;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-pub use self::{cells::Style, stdout::Stdout};
+pub(super) use self::columns::columns;
+pub use self::{
+    columns::{Column, Style},
+    stdout::Stdout,
+};
 use super::{Done, Exit};
 pub use hourbook_app::figures::{grouped, su};
 
@@ -24,10 +28,6 @@ pub enum Format {
     Csv,
 }
 
-/// A heading, the JSON field under it, and how a table shows that.
-#[derive(Clone, Copy)]
-pub struct Column(pub &'static str, pub &'static str, pub Style);
-
 /// Prints one result. `for_people` is what the table format shows.
 pub fn show(format: Format, result: &impl Serialize, for_people: impl FnOnce() -> String) -> Done {
     match format {
@@ -38,22 +38,19 @@ pub fn show(format: Format, result: &impl Serialize, for_people: impl FnOnce() -
     Ok(Exit::Success)
 }
 
-/// Prints a result that has `items`, which are what CSV shows. `for_people` is given their table, if there are any.
-pub fn show_items(
+/// Prints a result with its items, which are what CSV shows. `for_people` is given their table, if there are any.
+pub fn show_items<T: Serialize>(
     format: Format,
     result: &impl Serialize,
-    columns: &[Column],
+    (items, columns): (&[T], &[Column<T>]),
     for_people: impl FnOnce(String) -> String,
 ) -> Done {
-    let json = serde_json::to_value(result)?;
-    let items = json["items"].as_array().map_or(&[][..], Vec::as_slice);
     if format == Format::Csv {
         let mut list = List::new(format, columns);
-        list.push(0, items)?;
-        list.finish()?;
-        return Ok(Exit::Success);
+        list.push(0, &Vec::from_iter(items.iter().map(|item| json!(item))))?;
+        return list.finish();
     }
-    show(format, &json, || for_people(if items.is_empty() { String::new() } else { table(columns, items) + "\n\n" }))
+    show(format, result, || for_people(if items.is_empty() { String::new() } else { table(columns, items) + "\n\n" }))
 }
 
 pub fn or_dash(value: &Option<impl ToString>) -> String {
@@ -61,71 +58,66 @@ pub fn or_dash(value: &Option<impl ToString>) -> String {
 }
 
 /// JSON and CSV are written as the items come, so a list may be of any length.
-pub struct List<'a> {
+pub struct List {
     format: Format,
-    columns: &'a [Column],
-    rows: Vec<Vec<String>>,
+    heads: Vec<(String, bool)>,
+    fields: Vec<&'static str>,
+    /// Of a table.
+    pub rows: Vec<Vec<String>>,
     csv_fields: Option<Vec<String>>,
     json_items: Option<usize>,
 }
 
-impl<'a> List<'a> {
-    pub fn new(format: Format, columns: &'a [Column]) -> Self {
-        Self { format, columns, rows: Vec::new(), csv_fields: None, json_items: None }
+impl List {
+    pub fn new<T>(format: Format, columns: &[Column<T>]) -> Self {
+        let (heads, fields) = columns.iter().map(|column| (column.head(), column.field)).unzip();
+        Self { format, heads, fields, rows: Vec::new(), csv_fields: None, json_items: None }
     }
 
-    /// The `seq` of the first page is the one that is stated.
+    /// For JSON and CSV. The `seq` of the first page is the one that is stated.
     pub fn push(&mut self, seq: u64, items: &[Value]) -> io::Result<()> {
-        match self.format {
-            Format::Table => self.rows.extend(items.iter().map(|item| row(self.columns, item))),
-            Format::Csv => write_csv(items, &mut self.csv_fields)?,
-            Format::Json => {
-                let mut text =
-                    if self.json_items.is_none() { format!("{{\"seq\": {seq}, \"items\": [") } else { String::new() };
-                let written = self.json_items.get_or_insert(0);
-                for item in items {
-                    text += &format!("{}\n  {item}", if *written == 0 { "" } else { "," });
-                    *written += 1;
-                }
-                Stdout.write_all(text.as_bytes())?;
-            }
+        if self.format == Format::Csv {
+            return write_csv(items, &mut self.csv_fields);
         }
-        Ok(())
+        let mut text =
+            if self.json_items.is_none() { format!("{{\"seq\": {seq}, \"items\": [") } else { String::new() };
+        let written = self.json_items.get_or_insert(0);
+        for item in items {
+            text += &format!("{}\n  {item}", if *written == 0 { "" } else { "," });
+            *written += 1;
+        }
+        Stdout.write_all(text.as_bytes())
     }
 
-    pub fn finish(self) -> io::Result<()> {
+    pub fn finish(self) -> Done {
         match self.format {
-            Format::Table if self.rows.is_empty() => writeln!(Stdout, "None."),
-            Format::Table => writeln!(Stdout, "{}", draw(self.columns, self.rows)),
-            Format::Json => writeln!(Stdout, "\n]}}"),
-            Format::Csv if self.csv_fields.is_some() => Ok(()),
-            Format::Csv => {
-                writeln!(Stdout, "{}", self.columns.iter().map(|column| column.1).collect::<Vec<_>>().join(","))
-            }
+            Format::Table if self.rows.is_empty() => writeln!(Stdout, "None.")?,
+            Format::Table => writeln!(Stdout, "{}", grid(&self.heads, self.rows))?,
+            Format::Json => writeln!(Stdout, "\n]}}")?,
+            Format::Csv if self.csv_fields.is_some() => {}
+            Format::Csv => writeln!(Stdout, "{}", self.fields.join(","))?,
         }
+        Ok(Exit::Success)
     }
 }
 
-pub fn table(columns: &[Column], items: &[impl Serialize]) -> String {
-    draw(columns, items.iter().map(|item| row(columns, &serde_json::to_value(item).unwrap_or_default())).collect())
+pub fn table<T: Serialize>(columns: &[Column<T>], items: &[T]) -> String {
+    let rows = items.iter().map(|item| row(columns, item, &json!(item)));
+    grid(&Vec::from_iter(columns.iter().map(Column::head)), rows.collect())
 }
 
 /// Labels with their values, which are aligned to the right if they are `figures`.
 pub fn pairs(rows: impl IntoIterator<Item = (&'static str, String)>, figures: bool) -> String {
-    let columns = [Column("", "", Style::Text), Column("", "", if figures { Style::Su } else { Style::Text })];
-    draw(&columns, rows.into_iter().map(|(label, value)| vec![label.into(), value]).collect())
+    let rows = rows.into_iter().map(|(label, value)| vec![label.into(), value]);
+    grid(&[(String::new(), false), (String::new(), figures)], rows.collect())
 }
 
-fn row(columns: &[Column], item: &Value) -> Vec<String> {
-    columns.iter().map(|Column(_, field, style)| style.cell(item, field)).collect()
-}
-
-fn draw(columns: &[Column], rows: Vec<Vec<String>>) -> String {
-    grid(&Vec::from_iter(columns.iter().map(|column| (column.0, column.2.is_figure()))), rows)
+pub fn row<T>(columns: &[Column<T>], item: &T, json: &Value) -> Vec<String> {
+    columns.iter().map(|column| column.cell(item, json)).collect()
 }
 
 /// Each column is its heading, and whether it holds figures.
-pub fn grid(columns: &[(&str, bool)], rows: Vec<Vec<String>>) -> String {
+pub fn grid(columns: &[(String, bool)], rows: Vec<Vec<String>>) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING);
     if columns.iter().any(|column| !column.0.is_empty()) {

@@ -2,16 +2,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use clap::{Args, Subcommand};
-use hourbook_api::contacts::{Contact, ContactsChanged, NewContacts};
+use hourbook_api::{self as api, Contact, NewContacts};
 use hourbook_sheets::contacts::{self, Person};
 use hourbook_types::name::Text;
-use serde_json::Map;
 
-use crate::cli::{
-    Done, Session, WrongUsage,
-    files::read_text,
-    output::{Column, Style, show},
-};
+use crate::cli::{Done, Session, WrongUsage, files::read_text, output::columns};
 
 #[derive(Args)]
 pub struct Details {
@@ -50,22 +45,17 @@ pub enum Contacts {
     },
 }
 
-const COLUMNS: [Column; 3] =
-    [Column("USER", "user", Style::Text), Column("NAME", "name", Style::Text), Column("EMAIL", "email", Style::Text)];
+columns!(COLUMNS for Contact: user, name, email);
 
 impl Contacts {
     pub fn run(self, session: &Session) -> Done {
         match self {
-            Self::List => session.list(&["contacts"], Map::new(), &COLUMNS, None),
-            Self::Set(details) => {
-                let set: ContactsChanged = session.client.post(&["contacts"], &details.contacts()?)?;
-                show(session.output, &set, || {
-                    format!("Contacts added or changed: {} of {}.", set.changed, set.contacts)
-                })
-            }
+            Self::List => session.list(api::ListContacts {}, COLUMNS),
+            Self::Set(details) => session.show(api::SetContacts { new: details.contacts()? }, |set| {
+                format!("Contacts added or changed: {} of {}.", set.changed, set.contacts)
+            }),
             Self::Erase { user } => {
-                let erased: ContactsChanged = session.client.delete(&["contacts", user.as_str()], &())?;
-                show(session.output, &erased, || match erased.changed {
+                session.show(api::EraseContact { name: user.clone() }, |erased| match erased.changed {
                     0 => format!("{user} has no contact; `hourbook contact list` shows who has."),
                     _ => format!("The contact of {user} is erased."),
                 })

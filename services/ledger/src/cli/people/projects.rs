@@ -1,8 +1,5 @@
 use clap::Subcommand;
-use hourbook_api::{
-    Stated,
-    projects::{NewProject, Offers, Project, ProjectChanged, ProjectQuery},
-};
+use hourbook_api::{self as api, NewProject, Project, ProjectQuery};
 use hourbook_rules::command::ProjectChange;
 use hourbook_types::{
     calendar::Day,
@@ -12,8 +9,7 @@ use hourbook_types::{
 
 use crate::cli::{
     Done, Session,
-    output::{Column, Style, pairs, show},
-    session::query,
+    output::{columns, pairs, show},
 };
 
 /// Create and run projects: people who share the accounts pr_NUMBER_*
@@ -98,42 +94,33 @@ pub enum Projects {
     },
 }
 
-const COLUMNS: [Column; 7] = [
-    Column("PROJECT", "number", Style::Text),
-    Column("TITLE", "title", Style::Text),
-    Column("PURPOSE", "purpose", Style::Text),
-    Column("SCHOOL", "school", Style::Text),
-    Column("DEPARTMENT", "department", Style::Text),
-    Column("OWNER", "owner", Style::Text),
-    Column("LAST DAY", "ends", Style::Text),
-];
+columns!(COLUMNS for Project: number "PROJECT", title, purpose, school, department, owner, ends "LAST DAY");
 
 impl Projects {
     pub fn run(self, session: &Session) -> Done {
         let client = &session.client;
-        let change = |number: u32, change| client.post(&["projects", &number.to_string(), "changes"], &change);
-        let changed: ProjectChanged = match self {
+        let change = |project, change| client.call(api::ChangeProject { project, change });
+        let changed = match self {
             Self::List { user, subtree } => {
-                return session.list(&["projects"], query!(ProjectQuery { user, subtree }), &COLUMNS, None);
+                return session.list(api::ListProjects { query: ProjectQuery { user, subtree } }, COLUMNS);
             }
-            Self::Show { number } => {
-                let project: Stated<Project> = client.get(&["projects", &number.to_string()], &())?;
-                return show(session.output, &project, || in_words(&project.value));
-            }
+            Self::Show { number } => return session.show(api::GetProject { project: number }, |it| in_words(it)),
             Self::Create { title, school, department, course, owner, number } => {
                 let purpose = course.then_some(Purpose::Course);
-                client.post(&["projects"], &NewProject { title, purpose, school, department, owner, number })?
+                client.call(api::CreateProject {
+                    new: NewProject { title, purpose, school, department, owner, number },
+                })?
             }
             Self::Add { number, user, seat: Some(seat) } => change(number, ProjectChange::Seat { user, seat })?,
             Self::Add { number, user, seat: None } => {
-                let project: Project = client.get(&["projects", &number.to_string()], &())?;
+                let project = client.call(api::GetProject { project: number })?;
                 let seat = project.people.get(&user).copied().unwrap_or(ProjectRole::Member);
                 change(number, ProjectChange::Seat { user, seat })?
             }
             Self::Remove { number, user } => change(number, ProjectChange::Remove(user))?,
             Self::Retitle { number, title } => change(number, ProjectChange::Title(title))?,
             Self::End { number, after: None, never: false } => {
-                let today = client.get::<Offers>(&["offers"], &())?.today;
+                let today = client.call(api::GetOffers {})?.today;
                 change(number, ProjectChange::Ends(Some(today.plus_days(-1))))?
             }
             Self::End { number, after, .. } => change(number, ProjectChange::Ends(after))?,

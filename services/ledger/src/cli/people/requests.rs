@@ -1,8 +1,5 @@
 use clap::{Args, Subcommand};
-use hourbook_api::{
-    Stated,
-    requests::{NewRequest, NewRuling, Request, RequestChanged, RequestQuery},
-};
+use hourbook_api::{self as api, NewRequest, NewRuling, Request, RequestQuery};
 use hourbook_types::{
     amount::Su,
     name::{AccountName, Label, Text},
@@ -11,8 +8,8 @@ use hourbook_types::{
 
 use crate::cli::{
     Done, Session,
-    output::{Column, Style, pairs, show, su},
-    session::{Length, query},
+    output::{columns, pairs, show, su},
+    session::Length,
 };
 
 #[derive(Args)]
@@ -133,32 +130,22 @@ pub enum Requests {
     },
 }
 
-const COLUMNS: [Column; 6] = [
-    Column("REQUEST", "number", Style::Text),
-    Column("STATUS", "status", Style::Text),
-    Column("FOR", "summary", Style::Text),
-    Column("BY", "by", Style::Text),
-    Column("ASKED", "at", Style::Text),
-    Column("REASON", "reason", Style::Text),
-];
+columns!(COLUMNS for Request: number "REQUEST", status, summary "FOR", by, at "ASKED", reason);
 
 impl Requests {
     pub fn run(self, session: &Session) -> Done {
         let client = &session.client;
-        let ask = |wish, Plea { reason }| client.post(&["requests"], &NewRequest { wish, reason });
-        let rule = |number: u64, verdict, reason, amount| {
-            client.post(&["requests", &number.to_string(), "ruling"], &NewRuling { verdict, reason, amount })
+        let ask = |wish, Plea { reason }| client.call(api::Ask { new: NewRequest { wish, reason } });
+        let rule = |request, verdict, reason, amount| {
+            client.call(api::Rule { request, ruling: NewRuling { verdict, reason, amount } })
         };
-        let changed: RequestChanged = match self {
+        let changed = match self {
             Self::List { waiting, queue, project, account, length } => {
-                let wanted =
+                let query =
                     RequestQuery { waiting: waiting.then_some(true), queue: queue.then_some(true), project, account };
-                return session.list(&["requests"], query!(wanted), &COLUMNS, length.most());
+                return session.list_some(api::ListRequests { query }, |_| COLUMNS, length.most());
             }
-            Self::Show { number } => {
-                let request: Stated<Request> = client.get(&["requests", &number.to_string()], &())?;
-                return show(session.output, &request, || in_words(&request.value));
-            }
+            Self::Show { number } => return session.show(api::GetRequest { request: number }, |it| in_words(it)),
             Self::Resource { project, name, plea } => ask(RequestKind::Resource { project, name }, plea)?,
             Self::Qos { account, name, plea } => ask(RequestKind::Qos { account, name }, plea)?,
             Self::Credit { account, amount, plea } => ask(RequestKind::Credit { account, amount }, plea)?,

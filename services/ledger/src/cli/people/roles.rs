@@ -1,14 +1,10 @@
 use clap::{Args, Subcommand};
-use hourbook_api::{
-    Recorded, Stated,
-    people::{Me, RoleChange},
-};
+use hourbook_api::{self as api, HeldRole, RoleChange};
 use hourbook_types::{name::Text, roles::Appointment};
-use serde_json::Map;
 
 use crate::cli::{
     Done, Session,
-    output::{Column, Style, show},
+    output::{columns, show},
 };
 
 #[derive(Args)]
@@ -40,23 +36,22 @@ pub enum Roles {
     Mine,
 }
 
-const COLUMNS: [Column; 2] = [Column("USER", "user", Style::Text), Column("ROLE", "role", Style::Text)];
+columns!(COLUMNS for HeldRole: user, role);
 
 impl Roles {
     pub fn run(self, session: &Session) -> Done {
         let (Holding { user, role, reason }, held) = match self {
             Self::Add(holding) => (holding, true),
             Self::Remove(holding) => (holding, false),
-            Self::List => return session.list(&["roles"], Map::new(), &COLUMNS, None),
+            Self::List => return session.list(api::ListRoles {}, COLUMNS),
             Self::Mine => {
-                let me: Stated<Me> = session.client.get(&["me"], &())?;
+                let me = session.client.call(api::GetMe {})?;
                 let roles = me.value.roles.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
                 let roles = if roles.is_empty() { "no role" } else { &roles };
                 return show(session.output, &me, || format!("You are {}, with {roles}.", me.value.actor));
             }
         };
         let said = format!("{user} {} the role {role}.", if held { "has" } else { "no longer has" });
-        let recorded: Recorded = session.client.post(&["roles"], &RoleChange { user, role, held, reason })?;
-        show(session.output, &recorded, || said)
+        session.show(api::ChangeRole { change: RoleChange { user, role, held, reason } }, |_| said)
     }
 }

@@ -1,11 +1,10 @@
 use clap::Subcommand;
-use hourbook_api::sign_ins::{BindingsChanged, NewBinding};
+use hourbook_api::{self as api, Binding, NewBinding};
 use hourbook_types::name::Text;
-use serde_json::Map;
 
 use crate::cli::{
     Done, Session,
-    output::{Column, Style, show},
+    output::{columns, show},
 };
 
 /// See and change which account at the identity provider signs in to the portal as each login
@@ -32,24 +31,19 @@ pub enum SignIns {
     },
 }
 
-const COLUMNS: [Column; 4] = [
-    Column("USER", "user", Style::Text),
-    Column("SUBJECT", "subject", Style::Text),
-    Column("CONFIRMED", "confirmed", Style::Text),
-    Column("PROVIDER", "issuer", Style::Text),
-];
+columns!(COLUMNS for Binding: user, subject, confirmed, issuer "PROVIDER");
 
 impl SignIns {
     pub fn run(self, session: &Session) -> Done {
-        let (changed, outcome): (BindingsChanged, _) = match self {
-            Self::List => return session.list(&["sign-ins"], Map::new(), &COLUMNS, None),
+        let (changed, outcome) = match self {
+            Self::List => return session.list(api::ListBindings {}, COLUMNS),
             Self::Bind { user, subject } => {
                 let outcome =
                     format!("The login {user}, with its roles, is bound to the provider's account {subject}.");
-                (session.client.post(&["sign-ins"], &NewBinding { user, subject })?, outcome)
+                (session.client.call(api::Bind { new: NewBinding { user, subject } })?, outcome)
             }
             Self::Unbind { user } => {
-                let changed: BindingsChanged = session.client.delete(&["sign-ins", user.as_str()], &())?;
+                let changed = session.client.call(api::Unbind { name: user.clone() })?;
                 let outcome = match changed.removed.is_empty() {
                     true => format!("{user} was not bound; `hourbook sign-in list` shows who is."),
                     false => format!("The next account that signs in with the name {user} gets that login."),

@@ -1,11 +1,6 @@
 use anyhow::bail;
 use clap::Subcommand;
-use hourbook_api::{
-    Recorded,
-    people::Me,
-    projects::Offers,
-    tokens::{IssuedToken, NewPersonalToken, NewToken, Whose},
-};
+use hourbook_api::{self as api, NewPersonalToken, NewToken, TokenRecord};
 use hourbook_types::{
     calendar::{Day, Instant},
     name::{Label, Text},
@@ -15,11 +10,10 @@ use hourbook_types::{
     tokens::Role,
 };
 use jiff::{Span, SpanRelativeTo};
-use serde_json::Map;
 
 use crate::cli::{
     Done, Session, WrongUsage,
-    output::{Column, Style, show},
+    output::{columns, show},
 };
 
 /// Issue, list and revoke tokens for the REST API
@@ -75,20 +69,14 @@ fn expiry(text: &str) -> Result<Expiry, ParseError> {
     })
 }
 
-const COLUMNS: [Column; 7] = [
-    Column("NAME", "name", Style::Text),
-    Column("ROLE", "role", Style::Text),
-    Column("USER", "user", Style::Text),
-    Column("VALID", "valid", Style::Text),
-    Column("CREATED", "created_at", Style::Text),
-    Column("EXPIRES", "expires_at", Style::Text),
-    Column("REVOKED", "revoked_at", Style::Text),
-];
+columns! { COLUMNS for TokenRecord:
+    name, role, user, valid, created_at "CREATED", expires_at "EXPIRES", revoked_at "REVOKED",
+}
 
 impl Tokens {
     pub fn run(self, session: &Session) -> Done {
         let (client, output) = (&session.client, session.output);
-        let me: Me = client.get(&["me"], &())?;
+        let me = client.call(api::GetMe {})?;
         let keeps_to_own = |roles: &[Role]| {
             me.user.is_some() && !roles.iter().any(|role| me.roles.contains(&Appointment::Staff(*role)))
         };
@@ -96,26 +84,28 @@ impl Tokens {
             Self::Create { name, role, user, expires } => {
                 let expires_at = match expires {
                     Some(Expiry::Day(day)) => {
-                        Some(Calendar::from(client.get::<Offers>(&["offers"], &())?.timezone).start_of(day))
+                        Some(Calendar::from(client.call(api::GetOffers {})?.value.timezone).start_of(day))
                     }
                     Some(Expiry::Instant(instant)) => Some(instant),
                     None => None,
                 };
-                let issued: IssuedToken = match (role, user, &me.user) {
+                let issued = match (role, user, &me.user) {
                     (None, None, None) => bail!(WrongUsage("give --role for a program, or --user for a person".into())),
-                    (None, None, _) => client.post(&["me", "tokens"], &NewPersonalToken { name, expires_at })?,
-                    (role, user, _) => client.post(&["tokens"], &NewToken { name, role, user, expires_at })?,
+                    (None, None, _) => {
+                        client.call(api::CreateOwnToken { new: NewPersonalToken { name, expires_at } })?
+                    }
+                    (role, user, _) => {
+                        client.call(api::CreateToken { new: NewToken { name, role, user, expires_at } })?
+                    }
                 };
                 show(output, &issued, || issued.token.clone())
             }
-            Self::List if keeps_to_own(&[Role::Admin, Role::Auditor]) => {
-                session.list(&["me", "tokens"], Map::new(), &COLUMNS, None)
-            }
-            Self::List => session.list(&["tokens"], Map::new(), &COLUMNS, None),
+            Self::List if keeps_to_own(&[Role::Admin, Role::Auditor]) => session.list(api::ListOwnTokens {}, COLUMNS),
+            Self::List => session.list(api::ListTokens {}, COLUMNS),
             Self::Revoke { name, user } => {
-                let recorded: Recorded = match user.is_none() && keeps_to_own(&[Role::Admin]) {
-                    true => client.delete(&["me", "tokens", name.as_str()], &())?,
-                    false => client.delete(&["tokens", name.as_str()], &Whose { user })?,
+                let recorded = match user.is_none() && keeps_to_own(&[Role::Admin]) {
+                    true => client.call(api::RevokeOwnToken { name: name.clone() })?,
+                    false => client.call(api::RevokeToken { name: name.clone(), user })?,
                 };
                 show(output, &recorded, || format!("The token {name} is revoked."))
             }

@@ -1,15 +1,10 @@
 use clap::Subcommand;
-use hourbook_api::{
-    Page,
-    warnings::{TrialDelivery, WarningKind, WarningQuery},
-};
+use hourbook_api::{self as api, Delivery, TrialDelivery, Warning, WarningKind, WarningQuery};
 use hourbook_types::name::AccountName;
-use serde_json::Map;
 
 use crate::cli::{
     Done, Exit, Session,
-    output::{Column, Style, show_items},
-    session::query,
+    output::{columns, show_items},
 };
 
 /// See which warnings are due, and whether they reach their recipients
@@ -34,35 +29,20 @@ pub enum Warnings {
     Test,
 }
 
-const DUE: [Column; 3] = [
-    Column("KIND", "kind", Style::Text),
-    Column("WARNING", "summary", Style::Text),
-    Column("WHAT TO DO", "advice", Style::Text),
-];
-const DELIVERIES: [Column; 6] = [
-    Column("RECIPIENT", "recipient", Style::Text),
-    Column("LAST SUCCESS", "last_success", Style::Text),
-    Column("LAST FAILURE", "last_failure", Style::Text),
-    Column("IN A ROW", "failures", Style::Count),
-    Column("NEXT TRY", "next_try", Style::Text),
-    Column("CAUSE", "cause", Style::Text),
-];
-const TRIALS: [Column; 3] = [
-    Column("RECIPIENT", "recipient", Style::Text),
-    Column("DELIVERED", "delivered", Style::Text),
-    Column("CAUSE", "cause", Style::Text),
-];
+columns!(DUE for Warning: kind, summary "WARNING", advice "WHAT TO DO");
+columns!(DELIVERIES for Delivery: recipient, last_success, last_failure, failures "IN A ROW": Count, next_try, cause);
+columns!(TRIALS for TrialDelivery: recipient, delivered, cause);
 
 impl Warnings {
     pub fn run(self, session: &Session) -> Done {
         match self {
             Self::List { kind, account } => {
-                session.list(&["warnings"], query!(WarningQuery { kind, account }), &DUE, None)
+                session.list(api::ListWarnings { query: WarningQuery { kind, account } }, DUE)
             }
-            Self::Deliveries => session.list(&["warnings", "deliveries"], Map::new(), &DELIVERIES, None),
+            Self::Deliveries => session.list(api::ListDeliveries {}, DELIVERIES),
             Self::Test => {
-                let trials: Page<TrialDelivery> = session.client.post_query(&["warnings", "trials"], &())?;
-                show_items(session.output, &trials, &TRIALS, |table| table)?;
+                let trials = session.client.call(api::SendTrials {})?;
+                show_items(session.output, &trials, (&trials.items, TRIALS), |table| table)?;
                 Ok(if trials.items.iter().all(|trial| trial.delivered) { Exit::Success } else { Exit::Failure })
             }
         }

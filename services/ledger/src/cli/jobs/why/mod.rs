@@ -6,14 +6,14 @@ mod telling;
 
 use anyhow::{Context, bail};
 use clap::Args;
-use hourbook_api::{Error, Stated, waiting::Submission};
+use hourbook_api::{self as api, Error, Stated};
 use hourbook_reports::{quote::clock, waiting::Wait};
 use hourbook_types::{amount::Su, name::Text, report::JobId};
 use serde::Serialize;
 use serde_json::json;
 
 use self::queue::Queued;
-use crate::cli::{Done, Globals, Session, output::show_items, session::query};
+use crate::cli::{Done, Globals, Session, output::show_items};
 
 /// Of an array. Each that is pending costs a request.
 const MAX_TASKS: usize = 10;
@@ -54,7 +54,7 @@ impl Why {
             if rows.iter().any(|row| row.leader().is_some()) {
                 answers = ask_all(&|place| cost_of_others(&answers, place))?;
             }
-            show_items(session.output, &json!({ "items": answers }), &[], |_| {
+            show_items(session.output, &json!({ "items": answers }), (&answers, &[]), |_| {
                 answers.iter().map(telling::for_people).collect::<Vec<_>>().join("\n\n")
             })
         })
@@ -80,8 +80,8 @@ impl Why {
 fn answer(session: &Session, row: &Queued, beside: Su) -> anyhow::Result<Answer> {
     let (mut bank, mut withheld) = (None::<Stated<Wait>>, None);
     if row.is_pending() {
-        let submission = Submission { user: Some(row.user.clone()), beside: Some(beside) };
-        match session.client.get(&["waiting"], &query!(row.request, submission)) {
+        let question = api::GetWait { flags: row.request.clone(), user: Some(row.user.clone()), beside: Some(beside) };
+        match session.client.call(question) {
             Err(Error::Refused(problem)) if matches!(problem.status, 403 | 404) => withheld = Some(problem.detail),
             asked => {
                 let so_far =

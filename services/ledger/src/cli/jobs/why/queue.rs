@@ -3,7 +3,7 @@
 use std::{env, process::Command, time::Duration};
 
 use anyhow::{Context, anyhow};
-use hourbook_api::quotes::JobFlags;
+use hourbook_api::JobFlags;
 use hourbook_process::{Failure, run};
 use hourbook_types::{name::Text, report::JobId};
 

@@ -1,19 +1,19 @@
 //! The answer as a researcher reads it.
 
 use hourbook_app::figures::{su_rounded_down, su_rounded_up};
-use hourbook_reports::{quote::clock, waiting::Wait};
+use hourbook_reports::{
+    quote::clock,
+    waiting::{Holding, Wait},
+};
 use hourbook_types::amount::Su;
 
 use super::{Answer, reasons};
-use crate::cli::output::{Column, Style, or_dash, pairs, su, table};
+use crate::cli::output::{columns, or_dash, pairs, su, table};
 
-const HOLD_COLUMNS: [Column; 5] = [
-    Column("RUNNING JOB", "job", Style::Text),
-    Column("USER", "user", Style::Text),
-    Column("HOLDS", "amount", Style::Su),
-    Column("UNTIL", "limit_ends", Style::Text),
-    Column("TIME LEFT", "seconds_left", Style::Duration),
-];
+columns! { HOLD_COLUMNS for Holding:
+    hold.job "RUNNING JOB", hold.user, hold.amount "HOLDS": Su, hold.limit_ends "UNTIL",
+    seconds_left "TIME LEFT": Duration,
+}
 
 const HOLDS_SHOWN: usize = 10;
 
@@ -103,7 +103,7 @@ fn holders(wait: &Wait) -> String {
     let is_too_little = if wait.returnable < wait.shortfall { ", which is too little" } else { "" };
     format!(
         "{}{more}\nA job that ends early gives back the rest of its hold: {} SU at most{is_too_little}.",
-        table(&HOLD_COLUMNS, shown),
+        table(HOLD_COLUMNS, shown),
         su(wait.returnable)
     )
 }

@@ -5,7 +5,7 @@ use std::{ops::ControlFlow, path::PathBuf};
 use anyhow::{Context, anyhow, bail};
 use clap::Args;
 use hourbook_engine::{
-    audit::{Comparison, Findings},
+    audit::{Comparison, Finding, Findings},
     system_clock,
 };
 use hourbook_slurm::{Options, Row, read_dump};
@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use crate::cli::{
     WrongUsage, files,
-    output::{Column, Style, table, warn},
+    output::{columns, table, warn},
 };
 
 const MAX_UNREADABLE_SHOWN: u64 = 20;
@@ -100,14 +100,7 @@ impl Against {
     }
 }
 
-const COLUMNS: [Column; 6] = [
-    Column("FINDING", "finding", Style::Text),
-    Column("CLUSTER", "cluster", Style::Text),
-    Column("JOB", "job", Style::Text),
-    Column("SUBMITTED", "submit", Style::Text),
-    Column("ENTRY", "entry", Style::Text),
-    Column("DETAIL", "detail", Style::Text),
-];
+columns!(COLUMNS for Finding: finding, cluster, job, submit "SUBMITTED", entry, detail);
 
 impl Compared {
     pub fn failure(&self) -> Option<String> {
@@ -127,7 +120,7 @@ impl Compared {
         ];
         lines.extend(unchecked.iter().filter(|(_, count)| *count > 0).map(|(what, count)| format!("{what}: {count}")));
         if !items.is_empty() {
-            lines.push(format!("\n{}\n", table(&COLUMNS, items)));
+            lines.push(format!("\n{}\n", table(COLUMNS, items)));
         }
         if self.findings.left_out > compared / 2 {
             lines.push("Most runs were not found; check that --timezone and --cluster are those of the dump.".into());

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use clap::Args;
-use hourbook_api::audit::{ConsistencyProof, InclusionProof, TreeSize};
+use hourbook_api::{self as api, ConsistencyProof, InclusionProof};
 use hourbook_proofs::{Checkpoint, Hash, Head, TrustedKeys, check_consistency, check_inclusion};
 use hourbook_types::digest::Digest;
 use serde::{Deserialize, Serialize};
@@ -41,15 +41,16 @@ pub struct Prove {
 
 impl Prove {
     pub fn run(self, globals: &Globals) -> Done {
-        let (kind, seq) = match &self.since {
-            Some(path) => {
-                let old = Checkpoint::unverified(&read_text(path)?).with_context(|| path.display().to_string())?;
-                ("consistency", old.head.size)
-            }
-            None => ("inclusion", self.entry.unwrap_or_default()),
-        };
-        Session::run(globals, |session| {
-            let proof: Proof = session.client.get(&["audit", kind, &seq.to_string()], &TreeSize { size: self.size })?;
+        let read =
+            |path: &PathBuf| Checkpoint::unverified(&read_text(path)?).with_context(|| path.display().to_string());
+        let (old, size) = (self.since.as_ref().map(read).transpose()?, self.size);
+        Session::run(globals, |Session { client, .. }| {
+            let proof = match old {
+                Some(old) => Proof::Consistency(client.call(api::ProveConsistency { seq: old.head.size, size })?),
+                None => {
+                    Proof::Inclusion(client.call(api::ProveInclusion { seq: self.entry.unwrap_or_default(), size })?)
+                }
+            };
             show(Format::Json, &proof, String::new)
         })
     }

@@ -6,8 +6,8 @@ use std::{
 
 use anyhow::Context;
 use clap::Args;
-use hourbook_api::{entries::ROOT_HEADER, status::LastAudit};
-use hourbook_app::{access, last_audit};
+use hourbook_api::{self as api, ExportFormat, ExportQuery, LastAudit, ROOT_HEADER};
+use hourbook_app::{access, centre::last_audit};
 use hourbook_engine::{
     Folder,
     audit::{Audit, Failure, Verdict},
@@ -122,7 +122,8 @@ fn leave_verdict(folder: &Folder, Verdict { head, failure, .. }: &Verdict, compa
 fn verify_served(audit: &Audit, globals: &Globals) -> anyhow::Result<Verdict> {
     let (copy, mut stated_root) = (tempfile::NamedTempFile::new()?, String::new());
     Session::run(globals, |session| {
-        let mut export = session.client.download(&["export"], &[("format", "journal")])?;
+        let query = ExportQuery { format: ExportFormat::Journal, from: None, to: None, as_of: None };
+        let mut export = session.client.download(api::Export { query })?;
         io::copy(&mut export, &mut copy.as_file()).context("the export broke off, and is not whole")?;
         stated_root = export.headers().get(ROOT_HEADER).and_then(|root| root.to_str().ok()).unwrap_or_default().into();
         Ok(Exit::Success)

@@ -1,0 +1,130 @@
+//! Accounts and their tree, and what happens to one after it is opened.
+
+use hourbook_api::{self as api, Account, AccountQuery, NewAccount, Opened, Page, Stated, TreeImported};
+use hourbook_rules::{
+    command::{Command, Opening},
+    credit::account,
+    state::State,
+};
+use hourbook_types::name::AccountName;
+
+use super::corrections::{available, move_credit};
+use crate::{
+    Call, Error, Load, Result, UseCase,
+    access::{ADMINS, Audience, EVERYONE, INSPECTORS_TOO},
+    call::Committed,
+};
+
+fn describe(state: &State, name: &AccountName, account: &account::Account) -> Account {
+    let (branch, registration) = (account.branch.clone().unwrap_or_default(), account.registration.as_ref());
+    Account {
+        name: name.clone(),
+        kind: registration.and_then(|registration| registration.kind.clone()),
+        opened: registration.map(|registration| registration.opened),
+        parent: state.parent_of(name).cloned(),
+        shares: branch.shares,
+        flagged: account.branch.is_none(),
+        owner: account.terms.owner.clone(),
+        project: account.terms.project,
+        members_only: account.is_members_only(),
+        members: account.members().into_iter().map(|user| (user.clone(), account.terms.cap(user.as_str()))).collect(),
+        users: branch.users,
+        approved_qos: account.terms.approved_qos.iter().cloned().collect(),
+        frozen: account.terms.frozen.clone(),
+        closed: account.closing.map(|closing| closing.day),
+        old_names: state.names_of(name).filter(|old| *old != name).cloned().collect(),
+        storage: account.family().iter().flat_map(|member| member.storage.values().cloned()).collect(),
+    }
+}
+
+/// The accounts that the query names and the caller may see, each made into an item.
+pub(super) fn page_of<T>(
+    call: &Call,
+    query: &AccountQuery,
+    item: impl Fn(&State, &AccountName, &account::Account) -> T,
+) -> Result<Page<T>> {
+    let state = call.state();
+    let window = call.window()?;
+    call.scope().check_known_subtree(&state, query.subtree.as_ref())?;
+    let wanted = state.accounts.iter().filter(|(name, account)| {
+        window.is_ahead(*name)
+            && call.scope().covers(&state, name, account)
+            && query.flagged.is_none_or(|flagged| flagged == account.branch.is_none())
+            && query.subtree.as_ref().is_none_or(|top| state.is_within(name, top))
+    });
+    Ok(window.page(state.seq, wanted.map(|(name, account)| (name.clone(), item(&state, name, account)))))
+}
+
+impl UseCase for api::ListAccounts {
+    const AUDIENCE: Audience = INSPECTORS_TOO;
+    const LOAD: Load = Load::Instant;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        page_of(call, &self.query, describe)
+    }
+}
+
+impl UseCase for api::GetAccount {
+    const AUDIENCE: Audience = EVERYONE;
+    const LOAD: Load = Load::Instant;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let state = call.state();
+        Ok(Stated { seq: state.seq, value: describe(&state, &self.name, call.scope().account(&state, &self.name)?) })
+    }
+}
+
+impl UseCase for api::OpenAccount {
+    const AUDIENCE: Audience = ADMINS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let NewAccount { name, kind, at, parent, shares } = self.new;
+        let Committed { recorded, state, .. } =
+            call.commit(Command::OpenAccount(name.clone(), Opening { kind, at, parent, shares }))?;
+        let account = describe(&state, &name, state.account(&name)?);
+        Ok(Opened { recorded, account, available: available(call, &state, &name)? })
+    }
+}
+
+impl UseCase for api::ImportTree {
+    const AUDIENCE: Audience = ADMINS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let tree = hourbook_slurm::read_tree(&self.dump).map_err(Error::invalid_input)?;
+        let accounts = tree.len();
+        let users = tree.values().map(|branch| branch.users.len()).sum();
+        Ok(TreeImported { recorded: call.commit(Command::ImportTree(tree))?.recorded, accounts, users })
+    }
+}
+
+impl UseCase for api::AmendAccount {
+    const AUDIENCE: Audience = ADMINS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        Ok(call.commit(Command::Amend(self.name, self.amendment))?.recorded)
+    }
+}
+
+impl UseCase for api::CloseAccount {
+    const AUDIENCE: Audience = ADMINS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        move_credit(call, Command::Close(self.name, self.closure))
+    }
+}
+
+impl UseCase for api::RenameAccount {
+    const AUDIENCE: Audience = ADMINS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        move_credit(call, Command::Rename(self.name, self.order))
+    }
+}
+
+impl UseCase for api::MergeAccount {
+    const AUDIENCE: Audience = ADMINS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        move_credit(call, Command::Merge(self.name, self.order))
+    }
+}

@@ -1,0 +1,202 @@
+//! What accounts have, where they are heading, and each member's part of it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hourbook_api::{self as api, BalanceDetail, Cached, MemberUse, Stated, UserBalance};
+use hourbook_engine::Engine;
+use hourbook_reports::{
+    caps::{Cap, counts_from},
+    history::history,
+    outlook::outlook,
+    usage::{Dimension, Filter},
+};
+use hourbook_rules::{
+    balance::{Balance, balance, holds},
+    credit::{account::Account, fold::Horizon, holds::Hold},
+    register,
+    state::State,
+};
+use hourbook_types::{
+    amount::Su,
+    calendar::{Day, Instant},
+    name::{AccountName, Text},
+};
+
+use super::accounts::page_of;
+use crate::{
+    Call, Error, Load, Result, UseCase,
+    access::{Audience, EVERYONE, scope::Scope},
+    paging::try_map,
+};
+
+/// Of one account in one answer, those that hold most first. `GET /v1/runs?status=held` has them all.
+const HOLDS_SHOWN: usize = 100;
+const USUAL_DAYS_EACH_WAY: i32 = 90;
+
+impl UseCase for api::GetBalance {
+    const AUDIENCE: Audience = EVERYONE;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let Self { name, at, as_of, members } = self;
+        let engine = &call.engine;
+        let state = call.state();
+        let now = engine.now();
+        call.scope().check_account(&state, &name)?;
+        let make = |views| detail(views, &state, &name, at, now);
+        match (as_of, members.unwrap_or(false)) {
+            (Some(_), true) => {
+                Err(Error::field("members", "members' use is not kept for earlier entries; ask for a statement"))
+            }
+            (Some(_), false) => {
+                let seq = engine.pin(None, as_of)?.seq;
+                detail(None, &engine.state_at(seq)?, &name, at, engine.entry(seq)?.recorded_at)
+            }
+            (None, false) if at.is_none() => call.balances.get(&state, &name, now, || make(None)),
+            (None, members) => make(members.then_some(engine)),
+        }
+    }
+
+    /// Only members' use needs the views, and so may have to wait for the writer.
+    fn load(&self) -> Load {
+        match (self.as_of, self.members) {
+            (Some(_), _) => Load::Journal,
+            (None, Some(true)) => Load::Blocking,
+            (None, _) => Load::Instant,
+        }
+    }
+}
+
+impl UseCase for api::ListBalances {
+    const AUDIENCE: Audience = EVERYONE;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let now = call.engine.now();
+        page_of(call, &self.query, |state, name, account| balance(state, name, account, self.at, now))
+    }
+}
+
+impl UseCase for api::ListUserBalances {
+    const AUDIENCE: Audience = EVERYONE;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let Self { name: user, at } = self;
+        call.scope().user(Some(user.clone()))?;
+        let window = call.window()?;
+        let state = call.state();
+        let theirs =
+            accounts_of(&call.engine, &state, call.scope(), &user)?.into_iter().map(|name| (name.clone(), name));
+        let now = call.engine.now();
+        try_map(window.page_of_all(state.seq, theirs), |name| of_user(&call.engine, &state, name, &user, at, now))
+    }
+}
+
+impl UseCase for api::GetHistory {
+    const AUDIENCE: Audience = EVERYONE;
+    const LOAD: Load = Load::Instant;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let state = call.state();
+        let today = call.today(&state);
+        let from = self.from.unwrap_or(today.plus_days(-USUAL_DAYS_EACH_WAY));
+        let to = self.to.unwrap_or(today.plus_days(USUAL_DAYS_EACH_WAY));
+        let account = call.scope().account(&state, &self.name)?;
+        Ok(Stated { seq: state.seq, value: history(account, &state.policies, today, from..to)? })
+    }
+}
+
+/// With `views`, members' use too.
+fn detail(
+    views: Option<&Engine>,
+    state: &State,
+    name: &AccountName,
+    at: Option<Day>,
+    now: Instant,
+) -> Result<Cached<Stated<BalanceDetail>>> {
+    let (account, horizon) = (state.account(name)?, at.map_or(Horizon::EndOf(state.today(now)), Horizon::StartOf));
+    let balance = balance(state, name, account, at, now);
+    let mut holding: Vec<_> = holds(state, account, at, now).collect();
+    holding.sort_by_key(|hold| std::cmp::Reverse(hold.amount));
+    let mut warnings = register::warnings(state, account, horizon.day());
+    warnings.extend(state.why_frozen(account, horizon.day()).map(|reason| format!("it is frozen: {reason}")));
+    warnings.extend(account.closing.iter().map(|closing| format!("it is closed after {}", closing.day)));
+    if !balance.overdraft.is_zero() && !state.policies.on(horizon.day()).admission.needs_credit {
+        warnings.push("the policy lets jobs run without credit".into());
+    }
+    let value = BalanceDetail {
+        running_jobs: holding.len(),
+        holds: holding.iter().copied().take(HOLDS_SHOWN).cloned().collect(),
+        outlook: outlook(account, &state.policies, horizon, balance.period.as_ref()),
+        members: views.map(|engine| members(engine, account, &balance, at, &holding)).transpose()?,
+        warnings,
+        balance,
+    };
+    Ok(Stated { seq: state.seq, value }.into())
+}
+
+/// Every member, and anyone else who was charged.
+fn members(
+    engine: &Engine,
+    account: &Account,
+    balance: &Balance,
+    at: Option<Day>,
+    holding: &[&Hold],
+) -> Result<Vec<MemberUse>> {
+    let from = counts_from(balance);
+    let filter = Filter { account: Some(balance.account.clone()), from, to: at, ..Filter::default() };
+    let mut used: BTreeMap<Option<String>, Su> =
+        account.members().into_iter().map(|user| (Some(user.to_string()), Su::ZERO)).collect();
+    used.extend(
+        engine
+            .usage(&filter, &[Dimension::User])?
+            .value
+            .into_iter()
+            .map(|mut row| (row.keys.pop().flatten(), row.measures.charged)),
+    );
+    let mut held = BTreeMap::<_, Su>::new();
+    for hold in holding {
+        let user = hold.user.as_ref().map(ToString::to_string);
+        used.entry(user.clone()).or_default();
+        *held.entry(user).or_default() += hold.amount;
+    }
+    let each = used.into_iter().map(|(user, used)| {
+        let cap = user.as_deref().and_then(|user| account.terms.cap(user));
+        let held = held.get(&user).copied().unwrap_or_default();
+        let available = cap.map_or(balance.available, |most| balance.available.min(Cap { most, used, held }.left()));
+        MemberUse { user, used, held, cap, available }
+    });
+    Ok(each.collect())
+}
+
+/// The accounts that a user is a member of or was charged on, of those that the caller may see.
+fn accounts_of<'a>(engine: &Engine, state: &'a State, scope: &Scope, user: &Text) -> Result<Vec<&'a AccountName>> {
+    let used = engine.usage(&Filter { user: Some(user.clone()), ..Filter::default() }, &[Dimension::Account])?.value;
+    let charged_on: BTreeSet<String> = used.into_iter().filter_map(|mut row| row.keys.pop().flatten()).collect();
+    let theirs = state.accounts.iter().filter(|(name, account)| {
+        scope.covers(state, name, account) && (charged_on.contains(name.as_str()) || account.admits(user))
+    });
+    Ok(theirs.map(|(name, _)| name).collect())
+}
+
+fn of_user(
+    engine: &Engine,
+    state: &State,
+    name: &AccountName,
+    user: &Text,
+    at: Option<Day>,
+    now: Instant,
+) -> Result<UserBalance> {
+    let account = state.account(name)?;
+    let balance = balance(state, name, account, at, now);
+    let members = members(engine, account, &balance, at, &Vec::from_iter(holds(state, account, at, now)))?;
+    let account_used = members.iter().map(|member| member.used).sum();
+    let own = members.into_iter().find(|member| member.user.as_deref() == Some(user.as_str()));
+    Ok(UserBalance {
+        account: name.clone(),
+        used: own.as_ref().map_or(Su::ZERO, |own| own.used),
+        account_used,
+        limit: account_used + balance.balance,
+        cap: own.as_ref().and_then(|own| own.cap),
+        available: own.map_or(balance.available, |own| own.available),
+        next_reallocation: balance.period.map(|period| period.ends),
+    })
+}

@@ -1,0 +1,70 @@
+//! Refunds, repricing, transfers and reversals.
+
+use std::collections::BTreeSet;
+
+use hourbook_api::{self as api, Available, CreditMoved};
+use hourbook_reports::cautions::cautions;
+use hourbook_rules::{
+    balance::balance,
+    command::Command,
+    entry::{Effect, Entry},
+    state::State,
+};
+use hourbook_types::{amount::Su, name::AccountName};
+
+use super::bulk::Bulk;
+use crate::{
+    Call, Result, UseCase,
+    access::{ADMINS, Audience},
+    call::Committed,
+};
+
+pub(super) fn available(call: &Call, state: &State, name: &AccountName) -> Result<Su> {
+    Ok(balance(state, name, state.account(name)?, None, call.engine.now()).available)
+}
+
+pub(super) fn move_credit(call: &Call, command: Command) -> Result<CreditMoved> {
+    let Committed { recorded, entry, state } = call.commit(command)?;
+    let names: BTreeSet<_> = entry.iter().flat_map(Entry::accounts).map(|name| state.resolve(name)).collect();
+    let of = |name: &AccountName| Ok(Available { account: name.clone(), available: available(call, &state, name)? });
+    let accounts = names.into_iter().map(of).collect::<Result<_>>()?;
+    let warnings = entry.iter().flat_map(|entry| cautions(&state, entry)).collect();
+    let mut moved = CreditMoved { recorded, dry_run: call.options.dry_run, lots: Vec::new(), accounts, warnings };
+    if let Some(Effect::Transferred { given: lots, .. } | Effect::Closed { lots, .. }) = entry.and_then(|it| it.effect)
+    {
+        moved.lots = lots;
+    }
+    Ok(moved)
+}
+
+impl UseCase for api::RefundRuns {
+    const AUDIENCE: Audience = ADMINS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        Ok(Bulk::new(call)?.refund(&self.order, call.idempotency_key.clone())?)
+    }
+}
+
+impl UseCase for api::RepriceRuns {
+    const AUDIENCE: Audience = ADMINS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        Ok(Bulk::new(call)?.reprice(&self.order)?)
+    }
+}
+
+impl UseCase for api::TransferCredit {
+    const AUDIENCE: Audience = ADMINS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        move_credit(call, Command::Transfer(self.name, self.order))
+    }
+}
+
+impl UseCase for api::ReverseEntry {
+    const AUDIENCE: Audience = ADMINS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        move_credit(call, Command::Reverse { entry: self.seq, reason: self.reversal.reason })
+    }
+}

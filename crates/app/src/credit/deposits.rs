@@ -1,0 +1,44 @@
+//! Grants and purchases.
+
+use hourbook_api::{self as api, Deposited};
+use hourbook_rules::{
+    command::Command,
+    credit::lots::{Deposit, Expiry},
+    entry::Effect,
+};
+use hourbook_types::name::AccountName;
+
+use super::corrections::available;
+use crate::{
+    Call, Error, Result, UseCase,
+    access::{ADMINS, Audience, TREASURERS},
+    call::Committed,
+};
+
+impl UseCase for api::GiveGrant {
+    const AUDIENCE: Audience = ADMINS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        deposit(call, self.name.clone(), Command::Grant(self.name, self.grant))
+    }
+}
+
+impl UseCase for api::SellCredit {
+    const AUDIENCE: Audience = TREASURERS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        deposit(call, self.name.clone(), Command::Purchase(self.name, self.purchase))
+    }
+}
+
+fn deposit(call: &Call, account: AccountName, command: Command) -> Result<Deposited> {
+    let Committed { recorded, entry, state } = call.commit(command)?;
+    let Some(Effect::Deposit(Deposit { amount, starts, expiry, price, .. })) = entry.and_then(|entry| entry.effect)
+    else {
+        return Err(Error::internal("a deposit gave no lot"));
+    };
+    let expires = if let Expiry::On(day) = expiry { Some(day) } else { None };
+    let lapses_with_period = expiry == Expiry::WithPeriod;
+    let available = available(call, &state, &account)?;
+    Ok(Deposited { recorded, account, amount, starts, expires, lapses_with_period, price, available })
+}

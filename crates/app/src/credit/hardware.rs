@@ -1,0 +1,121 @@
+//! The hardware register, storage sales and utilisation.
+
+use hourbook_api::{self as api, Asset, AssetQuery, HardwareChanged, Owner, StorageSold};
+use hourbook_reports::{
+    usage::{Dimension, Filter},
+    utilisation::{Used, utilisation},
+};
+use hourbook_rules::{
+    command::Command,
+    entry::{Effect, Entry},
+    register,
+    state::State,
+};
+use hourbook_types::{
+    calendar::Day,
+    name::{AccountName, Text},
+};
+
+use crate::{
+    Call, Error, Load, Result, UseCase,
+    access::{ADMINS, Audience, BOOKKEEPERS, INSPECTORS_TOO, TREASURERS},
+    call::Committed,
+    service::Service,
+};
+
+fn describe(state: &State, entry: u64, register::Asset { hardware, owners }: register::Asset, day: Day) -> Asset {
+    let is_the_centres = owners.iter().all(|(name, _)| **name == AccountName::ROOT);
+    let terms = state.policies.on(hardware.starts).conversion.as_ref().filter(|_| !is_the_centres);
+    Asset {
+        entry,
+        owners: owners.into_iter().map(|(account, percent)| Owner { account: account.clone(), percent }).collect(),
+        in_service: hardware.nodes_in_service(day),
+        under_warranty: hardware.nodes_under_warranty(day),
+        yearly: terms.and_then(|terms| hardware.yearly(terms, day)),
+        ends: terms.map(|terms| hardware.ends(terms)),
+        hardware: hardware.clone(),
+    }
+}
+
+impl UseCase for api::ListHardware {
+    const AUDIENCE: Audience = BOOKKEEPERS;
+    const LOAD: Load = Load::Instant;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let AssetQuery { account, at } = self.query;
+        let state = call.state();
+        account.iter().try_for_each(|name| state.account(name).map(drop))?;
+        let day = at.unwrap_or(call.today(&state));
+        let is_wanted =
+            |asset: &register::Asset| account.as_ref().is_none_or(|name| asset.owners.iter().any(|it| it.0 == name));
+        let assets = register::assets(&state).into_iter().filter(|(_, asset)| is_wanted(asset));
+        Ok(call.window()?.page_of_all(state.seq, assets.map(|(seq, asset)| (seq, describe(&state, seq, asset, day)))))
+    }
+}
+
+impl UseCase for api::AddHardware {
+    const AUDIENCE: Audience = ADMINS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        change(call, Command::AddHardware(self.name, Box::new(self.nodes)))
+    }
+}
+
+impl UseCase for api::RemoveHardware {
+    const AUDIENCE: Audience = ADMINS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        change(call, Command::RemoveHardware(self.name, self.order))
+    }
+}
+
+fn change(call: &Call, command: Command) -> Result<HardwareChanged> {
+    let Committed { recorded, entry, state } = call.commit(command)?;
+    let entry = entry.ok_or_else(|| Error::internal("no hardware was recorded"))?;
+    let seq = if let Some(Effect::Removed { asset, .. }) = entry.effect { asset } else { entry.seq };
+    let (seq, asset) = register::find(&state, &Text::fitted(&seq.to_string()))?;
+    let hardware = describe(&state, seq, asset, call.today(&state));
+    Ok(HardwareChanged { recorded, hardware, warnings: warnings(call, &entry) })
+}
+
+fn warnings(service: &Service, entry: &Entry) -> Vec<String> {
+    let state = service.engine.state();
+    let day = state.today(service.engine.now().max(entry.effective_at));
+    let of_account = |name: &AccountName| {
+        let warnings =
+            state.accounts.get(name).map(|account| register::warnings(&state, account, day)).unwrap_or_default();
+        warnings.into_iter().map(|warning| format!("{name}: {warning}")).collect::<Vec<_>>()
+    };
+    entry.accounts().filter(|name| **name != AccountName::ROOT).flat_map(of_account).collect()
+}
+
+impl UseCase for api::SellStorage {
+    const AUDIENCE: Audience = TREASURERS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let Committed { recorded, entry, .. } = call.commit(Command::SellStorage(self.name, self.sale))?;
+        let Some(entry @ Entry { effect: Some(Effect::Storage(storage)), .. }) = &entry else {
+            return Err(Error::internal("no storage was recorded"));
+        };
+        Ok(StorageSold { recorded, storage: storage.clone(), warnings: warnings(call, entry) })
+    }
+}
+
+impl UseCase for api::GetUtilisation {
+    const AUDIENCE: Audience = INSPECTORS_TOO;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let window = call.window()?;
+        let state = call.state();
+        let days = self.days.or_lately(call.today(&state));
+        let filter = Filter { from: Some(days.start), to: Some(days.end), ..Filter::default() };
+        let (filter, sight) = call.scope().usage(&state, filter)?;
+        let answer = call.engine.usage_in_sight(&filter, &[Dimension::Partition, Dimension::GpuType], &sight)?;
+        let used = Vec::from_iter(answer.value.into_iter().map(|mut row| Used {
+            gpu_type: row.keys.pop().flatten(),
+            partition: row.keys.pop().flatten(),
+            measures: row.measures,
+        }));
+        Ok(window.page_of_rows(answer.seq, utilisation(&state, &used, days, call.engine.now())))
+    }
+}

@@ -1,0 +1,10 @@
+//! Accounts, and the credit that they get, have and lose.
+
+mod accounts;
+mod balances;
+mod bulk;
+mod corrections;
+mod deposits;
+mod hardware;
+mod moving_in;
+mod reallocations;

@@ -1,0 +1,120 @@
+//! The words of a statement and a receipt, for paper and for the terminal alike.
+
+use hourbook_api::{DrawnFrom, DrawnStatement, Receipt};
+use hourbook_print::{Align, Document, Table};
+use hourbook_reports::statement::{Line, Section, Subject};
+use hourbook_types::{amount::Su, policy::Policy};
+
+use crate::figures::{grouped, su};
+
+pub fn issued(policy: &Policy, document: Document) -> Document {
+    Document { issuer: policy.finance.organisation.as_ref().map(ToString::to_string), ..document }
+}
+
+pub fn source(DrawnFrom { ledger, size, root }: &DrawnFrom) -> [String; 2] {
+    [format!("Drawn from ledger {ledger} at checkpoint {size}, whose root is"), root.clone()]
+}
+
+fn text(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+fn columns(names: &[&str], figures: usize) -> Vec<(String, Align)> {
+    let align = |place| if place + figures < names.len() { Align::Left } else { Align::Right };
+    names.iter().enumerate().map(|(place, name)| (name.to_string(), align(place))).collect()
+}
+
+pub fn statement(drawn: &DrawnStatement) -> Document {
+    let statement = &drawn.statement;
+    let sections = [
+        (Section::Deposits, "Deposits", statement.deposits),
+        (Section::Charges, "Charges", statement.charges),
+        (Section::Refunds, "Refunds", statement.refunds),
+        (Section::Lapses, "Lapses", statement.lapses),
+        (Section::Transfers, "Transfers", statement.transfers),
+        (Section::PriorPeriod, "Prior-period adjustments", statement.prior_period),
+    ];
+    let sums = [("Opening balance", statement.opening)].into_iter().chain(sections.map(|(_, title, sum)| (title, sum)));
+    let summary = Table {
+        title: "Summary".into(),
+        columns: columns(&["", "SU"], 1),
+        rows: sums.map(|(title, sum)| vec![title.into(), su(sum)]).collect(),
+        total: Some(vec!["Closing balance".into(), su(statement.closing)]),
+    };
+    let details = sections.into_iter().map(|(section, title, sum)| detail(&statement.items, section, title, sum));
+    let status =
+        if drawn.is_closed { "Final: these days are closed" } else { "Provisional: these days are not all closed" };
+    let units = "Amounts are service units (SU), shown to two places; totals are of the exact amounts. A job is charged on the \
+                 day it started.";
+    Document {
+        issuer: None,
+        title: "Statement".into(),
+        subtitle: format!("Account {}, {} to {}", statement.account, statement.from, statement.to.plus_days(-1)),
+        facts: vec![("Status".into(), status.into())],
+        tables: [summary].into_iter().chain(details.filter(|table| !table.rows.is_empty())).collect(),
+        footer: drawn.warnings.iter().cloned().chain([units.into()]).chain(source(&drawn.checkpoint)).collect(),
+    }
+}
+
+fn detail(lines: &[Line], section: Section, title: &str, sum: Su) -> Table {
+    let lines = lines.iter().filter(|line| line.subject.section == section);
+    let count = |runs: i64| grouped(&runs.to_string());
+    if section == Section::Charges {
+        let row = |Line { subject, runs, amount }: &Line| {
+            vec![text(subject.user.as_ref()), text(subject.partition.as_ref()), text(runs.map(count)), su(*amount)]
+        };
+        let runs = count(lines.clone().filter_map(|line| line.runs).sum());
+        let (columns, total) =
+            (columns(&["User", "Partition", "Runs", "SU"], 2), vec!["Total".into(), String::new(), runs, su(sum)]);
+        return Table { title: title.into(), columns, rows: lines.map(row).collect(), total: Some(total) };
+    }
+    let row = |Line { subject, amount, .. }: &Line| {
+        let who = [(" by", &subject.user), (" on", &subject.partition)]
+            .map(|(word, name)| text(name.as_ref().map(|name| format!("{word} {name}"))));
+        vec![text(subject.day), format!("{}{}", subject.description, who.concat()), text(subject.entry), su(*amount)]
+    };
+    let (columns, total) = (
+        columns(&["Booked", "Description", "Entry", "SU"], 2),
+        vec!["Total".into(), String::new(), String::new(), su(sum)],
+    );
+    Table { title: title.into(), columns, rows: lines.map(row).collect(), total: Some(total) }
+}
+
+pub fn receipt(receipt: &Receipt) -> Document {
+    let last_day = receipt.expires.map_or("until it is used".into(), |day| format!("to {}", day.plus_days(-1)));
+    let facts = [
+        ("Status", receipt.is_reversed.then(|| "VOID: this sale was reversed".into())),
+        ("Fund", receipt.fund.as_ref().map(ToString::to_string)),
+        ("Order", receipt.order.as_ref().map(ToString::to_string)),
+        ("Valid", Some(format!("from {} {last_day}", receipt.starts))),
+        ("Recorded", Some(format!("{} by {}", receipt.recorded_at, receipt.actor))),
+    ];
+    let price = receipt.price.map_or("no price recorded".into(), |price| grouped(&price.to_string()));
+    Document {
+        issuer: None,
+        title: "Receipt".into(),
+        subtitle: format!("No. {}, for account {}", receipt.entry, receipt.account),
+        facts: facts.into_iter().filter_map(|(label, value)| Some((label.into(), value?))).collect(),
+        tables: vec![Table {
+            title: "Purchase".into(),
+            columns: columns(&["Item", "SU", "Price"], 2),
+            rows: vec![vec!["Computing credit".into(), su(receipt.amount), price.clone()]],
+            total: Some(vec!["Total".into(), su(receipt.amount), price]),
+        }],
+        footer: source(&receipt.checkpoint).into(),
+    }
+}
+
+/// CSV has only rows, so the balances and the checkpoint become rows too.
+pub fn statement_rows(drawn: &DrawnStatement) -> Vec<Line> {
+    let statement = &drawn.statement;
+    let balance = |section, day, description, amount| {
+        let subject = Subject { section, day: Some(day), entry: None, description, user: None, partition: None };
+        Line { subject, runs: None, amount }
+    };
+    let opening =
+        balance(Section::Opening, statement.from, format!("Account {}", statement.account), statement.opening);
+    let origin = source(&drawn.checkpoint).join(" ");
+    let closing = balance(Section::Closing, statement.to.plus_days(-1), origin, statement.closing);
+    [opening].into_iter().chain(statement.items.iter().cloned()).chain([closing]).collect()
+}

@@ -1,0 +1,97 @@
+//! Statements and receipts.
+
+use std::sync::Arc;
+
+use hourbook_api::{self as api, DrawnFrom, DrawnStatement, File, Receipt};
+use hourbook_engine::Engine;
+use hourbook_print::Document;
+use hourbook_rules::{
+    command::Command,
+    credit::{lots::Expiry, settling::unsettled},
+    entry::Effect,
+};
+use hourbook_types::policy::Policy;
+
+use super::papers;
+use crate::{
+    Call, Error, Load, Result, UseCase,
+    access::{Audience, BOOKKEEPERS, EVERYONE},
+    journal::entry_at,
+};
+
+pub(super) fn pdf(name: &str, document: Document) -> File {
+    let name = name.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_', "-");
+    File { name: Some(name + ".pdf"), ..File::new("application/pdf", document.pdf()) }
+}
+
+pub(crate) fn drawn_from(engine: &Engine, size: u64) -> Result<DrawnFrom> {
+    Ok(DrawnFrom { ledger: engine.state().ledger, size, root: engine.head_at(size)?.root.to_string() })
+}
+
+impl UseCase for api::GetStatement {
+    const AUDIENCE: Audience = EVERYONE;
+    const LOAD: Load = Load::Journal;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        Ok(draw(call, &self)?.0)
+    }
+
+    fn file(self, call: &Call) -> Result<File> {
+        let (drawn, policy) = draw(call, &self)?;
+        let name = format!("statement-{}-{}", self.name, self.period.from);
+        Ok(pdf(&name, papers::issued(&policy, papers::statement(&drawn))))
+    }
+}
+
+/// With the policy that names its issuer.
+fn draw(
+    call: &Call,
+    api::GetStatement { name, period, as_of }: &api::GetStatement,
+) -> Result<(DrawnStatement, Arc<Policy>)> {
+    call.scope().check_account(&call.state(), name)?;
+    let (statement, pin, policy) = call.engine.statement(name, period.from..period.to, *as_of)?;
+    let state = call.state();
+    let last = period.to.plus_days(-1).min(call.today(&state));
+    let is_behind = !pin.is_closed
+        && as_of.is_none()
+        && !unsettled(state.account(state.resolve(name))?, &state.policies, last).is_empty();
+    let warning = "some grants or lapses of this time are not posted yet; `hourbook reallocate` posts them";
+    let warnings = Vec::from_iter(is_behind.then(|| warning.into()));
+    let checkpoint = drawn_from(&call.engine, pin.seq)?;
+    Ok((DrawnStatement { seq: pin.seq, is_closed: pin.is_closed, checkpoint, statement, warnings }, policy))
+}
+
+impl UseCase for api::GetReceipt {
+    const AUDIENCE: Audience = BOOKKEEPERS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let Self { seq } = self;
+        let entry = entry_at(&call.engine, seq)?;
+        let (Command::Purchase(account, order), Some(Effect::Deposit(deposit))) = (entry.facts, entry.effect) else {
+            let remedy = format!("entry {seq} is no sale of credit; `hourbook entries --kind purchase` lists those");
+            return Err(Error::not_found(remedy));
+        };
+        let state = call.state();
+        let family = state.account(state.resolve(&account))?.family();
+        Ok(Receipt {
+            entry: seq,
+            account,
+            recorded_at: entry.recorded_at,
+            actor: entry.actor,
+            amount: deposit.amount,
+            price: deposit.price,
+            fund: order.fund,
+            order: order.order,
+            starts: deposit.starts,
+            expires: if let Expiry::On(day) = deposit.expiry { Some(day) } else { None },
+            is_reversed: family.iter().all(|member| !member.deposits.contains_key(&seq)),
+            checkpoint: drawn_from(&call.engine, seq)?,
+        })
+    }
+
+    fn file(self, call: &Call) -> Result<File> {
+        let receipt = self.run(call)?;
+        let document = papers::issued(call.state().policies.on(receipt.starts), papers::receipt(&receipt));
+        Ok(pdf(&format!("receipt-{}", receipt.entry), document))
+    }
+}

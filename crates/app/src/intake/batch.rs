@@ -1,0 +1,192 @@
+//! Books rows from any feed: reports go to the ledger, and bad rows are kept and recorded.
+
+use std::{collections::VecDeque, sync::Arc};
+
+use hourbook_api::RejectedRow;
+use hourbook_engine::{DryRun, Engine, Error, Lane, Outcome, Queued, Settle, ShiftCheck};
+use hourbook_reports::tally::Tally;
+use hourbook_rules::{
+    command::{Command, Rejection, Request, Source},
+    state::State,
+};
+use hourbook_slurm::{Rejected, Row};
+use hourbook_types::{
+    calendar::Zone,
+    digest::Digest,
+    name::{Label, Text},
+    report::RunRecord,
+};
+
+use crate::Result;
+
+const MAX_BATCH_ROWS: usize = 4_096;
+const MAX_BATCH_REJECTED_BYTES: usize = 32 << 20;
+/// One is being synced and one decided, so a third must be there to follow.
+const BATCHES_UNDER_WAY: usize = 3;
+pub const REJECTIONS_SHOWN: usize = 20;
+
+/// Rows on their way in, in the order they were read.
+#[derive(Default)]
+pub struct Batch {
+    rows: Vec<(Source, Row)>,
+    pub rejected: usize,
+    rejected_bytes: usize,
+    skipped: u64,
+}
+
+impl Batch {
+    pub fn with_room() -> Self {
+        Self { rows: Vec::with_capacity(MAX_BATCH_ROWS), ..Self::default() }
+    }
+
+    pub fn push(&mut self, source: Source, row: Row) {
+        match &row {
+            Row::NotARun => return self.skipped += 1,
+            Row::Rejected(rejected) => {
+                self.rejected += 1;
+                self.rejected_bytes += rejected.bytes.len();
+            }
+            Row::Report(_) => {}
+        }
+        self.rows.push((source, row));
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.rows.len() >= MAX_BATCH_ROWS || self.rejected_bytes >= MAX_BATCH_REJECTED_BYTES
+    }
+
+    pub fn has_reports(&self) -> bool {
+        self.rows.len() > self.rejected
+    }
+
+    pub fn reports(&self) -> Vec<RunRecord> {
+        let reports =
+            self.rows.iter().filter_map(|(_, row)| if let Row::Report(report) = row { Some(report) } else { None });
+        reports.cloned().collect()
+    }
+
+    pub fn first_rejected(&self) -> Option<RejectedRow> {
+        self.rows.iter().find_map(|(source, row)| match row {
+            Row::Rejected(rejected) => Some(RejectedRow { place: place(Some(source)), cause: rejected.cause.clone() }),
+            _ => None,
+        })
+    }
+}
+
+enum Sent<'a> {
+    Queued(Queued<'a>),
+    Answered(Vec<Request>, Vec<Outcome>),
+}
+
+pub struct Intake<'a> {
+    engine: &'a Engine,
+    actor: Text,
+    /// How the rows were read, which a retry must know.
+    reading: (Option<Text>, Option<Label>),
+    rehearsal: Option<DryRun>,
+    pub tally: Tally,
+    /// The first few.
+    pub rejections: Vec<RejectedRow>,
+}
+
+impl<'a> Intake<'a> {
+    pub fn new(engine: &'a Engine, actor: Text, zone: Option<&Zone>, cluster: Option<Label>) -> Self {
+        let reading = (zone.map(|zone| Text::fitted(&zone.to_string())), cluster);
+        Self { engine, actor, reading, rehearsal: None, tally: Tally::default(), rejections: Vec::new() }
+    }
+
+    /// From here on nothing reaches the ledger.
+    pub fn rehearse(&mut self) -> Result<(), Error> {
+        self.rehearsal = Some(self.engine.rehearse()?);
+        Ok(())
+    }
+
+    pub fn state(&self) -> Arc<State> {
+        self.rehearsal.as_ref().map_or_else(|| self.engine.state(), |dry| Arc::new(dry.state().clone()))
+    }
+
+    pub fn check_shift(&mut self, check: &mut ShiftCheck, reports: &[RunRecord]) -> Result<(), Error> {
+        match &mut self.rehearsal {
+            Some(rehearsal) => rehearsal.check_shift(check, reports),
+            None => self.engine.check_shift(check, reports),
+        }
+    }
+
+    pub fn book(&mut self, batch: Batch, settle: Settle) -> Result<(), Error> {
+        self.send(batch, settle)?.map_or(Ok(()), |sent| self.count(sent))
+    }
+
+    /// Each is queued before earlier answers are counted, so that the writer never waits. None is settled.
+    pub fn book_all(&mut self, batches: impl IntoIterator<Item = Batch>) -> Result<(), Error> {
+        let mut under_way = VecDeque::new();
+        let sent = batches.into_iter().try_for_each(|batch| {
+            under_way.extend(self.send(batch, Settle::Later)?);
+            let is_enough = under_way.len() == BATCHES_UNDER_WAY;
+            under_way.pop_front_if(|_| is_enough).map_or(Ok(()), |sent| self.count(sent))
+        });
+        // What is queued is booked even after a failure, and so must be counted.
+        under_way.into_iter().map(|sent| self.count(sent)).fold(sent, Result::and)
+    }
+
+    /// `None` if it has no rows.
+    fn send(&mut self, batch: Batch, settle: Settle) -> Result<Option<Sent<'a>>, Error> {
+        self.tally.skipped += batch.skipped;
+        let mut requests = Vec::with_capacity(batch.rows.len());
+        for (source, row) in batch.rows {
+            let command = match row {
+                Row::Report(report) => Command::Report(report),
+                Row::Rejected(rejected) => self.rejection(&source, rejected)?,
+                Row::NotARun => continue,
+            };
+            requests.push(Request { actor: self.actor.clone(), source: Some(source), command });
+        }
+        Ok(match &mut self.rehearsal {
+            _ if requests.is_empty() => None,
+            Some(rehearsal) => Some(rehearsal.submit(&requests).map(|outcomes| Sent::Answered(requests, outcomes))?),
+            None => Some(Sent::Queued(self.engine.queue(Lane::Bulk, requests, settle)?)),
+        })
+    }
+
+    fn count(&mut self, sent: Sent) -> Result<(), Error> {
+        let (requests, outcomes) = match sent {
+            Sent::Queued(queued) => queued.wait().map(|receipt| (receipt.requests, receipt.outcomes))?,
+            Sent::Answered(requests, outcomes) => (requests, outcomes),
+        };
+        // The ledger may refuse a report that read well. It is then kept like any other bad row.
+        let mut refused = Batch::default();
+        for (request, outcome) in requests.into_iter().zip(outcomes) {
+            match (request.command, request.source, outcome) {
+                (Command::Report(_), _, Ok(decision)) => self.tally.count(&decision),
+                (Command::Report(report), Some(source), Err(refusal)) => {
+                    let bytes = serde_json::to_vec(&report).expect("every report has a JSON form");
+                    refused.push(source, Row::Rejected(Rejected { cause: refusal.to_string(), bytes }));
+                }
+                _ => {}
+            }
+        }
+        self.book(refused, Settle::Later)
+    }
+
+    fn rejection(&mut self, source: &Source, Rejected { cause, bytes }: Rejected) -> Result<Command, Error> {
+        let id = if self.rehearsal.is_some() {
+            Digest([0; 32])
+        } else {
+            self.engine.folder().keep_rejected(source, &bytes)?
+        };
+        let (timezone, cluster) = self.reading.clone();
+        let rejection = Rejection { id, cause: Text::fitted(&cause), timezone, cluster };
+        self.tally.rejected += 1;
+        if self.rejections.len() < REJECTIONS_SHOWN {
+            self.rejections.push(RejectedRow { place: place(Some(source)), cause });
+        }
+        Ok(Command::Reject(rejection))
+    }
+}
+
+pub fn place(source: Option<&Source>) -> String {
+    match source {
+        Some(Source::File { name, line }) => format!("{name}, line {line}"),
+        Some(Source::Kafka(at)) => format!("topic {}, partition {}, offset {}", at.topic, at.partition, at.offset),
+        Some(Source::Key(_)) | None => "a request".into(),
+    }
+}

@@ -1,0 +1,35 @@
+//! People's names and addresses.
+
+use hourbook_api as api;
+
+use crate::{
+    Call, Result, UseCase,
+    access::{ADMINS, Audience},
+};
+
+impl UseCase for api::ListContacts {
+    const AUDIENCE: Audience = ADMINS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        Ok(call.window()?.page_of_map(call.state().seq, &*call.contacts.all()?))
+    }
+}
+
+impl UseCase for api::SetContacts {
+    const AUDIENCE: Audience = ADMINS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        call.engine.role().check_writes()?;
+        Ok(call.contacts.set(self.new.into())?)
+    }
+}
+
+impl UseCase for api::EraseContact {
+    const AUDIENCE: Audience = ADMINS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let erased = call.contacts.erase(&self.name)?;
+        call.warnings.forget(&self.name)?;
+        Ok(erased)
+    }
+}

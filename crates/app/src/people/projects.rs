@@ -1,0 +1,165 @@
+//! Projects and their people.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hourbook_api::{self as api, NewProject, Offers, Project, ProjectChanged, ProjectQuery, Stated};
+use hourbook_rules::{
+    command::{Command, Founding},
+    entry::{Effect, Entry},
+    state::State,
+};
+use hourbook_types::{
+    calendar::Day,
+    name::AccountName,
+    projects::{self, Purpose},
+    tokens::Role,
+};
+
+use crate::{
+    Call, Error, Load, Result, UseCase,
+    access::{ADMINS, Audience, Caller, EVERYONE, and_people},
+    call::Committed,
+};
+
+/// Puts projects as one caller sees them.
+struct Describer<'a> {
+    state: &'a State,
+    caller: &'a Caller,
+    today: Day,
+    accounts: BTreeMap<u32, Vec<AccountName>>,
+}
+
+impl<'a> Describer<'a> {
+    fn new(call: &'a Call, state: &'a State) -> Self {
+        let mut accounts = BTreeMap::<_, Vec<_>>::new();
+        for (name, number) in state.accounts.iter().filter_map(|(name, it)| Some((name, it.terms.project?))) {
+            accounts.entry(number).or_default().push(name.clone());
+        }
+        Self { state, caller: &call.caller, today: call.today(state), accounts }
+    }
+
+    fn describe(&self, number: u32, project: &projects::Project) -> Project {
+        let department = self.state.resolve(&project.department);
+        Project {
+            number,
+            title: project.title.clone(),
+            purpose: project.purpose,
+            school: self.state.unit_of(department).0.cloned(),
+            department: department.clone(),
+            owner: project.owner().cloned(),
+            people: project.people.clone(),
+            accounts: self.accounts.get(&number).cloned().unwrap_or_default(),
+            began: project.began,
+            ends: project.ends,
+            has_ended: project.has_ended(self.today),
+            powers: self.caller.powers_in(project),
+        }
+    }
+}
+
+fn changed(call: &Call, number: u32, Committed { recorded, state, .. }: Committed) -> ProjectChanged {
+    let project = call.caller.project(&state, number).ok();
+    ProjectChanged { recorded, project: project.map(|project| Describer::new(call, &state).describe(number, project)) }
+}
+
+impl UseCase for api::ListProjects {
+    const AUDIENCE: Audience = EVERYONE;
+    const LOAD: Load = Load::Instant;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let ProjectQuery { user, subtree } = self.query;
+        let state = call.state();
+        let window = call.window()?;
+        call.scope().check_known_subtree(&state, subtree.as_ref())?;
+        let wanted = state.projects.iter().filter(|(number, project)| {
+            window.is_ahead(*number)
+                && call.scope().sees_project(&state, project)
+                && user.as_ref().is_none_or(|user| project.people.contains_key(user))
+                && subtree.as_ref().is_none_or(|top| state.is_within(state.resolve(&project.department), top))
+        });
+        let describer = Describer::new(call, &state);
+        Ok(window.page(state.seq, wanted.map(|(number, project)| (*number, describer.describe(*number, project)))))
+    }
+}
+
+impl UseCase for api::GetProject {
+    const AUDIENCE: Audience = EVERYONE;
+    const LOAD: Load = Load::Instant;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let state = call.state();
+        let project = call.caller.project(&state, self.project)?;
+        Ok(Stated { seq: state.seq, value: Describer::new(call, &state).describe(self.project, project) })
+    }
+}
+
+impl UseCase for api::CreateProject {
+    const AUDIENCE: Audience = and_people(ADMINS.roles);
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let NewProject { title, purpose, school, department, owner, number } = self.new;
+        let caller = &call.caller;
+        let state = call.state();
+        if !caller.may_create_projects(&state, call.today(&state)) {
+            return Err(Error::forbidden(
+                "creating a project needs the role owner, which the centre's admins give to PIs",
+            ));
+        }
+        let owner = owner.or(caller.user.clone()).ok_or_else(|| Error::field("owner", "give the login of its PI"))?;
+        if !caller.is(Role::Admin) && (number.is_some() || Some(&owner) != caller.user.as_ref()) {
+            return Err(Error::forbidden("only an admin may name another owner, or choose the number"));
+        }
+        let founding =
+            Founding { title, purpose: purpose.unwrap_or(Purpose::Research), school, department, owner, number };
+        let committed = call.commit(Command::CreateProject(Box::new(founding)))?;
+        let Some(Entry { effect: Some(Effect::Founded(founded)), .. }) = &committed.entry else {
+            return Err(Error::internal("a new project got no number"));
+        };
+        Ok(changed(call, founded.number, committed))
+    }
+}
+
+impl UseCase for api::ChangeProject {
+    const AUDIENCE: Audience = and_people(ADMINS.roles);
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let Self { project: number, change } = self;
+        let allowed = call.caller.may_change(call.caller.project(&call.state(), number)?, &change);
+        allowed.map_err(|whose| Error::forbidden(format!("only {whose} may do that to project {number}")))?;
+        Ok(changed(call, number, call.commit(Command::ChangeProject(number, change))?))
+    }
+}
+
+impl UseCase for api::GetOffers {
+    const AUDIENCE: Audience = EVERYONE;
+    const LOAD: Load = Load::Instant;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let state = call.state();
+        let today = call.today(&state);
+        let policy = state.policies.on(today);
+        let (mut schools, only_these_schools) = (policy.projects.schools.clone(), !policy.projects.schools.is_empty());
+        let named: BTreeSet<_> = state.projects.values().map(|project| state.resolve(&project.department)).collect();
+        for department in named.into_iter().filter(|_| !only_these_schools) {
+            let school = state.unit_of(department).0.unwrap_or(department);
+            schools.entry(school.clone()).or_default().push(department.clone());
+        }
+        let ruled = policy.admission.partitions.iter().flat_map(|rules| &rules.names);
+        let partitions: BTreeSet<_> =
+            policy.rates.iter().flat_map(|rate| &rate.partitions).chain(ruled).cloned().collect();
+        let value = Offers {
+            today,
+            timezone: state.calendar.zone.clone(),
+            needs_credit: policy.admission.needs_credit,
+            schools,
+            only_these_schools,
+            resources: policy.projects.resources.clone(),
+            qos_on_request: policy.qos_on_request().cloned().collect(),
+            partitions: partitions.into_iter().collect(),
+            price_per_su: policy.purchase.price_per_su,
+            currency: policy.currency,
+            least_purchase: policy.purchase.least,
+        };
+        Ok(Stated { seq: state.seq, value })
+    }
+}
