@@ -17,7 +17,7 @@ use hourbook_api::{self as api, AccountQuery, BalanceDetail, Client, DEFAULT_PAG
 use hourbook_campus::{Account, Kind, Totals};
 use hourbook_reports::quote::Quote;
 use hourbook_rules::balance::Balance;
-use hourbook_types::amount::Su;
+use hourbook_types::Su;
 use rand::{SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
 use crate::rig::{Ledger, Workload};

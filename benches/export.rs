@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, fs, path::Path, process::ExitCode};
 
 use anyhow::ensure;
 use clap::Parser;
-use hourbook_types::amount::Su;
+use hourbook_types::Su;
 
 use crate::rig::{Cost, Ledger, Workload};
 

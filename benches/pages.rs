@@ -15,7 +15,7 @@ use clap::{Parser, value_parser};
 use hourbook_api::{self as api, Client, Options, RunSelection};
 use hourbook_campus::CLUSTER;
 use hourbook_reports::usage::Filter;
-use hourbook_rules::{limits::Limits, months::Month};
+use hourbook_rules::{Month, limits::Limits};
 use reqwest::{blocking::Response, redirect::Policy};
 use serde_json::{from_value, json};
 

@@ -6,7 +6,7 @@ use hourbook_fuzz::{
     plant,
     story::{ENTRIES, decide_again, replay_with},
 };
-use hourbook_rules::entry::Entry;
+use hourbook_rules::Entry;
 
 libfuzzer_sys::fuzz_target!(
     init: plant(ENTRIES.iter().map(|entry| serde_json::to_vec(entry).unwrap())),

@@ -5,7 +5,7 @@
 use std::{collections::BTreeMap, sync::LazyLock};
 
 use hourbook_fuzz::story::{ENTRIES, decide_again, replay_with};
-use hourbook_rules::entry::Entry;
+use hourbook_rules::Entry;
 use serde_json::Value;
 
 const COUNTS: [u64; 8] = [0, 1, 2, 6, 1_200, 100_000_000, u32::MAX as u64, u64::MAX];

@@ -3,8 +3,8 @@
 #![no_main]
 
 use hourbook_fuzz::{NOW, bank::Bank, story::ENTRIES};
-use hourbook_rules::command::Command;
-use hourbook_types::policy::Policy;
+use hourbook_rules::Command;
+use hourbook_types::Policy;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(policy) = Policy::from_toml(&String::from_utf8_lossy(bytes)) else { return };

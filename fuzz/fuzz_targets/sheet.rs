@@ -5,17 +5,14 @@
 use std::sync::LazyLock;
 
 use hourbook_fuzz::{NOW, POLICIES, bank::Bank, the};
-use hourbook_rules::{
-    balance::balance,
-    command::{Command, MoveIn},
-};
+use hourbook_rules::{balance::balance, Command, MoveIn};
 use hourbook_sheets::{
     Reading,
     comparison::{Terms, compare},
     contacts,
     openings::{self, OpeningTotals},
 };
-use hourbook_types::amount::Su;
+use hourbook_types::Su;
 
 static BANK: LazyLock<Bank> = LazyLock::new(|| Bank::new(&POLICIES[1]));
 

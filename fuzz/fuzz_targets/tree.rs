@@ -5,7 +5,7 @@
 use std::sync::LazyLock;
 
 use hourbook_fuzz::{NOW, POLICIES, bank::Bank};
-use hourbook_rules::command::Command;
+use hourbook_rules::Command;
 use hourbook_slurm::read_tree;
 
 static BANK: LazyLock<Bank> = LazyLock::new(|| Bank::new(&POLICIES[0]));

@@ -9,21 +9,8 @@ use std::{
 
 use hourbook_fuzz::{plant, the};
 use hourbook_reports::money::Cents;
-use hourbook_rules::{
-    credit::lots::LotId,
-    entry::{Book, EntryKind},
-    months::Month,
-};
-use hourbook_types::{
-    amount::{Currency, Figure, Su},
-    calendar::{Day, Instant, Zone},
-    digest::Digest,
-    hosts,
-    name::{AccountName, Label, Text},
-    report::JobId,
-    roles::Appointment,
-    tree::Shares,
-};
+use hourbook_rules::{credit::lots::LotId, Book, EntryKind, Month};
+use hourbook_types::{Currency, Figure, Su, Day, Instant, Zone, Digest, hosts, AccountName, Label, Text, JobId, Appointment, Shares};
 use serde::{Serialize, de::DeserializeOwned};
 
 const SEEDS: &str = "-12500.25 12.50 usd 2026-01 2026-01-30 2026-01-30T08:00 2026-01-30T08:00:00+01:00 Europe/Berlin \

@@ -7,21 +7,8 @@ use hourbook_reports::{
     history::history,
     utilisation::utilisation,
 };
-use hourbook_rules::{
-    apply::apply,
-    balance::{balance, reallocations},
-    bounds,
-    command::{Command, Request},
-    credit::settling::unsettled,
-    decide::Recalled,
-    entry::Entry,
-    limits::Limits,
-    refusal::Refusal,
-    runs::{Job, Run},
-    state::State,
-    versions::{NEWEST, Rules},
-};
-use hourbook_types::{amount::Su, calendar::Instant, offsets::Offsets, policy::Policy, report::RunRecord};
+use hourbook_rules::{apply, balance::{balance, reallocations}, bounds, Command, Request, credit::settling::unsettled, Recalled, Entry, limits::Limits, Refusal, runs::{Job, Run}, State, NEWEST, Rules};
+use hourbook_types::{Su, Instant, Offsets, Policy, RunRecord};
 
 use crate::{NOW, the};
 

@@ -6,9 +6,9 @@ use std::{
     sync::LazyLock,
 };
 
-use hourbook_rules::{command::Command, runs::pricing::arithmetic};
+use hourbook_rules::{Command, runs::pricing::arithmetic};
 use hourbook_slurm::{Options, Row, read_dump, read_message};
-use hourbook_types::report::RunRecord;
+use hourbook_types::RunRecord;
 
 use crate::{NOW, POLICIES, bank::Bank, the};
 

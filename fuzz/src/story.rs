@@ -6,11 +6,8 @@ use hourbook_reports::{
     interventions::intervention,
     money::{self, Bookkeeper, CostKey, Interval, Priced},
 };
-use hourbook_rules::{bounds, command::Command, entry::Entry};
-use hourbook_types::{
-    calendar::Day,
-    policy::{Policy, preset},
-};
+use hourbook_rules::{bounds, Command, Entry};
+use hourbook_types::{Day, Policy, policy::preset};
 
 use crate::{
     NOW,

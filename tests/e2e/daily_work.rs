@@ -18,12 +18,12 @@ pub fn two_labs() -> Ledger {
 pub fn assert_books_agree(ledger: &Ledger) {
     let entries: Vec<Value> = ledger.journal().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let postings = entries.iter().flat_map(|entry| entry["postings"].as_array().unwrap());
-    let amount = |value: &Value| value.as_str().unwrap().parse::<hourbook_types::amount::Su>().unwrap();
+    let amount = |value: &Value| value.as_str().unwrap().parse::<hourbook_types::Su>().unwrap();
     for balance in ledger.items("balance") {
         let book = format!("account:{}", balance["account"].as_str().unwrap());
         let posted =
             postings.clone().filter(|posting| posting["book"] == book).map(|posting| amount(&posting["amount"]));
-        assert_eq!(posted.sum::<hourbook_types::amount::Su>(), amount(&balance["balance"]), "{book}");
+        assert_eq!(posted.sum::<hourbook_types::Su>(), amount(&balance["balance"]), "{book}");
     }
     ledger.assert_audit_passes();
 }

@@ -2,7 +2,7 @@
 
 use std::{cmp::Ordering, fs, path::Path};
 
-use hourbook_types::amount::Su;
+use hourbook_types::Su;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 

@@ -9,7 +9,7 @@ use std::{
     process::Stdio,
 };
 
-use hourbook_types::amount::Su;
+use hourbook_types::Su;
 use reqwest::Method;
 use serde_json::{Value, json};
 

@@ -6,11 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hourbook_api::{Client, ListBalances};
 use hourbook_campus::{Campus, Kind, Outcome, Plan, Shape};
-use hourbook_rules::{
-    balance::Balance,
-    entry::{Book, Entry},
-};
-use hourbook_types::amount::Su;
+use hourbook_rules::{Book, Entry, balance::Balance};
+use hourbook_types::Su;
 use jiff::{
     Timestamp, ToSpan,
     civil::{Date, date},

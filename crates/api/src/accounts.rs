@@ -2,16 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_rules::{
-    command::{Amendment, Closure, Succession},
-    credit::hardware::Storage,
-};
-use hourbook_types::{
-    amount::Su,
-    calendar::Day,
-    name::{AccountName, Label, Text},
-    tree::Shares,
-};
+use hourbook_rules::{Amendment, Closure, Succession, credit::hardware::Storage};
+use hourbook_types::{AccountName, Day, Label, Shares, Su, Text};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 

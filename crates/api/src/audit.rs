@@ -1,7 +1,7 @@
 //! Checkpoints, their keys, proofs against them, and the auditor's report.
 
 use hourbook_reports::interventions::Intervention;
-use hourbook_types::{calendar::Day, digest::Digest, name::Text};
+use hourbook_types::{Day, Digest, Text};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -2,11 +2,7 @@
 
 use hourbook_reports::{history::BalanceHistory, outlook::Outlook};
 use hourbook_rules::{balance::Balance, credit::holds::Hold};
-use hourbook_types::{
-    amount::Su,
-    calendar::Day,
-    name::{AccountName, Text},
-};
+use hourbook_types::{AccountName, Day, Su, Text};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

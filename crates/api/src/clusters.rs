@@ -3,13 +3,7 @@
 use std::sync::Arc;
 
 use hourbook_reports::controls::Controls;
-use hourbook_types::{
-    calendar::Instant,
-    name::Label,
-    policy::Policy,
-    report::{RunKey, RunRecord},
-    sweeps::Swept,
-};
+use hourbook_types::{Instant, Label, Policy, RunKey, RunRecord, Swept};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use hourbook_types::name::Text;
+use hourbook_types::Text;
 use serde::{
     Deserialize, Deserializer, Serialize,
     de::{

@@ -1,12 +1,7 @@
 //! Refunds, transfers, reversals and repricing.
 
-use hourbook_rules::{command::Transfer, credit::lots::Lot};
-use hourbook_types::{
-    amount::Su,
-    calendar::Day,
-    name::{AccountName, Label, Text},
-    report::JobId,
-};
+use hourbook_rules::{Transfer, credit::lots::Lot};
+use hourbook_types::{AccountName, Day, JobId, Label, Su, Text};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -1,11 +1,7 @@
 //! Grants and purchases.
 
-use hourbook_rules::command::{Grant, Purchase};
-use hourbook_types::{
-    amount::{Money, Su},
-    calendar::Day,
-    name::AccountName,
-};
+use hourbook_rules::{Grant, Purchase};
+use hourbook_types::{AccountName, Day, Money, Su};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

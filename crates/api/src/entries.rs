@@ -1,7 +1,7 @@
 //! The journal, by the entry or whole.
 
-use hourbook_rules::entry::{Entry, EntryKind};
-use hourbook_types::{calendar::Day, name::AccountName, words};
+use hourbook_rules::{Entry, EntryKind};
+use hourbook_types::{AccountName, Day, words};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 

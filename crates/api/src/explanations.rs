@@ -1,12 +1,7 @@
 //! Why a job cost what it did.
 
-use hourbook_rules::entry::EntryKind;
-use hourbook_types::{
-    amount::Su,
-    calendar::Instant,
-    name::{Label, Text},
-    report::{Feed, JobId},
-};
+use hourbook_rules::EntryKind;
+use hourbook_types::{Feed, Instant, JobId, Label, Su, Text};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -2,14 +2,10 @@
 
 use hourbook_reports::utilisation::Utilisation;
 use hourbook_rules::{
-    command::{Nodes, RemoveNodes, StorageSale},
+    Nodes, RemoveNodes, StorageSale,
     credit::hardware::{Hardware, Storage},
 };
-use hourbook_types::{
-    amount::{Figure, Su},
-    calendar::Day,
-    name::{AccountName, Text},
-};
+use hourbook_types::{AccountName, Day, Figure, Su, Text};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 

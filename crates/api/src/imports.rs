@@ -1,10 +1,7 @@
 //! Dumps of sacct and saved messages.
 
 use hourbook_reports::tally::Tally;
-use hourbook_types::{
-    calendar::Zone,
-    name::{Label, Text},
-};
+use hourbook_types::{Label, Text, Zone};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 

@@ -1,7 +1,7 @@
 //! The roll-forward, costs, the general-ledger upload and invoices.
 
 use hourbook_reports::money::{Cost, Interval, Invoice, LedgerLine, Roll};
-use hourbook_types::{calendar::Day, name::AccountName};
+use hourbook_types::{AccountName, Day};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 

@@ -1,7 +1,7 @@
 //! Closing months.
 
-use hourbook_rules::months::{Accrual, Month};
-use hourbook_types::{calendar::Instant, name::Text};
+use hourbook_rules::{Accrual, Month};
+use hourbook_types::{Instant, Text};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

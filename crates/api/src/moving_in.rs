@@ -5,7 +5,7 @@ pub use hourbook_sheets::{
     comparison::{Comparison, Discrepancy},
     openings::OpeningTotals,
 };
-use hourbook_types::{amount::Su, calendar::Day};
+use hourbook_types::{Day, Su};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -1,6 +1,6 @@
 //! Who the caller is, and people's roles.
 
-use hourbook_types::{name::Text, roles::Appointment};
+use hourbook_types::{Appointment, Text};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

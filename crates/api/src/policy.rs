@@ -1,11 +1,7 @@
 //! The centre's rules over time.
 
 use hourbook_reports::simulation::Compared;
-use hourbook_types::{
-    calendar::Day,
-    name::Text,
-    policy::{Difference, Policy},
-};
+use hourbook_types::{Day, Policy, Text, policy::Difference};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

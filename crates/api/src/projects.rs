@@ -2,13 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_rules::command::ProjectChange;
-use hourbook_types::{
-    amount::{Currency, Figure, Su},
-    calendar::{Day, Zone},
-    name::{AccountName, Label, Text},
-    projects::{ProjectRole, Purpose},
-};
+use hourbook_rules::ProjectChange;
+use hourbook_types::{AccountName, Currency, Day, Figure, Label, ProjectRole, Purpose, Su, Text, Zone};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 

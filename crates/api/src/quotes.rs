@@ -1,7 +1,7 @@
 //! What a job would cost, and why one waits.
 
 use hourbook_reports::{quote::Quote, waiting::Wait};
-use hourbook_types::{amount::Su, calendar::Day, name::Text};
+use hourbook_types::{Day, Su, Text};
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 

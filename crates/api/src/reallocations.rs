@@ -1,7 +1,7 @@
 //! The turn of each account's period, and settling.
 
 use hourbook_rules::{balance::Reallocation, credit::settling::Settlement};
-use hourbook_types::{calendar::Day, name::AccountName};
+use hourbook_types::{AccountName, Day};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 

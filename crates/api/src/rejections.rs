@@ -1,11 +1,7 @@
 //! Rows and messages that could not be booked.
 
-use hourbook_rules::command::Resolution;
-use hourbook_types::{
-    calendar::{Instant, Zone},
-    digest::Digest,
-    name::{Label, Text},
-};
+use hourbook_rules::Resolution;
+use hourbook_types::{Digest, Instant, Label, Text, Zone};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -1,11 +1,6 @@
 //! Requests, and their approval.
 
-use hourbook_types::{
-    amount::Su,
-    calendar::Instant,
-    name::{AccountName, Text},
-    requests::{RequestKind, Ruling, Verdict},
-};
+use hourbook_types::{AccountName, Instant, RequestKind, Ruling, Su, Text, Verdict};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 

@@ -1,6 +1,6 @@
 //! Which account at the identity provider signs in as each login.
 
-use hourbook_types::name::Text;
+use hourbook_types::Text;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

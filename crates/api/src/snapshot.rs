@@ -1,6 +1,6 @@
 //! What Slurm's submit hook reads.
 
-use hourbook_types::name::Label;
+use hourbook_types::Label;
 
 use crate::{operation::operations, wire::File};
 

@@ -1,11 +1,7 @@
 //! Statements and receipts.
 
 use hourbook_reports::statement::Statement;
-use hourbook_types::{
-    amount::{Money, Su},
-    calendar::{Day, Instant},
-    name::{AccountName, Text},
-};
+use hourbook_types::{AccountName, Day, Instant, Money, Su, Text};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;

@@ -2,11 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_types::{
-    calendar::{Day, Instant, Zone},
-    name::{Label, Text},
-    sweeps::Swept,
-};
+use hourbook_types::{Day, Instant, Label, Swept, Text, Zone};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;

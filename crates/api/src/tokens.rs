@@ -1,10 +1,6 @@
 //! Bearer tokens.
 
-use hourbook_types::{
-    calendar::Instant,
-    name::{Label, Text},
-    tokens::Role,
-};
+use hourbook_types::{Instant, Label, Role, Text};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -8,13 +8,7 @@ use hourbook_reports::{
     usage::{Dimension, Filter, Measures},
 };
 use hourbook_rules::runs::{Flag, Status};
-use hourbook_types::{
-    amount::{Figure, Su},
-    calendar::{Day, Instant},
-    name::{AccountName, Label, Text},
-    policy::Algorithm,
-    report::{Feed, JobId},
-};
+use hourbook_types::{AccountName, Day, Feed, Figure, Instant, JobId, Label, Su, Text, policy::Algorithm};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 

@@ -1,7 +1,7 @@
 //! What is due, and how its delivery goes.
 
 pub use hourbook_reports::warnings::{Warning, WarningKind};
-use hourbook_types::{calendar::Instant, name::AccountName, words};
+use hourbook_types::{AccountName, Instant, words};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 

@@ -11,13 +11,8 @@ use std::{
 };
 
 use hourbook_api::{File, Operation, Options, Recorded, Spec, wire::Output};
-use hourbook_rules::{
-    command::{Command, Request, Source},
-    decide::Decision,
-    entry::Entry,
-    state::State,
-};
-use hourbook_types::{calendar::Day, name::Text};
+use hourbook_rules::{Command, Decision, Entry, Request, Source, State};
+use hourbook_types::{Day, Text};
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::sync::OwnedSemaphorePermit;
 
@@ -220,10 +215,7 @@ mod tests {
     use futures_util::FutureExt;
     use hourbook_api::GetStatus;
     use hourbook_engine::{Folder, Release, system_clock};
-    use hourbook_types::{
-        policy::{Policy, preset},
-        tokens::Role,
-    };
+    use hourbook_types::{Policy, Role, policy::preset};
 
     use super::*;
 

@@ -1,7 +1,7 @@
 //! Why a use case gave no answer. Each front end words that for its own reader, by the code.
 
 use hourbook_api::{ErrorCode, wire::Malformed};
-use hourbook_rules::refusal::Refusal;
+use hourbook_rules::Refusal;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

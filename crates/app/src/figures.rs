@@ -1,6 +1,6 @@
 //! Figures as people read them, in a terminal, on a page or on paper, and as a spreadsheet does.
 
-use hourbook_types::{amount::Su, spreadsheet::csv_line};
+use hourbook_types::{Su, spreadsheet::csv_line};
 use rust_decimal::RoundingStrategy;
 use serde_json::Value;
 

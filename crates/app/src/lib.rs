@@ -18,6 +18,13 @@ pub mod settings_file;
 pub mod warning_rounds;
 pub mod warnings;
 
+// The words that every use case is written in.
+use self::{
+    access::{scope::Scope, *},
+    call::Committed,
+    paging::{Window, try_map},
+    service::Service,
+};
 pub use self::{
     call::{Call, Dump, Load, UseCase},
     error::{Error, Result},

@@ -2,10 +2,7 @@ use std::{collections::BTreeSet, ops::ControlFlow};
 
 use hourbook_campus::{Campus, Job, Kind, Outcome, Plan, Times, Totals};
 use hourbook_slurm::{Options, Row, SACCT_COMMAND, read_dump, read_message, read_tree};
-use hourbook_types::{
-    calendar::Instant,
-    report::{Feed, RunRecord},
-};
+use hourbook_types::{Feed, Instant, RunRecord};
 
 const ENDS: &str = "2026-07-01T19:00:00Z";
 

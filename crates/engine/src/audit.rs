@@ -11,8 +11,8 @@ use std::{
 };
 
 use hourbook_journal::{Frontier, Hash, Head, Reader, leaf_hash};
-use hourbook_rules::{decide::Decision, entry::Entry, state::State};
-use hourbook_types::{amount::Su, name::Text};
+use hourbook_rules::{Decision, Entry, State};
+use hourbook_types::{Su, Text};
 use serde_json::Value;
 use uuid::Uuid;
 

@@ -4,18 +4,11 @@ use std::path::Path;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_journal::{Reader, leaf_hash};
-use hourbook_rules::{
-    apply::apply,
-    command::Request,
-    decide::{Decision, Recalled, decide_again},
-    entry::Entry,
-    limits::Limits,
-    state::State,
-};
-use hourbook_types::calendar::Instant;
+use hourbook_rules::{Decision, Entry, Recalled, Refusal, Request, State, apply, decide_again, limits::Limits};
+use hourbook_types::Instant;
 
 use crate::{
-    Error, Outcome, folder,
+    Error, folder,
     replay::{replay, stored},
     threads::side_by_side,
     views::{
@@ -29,6 +22,8 @@ const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/13");
 /// Bounds what a start after a crash must replay.
 const MAX_UNSAVED_ENTRIES: u64 = 250_000;
 const ENTRIES_BETWEEN_SPILLS: usize = 4_096;
+
+pub type Outcome = Result<Decision, Refusal>;
 
 /// The state with the history that deciding needs: all that an audit or a dry run keeps.
 pub(crate) struct Decider {
@@ -170,8 +165,4 @@ impl Books {
         }
         Ok(())
     }
-}
-
-pub(crate) fn write_entry(entry: &Entry, line: &mut Vec<u8>) {
-    serde_json::to_writer(line, entry).expect("every entry has a JSON form");
 }

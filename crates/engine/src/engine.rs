@@ -1,65 +1,23 @@
 //! The handle on an open ledger. Every call blocks, so async callers use a blocking thread.
 
-use std::{
-    panic::AssertUnwindSafe,
-    sync::Arc,
-    thread::JoinHandle,
-    time::{Duration, SystemTime, UNIX_EPOCH},
-};
+use std::{panic::AssertUnwindSafe, sync::Arc, thread::JoinHandle};
 
 use crossbeam_channel::bounded;
 use hourbook_journal::{Head, Journal, Lines};
-use hourbook_rules::{
-    command::Request,
-    decide::{Decision, Recalled},
-    state::State,
-};
-use hourbook_types::calendar::Instant;
+use hourbook_rules::{Decision, Recalled, Request, State};
+use hourbook_types::Instant;
 use parking_lot::{Mutex, RwLock};
 
 use crate::{
-    Answer, Error, Folder, Lane, Outcome, Receipt, Release, Settle,
-    appender::Appender,
+    Answer, Error, Folder, Lane, Options, Outcome, Receipt, Role, Settle,
     books::Books,
     shared::Shared,
-    writer::{Order, Task, Writer},
+    tasks::{Order, Task},
+    writer::{Appender, Writer},
 };
 
 const INTERACTIVE_QUEUE: usize = 256;
 const BULK_QUEUE: usize = 2;
-
-pub type Clock = Arc<dyn Fn() -> Instant + Send + Sync>;
-
-pub fn system_clock() -> Instant {
-    let seconds = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-    Instant::EPOCH.plus_seconds(seconds.try_into().unwrap_or(i64::MAX))
-}
-
-#[derive(Clone)]
-pub struct Options {
-    pub clock: Clock,
-    pub release: Release,
-    pub journal: hourbook_journal::Options,
-    /// How much of the views may stay in memory, against the usual 100. At 0, every batch saves them.
-    pub cache_percent: u16,
-    /// Called when a write fails and the writer stops for good. A service ends its process here.
-    pub on_failure: fn(&Error),
-    /// Told how long each batch took to write and sync.
-    pub on_sync: Arc<dyn Fn(Duration) + Send + Sync>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            clock: Arc::new(system_clock),
-            release: Release::THIS,
-            journal: hourbook_journal::Options::default(),
-            cache_percent: 100,
-            on_failure: |_| {},
-            on_sync: Arc::new(|_| {}),
-        }
-    }
-}
 
 pub struct Engine {
     pub(crate) shared: Arc<Shared>,
@@ -161,6 +119,31 @@ impl Engine {
 
     pub(crate) fn read<T>(&self, query: impl Fn(&mut Books) -> Result<T, Error>) -> Result<Answer<T>, Error> {
         self.shared.read(query)
+    }
+
+    pub fn role(&self) -> Role {
+        self.shared.role.read().clone()
+    }
+
+    pub fn become_follower(&self) -> Result<(), Error> {
+        self.stop_writing(Role::Follower)
+    }
+
+    /// Refuses every write that is not decided yet, also after a restart.
+    pub fn retire(&self, cause: String) -> Result<(), Error> {
+        self.stop_writing(Role::Retired { cause })
+    }
+
+    /// In memory first, so that it holds even if the disk is full.
+    fn stop_writing(&self, role: Role) -> Result<(), Error> {
+        *self.shared.role.write() = role.clone();
+        self.folder().keep_role(&role)
+    }
+
+    pub(crate) fn start_writing(&self) -> Result<(), Error> {
+        self.folder().keep_role(&Role::Promoted)?;
+        *self.shared.role.write() = Role::Promoted;
+        Ok(())
     }
 
     /// Finishes the batches under way, saves the views and unlocks the folder. Later calls fail with `Stopped`.

@@ -1,6 +1,6 @@
 use std::{io, path::PathBuf};
 
-use hourbook_rules::refusal::Refusal;
+use hourbook_rules::Refusal;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -8,15 +8,16 @@ use std::{
 };
 
 use hourbook_journal::{Journal, Reader, disk};
-use hourbook_rules::{
-    command::{Command, Rejection, Request, Source},
-    decide::{Decision, Recalled},
-    refusal::Refusal,
-    state::State,
-};
-use hourbook_types::{digest::Digest, name::Text};
+use hourbook_rules::{Command, Decision, Recalled, Refusal, Rejection, Request, Source, State};
+use hourbook_types::{Digest, Text};
 
-use crate::{Error, Options, Role, books::write_entry, replay::check_known};
+use crate::{
+    Error, Options, Role,
+    replay::{check_known, write_entry},
+};
+
+pub(crate) const ROLE_FILE: &str = "role.json";
+pub(crate) const TOPIC_FILE: &str = "journal-topic";
 
 /// What the service keeps in the folder, and so what a backup must hold.
 pub mod files {
@@ -185,6 +186,36 @@ impl Folder {
     pub fn rejected_bytes(&self, id: Digest) -> Result<Vec<u8>, Error> {
         let path = self.rejected().join(id.to_string());
         fs::read(&path).map_err(Error::at(path))
+    }
+}
+
+impl Folder {
+    pub(crate) fn role_file(&self) -> PathBuf {
+        self.path().join(ROLE_FILE)
+    }
+
+    pub(crate) fn role(&self) -> Result<Role, Error> {
+        let damaged =
+            |_| io::Error::other("it is damaged; write {\"role\":\"follower\"} in it, and promote it if need be");
+        let Some(json) = read_if_there(&self.role_file())? else { return Ok(Role::Writer) };
+        serde_json::from_str(&json).map_err(damaged).map_err(Error::at(self.role_file()))
+    }
+
+    pub(crate) fn keep_role(&self, role: &Role) -> Result<(), Error> {
+        self.keep(&self.role_file(), &serde_json::to_vec(role).expect("a role has a JSON form"))
+    }
+
+    /// The last topic that was seen to carry this journal, if there was one since it was last promoted alone.
+    pub fn journal_topic(&self) -> Result<Option<String>, Error> {
+        Ok(read_if_there(&self.path().join(TOPIC_FILE))?.map(|name| name.trim().into()))
+    }
+
+    pub fn keep_journal_topic(&self, name: &str) -> Result<(), Error> {
+        self.keep(&self.path().join(TOPIC_FILE), format!("{name}\n").as_bytes())
+    }
+
+    pub(crate) fn forget_journal_topic(&self) -> Result<(), Error> {
+        Ok(disk::remove(&self.path().join(TOPIC_FILE))?)
     }
 }
 

@@ -1,13 +1,12 @@
 //! The single writer, recovery, views, queries and audit. The only user of sled; it knows no protocol.
 
-mod appender;
 pub mod audit;
 pub mod backup;
-mod batch;
 mod books;
 mod engine;
 mod error;
 mod folder;
+mod options;
 mod proofs;
 mod queries;
 mod rehearsal;
@@ -17,6 +16,7 @@ pub mod replica;
 mod role;
 mod shared;
 mod shift;
+mod tasks;
 mod threads;
 mod views;
 mod writer;
@@ -24,14 +24,17 @@ mod writer;
 pub use hourbook_journal::{Head, Lines, give_way};
 
 pub use self::{
-    engine::{Clock, Engine, Options, Queued, system_clock},
+    books::Outcome,
+    engine::{Engine, Queued},
     error::Error,
     folder::{Folder, files, read_if_there, sha256},
-    queries::{Answer, EntryQuery, Pin, RunCursor, RunQuery, UsageRow},
+    options::{Clock, Options, system_clock},
+    queries::{EntryQuery, Pin, RunCursor, RunQuery, UsageRow},
     rehearsal::DryRun,
     release::Release,
     role::Role,
+    shared::Answer,
     shift::{Shift, ShiftCheck},
+    tasks::{Lane, Receipt, Settle},
     views::Rejected,
-    writer::{Lane, Outcome, Receipt, Settle},
 };

@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use hourbook_rules::{command::Request, state::State};
-use hourbook_types::report::RunRecord;
+use hourbook_rules::{Request, State};
+use hourbook_types::RunRecord;
 
 use crate::{
-    Answer, Engine, Error, Outcome, Release, ShiftCheck,
+    Answer, Clock, Engine, Error, Outcome, Release, ShiftCheck,
     books::Decider,
-    engine::Clock,
     shared::Shared,
     shift::offsets,
     views::{History, Live, Store},

@@ -3,21 +3,9 @@
 use std::sync::Arc;
 
 use hourbook_rules::{
-    apply::apply,
-    command::{Command, Request},
-    decide::{Decision, Recalled, decide},
-    entry::Entry,
-    limits::Limits,
-    state::State,
-    v1,
-    versions::{NEWEST, Rules},
+    Command, Decision, Entry, NEWEST, Recalled, Request, Rules, State, apply, decide, limits::Limits, v1,
 };
-use hourbook_types::{
-    calendar::{DAY_SECONDS, Instant, Zone},
-    name::Text,
-    offsets::Offsets,
-    policy::Policy,
-};
+use hourbook_types::{DAY_SECONDS, Instant, Offsets, Policy, Text, Zone};
 use uuid::Uuid;
 
 const YEAR_SECONDS: i64 = 366 * DAY_SECONDS;

@@ -4,7 +4,7 @@ use std::{ops::Range, panic::resume_unwind};
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 use hourbook_journal::{Lines, MAX_LINE_BYTES};
-use hourbook_rules::{bounds, entry::Entry, v1, versions::NEWEST};
+use hourbook_rules::{Entry, NEWEST, bounds, v1};
 use hourbook_types::spelling::abridged;
 
 use crate::Error;
@@ -112,4 +112,8 @@ fn parse(seq: u64, line: &[u8]) -> Result<Entry, Error> {
     }
     bounds::check(&entry).map_err(|refusal| unreadable(refusal.to_string()))?;
     Ok(entry)
+}
+
+pub(crate) fn write_entry(entry: &Entry, line: &mut Vec<u8>) {
+    serde_json::to_writer(line, entry).expect("every entry has a JSON form");
 }

@@ -7,10 +7,17 @@ use std::sync::{
 
 use crossbeam_channel::{Receiver, Sender, bounded, select_biased};
 use hourbook_journal::Reader;
-use hourbook_rules::state::State;
+use hourbook_rules::State;
 use parking_lot::{Mutex, RwLock};
 
-use crate::{Answer, Clock, Error, Folder, Lane, Role, books::Books, writer::Task};
+use crate::{Clock, Error, Folder, Lane, Role, books::Books, tasks::Task};
+
+/// What was so after entry `seq`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Answer<T> {
+    pub seq: u64,
+    pub value: T,
+}
 
 pub(crate) struct Shared {
     pub folder: Folder,

@@ -3,10 +3,7 @@
 use std::{collections::BTreeMap, fmt, hash::BuildHasher};
 
 use foldhash::{HashSet, quality::FixedState};
-use hourbook_types::{
-    calendar::DAY_SECONDS,
-    report::{RunKey, RunRecord},
-};
+use hourbook_types::{DAY_SECONDS, RunKey, RunRecord};
 
 use crate::{Engine, Error, books::Decider};
 

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use hourbook_rules::{entry::Book, state::State};
+use hourbook_rules::{Book, State};
 
 use crate::{Format, Heading, rows::Booked, totals::Totals};
 

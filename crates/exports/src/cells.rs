@@ -2,11 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use hourbook_types::{
-    amount::Su,
-    calendar::{Day, Instant},
-    name::Text,
-};
+use hourbook_types::{Day, Instant, Su, Text};
 use rust_decimal::Decimal;
 
 use crate::rows::{Booked, Row};
@@ -37,12 +33,6 @@ impl<'a> Cell<'a> {
     fn count(count: Option<u32>) -> Self {
         count.map_or(Self::Empty, |count| Self::Count(count.into()))
     }
-}
-
-pub(crate) fn with_cents(decimal: Decimal) -> Decimal {
-    let mut decimal = decimal.normalize();
-    decimal.rescale(decimal.scale().max(2));
-    decimal
 }
 
 pub(crate) struct Column {

@@ -9,8 +9,9 @@ use hourbook_types::spreadsheet::push_text;
 
 use crate::{
     Format,
-    cells::{COLUMNS, Cell, with_cents},
+    cells::{COLUMNS, Cell},
     rows::Booked,
+    rows::with_cents,
 };
 
 pub(crate) struct Csv<W>(Records<W>);

@@ -4,17 +4,15 @@
 
 use std::io::{self, Write};
 
-use hourbook_rules::{
-    entry::{Book, Centre},
-    months::Month,
-};
-use hourbook_types::{amount::Currency, calendar::Instant, name::Text};
+use hourbook_rules::{Book, Centre, Month};
+use hourbook_types::{Currency, Instant, Text};
 use rust_decimal::Decimal;
 
 use crate::{
     Format,
-    cells::{Cell, Escaped, with_cents},
+    cells::{Cell, Escaped},
     csv::Records,
+    rows::with_cents,
     rows::{Booked, Row, decimal},
 };
 

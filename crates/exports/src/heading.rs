@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use hourbook_types::calendar::{Day, Zone};
+use hourbook_types::{Day, Zone};
 use uuid::Uuid;
 
 /// Booking days: `from` is in, and `to` is out.

@@ -15,8 +15,8 @@ mod xlsx;
 
 use std::io::{self, Write};
 
-use hourbook_rules::{entry::Entry, state::State};
-use hourbook_types::calendar::Day;
+use hourbook_rules::{Entry, State};
+use hourbook_types::Day;
 
 pub use self::heading::{Heading, Period};
 use self::{

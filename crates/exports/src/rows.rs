@@ -3,17 +3,10 @@
 use std::collections::BTreeMap;
 
 use hourbook_rules::{
-    command::Command,
+    Book, Centre, Command, Effect, Entry, State,
     credit::lots::{Deposit, LotEvent, LotId, Origin},
-    entry::{Book, Centre, Effect, Entry},
-    state::State,
 };
-use hourbook_types::{
-    amount::{Currency, Figure, Su},
-    calendar::Day,
-    name::{AccountName, Label, Text},
-    report::{JobId, RunRecord},
-};
+use hourbook_types::{AccountName, Currency, Day, Figure, JobId, Label, RunRecord, Su, Text};
 use rust_decimal::Decimal;
 
 /// What was said of each grant and purchase. One that is dated ahead, lapses or is reversed is posted by a later entry,
@@ -128,7 +121,7 @@ impl<'a> Booked<'a> {
             ("user", text(run.and_then(|run| run.user.as_ref()))),
             ("partition", text(run.and_then(|run| run.partition.as_ref()))),
             ("lot", self.lot.map(|lot| lot.to_string())),
-            ("price", price.map(|(price, currency)| format!("{} {currency}", crate::cells::with_cents(price)))),
+            ("price", price.map(|(price, currency)| format!("{} {currency}", with_cents(price)))),
             ("fund", text(self.fund())),
             ("order", text(self.order())),
             ("reason", text(self.reason())),
@@ -150,4 +143,10 @@ impl<'a> Booked<'a> {
         (is_reversed || amount == deposit.amount)
             .then_some((if is_reversed { Decimal::ZERO - paid } else { paid }, price.currency))
     }
+}
+
+pub(crate) fn with_cents(decimal: Decimal) -> Decimal {
+    let mut decimal = decimal.normalize();
+    decimal.rescale(decimal.scale().max(2));
+    decimal
 }

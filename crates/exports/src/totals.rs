@@ -2,11 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_rules::entry::{Book, Centre, Entry, Posting};
-use hourbook_types::{
-    amount::Su,
-    calendar::{Day, Instant},
-};
+use hourbook_rules::{Book, Centre, Entry, Posting};
+use hourbook_types::{Day, Instant, Su};
 
 use crate::{Period, rows::centre_of};
 

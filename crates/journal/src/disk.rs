@@ -1,6 +1,9 @@
 //! Every operation that changes a file or folder, so that the order of writes and syncs can be read, and a faulty
 //! disk simulated, in one place.
 
+#[cfg(feature = "simulation")]
+pub mod simulation;
+
 use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::os::unix::fs::FileExt;
@@ -23,7 +26,7 @@ pub enum Step<'a> {
 }
 
 #[cfg(feature = "simulation")]
-use crate::simulation::announce;
+use self::simulation::announce;
 
 #[cfg(not(feature = "simulation"))]
 fn announce(_: &Path, _: Step) -> io::Result<()> {
@@ -126,7 +129,7 @@ pub fn remove(path: &Path) -> Result<(), Error> {
 
 pub fn free_bytes(dir: &Path) -> Result<u64, Error> {
     #[cfg(feature = "simulation")]
-    if let Some(disk) = crate::simulation::disk_of(dir) {
+    if let Some(disk) = simulation::disk_of(dir) {
         return Ok(disk.free_bytes());
     }
     let space = rustix::fs::statvfs(dir).map_err(io::Error::from);

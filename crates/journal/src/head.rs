@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use tracing::warn;
 
 use crate::{
-    Error, Frontier, Hash,
+    Error, Frontier, Hash, Head,
     disk::{self, Output},
     layout,
 };
@@ -20,13 +20,6 @@ use crate::{
 const FORMAT: u32 = 1;
 const COPY_BYTES: usize = 4096;
 const READ_ATTEMPTS: usize = 3;
-
-/// The number of entries in a journal, and the root of the tree over them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Head {
-    pub size: u64,
-    pub root: Hash,
-}
 
 #[derive(Serialize, Deserialize)]
 struct Record {

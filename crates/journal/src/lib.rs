@@ -22,18 +22,17 @@ mod recovery;
 mod sealed;
 mod sealer;
 mod segment;
-#[cfg(feature = "simulation")]
-pub mod simulation;
 mod survey;
 mod tree;
 mod writer;
 
+#[cfg(feature = "simulation")]
+pub use disk::simulation;
 pub use error::Error;
 pub use hashed_lines::HashedLines;
-pub use head::Head;
 pub use options::Options;
 pub use reader::{Lines, Reader};
-pub use tree::{Frontier, Hash, leaf_hash};
+pub use tree::{Frontier, Hash, Head, leaf_hash};
 pub use writer::Journal;
 
 /// The longest line, without its newline.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 
 use crate::{
-    Error, FRAME_ENTRIES, Hash, Head,
+    Error, FRAME_ENTRIES, Frontier, Hash, Head,
     head::StoredHead,
     layout::{Listing, Span},
     segment::{SegmentIndex, SegmentLines},
@@ -133,6 +133,11 @@ impl Reader {
         // The writer must never wait for a reader's disk.
         drop(published);
         SegmentLines::open_at(&self.0.dir, span, seq, known)
+    }
+
+    /// The tree over the first `size` entries, to which later ones can be pushed.
+    pub fn frontier(&self, size: u64) -> Result<Frontier, Error> {
+        Frontier::resume(size, |entries| self.root_over(entries))
     }
 }
 

@@ -1,13 +1,18 @@
 //! The Merkle tree of RFC 6962, whose leaves are the journal's lines.
 
-mod resume;
-
-use std::fmt;
+use std::{fmt, ops::RangeInclusive};
 
 use ring::digest::{Context, SHA256};
 use serde::{Deserialize, Serialize};
 
-use crate::{FRAME_ENTRIES, Head};
+use crate::FRAME_ENTRIES;
+
+/// The number of entries in a journal, and the root of the tree over them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Head {
+    pub size: u64,
+    pub root: Hash,
+}
 
 /// A SHA-256 digest, shown and serialised as lower-case hex.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -56,6 +61,17 @@ pub struct Frontier {
 }
 
 impl Frontier {
+    /// The tree over the first `size` entries, from the roots of its subtrees and without hashing every line.
+    pub(crate) fn resume<E>(size: u64, root_over: impl Fn(RangeInclusive<u64>) -> Result<Hash, E>) -> Result<Self, E> {
+        let mut tree = Self::default();
+        while tree.size < size {
+            let leaves = 1 << (size - tree.size).ilog2();
+            tree.peaks.push(root_over(tree.size + 1..=tree.size + leaves)?);
+            tree.size += leaves;
+        }
+        Ok(tree)
+    }
+
     pub fn push(&mut self, leaf: Hash) {
         // As in adding one to a binary number, each carry merges two subtrees of equal size.
         let kept = self.peaks.len() - self.size.trailing_ones() as usize;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use hourbook_kafka_client::{Diagnostics, Fault, Right, create};
-use hourbook_types::name::Text;
+use hourbook_types::Text;
 use rdkafka::{
     ClientConfig,
     config::RDKafkaLogLevel,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::bail;
-use hourbook_types::name::{Label, Text};
+use hourbook_types::{Label, Text};
 use serde::Deserialize;
 
 #[derive(Debug, Default, Clone, Deserialize)]

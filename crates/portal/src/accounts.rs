@@ -10,7 +10,7 @@ use hourbook_reports::{
     usage::{Dimension, Filter},
 };
 use hourbook_rules::balance::Balance;
-use hourbook_types::name::AccountName;
+use hourbook_types::AccountName;
 use maud::{Markup, html};
 use serde::Deserialize;
 

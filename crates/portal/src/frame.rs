@@ -1,8 +1,9 @@
 //! What surrounds every page.
 
+use axum::response::{IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
 
-use super::{Visitor, assets, demo, kit::sentence, sessions::Flash};
+use super::{Visitor, assets, kit::Field, kit::sentence, sessions::Flash};
 
 /// A path, its name, and the first segments of other pages that belong to it.
 const SECTIONS: [(&str, &str, &[&str]); 7] = [
@@ -53,6 +54,13 @@ impl<T: AsRef<str>> From<T> for Heading {
     }
 }
 
+impl Visitor {
+    /// `heading` is a title, or a [`Heading`].
+    pub fn page(&self, heading: impl Into<Heading>, body: Markup) -> Response {
+        signed_in(self, &heading.into(), body).into_response()
+    }
+}
+
 fn document(title: &str, head: Markup, body: Markup) -> Markup {
     html! {
         (DOCTYPE)
@@ -90,7 +98,7 @@ pub(super) fn onward(to: &str) -> Markup {
 pub(super) fn signed_in(visitor: &Visitor, heading: &Heading, body: Markup) -> Markup {
     let body = html! {
         a.skip href="#main" { "Skip to the content" }
-        (demo::banner(visitor))
+        (demo_banner(visitor))
         header.top {
             .bar {
                 (brand())
@@ -148,6 +156,23 @@ fn flash(visitor: &Visitor) -> Markup {
                 p.alert.bad #refused role="alert" { (sentence(&trouble.detail)) }
             },
             _ => {},
+        }
+    }
+}
+
+fn demo_banner(visitor: &Visitor) -> Markup {
+    let choices = visitor.demo_cast().iter().map(|persona| (persona.login, persona.role));
+    let role = Field::select("login", "View as", choices).value(&visitor.me.actor);
+    html! {
+        @if visitor.portal.setup.demo.is_some() {
+            aside.demo aria-label="Demo" {
+                .bar {
+                    p { strong { "Demo." } " All people and figures are made up." }
+                    @if !visitor.demo_cast().is_empty() {
+                        (visitor.form("/demo/role").field(role).quiet().submit("Switch"))
+                    }
+                }
+            }
         }
     }
 }

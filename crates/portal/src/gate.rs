@@ -18,7 +18,7 @@ use hourbook_server::connections::Connection;
 use super::{
     Portal, Sent, Shown, Trouble, Visitor,
     cookies::CookieKind,
-    frame, kit,
+    frame, sent,
     sessions::{Flash, Session},
     sign_in,
 };
@@ -103,7 +103,7 @@ async fn pass(portal: &Arc<Portal>, request: Request, next: Next, visitor: &mut 
 
 /// A refusal goes back to the page that the form was on.
 fn send_back(visitor: &Visitor, sent: Sent, trouble: Trouble) -> Shown {
-    match sent.text(kit::BACK_FIELD).map(str::to_owned) {
+    match sent.text(sent::BACK_FIELD).map(str::to_owned) {
         Some(back) if trouble.status != StatusCode::UNAUTHORIZED && trouble.status.is_client_error() => {
             Ok(visitor.leave(&format!("{back}#refused"), Flash::Refused(sent, trouble)))
         }
@@ -134,7 +134,7 @@ async fn read_form(portal: &Portal, headers: &HeaderMap, body: Body, csrf: Optio
         .map_err(|_| Trouble::new(StatusCode::REQUEST_TIMEOUT, "the form took too long to arrive"))?
         .map_err(|_| Trouble::new(StatusCode::PAYLOAD_TOO_LARGE, too_long))?;
     let sent = Sent::parse(&bytes);
-    if csrf.is_none() || sent.text(kit::CSRF_FIELD).map(hash_of) != csrf.map(hash_of) {
+    if csrf.is_none() || sent.text(sent::CSRF_FIELD).map(hash_of) != csrf.map(hash_of) {
         let detail = "the form is out of date, so nothing was done; load its page again, with cookies allowed";
         return Err(Trouble::new(StatusCode::FORBIDDEN, detail));
     }

@@ -4,7 +4,7 @@ use hourbook_api::{self as api, Page, ProjectQuery, Run, UserBalance};
 use hourbook_app::access::EVERYONE;
 use hourbook_reports::usage::Filter;
 use hourbook_rules::runs::Status;
-use hourbook_types::{amount::Su, name::Text};
+use hourbook_types::{Su, Text};
 use maud::{Markup, html};
 use serde_json::json;
 

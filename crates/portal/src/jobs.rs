@@ -9,7 +9,7 @@ use axum::{
 use hourbook_api::{self as api, Explanation, Options, Run, RunSelection, Step};
 use hourbook_app::UseCase;
 use hourbook_reports::usage::Filter;
-use hourbook_rules::{months::Month, runs::Status};
+use hourbook_rules::{Month, runs::Status};
 use maud::{Markup, html};
 use serde::Deserialize;
 

@@ -29,9 +29,11 @@ mod assets;
 mod calculator;
 mod calls;
 mod cookies;
+mod csv_file;
 mod demo;
 mod explorer;
 mod finance;
+mod form;
 mod frame;
 mod gate;
 mod home;
@@ -39,6 +41,7 @@ mod jobs;
 mod kit;
 mod oidc;
 mod pages;
+mod personas;
 mod projects;
 mod requests;
 mod sent;
@@ -65,6 +68,8 @@ use tower_http::catch_panic::CatchPanicLayer;
 
 use self::{
     cookies::Cookies,
+    csv_file::csv_file,
+    form::Form,
     frame::Heading,
     pages::Pages,
     sent::{Filters, Sent, in_path},
@@ -73,8 +78,8 @@ use self::{
     visitor::Visitor,
 };
 pub use self::{
-    demo::{Demo, Persona},
     pages::Permission,
+    personas::{Demo, Persona},
     settings::{Settings, Setup},
 };
 

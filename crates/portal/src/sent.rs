@@ -7,10 +7,17 @@ use axum::{
     http::{StatusCode, request::Parts},
 };
 use hourbook_app::figures::grouped;
-use hourbook_types::amount::Su;
+use hourbook_types::Su;
 use serde::de::DeserializeOwned;
 
 use super::Trouble;
+
+pub const CSRF_FIELD: &str = "_csrf";
+pub const NONCE_FIELD: &str = "_nonce";
+/// Tells a refused form from the others on its page.
+pub const MARK_FIELD: &str = "_form";
+/// The page that it is on.
+pub const BACK_FIELD: &str = "_back";
 
 /// A posted form, whose CSRF token the gate has checked.
 #[derive(Clone, Default)]

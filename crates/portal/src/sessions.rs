@@ -6,7 +6,7 @@ use std::{
 };
 
 use hourbook_app::access::{Identity, hash_of};
-use hourbook_types::{digest::Digest, name::Text};
+use hourbook_types::{Digest, Text};
 use parking_lot::Mutex;
 
 use super::{Sent, Trouble, cookies::random_word};

@@ -15,7 +15,8 @@ use super::{
     Filters, Pages, Portal, Sent, Shown, Trouble, Visitor,
     cookies::{CookieKind, random_word},
     frame,
-    kit::{CSRF_FIELD, link, local},
+    kit::{link, local},
+    sent::CSRF_FIELD,
 };
 
 pub(super) fn pages() -> Pages {

@@ -3,7 +3,7 @@
 use axum::extract::Path;
 use hourbook_api::{self as api, NewPersonalToken};
 use hourbook_app::UseCase;
-use hourbook_types::calendar::DAY_SECONDS;
+use hourbook_types::DAY_SECONDS;
 use maud::html;
 
 use super::{

@@ -14,13 +14,16 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use hourbook_api::{self as api, Me, Offers};
-use hourbook_app::{UseCase, access::Caller};
-use hourbook_types::{calendar::Instant, name::Text};
+use hourbook_app::{
+    UseCase,
+    access::{Caller, Identity},
+};
+use hourbook_types::{Instant, Text};
 use maud::Markup;
 
 use super::{
-    Heading, Portal, Sent, Trouble, frame,
-    kit::{self, Form},
+    Persona, Portal, Sent, Trouble, kit,
+    sent::{MARK_FIELD, NONCE_FIELD},
     sessions::{Flash, Session},
 };
 
@@ -70,7 +73,7 @@ impl Visitor {
             portal,
             session,
             caller,
-            nonce: sent.and_then(|sent| sent.text(kit::NONCE_FIELD)).map(str::to_owned),
+            nonce: sent.and_then(|sent| sent.text(NONCE_FIELD)).map(str::to_owned),
             serial: AtomicUsize::new(0),
             flash: OnceLock::new(),
             is_refusal_shown: AtomicBool::new(false),
@@ -88,21 +91,6 @@ impl Visitor {
         audience.is_some_and(|audience| audience.admit(&self.caller).is_ok())
     }
 
-    /// `heading` is a title, or a [`Heading`].
-    pub fn page(&self, heading: impl Into<Heading>, body: Markup) -> Response {
-        frame::signed_in(self, &heading.into(), body).into_response()
-    }
-
-    /// A form that is posted to `action`.
-    pub fn form(&self, action: impl Into<String>) -> Form<'_> {
-        Form::new(self, action.into(), true)
-    }
-
-    /// A form that only asks: its fields go into the query of `action`, and are filled from this page's.
-    pub fn filter_form(&self, action: impl Into<String>) -> Form<'_> {
-        Form::new(self, action.into(), false)
-    }
-
     /// Ends a form that was accepted: goes to `to`, which shows `notice`.
     pub fn done(&self, to: &str, notice: impl Into<String>) -> Response {
         self.leave(to, Flash::Notice(notice.into()))
@@ -118,6 +106,14 @@ impl Visitor {
         kit::time(instant, &self.offers.timezone)
     }
 
+    /// Empty for those who came with a token, which must not lead to more than it allows.
+    pub fn demo_cast(&self) -> &'static [Persona] {
+        match (&self.portal.setup.demo, &self.session.identity) {
+            (Some(demo), Identity::Person(_)) => demo.cast,
+            _ => &[],
+        }
+    }
+
     pub fn here(&self) -> &str {
         self.uri.path_and_query().map_or("/", |here| here.as_str())
     }
@@ -130,7 +126,7 @@ impl Visitor {
     /// What was typed into the form with this mark and why it was refused, if it just was.
     pub fn refusal_of(&self, mark: &str) -> Option<(&Sent, &Trouble)> {
         let Some(Flash::Refused(sent, trouble)) = self.flash() else { return None };
-        (sent.text(kit::MARK_FIELD) == Some(mark)).then(|| {
+        (sent.text(MARK_FIELD) == Some(mark)).then(|| {
             self.is_refusal_shown.store(true, Relaxed);
             (sent, trouble)
         })

@@ -6,7 +6,7 @@ use hourbook_rules::{
     balance::Balance,
     credit::{account::Account, holds::Hold},
 };
-use hourbook_types::{amount::Su, calendar::Day, name::Text};
+use hourbook_types::{Day, Su, Text};
 
 /// One member's cap on one account.
 #[derive(Debug, Clone, Copy)]

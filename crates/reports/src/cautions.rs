@@ -1,7 +1,7 @@
 //! What the author of a transfer or a reversal may not have meant.
 
-use hourbook_rules::{command::Command, credit::lots::Origin, entry::Entry, state::State};
-use hourbook_types::{amount::Su, name::AccountName};
+use hourbook_rules::{Command, Entry, State, credit::lots::Origin};
+use hourbook_types::{AccountName, Su};
 
 /// Warnings rather than refusals, since each may be just what is wanted.
 pub fn cautions(state: &State, entry: &Entry) -> Vec<String> {

@@ -6,17 +6,13 @@ use std::{
 };
 
 use hourbook_rules::{
+    State,
     balance::{balance, holds},
     credit::{account::Account, holds::Hold},
-    state::State,
 };
 use hourbook_types::{
-    amount::Su,
-    calendar::{Day, Instant},
-    name::{AccountName, Label, Text},
-    policy::{PastAllocation, Policy, Window},
-    report::{RunKey, RunRecord},
-    tree::Shares,
+    AccountName, Day, Instant, Label, Policy, RunKey, RunRecord, Shares, Su, Text,
+    policy::{PastAllocation, Window},
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

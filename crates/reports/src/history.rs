@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use hourbook_rules::{
+    Refusal,
     credit::{
         account::Account,
         fold::{Horizon, changes},
     },
-    refusal::Refusal,
 };
-use hourbook_types::{amount::Su, calendar::Day, policy::Timeline};
+use hourbook_types::{Day, Su, policy::Timeline};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

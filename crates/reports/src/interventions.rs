@@ -1,17 +1,7 @@
 //! The entries that an auditor asks about: those that a person decided, where the rest follow from Slurm and the policy.
 
-use hourbook_rules::{
-    command::{Change, Command, ProjectChange, Resolution, Source},
-    entry::{Book, Effect, Entry, EntryKind},
-    state::State,
-};
-use hourbook_types::{
-    amount::Su,
-    calendar::{Day, Instant},
-    name::{AccountName, Text},
-    tokens::Role,
-    words,
-};
+use hourbook_rules::{Book, Change, Command, Effect, Entry, EntryKind, ProjectChange, Resolution, Source, State};
+use hourbook_types::{AccountName, Day, Instant, Role, Su, Text, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -2,12 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_types::{
-    calendar::Instant,
-    name::{Label, Text},
-    policy::Chains,
-    report::{JobId, RunRecord},
-};
+use hourbook_types::{Instant, JobId, Label, RunRecord, Text, policy::Chains};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

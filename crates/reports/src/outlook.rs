@@ -5,7 +5,7 @@ use hourbook_rules::credit::{
     fold::{Horizon, fold, kind_of},
     reallocation::{Period, least_use_to_keep, next_grant},
 };
-use hourbook_types::{amount::Su, calendar::Day, policy::Timeline};
+use hourbook_types::{Day, Su, policy::Timeline};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -3,20 +3,15 @@
 use std::{ops::Range, sync::Arc};
 
 use hourbook_rules::{
-    apply::{charge, fit_refunds},
+    State, charge,
     credit::{
         fold::{Horizon, fold},
         lots::LotEvent,
     },
+    fit_refunds,
     runs::{Run, Status, pricing::value_under},
-    state::State,
 };
-use hourbook_types::{
-    amount::Su,
-    calendar::Day,
-    name::AccountName,
-    policy::{LotKind, Policy},
-};
+use hourbook_types::{AccountName, Day, Policy, Su, policy::LotKind};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

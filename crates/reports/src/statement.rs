@@ -6,22 +6,14 @@ use std::{
 };
 
 use hourbook_rules::{
-    command::Command,
+    Book, Centre, Command, Effect, Entry, Month, State,
     credit::{
         lots::{LotEvent, Origin},
         settling::Settlement,
     },
-    entry::{Book, Centre, Effect, Entry},
-    months::Month,
     runs::Status,
-    state::State,
 };
-use hourbook_types::{
-    amount::Su,
-    calendar::Day,
-    name::{AccountName, Text},
-    words,
-};
+use hourbook_types::{AccountName, Day, Su, Text, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -1,10 +1,6 @@
 //! What became of the rows of a dump or the messages of a feed.
 
-use hourbook_rules::{
-    decide::Decision,
-    entry::{Entry, EntryKind},
-    runs::Status,
-};
+use hourbook_rules::{Decision, Entry, EntryKind, runs::Status};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -4,14 +4,7 @@ use std::ops::AddAssign;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_rules::runs::{Booked, Status};
-use hourbook_types::{
-    amount::Su,
-    calendar::Day,
-    name::{AccountName, Label, Text},
-    offsets::Calendar,
-    report::RunRecord,
-    words,
-};
+use hourbook_types::{AccountName, Calendar, Day, Label, RunRecord, Su, Text, words};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -60,9 +53,7 @@ pub struct Filter {
 }
 
 /// Sums stop at the largest integer, which takes a million runs of the largest size allowed.
-#[derive(
-    Debug, Default, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema, BorshSerialize, BorshDeserialize,
-)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema, BorshSerialize, BorshDeserialize)]
 pub struct Measures {
     pub runs: u64,
     pub cpu_seconds: u64,

@@ -2,13 +2,8 @@
 
 use std::{collections::BTreeSet, ops::Range};
 
-use hourbook_rules::{credit::hardware::Hardware, register::assets, state::State};
-use hourbook_types::{
-    calendar::{Day, Instant},
-    name::{Label, Text},
-    policy::Capacity,
-    words,
-};
+use hourbook_rules::{State, credit::hardware::Hardware, register::assets};
+use hourbook_types::{Day, Instant, Label, Text, policy::Capacity, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

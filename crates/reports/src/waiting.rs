@@ -3,6 +3,7 @@
 use std::{cell::OnceCell, collections::BTreeSet, sync::Arc};
 
 use hourbook_rules::{
+    State,
     balance::{balance, holds},
     credit::{
         account::Account,
@@ -10,16 +11,8 @@ use hourbook_rules::{
         holds::Hold,
         lots::{LotEvent, Origin},
     },
-    state::State,
 };
-use hourbook_types::{
-    amount::Su,
-    calendar::{Day, Instant},
-    name::{AccountName, Text},
-    policy::LotKind,
-    report::MAX_RUN_SECONDS,
-    words,
-};
+use hourbook_types::{AccountName, Day, Instant, MAX_RUN_SECONDS, Su, Text, policy::LotKind, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

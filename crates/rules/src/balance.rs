@@ -1,11 +1,6 @@
 //! What an account has, as people ask for it.
 
-use hourbook_types::{
-    amount::Su,
-    calendar::{Day, Instant},
-    name::AccountName,
-    policy::LotKind,
-};
+use hourbook_types::{AccountName, Day, Instant, Su, policy::LotKind};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -2,7 +2,7 @@
 //!
 //! Only an audit shows that an entry is right. This shows that a wrong one cannot overflow a sum or hang the fold.
 
-use hourbook_types::amount::Su;
+use hourbook_types::Su;
 
 use crate::{
     command::Command,

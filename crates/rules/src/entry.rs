@@ -4,12 +4,7 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_types::{
-    amount::{Figure, Su},
-    calendar::{Day, Instant},
-    name::{AccountName, Text},
-    report::{RunKey, RunRecord},
-    spelling::{ParseError, as_text},
-    words,
+    AccountName, Day, Figure, Instant, ParseError, RunKey, RunRecord, Su, Text, spelling::as_text, words,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,17 +1,19 @@
 //! Commands, entries and the state that they give: all that an audit repeats. It has no I/O, clock or randomness.
 
-pub mod apply;
+mod apply;
 pub mod balance;
 pub mod bounds;
-pub mod command;
+mod command;
 pub mod credit;
-pub mod decide;
-pub mod entry;
+mod decide;
+mod entry;
 pub mod limits;
-pub mod months;
-pub mod refusal;
+mod months;
+mod refusal;
 pub mod register;
 pub mod runs;
-pub mod state;
+mod state;
 pub mod v1;
-pub mod versions;
+mod versions;
+
+pub use self::{apply::*, command::*, decide::*, entry::*, months::*, refusal::*, state::*, versions::*};

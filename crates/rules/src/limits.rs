@@ -1,11 +1,7 @@
 //! Limits of size and rate, and likely slips of the hand. They are checked when a command is taken and never in a replay,
 //! so a release may change any of them.
 
-use hourbook_types::{
-    calendar::{DAY_SECONDS, Day, Instant},
-    name::{AccountName, Text},
-    projects::ProjectRole,
-};
+use hourbook_types::{AccountName, DAY_SECONDS, Day, Instant, ProjectRole, Text};
 
 use crate::{
     command::{Command, MoveIn, ProjectChange, Request},

@@ -3,13 +3,7 @@
 use std::{collections::BTreeMap, fmt, ops::Range, str::FromStr};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_types::{
-    amount::Su,
-    calendar::{Day, Instant},
-    name::{AccountName, Label, Text},
-    report::JobId,
-    spelling::{ParseError, as_text},
-};
+use hourbook_types::{AccountName, Day, Instant, JobId, Label, ParseError, Su, Text, spelling::as_text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

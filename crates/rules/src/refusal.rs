@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use hourbook_types::{calendar::Day, name::AccountName, policy::BadPolicy, report::Implausible};
+use hourbook_types::{AccountName, Day, Implausible, policy::BadPolicy};
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Refusal {

@@ -2,13 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_types::{
-    amount::Figure,
-    calendar::Day,
-    name::{AccountName, Text},
-    policy::Algorithm,
-    spelling::quoted,
-};
+use hourbook_types::{AccountName, Day, Figure, Text, policy::Algorithm, spelling::quoted};
 
 use crate::{
     credit::{

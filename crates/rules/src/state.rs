@@ -7,18 +7,8 @@ use std::{
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_types::{
-    calendar::{Day, Instant},
-    digest::Digest,
-    name::{AccountName, Label, Text},
-    offsets::Calendar,
-    policy::Timeline,
-    projects::Project,
-    report::MAX_AHEAD_SECONDS,
-    requests::{Asked, RequestKind},
-    roles::Appointment,
-    sweeps::Swept,
-    tokens::Token,
-    tree::{Branch, MAX_TREE_DEPTH},
+    AccountName, Appointment, Asked, Branch, Calendar, Day, Digest, Instant, Label, MAX_AHEAD_SECONDS, MAX_TREE_DEPTH,
+    Project, RequestKind, Swept, Text, Token, policy::Timeline,
 };
 use uuid::Uuid;
 

@@ -1,7 +1,7 @@
 //! The versions of the rules. Each entry is decided by the version of its time, and an upgrade restates no earlier day.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_types::offsets::Offsets;
+use hourbook_types::Offsets;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -3,15 +3,11 @@
 use std::collections::BTreeMap;
 
 use hourbook_rules::{
+    State,
     balance::{Balance, balance},
     credit::account::Account,
-    state::State,
 };
-use hourbook_types::{
-    amount::Su,
-    calendar::{Day, Instant},
-    name::AccountName,
-};
+use hourbook_types::{AccountName, Day, Instant, Su};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

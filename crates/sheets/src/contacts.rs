@@ -1,6 +1,6 @@
 //! People's logins, names and addresses.
 
-use hourbook_types::name::Text;
+use hourbook_types::Text;
 
 use crate::{Faults, column::Column, fault::Warnings, table::Table};
 

@@ -1,6 +1,6 @@
 //! Dates as a spreadsheet shows them.
 
-use hourbook_types::{calendar::Day, words};
+use hourbook_types::{Day, words};
 
 words! {
     /// The order of day, month and year.

@@ -1,6 +1,6 @@
 //! Numbers as a spreadsheet shows them.
 
-use hourbook_types::{amount::Su, words};
+use hourbook_types::{Su, words};
 use rust_decimal::Decimal;
 
 words! {

@@ -2,11 +2,7 @@
 
 use std::str::FromStr;
 
-use hourbook_types::{
-    amount::{Currency, Su},
-    calendar::Day,
-    spelling::{ParseError, quoted},
-};
+use hourbook_types::{Currency, Day, ParseError, Su, spelling::quoted};
 
 use crate::{
     DateOrder, DecimalMark, Faults, Reading,

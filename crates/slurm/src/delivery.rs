@@ -2,7 +2,7 @@
 
 use std::{io, ops::ControlFlow};
 
-use hourbook_types::report::RunRecord;
+use hourbook_types::RunRecord;
 
 use crate::{Refusal, Row, Summary, fault::Fault};
 

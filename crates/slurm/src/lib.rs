@@ -17,11 +17,7 @@ mod time;
 mod tree;
 mod tres;
 
-use hourbook_types::{
-    calendar::{Instant, Zone},
-    name::Label,
-    report::RunRecord,
-};
+use hourbook_types::{Instant, Label, RunRecord, Zone};
 
 pub use crate::{dump::read_dump, fault::Refusal, json::message::read_message, tree::read_tree};
 

@@ -2,12 +2,7 @@
 
 use std::{borrow::Cow, str::FromStr};
 
-use hourbook_types::{
-    calendar::Instant,
-    name::{Label, Text},
-    report::{Feed, JobId, RunRecord},
-    spelling::ParseError,
-};
+use hourbook_types::{Feed, Instant, JobId, Label, ParseError, RunRecord, Text};
 
 use crate::{fault::Fault, hostlist, time::Times, tres::Tres};
 

@@ -7,7 +7,7 @@ mod values;
 use std::collections::BTreeMap;
 
 use hourbook_reports::quote::{JobRequest, Memory};
-use hourbook_types::spelling::ParseError;
+use hourbook_types::ParseError;
 
 pub use self::script::{Script, read_script};
 

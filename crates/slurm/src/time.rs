@@ -1,9 +1,6 @@
 //! Slurm's times: epochs, local times, and times with an offset.
 
-use hourbook_types::{
-    calendar::{DAY_SECONDS, Instant},
-    spelling::quoted,
-};
+use hourbook_types::{DAY_SECONDS, Instant, spelling::quoted};
 use jiff::{
     civil::{self, DateTime},
     fmt::strtime,

@@ -2,11 +2,7 @@
 
 use std::{collections::BTreeSet, iter};
 
-use hourbook_types::{
-    name::{AccountName, Text},
-    spelling::{ParseError, quoted},
-    tree::{Branch, MAX_TREE_DEPTH, Shares, Tree},
-};
+use hourbook_types::{AccountName, Branch, MAX_TREE_DEPTH, ParseError, Shares, Text, Tree, spelling::quoted};
 
 use crate::{Refusal, input::is_decoration};
 

@@ -2,10 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_types::{
-    name::Label,
-    report::{Implausible, MAX_GPU_TYPES},
-};
+use hourbook_types::{Implausible, Label, MAX_GPU_TYPES};
 
 use crate::{fault::Fault, number};
 

@@ -1,13 +1,9 @@
 //! Service units, money and the figures of a policy. All are exact decimals.
 
-use std::{
-    fmt,
-    iter::Sum,
-    ops::{Add, AddAssign, Neg, Sub, SubAssign},
-    str::FromStr,
-};
+use std::{fmt, str::FromStr};
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use derive_more::{Add, AddAssign, Sub, SubAssign, Sum};
 use rust_decimal::Decimal;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -20,6 +16,7 @@ const MILLION: i128 = 1_000_000;
 
 /// An amount of service units, to six places.
 #[derive(Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, BorshSerialize, BorshDeserialize)]
+#[derive(Add, AddAssign, Sub, SubAssign, Sum)]
 pub struct Su(Decimal);
 
 impl Su {
@@ -113,45 +110,12 @@ impl fmt::Debug for Su {
 
 as_text!(Su, "service units as a decimal, such as 12500 or 0.25");
 
-impl Add for Su {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self(self.0 + other.0)
-    }
-}
-
-impl Sub for Su {
-    type Output = Self;
-
-    fn sub(self, other: Self) -> Self {
-        Self(self.0 - other.0)
-    }
-}
-
-impl Neg for Su {
+/// A decimal's own would give a zero with a sign.
+impl std::ops::Neg for Su {
     type Output = Self;
 
     fn neg(self) -> Self {
         Self::ZERO - self
-    }
-}
-
-impl AddAssign for Su {
-    fn add_assign(&mut self, other: Self) {
-        *self = *self + other;
-    }
-}
-
-impl SubAssign for Su {
-    fn sub_assign(&mut self, other: Self) {
-        *self = *self - other;
-    }
-}
-
-impl Sum for Su {
-    fn sum<I: Iterator<Item = Self>>(amounts: I) -> Self {
-        amounts.fold(Self::ZERO, Add::add)
     }
 }
 
@@ -246,7 +210,17 @@ impl fmt::Display for Currency {
 as_text!(Currency, "an ISO 4217 currency code, such as USD");
 
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ToSchema, BorshSerialize, BorshDeserialize,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    ToSchema,
+    BorshSerialize,
+    BorshDeserialize
 )]
 pub struct Money {
     pub amount: Figure,

@@ -1,19 +1,24 @@
 //! Amounts, days, names, runs and the policy: values that are made only by parsing, so that one which exists is valid.
 //! It knows nothing of the ledger.
 
-pub mod amount;
-pub mod calendar;
-pub mod digest;
+mod amount;
+mod calendar;
+mod digest;
 pub mod hosts;
-pub mod name;
-pub mod offsets;
+mod name;
+mod offsets;
 pub mod policy;
-pub mod projects;
-pub mod report;
-pub mod requests;
-pub mod roles;
+mod projects;
+mod report;
+mod requests;
+mod roles;
 pub mod spelling;
 pub mod spreadsheet;
-pub mod sweeps;
-pub mod tokens;
-pub mod tree;
+mod sweeps;
+mod tokens;
+mod tree;
+
+pub use self::{
+    amount::*, calendar::*, digest::*, name::*, offsets::*, policy::Policy, projects::*, report::*, requests::*,
+    roles::*, spelling::ParseError, sweeps::*, tokens::*, tree::*,
+};

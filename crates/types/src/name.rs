@@ -1,6 +1,6 @@
 //! Names that come from Slurm or from people.
 
-use std::{borrow::Borrow, fmt, str::FromStr};
+use std::{borrow::Borrow, str::FromStr};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use compact_str::CompactString;
@@ -12,6 +12,7 @@ macro_rules! name {
     ($(#[$doc:meta])* $type:ident, $longest_bytes:literal, $case:expr, $description:literal) => {
         $(#[$doc])*
         #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, BorshSerialize, BorshDeserialize)]
+        #[derive(derive_more::Display)]
         pub struct $type(CompactString);
 
         impl $type {
@@ -32,12 +33,6 @@ macro_rules! name {
                     return Err(ParseError::new(text, expected));
                 }
                 Ok(Self(name))
-            }
-        }
-
-        impl fmt::Display for $type {
-            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.pad(&self.0)
             }
         }
 

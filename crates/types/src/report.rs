@@ -78,7 +78,7 @@ as_text!(JobId, "a job id such as 4401, 4400_7 or 4410+1");
     Deserialize,
     JsonSchema,
     BorshSerialize,
-    BorshDeserialize,
+    BorshDeserialize
 )]
 #[serde(deny_unknown_fields)]
 pub struct RunKey {
@@ -88,7 +88,17 @@ pub struct RunKey {
 
 /// One feed's account of a run that started. An absent field is one that the feed did not give.
 #[derive(
-    Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, BorshSerialize, BorshDeserialize,
+    Debug,
+    Clone,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    BorshSerialize,
+    BorshDeserialize
 )]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Report")]

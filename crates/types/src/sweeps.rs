@@ -8,9 +8,7 @@ use utoipa::ToSchema;
 use crate::calendar::Instant;
 
 /// Every run that sacct shows in this time has been reported to the ledger.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema, BorshSerialize, BorshDeserialize,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema, BorshSerialize, BorshDeserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Swept {
     pub from: Instant,

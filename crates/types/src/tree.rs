@@ -87,9 +87,7 @@ impl utoipa::PartialSchema for Shares {
 impl utoipa::ToSchema for Shares {}
 
 /// Where one account hangs in the tree, and who is in it.
-#[derive(
-    Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, BorshSerialize, BorshDeserialize,
-)]
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, BorshSerialize, BorshDeserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Branch {
     /// Absent means `root`.

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use clap::Args;
-use hourbook_types::calendar::Instant;
+use hourbook_types::Instant;
 use serde_json::json;
 
 use crate::{

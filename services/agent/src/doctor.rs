@@ -1,6 +1,6 @@
 //! The ways in which a cluster's set-up lets jobs past the bank, stops those it should not, or loses their records.
 
-use hourbook_types::amount::Figure;
+use hourbook_types::Figure;
 use rust_decimal::Decimal;
 use serde::Serialize;
 

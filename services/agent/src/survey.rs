@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use clap::Args;
 use hourbook_api::{self as api, Client, ClusterRecord};
 use hourbook_types::{
-    calendar::Instant,
-    name::Label,
-    policy::{Algorithm, PastAllocation, Policy},
+    Instant, Label, Policy,
+    policy::{Algorithm, PastAllocation},
 };
 
 use crate::{

@@ -5,12 +5,7 @@ use std::{collections::BTreeMap, io::Cursor, time::Duration};
 use anyhow::{anyhow, ensure};
 use clap::Args;
 use hourbook_api::{self as api, Client, ImportOptions, Sweep, Upload};
-use hourbook_types::{
-    calendar::{DAY_SECONDS, HOUR_SECONDS, Instant},
-    name::Label,
-    report::{JobId, RunKey},
-    sweeps::Swept,
-};
+use hourbook_types::{DAY_SECONDS, HOUR_SECONDS, Instant, JobId, Label, RunKey, Swept};
 use serde::Serialize;
 
 use crate::slurm::{Slurm, now};

@@ -2,11 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use hourbook_types::{
-    amount::Figure,
-    name::Label,
-    policy::{Policy, Rate},
-};
+use hourbook_types::{Figure, Label, Policy, policy::Rate};
 use rust_decimal::Decimal;
 
 /// By Slurm's lower-cased name of each resource. Memory is by the GiB, and no weight is zero.

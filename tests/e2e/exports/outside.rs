@@ -9,7 +9,7 @@ use std::{
 
 use hourbook_engine::{Engine, Folder, Options};
 use hourbook_exports::{Export, Heading, Period};
-use hourbook_types::offsets::Calendar;
+use hourbook_types::Calendar;
 use jiff::Timestamp;
 use rustix::process::Signal;
 use serde_json::{Value, json};

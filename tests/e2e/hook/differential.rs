@@ -7,10 +7,7 @@ use std::process::Command;
 
 use hourbook_reports::quote::{Quote, TimeLimit};
 use hourbook_slurm::sbatch::Flags;
-use hourbook_types::{
-    amount::Su,
-    policy::{Policy, preset},
-};
+use hourbook_types::{Policy, Su, policy::preset};
 use jiff::{Timestamp, ToSpan};
 use rand::{SeedableRng, rngs::StdRng};
 

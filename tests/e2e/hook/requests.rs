@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hourbook_reports::quote::{Memory, TimeLimit};
 use hourbook_slurm::sbatch::Flags;
-use hourbook_types::policy::Policy;
+use hourbook_types::Policy;
 use rand::{RngExt, rngs::StdRng, seq::IndexedRandom};
 
 #[derive(Debug, Clone)]

@@ -1,8 +1,8 @@
 //! Who may ask for an operation, or open a page.
 
 use hourbook_types::{
-    roles::Appointment,
-    tokens::Role::{self, Admin, Agent, Auditor, Finance},
+    Appointment,
+    Role::{self, Admin, Agent, Auditor, Finance},
 };
 
 use super::{Caller, scope::Scope};

@@ -4,14 +4,8 @@ use std::collections::BTreeSet;
 
 use hourbook_api::Binding;
 use hourbook_engine::sha256;
-use hourbook_rules::state::State;
-use hourbook_types::{
-    calendar::Instant,
-    digest::Digest,
-    name::Text,
-    roles::Appointment,
-    tokens::{Holder, Role},
-};
+use hourbook_rules::State;
+use hourbook_types::{Appointment, Digest, Holder, Instant, Role, Text};
 
 use super::scope::Scope;
 

@@ -15,7 +15,7 @@ use std::{
 
 use hourbook_engine::sha256;
 use hourbook_process::{Failure, run};
-use hourbook_types::name::Text;
+use hourbook_types::Text;
 use tokio::sync::Semaphore;
 
 /// For one of the programs, and for a turn to run it.

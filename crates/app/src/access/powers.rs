@@ -1,13 +1,7 @@
 //! What a caller may do with one project or one request.
 
-use hourbook_rules::{command::ProjectChange, refusal::Refusal, state::State};
-use hourbook_types::{
-    calendar::Day,
-    projects::{Project, ProjectRole},
-    requests::{Asked, RequestKind},
-    roles::Appointment,
-    tokens::Role,
-};
+use hourbook_rules::{ProjectChange, Refusal, State};
+use hourbook_types::{Appointment, Asked, Day, Project, ProjectRole, RequestKind, Role};
 
 use super::{Caller, scope::Scope};
 

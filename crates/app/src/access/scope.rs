@@ -6,12 +6,8 @@ use std::collections::BTreeSet;
 
 use hourbook_api::ErrorCode;
 use hourbook_reports::usage::Filter;
-use hourbook_rules::{credit::account::Account, refusal::Refusal, state::State};
-use hourbook_types::{
-    calendar::Day,
-    name::{AccountName, Text},
-    projects::Project,
-};
+use hourbook_rules::{Refusal, State, credit::account::Account};
+use hourbook_types::{AccountName, Day, Project, Text};
 
 use crate::error::Error;
 

@@ -11,11 +11,7 @@ use prometheus_client::{
 };
 
 use super::status::status_of;
-use crate::{
-    Call, Error, Load, Result, UseCase,
-    access::{ANY_ROLE, Audience},
-    service::{Service, meters::ByCluster},
-};
+use crate::{ANY_ROLE, Audience, Call, Error, Load, Result, Service, UseCase, service::meters::ByCluster};
 
 impl UseCase for api::GetMetrics {
     const AUDIENCE: Audience = ANY_ROLE;

@@ -6,16 +6,10 @@ use hourbook_api::{
     self as api, NewPolicy, PolicyDifferences, PolicyName, PolicySet, PolicyVersion, Simulated, Stated,
 };
 use hourbook_reports::{simulation::Simulation, usage::Filter};
-use hourbook_rules::{command::Command, refusal::Refusal, state::State};
-use hourbook_types::{
-    calendar::Day,
-    policy::{Policy, Version},
-};
+use hourbook_rules::{Command, Refusal, State};
+use hourbook_types::{Day, Policy, policy::Version};
 
-use crate::{
-    Call, Error, Load, Result, UseCase,
-    access::{ADMINS, ANY_ROLE, Audience, BOOKKEEPERS},
-};
+use crate::{ADMINS, ANY_ROLE, Audience, BOOKKEEPERS, Call, Error, Load, Result, UseCase};
 
 fn describe(Version { seq, from, policy }: &Version) -> PolicyVersion {
     let from = Some(*from).filter(|from| *from > Day::FIRST);

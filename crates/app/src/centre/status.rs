@@ -5,11 +5,7 @@ use hourbook_api::LedgerStatus;
 use hourbook_rules::runs::Status;
 
 use super::last_audit;
-use crate::{
-    Call, Load, Result, UseCase,
-    access::{ANY_ROLE, Audience},
-    service::Service,
-};
+use crate::{ANY_ROLE, Audience, Call, Load, Result, Service, UseCase};
 
 impl UseCase for api::GetStatus {
     const AUDIENCE: Audience = ANY_ROLE;

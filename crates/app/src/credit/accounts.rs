@@ -1,19 +1,11 @@
 //! Accounts and their tree, and what happens to one after it is opened.
 
 use hourbook_api::{self as api, Account, AccountQuery, NewAccount, Opened, Page, Stated, TreeImported};
-use hourbook_rules::{
-    command::{Command, Opening},
-    credit::account,
-    state::State,
-};
-use hourbook_types::name::AccountName;
+use hourbook_rules::{Command, Opening, State, credit::account};
+use hourbook_types::AccountName;
 
 use super::corrections::{available, move_credit};
-use crate::{
-    Call, Error, Load, Result, UseCase,
-    access::{ADMINS, Audience, EVERYONE, INSPECTORS_TOO},
-    call::Committed,
-};
+use crate::{ADMINS, Audience, Call, Committed, EVERYONE, Error, INSPECTORS_TOO, Load, Result, UseCase};
 
 fn describe(state: &State, name: &AccountName, account: &account::Account) -> Account {
     let (branch, registration) = (account.branch.clone().unwrap_or_default(), account.registration.as_ref());

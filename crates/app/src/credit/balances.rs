@@ -11,23 +11,15 @@ use hourbook_reports::{
     usage::{Dimension, Filter},
 };
 use hourbook_rules::{
+    State,
     balance::{Balance, balance, holds},
     credit::{account::Account, fold::Horizon, holds::Hold},
     register,
-    state::State,
 };
-use hourbook_types::{
-    amount::Su,
-    calendar::{Day, Instant},
-    name::{AccountName, Text},
-};
+use hourbook_types::{AccountName, Day, Instant, Su, Text};
 
 use super::accounts::page_of;
-use crate::{
-    Call, Error, Load, Result, UseCase,
-    access::{Audience, EVERYONE, scope::Scope},
-    paging::try_map,
-};
+use crate::{Audience, Call, EVERYONE, Error, Load, Result, Scope, UseCase, try_map};
 
 /// Of one account in one answer, those that hold most first. `GET /v1/runs?status=held` has them all.
 const HOLDS_SHOWN: usize = 100;

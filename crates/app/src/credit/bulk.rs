@@ -6,17 +6,10 @@ use hourbook_api::{AccountChange, RefundOrder, RepriceOrder, RunsChanged};
 use hourbook_engine::{DryRun, Engine, Error, Lane, Settle};
 use hourbook_reports::usage::Filter;
 use hourbook_rules::{
-    command::{Command, RefundRun, Request, Source},
-    decide::Decision,
-    refusal::Refusal,
+    Command, Decision, RefundRun, Refusal, Request, Source,
     runs::{Run, Status, pricing::value_under},
 };
-use hourbook_types::{
-    amount::Su,
-    calendar::Instant,
-    hosts,
-    name::{AccountName, Text},
-};
+use hourbook_types::{AccountName, Instant, Su, Text, hosts};
 
 use crate::{Call, Result};
 

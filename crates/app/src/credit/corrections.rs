@@ -4,20 +4,11 @@ use std::collections::BTreeSet;
 
 use hourbook_api::{self as api, Available, CreditMoved};
 use hourbook_reports::cautions::cautions;
-use hourbook_rules::{
-    balance::balance,
-    command::Command,
-    entry::{Effect, Entry},
-    state::State,
-};
-use hourbook_types::{amount::Su, name::AccountName};
+use hourbook_rules::{Command, Effect, Entry, State, balance::balance};
+use hourbook_types::{AccountName, Su};
 
 use super::bulk::Bulk;
-use crate::{
-    Call, Result, UseCase,
-    access::{ADMINS, Audience},
-    call::Committed,
-};
+use crate::{ADMINS, Audience, Call, Committed, Result, UseCase};
 
 pub(super) fn available(call: &Call, state: &State, name: &AccountName) -> Result<Su> {
     Ok(balance(state, name, state.account(name)?, None, call.engine.now()).available)

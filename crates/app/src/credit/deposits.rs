@@ -2,18 +2,13 @@
 
 use hourbook_api::{self as api, Deposited};
 use hourbook_rules::{
-    command::Command,
+    Command, Effect,
     credit::lots::{Deposit, Expiry},
-    entry::Effect,
 };
-use hourbook_types::name::AccountName;
+use hourbook_types::AccountName;
 
 use super::corrections::available;
-use crate::{
-    Call, Error, Result, UseCase,
-    access::{ADMINS, Audience, TREASURERS},
-    call::Committed,
-};
+use crate::{ADMINS, Audience, Call, Committed, Error, Result, TREASURERS, UseCase};
 
 impl UseCase for api::GiveGrant {
     const AUDIENCE: Audience = ADMINS;

@@ -5,22 +5,11 @@ use hourbook_reports::{
     usage::{Dimension, Filter},
     utilisation::{Used, utilisation},
 };
-use hourbook_rules::{
-    command::Command,
-    entry::{Effect, Entry},
-    register,
-    state::State,
-};
-use hourbook_types::{
-    calendar::Day,
-    name::{AccountName, Text},
-};
+use hourbook_rules::{Command, Effect, Entry, State, register};
+use hourbook_types::{AccountName, Day, Text};
 
 use crate::{
-    Call, Error, Load, Result, UseCase,
-    access::{ADMINS, Audience, BOOKKEEPERS, INSPECTORS_TOO, TREASURERS},
-    call::Committed,
-    service::Service,
+    ADMINS, Audience, BOOKKEEPERS, Call, Committed, Error, INSPECTORS_TOO, Load, Result, Service, TREASURERS, UseCase,
 };
 
 fn describe(state: &State, entry: u64, register::Asset { hardware, owners }: register::Asset, day: Day) -> Asset {

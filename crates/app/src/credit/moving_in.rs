@@ -1,24 +1,15 @@
 //! Opening balances from another bank, and comparisons with it.
 
 use hourbook_api::{self as api, ComparisonSheet, MovedIn, OpeningSheet, Stated};
-use hourbook_rules::{
-    command::{Command, MoveIn},
-    entry::Effect,
-    refusal::Refusal,
-    state::State,
-};
+use hourbook_rules::{Command, Effect, MoveIn, Refusal, State};
 use hourbook_sheets::{
     Faults,
     comparison::{self, Terms},
     openings::{self, OpeningTotals, Openings},
 };
-use hourbook_types::amount::Su;
+use hourbook_types::Su;
 
-use crate::{
-    Call, Error, Result, UseCase,
-    access::{ADMINS, Audience, BOOKKEEPERS},
-    call::Committed,
-};
+use crate::{ADMINS, Audience, BOOKKEEPERS, Call, Committed, Error, Result, UseCase};
 
 const STRANGERS_SHOWN: usize = 10;
 

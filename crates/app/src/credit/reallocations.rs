@@ -2,14 +2,10 @@
 
 use hourbook_api::{self as api, AccountSettlement, ReallocationQuery, Reallocations};
 use hourbook_engine::{Lane, Settle};
-use hourbook_rules::{balance::reallocations, command::Command, credit::settling::unsettled, entry::Effect};
-use hourbook_types::calendar::Day;
+use hourbook_rules::{Command, Effect, balance::reallocations, credit::settling::unsettled};
+use hourbook_types::Day;
 
-use crate::{
-    Call, Error, Result, UseCase,
-    access::{ADMINS, ANY_ROLE, Audience},
-    service::Service,
-};
+use crate::{ADMINS, ANY_ROLE, Audience, Call, Error, Result, Service, UseCase};
 
 const FURTHEST_FORECAST_MONTHS: u32 = 120;
 

@@ -4,18 +4,14 @@ use std::{collections::BTreeSet, ops::Range, sync::Arc};
 
 use hourbook_api::{self as api, DrawnInvoice, File, Months};
 use hourbook_reports::money::{self, CostKey, Invoice, LedgerLine, MonthBooks};
-use hourbook_types::calendar::Day;
+use hourbook_types::Day;
 
 use super::{
     invoice_papers,
     statements::{drawn_from, pdf},
     upload,
 };
-use crate::{
-    Call, Error, Load, Result, UseCase,
-    access::{Audience, BOOKKEEPERS},
-    service::Service,
-};
+use crate::{Audience, BOOKKEEPERS, Call, Error, Load, Result, Service, UseCase};
 
 fn whole_months(Months { from, to }: Months) -> Result<Range<Day>> {
     for (field, day) in [("from", from), ("to", to)] {

@@ -2,19 +2,9 @@
 
 use hourbook_api::{self as api, Close, CloseOrder, Stated};
 use hourbook_engine::{Lane, Settle};
-use hourbook_rules::{
-    command::Command,
-    credit::settling::unsettled,
-    decide::Decision,
-    entry::{Effect, Entry},
-};
+use hourbook_rules::{Command, Decision, Effect, Entry, credit::settling::unsettled};
 
-use crate::{
-    Call, Error, Result, UseCase,
-    access::{Audience, BOOKKEEPERS, TREASURERS},
-    journal::checkpoints,
-    paging::try_map,
-};
+use crate::{Audience, BOOKKEEPERS, Call, Error, Result, TREASURERS, UseCase, journal::checkpoints, try_map};
 
 fn close_of(entry: Entry) -> Result<Close> {
     let overridden = entry.overridden();

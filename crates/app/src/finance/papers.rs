@@ -3,7 +3,7 @@
 use hourbook_api::{DrawnFrom, DrawnStatement, Receipt};
 use hourbook_print::{Align, Document, Table};
 use hourbook_reports::statement::{Line, Section, Subject};
-use hourbook_types::{amount::Su, policy::Policy};
+use hourbook_types::{Policy, Su};
 
 use crate::figures::{grouped, su};
 

@@ -6,18 +6,13 @@ use hourbook_api::{self as api, DrawnFrom, DrawnStatement, File, Receipt};
 use hourbook_engine::Engine;
 use hourbook_print::Document;
 use hourbook_rules::{
-    command::Command,
+    Command, Effect,
     credit::{lots::Expiry, settling::unsettled},
-    entry::Effect,
 };
-use hourbook_types::policy::Policy;
+use hourbook_types::Policy;
 
 use super::papers;
-use crate::{
-    Call, Error, Load, Result, UseCase,
-    access::{Audience, BOOKKEEPERS, EVERYONE},
-    journal::entry_at,
-};
+use crate::{Audience, BOOKKEEPERS, Call, EVERYONE, Error, Load, Result, UseCase, journal::entry_at};
 
 pub(super) fn pdf(name: &str, document: Document) -> File {
     let name = name.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_', "-");

@@ -2,7 +2,7 @@
 
 use hourbook_reports::money::LedgerLine;
 use hourbook_types::{
-    name::Text,
+    Text,
     spreadsheet::{csv_line, push_text},
 };
 

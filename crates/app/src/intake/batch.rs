@@ -5,17 +5,9 @@ use std::{collections::VecDeque, sync::Arc};
 use hourbook_api::RejectedRow;
 use hourbook_engine::{DryRun, Engine, Error, Lane, Outcome, Queued, Settle, ShiftCheck};
 use hourbook_reports::tally::Tally;
-use hourbook_rules::{
-    command::{Command, Rejection, Request, Source},
-    state::State,
-};
+use hourbook_rules::{Command, Rejection, Request, Source, State};
 use hourbook_slurm::{Rejected, Row};
-use hourbook_types::{
-    calendar::Zone,
-    digest::Digest,
-    name::{Label, Text},
-    report::RunRecord,
-};
+use hourbook_types::{Digest, Label, RunRecord, Text, Zone};
 
 use crate::Result;
 

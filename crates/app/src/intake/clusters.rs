@@ -8,20 +8,12 @@ use hourbook_reports::{
     controls::{Charges, controls, shorten_holds},
     usage::{Dimension, Filter},
 };
-use hourbook_rules::{
-    command::{Command, Source},
-    entry::{Entry, EntryKind},
-    state::State,
-};
+use hourbook_rules::{Command, Entry, EntryKind, Source, State};
 use hourbook_slurm::Row;
-use hourbook_types::name::{AccountName, Text};
+use hourbook_types::{AccountName, Text};
 
 use super::batch::{Batch, Intake};
-use crate::{
-    Call, Error, Load, Result, UseCase,
-    access::{ANY_ROLE, Audience, FEEDERS},
-    service::Service,
-};
+use crate::{ANY_ROLE, Audience, Call, Error, FEEDERS, Load, Result, Service, UseCase};
 
 impl UseCase for api::BookEvents {
     const AUDIENCE: Audience = FEEDERS;

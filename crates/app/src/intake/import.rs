@@ -10,16 +10,11 @@ use std::{
 use hourbook_api::{self as api, ErrorCode, ImportOptions, ImportProgress, Imported, Page};
 use hourbook_engine::{Lane, Settle, ShiftCheck};
 use hourbook_reports::tally::Tally;
-use hourbook_rules::command::Source;
+use hourbook_rules::Source;
 use hourbook_slurm::{Row, read_dump};
 
 use super::batch::{Batch, Intake};
-use crate::{
-    Call, Error, Load, Result, UseCase,
-    access::{Audience, FEEDERS},
-    call::Dump,
-    service::Progress,
-};
+use crate::{Audience, Call, Dump, Error, FEEDERS, Load, Result, UseCase, service::Progress};
 
 /// In one file. Each is an entry that can never be taken out again.
 const MAX_REJECTED_ROWS: usize = 10_000;

@@ -2,15 +2,11 @@
 
 use hourbook_api::{self as api, File, Rejection};
 use hourbook_engine::Rejected;
-use hourbook_rules::command::{Command, Resolution};
-use hourbook_types::digest::Digest;
+use hourbook_rules::{Command, Resolution};
+use hourbook_types::Digest;
 
 use super::{batch::place, retry::retry};
-use crate::{
-    Call, Error, Result, UseCase,
-    access::{ADMINS, Audience, BOOKKEEPERS},
-    journal::entry_at,
-};
+use crate::{ADMINS, Audience, BOOKKEEPERS, Call, Error, Result, UseCase, journal::entry_at};
 
 /// The name of the bytes that an entry rejected.
 fn rejected_by(call: &Call, seq: u64) -> Result<Digest> {

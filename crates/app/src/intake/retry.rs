@@ -4,12 +4,12 @@ use std::ops::ControlFlow;
 
 use hourbook_api::{Imported, RejectedRow, Retry};
 use hourbook_engine::{Engine, Lane, Rejected, Settle, ShiftCheck};
-use hourbook_rules::command::{Command, Rejection, Request, Resolution};
+use hourbook_rules::{Command, Rejection, Request, Resolution};
 use hourbook_slurm::{Options, Row, read_dump};
-use hourbook_types::{name::Text, report::RunRecord};
+use hourbook_types::{RunRecord, Text};
 
 use super::batch::{REJECTIONS_SHOWN, place};
-use crate::{Error, Result, service::Service};
+use crate::{Error, Result, Service};
 
 const RETRIED_AT_ONCE: usize = 1_000;
 

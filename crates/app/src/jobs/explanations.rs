@@ -6,19 +6,13 @@ use hourbook_api::{self as api, Explanation, PolicyName, RunSelection, Step};
 use hourbook_engine::Engine;
 use hourbook_reports::usage::Filter;
 use hourbook_rules::{
-    command::Command,
+    Command, Effect, Entry, EntryKind,
     credit::holds,
-    entry::{Effect, Entry, EntryKind},
     runs::{Run, Status, pricing::arithmetic},
 };
 
 use super::usage::{describe, page_of_runs};
-use crate::{
-    Call, Error, Result, UseCase,
-    access::{Audience, EVERYONE, scope::Scope},
-    intake::batch::place,
-    paging::try_map,
-};
+use crate::{Audience, Call, EVERYONE, Error, Result, Scope, UseCase, intake::batch::place, try_map};
 
 impl UseCase for api::Explain {
     const AUDIENCE: Audience = EVERYONE;

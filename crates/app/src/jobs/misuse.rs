@@ -7,13 +7,10 @@ use hourbook_reports::{
     misuse::{Chain, Links},
     usage::{Dimension, Filter},
 };
-use hourbook_rules::refusal::days_between;
-use hourbook_types::name::Text;
+use hourbook_rules::days_between;
+use hourbook_types::Text;
 
-use crate::{
-    Call, Error, Result, UseCase,
-    access::{ANY_ROLE, Audience},
-};
+use crate::{ANY_ROLE, Audience, Call, Error, Result, UseCase};
 
 impl UseCase for api::ListMisuse {
     const AUDIENCE: Audience = ANY_ROLE;

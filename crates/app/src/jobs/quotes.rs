@@ -8,19 +8,11 @@ use hourbook_reports::{
     usage::Filter,
     waiting::{Pending, wait},
 };
-use hourbook_rules::state::State;
+use hourbook_rules::State;
 use hourbook_slurm::sbatch::Flags;
-use hourbook_types::{
-    amount::Su,
-    calendar::Day,
-    name::{AccountName, Text},
-};
+use hourbook_types::{AccountName, Day, Su, Text};
 
-use crate::{
-    Call, Error, Result, UseCase,
-    access::{Audience, EVERYONE},
-    service::Service,
-};
+use crate::{Audience, Call, EVERYONE, Error, Result, Service, UseCase};
 
 impl UseCase for api::GetQuote {
     const AUDIENCE: Audience = EVERYONE;

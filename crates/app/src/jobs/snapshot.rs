@@ -10,14 +10,10 @@ use hourbook_reports::{
     },
     usage::{Dimension, Filter},
 };
-use hourbook_rules::state::State;
-use hourbook_types::calendar::Day;
+use hourbook_rules::State;
+use hourbook_types::Day;
 
-use crate::{
-    Call, Error, Result, UseCase,
-    access::{Audience, FEEDERS},
-    service::Service,
-};
+use crate::{Audience, Call, Error, FEEDERS, Result, Service, UseCase};
 
 impl UseCase for api::GetSnapshot {
     const AUDIENCE: Audience = FEEDERS;

@@ -7,20 +7,12 @@ use hourbook_reports::{
     usage::{Dimension, Filter},
 };
 use hourbook_rules::{
+    State,
     runs::{self, Status, pricing::price},
-    state::State,
 };
-use hourbook_types::{
-    amount::Su,
-    name::{AccountName, Text},
-    policy::Fairshare,
-};
+use hourbook_types::{AccountName, Su, Text, policy::Fairshare};
 
-use crate::{
-    Call, Error, Result, UseCase,
-    access::{Audience, EVERYONE, INSPECTORS_TOO},
-    paging::{Window, try_map},
-};
+use crate::{Audience, Call, EVERYONE, Error, INSPECTORS_TOO, Result, UseCase, Window, try_map};
 
 impl UseCase for api::GetUsage {
     const AUDIENCE: Audience = EVERYONE;

@@ -6,15 +6,11 @@ use hourbook_api::{self as api, KeptCheckpoint, SignedCheckpoint, Stated, Verifi
 use hourbook_engine::Engine;
 use hourbook_proofs::Checkpoint;
 use hourbook_reports::interventions::intervention;
-use hourbook_rules::{command::Command, refusal::days_between};
-use hourbook_types::digest::Digest;
+use hourbook_rules::{Command, days_between};
+use hourbook_types::Digest;
 
 use super::checkpoints;
-use crate::{
-    Call, Error, Load, Result, UseCase,
-    access::{ADMINS, Audience, BOOKKEEPERS, EVERYONE},
-    paging::try_map,
-};
+use crate::{ADMINS, Audience, BOOKKEEPERS, Call, EVERYONE, Error, Load, Result, UseCase, try_map};
 
 /// The size of the checkpoint that was asked for, which must cover entry `seq`.
 pub(super) fn checked_size(engine: &Engine, asked: Option<u64>, seq: u64) -> Result<u64> {

@@ -4,7 +4,7 @@ mod keys;
 
 use std::path::PathBuf;
 
-use crate::service::Service;
+use crate::Service;
 use hourbook_engine::{Engine, Error, Head, files::CHECKPOINTS, read_if_there};
 use hourbook_proofs::{Checkpoint, SigningKey};
 

@@ -2,13 +2,9 @@
 
 use hourbook_api::{self as api, EntrySelection, Order, StoredEntry};
 use hourbook_engine::{Engine, EntryQuery};
-use hourbook_rules::entry::Entry;
+use hourbook_rules::Entry;
 
-use crate::{
-    Call, Error, Result, UseCase,
-    access::{Audience, BOOKKEEPERS},
-    paging::try_map,
-};
+use crate::{Audience, BOOKKEEPERS, Call, Error, Result, UseCase, try_map};
 
 pub(crate) fn check_exists(engine: &Engine, seq: u64) -> Result<()> {
     let size = engine.head().size;

@@ -14,13 +14,10 @@ use hourbook_api::{
 };
 use hourbook_engine::{Engine, Lines, Pin};
 use hourbook_exports::{Export, Heading, Period};
-use hourbook_rules::refusal::days_between;
+use hourbook_rules::days_between;
 
 use super::pipe::{self, CHUNK_BYTES, Pipe};
-use crate::{
-    Call, Error, Load, Result, UseCase,
-    access::{Audience, BOOKKEEPERS},
-};
+use crate::{Audience, BOOKKEEPERS, Call, Error, Load, Result, UseCase};
 
 /// For a reader who takes nothing.
 const READER_TIMEOUT: Duration = Duration::from_secs(120);

@@ -2,18 +2,11 @@
 
 use hourbook_api::{self as api, ConsistencyProof, InclusionProof};
 use hourbook_proofs::{Hash, prove_consistency, prove_inclusion};
-use hourbook_rules::{command::Concern, entry::Entry, state::State};
-use hourbook_types::{
-    digest::Digest,
-    name::{AccountName, Text},
-    report::RunRecord,
-};
+use hourbook_rules::{Concern, Entry, State};
+use hourbook_types::{AccountName, Digest, RunRecord, Text};
 
 use super::{audit::checked_size, checkpoints, entries::check_exists};
-use crate::{
-    Call, Error, Result, UseCase,
-    access::{Audience, BOOKKEEPERS, EVERYONE, and_people, scope::Scope},
-};
+use crate::{Audience, BOOKKEEPERS, Call, EVERYONE, Error, Result, Scope, UseCase, and_people};
 
 // It shows a whole entry, which not every role may read.
 impl UseCase for api::ProveInclusion {

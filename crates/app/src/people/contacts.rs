@@ -2,10 +2,7 @@
 
 use hourbook_api as api;
 
-use crate::{
-    Call, Result, UseCase,
-    access::{ADMINS, Audience},
-};
+use crate::{ADMINS, Audience, Call, Result, UseCase};
 
 impl UseCase for api::ListContacts {
     const AUDIENCE: Audience = ADMINS;

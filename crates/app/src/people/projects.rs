@@ -3,23 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hourbook_api::{self as api, NewProject, Offers, Project, ProjectChanged, ProjectQuery, Stated};
-use hourbook_rules::{
-    command::{Command, Founding},
-    entry::{Effect, Entry},
-    state::State,
-};
-use hourbook_types::{
-    calendar::Day,
-    name::AccountName,
-    projects::{self, Purpose},
-    tokens::Role,
-};
+use hourbook_rules::{Command, Effect, Entry, Founding, State};
+use hourbook_types::{AccountName, Day, Purpose, Role};
 
-use crate::{
-    Call, Error, Load, Result, UseCase,
-    access::{ADMINS, Audience, Caller, EVERYONE, and_people},
-    call::Committed,
-};
+use crate::{ADMINS, Audience, Call, Caller, Committed, EVERYONE, Error, Load, Result, UseCase, and_people};
 
 /// Puts projects as one caller sees them.
 struct Describer<'a> {
@@ -38,7 +25,7 @@ impl<'a> Describer<'a> {
         Self { state, caller: &call.caller, today: call.today(state), accounts }
     }
 
-    fn describe(&self, number: u32, project: &projects::Project) -> Project {
+    fn describe(&self, number: u32, project: &hourbook_types::Project) -> Project {
         let department = self.state.resolve(&project.department);
         Project {
             number,

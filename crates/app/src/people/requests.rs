@@ -1,17 +1,11 @@
 //! Requests: who sees, makes and decides them, and the command that a ruling comes to.
 
 use hourbook_api::{self as api, NewRequest, NewRuling, Request, RequestChanged, RequestQuery, Stated};
-use hourbook_rules::{
-    command::{Command, Grant, Purchase},
-    refusal::Refusal,
-    state::State,
-};
-use hourbook_types::requests::{Asked, RequestKind, Verdict};
+use hourbook_rules::{Command, Grant, Purchase, Refusal, State};
+use hourbook_types::{Asked, RequestKind, Verdict};
 
 use crate::{
-    Call, Error, Load, Result, UseCase,
-    access::{ADMINS, Audience, Caller, EVERYONE, TREASURERS, and_people},
-    call::Committed,
+    ADMINS, Audience, Call, Caller, Committed, EVERYONE, Error, Load, Result, TREASURERS, UseCase, and_people,
 };
 
 fn describe(state: &State, caller: &Caller, number: u64, asked: &Asked) -> Request {

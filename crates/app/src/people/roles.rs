@@ -1,12 +1,9 @@
 //! Who the caller is, and people's roles.
 
 use hourbook_api::{self as api, HeldRole, Me, RoleChange, Stated};
-use hourbook_rules::command::Command;
+use hourbook_rules::Command;
 
-use crate::{
-    Call, Load, Result, UseCase,
-    access::{ADMINS, Audience, Caller, EVERYONE, OVERSEERS},
-};
+use crate::{ADMINS, Audience, Call, Caller, EVERYONE, Load, OVERSEERS, Result, UseCase};
 
 impl UseCase for api::GetMe {
     const AUDIENCE: Audience = EVERYONE;

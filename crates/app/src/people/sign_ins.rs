@@ -2,10 +2,7 @@
 
 use hourbook_api as api;
 
-use crate::{
-    Call, Result, UseCase,
-    access::{ADMINS, Audience},
-};
+use crate::{ADMINS, Audience, Call, Result, UseCase};
 
 impl UseCase for api::ListBindings {
     const AUDIENCE: Audience = ADMINS;

@@ -3,17 +3,12 @@
 use std::collections::BTreeMap;
 
 use hourbook_api::{self as api, IssuedToken, NewPersonalToken, NewToken, Page, TokenRecord};
-use hourbook_rules::command::Command;
-use hourbook_types::{
-    calendar::Instant,
-    name::{Label, Text},
-    tokens::{Holder, Token},
-};
+use hourbook_rules::Command;
+use hourbook_types::{Holder, Instant, Label, Text, Token};
 
 use crate::{
-    Call, Error, Load, Result, UseCase,
-    access::{ADMINS, Audience, OVERSEERS, PEOPLE, hash_of, new_secret},
-    service::Service,
+    ADMINS, Audience, Call, Error, Load, OVERSEERS, PEOPLE, Result, Service, UseCase,
+    access::{hash_of, new_secret},
 };
 
 const USUAL_PERSONAL_SECONDS: i64 = 90 * 86_400;

@@ -3,12 +3,9 @@
 use std::collections::BTreeMap;
 
 use hourbook_api::{self as api, ErrorCode, Page, Warning, WarningQuery};
-use hourbook_rules::state::State;
+use hourbook_rules::State;
 
-use crate::{
-    Call, Error, Result, UseCase,
-    access::{ADMINS, Audience, Caller, EVERYONE, scope::Scope},
-};
+use crate::{ADMINS, Audience, Call, Caller, EVERYONE, Error, Result, Scope, UseCase};
 
 impl UseCase for api::ListWarnings {
     const AUDIENCE: Audience = EVERYONE;

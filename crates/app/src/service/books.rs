@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hourbook_engine::{Engine, Error};
 use hourbook_reports::money::{MonthBooks, Priced};
-use hourbook_types::calendar::Day;
+use hourbook_types::Day;
 use parking_lot::Mutex;
 
 type Months = Arc<[MonthBooks]>;

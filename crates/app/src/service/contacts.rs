@@ -2,8 +2,8 @@
 
 use hourbook_api::{Contact, ContactsChanged};
 use hourbook_engine::{Error, files};
-use hourbook_rules::refusal::Refusal;
-use hourbook_types::name::Text;
+use hourbook_rules::Refusal;
+use hourbook_types::Text;
 
 use super::side_file::{ByLogin, Record, SideFile, check_login};
 

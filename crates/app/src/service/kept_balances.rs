@@ -3,8 +3,8 @@
 use std::{collections::HashMap, ops::Range};
 
 use hourbook_api::{BalanceDetail, Cached, Stated};
-use hourbook_rules::{balance::stands_until, refusal::Refusal, state::State};
-use hourbook_types::{calendar::Instant, name::AccountName};
+use hourbook_rules::{Refusal, State, balance::stands_until};
+use hourbook_types::{AccountName, Instant};
 use parking_lot::RwLock;
 
 pub struct KeptBalances<T = Cached<Stated<BalanceDetail>>>(RwLock<HashMap<AccountName, Kept<T>>>);
@@ -42,7 +42,7 @@ impl<T: Clone> KeptBalances<T> {
 #[cfg(test)]
 mod tests {
     use hourbook_rules::credit::{account::Account, holds::Hold};
-    use hourbook_types::report::{JobId, RunKey};
+    use hourbook_types::{JobId, RunKey};
 
     use super::*;
 

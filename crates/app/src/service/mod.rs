@@ -16,7 +16,7 @@ use std::sync::{
 
 use hourbook_api::{ImportProgress, JournalTopicStatus, KafkaStatus};
 use hourbook_engine::{Engine, Error, Folder, Options};
-use hourbook_types::tokens::Role;
+use hourbook_types::Role;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 

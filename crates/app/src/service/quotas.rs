@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use hourbook_api::ErrorCode;
-use hourbook_types::name::Text;
+use hourbook_types::Text;
 use parking_lot::RwLock;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 

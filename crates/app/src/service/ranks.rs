@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use hourbook_engine::{Engine, Error};
 use hourbook_reports::quote::Ranks;
-use hourbook_rules::state::State;
-use hourbook_types::calendar::Day;
+use hourbook_rules::State;
+use hourbook_types::Day;
 use parking_lot::Mutex;
 
 struct Kept {

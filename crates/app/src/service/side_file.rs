@@ -4,12 +4,8 @@
 use std::{collections::BTreeMap, fs, io, path::PathBuf, sync::Arc};
 
 use hourbook_engine::{Error, Folder};
-use hourbook_rules::refusal::Refusal;
-use hourbook_types::{
-    name::Text,
-    projects::{LOGIN_RULE, is_login},
-    spelling::quoted,
-};
+use hourbook_rules::Refusal;
+use hourbook_types::{LOGIN_RULE, Text, is_login, spelling::quoted};
 use parking_lot::Mutex;
 use serde::{Serialize, de::DeserializeOwned};
 

@@ -5,7 +5,7 @@
 
 use hourbook_api::{Binding, BindingsChanged, NewBinding};
 use hourbook_engine::{Error, files};
-use hourbook_types::name::Text;
+use hourbook_types::Text;
 
 use super::side_file::{ByLogin, Record, SideFile, check_login};
 

@@ -3,7 +3,7 @@
 use hourbook_api::Contact;
 use hourbook_engine::sha256;
 use hourbook_reports::warnings::{Warning, WarningKind};
-use hourbook_types::calendar::Instant;
+use hourbook_types::Instant;
 use serde::Serialize;
 use serde_json::json;
 

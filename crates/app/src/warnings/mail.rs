@@ -3,7 +3,7 @@
 use std::{net::IpAddr, time::Duration};
 
 use anyhow::{Context, anyhow, bail, ensure};
-use hourbook_types::name::Text;
+use hourbook_types::Text;
 use lettre::{
     Address, Message, SmtpTransport, Transport,
     message::{

@@ -15,11 +15,8 @@ use std::sync::{Arc, OnceLock};
 use hourbook_api::{Channel, Delivery, TrialDelivery};
 use hourbook_engine::{Error, Folder};
 use hourbook_reports::warnings::{Forecasts, KafkaWatch, Warning, due};
-use hourbook_rules::{credit::account::Account, state::State};
-use hourbook_types::{
-    calendar::Instant,
-    name::{AccountName, Text},
-};
+use hourbook_rules::{State, credit::account::Account};
+use hourbook_types::{AccountName, Instant, Text};
 use parking_lot::Mutex;
 
 use self::{

@@ -12,10 +12,7 @@ use std::{
 use hourbook_api::{Channel, Delivery};
 use hourbook_engine::{Error, Folder, files, sha256};
 use hourbook_reports::warnings::{KafkaWatch, Warning};
-use hourbook_types::{
-    calendar::{DAY_SECONDS, Day, Instant},
-    name::Text,
-};
+use hourbook_types::{DAY_SECONDS, Day, Instant, Text};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 

@@ -5,14 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, anyhow, bail, ensure};
 use hourbook_api::{Channel, Contact};
 use hourbook_reports::warnings::{Thresholds, Warning, WarningKind};
-use hourbook_rules::state::State;
-use hourbook_types::{
-    calendar::Instant,
-    name::{AccountName, Text},
-    projects::ProjectRole,
-    roles::Appointment,
-    tokens::Role,
-};
+use hourbook_rules::State;
+use hourbook_types::{AccountName, Appointment, Instant, ProjectRole, Role, Text};
 use lettre::Address;
 
 use super::{

@@ -4,7 +4,7 @@ use std::{fmt, path::PathBuf};
 
 use anyhow::{Context, bail};
 use hourbook_reports::warnings::{Thresholds, WarningKind};
-use hourbook_types::name::AccountName;
+use hourbook_types::AccountName;
 use serde::Deserialize;
 
 #[derive(Debug, Deserialize)]

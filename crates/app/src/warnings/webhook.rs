@@ -4,7 +4,7 @@ use std::{ops::RangeInclusive, time::Duration};
 
 use anyhow::Context;
 use base64::{Engine, engine::general_purpose::STANDARD};
-use hourbook_types::calendar::Instant;
+use hourbook_types::Instant;
 use reqwest::{Url, blocking::Client, header::CONTENT_TYPE, redirect::Policy};
 use ring::hmac;
 

@@ -3,18 +3,13 @@
 use std::collections::BTreeMap;
 
 use hourbook_rules::{
-    entry::Entry,
+    Entry, State,
     runs::{
         Run, Status,
         pricing::{type_gpus, value_under},
     },
-    state::State,
 };
-use hourbook_types::{
-    calendar::{Instant, Zone},
-    name::Label,
-    report::{JobId, RunKey, RunRecord},
-};
+use hourbook_types::{Instant, JobId, Label, RunKey, RunRecord, Zone};
 use serde::Serialize;
 
 use crate::{Error, books::Decider};

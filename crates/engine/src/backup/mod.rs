@@ -9,14 +9,14 @@ use std::{
 };
 
 use hourbook_journal::{Frontier, Head, Reader, leaf_hash};
-use hourbook_types::digest::Digest;
+use hourbook_types::Digest;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Error, Folder,
     files::{CHECKPOINTS, CONTACTS, NEXT_SIGNING_KEY, REJECTED, SIGN_INS, SIGNING_KEY, WARNINGS},
+    folder::TOPIC_FILE,
     folder::sync_folder,
-    role::TOPIC_FILE,
     sha256, system_clock,
 };
 

@@ -13,8 +13,8 @@ use super::{
 };
 use crate::{
     Error, Folder, Options, Role, audit,
+    folder::ROLE_FILE,
     folder::{make_private, renew, sync_folder},
-    role::ROLE_FILE,
 };
 
 const STAGE: &str = "restoring";

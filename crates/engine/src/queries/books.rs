@@ -1,8 +1,8 @@
 //! The journal as finance reads it: up to a pinned entry, each entry with the day it is booked on.
 
 use hourbook_reports::money::Bookkeeper;
-use hourbook_rules::{apply::apply, entry::Entry, refusal::Refusal, state::State};
-use hourbook_types::calendar::Day;
+use hourbook_rules::{Entry, Refusal, State, apply};
+use hourbook_types::Day;
 
 use crate::{
     Engine, Error,

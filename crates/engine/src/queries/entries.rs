@@ -1,11 +1,10 @@
 //! Entries as they are stored, and the rejections among them.
 
-use hourbook_rules::entry::{Entry, EntryKind};
-use hourbook_types::name::AccountName;
+use hourbook_rules::{Entry, EntryKind};
+use hourbook_types::AccountName;
 
-use super::Answer;
 use crate::{
-    Engine, Error, Rejected,
+    Answer, Engine, Error, Rejected,
     books::Books,
     views::listings::{ENTRIES_A_PAGE, EntryRow},
 };

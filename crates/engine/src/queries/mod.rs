@@ -9,14 +9,8 @@ mod usage;
 use std::ops::Range;
 
 use hourbook_reports::usage::Filter;
-use hourbook_rules::{
-    refusal::{Refusal, days_between},
-    state::State,
-};
-use hourbook_types::{
-    calendar::Day,
-    name::{AccountName, Text},
-};
+use hourbook_rules::{Refusal, State, days_between};
+use hourbook_types::{AccountName, Day, Text};
 
 pub use self::{
     books::Pin,
@@ -28,13 +22,6 @@ use crate::views::listings::Profile;
 
 /// Whether a run is in sight, by its account's present name and its user.
 type Sees = dyn Fn(&AccountName, Option<&Text>) -> bool;
-
-/// What was so after entry `seq`.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Answer<T> {
-    pub seq: u64,
-    pub value: T,
-}
 
 /// The filter's days. A slip in it is refused, since an empty answer would pass for "no usage".
 fn checked_days(state: &State, filter: &Filter) -> Result<Range<Day>, Refusal> {

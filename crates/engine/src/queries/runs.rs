@@ -4,16 +4,11 @@ use std::{collections::BTreeSet, fmt, str::FromStr};
 
 use hourbook_reports::usage::Filter;
 use hourbook_rules::runs::{Run, Status};
-use hourbook_types::{
-    calendar::Instant,
-    name::Label,
-    report::{JobId, RunKey},
-    spelling::ParseError,
-};
+use hourbook_types::{Instant, JobId, Label, ParseError, RunKey};
 
-use super::{Answer, Sees, admits, checked_days};
+use super::{Sees, admits, checked_days};
 use crate::{
-    Engine, Error,
+    Answer, Engine, Error,
     books::{Books, Decider},
     views::listings::{Catalogue, Listed, Profile},
 };

@@ -6,8 +6,8 @@ use std::{
 };
 
 use hourbook_reports::statement::{Statement, Statements};
-use hourbook_rules::{command::Command, entry::Entry, refusal::Refusal};
-use hourbook_types::{calendar::Day, name::AccountName, policy::Policy};
+use hourbook_rules::{Command, Entry, Refusal};
+use hourbook_types::{AccountName, Day, Policy};
 
 use super::Pin;
 use crate::{Engine, Error};

@@ -7,17 +7,16 @@ use hourbook_reports::{
     fairshare::{self, Standing, window},
     usage::{Dimension, Filter, Measures},
 };
-use hourbook_rules::state::State;
+use hourbook_rules::State;
 use hourbook_types::{
-    calendar::{Day, Instant},
-    name::AccountName,
+    AccountName, Day, Instant,
     policy::{Algorithm, Fairshare, Window},
 };
 use indexmap::IndexSet;
 
-use super::{Answer, Sees, admits_account, admits_names, checked_days};
+use super::{Sees, admits_account, admits_names, checked_days};
 use crate::{
-    Engine, Error,
+    Answer, Engine, Error,
     books::Books,
     views::listings::{Catalogue, Grain, Profile},
 };

@@ -1,29 +1,16 @@
-//! Appends another writer's lines as they are, once each has been decided again with the same result.
+//! Hands another writer's lines to this one's.
 
-use crossbeam_channel::{Sender, bounded};
+use crossbeam_channel::bounded;
 use hourbook_journal::leaf_hash;
-use hourbook_rules::{
-    decide::{Decision, Recalled, decide_again},
-    entry::Entry,
-    refusal::Refusal,
-    state::State,
-};
+use hourbook_rules::{Entry, Recalled, State, decide_again};
 
 use super::{Mark, Mismatch};
 use crate::{
     Engine, Error, Folder, Lane, Options, Role,
-    books::Books,
     replay::replay,
-    writer::{Task, Writer},
+    tasks::{Copies, Task},
+    writer::gives,
 };
-
-pub(crate) struct Copies {
-    /// Each ends in a newline. Those beyond `entries` are left out.
-    lines: Vec<u8>,
-    entries: Vec<Entry>,
-    /// Hears how many were appended.
-    reply: Sender<Result<usize, Error>>,
-}
 
 impl Engine {
     /// `lines` come after entry `after`. Those before the first bad one are appended in any case.
@@ -58,38 +45,6 @@ impl Folder {
     }
 }
 
-impl Writer {
-    pub(crate) fn copy(&mut self, books: &mut Option<Books>, copies: Copies) -> Result<(), Error> {
-        let Copies { lines, entries, reply } = copies;
-        if self.shared.role.read().writes() {
-            _ = reply.send(Err(Refusal::Conflict("this is the writer already".into()).into()));
-            return Ok(());
-        }
-        if !self.appender.journal.has_room()? {
-            _ = reply.send(Err(Error::DiskFull));
-            return Ok(());
-        }
-        let sound = self.shared.mending(books, |books| {
-            for (place, entry) in entries.iter().enumerate() {
-                if !gives(&books.decider.decide_again(entry)?, entry) {
-                    return Ok(place);
-                }
-                books.record(entry)?;
-            }
-            Ok(entries.len())
-        })?;
-        let unsynced = &mut self.buffers[0];
-        unsynced.lines.clear();
-        for copied in lines.split(|byte| *byte == b'\n').take(sound) {
-            unsynced.lines.push(|line| line.extend_from_slice(copied));
-        }
-        unsynced.end_at(books.as_ref().ok_or(Error::Stopped)?.state());
-        self.appender.append(unsynced)?;
-        _ = reply.send(Ok(sound));
-        self.shared.mending(books, |books| books.save_if_due(&self.shared.journal))
-    }
-}
-
 /// The entries up to the first that cannot be read, and why that one cannot.
 fn parse(after: u64, lines: &[u8]) -> (Vec<Entry>, Result<(), Error>) {
     let (mut lines, mut entries) = (lines.split_inclusive(|byte| *byte == b'\n'), Vec::new());
@@ -99,10 +54,6 @@ fn parse(after: u64, lines: &[u8]) -> (Vec<Entry>, Result<(), Error>) {
         Ok(())
     });
     (entries, parsed)
-}
-
-fn gives(outcome: &Result<Decision, Refusal>, entry: &Entry) -> bool {
-    matches!(outcome, Ok(Decision::Append(expected)) if expected == entry)
 }
 
 fn against_the_rules(seq: u64) -> Error {

@@ -1,7 +1,7 @@
 //! What travels with an entry, and how a long entry is cut into pieces and joined again.
 
 use hourbook_journal::{Hash, Head, MAX_LINE_BYTES};
-use hourbook_rules::state::State;
+use hourbook_rules::State;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 

@@ -11,7 +11,6 @@ mod promotion;
 use hourbook_journal::{Frontier, leaf_hash};
 use uuid::Uuid;
 
-pub(crate) use self::copying::Copies;
 use self::cursor::Cursor;
 pub use self::{
     mark::{Mark, Pieces},

@@ -1,10 +1,10 @@
 //! A promotion is an entry like any other. It counts once the journal holds it, and only then may the folder write.
 
 use hourbook_journal::leaf_hash;
-use hourbook_rules::{command::Request, decide::Decision, refusal::Refusal};
+use hourbook_rules::{Decision, Refusal, Request};
 
 use super::Mark;
-use crate::{Engine, Error, books::write_entry};
+use crate::{Engine, Error, replay::write_entry};
 
 /// A promotion that is decided and not appended, so that the topic can say whether it came in time.
 pub struct Candidacy {

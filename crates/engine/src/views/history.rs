@@ -3,13 +3,8 @@
 use std::collections::BTreeMap;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_rules::{
-    command::{Command, Rejection, Request, Resolution, Source},
-    decide::Recalled,
-    entry::Entry,
-    runs::Run,
-};
-use hourbook_types::{calendar::Instant, digest::Digest, name::Text};
+use hourbook_rules::{Command, Entry, Recalled, Rejection, Request, Resolution, Source, runs::Run};
+use hourbook_types::{Digest, Instant, Text};
 
 use super::{
     pages::{Page, Pages},

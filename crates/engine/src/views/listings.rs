@@ -1,5 +1,7 @@
 //! What only queries read: usage rolled up by day and month, each day's runs, each account's entries, and money.
 
+mod summaries;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
@@ -9,22 +11,16 @@ use hourbook_reports::{
     usage::{Measures, spread},
 };
 use hourbook_rules::{
-    entry::{Entry, EntryKind},
+    Entry, EntryKind, State,
     runs::{Booked, Run, Status},
-    state::State,
 };
-use hourbook_types::{
-    calendar::{Day, Instant},
-    name::{AccountName, Label, Text},
-    offsets::Calendar,
-    report::{RunKey, RunRecord},
-};
+use hourbook_types::{AccountName, Calendar, Day, Instant, Label, RunKey, RunRecord, Text};
 use indexmap::IndexSet;
 
+use self::summaries::Summaries;
 use super::{
     pages::{Page, Pages},
     store::{Staged, Store},
-    summaries::Summaries,
 };
 use crate::Error;
 
@@ -149,7 +145,7 @@ pub(crate) struct Listings {
     pub runs: Pages<RunPage>,
     pub entries: Pages<EntryPage>,
     pub money: Pages<Bookkeeper>,
-    pub(super) summaries: Summaries,
+    summaries: Summaries,
 }
 
 #[derive(Clone, Copy, PartialEq)]

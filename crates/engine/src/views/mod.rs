@@ -5,7 +5,6 @@ pub(crate) mod listings;
 mod pages;
 mod run_index;
 mod store;
-mod summaries;
 
 pub use self::history::Rejected;
 pub(crate) use self::{

@@ -6,13 +6,10 @@ use std::{borrow::Cow, collections::BTreeSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_rules::{
-    entry::Correction,
+    Correction,
     runs::{Booked, Job, Run},
 };
-use hourbook_types::{
-    name::Label,
-    report::{JobId, RunKey, RunRecord},
-};
+use hourbook_types::{JobId, Label, RunKey, RunRecord};
 
 use super::{
     pages::{Page, Pages},

@@ -1,10 +1,7 @@
 //! Makes up what really happened on a campus, and then what Slurm's feeds would say of it.
 
-use hourbook_rules::command::{Command, Grant, Nodes, Purchase, Request};
-use hourbook_types::{
-    calendar::Instant,
-    report::{Feed, JobId, RunRecord},
-};
+use hourbook_rules::{Command, Grant, Nodes, Purchase, Request};
+use hourbook_types::{Feed, Instant, JobId, RunRecord};
 use proptest::{collection::vec, prelude::*, sample::select};
 
 use crate::{

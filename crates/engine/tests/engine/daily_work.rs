@@ -4,11 +4,8 @@ use std::fs;
 
 use hourbook_engine::Settle;
 use hourbook_reports::usage::{Dimension, Filter};
-use hourbook_rules::{
-    command::{Command, Request},
-    entry::Book,
-};
-use hourbook_types::amount::Su;
+use hourbook_rules::{Book, Command, Request};
+use hourbook_types::Su;
 use proptest::{
     strategy::{Strategy, ValueTree},
     test_runner::{Config, RngAlgorithm, TestRng, TestRunner},

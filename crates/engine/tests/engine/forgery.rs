@@ -5,11 +5,8 @@ use std::fs;
 use hourbook_engine::{Engine, Error, Folder, Lane, Settle, audit::verify_folder};
 use hourbook_journal::Journal;
 use hourbook_reports::usage::{Dimension, Filter};
-use hourbook_rules::{
-    balance::balance,
-    command::{Command, Nodes, Purchase},
-};
-use hourbook_types::{policy::Fairshare, report::RunRecord, tree::Branch};
+use hourbook_rules::{Command, Nodes, Purchase, balance::balance};
+use hourbook_types::{Branch, RunRecord, policy::Fairshare};
 use serde_json::{Value, json};
 
 use crate::ledger::{DAY, Ledger, all_runs, ask, hour, open, report, running, the};

@@ -14,14 +14,12 @@ use std::{
 use hourbook_engine::{Engine, EntryQuery, Folder, Lane, Options, Receipt, Release, RunQuery, Settle, audit, sha256};
 use hourbook_reports::usage::{Dimension, Filter};
 use hourbook_rules::{
+    Command, Entry, EntryKind, Grant, Opening, Rejection, Request, Source,
     balance::{Balance, balance},
-    command::{Command, Grant, Opening, Rejection, Request, Source},
-    entry::{Entry, EntryKind},
 };
 use hourbook_types::{
-    calendar::Instant,
-    policy::{Fairshare, Policy, preset},
-    report::{Feed, RunRecord},
+    Feed, Instant, Policy, RunRecord,
+    policy::{Fairshare, preset},
 };
 use tempfile::TempDir;
 use uuid::Uuid;

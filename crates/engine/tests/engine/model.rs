@@ -1,6 +1,6 @@
 //! The rules of `hpc3` once more, as plainly as they can be put: one day after another, in whole millionths of an SU.
 
-use hourbook_types::calendar::Day;
+use hourbook_types::Day;
 
 use crate::ledger::{DAY, the};
 

@@ -16,7 +16,7 @@ use hourbook_journal::{
     disk::Step,
     simulation::{self, Mount},
 };
-use hourbook_rules::command::Request;
+use hourbook_rules::Request;
 use parking_lot::Mutex;
 
 use crate::{

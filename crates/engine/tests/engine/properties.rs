@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, fs};
 
 use hourbook_engine::{Engine, Settle};
 use hourbook_reports::usage::{Dimension, Filter};
-use hourbook_rules::{balance::balance, command::Request, entry::Book, runs::Status};
-use hourbook_types::amount::Su;
+use hourbook_rules::{Book, Request, balance::balance, runs::Status};
+use hourbook_types::Su;
 use proptest::{
     collection::vec,
     prelude::*,

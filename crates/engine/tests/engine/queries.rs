@@ -2,12 +2,8 @@
 
 use hourbook_engine::{EntryQuery, RunQuery, Settle};
 use hourbook_reports::usage::{Dimension, Filter};
-use hourbook_rules::{
-    command::{Command, Opening},
-    entry::EntryKind,
-    runs::Status,
-};
-use hourbook_types::{policy::Fairshare, report::RunRecord};
+use hourbook_rules::{Command, EntryKind, Opening, runs::Status};
+use hourbook_types::{RunRecord, policy::Fairshare};
 use serde_json::{Value, json};
 use uuid::Uuid;
 

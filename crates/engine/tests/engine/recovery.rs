@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 use hourbook_engine::{Engine, Error, Folder};
-use hourbook_rules::decide::Decision;
+use hourbook_rules::Decision;
 use uuid::Uuid;
 
 use crate::ledger::{DAY, Ledger, begin, copy_folder, grant, hour, keyed, open, reject, report, the};

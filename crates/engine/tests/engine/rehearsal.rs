@@ -6,7 +6,7 @@ use std::sync::{
 };
 
 use hourbook_engine::Settle;
-use hourbook_types::report::{Feed, RunRecord};
+use hourbook_types::{Feed, RunRecord};
 use uuid::Uuid;
 
 use crate::ledger::{DAY, Ledger, grant, hour, keyed, open, reject, report, running, the};

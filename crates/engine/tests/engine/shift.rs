@@ -1,7 +1,7 @@
 //! A dump read in the wrong time zone.
 
 use hourbook_engine::ShiftCheck;
-use hourbook_types::report::RunRecord;
+use hourbook_types::RunRecord;
 
 use crate::ledger::{DAY, HOUR, Ledger, hour, report, running};
 

@@ -4,8 +4,8 @@ use std::{cell::Cell, collections::BTreeMap};
 
 use hourbook_engine::Settle;
 use hourbook_reports::statement::Statement;
-use hourbook_rules::{command::Command, months::Month};
-use hourbook_types::name::AccountName;
+use hourbook_rules::{Command, Month};
+use hourbook_types::AccountName;
 
 use crate::{
     daily_work,

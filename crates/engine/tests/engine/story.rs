@@ -3,10 +3,8 @@
 use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use hourbook_rules::{
-    command::{
-        Amendment, Change, Closure, Command, Grant, MoveIn, Nodes, Opening, Purchase, RefundRun, RemoveNodes,
-        StorageSale, Succession, Transfer,
-    },
+    Amendment, Change, Closure, Command, Grant, MoveIn, Nodes, Opening, Purchase, RefundRun, RemoveNodes, StorageSale,
+    Succession, Transfer,
     credit::{
         account::Fate,
         lots::{LotId, Origin},
@@ -14,8 +12,8 @@ use hourbook_rules::{
     },
 };
 use hourbook_types::{
-    policy::{LotKind, Policy, Rate, preset},
-    report::{Feed, JobId, RunRecord},
+    Feed, JobId, Policy, RunRecord,
+    policy::{LotKind, Rate, preset},
 };
 
 use crate::{

@@ -4,18 +4,8 @@ use std::{collections::BTreeMap, fs, path::Path};
 
 use hourbook_engine::{Engine, Error, Folder, Release, Settle, audit::Audit};
 use hourbook_reports::usage::{Dimension, Filter};
-use hourbook_rules::{
-    command::{Command, Grant, Position, Request, Source},
-    entry::{Effect, EntryKind},
-    limits::Limits,
-    months::Month,
-    v1,
-    versions::NEWEST,
-};
-use hourbook_types::{
-    calendar::{Instant, Zone},
-    offsets::Offsets,
-};
+use hourbook_rules::{Command, Effect, EntryKind, Grant, Month, NEWEST, Position, Request, Source, limits::Limits, v1};
+use hourbook_types::{Instant, Offsets, Zone};
 
 use crate::ledger::{DAY, HOUR, Ledger, ask, at, grant, hour, open, reject, report, the};
 

@@ -3,16 +3,8 @@
 use std::sync::Arc;
 
 use hourbook_engine::{Error, Lane, Receipt, RunQuery, Settle};
-use hourbook_rules::{
-    command::{Command, Position, Rejection, Request, Resolution, Source},
-    decide::Decision,
-    entry::EntryKind,
-    runs::Status,
-};
-use hourbook_types::{
-    policy::{Policy, preset},
-    tree::{Branch, Shares},
-};
+use hourbook_rules::{Command, Decision, EntryKind, Position, Rejection, Request, Resolution, Source, runs::Status};
+use hourbook_types::{Branch, Policy, Shares, policy::preset};
 
 use crate::ledger::{DAY, HOUR, Ledger, all_runs, ask, grant, hour, keyed, open, report, running, the};
 

@@ -4,8 +4,8 @@ mod summary;
 
 use std::io::{self, Write};
 
-use hourbook_rules::state::State;
-use hourbook_types::calendar::{DAY_SECONDS, Day, Instant, Zone};
+use hourbook_rules::State;
+use hourbook_types::{DAY_SECONDS, Day, Instant, Zone};
 use rust_decimal::prelude::ToPrimitive;
 use rust_xlsxwriter::{DocProperties, ExcelDateTime, Format as Style, FormatAlign, Workbook, Worksheet, XlsxError};
 

@@ -1,10 +1,7 @@
 //! The first sheet: each account's opening balance, movements and closing balance.
 
-use hourbook_rules::{
-    entry::{Book, Centre},
-    state::State,
-};
-use hourbook_types::{amount::Su, name::Text};
+use hourbook_rules::{Book, Centre, State};
+use hourbook_types::{Su, Text};
 use rust_xlsxwriter::{Format as Style, FormatAlign, FormatBorder, Worksheet, XlsxError};
 
 use super::title_style;

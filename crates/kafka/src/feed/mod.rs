@@ -14,7 +14,7 @@ use std::{io, sync::Arc};
 
 use hourbook_api::KafkaStatus;
 use hourbook_app::service::Service;
-use hourbook_types::name::Text;
+use hourbook_types::Text;
 use tokio::sync::oneshot;
 
 use self::reader::Reader;

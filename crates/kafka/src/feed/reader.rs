@@ -12,9 +12,9 @@ use hourbook_app::{
 };
 use hourbook_engine::{Lane, Settle, ShiftCheck};
 use hourbook_kafka_client::{Fault, Right, is_connection_error};
-use hourbook_rules::command::{Command, Position, Request, Source};
+use hourbook_rules::{Command, Position, Request, Source};
 use hourbook_slurm::read_message;
-use hourbook_types::name::Text;
+use hourbook_types::Text;
 use rdkafka::{Message, Offset, TopicPartitionList, consumer::Consumer as _, error::KafkaError};
 
 use super::{

@@ -6,7 +6,7 @@ use std::{
 };
 
 use hourbook_kafka_client::{Fault, REQUEST_TIMEOUT, describe_topic};
-use hourbook_types::name::Text;
+use hourbook_types::Text;
 use rdkafka::{consumer::Consumer as _, error::KafkaError, metadata::Metadata};
 
 use super::{Feed, Partition};

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, time::Instant};
 
-use hourbook_rules::command::Position;
+use hourbook_rules::Position;
 
 use super::Partition;
 
@@ -56,7 +56,7 @@ impl Track {
 
 #[cfg(test)]
 mod tests {
-    use hourbook_types::name::Text;
+    use hourbook_types::Text;
 
     use super::*;
 

@@ -10,7 +10,7 @@ mod replicator;
 use anyhow::bail;
 use hourbook_engine::Folder;
 use hourbook_kafka_client::Fault;
-use hourbook_types::name::Text;
+use hourbook_types::Text;
 
 pub use self::replicator::Replicator;
 use super::client::Connector;

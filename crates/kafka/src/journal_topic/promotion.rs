@@ -7,7 +7,7 @@ use hourbook_engine::{
     Engine,
     replica::{Candidacy, Replica},
 };
-use hourbook_rules::command::Request;
+use hourbook_rules::Request;
 
 use super::{JournalTopic, Trouble, link::Link};
 use crate::client::RETRY_AFTER;

@@ -6,7 +6,7 @@ use hourbook_rules::credit::{
     lots::{Lot, Origin},
     reallocation::Period,
 };
-use hourbook_types::{amount::Su, policy::LotKind};
+use hourbook_types::{Su, policy::LotKind};
 use maud::{Markup, html};
 
 use crate::{

@@ -7,7 +7,7 @@ use axum::extract::Path;
 use hourbook_api::{self as api, Account, BalanceDetail, MemberUse};
 use hourbook_app::UseCase;
 use hourbook_reports::usage::Filter;
-use hourbook_types::amount::Su;
+use hourbook_types::Su;
 use maud::{Markup, html};
 use serde_json::json;
 

@@ -9,16 +9,16 @@ use hourbook_reports::{
     statement::Line,
     usage::{Dimension, Filter},
 };
-use hourbook_rules::months::Month;
-use hourbook_types::amount::Su;
+use hourbook_rules::Month;
+use hourbook_types::Su;
 use maud::{Markup, html};
 use serde_json::json;
 
 use crate::{
-    Shown, Trouble, Visitor, in_path,
+    Shown, Trouble, Visitor, csv_file, in_path,
     kit::{
         Column::{Figure, Text},
-        Series, Table, bar_chart, card, cells, csv_file, link, month_words, path, su,
+        Series, Table, bar_chart, card, cells, link, month_words, path, su,
     },
 };
 

@@ -2,8 +2,8 @@
 
 use hourbook_api as api;
 use hourbook_app::UseCase;
-use hourbook_rules::{command::Grant, entry::EntryKind};
-use hourbook_types::name::AccountName;
+use hourbook_rules::{EntryKind, Grant};
+use hourbook_types::AccountName;
 use maud::html;
 
 use super::page;

@@ -2,8 +2,8 @@
 
 use hourbook_api::{self as api, Asset, AssetQuery, HardwareChanged};
 use hourbook_app::UseCase;
-use hourbook_rules::command::{Nodes, RemoveNodes};
-use hourbook_types::name::{AccountName, Text};
+use hourbook_rules::{Nodes, RemoveNodes};
+use hourbook_types::{AccountName, Text};
 use maud::{Markup, html};
 
 use super::page;

@@ -2,7 +2,7 @@
 
 use hourbook_api::{self as api, Contact, HeldRole, NewContacts, NewToken, RoleChange};
 use hourbook_app::UseCase;
-use hourbook_types::{name::Text, roles::Appointment};
+use hourbook_types::{Appointment, Text};
 use maud::{Markup, html};
 
 use super::page;

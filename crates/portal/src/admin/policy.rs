@@ -2,15 +2,15 @@
 
 use hourbook_api::{self as api, NewPolicy, Options, PolicyVersion};
 use hourbook_app::{UseCase, access::hash_of};
-use hourbook_types::{calendar::Day, policy::Difference};
+use hourbook_types::{Day, policy::Difference};
 use maud::{Markup, html};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::page;
 use crate::{
-    Filters, Heading, Pages, Sent, Shown, Trouble, Visitor,
-    kit::{Column, Field, Form, Table, Tone, badge, card, cells, day, day_words, empty, link, or_dash},
+    Filters, Form, Heading, Pages, Sent, Shown, Trouble, Visitor,
+    kit::{Column, Field, Table, Tone, badge, card, cells, day, day_words, empty, link, or_dash},
 };
 
 const HERE: &str = "/admin/policy";

@@ -1,6 +1,6 @@
 //! The card in which a question is changed.
 
-use hourbook_types::calendar::Day;
+use hourbook_types::Day;
 use maud::{Markup, html};
 
 use super::{moved, question::Question};

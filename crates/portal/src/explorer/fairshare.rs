@@ -7,8 +7,8 @@ use maud::{Markup, html};
 
 use super::{moved, page};
 use crate::{
-    Filters, Shown, Visitor,
-    kit::{Column, Field, Table, card_with, cells, csv_file, empty, grouped, meter, paging},
+    Filters, Shown, Visitor, csv_file,
+    kit::{Column, Field, Table, card_with, cells, empty, grouped, meter, paging},
     staff::{Place, download_button},
 };
 

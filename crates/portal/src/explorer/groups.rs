@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hourbook_api::{self as api, ProjectQuery, UsageItem};
 use hourbook_reports::usage::{Dimension, Filter, Measures};
-use hourbook_types::name::AccountName;
+use hourbook_types::AccountName;
 use maud::{Markup, html};
 use serde_json::{Value, json};
 

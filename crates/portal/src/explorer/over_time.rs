@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use hourbook_reports::usage::{Filter, Measures};
-use hourbook_types::calendar::Day;
+use hourbook_types::Day;
 use maud::{Markup, html};
 use serde_json::json;
 

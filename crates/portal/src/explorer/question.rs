@@ -5,7 +5,7 @@ use std::ops::Range;
 use axum::{extract::FromRequestParts, http::request::Parts};
 use hourbook_api::{self as api, AccountQuery};
 use hourbook_reports::usage::{Dimension, Filter, Measures};
-use hourbook_types::{calendar::Day, name::AccountName, roles::Appointment, words};
+use hourbook_types::{AccountName, Appointment, Day, words};
 use serde::Deserialize;
 
 use crate::{

@@ -11,8 +11,8 @@ use super::{
     question::{Measure, Question, name_of},
 };
 use crate::{
-    Filters, Shown, Trouble, Visitor,
-    kit::{Column, Field, Table, card_with, count, csv_file, empty, meter, percent, tile, tiles},
+    Filters, Shown, Trouble, Visitor, csv_file,
+    kit::{Column, Field, Table, card_with, count, empty, meter, percent, tile, tiles},
     staff::{Place, download_button, part_of},
 };
 

@@ -3,14 +3,14 @@
 use hourbook_api::{self as api, Days};
 use hourbook_app::fields;
 use hourbook_reports::utilisation::{Resource, Utilisation};
-use hourbook_types::calendar::Day;
+use hourbook_types::Day;
 use maud::html;
 use serde::Deserialize;
 
 use super::{moved, page, question::sees_everything};
 use crate::{
-    Filters, Shown, Visitor,
-    kit::{Column, Field, Table, Tone, alert, card_with, cells, count, csv_file, day_words, hours, meter, percent},
+    Filters, Shown, Visitor, csv_file,
+    kit::{Column, Field, Table, Tone, alert, card_with, cells, count, day_words, hours, meter, percent},
     staff::download_button,
 };
 

@@ -14,8 +14,8 @@ use super::{
     usage::no_usage,
 };
 use crate::{
-    Filters, Shown, Trouble, Visitor,
-    kit::{Column, Series, Table, bar_chart, card, card_with, cells, count, csv_file, or_dash, percent, tile, tiles},
+    Filters, Shown, Trouble, Visitor, csv_file,
+    kit::{Column, Series, Table, bar_chart, card, card_with, cells, count, or_dash, percent, tile, tiles},
     staff::{Place, download_button, part_of},
 };
 

@@ -2,8 +2,8 @@
 
 use hourbook_api::{self as api, Close, CloseOrder};
 use hourbook_app::UseCase;
-use hourbook_rules::months::Month;
-use hourbook_types::name::Text;
+use hourbook_rules::Month;
+use hourbook_types::Text;
 use maud::{Markup, html};
 use serde::Deserialize;
 

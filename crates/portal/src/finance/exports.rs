@@ -3,7 +3,7 @@
 use axum::http::{HeaderValue, header};
 use hourbook_api::{self as api, ExportFormat, ExportQuery};
 use hourbook_app::UseCase;
-use hourbook_types::calendar::Day;
+use hourbook_types::Day;
 use maud::html;
 use serde::Deserialize;
 

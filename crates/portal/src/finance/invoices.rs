@@ -3,7 +3,7 @@
 use axum::extract::Path;
 use hourbook_api as api;
 use hourbook_app::UseCase;
-use hourbook_types::name::AccountName;
+use hourbook_types::AccountName;
 use maud::html;
 use serde::Deserialize;
 

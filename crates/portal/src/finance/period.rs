@@ -1,7 +1,7 @@
 //! Whole months, as the reports are asked for.
 
 use hourbook_api::Months;
-use hourbook_rules::months::Month;
+use hourbook_rules::Month;
 use serde::Deserialize;
 
 use crate::{

@@ -2,17 +2,15 @@
 
 use hourbook_api::{self as api, EntrySelection, Options, Order};
 use hourbook_app::UseCase;
-use hourbook_rules::{
-    command::{Command, Purchase},
-    entry::{Effect, Entry, EntryKind},
-};
-use hourbook_types::name::AccountName;
+use hourbook_rules::{Command, Effect, Entry, EntryKind, Purchase};
+use hourbook_types::AccountName;
 use maud::{Markup, html};
 
 use super::page;
 use crate::{
     Filters, Pages, Sent, Shown, Trouble, Visitor,
-    kit::{self, Column, Field, Table, account_link, card, cells, empty, or_dash, paging, su},
+    kit::{Column, Field, Table, account_link, card, cells, empty, or_dash, paging, su},
+    sent,
     staff::Place,
 };
 
@@ -66,7 +64,7 @@ async fn record(visitor: Visitor, sent: Sent) -> Shown {
     let sold = visitor.call(api::SellCredit { name: account.clone(), purchase }).await?;
     let price = sold.price.map(|price| format!(" for {price}")).unwrap_or_default();
     let notice = format!("{account} bought {} SU{price}, and has {} available.", su(sold.amount), su(sold.available));
-    Ok(visitor.done(sent.text(kit::BACK_FIELD).unwrap_or("/finance/purchases"), notice))
+    Ok(visitor.done(sent.text(sent::BACK_FIELD).unwrap_or("/finance/purchases"), notice))
 }
 
 /// A table of grants or of purchases, latest first, and the cursor of those before them.

@@ -8,8 +8,8 @@ use serde::Deserialize;
 
 use super::{money, page, period::Period};
 use crate::{
-    Filters, Pages, Shown, Visitor,
-    kit::{Column, Field, Table, Tone, badge, card_with, cells, csv_file, empty, or_dash, tile, tiles},
+    Filters, Pages, Shown, Visitor, csv_file,
+    kit::{Column, Field, Table, Tone, badge, card_with, cells, empty, or_dash, tile, tiles},
     staff::{Place, download_button, part_of},
 };
 

@@ -13,11 +13,11 @@ enum Control {
 }
 
 pub struct Field {
-    pub(super) name: &'static str,
+    pub name: &'static str,
     label: String,
     control: Control,
     hint: Option<String>,
-    pub(super) value: Option<String>,
+    pub value: Option<String>,
     suggestions: Vec<String>,
     is_required: bool,
 }
@@ -86,7 +86,7 @@ impl Field {
     }
 
     /// `fault` is why its value was refused.
-    pub(super) fn render(&self, id: &str, value: Option<&str>, fault: Option<&str>, marks_optional: bool) -> Markup {
+    pub fn render(&self, id: &str, value: Option<&str>, fault: Option<&str>, marks_optional: bool) -> Markup {
         let (name, required, invalid) = (self.name, self.is_required, fault.map(|_| "true"));
         let (hint_id, list_id) = (format!("{id}-hint"), format!("{id}-list"));
         let described = fault.map(|_| "refused").or(self.hint.as_ref().map(|_| hint_id.as_str()));

@@ -2,8 +2,8 @@
 
 use std::fmt::Display;
 
-use hourbook_rules::months::Month;
-use hourbook_types::calendar::{Day, Instant, Zone};
+use hourbook_rules::Month;
+use hourbook_types::{Day, Instant, Zone};
 use maud::{Markup, html};
 
 pub use hourbook_app::figures::{duration, grouped, hours, su};

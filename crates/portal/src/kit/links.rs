@@ -65,6 +65,10 @@ pub fn paging(uri: &Uri, next: Option<&str>) -> Markup {
     }
 }
 
+pub fn project_path(number: u32) -> String {
+    format!("/projects/{number}")
+}
+
 pub fn account_link(name: impl Display) -> Markup {
     html! { a href=(path(&["accounts", &name.to_string()])) { (name) } }
 }

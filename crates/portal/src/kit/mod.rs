@@ -5,11 +5,9 @@
 
 mod blocks;
 mod charts;
-mod csv_file;
 mod field;
 mod figures;
-mod form;
 mod links;
 mod table;
 
-pub(super) use self::{blocks::*, charts::*, csv_file::*, field::*, figures::*, form::*, links::*, table::*};
+pub(super) use self::{blocks::*, charts::*, field::*, figures::*, links::*, table::*};

@@ -6,7 +6,7 @@ use hourbook_app::{
     access::Identity,
     service::sign_ins::{Claim, Denial},
 };
-use hourbook_types::roles::Appointment;
+use hourbook_types::Appointment;
 use maud::{Markup, html};
 
 use crate::{Portal, Shown, Trouble, frame};

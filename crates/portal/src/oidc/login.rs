@@ -1,7 +1,7 @@
 //! From the provider's claims to a login on the cluster.
 
 use hourbook_app::service::sign_ins::Claim;
-use hourbook_types::{name::Text, projects::is_login};
+use hourbook_types::{Text, is_login};
 use serde_json::Value;
 
 use super::{OidcSettings, usual_claim};

@@ -4,7 +4,7 @@
 use std::{io, net::IpAddr, time::Duration};
 
 use anyhow::{Context, bail, ensure};
-use hourbook_types::projects::is_login;
+use hourbook_types::is_login;
 use openidconnect::{
     AdditionalClaims, AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet,
     EndpointSet, HttpRequest, HttpResponse, IdToken, IssuerUrl, Nonce, OAuth2TokenResponse, PkceCodeChallenge,

@@ -3,12 +3,13 @@
 mod people;
 mod project;
 
-use hourbook_api::{self as api, NewProject, Options, Paging, Project, ProjectQuery};
+use hourbook_api::{self as api, NewProject, Options, Paging, Project, ProjectChanged, ProjectQuery};
 use hourbook_app::UseCase;
-use hourbook_types::{name::Text, projects::Purpose, roles::Appointment, tokens::Role};
+use hourbook_rules::ProjectChange;
+use hourbook_types::{Appointment, Purpose, Role, Text};
 use maud::{Markup, html};
 
-use super::{Filters, Heading, Pages, Sent, Shown, Visitor, kit::*};
+use super::{Filters, Heading, Pages, Sent, Shown, Trouble, Visitor, kit::*};
 
 const PROJECTS_A_PAGE: usize = 50;
 
@@ -24,8 +25,8 @@ pub(super) fn pages() -> Pages {
         .post("/projects/{project}/removals", api::ChangeProject::AUDIENCE, people::remove)
 }
 
-pub(super) fn project_path(number: u32) -> String {
-    format!("/projects/{number}")
+async fn change(visitor: &Visitor, number: u32, change: ProjectChange) -> Result<ProjectChanged, Trouble> {
+    visitor.call(api::ChangeProject { project: number, change }).await
 }
 
 fn is_admin(visitor: &Visitor) -> bool {

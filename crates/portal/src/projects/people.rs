@@ -2,14 +2,11 @@
 
 use axum::extract::Path;
 use hourbook_api::{self as api, Project};
-use hourbook_rules::command::ProjectChange;
-use hourbook_types::{
-    name::Text,
-    projects::{LOGIN_RULE, ProjectRole, is_login},
-};
+use hourbook_rules::ProjectChange;
+use hourbook_types::{LOGIN_RULE, ProjectRole, Text, is_login};
 use maud::{Markup, html};
 
-use super::{project::change, project_path};
+use super::change;
 use crate::{Sent, Shown, Trouble, Visitor, kit::*};
 
 /// A large class, pasted from its roster.

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use axum::extract::Path;
-use hourbook_api::{self as api, Project, ProjectChanged, RequestQuery};
+use hourbook_api::{self as api, Project, RequestQuery};
 use hourbook_reports::usage::{Dimension, Filter, Measures};
-use hourbook_rules::command::ProjectChange;
-use hourbook_types::{name::AccountName, projects::ProjectRole};
+use hourbook_rules::ProjectChange;
+use hourbook_types::{AccountName, ProjectRole};
 use maud::{Markup, html};
 
-use super::{is_admin, people, place_of, project_path, term_of};
+use super::{change, is_admin, people, place_of, term_of};
 use crate::{Heading, Sent, Shown, Trouble, Visitor, kit::*, requests};
 
 const REQUESTS_SHOWN: usize = 20;
@@ -99,10 +99,6 @@ fn about(visitor: &Visitor, project: &Project) -> Markup {
         }
     };
     card("About", body)
-}
-
-pub(super) async fn change(visitor: &Visitor, number: u32, change: ProjectChange) -> Result<ProjectChanged, Trouble> {
-    visitor.call(api::ChangeProject { project: number, change }).await
 }
 
 pub(super) async fn retitle(visitor: Visitor, Path(number): Path<u32>, sent: Sent) -> Shown {

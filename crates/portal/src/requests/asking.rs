@@ -1,15 +1,11 @@
 //! What an owner may ask for: one form for each thing that the policy offers.
 
 use hourbook_api::{self as api, NewRequest, Project, RequestChanged, RequestQuery};
-use hourbook_types::{
-    name::AccountName,
-    projects::{ProjectRole, account_name},
-    requests::RequestKind,
-};
+use hourbook_types::{AccountName, ProjectRole, RequestKind, account_name};
 use maud::{Markup, html};
 
 use super::{request_path, title_of};
-use crate::{Filters, Heading, Sent, Shown, Trouble, Visitor, kit::*, projects::project_path};
+use crate::{Filters, Heading, Sent, Shown, Trouble, Visitor, kit::*};
 
 pub(super) async fn offer(visitor: Visitor, Filters(query): Filters<RequestQuery>) -> Shown {
     let heading = Heading::new("Make a request");

@@ -5,10 +5,10 @@ mod asking;
 use axum::extract::Path;
 use hourbook_api::{self as api, NewRuling, Options, Paging, Request, RequestChanged, RequestQuery};
 use hourbook_app::UseCase;
-use hourbook_types::requests::{RequestKind, Verdict};
+use hourbook_types::{RequestKind, Verdict};
 use maud::{Markup, html};
 
-use super::{Filters, Heading, Pages, Sent, Shown, Visitor, kit::*, projects::project_path};
+use super::{Filters, Heading, Pages, Sent, Shown, Visitor, kit::*};
 
 const REQUESTS_A_PAGE: usize = 50;
 /// Each has a form. The rest follow as these are decided.

@@ -6,12 +6,10 @@ pub mod window;
 
 use std::collections::BTreeMap;
 
-use hourbook_rules::state::State;
+use hourbook_rules::State;
 use hourbook_types::{
-    amount::Figure,
-    name::{AccountName, Text},
+    AccountName, Figure, MAX_TREE_DEPTH, Shares, Text,
     policy::{Algorithm, Fairshare},
-    tree::{MAX_TREE_DEPTH, Shares},
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

@@ -3,11 +3,11 @@
 use std::{collections::BTreeMap, ops::Range};
 
 use hourbook_rules::{
+    State,
     credit::account::Account,
     register::{assets, stakes},
-    state::State,
 };
-use hourbook_types::{calendar::Day, name::AccountName, policy::Window, tree::Shares};
+use hourbook_types::{AccountName, Day, Shares, policy::Window};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -3,10 +3,9 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_rules::{command::Command, entry::Entry, months::Month, state::State};
+use hourbook_rules::{Command, Entry, Month, State};
 use hourbook_types::{
-    calendar::Day,
-    name::AccountName,
+    AccountName, Day,
     policy::{Finance, Timeline},
 };
 

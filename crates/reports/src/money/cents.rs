@@ -1,22 +1,16 @@
 //! Sums of money, which may be negative. Every rounding is half to even.
 
-use std::{
-    fmt,
-    iter::Sum,
-    ops::{Add, AddAssign, Neg, Sub},
-    str::FromStr,
-};
+use std::{fmt, str::FromStr};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_types::{
-    amount::{Figure, Su, divide_half_even},
-    spelling::{ParseError, as_text},
-};
+use derive_more::{Add, AddAssign, Neg, Sub, Sum};
+use hourbook_types::{Figure, ParseError, Su, divide_half_even, spelling::as_text};
 
 const MILLIONTHS_A_CENT: i128 = 10_000;
 
 /// Hundredths of a currency that is kept beside it.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
+#[derive(Add, AddAssign, Neg, Sub, Sum)]
 pub struct Cents(i128);
 
 impl Cents {
@@ -62,39 +56,3 @@ impl FromStr for Cents {
 }
 
 as_text!(Cents, "a sum of money with two decimals, such as 12.50 or -0.25");
-
-impl Add for Cents {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self(self.0 + other.0)
-    }
-}
-
-impl Sub for Cents {
-    type Output = Self;
-
-    fn sub(self, other: Self) -> Self {
-        Self(self.0 - other.0)
-    }
-}
-
-impl Neg for Cents {
-    type Output = Self;
-
-    fn neg(self) -> Self {
-        Self(-self.0)
-    }
-}
-
-impl AddAssign for Cents {
-    fn add_assign(&mut self, other: Self) {
-        self.0 += other.0;
-    }
-}
-
-impl Sum for Cents {
-    fn sum<I: Iterator<Item = Self>>(sums: I) -> Self {
-        sums.fold(Self::ZERO, Add::add)
-    }
-}

@@ -2,14 +2,8 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use hourbook_rules::months::Month;
-use hourbook_types::{
-    amount::{Currency, Su},
-    calendar::Day,
-    name::{AccountName, Text},
-    policy::LotKind,
-    words,
-};
+use hourbook_rules::Month;
+use hourbook_types::{AccountName, Currency, Day, Su, Text, policy::LotKind, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -4,19 +4,16 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_rules::{
+    Month, State,
     credit::{
         account::Account,
         fold::{Step, steps},
         lots::{Lot, LotId, Origin},
     },
-    months::Month,
-    state::State,
 };
 use hourbook_types::{
-    amount::{Currency, Figure, Su},
-    calendar::Day,
-    name::{AccountName, Text},
-    policy::{LotKind, Policy, Timeline},
+    AccountName, Currency, Day, Figure, Policy, Su, Text,
+    policy::{LotKind, Timeline},
 };
 
 use super::{Cents, references::References};

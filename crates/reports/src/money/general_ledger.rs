@@ -5,13 +5,8 @@ use std::{
     ops::Range,
 };
 
-use hourbook_rules::{months::Month, refusal::Refusal};
-use hourbook_types::{
-    amount::Currency,
-    calendar::Day,
-    name::{AccountName, Text},
-    policy::Head,
-};
+use hourbook_rules::{Month, Refusal};
+use hourbook_types::{AccountName, Currency, Day, Text, policy::Head};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -1,12 +1,7 @@
 //! Bills for the usage that no credit covered.
 
-use hourbook_rules::months::Month;
-use hourbook_types::{
-    amount::{Currency, Figure, Su},
-    calendar::Day,
-    name::{AccountName, Text},
-    words,
-};
+use hourbook_rules::Month;
+use hourbook_types::{AccountName, Currency, Day, Figure, Su, Text, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -4,19 +4,13 @@ use std::collections::BTreeMap;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_rules::{
-    command::Command,
+    Command, Effect, Entry,
     credit::{
         account::Withdrawal,
         lots::{Lot, Origin},
     },
-    entry::{Effect, Entry},
 };
-use hourbook_types::{
-    amount::Money,
-    calendar::Day,
-    name::{AccountName, Text},
-    policy::Timeline,
-};
+use hourbook_types::{AccountName, Day, Money, Text, policy::Timeline};
 
 #[derive(Debug, Default, Clone, BorshSerialize, BorshDeserialize)]
 pub(super) struct References {

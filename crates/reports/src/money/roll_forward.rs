@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use hourbook_types::{amount::Currency, calendar::Day, words};
+use hourbook_types::{Currency, Day, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

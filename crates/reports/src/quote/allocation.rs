@@ -1,6 +1,6 @@
 //! What Slurm would give a job in one place.
 
-use hourbook_types::report::MAX_UNITS;
+use hourbook_types::MAX_UNITS;
 
 use super::{JobRequest, Memory, places::Place};
 

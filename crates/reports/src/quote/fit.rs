@@ -1,6 +1,6 @@
 //! Whether a job fits the nodes of one place.
 
-use hourbook_types::{policy::Admission, report::MAX_UNITS};
+use hourbook_types::{MAX_UNITS, policy::Admission};
 
 use super::{
     JobRequest, Memory, Objection,

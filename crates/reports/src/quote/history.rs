@@ -2,11 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use hourbook_types::{
-    amount::Su,
-    calendar::Day,
-    name::{AccountName, Text},
-};
+use hourbook_types::{AccountName, Day, Su, Text};
 
 use crate::fairshare::{Standing, window::Allocation};
 

@@ -2,10 +2,8 @@
 
 use hourbook_rules::credit::holds::Hold;
 use hourbook_types::{
-    amount::Figure,
-    name::{Label, Text},
-    policy::{Algorithm, PastAllocation, Policy},
-    report::MAX_RUN_SECONDS,
+    Figure, Label, MAX_RUN_SECONDS, Policy, Text,
+    policy::{Algorithm, PastAllocation},
 };
 
 use super::{

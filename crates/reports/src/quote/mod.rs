@@ -11,12 +11,8 @@ mod request;
 pub mod snapshot;
 mod trial;
 
-use hourbook_rules::state::State;
-use hourbook_types::{
-    amount::Su,
-    calendar::{Day, Instant},
-    name::{AccountName, Label, Text},
-};
+use hourbook_rules::State;
+use hourbook_types::{AccountName, Day, Instant, Label, Su, Text};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -1,6 +1,6 @@
 //! The nearest request that would pass: the job mended where it is, or else on another partition.
 
-use hourbook_types::name::Text;
+use hourbook_types::Text;
 
 use super::{History, JobRequest, payer::Payer, places::places};
 

@@ -3,16 +3,11 @@
 use std::{cell::OnceCell, sync::Arc};
 
 use hourbook_rules::{
+    State,
     balance::{balance, holds},
     credit::{account::Account, holds::Hold},
-    state::State,
 };
-use hourbook_types::{
-    amount::Su,
-    calendar::Day,
-    name::{AccountName, Label, Text},
-    policy::Policy,
-};
+use hourbook_types::{AccountName, Day, Label, Policy, Su, Text};
 
 use super::{History, JobRequest, Objection, Occasion, Ranks, TimeLimit, places::Unstated};
 use crate::caps::{Cap, cap_of};

@@ -1,7 +1,7 @@
 //! Where a job might run: its partitions after routing, and their shapes of node.
 
 use hourbook_types::{
-    name::Text,
+    Text,
     policy::{Admission, NodeShape, PartitionRules},
 };
 

@@ -1,6 +1,6 @@
 //! A job as sbatch would be asked for it.
 
-use hourbook_types::name::{AccountName, Label, Text};
+use hourbook_types::{AccountName, Label, Text};
 
 /// Counts are at least 1.
 #[derive(Debug, Default, Clone, PartialEq)]

@@ -3,12 +3,7 @@
 use std::cmp::Reverse;
 
 use hourbook_rules::runs::pricing::{Unpriced, price};
-use hourbook_types::{
-    amount::Su,
-    name::{Label, Text},
-    policy::Rate,
-    report::{Feed, RunRecord},
-};
+use hourbook_types::{Feed, Label, RunRecord, Su, Text, policy::Rate};
 
 use super::{
     History, JobRequest, Objection,

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use hourbook_rules::{
+    State,
     credit::{
         account::Account,
         fold::{Fold, Horizon, fold, kind_of},
         lots::{LotEvent, Origin},
         reallocation::least_use_to_keep,
     },
-    state::State,
 };
-use hourbook_types::{amount::Su, calendar::Day, name::AccountName, policy::Timeline};
+use hourbook_types::{AccountName, Day, Su, policy::Timeline};
 
 use super::{Thresholds, Warning, WarningKind};
 use crate::outlook::{going_on, pace};

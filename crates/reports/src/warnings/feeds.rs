@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_rules::state::State;
-use hourbook_types::{calendar::Instant, name::Text};
+use hourbook_rules::State;
+use hourbook_types::{Instant, Text};
 
 use super::{Thresholds, Warning, WarningKind};
 

@@ -3,13 +3,8 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use hourbook_rules::{balance::holds, credit::account::Account, state::State};
-use hourbook_types::{
-    amount::Su,
-    calendar::{Day, Instant},
-    name::AccountName,
-    policy::Timeline,
-};
+use hourbook_rules::{State, balance::holds, credit::account::Account};
+use hourbook_types::{AccountName, Day, Instant, Su, policy::Timeline};
 
 use super::{Thresholds, Warning, credit};
 

@@ -5,8 +5,8 @@ mod feeds;
 mod forecasts;
 mod projects;
 
-use hourbook_rules::{credit::account::Account, state::State};
-use hourbook_types::{calendar::Instant, name::AccountName, words};
+use hourbook_rules::{State, credit::account::Account};
+use hourbook_types::{AccountName, Instant, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

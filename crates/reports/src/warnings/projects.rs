@@ -2,12 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use hourbook_rules::state::State;
-use hourbook_types::{
-    calendar::{Day, Instant},
-    name::Text,
-    requests::RequestKind,
-};
+use hourbook_rules::State;
+use hourbook_types::{Day, Instant, RequestKind, Text};
 
 use super::{Thresholds, Warning, WarningKind};
 

@@ -1,14 +1,7 @@
 //! Accounts, their tree, and tokens.
 
-use hourbook_rules::{
-    command::{Command, Nodes, Opening},
-    decide::Decision,
-};
-use hourbook_types::{
-    digest::Digest,
-    tokens::Role,
-    tree::{Branch, MAX_TREE_DEPTH},
-};
+use hourbook_rules::{Command, Decision, Nodes, Opening};
+use hourbook_types::{Branch, Digest, MAX_TREE_DEPTH, Role};
 
 use crate::{
     bank::{Bank, shipped, the},

@@ -7,7 +7,7 @@ use hourbook_reports::{
     simulation::Simulation,
 };
 use hourbook_rules::{credit::fold::Horizon, runs::pricing::arithmetic};
-use hourbook_types::{amount::Su, report::RunRecord};
+use hourbook_types::{RunRecord, Su};
 
 use crate::{
     bank::{shipped, the},

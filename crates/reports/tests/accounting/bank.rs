@@ -3,25 +3,13 @@
 use std::{fmt::Debug, str::FromStr, sync::Arc};
 
 use hourbook_rules::{
-    apply::apply,
+    Book, Command, Decision, Entry, NEWEST, Opening, Recalled, Refusal, Request, Rules, State, apply,
     balance::{Balance, balance},
     bounds,
-    command::{Command, Opening, Request},
-    decide::{Decision, Recalled},
-    entry::{Book, Entry},
     limits::Limits,
-    refusal::Refusal,
     runs::{Job, Run},
-    state::State,
-    versions::{NEWEST, Rules},
 };
-use hourbook_types::{
-    amount::Su,
-    calendar::Instant,
-    offsets::Offsets,
-    policy::{Policy, preset},
-    report::RunRecord,
-};
+use hourbook_types::{Instant, Offsets, Policy, RunRecord, Su, policy::preset};
 
 pub fn the<T: FromStr<Err: Debug>>(text: &str) -> T {
     text.parse().unwrap()

@@ -1,7 +1,7 @@
 //! Refunds, transfers, reversals and repricing.
 
-use hourbook_rules::command::Command;
-use hourbook_types::report::{RunKey, RunRecord};
+use hourbook_rules::Command;
+use hourbook_types::{RunKey, RunRecord};
 
 use crate::{
     bank::{hpc3_with, shipped, the},

@@ -1,9 +1,6 @@
 //! Deposits, the order they are spent in, and their end.
 
-use hourbook_rules::{
-    command::{Command, Grant, Opening, Purchase},
-    entry::Effect,
-};
+use hourbook_rules::{Command, Effect, Grant, Opening, Purchase};
 
 use crate::{
     bank::{Bank, hpc3_with, shipped, the},

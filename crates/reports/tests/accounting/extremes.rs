@@ -2,15 +2,10 @@
 
 use hourbook_reports::usage::{Measures, spread};
 use hourbook_rules::{
-    command::{Command, Grant, Nodes, Purchase},
+    Command, Grant, Nodes, Purchase,
     runs::pricing::{Unpriced, price},
 };
-use hourbook_types::{
-    amount::Su,
-    calendar::Instant,
-    policy::Policy,
-    report::{MAX_RUN_SECONDS, MAX_UNITS, RunRecord},
-};
+use hourbook_types::{Instant, MAX_RUN_SECONDS, MAX_UNITS, Policy, RunRecord, Su};
 
 use crate::{
     bank::{Bank, hpc3_with, shipped, the},

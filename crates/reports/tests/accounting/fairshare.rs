@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use hourbook_reports::fairshare::{Standing, Usage, decayed, standings};
-use hourbook_rules::command::Command;
+use hourbook_rules::Command;
 use hourbook_types::{
+    Tree,
     policy::{Algorithm, Fairshare},
-    tree::Tree,
 };
 
 use crate::{

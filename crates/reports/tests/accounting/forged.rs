@@ -1,17 +1,11 @@
 //! The largest amounts pass through the daily work, and entries that no rule gave stop nothing.
 
 use hourbook_rules::{
-    apply::apply,
-    bounds,
-    command::{Command, Succession},
+    Command, Effect, Entry, Succession, apply, bounds,
     credit::fold::{Horizon, fold},
-    entry::{Effect, Entry},
     register::assets,
 };
-use hourbook_types::{
-    amount::Su,
-    report::{MAX_UNITS, RunRecord},
-};
+use hourbook_types::{MAX_UNITS, RunRecord, Su};
 
 use crate::{
     bank::{Bank, shipped, the},

@@ -4,8 +4,8 @@ use hourbook_reports::{
     history::{BalanceHistory, history},
     outlook::outlook,
 };
-use hourbook_rules::{credit::fold::Horizon, refusal::Refusal};
-use hourbook_types::{amount::Su, calendar::Day};
+use hourbook_rules::{Refusal, credit::fold::Horizon};
+use hourbook_types::{Day, Su};
 
 use crate::{
     bank::{Bank, shipped, the},

@@ -1,7 +1,7 @@
 //! Credit set aside for running jobs.
 
-use hourbook_rules::{command::Command, decide::Decision, entry::EntryKind, runs::Status};
-use hourbook_types::{report::RunRecord, sweeps::Swept};
+use hourbook_rules::{Command, Decision, EntryKind, runs::Status};
+use hourbook_types::{RunRecord, Swept};
 
 use crate::{
     bank::{Bank, shipped, the},

@@ -1,7 +1,7 @@
 //! Terms, closing, renames and merges.
 
 use hourbook_rules::credit::account::Terms;
-use hourbook_types::tree::MAX_TREE_DEPTH;
+use hourbook_types::MAX_TREE_DEPTH;
 
 use crate::{
     bank::{shipped, the},

@@ -4,7 +4,7 @@ use hourbook_reports::{
     misuse::Links,
     utilisation::{Resource, utilisation},
 };
-use hourbook_types::report::RunRecord;
+use hourbook_types::RunRecord;
 
 use crate::{
     bank::{shipped, the},

@@ -5,11 +5,8 @@ use std::ops::Range;
 use hourbook_reports::money::{
     Bookkeeper, Cents, CostKey, Interval, MonthBooks, Priced, costs, general_ledger, invoices, roll_forward,
 };
-use hourbook_rules::{apply::apply, command::Command, state::State};
-use hourbook_types::{
-    calendar::Day,
-    policy::{Policy, preset},
-};
+use hourbook_rules::{Command, State, apply};
+use hourbook_types::{Day, Policy, policy::preset};
 
 use crate::{
     bank::{Bank, shipped, the},

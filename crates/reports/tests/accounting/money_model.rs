@@ -1,8 +1,8 @@
 //! Seeded histories, in any order of days, against a plain model of money in whole SU and cents.
 
 use hourbook_reports::money::{Cents, Interval, Roll, general_ledger, invoices, roll_forward};
-use hourbook_rules::{credit::lots::Origin, entry::Effect, months::Month};
-use hourbook_types::{amount::Su, calendar::Day, policy::Head};
+use hourbook_rules::{Effect, Month, credit::lots::Origin};
+use hourbook_types::{Day, Su, policy::Head};
 use serde_json::json;
 
 use crate::{

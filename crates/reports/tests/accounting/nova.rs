@@ -1,11 +1,8 @@
 //! The `nova` preset.
 
 use hourbook_reports::fairshare::Standing;
-use hourbook_rules::{
-    command::{Command, Nodes, RemoveNodes, StorageSale},
-    register,
-};
-use hourbook_types::{policy::Policy, report::RunRecord, tree::Shares};
+use hourbook_rules::{Command, Nodes, RemoveNodes, StorageSale, register};
+use hourbook_types::{Policy, RunRecord, Shares};
 
 use crate::{
     bank::{Bank, shipped, the},

@@ -1,6 +1,6 @@
 //! The `nyu` preset.
 
-use hourbook_types::report::RunRecord;
+use hourbook_types::RunRecord;
 
 use crate::{
     bank::{shipped, the},

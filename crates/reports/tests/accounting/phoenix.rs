@@ -1,6 +1,6 @@
 //! The `phoenix` preset.
 
-use hourbook_rules::command::Change;
+use hourbook_rules::Change;
 
 use crate::{
     bank::{shipped, the},

@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
-use hourbook_rules::{command::Command, decide::Decision};
-use hourbook_types::policy::{MAX_POLICY_BYTES, PRESETS, Policy, preset};
+use hourbook_rules::{Command, Decision};
+use hourbook_types::{
+    Policy,
+    policy::{MAX_POLICY_BYTES, PRESETS, preset},
+};
 
 use crate::bank::{Bank, shipped, the};
 

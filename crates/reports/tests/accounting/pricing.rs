@@ -1,7 +1,7 @@
 //! What one run costs.
 
 use hourbook_rules::runs::pricing::{Unpriced, price};
-use hourbook_types::{policy::Policy, report::RunRecord};
+use hourbook_types::{Policy, RunRecord};
 
 use crate::{
     bank::{Bank, hpc3_with, shipped, the},

@@ -1,12 +1,8 @@
 //! Projects, requests and roles.
 
 use hourbook_reports::controls::{Charges, Controls, controls};
-use hourbook_rules::command::{Command, Opening};
-use hourbook_types::{
-    policy::{Policy, preset},
-    projects::ProjectRole,
-    requests::Verdict,
-};
+use hourbook_rules::{Command, Opening};
+use hourbook_types::{Policy, ProjectRole, Verdict, policy::preset};
 use serde_json::{Value, json};
 
 use crate::{
@@ -240,7 +236,7 @@ fn a_role_must_be_of_something_that_is_there() {
     let held: Vec<_> = bank.state.roles_of(&the("noor")).map(ToString::to_string).collect();
     assert_eq!(held, ["finance", "inspector:tandon", "owner", "approver:tandon_gpu"]);
     for wrong in ["approver", "admin:tandon", "member"] {
-        assert!(wrong.parse::<hourbook_types::roles::Appointment>().is_err(), "{wrong}");
+        assert!(wrong.parse::<hourbook_types::Appointment>().is_err(), "{wrong}");
     }
 }
 

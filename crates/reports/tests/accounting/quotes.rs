@@ -3,13 +3,8 @@
 use std::sync::Arc;
 
 use hourbook_reports::quote::{History, JobRequest, Memory, Occasion, Ranks, TimeLimit, quote};
-use hourbook_rules::command::{Change, Closure, Command};
-use hourbook_types::{
-    amount::Su,
-    calendar::Day,
-    name::{AccountName, Text},
-    policy::{PRESETS, Policy},
-};
+use hourbook_rules::{Change, Closure, Command};
+use hourbook_types::{AccountName, Day, Policy, Su, Text, policy::PRESETS};
 
 use crate::{
     bank::{Bank, shipped, the},

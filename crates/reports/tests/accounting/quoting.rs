@@ -6,13 +6,10 @@ use hourbook_reports::{
     fairshare::{self, Standing, window},
     quote::{History, JobRequest, Memory, Occasion, Quote, Ranks, TimeLimit, quote},
 };
-use hourbook_rules::command::{Amendment, Change, Command, Opening};
+use hourbook_rules::{Amendment, Change, Command, Opening};
 use hourbook_types::{
-    amount::Su,
-    calendar::Day,
-    name::{AccountName, Text},
-    policy::{Algorithm, Policy, preset},
-    report::RunRecord,
+    AccountName, Day, Policy, RunRecord, Su, Text,
+    policy::{Algorithm, preset},
 };
 
 use crate::{

@@ -1,9 +1,6 @@
 //! The half-yearly grant of `hpc3`.
 
-use hourbook_rules::{
-    balance::reallocations,
-    command::{Command, Grant, Nodes},
-};
+use hourbook_rules::{Command, Grant, Nodes, balance::reallocations};
 
 use crate::{
     bank::{Bank, hpc3_with, shipped, the},

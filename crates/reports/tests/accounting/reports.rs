@@ -1,15 +1,10 @@
 //! Reports as the feeds give them, and a check of the runs they come to in every order of arrival.
 
 use hourbook_rules::{
-    decide::Decision,
+    Decision,
     runs::{Run, Status},
 };
-use hourbook_types::{
-    amount::Su,
-    calendar::Instant,
-    policy::Policy,
-    report::{Feed, RunRecord},
-};
+use hourbook_types::{Feed, Instant, Policy, RunRecord, Su};
 
 use crate::bank::{Bank, the};
 

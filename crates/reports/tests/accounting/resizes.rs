@@ -1,6 +1,6 @@
 //! Jobs that shrank while they ran. Each is submitted at 0.
 
-use hourbook_types::report::RunRecord;
+use hourbook_types::RunRecord;
 
 use crate::{
     bank::the,

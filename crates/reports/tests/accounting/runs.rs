@@ -1,8 +1,8 @@
 //! Several reports of one run, and several runs of one id.
 
 use hourbook_reports::tally::Tally;
-use hourbook_rules::{command::Command, decide::Decision, runs::Flag};
-use hourbook_types::{policy::Policy, report::RunRecord};
+use hourbook_rules::{Command, Decision, runs::Flag};
+use hourbook_types::{Policy, RunRecord};
 
 use crate::{
     bank::the,

@@ -8,8 +8,8 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_rules::{command::Command, decide::Decision};
-use hourbook_types::{amount::Su, policy::Policy, report::RunRecord};
+use hourbook_rules::{Command, Decision};
+use hourbook_types::{Policy, RunRecord, Su};
 use serde_json::{Map, Value, json};
 
 use crate::{

@@ -3,8 +3,8 @@
 //! - `open [KIND]`, `grant SU [EXPIRES]`, `purchase SU`, `hardware CORES GPUS` and `use SU` happen on that day;
 //! - `has FIELD=VALUE...` is the balance as that day begins. A kind of credit or overdraft that is left out is 0.
 
-use hourbook_rules::command::{Command, Grant, Nodes, Opening, Purchase};
-use hourbook_types::{amount::Su, calendar::Day, policy::Policy, report::RunRecord};
+use hourbook_rules::{Command, Grant, Nodes, Opening, Purchase};
+use hourbook_types::{Day, Policy, RunRecord, Su};
 
 use crate::{
     bank::{Bank, the},

@@ -2,11 +2,7 @@
 
 use hourbook_reports::usage::spread;
 use hourbook_rules::runs::{Booked, Status};
-use hourbook_types::{
-    calendar::{Instant, Zone},
-    offsets::Calendar,
-    report::RunRecord,
-};
+use hourbook_types::{Calendar, Instant, RunRecord, Zone};
 
 use crate::{
     bank::the,

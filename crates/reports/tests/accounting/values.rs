@@ -3,13 +3,7 @@
 use std::{fmt::Display, str::FromStr};
 
 use hourbook_rules::credit::lots::LotId;
-use hourbook_types::{
-    amount::Su,
-    calendar::{Day, Instant},
-    name::AccountName,
-    report::JobId,
-    tree::Shares,
-};
+use hourbook_types::{AccountName, Day, Instant, JobId, Shares, Su};
 
 #[track_caller]
 fn check<T: FromStr + Display>(read: &[(&str, &str)], refused: &[&str]) {

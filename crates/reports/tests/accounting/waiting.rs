@@ -4,8 +4,8 @@ use hourbook_reports::{
     quote::{JobRequest, TimeLimit},
     waiting::{Inflow, MemberCap, NextCredit, Pending, Wait, wait},
 };
-use hourbook_rules::command::Change;
-use hourbook_types::{amount::Su, report::RunRecord};
+use hourbook_rules::Change;
+use hourbook_types::{RunRecord, Su};
 
 use crate::{
     bank::{Bank, shipped, the},

@@ -1,16 +1,8 @@
 //! Which warnings are due, at each threshold and just short of it. Today is 1 March 2027.
 
 use hourbook_reports::warnings::{Forecasts, KafkaWatch, Reading, Thresholds, Warning, WarningKind, due};
-use hourbook_rules::command::{Command, Founding, ProjectChange};
-use hourbook_types::{
-    calendar::DAY_SECONDS,
-    name::Text,
-    policy::Policy,
-    projects::Purpose,
-    report::RunRecord,
-    requests::{RequestKind, Verdict},
-    sweeps::Swept,
-};
+use hourbook_rules::{Command, Founding, ProjectChange};
+use hourbook_types::{DAY_SECONDS, Policy, Purpose, RequestKind, RunRecord, Swept, Text, Verdict};
 
 use crate::{
     bank::{Bank, shipped, the},

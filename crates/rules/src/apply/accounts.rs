@@ -2,10 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use hourbook_types::{
-    name::{AccountName, Text},
-    tree::Tree,
-};
+use hourbook_types::{AccountName, Text, Tree};
 
 use crate::{
     command::{Amendment, Change, MoveIn, Opening},

@@ -2,12 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_types::{
-    amount::{Figure, Su},
-    calendar::Day,
-    name::AccountName,
-    policy::LotKind,
-};
+use hourbook_types::{AccountName, Day, Figure, Su, policy::LotKind};
 
 use super::{accounts::account_mut, refunds};
 use crate::{

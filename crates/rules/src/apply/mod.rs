@@ -11,7 +11,7 @@ mod succession;
 
 use std::sync::Arc;
 
-use hourbook_types::{calendar::Day, policy::Version, requests::Verdict, tokens::Holder};
+use hourbook_types::{Day, Holder, Verdict, policy::Version};
 
 use self::accounts::account_mut;
 pub use self::{refunds::fit_refunds, runs::charge, succession::succeed};

@@ -2,12 +2,7 @@
 
 use std::sync::Arc;
 
-use hourbook_types::{
-    calendar::Instant,
-    digest::Digest,
-    name::{Label, Text},
-    tokens::{Holder, Token},
-};
+use hourbook_types::{Digest, Holder, Instant, Label, Text, Token};
 
 use crate::{entry::Entry, state::State};
 

@@ -2,12 +2,7 @@
 
 use std::sync::Arc;
 
-use hourbook_types::{
-    amount::Su,
-    name::{AccountName, Text},
-    projects::{Project, ProjectRole},
-    requests::{Asked, RequestKind, Ruling, Verdict},
-};
+use hourbook_types::{AccountName, Asked, Project, ProjectRole, RequestKind, Ruling, Su, Text, Verdict};
 
 use super::accounts::{account_mut, remove_member};
 use crate::{

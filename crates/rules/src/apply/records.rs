@@ -2,11 +2,7 @@
 
 use std::sync::Arc;
 
-use hourbook_types::{
-    calendar::{Instant, Zone},
-    name::Text,
-    offsets::Calendar,
-};
+use hourbook_types::{Calendar, Instant, Text, Zone};
 use uuid::Uuid;
 
 use crate::{command::Position, state::State, v1, versions::Rules};

@@ -2,11 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_types::{
-    amount::Su,
-    name::{AccountName, Label},
-    report::RunKey,
-};
+use hourbook_types::{AccountName, Label, RunKey, Su};
 
 use super::accounts::account_mut;
 use crate::{

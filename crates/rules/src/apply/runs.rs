@@ -1,6 +1,6 @@
 //! Charges and holds.
 
-use hourbook_types::{amount::Su, calendar::Day, name::AccountName};
+use hourbook_types::{AccountName, Day, Su};
 
 use super::accounts::account_mut;
 use crate::{

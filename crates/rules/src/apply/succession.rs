@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hourbook_types::{amount::Figure, calendar::Day, name::AccountName, roles::Appointment};
+use hourbook_types::{AccountName, Appointment, Day, Figure};
 
 use super::accounts::account_mut;
 use crate::{

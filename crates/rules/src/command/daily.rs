@@ -1,12 +1,6 @@
 //! A bank's daily work. Each of these says why, and its entry says who.
 
-use hourbook_types::{
-    amount::Su,
-    calendar::Day,
-    name::{AccountName, Label, Text},
-    policy::LotKind,
-    report::RunKey,
-};
+use hourbook_types::{AccountName, Day, Label, RunKey, Su, Text, policy::LotKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

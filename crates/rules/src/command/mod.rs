@@ -8,19 +8,8 @@ use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_types::{
-    amount::{Figure, Su},
-    calendar::{Day, Instant, Zone},
-    digest::Digest,
-    name::{AccountName, Label, Text},
-    offsets::Offsets,
-    policy::Policy,
-    report::{RunKey, RunRecord},
-    requests::{RequestKind, Verdict},
-    roles::Appointment,
-    sweeps::Swept,
-    tokens::Role,
-    tree::{Shares, Tree},
-    words,
+    AccountName, Appointment, Day, Digest, Figure, Instant, Label, Offsets, Policy, RequestKind, Role, RunKey,
+    RunRecord, Shares, Su, Swept, Text, Tree, Verdict, Zone, words,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,10 +1,6 @@
 //! Creating and changing projects.
 
-use hourbook_types::{
-    calendar::Day,
-    name::Text,
-    projects::{ProjectRole, Purpose},
-};
+use hourbook_types::{Day, ProjectRole, Purpose, Text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

@@ -2,11 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_types::{
-    amount::Figure,
-    calendar::Day,
-    name::{AccountName, Label, Text},
-};
+use hourbook_types::{AccountName, Day, Figure, Label, Text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

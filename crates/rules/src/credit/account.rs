@@ -3,14 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_types::{
-    amount::Su,
-    calendar::Day,
-    name::{AccountName, Label, Text},
-    report::{RunKey, RunRecord},
-    tree::Branch,
-    words,
-};
+use hourbook_types::{AccountName, Branch, Day, Label, RunKey, RunRecord, Su, Text, words};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

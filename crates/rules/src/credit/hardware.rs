@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_types::{
-    amount::{Figure, Money, Su},
-    calendar::Day,
-    name::{Label, Text},
+    Day, Figure, Label, Money, Su, Text,
     policy::{Conversion, LotKind, PartPeriod, Timeline},
 };
 use schemars::JsonSchema;
@@ -42,9 +40,7 @@ pub struct Hardware {
 }
 
 /// Nodes that leave the cluster as a day begins.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema, BorshSerialize, BorshDeserialize,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema, BorshSerialize, BorshDeserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Removal {
     pub day: Day,

@@ -1,13 +1,7 @@
 //! Credit set aside for a running job.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_types::{
-    amount::Su,
-    calendar::{HOUR_SECONDS, Instant},
-    name::{Label, Text},
-    policy::Holds,
-    report::{JobId, MAX_RUN_SECONDS, RunRecord},
-};
+use hourbook_types::{HOUR_SECONDS, Instant, JobId, Label, MAX_RUN_SECONDS, RunRecord, Su, Text, policy::Holds};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

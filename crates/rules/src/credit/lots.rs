@@ -3,13 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_types::{
-    amount::{Money, Su},
-    calendar::Day,
-    policy::LotKind,
-    spelling::{ParseError, as_text},
-    words,
-};
+use hourbook_types::{Day, Money, ParseError, Su, policy::LotKind, spelling::as_text, words};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -169,7 +163,7 @@ words! {
     JsonSchema,
     ToSchema,
     BorshSerialize,
-    BorshDeserialize,
+    BorshDeserialize
 )]
 #[serde(deny_unknown_fields)]
 pub struct Movement {

@@ -1,12 +1,7 @@
 //! What an account had in the bank that Hourbook takes over from.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_types::{
-    amount::{Currency, Figure, Su},
-    calendar::Day,
-    name::{AccountName, Label},
-    policy::LotKind,
-};
+use hourbook_types::{AccountName, Currency, Day, Figure, Label, Su, policy::LotKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

@@ -1,9 +1,8 @@
 //! An account's periods, and the grant that each one brings.
 
 use hourbook_types::{
-    amount::{Figure, Su},
-    calendar::Day,
-    policy::{Bins, Kind, Measure, Policy, Step, Timeline},
+    Day, Figure, Policy, Su,
+    policy::{Bins, Kind, Measure, Step, Timeline},
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

@@ -1,6 +1,6 @@
 //! The difference between what the fold gives and what the journal holds.
 
-use hourbook_types::{amount::Su, calendar::Day, policy::Timeline};
+use hourbook_types::{Day, Su, policy::Timeline};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

@@ -1,11 +1,6 @@
 //! Opening accounts and shaping their tree.
 
-use hourbook_types::{
-    calendar::{Day, Instant},
-    name::{AccountName, Label},
-    policy::Policy,
-    tree::{Branch, MAX_TREE_DEPTH, Tree},
-};
+use hourbook_types::{AccountName, Branch, Day, Instant, Label, MAX_TREE_DEPTH, Policy, Tree};
 
 use super::{Draft, dated};
 use crate::{

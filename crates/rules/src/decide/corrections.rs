@@ -1,6 +1,6 @@
 //! Refunds, transfers and reversals: credit that is given back, moved or taken out again.
 
-use hourbook_types::{amount::Su, calendar::Instant, name::AccountName};
+use hourbook_types::{AccountName, Instant, Su};
 
 use super::{
     Draft,

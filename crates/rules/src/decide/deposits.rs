@@ -1,13 +1,8 @@
 //! Credit coming in, by hand or by the fold, and lapsing.
 
-use hourbook_types::{
-    amount::{Money, Su},
-    calendar::{Day, Instant},
-    name::AccountName,
-    policy::LotKind,
-};
+use hourbook_types::{AccountName, Day, Instant, Money, Su, policy::LotKind};
 
-use super::{Draft, accounts::in_use, dated, requests::check_approves};
+use super::{Draft, accounts::in_use, dated};
 use crate::{
     command::{Grant, Purchase},
     credit::{
@@ -22,7 +17,6 @@ use crate::{
 };
 
 pub(super) fn grant(state: &State, name: &AccountName, grant: &Grant, now: Instant) -> Result<Draft, Refusal> {
-    check_approves(state, grant.request, name, false, now)?;
     let (_, starts) = depositor(state, name, grant.amount, grant.at, now)?;
     let expiry = match grant.expires {
         Some(day) if day <= starts => {
@@ -36,7 +30,6 @@ pub(super) fn grant(state: &State, name: &AccountName, grant: &Grant, now: Insta
 }
 
 pub(super) fn purchase(state: &State, name: &AccountName, order: &Purchase, now: Instant) -> Result<Draft, Refusal> {
-    check_approves(state, order.request, name, true, now)?;
     let ((account, starts), amount) = (depositor(state, name, order.amount, order.at, now)?, order.amount);
     let policy = state.policies.on(starts);
     let kind = account.registration.as_ref().and_then(|registration| kind_of(registration, policy));

@@ -1,12 +1,6 @@
 //! What happens to an account after it is opened: new terms, a new name, a merge, its closing.
 
-use hourbook_types::{
-    amount::Su,
-    calendar::{Day, Instant},
-    name::AccountName,
-    policy::LotKind,
-    tree::Tree,
-};
+use hourbook_types::{AccountName, Day, Instant, Su, Tree, policy::LotKind};
 
 use super::{
     Draft,

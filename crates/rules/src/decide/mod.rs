@@ -14,11 +14,7 @@ mod requests;
 mod runs;
 mod versions;
 
-use hourbook_types::{
-    amount::Su,
-    calendar::{Day, Instant},
-    name::AccountName,
-};
+use hourbook_types::{AccountName, Day, Instant, Su};
 
 pub use self::deposits::check_not_ahead;
 use crate::{
@@ -112,8 +108,14 @@ pub fn decide(state: &State, recalled: &Recalled, request: &Request, now: Instan
         Command::SetPolicy { policy, from, .. } => records::set_policy(state, policy, *from, now)?,
         Command::OpenAccount(name, opening) => Some(accounts::open(state, name, opening, now)?),
         Command::ImportTree(tree) => accounts::import_tree(state, tree)?,
-        Command::Grant(name, grant) => Some(deposits::grant(state, name, grant, now)?),
-        Command::Purchase(name, purchase) => Some(deposits::purchase(state, name, purchase, now)?),
+        Command::Grant(name, grant) => {
+            requests::check_approves(state, grant.request, name, false, now)?;
+            Some(deposits::grant(state, name, grant, now)?)
+        }
+        Command::Purchase(name, purchase) => {
+            requests::check_approves(state, purchase.request, name, true, now)?;
+            Some(deposits::purchase(state, name, purchase, now)?)
+        }
         Command::AddHardware(name, nodes) => Some(register::add(state, name, nodes, now)?),
         Command::RemoveHardware(asset, order) => Some(register::remove(state, asset, order, now)?),
         Command::SellStorage(name, sale) => Some(register::sell_storage(state, name, sale, now)?),

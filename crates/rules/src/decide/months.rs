@@ -1,6 +1,6 @@
 //! Closing a month, and all before it.
 
-use hourbook_types::calendar::{Day, Instant};
+use hourbook_types::{Day, Instant};
 
 use super::Draft;
 use crate::{

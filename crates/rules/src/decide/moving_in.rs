@@ -2,11 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use hourbook_types::{
-    amount::Su,
-    calendar::{Day, Instant},
-    policy::Policy,
-};
+use hourbook_types::{Day, Instant, Policy, Su};
 
 use super::{
     Draft,

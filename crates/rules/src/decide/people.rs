@@ -1,12 +1,6 @@
 //! Who may call the service: tokens, and people's roles.
 
-use hourbook_types::{
-    calendar::Instant,
-    name::{Label, Text},
-    requests::{CREDIT, RENEWAL},
-    roles::Appointment,
-    tokens::Role,
-};
+use hourbook_types::{Appointment, CREDIT, Instant, Label, RENEWAL, Role, Text};
 
 use super::{Draft, projects::check_login};
 use crate::{entry::EntryKind, refusal::Refusal, state::State};

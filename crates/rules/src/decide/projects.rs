@@ -3,10 +3,8 @@
 use std::ops::Bound;
 
 use hourbook_types::{
-    calendar::{Day, Instant},
-    name::{AccountName, Text},
-    projects::{GENERAL, LOGIN_RULE, MAX_NUMBER, ProjectRole, account_name, account_prefix, is_login, is_plain},
-    tree::{Branch, Tree},
+    AccountName, Branch, Day, GENERAL, Instant, LOGIN_RULE, MAX_NUMBER, ProjectRole, Text, Tree, account_name,
+    account_prefix, is_login, is_plain,
 };
 
 use super::{

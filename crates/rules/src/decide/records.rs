@@ -1,13 +1,6 @@
 //! Entries that move no credit: policies, keys, rejections, sweeps and Kafka positions.
 
-use hourbook_types::{
-    calendar::{Day, Instant},
-    digest::Digest,
-    name::{Label, Text},
-    policy::Policy,
-    report::MAX_AHEAD_SECONDS,
-    sweeps::Swept,
-};
+use hourbook_types::{Day, Digest, Instant, Label, MAX_AHEAD_SECONDS, Policy, Swept, Text};
 
 use super::{Draft, Recalled, dated};
 use crate::{

@@ -2,13 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_types::{
-    amount::{Figure, Money, Su},
-    calendar::{Day, Instant},
-    name::{AccountName, Label, Text},
-    policy::{NodeType, Policy},
-    report::MAX_UNITS,
-};
+use hourbook_types::{AccountName, Day, Figure, Instant, Label, MAX_UNITS, Money, Policy, Su, Text, policy::NodeType};
 
 use super::{Draft, accounts::in_use, dated};
 use crate::{

@@ -1,11 +1,6 @@
 //! Requests and their answers. Credit and purchases are approved by the deposit itself, which names the request.
 
-use hourbook_types::{
-    calendar::{Day, Instant},
-    name::{AccountName, Label},
-    projects::account_name,
-    requests::{Asked, RequestKind, Verdict},
-};
+use hourbook_types::{AccountName, Asked, Day, Instant, Label, RequestKind, Verdict, account_name};
 
 use super::{
     Draft,

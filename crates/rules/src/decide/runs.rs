@@ -1,10 +1,6 @@
 //! A report books the difference between the runs that all of a job's reports give and those already booked.
 
-use hourbook_types::{
-    amount::Su,
-    calendar::{Day, Instant},
-    report::{RunKey, RunRecord},
-};
+use hourbook_types::{Day, Instant, RunKey, RunRecord, Su};
 
 use super::{Decision, Draft};
 use crate::{

@@ -1,9 +1,6 @@
 //! Entries that set the version of the rules and the zone's offsets.
 
-use hourbook_types::{
-    calendar::{Instant, Zone},
-    offsets::Offsets,
-};
+use hourbook_types::{Instant, Offsets, Zone};
 
 use super::Draft;
 use crate::{

@@ -2,11 +2,11 @@
 
 use std::cmp::Reverse;
 
-use hourbook_types::{calendar::Instant, report::RunRecord};
+use hourbook_types::{Instant, RunRecord};
 
 use super::{
     Flag,
-    resize::{Part, part_of, pinned_to_cut},
+    resize::{Part, part_of, pinned_to_cut, same_job},
 };
 
 /// A run as its reports have it, not yet priced.
@@ -57,13 +57,6 @@ fn likely_submits(row: &RunRecord, parts: &[Part]) -> Submits {
         (Some(first), Some(second)) if second < first => [other_submit; 2],
         (Some(_), Some(_)) => [row.submit; 2],
         _ => [row.submit, other_submit],
-    }
-}
-
-pub(super) fn same_job(a: &RunRecord, b: &RunRecord) -> bool {
-    match (a.job, b.job) {
-        (Some(a), Some(b)) => a == b,
-        _ => a.shown.is_some() && a.shown == b.shown,
     }
 }
 

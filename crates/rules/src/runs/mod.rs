@@ -5,7 +5,7 @@ pub mod pricing;
 mod resize;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_types::{amount::Su, calendar::Day, report::RunRecord, words};
+use hourbook_types::{Day, RunRecord, Su, words};
 use schemars::JsonSchema;
 
 pub(crate) use self::merge::{Resolved, conflicts, outweighs, resolve, same_run};

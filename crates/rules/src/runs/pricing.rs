@@ -2,14 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use hourbook_types::{
-    amount::{Figure, Su},
-    calendar::{Day, HOUR_SECONDS},
-    hosts,
-    name::{Label, Text},
-    policy::{Policy, Rate},
-    report::RunRecord,
-};
+use hourbook_types::{Day, Figure, HOUR_SECONDS, Label, Policy, RunRecord, Su, Text, hosts, policy::Rate};
 
 use crate::runs::{Run, Status};
 

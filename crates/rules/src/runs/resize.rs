@@ -5,12 +5,7 @@
 
 use std::borrow::Cow;
 
-use hourbook_types::{
-    calendar::Instant,
-    report::{Feed, MAX_RUN_SECONDS, RunRecord},
-};
-
-use super::merge::same_job;
+use hourbook_types::{Feed, Instant, MAX_RUN_SECONDS, RunRecord};
 
 /// The stretch of time that one report vouches for.
 pub(super) struct Part {
@@ -131,4 +126,11 @@ fn first_start<'a>(
     // If the last part's elapsed time is the whole job's, the job was cut in the second that it started.
     let cut_at_once = || ended.filter(|other| !other.is_resizing()).map(|last| last.start).find(|start| *start == end);
     from_ended.filter(in_time).min().or_else(from_running).or_else(cut_at_once)
+}
+
+pub(super) fn same_job(a: &RunRecord, b: &RunRecord) -> bool {
+    match (a.job, b.job) {
+        (Some(a), Some(b)) => a == b,
+        _ => a.shown.is_some() && a.shown == b.shown,
+    }
 }

@@ -1,10 +1,6 @@
 //! The rules of version 1 that later ones have superseded. They are here only so that stored journals verify.
 
-use hourbook_types::{
-    calendar::{Instant, Zone},
-    name::Text,
-    offsets::Offsets,
-};
+use hourbook_types::{Instant, Offsets, Text, Zone};
 
 use crate::{
     entry::{Effect, Entry},

@@ -13,7 +13,7 @@ use hourbook_api::{
     wire::{Incoming, Malformed},
 };
 use hourbook_app::{Call, Error, Result, service::Service};
-use hourbook_types::{name::Text, spelling::quoted};
+use hourbook_types::{Text, spelling::quoted};
 use mime::{APPLICATION, JSON, Mime};
 use tower_http::timeout::TimeoutBody;
 use utoipa::openapi::path::ParameterIn;

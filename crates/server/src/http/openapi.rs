@@ -5,7 +5,7 @@ mod ranges;
 use heck::ToSnakeCase;
 use hourbook_api::{Dumps, Method, Problem, Spec, get, wire::Description};
 use hourbook_app::access::{Audience, People};
-use hourbook_rules::entry::EntryKind;
+use hourbook_rules::EntryKind;
 use hourbook_types::policy::Algorithm;
 use utoipa::{
     OpenApi, PartialSchema,

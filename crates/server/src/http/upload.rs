@@ -13,7 +13,7 @@ use axum::{
 use futures_util::StreamExt;
 use hourbook_api::{ErrorCode, MAX_UPLOAD_BYTES};
 use hourbook_app::{Dump, Error, Result, service::Service};
-use hourbook_types::name::Text;
+use hourbook_types::Text;
 use tokio::io::{AsyncWriteExt, BufWriter};
 
 const MAX_FILES: usize = 5_000;

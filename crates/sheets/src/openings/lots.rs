@@ -1,11 +1,7 @@
 //! The lots of one row.
 
 use hourbook_rules::credit::moving_in::CarriedLot;
-use hourbook_types::{
-    amount::{Figure, Money, Su},
-    calendar::Day,
-    policy::{LotKind, Policy},
-};
+use hourbook_types::{Day, Figure, Money, Policy, Su, policy::LotKind};
 
 use super::TERMS;
 use crate::{column::Column, sheet::Sheet, table::Row};

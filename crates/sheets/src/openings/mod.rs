@@ -6,12 +6,7 @@ mod totals;
 use std::collections::BTreeMap;
 
 use hourbook_rules::credit::moving_in::{CarriedLot, OpeningBalance};
-use hourbook_types::{
-    amount::Su,
-    calendar::Day,
-    name::{AccountName, Label},
-    policy::{LotKind, Policy},
-};
+use hourbook_types::{AccountName, Day, Label, Policy, Su, policy::LotKind};
 
 use self::lots::Lots;
 pub use self::totals::OpeningTotals;

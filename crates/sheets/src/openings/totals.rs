@@ -1,10 +1,7 @@
 //! What a file adds up to, to hold against the old bank's own totals.
 
 use hourbook_rules::credit::moving_in::OpeningBalance;
-use hourbook_types::{
-    amount::{Figure, Money, Su},
-    policy::{LotKind, Policy},
-};
+use hourbook_types::{Figure, Money, Policy, Su, policy::LotKind};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

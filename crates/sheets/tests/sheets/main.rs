@@ -9,7 +9,7 @@ use hourbook_sheets::{
     Faults, Reading,
     openings::{self, Openings},
 };
-use hourbook_types::policy::{Policy, preset};
+use hourbook_types::{Policy, policy::preset};
 
 const CLEAN: &str = "account,kind,anniversary,bin,grant_used,overdraft,lot,remainder,price,expires
 kelp,lab,2021-01-30,75000,41250.5,0,purchased,20000,200,2025-03-01

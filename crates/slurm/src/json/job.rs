@@ -2,10 +2,7 @@
 
 use std::fmt;
 
-use hourbook_types::{
-    calendar::Instant,
-    report::{Feed, RunRecord},
-};
+use hourbook_types::{Feed, Instant, RunRecord};
 use serde::{
     Deserialize, Deserializer,
     de::{SeqAccess, Visitor},

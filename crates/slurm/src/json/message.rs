@@ -1,10 +1,6 @@
 //! The start and end messages of `jobcomp/kafka`, from Slurm 23.02, those of `jobcomp/elasticsearch`, and the agent's.
 
-use hourbook_types::{
-    calendar::Instant,
-    name::Label,
-    report::{Feed, RunRecord},
-};
+use hourbook_types::{Feed, Instant, Label, RunRecord};
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, fmt};
 
-use hourbook_types::report::JobId;
+use hourbook_types::JobId;
 use serde::{
     Deserialize, Deserializer,
     de::{self, MapAccess, SeqAccess, Visitor, value::MapAccessDeserializer},

@@ -1,11 +1,7 @@
 //! The values of sbatch's flags.
 
 use hourbook_reports::quote::TimeLimit;
-use hourbook_types::{
-    name::{Label, Text},
-    report::{MAX_RUN_SECONDS, MAX_UNITS},
-    spelling::ParseError,
-};
+use hourbook_types::{Label, MAX_RUN_SECONDS, MAX_UNITS, ParseError, Text};
 
 const MAX_PARTITIONS: usize = 32;
 /// 1,024 TiB.

@@ -6,7 +6,7 @@ mod header;
 mod layout;
 mod row;
 
-use hourbook_types::report::RunRecord;
+use hourbook_types::RunRecord;
 
 pub(crate) use self::header::Search;
 use self::{

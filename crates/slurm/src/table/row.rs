@@ -1,9 +1,6 @@
 //! Reads the cells of one row.
 
-use hourbook_types::{
-    report::{Feed, JobId, RunRecord},
-    spelling::quoted,
-};
+use hourbook_types::{Feed, JobId, RunRecord, spelling::quoted};
 
 use super::{
     column::Column::{self, *},

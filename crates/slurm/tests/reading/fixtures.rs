@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use hourbook_slurm::{Options, Row};
-use hourbook_types::report::RunRecord;
+use hourbook_types::RunRecord;
 use serde_json::Value;
 
 use crate::{fixture, options, rows};

@@ -4,7 +4,7 @@ use std::{fs::File, io::Read, path::Path, time::Duration};
 
 use anyhow::{Context, anyhow, bail};
 use hourbook_kafka_client::{Diagnostics, Producer};
-use hourbook_types::report::RunRecord;
+use hourbook_types::RunRecord;
 use rdkafka::ClientConfig;
 
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(10);

@@ -6,7 +6,7 @@ mod spool;
 use std::collections::BTreeSet;
 
 use hourbook_api::{self as api, Client, Events};
-use hourbook_types::{calendar::Instant, report::RunRecord};
+use hourbook_types::{Instant, RunRecord};
 
 use crate::slurm::{Slurm, now};
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use hourbook_types::report::RunRecord;
+use hourbook_types::RunRecord;
 
 use crate::home::replace;
 

@@ -4,10 +4,7 @@ use std::{collections::BTreeSet, ops::ControlFlow, time::Duration};
 
 use anyhow::Context;
 use hourbook_slurm::{Options, Row, read_dump};
-use hourbook_types::{
-    calendar::{Instant, Zone},
-    report::{JobId, RunRecord},
-};
+use hourbook_types::{Instant, JobId, RunRecord, Zone};
 
 use super::{Slurm, now, rights::Reading, table};
 

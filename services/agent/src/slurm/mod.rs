@@ -11,7 +11,7 @@ use std::{cell::OnceCell, process::Command, time::Duration};
 
 use anyhow::{Context, anyhow};
 use hourbook_process::Failure;
-use hourbook_types::{calendar::Instant, name::Label};
+use hourbook_types::{Instant, Label};
 
 #[cfg(test)]
 pub use self::associations::{Association, Counter};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hourbook_reports::controls::Controls;
-use hourbook_types::amount::Su;
+use hourbook_types::Su;
 use rust_decimal::{Decimal, prelude::ToPrimitive};
 
 use super::{

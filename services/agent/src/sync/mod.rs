@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use clap::Args;
 use hourbook_api::{self as api, Client, Events};
-use hourbook_types::report::RunRecord;
+use hourbook_types::RunRecord;
 
 use self::{
     claims::Claims,

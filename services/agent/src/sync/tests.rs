@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hourbook_api::ClusterRecord;
 use hourbook_reports::controls::{Controls, UserControls};
-use hourbook_types::{calendar::Instant, policy::Policy};
+use hourbook_types::{Instant, Policy};
 use serde_json::{Value, json};
 
 use super::*;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hourbook_types::tree::MAX_TREE_DEPTH;
+use hourbook_types::MAX_TREE_DEPTH;
 
 use crate::slurm::{AssociationKey, Associations};
 

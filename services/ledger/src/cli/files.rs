@@ -10,7 +10,10 @@ use std::{
 use anyhow::{Context, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use hourbook_api::MAX_UPLOAD_BYTES;
-use hourbook_types::policy::{self, PRESETS, Policy};
+use hourbook_types::{
+    Policy,
+    policy::{self, PRESETS},
+};
 
 const MAX_TEXT_BYTES: u64 = 8 << 20;
 /// One is empty, and the other may be a terminal that a dump is pasted into.

@@ -1,8 +1,8 @@
 use clap::{Args, ValueEnum};
 use hourbook_app::access::People;
-use hourbook_rules::entry::Entry;
+use hourbook_rules::Entry;
 use hourbook_server::http::{ROUTES, openapi};
-use hourbook_types::{policy::Policy, report::RunRecord};
+use hourbook_types::{Policy, RunRecord};
 use schemars::generate::SchemaSettings;
 
 use super::{

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::ensure;
 use hourbook_campus::{Campus, Totals};
 use hourbook_kafka::Kafka;
-use hourbook_types::name::Text;
+use hourbook_types::Text;
 use rdkafka::{
     ClientConfig,
     mocking::MockCluster,

@@ -2,12 +2,8 @@
 
 use hourbook_api::{self as api, Client, NewAccount, NewToken};
 use hourbook_campus::{Campus, Hardware};
-use hourbook_rules::command::{Nodes, Purchase};
-use hourbook_types::{
-    amount::Su,
-    name::{AccountName, Text},
-    tokens::Role,
-};
+use hourbook_rules::{Nodes, Purchase};
+use hourbook_types::{AccountName, Role, Su, Text};
 
 pub fn open_accounts(admin: &Client, campus: &Campus) -> anyhow::Result<()> {
     admin.call(api::ImportTree { dump: campus.sacctmgr_dump() })?;

@@ -3,7 +3,7 @@
 use hourbook_api::{self as api, Client, CloseOrder, NewRequest};
 use hourbook_campus::Campus;
 use hourbook_portal::Persona;
-use hourbook_rules::{command::ProjectChange, months::Month};
+use hourbook_rules::{Month, ProjectChange};
 use serde_json::{from_value, json};
 
 /// What the demo adds to its preset, which says nothing of projects, of money or of the size of the cluster.

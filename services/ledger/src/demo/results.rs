@@ -8,7 +8,7 @@ use hourbook_reports::{
     usage::{Filter, Measures},
 };
 use hourbook_rules::balance::{Balance, Reallocation};
-use hourbook_types::{amount::Su, name::AccountName};
+use hourbook_types::{AccountName, Su};
 use serde::Serialize;
 
 use super::broker::Published;

@@ -7,15 +7,12 @@ use std::{collections::BTreeMap, fs, path::PathBuf};
 
 use hourbook_engine::{Engine, Error, Folder, Role, files, read_if_there};
 use hourbook_proofs::{Checkpoint, SigningKey};
-use hourbook_rules::{
-    command::{Command, Request, Source},
-    refusal::Refusal,
-};
-use hourbook_types::name::Text;
+use hourbook_rules::{Command, Refusal, Request, Source};
+use hourbook_types::Text;
 use uuid::Uuid;
 
 use super::{keep, kept_sizes};
-use crate::service::Service;
+use crate::Service;
 
 fn present_file(folder: &Folder) -> PathBuf {
     folder.path().join(files::SIGNING_KEY)

@@ -6,10 +6,7 @@ use std::sync::{
 };
 
 use hourbook_engine::{Engine, Error, Folder, Head, Lane, Options, Outcome, Settle};
-use hourbook_rules::{
-    command::{Command, Rejection, Request, Resolution, Source},
-    v1,
-};
+use hourbook_rules::{Command, Rejection, Request, Resolution, Source, v1};
 use uuid::Uuid;
 
 use super::{

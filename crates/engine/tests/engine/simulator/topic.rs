@@ -1,10 +1,7 @@
 //! A Kafka topic, and how far a consumer that resumes from the journal's positions has read it.
 
-use hourbook_rules::{
-    command::{Command, Position},
-    state::State,
-};
-use hourbook_types::report::RunRecord;
+use hourbook_rules::{Command, Position, State};
+use hourbook_types::RunRecord;
 
 use super::world::shuffle;
 use crate::{ledger::the, story::Dice};

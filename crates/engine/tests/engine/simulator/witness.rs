@@ -4,12 +4,8 @@ use std::collections::BTreeSet;
 
 use hourbook_engine::{Engine, Receipt, audit, sha256};
 use hourbook_reports::usage::Filter;
-use hourbook_rules::{
-    balance::balance,
-    command::{Command, Source},
-    entry::{Book, Centre, Entry, EntryKind},
-};
-use hourbook_types::name::Text;
+use hourbook_rules::{Book, Centre, Command, Entry, EntryKind, Source, balance::balance};
+use hourbook_types::Text;
 
 use super::world::{FIRST_PLAIN_JOB, World};
 use crate::{

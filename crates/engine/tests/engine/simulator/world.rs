@@ -1,7 +1,7 @@
 //! What happened on a campus, and the order in which the ledger hears of it: shuffled, and much of it twice.
 
-use hourbook_rules::command::{Command, Request};
-use hourbook_types::report::{Feed, RunRecord};
+use hourbook_rules::{Command, Request};
+use hourbook_types::{Feed, RunRecord};
 use proptest::{
     strategy::{Strategy, ValueTree},
     test_runner::{Config, RngAlgorithm, TestRng, TestRunner},

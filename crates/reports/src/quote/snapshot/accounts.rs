@@ -6,16 +6,11 @@ use std::{
 };
 
 use hourbook_rules::{
+    State,
     balance::{Balance, balance, holds},
     credit::account::Account,
-    state::State,
 };
-use hourbook_types::{
-    amount::Su,
-    calendar::{Day, Instant},
-    name::{AccountName, Text},
-    policy::Policy,
-};
+use hourbook_types::{AccountName, Day, Instant, Policy, Su, Text};
 
 use super::{Charge, Records, line::Line};
 use crate::{

@@ -6,12 +6,8 @@ mod rules;
 
 use std::sync::Arc;
 
-use hourbook_rules::state::State;
-use hourbook_types::{
-    amount::Su,
-    calendar::{Day, Instant},
-    name::{AccountName, Label, Text},
-};
+use hourbook_rules::State;
+use hourbook_types::{AccountName, Day, Instant, Label, Su, Text};
 
 use self::line::Line;
 use super::Ranks;

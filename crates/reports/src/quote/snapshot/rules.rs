@@ -1,9 +1,8 @@
 //! The policy's part of a snapshot.
 
 use hourbook_types::{
-    calendar::Day,
-    name::Label,
-    policy::{Admission, PastAllocation, Policy},
+    Day, Label, Policy,
+    policy::{Admission, PastAllocation},
 };
 
 use super::line::Line;

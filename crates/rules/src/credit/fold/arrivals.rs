@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use hourbook_types::{
-    amount::{Money, Su},
-    calendar::Day,
-    policy::{LotKind, Policy, Timeline},
+    Day, Money, Policy, Su,
+    policy::{LotKind, Timeline},
 };
 
 use super::kind_of;

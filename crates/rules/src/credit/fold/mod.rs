@@ -6,9 +6,8 @@ mod trail;
 use std::collections::BTreeMap;
 
 use hourbook_types::{
-    amount::Su,
-    calendar::Day,
-    policy::{Kind, LotKind, Policy, Timeline},
+    Day, Policy, Su,
+    policy::{Kind, LotKind, Timeline},
 };
 
 pub use self::trail::Step;

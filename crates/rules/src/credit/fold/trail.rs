@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use hourbook_types::{amount::Su, calendar::Day};
+use hourbook_types::{Day, Su};
 
 use crate::credit::lots::{Lot, LotId};
 

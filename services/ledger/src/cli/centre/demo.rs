@@ -9,7 +9,7 @@ use anyhow::Context;
 use clap::Args;
 use hourbook_app::service::Service;
 use hourbook_engine::Folder;
-use hourbook_types::policy::Policy;
+use hourbook_types::Policy;
 use serde::Serialize;
 
 use super::{init::begin, serve::bind};

@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use clap::Args;
 use hourbook_app::{access, journal::checkpoints};
 use hourbook_engine::{Folder, Options, Release, system_clock};
-use hourbook_rules::command::Request;
-use hourbook_types::{calendar::Zone, policy::Policy};
+use hourbook_rules::Request;
+use hourbook_types::{Policy, Zone};
 use serde_json::json;
 use uuid::Uuid;
 

@@ -4,8 +4,7 @@ use anyhow::anyhow;
 use clap::Subcommand;
 use hourbook_api::{self as api, NewPolicy, Options, PolicyComparison, PolicyVersion};
 use hourbook_types::{
-    calendar::Day,
-    name::Text,
+    Day, Text,
     policy::{self, Difference},
     spelling::quoted,
 };

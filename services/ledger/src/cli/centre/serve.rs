@@ -10,7 +10,7 @@ use hourbook_engine::{Engine, Role};
 use hourbook_kafka::{Feed, JournalTopic, Replicator};
 use hourbook_portal::Setup;
 use hourbook_server::connections::{Endpoint, Tls, TlsFiles};
-use hourbook_types::name::Text;
+use hourbook_types::Text;
 
 use crate::{
     cli::{Done, Exit, Globals, WrongUsage, files::read_text},

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use clap::Args;
 use hourbook_api::{self as api, Simulated, SimulationOrder};
 use hourbook_reports::simulation::Compared;
-use hourbook_types::{amount::Su, calendar::Day};
+use hourbook_types::{Day, Su};
 
 use crate::cli::{
     Done, Globals, Session,

@@ -1,6 +1,6 @@
 use clap::Args;
 use hourbook_api::{self as api, JournalTopicStatus, KafkaStatus};
-use hourbook_types::sweeps::Swept;
+use hourbook_types::Swept;
 
 use crate::cli::{
     Done, Session,

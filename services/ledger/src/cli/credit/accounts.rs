@@ -4,12 +4,7 @@ use anyhow::Context;
 use clap::Subcommand;
 use hourbook_api::{self as api, Account, AccountQuery, NewAccount};
 use hourbook_rules::credit::hardware::Storage;
-use hourbook_types::{
-    amount::Su,
-    calendar::Day,
-    name::{AccountName, Label, Text},
-    tree::Shares,
-};
+use hourbook_types::{AccountName, Day, Label, Shares, Su, Text};
 
 use super::lifecycle::Lifecycle;
 use crate::cli::{

@@ -5,11 +5,7 @@ use hourbook_rules::{
     balance::{Balance, Reallocation},
     credit::{holds::Hold, lots::Lot},
 };
-use hourbook_types::{
-    amount::Su,
-    calendar::Day,
-    name::{AccountName, Text},
-};
+use hourbook_types::{AccountName, Day, Su, Text};
 
 use crate::cli::{
     Done, Session,

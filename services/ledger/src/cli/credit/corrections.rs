@@ -2,14 +2,8 @@ use clap::Args;
 use hourbook_api::{
     self as api, AccountChange, CreditMoved, Operation, Options, RefundOrder, RepriceOrder, Reversal, RunsChanged,
 };
-use hourbook_rules::{command, credit::lots::LotId};
-use hourbook_types::{
-    amount::Su,
-    calendar::Day,
-    name::{AccountName, Label, Text},
-    policy::LotKind,
-    report::JobId,
-};
+use hourbook_rules::credit::lots::LotId;
+use hourbook_types::{AccountName, Day, JobId, Label, Su, Text, policy::LotKind};
 
 use super::balances::LOT_COLUMNS;
 use crate::cli::{
@@ -174,7 +168,7 @@ pub struct Transfer {
 impl Transfer {
     pub fn run(self, session: &Session) -> Done {
         let Self { from, to, amount, kind, lot, at, why, .. } = self;
-        let order = command::Transfer { to: to.clone(), amount, lot, kind, at, reason: why.reason.clone() };
+        let order = hourbook_rules::Transfer { to: to.clone(), amount, lot, kind, at, reason: why.reason.clone() };
         why.move_credit(session, api::TransferCredit { name: from.clone(), order }, |moved| {
             format!("From {from} to {to}:\n{}\n", table(LOT_COLUMNS, &moved.lots))
         })

@@ -1,11 +1,7 @@
 use clap::Args;
 use hourbook_api::{self as api, Deposited, Recorded};
-use hourbook_rules::command::{Grant, Purchase};
-use hourbook_types::{
-    amount::{Figure, Su},
-    calendar::Day,
-    name::{AccountName, Text},
-};
+use hourbook_rules::{Grant, Purchase};
+use hourbook_types::{AccountName, Day, Figure, Su, Text};
 
 use crate::cli::{Done, Session, output::su};
 

@@ -4,12 +4,8 @@ use anyhow::{anyhow, bail};
 use clap::{Args, Subcommand};
 use hourbook_api::{self as api, Asset, AssetQuery, Days, HardwareChanged, Owner};
 use hourbook_reports::utilisation;
-use hourbook_rules::command::{Nodes, RemoveNodes, StorageSale};
-use hourbook_types::{
-    amount::Figure,
-    calendar::Day,
-    name::{AccountName, Label, Text},
-};
+use hourbook_rules::{Nodes, RemoveNodes, StorageSale};
+use hourbook_types::{AccountName, Day, Figure, Label, Text};
 use serde_json::json;
 
 use crate::cli::{

@@ -3,15 +3,10 @@
 use clap::{Args, Subcommand};
 use hourbook_api::{self as api, CreditMoved};
 use hourbook_rules::{
-    command::{Amendment, Change, Closure, Succession},
+    Amendment, Change, Closure, Succession,
     credit::{account::Fate, lots::Lot},
 };
-use hourbook_types::{
-    amount::Su,
-    calendar::Day,
-    name::{AccountName, Label, Text},
-    policy::LotKind,
-};
+use hourbook_types::{AccountName, Day, Label, Su, Text, policy::LotKind};
 
 use super::corrections::Why;
 use crate::cli::{Done, Session, output::su};

@@ -5,7 +5,7 @@ use hourbook_api::{
     self as api, Comparison, ComparisonSheet, DateOrder, DecimalMark, Discrepancy, MovedIn, OpeningSheet, Options,
     Reading,
 };
-use hourbook_types::{amount::Su, calendar::Day};
+use hourbook_types::{Day, Su};
 
 use crate::cli::{
     Done, Exit, Globals, Session,

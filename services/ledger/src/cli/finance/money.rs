@@ -5,8 +5,8 @@ use clap::{Args, Subcommand};
 use hourbook_api::{self as api, DrawnInvoice, Months};
 use hourbook_app::finance::papers;
 use hourbook_reports::money::{Cents, Cost, CostKey, Interval, Invoice, LedgerLine, Roll};
-use hourbook_rules::months::Month;
-use hourbook_types::{calendar::Day, name::AccountName};
+use hourbook_rules::Month;
+use hourbook_types::{AccountName, Day};
 use serde_json::json;
 
 use super::statements::save_pdf;

@@ -1,7 +1,7 @@
 use clap::Args;
 use hourbook_api::{self as api, Close, CloseOrder};
-use hourbook_rules::months::{Accrual, Month};
-use hourbook_types::name::Text;
+use hourbook_rules::{Accrual, Month};
+use hourbook_types::Text;
 
 use crate::cli::{
     Done, Session,

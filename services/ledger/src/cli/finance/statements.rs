@@ -9,8 +9,8 @@ use clap::Args;
 use hourbook_api::{self as api, Period};
 use hourbook_app::finance::papers;
 use hourbook_print::{Align, Document};
-use hourbook_rules::months::Month;
-use hourbook_types::{calendar::Day, name::AccountName};
+use hourbook_rules::Month;
+use hourbook_types::{AccountName, Day};
 
 use crate::cli::{
     Done, Exit, Session, WrongUsage,

@@ -8,7 +8,7 @@ use std::{
 use clap::Args;
 use hourbook_api::{self as api, Client, ImportOptions, Imported, MAX_UPLOAD_BYTES, Upload};
 use hourbook_slurm::SACCT_COMMAND;
-use hourbook_types::{calendar::Zone, name::Label};
+use hourbook_types::{Label, Zone};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::cli::{

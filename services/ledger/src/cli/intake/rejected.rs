@@ -2,10 +2,7 @@ use std::io;
 
 use clap::Subcommand;
 use hourbook_api::{self as api, Dismissal, Rejection, Retry};
-use hourbook_types::{
-    calendar::Zone,
-    name::{Label, Text},
-};
+use hourbook_types::{Label, Text, Zone};
 use serde_json::json;
 
 use super::import;

@@ -1,7 +1,7 @@
 use clap::Args;
 use hourbook_api::{self as api, Explanation, Options, Step};
 use hourbook_rules::runs::Status;
-use hourbook_types::{name::Label, report::JobId};
+use hourbook_types::{JobId, Label};
 
 use crate::cli::{
     Done, Session,

@@ -1,7 +1,7 @@
 use clap::Args;
 use hourbook_api::{self as api, Days};
 use hourbook_reports::misuse::Chain;
-use hourbook_types::calendar::Day;
+use hourbook_types::Day;
 
 use crate::cli::{Done, Session, output::columns};
 

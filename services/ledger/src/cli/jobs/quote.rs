@@ -5,7 +5,7 @@ use clap::Args;
 use hourbook_api::{self as api, Error};
 use hourbook_reports::quote::{Quote, clock};
 use hourbook_slurm::sbatch::{BadRequest, Flags, read_script};
-use hourbook_types::{calendar::Day, name::Text};
+use hourbook_types::{Day, Text};
 use serde::Serialize;
 use serde_json::{Map, json};
 

@@ -7,13 +7,7 @@ use hourbook_reports::{
     usage::{Dimension, Filter},
 };
 use hourbook_rules::runs::Status;
-use hourbook_types::{
-    amount::Figure,
-    calendar::Day,
-    name::{AccountName, Label, Text},
-    policy::Algorithm,
-    report::JobId,
-};
+use hourbook_types::{AccountName, Day, Figure, JobId, Label, Text, policy::Algorithm};
 use serde_json::{Value, json};
 
 use crate::cli::{

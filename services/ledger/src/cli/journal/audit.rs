@@ -6,7 +6,7 @@ mod verify;
 use clap::Subcommand;
 use hourbook_api::{self as api, KeptCheckpoint, MAX_PAGE_ITEMS, Options, Rotation, VerifierKey};
 use hourbook_reports::interventions::Intervention;
-use hourbook_types::{calendar::Day, name::Text};
+use hourbook_types::{Day, Text};
 
 use crate::cli::{
     Done, Globals, Session,

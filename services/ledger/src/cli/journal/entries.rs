@@ -3,8 +3,8 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use anyhow::{Context, bail};
 use clap::Args;
 use hourbook_api::{self as api, Client, EntrySelection, ExportFormat, ExportQuery, Order};
-use hourbook_rules::entry::{Entry, EntryKind};
-use hourbook_types::{calendar::Day, name::AccountName};
+use hourbook_rules::{Entry, EntryKind};
+use hourbook_types::{AccountName, Day};
 
 use crate::cli::{
     Done, Exit, Session, WrongUsage,

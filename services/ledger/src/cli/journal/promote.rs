@@ -2,8 +2,8 @@ use anyhow::bail;
 use clap::Args;
 use hourbook_app::{access, journal::checkpoints};
 use hourbook_kafka::JournalTopic;
-use hourbook_rules::command::{Command, Request};
-use hourbook_types::name::Text;
+use hourbook_rules::{Command, Request};
+use hourbook_types::Text;
 use serde_json::json;
 
 use crate::{

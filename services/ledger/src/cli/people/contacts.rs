@@ -4,7 +4,7 @@ use anyhow::Context;
 use clap::{Args, Subcommand};
 use hourbook_api::{self as api, Contact, NewContacts};
 use hourbook_sheets::contacts::{self, Person};
-use hourbook_types::name::Text;
+use hourbook_types::Text;
 
 use crate::cli::{Done, Session, WrongUsage, files::read_text, output::columns};
 

@@ -1,11 +1,7 @@
 use clap::Subcommand;
 use hourbook_api::{self as api, NewProject, Project, ProjectQuery};
-use hourbook_rules::command::ProjectChange;
-use hourbook_types::{
-    calendar::Day,
-    name::{AccountName, Text},
-    projects::{ProjectRole, Purpose},
-};
+use hourbook_rules::ProjectChange;
+use hourbook_types::{AccountName, Day, ProjectRole, Purpose, Text};
 
 use crate::cli::{
     Done, Session,

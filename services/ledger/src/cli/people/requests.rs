@@ -1,10 +1,6 @@
 use clap::{Args, Subcommand};
 use hourbook_api::{self as api, NewRequest, NewRuling, Request, RequestQuery};
-use hourbook_types::{
-    amount::Su,
-    name::{AccountName, Label, Text},
-    requests::{RequestKind, Verdict},
-};
+use hourbook_types::{AccountName, Label, RequestKind, Su, Text, Verdict};
 
 use crate::cli::{
     Done, Session,

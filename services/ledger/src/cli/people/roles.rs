@@ -1,6 +1,6 @@
 use clap::{Args, Subcommand};
 use hourbook_api::{self as api, HeldRole, RoleChange};
-use hourbook_types::{name::Text, roles::Appointment};
+use hourbook_types::{Appointment, Text};
 
 use crate::cli::{
     Done, Session,

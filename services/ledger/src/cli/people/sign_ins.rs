@@ -1,6 +1,6 @@
 use clap::Subcommand;
 use hourbook_api::{self as api, Binding, NewBinding};
-use hourbook_types::name::Text;
+use hourbook_types::Text;
 
 use crate::cli::{
     Done, Session,

@@ -1,14 +1,7 @@
 use anyhow::bail;
 use clap::Subcommand;
 use hourbook_api::{self as api, NewPersonalToken, NewToken, TokenRecord};
-use hourbook_types::{
-    calendar::{Day, Instant},
-    name::{Label, Text},
-    offsets::Calendar,
-    roles::Appointment,
-    spelling::ParseError,
-    tokens::Role,
-};
+use hourbook_types::{Appointment, Calendar, Day, Instant, Label, ParseError, Role, Text};
 use jiff::{Span, SpanRelativeTo};
 
 use crate::cli::{

@@ -1,6 +1,6 @@
 use clap::Subcommand;
 use hourbook_api::{self as api, Delivery, TrialDelivery, Warning, WarningKind, WarningQuery};
-use hourbook_types::name::AccountName;
+use hourbook_types::AccountName;
 
 use crate::cli::{
     Done, Exit, Session,

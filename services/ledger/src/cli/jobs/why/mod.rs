@@ -8,7 +8,7 @@ use anyhow::{Context, bail};
 use clap::Args;
 use hourbook_api::{self as api, Error, Stated};
 use hourbook_reports::{quote::clock, waiting::Wait};
-use hourbook_types::{amount::Su, name::Text, report::JobId};
+use hourbook_types::{JobId, Su, Text};
 use serde::Serialize;
 use serde_json::json;
 

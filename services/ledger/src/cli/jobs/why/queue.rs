@@ -5,7 +5,7 @@ use std::{env, process::Command, time::Duration};
 use anyhow::{Context, anyhow};
 use hourbook_api::JobFlags;
 use hourbook_process::{Failure, run};
-use hourbook_types::{name::Text, report::JobId};
+use hourbook_types::{JobId, Text};
 
 /// Longer than squeue's own attempts to reach a controller that is down, so that its message is the one shown.
 const TIMEOUT: Duration = Duration::from_secs(30);

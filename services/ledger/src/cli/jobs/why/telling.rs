@@ -5,7 +5,7 @@ use hourbook_reports::{
     quote::clock,
     waiting::{Holding, Wait},
 };
-use hourbook_types::amount::Su;
+use hourbook_types::Su;
 
 use super::{Answer, reasons};
 use crate::cli::output::{columns, or_dash, pairs, su, table};

@@ -9,7 +9,7 @@ use hourbook_engine::{
     system_clock,
 };
 use hourbook_slurm::{Options, Row, read_dump};
-use hourbook_types::{calendar::Zone, name::Label};
+use hourbook_types::{Label, Zone};
 use serde::Serialize;
 
 use crate::cli::{

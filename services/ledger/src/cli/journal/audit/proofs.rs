@@ -4,7 +4,7 @@ use anyhow::{Context, bail};
 use clap::Args;
 use hourbook_api::{self as api, ConsistencyProof, InclusionProof};
 use hourbook_proofs::{Checkpoint, Hash, Head, TrustedKeys, check_consistency, check_inclusion};
-use hourbook_types::digest::Digest;
+use hourbook_types::Digest;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

@@ -14,7 +14,7 @@ use hourbook_engine::{
     system_clock,
 };
 use hourbook_proofs::Checkpoint;
-use hourbook_types::name::Text;
+use hourbook_types::Text;
 use serde_json::json;
 
 use super::{

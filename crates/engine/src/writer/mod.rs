@@ -1,81 +1,24 @@
 //! The one thread that decides. A batch is answered only once it is synced.
 
+mod appender;
+mod batch;
+mod copying;
+
 use std::sync::{Arc, atomic::Ordering};
 
-use crossbeam_channel::{Receiver, Sender, select_biased};
-use hourbook_rules::{
-    command::Request,
-    decide::{Decision, check_not_ahead},
-    entry::Entry,
-    refusal::Refusal,
-};
-use hourbook_types::calendar::Day;
+use crossbeam_channel::{Receiver, select_biased};
+use hourbook_rules::{Request, check_not_ahead};
 use parking_lot::MutexGuard;
 
+pub(crate) use self::{appender::Appender, copying::gives};
+use self::{appender::Unsynced, batch::Batch};
 use crate::{
-    Error,
-    appender::{Appender, Unsynced},
-    batch::Batch,
+    Error, Receipt, Settle,
     books::Books,
-    replica::Copies,
     shared::Shared,
+    tasks::{Order, Reply, Task},
     threads::side_by_side,
 };
-
-pub type Outcome = Result<Decision, Refusal>;
-
-/// Waiting interactive batches go ahead of waiting bulk ones.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Lane {
-    Interactive,
-    Bulk,
-}
-
-/// What is settled after a batch's own requests.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Settle {
-    /// Nothing. An import settles once, at its end.
-    Later,
-    /// The accounts that the batch touched, up to today.
-    Touched,
-    /// Only releases the holds that are overdue.
-    Holds,
-    /// Overdue holds and every account, up to that day or today.
-    All(Option<Day>),
-}
-
-#[derive(Debug)]
-pub struct Receipt {
-    /// The journal's size after the batch.
-    pub seq: u64,
-    /// Handed back, so that the caller need keep no copy and the writer need not free them.
-    pub requests: Vec<Request>,
-    /// One for each request.
-    pub outcomes: Vec<Outcome>,
-    /// What settling appended.
-    pub settled: Vec<Entry>,
-}
-
-pub(crate) struct Order {
-    pub requests: Vec<Request>,
-    pub settle: Settle,
-    pub reply: Reply,
-}
-
-/// A caller that has gone away needs no answer, so a failure to send is no error.
-type Reply = Sender<Result<Receipt, Error>>;
-
-pub(crate) enum Task {
-    Batch(Order),
-    Copy(Copies),
-    /// A query met damaged views.
-    Rebuild {
-        cause: String,
-        done: Sender<()>,
-    },
-    Save,
-    Stop,
-}
 
 pub(crate) struct Writer {
     pub shared: Arc<Shared>,

@@ -5,13 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hourbook_reports::fairshare::decayed;
 use hourbook_rules::runs::Status;
-use hourbook_types::{amount::Figure, calendar::Day};
+use hourbook_types::{Day, Figure};
 
-use super::{
-    listings::{Grain, Listings},
-    store::Store,
-};
-use crate::Error;
+use super::{Grain, Listings};
+use crate::{Error, views::Store};
 
 #[derive(Default)]
 pub(crate) struct Summaries {

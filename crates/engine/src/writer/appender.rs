@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use hourbook_journal::{HashedLines, Journal};
-use hourbook_rules::state::State;
+use hourbook_rules::State;
 
 use crate::{Error, shared::Shared};
 

@@ -2,15 +2,11 @@
 
 use maud::{Markup, html};
 
-use super::{Field, sentence};
-use crate::{Sent, Visitor};
-
-pub const CSRF_FIELD: &str = "_csrf";
-pub const NONCE_FIELD: &str = "_nonce";
-/// Tells a refused form from the others on its page.
-pub const MARK_FIELD: &str = "_form";
-/// The page that it is on.
-pub const BACK_FIELD: &str = "_back";
+use crate::{
+    Sent, Visitor,
+    kit::{Field, sentence},
+    sent::{BACK_FIELD, CSRF_FIELD, MARK_FIELD, NONCE_FIELD},
+};
 
 pub(crate) struct Form<'a> {
     visitor: &'a Visitor,
@@ -25,8 +21,20 @@ pub(crate) struct Form<'a> {
     folded_under: Option<String>,
 }
 
+impl Visitor {
+    /// A form that is posted to `action`.
+    pub fn form(&self, action: impl Into<String>) -> Form<'_> {
+        Form::new(self, action.into(), true)
+    }
+
+    /// A form that only asks: its fields go into the query of `action`, and are filled from this page's.
+    pub fn filter_form(&self, action: impl Into<String>) -> Form<'_> {
+        Form::new(self, action.into(), false)
+    }
+}
+
 impl<'a> Form<'a> {
-    pub fn new(visitor: &'a Visitor, action: String, is_posted: bool) -> Self {
+    fn new(visitor: &'a Visitor, action: String, is_posted: bool) -> Self {
         let (fields, hidden, others) = (Vec::new(), Vec::new(), Vec::new());
         Self {
             visitor,

@@ -3,23 +3,10 @@
 use std::collections::BTreeSet;
 
 use hourbook_journal::{HashedLines, MAX_LINE_BYTES};
-use hourbook_rules::{
-    command::{Command, Request},
-    decide::Decision,
-    entry::{Entry, EntryKind},
-    limits::Limits,
-    refusal::Refusal,
-    state::State,
-};
-use hourbook_types::{
-    calendar::{Day, Instant},
-    name::{AccountName, Text},
-};
+use hourbook_rules::{Command, Decision, Entry, EntryKind, Refusal, Request, State, limits::Limits};
+use hourbook_types::{AccountName, Day, Instant, Text};
 
-use crate::{
-    Error, Folder, Outcome, Release, Settle,
-    books::{Books, write_entry},
-};
+use crate::{Error, Folder, Outcome, Release, Settle, books::Books, replay::write_entry};
 
 const CHUNK_REQUESTS: usize = 128;
 

@@ -1,0 +1,68 @@
+//! What the writer is asked to do, and what it answers.
+
+use crossbeam_channel::Sender;
+use hourbook_rules::{Entry, Request};
+use hourbook_types::Day;
+
+use crate::{Error, Outcome};
+
+/// Waiting interactive batches go ahead of waiting bulk ones.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Lane {
+    Interactive,
+    Bulk,
+}
+
+/// What is settled after a batch's own requests.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Settle {
+    /// Nothing. An import settles once, at its end.
+    Later,
+    /// The accounts that the batch touched, up to today.
+    Touched,
+    /// Only releases the holds that are overdue.
+    Holds,
+    /// Overdue holds and every account, up to that day or today.
+    All(Option<Day>),
+}
+
+#[derive(Debug)]
+pub struct Receipt {
+    /// The journal's size after the batch.
+    pub seq: u64,
+    /// Handed back, so that the caller need keep no copy and the writer need not free them.
+    pub requests: Vec<Request>,
+    /// One for each request.
+    pub outcomes: Vec<Outcome>,
+    /// What settling appended.
+    pub settled: Vec<Entry>,
+}
+
+pub(crate) struct Order {
+    pub requests: Vec<Request>,
+    pub settle: Settle,
+    pub reply: Reply,
+}
+
+/// A caller that has gone away needs no answer, so a failure to send is no error.
+pub(crate) type Reply = Sender<Result<Receipt, Error>>;
+
+pub(crate) enum Task {
+    Batch(Order),
+    Copy(Copies),
+    /// A query met damaged views.
+    Rebuild {
+        cause: String,
+        done: Sender<()>,
+    },
+    Save,
+    Stop,
+}
+
+pub(crate) struct Copies {
+    /// Each ends in a newline. Those beyond `entries` are left out.
+    pub lines: Vec<u8>,
+    pub entries: Vec<Entry>,
+    /// Hears how many were appended.
+    pub reply: Sender<Result<usize, Error>>,
+}
