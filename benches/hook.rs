@@ -4,7 +4,7 @@
 
 #[expect(dead_code, unused_imports, reason = "the comparison with SQLite is the import benchmark's")]
 mod rig;
-#[path = "../tests/e2e/hook/stand_in.rs"]
+#[path = "../tests/e2e/slurm/hook/stand_in.rs"]
 mod stand_in;
 
 use std::{

@@ -1,4 +1,4 @@
-//! What needs neither Slurm nor a ledger. The system tests are in `tests/e2e/agent`.
+//! What needs neither Slurm nor a ledger. The system tests are in `tests/e2e/slurm/agent`.
 
 use std::process::Command;
 

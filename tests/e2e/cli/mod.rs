@@ -1,0 +1,5 @@
+//! The command line itself.
+
+mod command_line;
+mod demo;
+mod manual;

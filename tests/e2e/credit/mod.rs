@@ -1,0 +1,7 @@
+//! Accounts and their credit.
+
+mod corrections;
+pub mod daily_work;
+mod fairshare;
+mod moving_in;
+mod scenario;

@@ -1,0 +1,7 @@
+//! How Slurm's reports come in, and the journal goes out.
+
+pub mod apache_kafka;
+mod captures;
+pub mod following;
+mod importing;
+pub mod kafka;

@@ -1,0 +1,5 @@
+//! Statements, money and exports.
+
+mod exports;
+mod money;
+mod statements;

@@ -1,0 +1,7 @@
+//! The journal: its audit, its copies and its older formats.
+
+mod audit;
+mod backups;
+mod faults;
+mod recovery;
+pub mod upgrades;

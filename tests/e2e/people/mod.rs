@@ -1,0 +1,6 @@
+//! What people may do, and what they see.
+
+mod permissions;
+pub mod portal;
+pub mod projects;
+mod warnings;
