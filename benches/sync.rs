@@ -19,10 +19,12 @@ use anyhow::ensure;
 use clap::{Parser, value_parser};
 use tempfile::TempDir;
 
-use crate::{measure::run, service::Service};
+use crate::{
+    measure::run,
+    service::{Service, binary},
+};
 
 const MAX_RATIO: f64 = 1.5;
-const LEDGER: &str = env!("CARGO_BIN_EXE_hourbook");
 const LAB: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/lab");
 
 #[derive(Parser)]
@@ -72,15 +74,15 @@ impl Cluster {
     /// In seconds.
     fn sync(&self, accounts: u32) -> anyhow::Result<f64> {
         let balances: String = (1..=accounts).map(|number| format!("lab{number},{number}\n")).collect();
-        run(&mut self.command(&[LEDGER, "init"]))?;
-        run(self.command(&[LEDGER, "account", "import"]).arg(self.file("tree.cfg", tree(accounts, false))?))?;
+        run(&mut self.command(&[&binary(), "init"]))?;
+        run(self.command(&[&binary(), "account", "import"]).arg(self.file("tree.cfg", tree(accounts, false))?))?;
         let balances = self.file("balances.csv", format!("account,purchased\n{balances}"))?;
-        run(self.command(&[LEDGER, "move-in", "--at", "2026-01-01"]).arg(balances))?;
-        let token = run(&mut self.command(&[LEDGER, "token", "create", "bench", "--role", "agent"]))?.0;
-        let service = Service::start(&mut self.command(&[LEDGER, "serve"]))?;
+        run(self.command(&[&binary(), "move-in", "--at", "2026-01-01"]).arg(balances))?;
+        let token = run(&mut self.command(&[&binary(), "token", "create", "bench", "--role", "agent"]))?.0;
+        let service = Service::start(&mut self.command(&[&binary(), "serve"]))?;
         let program = self.0.path().join("hourbook-agent");
         let state = self.0.path().join("agent");
-        fs::copy(format!("{LEDGER}-agent"), &program)?;
+        fs::copy(binary() + "-agent", &program)?;
         run(self.command(&["install", "-d", "-o", "slurm"]).arg(&state))?;
         let mut agent = self.command(&["as", "slurm"]);
         agent.arg(program).args(["sync", "--server", &service.url]);

@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use super::{
     Cost, Workload,
     measure::{run, run_into},
-    service::Service,
+    service::{Service, binary},
 };
 
 pub struct Ledger(TempDir);
@@ -124,7 +124,7 @@ impl Ledger {
     }
 
     fn hourbook(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_hourbook"));
+        let mut command = Command::new(binary());
         command.env_remove("HOURBOOK_LOG").arg("--data").arg(self.path()).args(arguments);
         command
     }

@@ -48,3 +48,8 @@ impl Drop for Service {
         _ = self.child.wait();
     }
 }
+
+/// The one that was built with the benchmark, unless another is named for comparison.
+pub fn binary() -> String {
+    std::env::var("HOURBOOK_BINARY").unwrap_or(env!("CARGO_BIN_EXE_hourbook").into())
+}

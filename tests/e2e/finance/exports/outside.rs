@@ -30,7 +30,11 @@ fn saved(ledger: &Ledger, format: &str, period: &str) -> PathBuf {
 
 fn read(format: &str, file: PathBuf) -> Value {
     let mut reader = python();
-    reader.env("BEANCOUNT_DISABLE_LOAD_CACHE", "1").arg(repository("tests/e2e/finance/exports/read.py")).arg(format).arg(file);
+    reader
+        .env("BEANCOUNT_DISABLE_LOAD_CACHE", "1")
+        .arg(repository("tests/e2e/finance/exports/read.py"))
+        .arg(format)
+        .arg(file);
     Ran::of(&mut reader).exits(0).json()
 }
 

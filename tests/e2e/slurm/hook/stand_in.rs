@@ -23,7 +23,10 @@ pub struct Answer {
 impl Hook {
     pub fn start(lua: &str, script: &Path, snapshot: &Path, cluster: &str) -> Self {
         let mut command = Command::new(lua);
-        command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/e2e/slurm/hook/stand_in.lua")).arg(script).arg(cluster);
+        command
+            .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/e2e/slurm/hook/stand_in.lua"))
+            .arg(script)
+            .arg(cluster);
         command.env("HOURBOOK_SNAPSHOT", snapshot).env("HOURBOOK_SNAPSHOT_MAX_AGE_SECONDS", "3600");
         let started = command.env_remove("HOURBOOK_HOOK_DIR").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let mut lua = started.unwrap_or_else(|error| panic!("cannot start {lua}: {error}"));
