@@ -3,18 +3,20 @@
 use hourbook_rules::{Entry, EntryKind};
 use hourbook_types::{AccountName, Day, words};
 use serde::{Deserialize, Serialize};
+use utoipa::openapi::Type;
 use utoipa::{IntoParams, ToSchema};
 
+use crate::operation::Header;
 use crate::{answers::Page, operation::operations, wire::File};
 
 /// Headers of an export, which say what it must add up to.
 pub const SEQ_HEADER: &str = "hourbook-seq";
 pub const ROOT_HEADER: &str = "hourbook-root";
 pub const CLOSED_HEADER: &str = "hourbook-closed";
-const EXPORT_HEADERS: &[(&str, &str)] = &[
-    (SEQ_HEADER, "The last entry read"),
-    (CLOSED_HEADER, "`true` if that entry closed the period, so that these bytes are final"),
-    (ROOT_HEADER, "For the journal without `from` and `to`: its RFC 6962 root, in hex"),
+const EXPORT_HEADERS: &[Header] = &[
+    (SEQ_HEADER, Type::Integer, "The last entry read"),
+    (CLOSED_HEADER, Type::Boolean, "`true` if that entry closed the period, so that these bytes are final"),
+    (ROOT_HEADER, Type::String, "For the journal without `from` and `to`: its RFC 6962 root, in hex"),
 ];
 pub const XLSX_TYPE: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet";
 const EXPORT_TYPES: &[&str] = &["text/csv", "text/plain", "application/x-ndjson", XLSX_TYPE];

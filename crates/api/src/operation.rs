@@ -1,7 +1,7 @@
 //! How an operation is declared. The router, the OpenAPI description and the client are all made from that.
 
 use serde::{Deserialize, Serialize};
-use utoipa::IntoParams;
+use utoipa::{IntoParams, openapi::Type};
 
 use crate::{
     errors::ErrorCode,
@@ -48,6 +48,9 @@ pub struct FileFormat {
 pub const PDF: FileFormat = FileFormat { word: "pdf", media_type: "application/pdf" };
 pub const CSV: FileFormat = FileFormat { word: "csv", media_type: "text/csv" };
 
+/// Of an answer: its name, its type and what it says.
+pub(crate) type Header = (&'static str, Type, &'static str);
+
 /// All of an operation but its types.
 #[derive(Debug, Clone, Copy)]
 pub struct Spec {
@@ -65,8 +68,7 @@ pub struct Spec {
     pub file_format: Option<FileFormat>,
     /// Of an output that is a [`File`](crate::File).
     pub media_types: &'static [&'static str],
-    /// Of the answer, each with what it says.
-    pub headers: &'static [(&'static str, &'static str)],
+    pub headers: &'static [Header],
     pub max_body_bytes: u64,
     own_errors: &'static [ErrorCode],
 }
@@ -128,7 +130,7 @@ impl Spec {
         Self { media_types, ..self }
     }
 
-    pub(crate) const fn headers(self, headers: &'static [(&'static str, &'static str)]) -> Self {
+    pub(crate) const fn headers(self, headers: &'static [Header]) -> Self {
         Self { headers, ..self }
     }
 

@@ -9,7 +9,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[error("{detail}")]
 pub struct Error {
     pub code: ErrorCode,
-    /// What was wrong and what to do, in clauses that semicolons part. A clause may name a command or a flag.
+    /// What was wrong and what to do, in clauses that semicolons part. The last may name a command or a flag.
     pub detail: String,
     pub field: Option<&'static str>,
 }

@@ -66,26 +66,46 @@ impl Trouble {
     }
 }
 
-/// In the words of a page, which never tells its reader to run a command or to pass a flag.
+/// In the words of a page, without the last clause where that is advice for a terminal.
 impl From<Error> for Trouble {
     fn from(Error { code, detail, field }: Error) -> Self {
         let detail = match code {
             ErrorCode::Internal => return Self::internal(detail),
             ErrorCode::IdempotencyKeyReused => "this form was sent before, and that was booked; load it afresh".into(),
             ErrorCode::ReadOnly => "this is a read-only copy of the bank; make the change on the main site".into(),
-            _ => {
-                let mut clauses = detail.split("; ");
-                let is_for_a_page = |advice: &&str| !advice.contains("`hourbook ") && !advice.contains("--");
-                Vec::from_iter(clauses.next().into_iter().chain(clauses.filter(is_for_a_page))).join("; ")
-            }
+            _ => match detail.rsplit_once("; ") {
+                Some((cause, advice)) if is_for_a_terminal(advice) => cause.into(),
+                _ => detail,
+            },
         };
         let status = StatusCode::from_u16(code.status()).expect("a status of HTTP");
         Self { status, detail, field: field.map(str::to_owned) }
     }
 }
 
+/// A quotation or a further line is the reader's own input, whatever it looks like.
+fn is_for_a_terminal(advice: &str) -> bool {
+    let is_flag = |word: &str| word.strip_prefix("--").is_some_and(|name| name.starts_with(char::is_alphabetic));
+    !advice.contains(['"', '\n']) && (advice.contains("`hourbook ") || advice.split(' ').any(is_flag))
+}
+
 impl IntoResponse for Trouble {
     fn into_response(self) -> Response {
         (self.status, Extension(self)).into_response()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_page_leaves_out_advice_for_a_terminal_and_nothing_else() {
+        let shown = |detail| Trouble::from(Error::invalid_input(detail)).detail;
+        assert_eq!(shown("no asset; check it; `hourbook hardware list` shows them"), "no asset; check it");
+        assert_eq!(shown("it names 2 runs; choose one with --cluster"), "it names 2 runs");
+        for whole in ["2 | x = [ # a; b --c\nunclosed array", "\"a; b --c\" is not a day", "a; b -- c"] {
+            assert_eq!(shown(whole), whole);
+        }
     }
 }

@@ -24,7 +24,7 @@ pub enum Scope {
 
 #[derive(Debug, thiserror::Error)]
 pub enum OutOfScope {
-    #[error("you have no account {0}; `hourbook balance` lists yours, and an account's owner can have you added")]
+    #[error("you have no account {0}; its owner can have you added; `hourbook balance` lists yours")]
     Account(AccountName),
     #[error("you are signed in as {0}, and may not ask as another user")]
     User(Text),

@@ -30,7 +30,9 @@ pub fn retry(service: &Service, actor: &Text, retry: Retry) -> Result<Imported> 
         let mut check = ShiftCheck::default();
         engine.check_shift(&mut check, &readings.iter().flatten().flatten().cloned().collect::<Vec<_>>())?;
         if let Some(shift) = check.verdict() {
-            return Err(Error::invalid_input(format!("{shift}; give the zone that sacct ran in with --timezone")));
+            return Err(Error::invalid_input(format!(
+                "{shift}; give the zone that sacct ran in; its flag is --timezone"
+            )));
         }
         for (known, reading) in open.value.iter().zip(readings) {
             book(engine, actor, known, reading, &mut result)?;

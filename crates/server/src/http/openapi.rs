@@ -91,8 +91,9 @@ fn with_answers(operation: OperationBuilder, spec: &Spec, types: &Description) -
     for (media_type, schema) in json.into_iter().chain(files.map(|media_type| (media_type, String::schema()))) {
         success = success.content(media_type, Content::new(Some(schema)));
     }
-    for (name, meaning) in spec.headers {
-        success = success.header(*name, HeaderBuilder::new().description(Some(*meaning)).build());
+    for (name, kind, meaning) in spec.headers {
+        let schema = utoipa::openapi::ObjectBuilder::new().schema_type(kind.clone());
+        success = success.header(*name, HeaderBuilder::new().schema(Some(schema)).description(Some(*meaning)).build());
     }
     let codes = Vec::from_iter(spec.error_codes().map(|code| code.word())).join(", ");
     let failure = ResponseBuilder::new()

@@ -14,7 +14,8 @@ use utoipa::{
 
 pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
     let mut routes = Vec::new();
-    hourbook_api::All::add_to(&mut routes);
+    // Called by way of the trait, so that the compiler names an operation which lacks its use case.
+    <hourbook_api::All as Routes>::add_to(&mut routes);
     routes
 });
 
