@@ -17,4 +17,5 @@ ENV HOURBOOK_DATA=/var/lib/hourbook
 VOLUME /var/lib/hourbook
 EXPOSE 8470
 ENTRYPOINT ["hourbook"]
+# It starts only with --tls-certificate and --tls-key, or --plain-http.
 CMD ["serve", "--listen", "0.0.0.0:8470"]

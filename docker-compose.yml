@@ -47,7 +47,8 @@ services:
     command:
       - |
         [ -d "$$HOURBOOK_DATA/journal" ] || hourbook init --policy "$$POLICY"
-        exec hourbook serve --listen 0.0.0.0:8470 --brokers kafka:9094 --topic "$$CLUSTER" --topic "$$CLUSTER-job-start"
+        # Its port is published only on this machine.
+        exec hourbook serve --listen 0.0.0.0:8470 --plain-http --brokers kafka:9094 --topic "$$CLUSTER" --topic "$$CLUSTER-job-start"
 
 volumes:
   kafka:

@@ -1,4 +1,5 @@
-//! How long the agent's first sync takes, beside a bare `sacctmgr load` of the same associations. It needs root and Slurm.
+//! How long the agent's first sync takes, beside a bare `sacctmgr load` of the same associations, and one with nothing to
+//! change, beside `sacctmgr dump`. It needs root and Slurm.
 //!
 //! Run it with `cargo build --release --workspace && cargo bench --bench sync [-- ACCOUNTS]`.
 
@@ -25,6 +26,8 @@ use crate::{
 };
 
 const MAX_RATIO: f64 = 1.5;
+const MAX_IDLE_RATIO: f64 = 2.0;
+const IDLE_ROUNDS: usize = 7;
 const LAB: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/lab");
 
 #[derive(Parser)]
@@ -71,11 +74,13 @@ impl Cluster {
         Ok(run(self.command(&["sacctmgr", "-i", "load"]).arg(self.file("load.cfg", tree)?))?.1.seconds)
     }
 
-    /// In seconds.
-    fn sync(&self, accounts: u32) -> anyhow::Result<f64> {
+    /// In seconds: the first sync, and the medians of later ones and of dumps.
+    fn sync(&self, accounts: u32) -> anyhow::Result<(f64, [f64; 2])> {
         let balances: String = (1..=accounts).map(|number| format!("lab{number},{number}\n")).collect();
         run(&mut self.command(&[&binary(), "init"]))?;
-        run(self.command(&[&binary(), "account", "import"]).arg(self.file("tree.cfg", tree(accounts, false))?))?;
+        // Without its cluster, the tree is the ledger's own.
+        let own = tree(accounts, false).replace("Cluster - 'lab'\n", "");
+        run(self.command(&[&binary(), "account", "import"]).arg(self.file("tree.cfg", own)?))?;
         let balances = self.file("balances.csv", format!("account,purchased\n{balances}"))?;
         run(self.command(&[&binary(), "move-in", "--at", "2026-01-01"]).arg(balances))?;
         let token = run(&mut self.command(&[&binary(), "token", "create", "bench", "--role", "agent"]))?.0;
@@ -86,7 +91,18 @@ impl Cluster {
         run(self.command(&["install", "-d", "-o", "slurm"]).arg(&state))?;
         let mut agent = self.command(&["as", "slurm"]);
         agent.arg(program).args(["sync", "--server", &service.url]);
-        Ok(run(agent.env("HOURBOOK_TOKEN", token).arg("--state").arg(state))?.1.seconds)
+        let first = run(agent.env("HOURBOOK_TOKEN", token).arg("--state").arg(state))?.1.seconds;
+        let mut dump =
+            self.command(&["sacctmgr", "dump", "lab", &format!("file={}", self.0.path().join("dump.cfg").display())]);
+        let mut times = [Vec::new(), Vec::new()];
+        for _ in 0..IDLE_ROUNDS {
+            let (told, cost) = run(&mut agent)?;
+            ensure!(told.starts_with("Slurm agrees"), "a later sync changed something:\n{told}");
+            times[0].push(cost.seconds);
+            times[1].push(run(&mut dump)?.1.seconds);
+        }
+        times.iter_mut().for_each(|times| times.sort_by(f64::total_cmp));
+        Ok((first, times.map(|times| times[IDLE_ROUNDS / 2])))
     }
 
     fn associations(&self) -> anyhow::Result<String> {
@@ -111,18 +127,21 @@ fn tree(accounts: u32, with_limits: bool) -> String {
 fn main() -> anyhow::Result<ExitCode> {
     let (Sizes { accounts, .. }, mut is_met) = (Sizes::parse(), true);
     for (case, exist_already) in [("accounts that Slurm lacks", false), ("accounts that Slurm has", true)] {
-        let timed = |work: &dyn Fn(&Cluster) -> anyhow::Result<f64>| -> anyhow::Result<_> {
+        let start = || -> anyhow::Result<_> {
             let cluster = Cluster::start()?;
             exist_already.then(|| cluster.load(tree(accounts, false))).transpose()?;
-            Ok((work(&cluster)?, cluster.associations()?))
+            Ok(cluster)
         };
-        let (load, loaded) = timed(&|cluster| cluster.load(tree(accounts, true)))?;
-        let (sync, synced) = timed(&|cluster| cluster.sync(accounts))?;
+        let (load, loaded) =
+            start().and_then(|cluster| Ok((cluster.load(tree(accounts, true))?, cluster.associations()?)))?;
+        let ((sync, [idle, dump]), synced) =
+            start().and_then(|cluster| Ok((cluster.sync(accounts)?, cluster.associations()?)))?;
         let sorted = |text: &str| std::collections::BTreeSet::from_iter(text.lines().map(String::from));
         ensure!(sorted(&loaded) == sorted(&synced), "the sync and the load left different associations");
         println!("{accounts} {case}: sync {sync:.1} s, sacctmgr load {load:.1} s, {:.2} x", sync / load);
-        is_met &= sync <= MAX_RATIO * load;
+        println!("  with nothing to change: sync {idle:.3} s, sacctmgr dump {dump:.3} s, {:.2} x", idle / dump);
+        is_met &= sync <= MAX_RATIO * load && idle <= MAX_IDLE_RATIO * dump;
     }
-    println!("at most {MAX_RATIO} x: {}", if is_met { "met" } else { "MISSED" });
+    println!("at most {MAX_RATIO} x and {MAX_IDLE_RATIO} x: {}", if is_met { "met" } else { "MISSED" });
     Ok(if is_met { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

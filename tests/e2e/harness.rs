@@ -203,6 +203,10 @@ impl Process {
         Self { child: child.unwrap_or_else(|error| panic!("cannot start {command:?}: {error}")), log }
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn output(&self) -> String {
         String::from_utf8_lossy(&fs::read(self.log.path()).unwrap()).into_owned()
     }

@@ -22,13 +22,29 @@ static TURN: Mutex<()> = Mutex::new(());
 /// erin) under `eng`. The user `nobank` has none.
 pub struct Lab {
     home: TempDir,
-    _turn: MutexGuard<'static, ()>,
+    _turn: Option<MutexGuard<'static, ()>>,
 }
 
 impl Lab {
     /// The settings are those that `up.sh` lists.
     pub fn start(settings: &[(&str, &str)]) -> Self {
-        let lab = Self { _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner), home: TempDir::new().unwrap() };
+        Self::start_in(Some(TURN.lock().unwrap_or_else(PoisonError::into_inner)), settings)
+    }
+
+    /// A second cluster, with a cable to this one. It gives the address that this one has there.
+    pub fn start_another(&self, name: &str) -> (Self, &'static str) {
+        let other = Self::start_in(None, &[("CLUSTER", name)]);
+        let holder = fs::read_to_string(other.path("pid/holder")).unwrap();
+        self.run(&format!("host ip link add cable type veth peer name cable netns {holder}")).exits(0);
+        for (lab, address) in [(self, "10.99.0.1/30"), (&other, "10.99.0.2/30")] {
+            lab.run(&format!("host ip address add {address} dev cable")).exits(0);
+            lab.run("host ip link set cable up").exits(0);
+        }
+        (other, "10.99.0.1")
+    }
+
+    fn start_in(_turn: Option<MutexGuard<'static, ()>>, settings: &[(&str, &str)]) -> Self {
+        let lab = Self { _turn, home: TempDir::new().unwrap() };
         fs::set_permissions(lab.home.path(), Permissions::from_mode(0o755)).unwrap();
         Ran::of(lab.script("up.sh").envs(settings.iter().copied())).exits(0);
         lab
@@ -108,7 +124,8 @@ impl Lab {
 
     /// Its address answers only inside, but `ledger.run` reaches it through its socket.
     pub fn serve(&self, ledger: &Ledger, arguments: &str) -> Served {
-        let words = ["serve", "--listen", "127.0.0.1:8470"].into_iter().chain(arguments.split_whitespace());
+        let address = if arguments.contains("--plain-http") { "0.0.0.0:8470" } else { "127.0.0.1:8470" };
+        let words = ["serve", "--listen", address].into_iter().chain(arguments.split_whitespace());
         let process = Process::start(&mut self.inside(&ledger.command(words)));
         let url = process.wait_for("listening on ").split_whitespace().next().unwrap().to_owned();
         Served { process, url }

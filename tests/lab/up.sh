@@ -13,6 +13,7 @@
 #   EXTRA_DBD_CONF  the same for slurmdbd.conf
 #   PARTITIONS      in place of the PartitionName lines
 #   HOOK            a folder with a job_submit.lua, which is copied beside slurm.conf
+#   CLUSTER         its name, if not lab
 #   CLUSTER_TZ      the zone of its clocks
 set -euo pipefail
 export RUN=${RUN:?name a new folder for the cluster in RUN}
@@ -96,7 +97,7 @@ chmod 600 "$RUN/etc/slurmdbd.conf"
 partitions='PartitionName=cpu Nodes=c[1-3] Default=YES MaxTime=1-00:00:00 TRESBillingWeights="CPU=1,GRES/gpu=32"
 PartitionName=gpu Nodes=g1 MaxTime=60 TRESBillingWeights="CPU=1,GRES/gpu=32"'
 cat >"$SLURM_CONF" <<X
-ClusterName=lab
+ClusterName=${CLUSTER:-lab}
 SlurmctldHost=ctl(127.0.0.1)
 SlurmctldPort=26817
 SlurmUser=slurm
@@ -157,7 +158,7 @@ as_slurm=(setpriv --reuid slurm --regid slurm --init-groups)
 spawn slurmdbd "${as_slurm[@]}" slurmdbd -D
 await sacctmgr -n show cluster
 lap slurmdbd
-sacctmgr -i add cluster lab >/dev/null
+sacctmgr -i add cluster "${CLUSTER:-lab}" >/dev/null
 spawn slurmctld "${as_slurm[@]}" slurmctld -D -i
 await scontrol show config
 for n in c1 c2 c3 g1; do mkdir -p "$RUN/spool/$n"; spawn "slurmd-$n" slurmd -D -N $n; done

@@ -2,19 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use hourbook_reports::tree_changes::TreeChange;
 use hourbook_rules::{Amendment, Closure, Succession, credit::hardware::Storage};
 use hourbook_types::{AccountName, Day, Label, Shares, Su, Text};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
-    answers::{Page, Recorded, Stated},
+    answers::{Because, Page, Recorded, Stated},
     corrections::CreditMoved,
     operation::operations,
 };
 
 /// Some 100,000 associations. Its entry stays well within the journal's longest line.
-const MAX_TREE_BYTES: u64 = 8 << 20;
+pub(crate) const MAX_TREE_BYTES: u64 = 8 << 20;
 
 operations! {
     tag = "accounts";
@@ -28,8 +29,12 @@ operations! {
     /// Opens an account, which starts its cycle. Runs that it already has stay.
     OpenAccount { body new: NewAccount } -> Opened = post("/v1/accounts").errors(&[UnknownAccount]);
 
-    /// Takes the tree, shares and users from a `sacctmgr dump`. It starts no cycle.
-    ImportTree { text dump: String } -> TreeImported = post("/v1/account-tree").max_body(MAX_TREE_BYTES);
+    /// Books what changed in each cluster's `sacctmgr dump` since it was last seen. It starts no cycle.
+    ImportTree {
+        /// Takes a dump that lacks over a quarter of its cluster's associations.
+        param force: Option<bool>,
+        text dump: String,
+    } -> TreeImported = post("/v1/account-tree").dry_run().max_body(MAX_TREE_BYTES).errors(&[UnknownAccount]);
 
     /// Changes an account's owner, members, caps or approved QOS, or freezes it.
     AmendAccount { path name: AccountName, body amendment: Amendment } -> Recorded =
@@ -38,6 +43,10 @@ operations! {
     /// Ends an account's cycle and all its lots. Its history stays.
     CloseAccount { path name: AccountName, body closure: Closure } -> CreditMoved =
         post("/v1/accounts/{name}/closure").id("close").dry_run().errors(&[UnknownAccount]);
+
+    /// Undoes a close, with the credit that it ended.
+    ReopenAccount { path name: AccountName, body order: Because } -> CreditMoved =
+        post("/v1/accounts/{name}/reopening").id("reopen").dry_run().errors(&[UnknownAccount]);
 
     /// Gives an account a new name. Runs under the old one still reach it.
     RenameAccount { path name: AccountName, body order: Succession } -> CreditMoved =
@@ -78,6 +87,9 @@ pub struct Account {
     /// Runs under these still reach it.
     pub old_names: Vec<AccountName>,
     pub storage: Vec<Storage>,
+    /// The clusters on which it was deleted.
+    #[serde(default)]
+    pub deleted_on: Vec<Label>,
 }
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
@@ -117,4 +129,9 @@ pub struct TreeImported {
     pub accounts: usize,
     /// A user counts once in each account.
     pub users: usize,
+    pub dry_run: bool,
+    /// Whether a cluster's tree was seen for the first time.
+    pub is_first: bool,
+    pub changes: Vec<TreeChange>,
+    pub warnings: Vec<String>,
 }

@@ -48,3 +48,10 @@ impl<T> std::ops::Deref for Stated<T> {
         &self.value
     }
 }
+
+/// The body of a command that needs only its reason.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Because {
+    pub reason: hourbook_types::Text,
+}

@@ -33,8 +33,16 @@ pub struct ImportOptions {
     pub columns: Option<String>,
     /// Found from the dump, if left out.
     pub delimiter: Option<String>,
-    /// Takes a dump even if it looks like known runs read in another time zone.
+    /// Takes a dump even if it looks like known runs, read in another time zone or of a cluster of another name.
     pub allow_shifted: Option<bool>,
+    /// Known runs that it has at other times take its times.
+    pub correct_times: Option<bool>,
+    /// Its times and ids are beyond doubt, as a sweep's are. It corrects known runs that are surely its own.
+    pub exact: Option<bool>,
+    /// The time that the dump was made for, which makes up for a gap in Kafka. Its jobs tell, if left out.
+    pub covers_from: Option<String>,
+    /// The end of that time; now, if left out.
+    pub covers_to: Option<String>,
 }
 
 /// A form whose every part is a file: sacct text, sacct JSON, or messages one a line.

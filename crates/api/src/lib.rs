@@ -9,6 +9,7 @@ mod clusters;
 mod contacts;
 mod corrections;
 mod deposits;
+mod duplicates;
 mod entries;
 mod errors;
 mod explanations;
@@ -51,7 +52,7 @@ macro_rules! resources {
 }
 
 resources! {
-    accounts audit balances clusters contacts corrections deposits entries explanations hardware imports money months
+    accounts audit balances clusters contacts corrections deposits duplicates entries explanations hardware imports money months
     moving_in people policy projects quotes reallocations rejections requests sign_ins snapshot statements status tokens
     usage warnings
 }

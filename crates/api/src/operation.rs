@@ -52,7 +52,7 @@ pub const CSV: FileFormat = FileFormat { word: "csv", media_type: "text/csv" };
 pub(crate) type Header = (&'static str, Type, &'static str);
 
 /// All of an operation but its types.
-#[derive(Debug, Clone, Copy)]
+#[derive(Clone, Copy)]
 pub struct Spec {
     pub method: Method,
     /// With at most one `{parameter}`.

@@ -20,6 +20,29 @@ operations! {
 
     /// Gives a person a role, or takes it away at once.
     ChangeRole { body change: RoleChange } -> Recorded = post("/v1/roles").errors(&[UnknownAccount, NotFound]);
+
+    /// Gives a person a new login, with their runs, memberships, caps, roles and tokens.
+    RenameUser { path name: Text, body order: NewLogin } -> UserRenamed =
+        post("/v1/users/{name}/rename").dry_run().errors(&[NotFound]);
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewLogin {
+    pub to: Text,
+    pub reason: Text,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct UserRenamed {
+    #[serde(flatten)]
+    pub recorded: Recorded,
+    pub dry_run: bool,
+    /// Under the old login.
+    pub runs: u64,
+    /// Those that they are a member or the owner of.
+    pub accounts: Vec<hourbook_types::AccountName>,
+    pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

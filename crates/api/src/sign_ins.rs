@@ -12,7 +12,7 @@ operations! {
     /// Every login that is bound to an account at the identity provider, in order of login.
     ListBindings {} -> Page<Binding> = get("/v1/sign-ins").paged();
 
-    /// Binds a login to a subject, and confirms that. Nothing enters the journal.
+    /// Binds a login to a subject, and confirms that. The subject never enters the journal.
     Bind { body new: NewBinding } -> BindingsChanged = post("/v1/sign-ins");
 
     /// Frees a login for the next account that signs in with its name. Safe to repeat.
@@ -42,6 +42,6 @@ pub struct NewBinding {
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct BindingsChanged {
-    /// The bindings that ended, with their sessions.
+    /// The bindings that ended, with their logins' sessions and tokens.
     pub removed: Vec<Binding>,
 }

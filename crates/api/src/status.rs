@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_types::{Day, Instant, Label, Swept, Text, Zone};
+use hourbook_types::{AccountName, Day, Instant, Label, Swept, Text, Zone};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::{operation::operations, wire::File};
+use crate::{answers::Recorded, clusters::ClusterStatus, operation::operations, wire::File};
 
 operations! {
     tag = "service";
@@ -17,6 +17,16 @@ operations! {
 
     /// The status for Prometheus.
     GetMetrics {} -> File = get("/metrics").id("metrics").gives(&["application/openmetrics-text"]);
+
+    /// Vouches for a clock that is over half a year past the last entry, so that the ledger writes again.
+    ConfirmDate { body order: Date } -> Recorded = post("/v1/confirmations/date").dry_run();
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Date {
+    /// In the ledger's zone.
+    pub today: Day,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -50,6 +60,14 @@ pub struct LedgerStatus {
     pub journal_topic: Option<JournalTopicStatus>,
     /// Null until `hourbook audit verify` has run on the data folder.
     pub last_audit: Option<LastAudit>,
+    /// What is wrong with the ledger itself: its disk, its clock, or tokens that are off.
+    #[serde(default)]
+    pub troubles: Vec<String>,
+    #[serde(default)]
+    pub clusters: Vec<ClusterStatus>,
+    /// Accounts that a cluster has users in and that never had credit, so that no paid job starts on them.
+    #[serde(default)]
+    pub waiting_for_credit: Vec<AccountName>,
 }
 
 /// What the last audit of the data folder left there. Whoever can write to that folder can change it.
@@ -70,7 +88,7 @@ pub struct LastAudit {
 pub struct KafkaStatus {
     /// Why some or all messages are not being read; null if all is well.
     pub trouble: Option<String>,
-    /// Set once messages have repeated known runs with shifted times.
+    /// Set once messages have corrected the times of known runs.
     pub warning: Option<String>,
     /// What is amiss though every message is being read, such as one broker of several that is down.
     #[serde(default)]

@@ -15,15 +15,15 @@ operations! {
     /// Every token ever issued, in order of name.
     ListTokens {} -> Page<TokenRecord> = get("/v1/tokens").paged();
 
-    /// Issues a token. Only its hash is kept, so a repeat of the request is refused, never answered with the token.
+    /// Issues a token, which lasts no longer than one that it is made with. Only its hash is kept, so a repeat is refused.
     CreateToken { body new: NewToken } -> IssuedToken = post("/v1/tokens");
 
-    /// Revokes a token, at once.
+    /// Revokes a token at once, and all that were made with it.
     RevokeToken {
         path name: Label,
         /// For a personal token.
         param user: Option<Text>,
-    } -> Recorded = delete("/v1/tokens/{name}").errors(&[NotFound]);
+    } -> Revoked = delete("/v1/tokens/{name}").errors(&[NotFound]);
 
     /// The caller's personal tokens, in order of name.
     ListOwnTokens {} -> Page<TokenRecord> = get("/v1/me/tokens").paged();
@@ -32,7 +32,28 @@ operations! {
     CreateOwnToken { body new: NewPersonalToken } -> IssuedToken = post("/v1/me/tokens");
 
     /// Revokes one of the caller's personal tokens, at once.
-    RevokeOwnToken { path name: Label } -> Recorded = delete("/v1/me/tokens/{name}").errors(&[NotFound]);
+    RevokeOwnToken { path name: Label } -> Revoked = delete("/v1/me/tokens/{name}").errors(&[NotFound]);
+
+    /// Turns on the tokens of a restored backup. Only an admin at the ledger's folder may.
+    ConfirmTokens {} -> TokensConfirmed = post("/v1/confirmations/tokens").dry_run();
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Revoked {
+    #[serde(flatten)]
+    pub recorded: Recorded,
+    /// Those that were made with it, and ended with it.
+    #[serde(default)]
+    pub also: Vec<TokenRecord>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct TokensConfirmed {
+    /// The last entry that the answer reflects.
+    pub seq: u64,
+    pub dry_run: bool,
+    /// Those that work again.
+    pub items: Vec<TokenRecord>,
 }
 
 /// Give `role` or `user`.

@@ -190,14 +190,18 @@ impl Call {
 
     /// Returns once the command is durable. In a dry run it is tried on a scratch copy, and no entry is named.
     pub(crate) fn commit(&self, command: Command) -> Result<Committed> {
+        self.commit_request(self.request(command))
+    }
+
+    pub(crate) fn commit_request(&self, request: Request) -> Result<Committed> {
         if self.options.dry_run {
             let mut scratch = self.engine.rehearse()?;
             let recorded = Recorded { seq: scratch.state().seq, entry: None, id: None, repeated: false };
-            let decision = scratch.submit(&[self.request(command)])?.pop().transpose()?;
+            let decision = scratch.submit(&[request])?.pop().transpose()?;
             let entry = decision.as_ref().and_then(Decision::appended).cloned();
             return Ok(Committed { recorded, entry, state: Arc::new(scratch.state().clone()) });
         }
-        let request = Request { source: self.idempotency_key.clone().map(Source::Key), ..self.request(command) };
+        let request = Request { source: self.idempotency_key.clone().map(Source::Key), ..request };
         let (entry, repeated) = match self.engine.command(request)?.value {
             Decision::Append(entry) => (Some(entry), false),
             Decision::Repeat(entry) => (Some(*entry), true),

@@ -19,6 +19,8 @@ pub mod warning_rounds;
 pub mod warnings;
 
 // The words that every use case is written in.
+use hourbook_api::ErrorCode;
+
 use self::{
     access::{scope::Scope, *},
     call::Committed,

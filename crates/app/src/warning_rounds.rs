@@ -47,7 +47,7 @@ pub async fn keep_warning(service: Arc<Service>, stopped: impl Future<Output = (
     for tick in 0_u64.. {
         tokio::select! { biased; () = &mut stopped => break, _ = ticks.tick() => {} }
         watch_kafka(&service);
-        if !has_audience || tick % u64::from(look_seconds(&dispatch)) != 0 {
+        if !has_audience || service.engine.check_clock().is_err() || tick % u64::from(look_seconds(&dispatch)) != 0 {
             continue;
         }
         under_way.retain(|_, task| !task.is_finished());

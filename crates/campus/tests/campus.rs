@@ -1,7 +1,7 @@
 use std::{collections::BTreeSet, ops::ControlFlow};
 
 use hourbook_campus::{Campus, Job, Kind, Outcome, Plan, Times, Totals};
-use hourbook_slurm::{Options, Row, SACCT_COMMAND, read_dump, read_message, read_tree};
+use hourbook_slurm::{Options, Row, SACCT_COMMAND, read_dump, read_message, read_trees};
 use hourbook_types::{Feed, Instant, RunRecord};
 
 const ENDS: &str = "2026-07-01T19:00:00Z";
@@ -97,7 +97,7 @@ fn sacct_and_the_messages_report_the_same_runs() {
 #[test]
 fn the_tree_holds_every_account_and_login() {
     let campus = campus(1, 800, 0);
-    let tree = read_tree(&campus.sacctmgr_dump()).unwrap();
+    let (_, tree) = read_trees(&campus.sacctmgr_dump()).unwrap().remove(0);
     for account in campus.accounts() {
         let branch = &tree[account.name.as_str()];
         assert_eq!(branch.parent.as_ref().unwrap().as_str(), account.school);

@@ -4,8 +4,10 @@ use std::path::Path;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_journal::{Reader, leaf_hash};
-use hourbook_rules::{Decision, Entry, Recalled, Refusal, Request, State, apply, decide_again, limits::Limits};
-use hourbook_types::Instant;
+use hourbook_rules::{
+    Command, Decision, Entry, Recalled, Refusal, Request, State, apply, decide_again, limits::Limits,
+};
+use hourbook_types::{Instant, RunRecord};
 
 use crate::{
     Error, folder,
@@ -18,7 +20,7 @@ use crate::{
 };
 
 /// Views of another layout are rebuilt. Raise the number with any change to a type that derives Borsh.
-const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/13");
+const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/14");
 /// Bounds what a start after a crash must replay.
 const MAX_UNSAVED_ENTRIES: u64 = 250_000;
 const ENTRIES_BETWEEN_SPILLS: usize = 4_096;
@@ -39,8 +41,39 @@ impl Decider {
 
     /// Decides a new command.
     pub fn decide(&mut self, request: &Request, now: Instant, limits: &Limits) -> Result<Outcome, Error> {
+        let changed = self.route(request)?.or_else(|| respelt(&self.state, request));
+        let request = changed.as_ref().unwrap_or(request);
         let recalled = self.recall(request)?;
         Ok(limits.take(&self.state, &recalled, request, now))
+    }
+
+    /// A new request as `routed` changes its report, if it does.
+    pub fn route(&mut self, request: &Request) -> Result<Option<Request>, Error> {
+        let Command::Report(report) = &request.command else { return Ok(None) };
+        let with = |report| Request {
+            actor: request.actor.clone(),
+            source: request.source.clone(),
+            command: Command::Report(report),
+        };
+        Ok(self.routed(report)?.map(with))
+    }
+
+    /// Of a cluster with several names, a report goes to the one that has its run, or else to the one that stays.
+    pub fn routed(&mut self, report: &RunRecord) -> Result<Option<RunRecord>, Error> {
+        let Self { state, history, store } = self;
+        if state.cluster_aliases.is_empty() {
+            return Ok(None);
+        }
+        let (present, keys) = (state.cluster_named(&report.cluster), Vec::from_iter(report.keys()));
+        let former = state.cluster_aliases.iter().filter(|(_, name)| *name == present).map(|(old, _)| old);
+        let mut home = present;
+        for name in [present].into_iter().chain(former) {
+            if !history.runs.recall(store, name, &keys, false)?.reports.is_empty() {
+                home = name;
+                break;
+            }
+        }
+        Ok((*home != report.cluster).then(|| RunRecord { cluster: home.clone(), ..report.clone() }))
     }
 
     pub fn decide_again(&mut self, stored: &Entry) -> Result<Outcome, Error> {
@@ -63,6 +96,15 @@ impl Decider {
         }
         Ok(outcome)
     }
+}
+
+/// A new request with the login that the ledger knows its person by, if it gives another.
+pub(crate) fn respelt(state: &State, request: &Request) -> Option<Request> {
+    let spelling = request.command.login().map(|login| state.spelling_of(login));
+    let spelling = spelling.filter(|spelling| Some(spelling) != request.command.login())?;
+    let mut request = request.clone();
+    *request.command.login_mut()? = spelling;
+    Some(request)
 }
 
 pub(crate) struct Books {

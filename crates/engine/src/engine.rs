@@ -9,8 +9,9 @@ use hourbook_types::Instant;
 use parking_lot::{Mutex, RwLock};
 
 use crate::{
-    Answer, Error, Folder, Lane, Options, Outcome, Receipt, Role, Settle,
-    books::Books,
+    Answer, ClockDoubt, Error, Folder, Lane, Options, Outcome, Receipt, Role, Settle,
+    books::{Books, respelt},
+    clock::Watch,
     shared::Shared,
     tasks::{Order, Task},
     writer::{Appender, Writer},
@@ -29,6 +30,7 @@ impl Engine {
     pub fn open(folder: &Folder, options: Options) -> Result<Self, Error> {
         let lock = folder.lock()?;
         folder.check_rules_known(options.release.version)?;
+        let reserve_bytes = options.journal.reserve_bytes;
         let journal = Journal::open(&folder.journal(), options.journal)?;
         if journal.head().size == 0 {
             return Err(Error::NoLedger(folder.path().into()));
@@ -40,7 +42,8 @@ impl Engine {
         let shared = Arc::new(Shared {
             folder: folder.clone(),
             role: RwLock::new(folder.role()?),
-            clock: options.clock,
+            clock: Watch::new(options.clock, options.uptime),
+            reserve_bytes,
             release: options.release,
             journal: journal.reader(),
             cache_percent: options.cache_percent,
@@ -51,6 +54,8 @@ impl Engine {
             bulk,
             stopped,
         });
+        // The count of time begins now, and not at the first request.
+        shared.read_clock();
         let writer = Writer {
             shared: shared.clone(),
             appender: Appender { shared: shared.clone(), journal, on_sync: options.on_sync },
@@ -73,7 +78,24 @@ impl Engine {
     }
 
     pub fn now(&self) -> Instant {
-        (self.shared.clock)()
+        self.shared.read_clock().0
+    }
+
+    pub fn clock_doubt(&self) -> Option<ClockDoubt> {
+        self.shared.read_clock().1
+    }
+
+    /// For what acts on the time without writing, such as the limits that Slurm is given.
+    pub fn check_clock(&self) -> Result<(), Error> {
+        match self.clock_doubt() {
+            Some(doubt @ ClockDoubt::Unattested { .. }) => Err(Error::Clock(doubt)),
+            Some(ClockDoubt::Jumped { .. }) | None => Ok(()),
+        }
+    }
+
+    /// Why a write would be refused now, whatever it is.
+    pub fn check_can_write(&self) -> Result<(), Error> {
+        if self.folder().free_bytes()? < self.shared.reserve_bytes { Err(Error::DiskFull) } else { self.check_clock() }
     }
 
     pub fn state(&self) -> Arc<State> {
@@ -109,7 +131,8 @@ impl Engine {
 
     /// What a command that names no run would give now. Unlike a rehearsal, it needs no scratch copy.
     pub fn preview(&self, state: &State, request: &Request) -> Outcome {
-        self.shared.release.limits.take(state, &Recalled::default(), request, self.now())
+        let respelt = respelt(state, request);
+        self.shared.release.limits.take(state, &Recalled::default(), respelt.as_ref().unwrap_or(request), self.now())
     }
 
     /// Asks for a snapshot, which shortens the next start after a crash.

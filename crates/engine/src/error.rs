@@ -30,6 +30,8 @@ pub enum Error {
     Views(String),
     #[error("the disk is nearly full, so nothing was written; free some space and try again")]
     DiskFull,
+    #[error("{0}")]
+    Clock(crate::ClockDoubt),
     #[error("the ledger has stopped; its log says why")]
     Stopped,
     #[error(transparent)]

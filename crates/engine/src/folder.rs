@@ -26,6 +26,10 @@ pub mod files {
     pub const CONTACTS: &str = "contacts.json";
     pub const SIGN_INS: &str = "sign-ins.json";
     pub const WARNINGS: &str = "warnings.json";
+    /// The last entry of a restored backup, while its tokens wait for an admin. No backup holds it.
+    pub const UNCONFIRMED_TOKENS: &str = "unconfirmed-tokens";
+    /// What each cluster was offered. No backup holds it, since an old one would be wrong.
+    pub const PARTS: &str = "parts.json";
     pub const CHECKPOINTS: &str = "checkpoints";
     pub(crate) const REJECTED: &str = "rejected";
 }

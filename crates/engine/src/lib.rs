@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod backup;
 mod books;
+mod clock;
 mod engine;
 mod error;
 mod folder;
@@ -11,11 +12,11 @@ mod proofs;
 mod queries;
 mod rehearsal;
 mod release;
+pub mod repeats;
 mod replay;
 pub mod replica;
 mod role;
 mod shared;
-mod shift;
 mod tasks;
 mod threads;
 mod views;
@@ -25,16 +26,16 @@ pub use hourbook_journal::{Head, Lines, give_way};
 
 pub use self::{
     books::Outcome,
+    clock::{ClockDoubt, Uptime},
     engine::{Engine, Queued},
     error::Error,
     folder::{Folder, files, read_if_there, sha256},
-    options::{Clock, Options, system_clock},
+    options::{Clock, Options, system_clock, system_uptime},
     queries::{EntryQuery, Pin, RunCursor, RunQuery, UsageRow},
-    rehearsal::DryRun,
+    rehearsal::{DryRun, Foresight},
     release::Release,
     role::Role,
     shared::Answer,
-    shift::{Shift, ShiftCheck},
     tasks::{Lane, Receipt, Settle},
     views::Rejected,
 };

@@ -7,7 +7,7 @@ use std::{
 
 use hourbook_types::Instant;
 
-use crate::{Error, Release};
+use crate::{Error, Release, Uptime};
 
 pub type Clock = Arc<dyn Fn() -> Instant + Send + Sync>;
 
@@ -16,9 +16,16 @@ pub fn system_clock() -> Instant {
     Instant::EPOCH.plus_seconds(seconds.try_into().unwrap_or(i64::MAX))
 }
 
+/// It counts the time that the machine was suspended, too.
+pub fn system_uptime() -> i64 {
+    rustix::time::clock_gettime(rustix::time::ClockId::Boottime).tv_sec
+}
+
 #[derive(Clone)]
 pub struct Options {
     pub clock: Clock,
+    /// What the clock is held against. Without it, the clock is always believed.
+    pub uptime: Option<Uptime>,
     pub release: Release,
     pub journal: hourbook_journal::Options,
     /// How much of the views may stay in memory, against the usual 100. At 0, every batch saves them.
@@ -33,6 +40,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             clock: Arc::new(system_clock),
+            uptime: None,
             release: Release::THIS,
             journal: hourbook_journal::Options::default(),
             cache_percent: 100,

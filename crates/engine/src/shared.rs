@@ -8,9 +8,10 @@ use std::sync::{
 use crossbeam_channel::{Receiver, Sender, bounded, select_biased};
 use hourbook_journal::Reader;
 use hourbook_rules::State;
+use hourbook_types::Instant;
 use parking_lot::{Mutex, RwLock};
 
-use crate::{Clock, Error, Folder, Lane, Role, books::Books, tasks::Task};
+use crate::{ClockDoubt, Error, Folder, Lane, Role, books::Books, clock::Watch, tasks::Task};
 
 /// What was so after entry `seq`.
 #[derive(Debug, Clone, PartialEq)]
@@ -22,7 +23,9 @@ pub struct Answer<T> {
 pub(crate) struct Shared {
     pub folder: Folder,
     pub role: RwLock<Role>,
-    pub clock: Clock,
+    pub clock: Watch,
+    /// The free space that only a revocation may use.
+    pub reserve_bytes: u64,
     pub release: crate::Release,
     pub journal: Reader,
     pub cache_percent: u16,
@@ -39,6 +42,10 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
+    pub fn read_clock(&self) -> (Instant, Option<ClockDoubt>) {
+        self.clock.read(|| self.published.read().latest_recorded_at)
+    }
+
     pub fn ask<T>(&self, lane: Lane, task: Task, answer: &Receiver<T>) -> Result<T, Error> {
         self.send(lane, task)?;
         self.wait(answer)

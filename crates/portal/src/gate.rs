@@ -174,6 +174,6 @@ impl Portal {
         if matches!(identity, access::Identity::Bound(binding) if !self.service.sign_ins.still_has(binding)) {
             return None;
         }
-        identity.caller(&self.service.engine.state(), self.service.engine.now())
+        self.service.caller(identity)
     }
 }

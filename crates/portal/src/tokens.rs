@@ -63,6 +63,8 @@ async fn create(visitor: Visitor, sent: Sent) -> Shown {
 }
 
 async fn revoke(visitor: Visitor, Path(name): Path<String>) -> Shown {
-    visitor.call(api::RevokeOwnToken { name: in_path(&name)? }).await?;
-    Ok(visitor.done("/tokens", format!("The token {name} is revoked.")))
+    let revoked = visitor.call(api::RevokeOwnToken { name: in_path(&name)? }).await?;
+    let also: String =
+        revoked.also.iter().map(|token| format!(" So is {}, which was made with it.", token.name)).collect();
+    Ok(visitor.done("/tokens", format!("The token {name} is revoked.{also}")))
 }

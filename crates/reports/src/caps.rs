@@ -6,7 +6,10 @@ use hourbook_rules::{
     balance::Balance,
     credit::{account::Account, holds::Hold},
 };
-use hourbook_types::{Day, Su, Text};
+use hourbook_types::{AccountName, Day, Su, Text};
+
+/// By account, what each user was charged since [`counts_from`]. Only accounts with caps are in it.
+pub type CappedUse = BTreeMap<AccountName, BTreeMap<Text, Su>>;
 
 /// One member's cap on one account.
 #[derive(Debug, Clone, Copy)]

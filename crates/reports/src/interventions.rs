@@ -83,6 +83,26 @@ fn told(state: &State, entry: &Entry) -> Option<String> {
         Command::SetPolicy { .. } => "changed the policy".into(),
         Command::OpenAccount(name, _) => format!("opened {name}"),
         Command::ImportTree(_) => "imported the account tree".into(),
+        Command::SeeTrees(seen) => {
+            format!(
+                "booked the account tree of {}",
+                Vec::from_iter(seen.iter().map(|it| it.cluster.as_str())).join(", ")
+            )
+        }
+        Command::Reopen { account, .. } => format!("reopened {account}"),
+        Command::Withdraw(repetition) => {
+            format!("took back job {} on {}, which was booked twice", repetition.run.job, repetition.cluster)
+        }
+        Command::Cover { cluster, covered } => {
+            format!("imported the runs of {cluster} from {} to {}, for a gap", covered.from, covered.through)
+        }
+        Command::SetAgent { cluster, settings } => {
+            format!("set up the agent of {cluster}, at scale {}", settings.scale)
+        }
+        Command::RetireCluster { cluster, .. } => format!("retired the cluster {cluster}"),
+        Command::JoinClusters { from, to, .. } => format!("made {from} a name of the cluster {to}"),
+        Command::RenameUser { from, to, .. } => format!("renamed the user {from} to {to}"),
+        Command::ConfirmDate(day) => format!("confirmed that the date was {day}"),
         Command::Grant(name, _) => format!("granted credit to {name}"),
         Command::Purchase(name, _) => format!("sold credit to {name}"),
         Command::AddHardware(name, nodes) => format!("added {} nodes of {name}", nodes.nodes),

@@ -113,7 +113,8 @@ impl Statements {
             let posting =
                 entry.postings.iter().find(|posting| matches!(&posting.book, Book::Account(its) if its == name));
             let is_named = entry.accounts().any(|its| its == name)
-                || matches!(&entry.facts, Command::ImportTree(tree) if tree.contains_key(name));
+                || matches!(&entry.facts, Command::ImportTree(tree) if tree.contains_key(name))
+                || matches!(&entry.facts, Command::SeeTrees(seen) if seen.iter().any(|it| it.branches.contains_key(name)));
             // A run may still give an old name, and posts to the present one.
             if posting.is_none() && (!is_named || self.given_up.contains(name)) {
                 continue;

@@ -66,6 +66,7 @@ words! {
         Opening = "opening",
         /// Changes who may use an account.
         Terms = "terms",
+        /// An account was closed, or reopened.
         Closure = "closure",
         /// A rename or a merge.
         Succession = "succession",
@@ -83,6 +84,12 @@ words! {
         Gap = "gap",
         /// A cluster was reconciled with sacct.
         Sweep = "sweep",
+        /// A cluster was retired or given another name, or its agent's settings were stored.
+        Cluster = "cluster",
+        /// A person has a new login.
+        Login = "login",
+        /// A person vouched for the date, after a long silence.
+        Clock = "clock",
         /// A month was closed.
         Close = "close",
         Token = "token",

@@ -3,11 +3,13 @@
 mod apply;
 pub mod balance;
 pub mod bounds;
+pub mod clusters;
 mod command;
 pub mod credit;
 mod decide;
 mod entry;
 pub mod limits;
+mod logins;
 mod months;
 mod refusal;
 pub mod register;

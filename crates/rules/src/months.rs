@@ -1,6 +1,11 @@
 //! Months, which close only by command. What arrives for a closed one is booked on the first open day.
 
-use std::{collections::BTreeMap, fmt, ops::Range, str::FromStr};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    ops::Range,
+    str::FromStr,
+};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_types::{AccountName, Day, Instant, JobId, Label, ParseError, Su, Text, spelling::as_text};
@@ -55,8 +60,17 @@ pub struct Months {
     pub heard_at: Option<Instant>,
     /// The same for each topic and partition.
     pub heard_from: BTreeMap<(Text, i32), Instant>,
-    /// The times, from and through, in which messages may have been missed.
-    pub gaps: Vec<(Instant, Instant)>,
+    /// The clusters whose runs each topic has brought.
+    pub fed_by: BTreeMap<Text, BTreeSet<Label>>,
+    pub gaps: Vec<Gap>,
+}
+
+/// A time in which a topic's messages may have been missed.
+#[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
+pub struct Gap {
+    pub topic: Text,
+    pub from: Instant,
+    pub through: Instant,
 }
 
 impl Months {
@@ -104,10 +118,13 @@ impl fmt::Display for Doubt {
                 write!(f, "runs are unpriced or waiting ({count}), see `hourbook jobs --status unpriced`")
             }
             Self::Gap { from, through } => {
-                write!(f, "Kafka may have lost messages from {from} to {through}, so sweep that time")
+                write!(
+                    f,
+                    "Kafka may have lost messages from {from} to {through}, so sweep that time or import a dump that covers it"
+                )
             }
             Self::Unswept { cluster, through } => {
-                write!(f, "{cluster} is reconciled only through {through}, so sweep it")
+                write!(f, "{cluster} is reconciled only through {through}, so sweep it or retire it")
             }
         }
     }

@@ -7,13 +7,14 @@ use std::{
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_types::{
-    AccountName, Appointment, Asked, Branch, Calendar, Day, Digest, Instant, Label, MAX_AHEAD_SECONDS, MAX_TREE_DEPTH,
-    Project, RequestKind, Swept, Text, Token, policy::Timeline,
+    AccountName, Appointment, Asked, Calendar, Day, Digest, Instant, Label, MAX_AHEAD_SECONDS, MAX_TREE_DEPTH, Project,
+    RequestKind, Swept, Text, Token, policy::Timeline,
 };
 use uuid::Uuid;
 
 use crate::{
-    command::Position, credit::account::Account, entry::Entry, months::Months, refusal::Refusal, runs::Status,
+    clusters::Cluster, command::Position, credit::account::Account, entry::Entry, months::Months, refusal::Refusal,
+    runs::Status, v1,
 };
 
 /// Cheap to copy: a copy shares every account with the original until one of them changes it.
@@ -35,6 +36,8 @@ pub struct State {
     pub tokens: Arc<BTreeMap<Digest, Token>>,
     /// By login.
     pub roles: Arc<BTreeMap<Text, BTreeSet<Appointment>>>,
+    /// Old logins, and those that were given with capitals: each in lower case, with the one that the ledger uses.
+    pub logins: Arc<BTreeMap<Text, Text>>,
     pub projects: Arc<BTreeMap<u32, Arc<Project>>>,
     /// By the entry that made each.
     pub requests: Arc<BTreeMap<u64, Asked>>,
@@ -44,7 +47,11 @@ pub struct State {
     pub promotions: BTreeSet<u64>,
     /// The last message taken from each topic and partition.
     pub positions: BTreeMap<(Text, i32), Position>,
-    /// By cluster.
+    /// Every one that a run, a tree or an agent has named.
+    pub clusters: BTreeMap<Label, Arc<Cluster>>,
+    /// The other names of joined clusters, each with the one that stays.
+    pub cluster_aliases: Arc<BTreeMap<Label, Label>>,
+    /// By cluster, apart from retired ones.
     pub sweeps: BTreeMap<Label, Swept>,
     pub runs: BTreeMap<Status, u64>,
     pub months: Months,
@@ -125,13 +132,24 @@ impl State {
         self.accounts.get(self.resolve(account))?.terms.project
     }
 
-    /// As an import leaves it: a project's account has only the project's people, whatever Slurm still lists.
-    pub(crate) fn imported_branch(&self, account: &AccountName, branch: &Branch) -> Branch {
-        let mut branch = branch.clone();
-        if let Some(project) = self.project_of(account).and_then(|number| self.projects.get(&number)) {
-            branch.users.retain(|user, _| project.people.contains_key(user));
-        }
-        branch
+    pub fn cluster(&self, name: &Label) -> Result<&Cluster, Refusal> {
+        let unknown = || Refusal::Unknown(format!("there is no cluster {name}; `hourbook cluster list` shows them"));
+        self.clusters.get(name).map(Arc::as_ref).ok_or_else(unknown)
+    }
+
+    /// The name that stays, of a cluster that has had several.
+    pub fn cluster_named<'a>(&'a self, name: &'a Label) -> &'a Label {
+        self.cluster_aliases.get(name).unwrap_or(name)
+    }
+
+    /// Whether sweeps and imported dumps have together given all of a cluster's runs in that time.
+    pub fn has_all_runs(&self, cluster: &Label, time: Swept) -> bool {
+        let covered = self.clusters.get(cluster).into_iter().flat_map(|cluster| &cluster.covered);
+        let mut known =
+            Vec::from_iter(covered.chain(self.sweeps.get(cluster)).filter(|known| known.through >= time.from));
+        known.sort_by_key(|known| known.from);
+        let whole = known.into_iter().copied().reduce(Swept::joined);
+        whole.is_some_and(|whole| whole.from <= time.from && time.through <= whole.through)
     }
 
     pub fn project_asking(&self, wish: &RequestKind) -> Option<u32> {
@@ -143,6 +161,18 @@ impl State {
 
     pub fn request(&self, number: u64) -> Result<&Asked, Refusal> {
         self.requests.get(&number).ok_or_else(|| Refusal::no_request(number))
+    }
+
+    /// The hashes of the tokens of that name and, from version 2, of all that were made with them.
+    pub fn tokens_ended_with(&self, name: &Label, user: Option<&Text>) -> BTreeSet<Digest> {
+        let mut by_age = Vec::from_iter(self.tokens.iter());
+        by_age.sort_by_key(|(_, token)| token.seq);
+        let mut ended = BTreeSet::new();
+        for (hash, token) in by_age {
+            let is_heir = self.version != v1::VERSION && token.made_with.is_some_and(|maker| ended.contains(&maker));
+            ended.extend((is_heir || token.is_called(name, user)).then_some(*hash));
+        }
+        ended
     }
 
     pub fn roles_of(&self, user: &Text) -> impl Iterator<Item = &Appointment> {

@@ -13,6 +13,13 @@ const SIGNS: [char; 6] = ['$', '€', '£', '¥', '₹', '₩'];
 const CODES: [&str; 16] =
     ["usd", "eur", "gbp", "aud", "cad", "nzd", "chf", "jpy", "cny", "inr", "sek", "nok", "dkk", "pln", "brl", "sgd"];
 
+/// Of a heading such as `Price (EUR)`, `price [sek]` or `Price €`, in capitals.
+pub(crate) fn currency_in(heading: &str) -> Option<String> {
+    let unit = heading.split_once(['(', '[']).map(|(_, unit)| unit.matches(char::is_alphabetic).collect::<String>());
+    let code = unit.filter(|code| code.len() == 3).map(|code| code.to_uppercase());
+    code.or_else(|| heading.matches(SIGNS).next().map(String::from))
+}
+
 /// A number taken apart, before its marks have a meaning.
 pub(crate) struct Number {
     is_negative: bool,

@@ -15,6 +15,23 @@ use crate::{
 
 const BLANKS: [&str; 9] = ["", "-", "–", "—", "n/a", "na", "none", "null", "\\n"];
 const TOTALS: [&str; 7] = ["total", "totals", "grandtotal", "subtotal", "sum", "totalsu", "totalall"];
+/// As Excel and LibreOffice write them, in the commonest languages.
+const SUBTOTALS: [&str; 14] = [
+    "total",
+    "totals",
+    "subtotal",
+    "subtotals",
+    "sum",
+    "result",
+    "ergebnis",
+    "summe",
+    "gesamt",
+    "somme",
+    "totale",
+    "totaal",
+    "summa",
+    "suma",
+];
 
 /// A cell that cannot be read gives `None` and a fault, so that reading goes on.
 pub(crate) struct Sheet {
@@ -50,6 +67,10 @@ impl Sheet {
             }
         }
         let mut sheet = Self { table, faults: Faults::default(), warnings, currency, mark, orders };
+        for sign in sheet.table.currencies.clone() {
+            sheet.check_currency(sheet.table.header_line, &sign);
+        }
+        sheet.drop_subtotals(&mut rows);
         sheet.drop_totals(&mut rows);
         if rows.is_empty() {
             return Err(Faults::one(sheet.table.header_line, "no account follows the header; is it the right file?"));
@@ -121,12 +142,35 @@ impl Sheet {
             Some(_) if !column.is_money() => {
                 self.warnings.add(row.line, format!("{} has a currency sign, and is taken as SU", column.name()));
             }
-            Some(sign) if !stands_for(sign, self.currency) => {
-                self.warnings.add(row.line, format!("a price in {sign} is taken as {}, unconverted", self.currency));
-            }
-            _ => {}
+            Some(sign) => self.check_currency(row.line, sign),
+            None => {}
         }
         self.value(number).map_or_else(|cause| self.refuse(row, column, cause), Some)
+    }
+
+    fn check_currency(&mut self, line: u64, sign: &str) {
+        if !stands_for(sign, self.currency) {
+            self.warnings.add(line, format!("a price in {sign} is taken as {}, unconverted", self.currency));
+        }
+    }
+
+    /// A spreadsheet labels a group's row `Ocean Total`, in its user's language. No account or login has a space.
+    fn drop_subtotals(&mut self, rows: &mut Vec<Row>) {
+        let says_total = |cell: &str| {
+            let words = Vec::from_iter(
+                cell.split(|c: char| c.is_whitespace() || c == ':').map(plain).filter(|word| !word.is_empty()),
+            );
+            cell.contains([' ', ':']) && words.iter().any(|word| SUBTOTALS.contains(&word.as_str()))
+        };
+        let is_grand = |cell: &str| TOTALS.contains(&plain(cell).as_str());
+        let key = if self.has(Column::Account) { Column::Account } else { Column::User };
+        let is_subtotal = |row: &mut Row| {
+            let label = Some(self.raw(row, key)).filter(|cell| !cell.is_empty()).or(row.filled().next());
+            label.is_some_and(|label| says_total(label) && !is_grand(label))
+        };
+        for line in Vec::from_iter(rows.extract_if(.., is_subtotal).map(|row| row.line)) {
+            self.warnings.add(line, "passed over, as totals");
+        }
     }
 
     fn value(&self, number: Option<Number>) -> Result<Su, String> {
@@ -145,7 +189,7 @@ impl Sheet {
 
     /// A row of totals has only figures, and says so or else comes last and adds up.
     fn drop_totals(&mut self, rows: &mut Vec<Row>) {
-        let is_label = |cell: &str| TOTALS.contains(&plain(cell).as_str()) || cell.to_lowercase().starts_with("total ");
+        let is_label = |cell: &str| TOTALS.contains(&plain(cell).as_str());
         let has_only_figures = |row: &Row| {
             let others = self.table.columns.iter().filter(|(column, _)| column.content() != Content::Number);
             others.filter_map(|(column, _)| self.text(row, *column)).all(is_label)

@@ -7,6 +7,7 @@ use crate::{
     Faults, MAX_COLUMNS, MAX_ROWS, MAX_TEXT_BYTES,
     column::{Column, plain},
     fault::Warnings,
+    number::currency_in,
 };
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -52,6 +53,8 @@ pub(crate) struct Table {
     pub header_line: u64,
     /// Each known column with its place in a row.
     pub columns: Vec<(Column, usize)>,
+    /// The sign or code that the heading of each column of money has.
+    pub currencies: Vec<String>,
     pub rows: Vec<Row>,
 }
 
@@ -97,7 +100,9 @@ impl Table {
         let mut faults = Faults::default();
         check_widths(&header, &rows, &mut faults);
         let columns = name_columns(&header, &rows, known, ignore, &mut faults);
-        faults.or(Self { header_line: header.line, columns, rows })
+        let of_money = columns.iter().filter(|(column, _)| column.is_money());
+        let currencies = of_money.filter_map(|(_, place)| currency_in(header.cell(*place))).collect();
+        faults.or(Self { header_line: header.line, columns, currencies, rows })
     }
 
     pub fn place(&self, column: Column) -> Option<usize> {

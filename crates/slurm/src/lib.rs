@@ -19,7 +19,13 @@ mod tres;
 
 use hourbook_types::{Instant, Label, RunRecord, Zone};
 
-pub use crate::{dump::read_dump, fault::Refusal, json::message::read_message, tree::read_tree};
+pub use crate::{
+    dump::read_dump,
+    fault::Refusal,
+    json::message::read_message,
+    number::duration_seconds,
+    tree::{Trees, read_trees},
+};
 
 /// The dump that loses nothing. It asks for no free text, since a job's name can forge a whole row.
 pub const SACCT_COMMAND: &str = "SLURM_TIME_FORMAT=%s sacct -a -X -D -P --noconvert -S 2026-01-01 -E now \

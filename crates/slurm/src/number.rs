@@ -66,7 +66,7 @@ pub(crate) fn has_thousands_marks(text: &str) -> bool {
 }
 
 /// The seconds in `[DD-]HH:MM:SS` or `MM:SS`.
-pub(crate) fn duration_seconds(text: &str) -> Option<u64> {
+pub fn duration_seconds(text: &str) -> Option<u64> {
     let (days, clock) = text.split_once('-').map_or((None, text), |(days, clock)| (Some(days), clock));
     let mut parts = clock.rsplitn(3, ':');
     let sixtieths = |part: &str| whole(part).filter(|number| *number < 60 && part.len() >= 2);

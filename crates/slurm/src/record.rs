@@ -49,7 +49,10 @@ impl Record<'_> {
         // A list without CPUs is not a whole allocation, so its silence on GPUs proves nothing.
         let gpus = self.tres.as_ref().filter(|tres| tres.cpus.is_some() || tres.gpus() > 0).map(Tres::gpus);
         let tres = self.tres.unwrap_or_default();
-        let cpus = tres.cpus.or(self.cpus.filter(|cpus| *cpus > 0));
+        // A run of no time costs nothing, whatever it had.
+        let is_empty = end == Some(self.times.start) && elapsed_seconds == 0;
+        let cpus = tres.cpus.or(self.cpus.filter(|cpus| *cpus > 0)).or(is_empty.then_some(0));
+        let ran_for = self.elapsed_seconds.filter(|seconds| end.is_none() && *seconds > 0).map(capped);
         let nodes = tres.nodes.or(self.nodes.filter(|nodes| *nodes > 0)).or_else(|| hostlist::count(node_list));
         let report = RunRecord {
             feed: self.feed,
@@ -74,6 +77,7 @@ impl Record<'_> {
             memory_mib: tres.memory_mib,
             billing: tres.billing,
             node_list: if node_list.is_empty() { None } else { node_list.parse::<Text>().ok() },
+            seen_at: ran_for.map(|seconds| self.times.start.plus_seconds(seconds.into()).min(now)),
         };
         report.check(now).map_err(Fault::new)?;
         Ok(Some(report))
@@ -104,7 +108,7 @@ impl Record<'_> {
     }
 }
 
-fn is_unassigned(node_list: &str) -> bool {
+pub(crate) fn is_unassigned(node_list: &str) -> bool {
     ["None assigned", "(null)"].iter().any(|word| node_list.eq_ignore_ascii_case(word))
 }
 

@@ -122,7 +122,11 @@ fn diagnose(field: &str, text: &str) -> Fault {
     } else if leading_date(text).is_some_and(|(_, rest)| rest.is_empty() || strtime::parse("%H:%M", rest).is_ok()) {
         "has lost its seconds, as in a spreadsheet"
     } else {
-        return Fault::invalid(field, text, "a time such as 2026-01-30T08:00:00 or 1769760000");
+        return Fault::new(format!(
+            "{field} {} is not a time such as 2026-01-30T08:00:00 or 1769760000; if SLURM_TIME_FORMAT wrote it so, make \
+             the dump again with SLURM_TIME_FORMAT=%s",
+            quoted(text)
+        ));
     };
     Fault::Rewritten(format!("{field} {} {how}", quoted(text)))
 }

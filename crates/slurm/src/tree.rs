@@ -1,35 +1,55 @@
 //! The account tree in a `sacctmgr dump`.
 
-use std::{collections::BTreeSet, iter};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    iter,
+};
 
-use hourbook_types::{AccountName, Branch, MAX_TREE_DEPTH, ParseError, Shares, Text, Tree, spelling::quoted};
+use hourbook_types::{AccountName, Branch, Label, MAX_TREE_DEPTH, ParseError, Shares, Text, Tree, spelling::quoted};
 
 use crate::{Refusal, input::is_decoration};
 
 const REMEDY: &str = "make the file with: sacctmgr dump CLUSTER file=accounts.cfg";
 /// Each takes some hundred times the memory of its line, for good.
 const MAX_ACCOUNTS: usize = 100_000;
+const MAX_CLUSTERS: usize = 100;
 
-/// Reads the dumps of one or more clusters. Where they give different shares, the first stand.
-pub fn read_tree(text: &str) -> Result<Tree, Refusal> {
-    let mut growth = Growth { tree: Tree::new(), parent: AccountName::ROOT, provisional: BTreeSet::new() };
+/// Each cluster's, in the order of the text. Lines before any `Cluster` line have no cluster.
+pub type Trees = Vec<(Option<Label>, Tree)>;
+
+/// Reads the dumps of one or more clusters. Of two dumps of one cluster, the later stands.
+pub fn read_trees(text: &str) -> Result<Trees, Refusal> {
+    let mut growth = Growth::default();
     for (number, line) in (1..).zip(text.lines().flat_map(|line| line.split('\r'))) {
         let line = line.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\0'));
         if !is_decoration(line) {
             growth.add(line).map_err(|cause| Refusal::at(number, cause))?;
         }
     }
-    if growth.tree.is_empty() {
+    growth.finish_tree();
+    if growth.finished.is_empty() {
         return Err(Refusal::new(format!("the file names no cluster, account or user; {REMEDY}")));
     }
-    Ok(growth.tree)
+    Ok(growth.finished)
 }
 
 struct Growth {
+    finished: Trees,
+    /// The place of each cluster in `finished`.
+    places: BTreeMap<Option<Label>, usize>,
+    accounts: usize,
+    cluster: Option<Label>,
     tree: Tree,
     parent: AccountName,
     /// Users whose shares so far are only those of one partition.
     provisional: BTreeSet<(AccountName, Text)>,
+}
+
+impl Default for Growth {
+    fn default() -> Self {
+        let (finished, places, tree, provisional) = Default::default();
+        Self { finished, places, accounts: 0, cluster: None, tree, parent: AccountName::ROOT, provisional }
+    }
 }
 
 impl Growth {
@@ -47,7 +67,25 @@ impl Growth {
         add(self, &Association::read(rest)?)
     }
 
+    fn finish_tree(&mut self) {
+        let (cluster, tree) = (self.cluster.take(), std::mem::take(&mut self.tree));
+        self.provisional.clear();
+        match self.places.get(&cluster) {
+            _ if tree.is_empty() => {}
+            Some(place) => self.finished[*place].1 = tree,
+            None => {
+                self.places.insert(cluster.clone(), self.finished.len());
+                self.finished.push((cluster, tree));
+            }
+        }
+    }
+
     fn begin_cluster(&mut self, cluster: &Association) -> Result<(), String> {
+        self.finish_tree();
+        if self.finished.len() >= MAX_CLUSTERS {
+            return Err("the file has over 100 clusters; is it the right one?".into());
+        }
+        self.cluster = Some(cluster.name.parse().map_err(cause)?);
         self.parent = AccountName::ROOT;
         self.tree.entry(AccountName::ROOT).or_insert(Branch { shares: cluster.shares, ..Branch::default() });
         Ok(())
@@ -73,12 +111,10 @@ impl Growth {
         let branch = Branch { parent: parent.clone(), shares: account.shares, ..Branch::default() };
         if self.tree.entry(name).or_insert(branch).parent != parent {
             let name = quoted(account.name);
-            return Err(format!(
-                "the account {name} has another parent above; all clusters share one tree, so keep one"
-            ));
+            return Err(format!("the account {name} has another parent above; keep one"));
         }
-        // `root` is in it too.
-        if self.tree.len() > MAX_ACCOUNTS + 1 {
+        self.accounts += 1;
+        if self.accounts > MAX_ACCOUNTS {
             return Err("the file has over 100,000 accounts; is it the right one?".into());
         }
         Ok(())

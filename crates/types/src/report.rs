@@ -150,6 +150,9 @@ pub struct RunRecord {
     pub billing: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub node_list: Option<Text>,
+    /// When a running job was seen like this, if that is known to be after its start. Its time limit may change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen_at: Option<Instant>,
 }
 
 /// Why a report cannot be true.

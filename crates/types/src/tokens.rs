@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 
 use crate::{
     calendar::Instant,
+    digest::Digest,
     name::{Label, Text},
     words,
 };
@@ -28,6 +29,10 @@ pub enum Holder {
 pub struct Token {
     pub name: Label,
     pub holder: Holder,
+    /// The entry that issued it.
+    pub seq: u64,
+    /// The hash of the token that it was made with.
+    pub made_with: Option<Digest>,
     pub created_at: Instant,
     pub expires_at: Option<Instant>,
     pub revoked_at: Option<Instant>,

@@ -9,9 +9,9 @@ local FORMAT, ENDING, LONGEST_HEAD_BYTES = "hourbook-snapshot\tversion=1\t", "en
 local HEAD = { made = number, cluster = text, policy_bytes = number, account_bytes = number }
 local ACCOUNT = {
   renamed = text, balance = millionths, held = millionths, kind = text, closed = text, frozen = text,
-  members_only = flag, approved_qos = fields.set, factor = number, group = text, node_cap = number, is_past = flag,
+  approved_qos = fields.set, factor = number, group = text, node_cap = number, is_past = flag,
 }
-local USER = { is_member = flag, cap = millionths, left = millionths, held = millionths, factor = number }
+local USER = { is_removed = flag, cap = millionths, left = millionths, held = millionths, factor = number }
 
 ---@class Payer
 ---@field name string the account's present one
@@ -79,14 +79,17 @@ local function read_open(file, path, max_age_seconds, name, user)
   if account and account.renamed then
     name, account = account.renamed, find(file, head, account.renamed, "", ACCOUNT)
   end
-  return account and { name = name, account = account, user = user and find(file, head, name, user, USER) or {} }
+  -- An account that Slurm has and the ledger has yet to see is judged as it will be once it is seen.
+  account = account or find(file, head, "", "", ACCOUNT)
+  local own = user and find(file, head, name, user:lower(), USER)
+  return account and { name = name, account = account, user = own or {} }
 end
 
 local snapshot = {}
 
 ---Raises an error if the file cannot be used.
 ---@return Policy
----@return Payer? payer nil for an account that is left out
+---@return Payer? payer nil if the snapshot says nothing of such an account
 function snapshot.read(path, max_age_seconds, account, user)
   local file, trouble = io.open(path, "rb")
   if not file then

@@ -18,12 +18,12 @@ local MOST_SHORTENINGS = 4
 ---The reasons that no change to the job would answer.
 local function bars(payer, job)
   local account, name, found = payer.account, payer.name, {}
-  local is_stranger = account.members_only and job.user and not payer.user.is_member
   found[#found + 1] = account.closed
     and ("Account %s was closed on %s; use another account."):format(name, account.closed)
   found[#found + 1] = account.frozen
     and ("Account %s is frozen (%s); ask the centre to unfreeze it."):format(name, account.frozen)
-  found[#found + 1] = is_stranger
+  -- Anyone else is Slurm's to judge, as it may have a member whom the ledger has yet to see.
+  found[#found + 1] = payer.user.is_removed
     and ("%s is not a member of account %s; ask its owner to have them added."):format(job.user, name) or nil
   return found
 end

@@ -11,10 +11,11 @@ use crate::{
     Globals,
     doctor::{Gravity, examine},
     output::{ChangeRow, show, table},
+    settings::Flags,
     setup::setup,
-    survey::{Measure, Survey},
+    survey::Survey,
     sweep::{Sweeping, instant, sweep},
-    sync::{Area, Mode, Syncing, keep_snapshot, sync},
+    sync::{Mode, keep_snapshot, sync},
 };
 
 const ROWS_REJECTED: u8 = 3;
@@ -44,18 +45,18 @@ impl Sweep {
     }
 }
 
-/// Push credit, caps, shares, gates and members to Slurm, and read them back
+/// Book what was changed with sacctmgr; push credit, caps, gates and the ledger's own changes; and read them back
 #[derive(Args)]
 #[command(after_help = "Example:\n  hourbook-agent sync --server http://bank:8470 --dry-run")]
 pub struct Sync {
     /// Show how Slurm differs from the ledger, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// Go ahead even if that blocks over a quarter of the accounts, or removes over a quarter of the members
+    /// Go ahead even if that blocks over a quarter of the accounts, or removes over a quarter of the associations
     #[arg(long)]
     force: bool,
     #[command(flatten)]
-    options: Syncing,
+    flags: Flags,
 }
 
 impl Sync {
@@ -66,21 +67,31 @@ impl Sync {
             (_, true) => Mode::Forced,
             _ => Mode::Careful,
         };
-        let outcome = sync(&slurm, &ledger, &home, &self.options, mode)?;
+        let outcome = sync(&slurm, &ledger, &home, &self.flags, mode)?;
         warn(&outcome.warnings);
         let rows = Vec::from_iter(outcome.changes.iter().map(ChangeRow::from));
-        show(globals.output, &json!({ "dry_run": self.dry_run, "items": rows }), || {
-            match (rows.len(), &outcome.failure) {
-                (0, None) => "Slurm agrees with the ledger; nothing to change.".into(),
-                (0, Some(_)) => "Nothing was changed.".into(),
-                (count, _) if self.dry_run => format!("{}\nChanges that a sync would make: {count}.", table(&rows)),
-                (count, _) => format!("{}\nChanges made and read back: {count}.", table(&rows)),
-            }
+        show(globals.output, &json!({ "dry_run": self.dry_run, "items": rows, "booked": outcome.booked }), || {
+            let booked = match (outcome.booked.len(), self.dry_run) {
+                (0, _) => String::new(),
+                (count, true) => {
+                    format!("{}\nChanges of Slurm's that a sync would book: {count}.\n", table(&outcome.booked))
+                }
+                (count, false) => {
+                    format!("{}\nChanges of Slurm's that were booked: {count}.\n", table(&outcome.booked))
+                }
+            };
+            booked
+                + &match (rows.len(), &outcome.failure) {
+                    (0, None) => "Slurm agrees with the ledger; nothing to change.".into(),
+                    (0, Some(_)) => "Nothing was changed in Slurm.".into(),
+                    (count, _) if self.dry_run => format!("{}\nChanges that a sync would make: {count}.", table(&rows)),
+                    (count, _) => format!("{}\nChanges made and read back: {count}.", table(&rows)),
+                }
         })?;
         if let Some(failure) = outcome.failure {
             bail!(failure);
         }
-        if !self.dry_run && !self.options.leave.contains(&Area::All) {
+        if !self.dry_run && !self.flags.leaves_all() {
             keep_snapshot(&slurm, &ledger, &home)?;
         }
         Ok(ExitCode::SUCCESS)
@@ -92,13 +103,18 @@ impl Sync {
 #[command(after_help = "Example:\n  hourbook-agent setup --server http://bank:8470")]
 pub struct Setup {
     #[command(flatten)]
-    measure: Measure,
+    flags: Flags,
 }
 
 impl Setup {
     pub fn run(self, globals: &Globals) -> anyhow::Result<ExitCode> {
         let ledger = globals.ledger()?;
-        let lines = setup(&Survey::take(&globals.slurm()?, &ledger, self.measure)?);
+        let survey = Survey::take(&globals.slurm()?, &ledger, &self.flags)?;
+        // A scale that is in use changes only with a sync, once the new weights are in place.
+        if survey.record.agent.is_none() && survey.settings != Default::default() {
+            survey.store_settings(&ledger)?;
+        }
+        let lines = setup(&survey);
         show(globals.output, &lines, || lines.text())?;
         Ok(ExitCode::SUCCESS)
     }
@@ -111,13 +127,13 @@ impl Setup {
 )]
 pub struct Doctor {
     #[command(flatten)]
-    measure: Measure,
+    flags: Flags,
 }
 
 impl Doctor {
     pub fn run(self, globals: &Globals) -> anyhow::Result<ExitCode> {
         let (ledger, slurm) = (globals.ledger()?, globals.slurm()?);
-        let findings = examine(&Survey::take(&slurm, &ledger, self.measure)?, &slurm.rights()?);
+        let findings = examine(&Survey::take(&slurm, &ledger, &self.flags)?, &slurm.rights()?);
         let is_sound = findings.iter().all(|finding| finding.gravity != Gravity::Error);
         show(globals.output, &json!({ "ok": is_sound, "items": findings }), || {
             let lines = findings.iter().map(|finding| {

@@ -17,8 +17,9 @@ use crate::{
     Globals,
     events::{Kafka, Outlet, Spool, Watch},
     output::ChangeRow,
+    settings::Flags,
     sweep::{Sweeping, sweep},
-    sync::{Area, Mode, Syncing, keep_snapshot, sync},
+    sync::{Mode, keep_snapshot, sync},
 };
 
 const DELIVERY_PAUSE: Duration = Duration::from_secs(1);
@@ -53,7 +54,7 @@ pub struct Run {
     #[command(flatten)]
     sweeping: Sweeping,
     #[command(flatten)]
-    syncing: Syncing,
+    flags: Flags,
 }
 
 impl Run {
@@ -80,7 +81,7 @@ impl Run {
             threads.spawn(|| {
                 repeat("delivering", DELIVERY_PAUSE, || spool.drain(|events| outlet.deliver(events)).map(drop))
             });
-            if !self.observe && !self.syncing.leave.contains(&Area::All) {
+            if !self.observe && !self.flags.leaves_all() {
                 let keep = || keep_snapshot(&globals.slurm()?, &ledger, &home);
                 threads.spawn(move || repeat("keeping the snapshot", seconds(self.sync_every), keep));
             }
@@ -106,10 +107,13 @@ impl Run {
                     tracing::info!(outcome.charged, outcome.adjusted, outcome.released, outcome.rejected, "swept");
                 }));
             }
-            let outcome = sync(&slurm, &ledger, &globals.home(), &self.syncing, mode)?;
+            let outcome = sync(&slurm, &ledger, &globals.home(), &self.flags, mode)?;
             let rows = outcome.changes.iter().map(|change| serde_json::to_string(&ChangeRow::from(change)));
             let rows = rows.collect::<Result<Vec<_>, _>>()?;
             let (drift, changed) = if self.observe { (rows, Vec::new()) } else { (Vec::new(), rows) };
+            for change in outcome.booked.iter().filter(|_| !self.observe) {
+                tracing::info!("booked {}", serde_json::to_string(change)?);
+            }
             changed.iter().for_each(|row| tracing::info!("changed {row}"));
             let standing: BTreeSet<_> =
                 drift.iter().map(|row| format!("drift {row}")).chain(outcome.warnings).collect();

@@ -155,7 +155,7 @@ fn counter(survey: &Survey, found: &mut Findings) {
     let trap = "Slurm bills a job's largest part, and the policy adds the parts up";
     found.error(takes_largest && adds, trap, "remove MAX_TRES from PriorityFlags, or price `billing` in the policy");
     let missing = survey.missing_scale();
-    let scale = u64::from(survey.measure.scale) * missing;
+    let scale = u64::from(survey.settings.scale) * missing;
     let trap = "weights have fractions, which Slurm drops: a job billed under 1 runs on no credit";
     found.error(
         missing > 1,
@@ -179,7 +179,7 @@ fn billing(survey: &Survey, partition: &Partition, found: &mut Findings) {
     let first = rates(survey.policy(), &survey.cluster, name).next();
     let trap = format!("partition {name} is priced by QOS, which weights cannot follow");
     found.warning(first.is_some_and(|rate| !rate.qos.is_empty()), trap, "use qos_factors, or the submit hook");
-    let counts = |billing: Figure| decimal(billing) * Decimal::from(survey.measure.scale);
+    let counts = |billing: Figure| decimal(billing) * Decimal::from(survey.settings.scale);
     let is_off = first.is_some_and(|rate| !rate.billing.is_zero() && counts(rate.billing) != Decimal::ONE);
     let trap = format!("on partition {name} a billing-hour costs another part of an SU than --scale says");
     found.error(is_off, trap, "make the rate's `billing` 1 divided by --scale");

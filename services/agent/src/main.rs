@@ -6,6 +6,7 @@ mod doctor;
 mod events;
 mod home;
 mod output;
+mod settings;
 mod setup;
 mod slurm;
 mod survey;

@@ -36,6 +36,8 @@ impl<'a> From<&'a Change> for ChangeRow<'a> {
             Change::Set { setting, from, to, .. } => {
                 (if to.is_some() { "set" } else { "unset" }, Some(setting.name()), from.as_deref(), to.as_deref())
             }
+            Change::Move { from, to, .. } => ("move", Some("Parent"), given(from), given(to)),
+            Change::Rename { to, .. } => ("rename", Some("NewName"), None, given(to)),
             Change::Remove { .. } => ("remove", None, None, None),
         };
         let place = change.place();

@@ -77,10 +77,12 @@ fn commands(survey: &Survey) -> Vec<String> {
 }
 
 fn notes(survey: &Survey) -> Vec<String> {
-    let (scale, missing) = (u64::from(survey.measure.scale), survey.missing_scale());
+    let (scale, missing) = (u64::from(survey.settings.scale), survey.missing_scale());
     let mut notes = vec![match scale {
         1 => "One billing-hour is one SU.".to_owned(),
-        _ => format!("{scale} billing-hours are one SU, so give the agent --scale {scale} every time."),
+        _ => format!(
+            "{scale} billing-hours are one SU. Once these weights are in place, run `sync --scale {scale}`, which stores that."
+        ),
     }];
     if missing > 1 {
         notes.push(format!(

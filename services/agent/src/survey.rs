@@ -2,28 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use clap::Args;
 use hourbook_api::{self as api, Client, ClusterRecord};
+use hourbook_rules::clusters::AgentSettings;
 use hourbook_types::{
-    Instant, Label, Policy,
+    Instant, Label, Policy, Su,
     policy::{Algorithm, PastAllocation},
 };
+use rust_decimal::{Decimal, prelude::ToPrimitive};
 
 use crate::{
-    slurm::{Configuration, Partition, Qos, Slurm, now},
+    settings::Flags,
+    slurm::{Configuration, Partition, Pending, Qos, Slurm, now},
     weights::Weights,
 };
 
-#[derive(Args, Clone, Copy)]
-#[command(next_help_heading = "Enforcing")]
-pub struct Measure {
-    /// Slurm's billing-hours to one SU; raise it, with the weights, where those have fractions
-    #[arg(long, env = "HOURBOOK_AGENT_SCALE", value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
-    pub scale: u32,
-    /// Push the ledger's fairshare factors as priorities, as is always done under the `window` algorithm
-    #[arg(long, env = "HOURBOOK_AGENT_PRIORITY")]
-    pub priority: bool,
-}
+/// Two billion years of a billing of 1, and well within what Slurm can count in seconds.
+pub const MAX_BILLING_MINUTES: i128 = 1_000_000_000_000_000;
 
 pub struct Survey {
     pub cluster: Label,
@@ -35,21 +29,54 @@ pub struct Survey {
     pub record: ClusterRecord,
     /// By this machine's clock, as the ledger answered.
     pub taken_at: Instant,
-    pub measure: Measure,
+    /// The stored ones, with the flags over them.
+    pub settings: AgentSettings,
 }
 
 impl Survey {
-    pub fn take(slurm: &Slurm, ledger: &Client, measure: Measure) -> anyhow::Result<Self> {
+    pub fn take(slurm: &Slurm, ledger: &Client, flags: &Flags) -> anyhow::Result<Self> {
+        let record = ledger.call(api::GetCluster { name: slurm.cluster.clone() })?;
         Ok(Self {
-            record: ledger.call(api::GetCluster { name: slurm.cluster.clone() })?,
+            settings: flags.over(record.agent.as_ref()),
+            record,
             taken_at: now(),
             cluster: slurm.cluster.clone(),
             configuration: slurm.configuration.clone(),
             partitions: slurm.partitions()?,
             qos: slurm.qos()?,
             keeps_case: slurm.keeps_case()?,
-            measure,
         })
+    }
+
+    pub fn store_settings(&self, ledger: &Client) -> anyhow::Result<()> {
+        if self.record.is_retired || self.record.agent.as_ref() != Some(&self.settings) {
+            ledger.call(api::SetAgent { name: self.cluster.clone(), settings: self.settings.clone() })?;
+        }
+        Ok(())
+    }
+
+    /// Rounded down.
+    pub fn billing_minutes(&self, amount: Su) -> i128 {
+        let minutes = amount.decimal().saturating_mul(Decimal::from(60 * self.settings.scale));
+        minutes.floor().to_i128().unwrap_or(0).clamp(-MAX_BILLING_MINUTES, MAX_BILLING_MINUTES)
+    }
+
+    /// Rounded up, so that it gives the same minutes again.
+    pub fn su(&self, billing_minutes: i128) -> Su {
+        let per_su = 60 * i128::from(self.settings.scale);
+        Su::from_ratio((billing_minutes * 1_000_000 + per_su - 1) / per_su, 1).unwrap_or(Su::MAX)
+    }
+
+    /// In billing-minutes, as Slurm reckons it before it has chosen the job's nodes.
+    pub fn cost(&self, job: &Pending) -> i128 {
+        let factor = self.find_qos(&job.qos).and_then(|qos| qos.usage_factor.parse().ok()).unwrap_or(Decimal::ONE);
+        Decimal::from(job.billing_minutes).saturating_mul(factor).ceil().to_i128().unwrap_or(0).min(MAX_BILLING_MINUTES)
+    }
+
+    /// Whether Slurm's counters fall by themselves, which frees credit that was spent.
+    pub fn forgets_usage(&self) -> bool {
+        !matches!(self.configuration.get("PriorityDecayHalfLife"), "" | "00:00:00")
+            || !matches!(self.configuration.get("PriorityUsageResetPeriod"), "" | "NONE")
     }
 
     pub fn policy(&self) -> &Policy {
@@ -57,7 +84,7 @@ impl Survey {
     }
 
     pub fn weights(&self, partition: &Partition) -> Option<Weights> {
-        Weights::wanted(self.policy(), &self.cluster, &partition.name, self.measure.scale)
+        Weights::wanted(self.policy(), &self.cluster, &partition.name, self.settings.scale)
     }
 
     /// What `AccountingStorageTRES` needs, or GPUs go uncounted.
@@ -79,7 +106,7 @@ impl Survey {
     }
 
     pub fn pushes_priority(&self) -> bool {
-        self.measure.priority || self.ranks_by_window()
+        self.settings.priority || self.ranks_by_window()
     }
 
     pub fn find_qos(&self, name: &str) -> Option<&Qos> {

@@ -21,7 +21,7 @@ pub struct Sweeping {
     /// Ask sacct for so many hours at a time
     #[arg(long, env = "HOURBOOK_AGENT_SLICE_HOURS", value_name = "N", default_value_t = 6, value_parser = clap::value_parser!(u16).range(1..))]
     slice_hours: u16,
-    /// Book runs even if they look like known ones, shifted by a time zone
+    /// Book runs even if they look like known ones, shifted by a time zone or under another cluster's name
     #[arg(long)]
     allow_shifted: bool,
 }
@@ -114,7 +114,11 @@ impl Pass<'_> {
             return Ok(());
         }
         let upload = Upload { name: "sweep".into(), content: Box::new(Cursor::new(rows)) };
-        let options = ImportOptions { allow_shifted: Some(self.options.allow_shifted), ..ImportOptions::default() };
+        let options = ImportOptions {
+            allow_shifted: Some(self.options.allow_shifted),
+            exact: Some(true),
+            ..ImportOptions::default()
+        };
         let imported = self.ledger.import(vec![upload], api::ImportDumps { options }, false)?;
         let (sum, more) = (&mut self.outcome, imported.tally);
         (sum.charged, sum.adjusted, sum.held) =

@@ -12,6 +12,8 @@ pub const DEFAULT_LISTEN: &str = "127.0.0.1:8470";
 pub struct Config {
     pub data: Option<PathBuf>,
     pub listen: Option<String>,
+    /// As `--plain-http`.
+    pub plain_http: bool,
     /// As `--follow`.
     pub follow: bool,
     pub tls: hourbook_server::connections::TlsFiles,

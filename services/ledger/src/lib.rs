@@ -4,4 +4,5 @@ pub mod cli;
 mod config;
 mod demo;
 mod local;
+mod owner;
 mod server;

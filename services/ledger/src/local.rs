@@ -13,7 +13,7 @@ use std::{
 
 use anyhow::Context;
 use hourbook_api::Client;
-use hourbook_app::service::Service;
+use hourbook_app::{access::behind_sudo, service::Service};
 use hourbook_engine::{Error, Folder};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -56,7 +56,8 @@ impl Address {
     }
 
     pub fn client(&self) -> Result<Client, hourbook_api::Error> {
-        Client::over_socket(&self.socket, self.secret.clone())
+        let secret = behind_sudo().map_or(self.secret.clone(), |person| format!("{} {person}", self.secret));
+        Client::over_socket(&self.socket, secret)
     }
 }
 

@@ -5,3 +5,4 @@ pub mod daily_work;
 mod fairshare;
 mod moving_in;
 mod scenario;
+mod trees;

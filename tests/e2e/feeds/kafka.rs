@@ -249,11 +249,17 @@ fn a_topic_made_anew_is_a_possible_gap_and_is_read_from_its_start() {
 }
 
 #[test]
-fn messages_that_repeat_a_dump_from_the_wrong_zone_raise_a_warning() {
+fn messages_that_repeat_a_dump_from_the_wrong_zone_correct_it() {
     let (broker, ledger) = (mock(&["lab"]), Ledger::new(""));
     ledger.import(&[&capture("26.05-kafka/sacct-X-D-parsable2.txt")], &["--timezone", "Asia/Tokyo"]).exits(0);
     broker.publish("lab", &captured("lab"));
     let _served = broker.feed(&ledger, "lab");
     read_through(&ledger, captured("lab").len());
-    ledger.run("status").exits(0).says("8:00 hours later; a dump was imported in the wrong time zone");
+    ledger.run("status").exits(0).says("read in the wrong time zone").says("--correct-times");
+    let right = Ledger::new("");
+    let dump = capture("26.05-kafka/sacct-X-D-parsable2.txt");
+    ledger.import(&[&dump], &["--timezone", "Europe/Berlin", "--correct-times"]).exits(0);
+    right.import(&[&dump], &["--timezone", "Europe/Berlin"]).exits(0);
+    assert_eq!(ledger.totals(), right.totals());
+    ledger.assert_audit_passes();
 }

@@ -5,3 +5,4 @@ mod captures;
 pub mod following;
 mod importing;
 pub mod kafka;
+mod repeats;

@@ -4,4 +4,5 @@ mod audit;
 mod backups;
 mod faults;
 mod recovery;
+mod surroundings;
 pub mod upgrades;

@@ -3,4 +3,5 @@
 mod permissions;
 pub mod portal;
 pub mod projects;
+mod tokens;
 mod warnings;

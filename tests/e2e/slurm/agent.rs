@@ -2,8 +2,10 @@
 
 mod enforcing;
 mod policies;
+mod racing;
 mod reporting;
 mod rights;
+mod sharing;
 
 use std::{fs, path::PathBuf, process::Command};
 

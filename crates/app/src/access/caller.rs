@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hourbook_api::Binding;
 use hourbook_engine::sha256;
 use hourbook_rules::State;
-use hourbook_types::{Appointment, Digest, Holder, Instant, Role, Text};
+use hourbook_types::{Appointment, Digest, Holder, Instant, Role, Text, is_login};
 
 use super::scope::Scope;
 
@@ -24,7 +24,7 @@ pub enum Identity {
 
 impl Identity {
     /// None for a token that is unknown, expired or revoked.
-    pub fn caller(&self, state: &State, now: Instant) -> Option<Caller> {
+    pub(crate) fn caller(&self, state: &State, now: Instant) -> Option<Caller> {
         Some(match self {
             Self::Person(user) => Caller::person(state, user, true),
             Self::Bound(binding) => Caller::person(state, &binding.user, binding.confirmed),
@@ -35,7 +35,7 @@ impl Identity {
                     Holder::Program(role) => Caller::program(Text::fitted(&format!("token:{}", token.name)), *role),
                     Holder::Person { user, with_roles } => Caller::person(state, user, *with_roles),
                 };
-                Caller { until: token.expires_at, ..caller }
+                Caller { token: Some(*hash), until: token.expires_at, ..caller }
             }
         })
     }
@@ -50,6 +50,10 @@ pub struct Caller {
     pub roles: BTreeSet<Appointment>,
     /// Whether all of a person's roles count, and so pass to a token that they make.
     pub with_roles: bool,
+    /// Whether they came by the data folder, and not over the network.
+    pub is_at_folder: bool,
+    /// The hash of their token. One that they make with it ends with it.
+    pub token: Option<Digest>,
     /// When their token expires. One that they make with it may last no longer.
     pub until: Option<Instant>,
     /// Their own, until an audience admits them by a role.
@@ -59,10 +63,20 @@ pub struct Caller {
 impl Caller {
     pub(crate) fn program(actor: Text, role: Role) -> Self {
         let roles = [Appointment::Staff(role)].into();
-        Self { actor, user: None, roles, with_roles: true, until: None, scope: Scope::Everything }
+        Self {
+            actor,
+            user: None,
+            roles,
+            with_roles: true,
+            is_at_folder: false,
+            token: None,
+            until: None,
+            scope: Scope::Everything,
+        }
     }
 
     fn person(state: &State, user: &Text, with_roles: bool) -> Self {
+        let user = &state.holder_of(user);
         let roles = state.roles_of(user).filter(|role| with_roles || **role == Appointment::Owner);
         let roles: BTreeSet<_> = roles.cloned().collect();
         let subtrees = roles.iter().filter_map(|role| match role {
@@ -70,7 +84,16 @@ impl Caller {
             _ => None,
         });
         let scope = Scope::Own { user: user.clone(), subtrees: subtrees.collect() };
-        Self { actor: user.clone(), user: Some(user.clone()), roles, with_roles, until: None, scope }
+        Self {
+            actor: user.clone(),
+            user: Some(user.clone()),
+            roles,
+            with_roles,
+            is_at_folder: false,
+            token: None,
+            until: None,
+            scope,
+        }
     }
 
     pub fn is(&self, role: Role) -> bool {
@@ -81,6 +104,17 @@ impl Caller {
 pub fn login_name(user: u32) -> Text {
     let name = uzers::get_user_by_uid(user).map(|known| known.name().to_string_lossy().into_owned());
     Text::fitted(&name.unwrap_or_else(|| format!("uid:{user}")))
+}
+
+/// Whoever ran this process through `sudo`, if anyone did.
+pub fn behind_sudo() -> Option<Text> {
+    let is_another = std::env::var("SUDO_UID").map_or(true, |uid| uid != uzers::get_effective_uid().to_string());
+    std::env::var("SUDO_USER").ok().filter(|login| is_another && is_login(login))?.parse().ok()
+}
+
+/// The person at a command that works on the folder itself.
+pub fn operator() -> Text {
+    behind_sudo().unwrap_or_else(|| login_name(uzers::get_effective_uid()))
 }
 
 /// 256 random bits, so a plain hash of it is safe to publish.

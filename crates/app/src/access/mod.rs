@@ -11,5 +11,5 @@ pub mod scope;
 
 pub use self::{
     audience::*,
-    caller::{Caller, Identity, hash_of, login_name, new_secret},
+    caller::{Caller, Identity, behind_sudo, hash_of, login_name, new_secret, operator},
 };

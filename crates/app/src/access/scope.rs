@@ -97,7 +97,8 @@ impl Scope {
     }
 
     /// The user as whom a question is asked.
-    pub fn user(&self, named: Option<Text>) -> Result<Option<Text>, OutOfScope> {
+    pub fn user(&self, state: &State, named: Option<Text>) -> Result<Option<Text>, OutOfScope> {
+        let named = named.map(|login| state.person(&login).into_owned());
         match self {
             Self::Everything => Ok(named),
             Self::Own { user, .. } if named.is_none_or(|named| named == *user) => Ok(Some(user.clone())),

@@ -1,15 +1,16 @@
 //! The ledger's status.
 
-use hourbook_api as api;
-use hourbook_api::LedgerStatus;
-use hourbook_rules::runs::Status;
+use std::collections::BTreeSet;
+
+use hourbook_api::{self as api, LedgerStatus};
+use hourbook_rules::{State, runs::Status};
+use hourbook_types::AccountName;
 
 use super::last_audit;
-use crate::{ANY_ROLE, Audience, Call, Load, Result, Service, UseCase};
+use crate::{ANY_ROLE, Audience, Call, Result, Service, UseCase, intake::clusters::statuses};
 
 impl UseCase for api::GetStatus {
     const AUDIENCE: Audience = ANY_ROLE;
-    const LOAD: Load = Load::Instant;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
         Ok(status_of(call))
@@ -19,6 +20,25 @@ impl UseCase for api::GetStatus {
 pub(crate) fn status_of(service: &Service) -> LedgerStatus {
     let state = service.engine.state();
     let today = state.today(service.engine.now());
+    let obstacle = service.engine.check_can_write().err().map(|obstacle| match obstacle {
+        hourbook_engine::Error::DiskFull => {
+            "the disk is nearly full, so only revocations are written; free some space".into()
+        }
+        other => other.to_string(),
+    });
+    let mut kafka = service.kafka.lock().clone();
+    // The feed itself learns of it only from the next message.
+    if let Some((kafka, obstacle)) = kafka.as_mut().zip(obstacle.as_ref()) {
+        kafka.trouble.get_or_insert_with(|| format!("paused: {obstacle}"));
+    }
+    let now = service.engine.now();
+    let off =
+        state.tokens.values().filter(|token| token.is_valid(now) && service.restored_tokens.is_off(token)).count();
+    let off = (off > 0 || service.restored_tokens.are_waiting() && !state.roles.is_empty())
+        .then(|| format!("tokens of a restored backup are off ({off}); see `hourbook confirm tokens --dry-run`"));
+    let mut troubles =
+        Vec::from_iter(obstacle.into_iter().chain(service.engine.clock_doubt().map(|it| it.to_string())).chain(off));
+    troubles.dedup();
     LedgerStatus {
         seq: state.seq,
         ledger: state.ledger,
@@ -36,9 +56,26 @@ pub(crate) fn status_of(service: &Service) -> LedgerStatus {
         open_rejections: state.open_rejections,
         gaps: state.gaps,
         sweeps: state.sweeps.clone(),
-        kafka: service.kafka.lock().clone(),
+        kafka,
         writes: service.engine.role().writes(),
         journal_topic: service.journal_topic.lock().clone(),
         last_audit: last_audit::read(service.engine.folder()),
+        troubles,
+        clusters: statuses(service, &state),
+        waiting_for_credit: if state.policies.on(today).is_prepaid(today) {
+            waiting_for_credit(&state)
+        } else {
+            Vec::new()
+        },
     }
+}
+
+fn waiting_for_credit(state: &State) -> Vec<AccountName> {
+    let active = state.clusters.values().filter(|cluster| cluster.retired.is_none());
+    let used = active.flat_map(|cluster| cluster.tree.iter().flatten()).filter(|(_, branch)| !branch.users.is_empty());
+    let names =
+        BTreeSet::from_iter(used.map(|(name, _)| state.resolve(name)).filter(|name| **name != AccountName::ROOT));
+    let waits =
+        |name: &&AccountName| state.accounts.get(*name).is_some_and(|it| !it.is_funded() && it.closing.is_none());
+    names.into_iter().filter(waits).cloned().collect()
 }

@@ -1,11 +1,12 @@
 //! Accounts and their tree, and what happens to one after it is opened.
 
-use hourbook_api::{self as api, Account, AccountQuery, NewAccount, Opened, Page, Stated, TreeImported};
+use hourbook_api::{self as api, Account, AccountQuery, NewAccount, Opened, Page, Stated};
+use hourbook_reports::tree_changes::deleted_on;
 use hourbook_rules::{Command, Opening, State, credit::account};
 use hourbook_types::AccountName;
 
 use super::corrections::{available, move_credit};
-use crate::{ADMINS, Audience, Call, Committed, EVERYONE, Error, INSPECTORS_TOO, Load, Result, UseCase};
+use crate::{ADMINS, Audience, Call, Committed, EVERYONE, INSPECTORS_TOO, Load, Result, UseCase};
 
 fn describe(state: &State, name: &AccountName, account: &account::Account) -> Account {
     let (branch, registration) = (account.branch.clone().unwrap_or_default(), account.registration.as_ref());
@@ -25,6 +26,7 @@ fn describe(state: &State, name: &AccountName, account: &account::Account) -> Ac
         frozen: account.terms.frozen.clone(),
         closed: account.closing.map(|closing| closing.day),
         old_names: state.names_of(name).filter(|old| *old != name).cloned().collect(),
+        deleted_on: deleted_on(state, name).cloned().collect(),
         storage: account.family().iter().flat_map(|member| member.storage.values().cloned()).collect(),
     }
 }
@@ -78,17 +80,6 @@ impl UseCase for api::OpenAccount {
     }
 }
 
-impl UseCase for api::ImportTree {
-    const AUDIENCE: Audience = ADMINS;
-
-    fn run(self, call: &Call) -> Result<Self::Output> {
-        let tree = hourbook_slurm::read_tree(&self.dump).map_err(Error::invalid_input)?;
-        let accounts = tree.len();
-        let users = tree.values().map(|branch| branch.users.len()).sum();
-        Ok(TreeImported { recorded: call.commit(Command::ImportTree(tree))?.recorded, accounts, users })
-    }
-}
-
 impl UseCase for api::AmendAccount {
     const AUDIENCE: Audience = ADMINS;
 
@@ -102,6 +93,21 @@ impl UseCase for api::CloseAccount {
 
     fn run(self, call: &Call) -> Result<Self::Output> {
         move_credit(call, Command::Close(self.name, self.closure))
+    }
+}
+
+impl UseCase for api::ReopenAccount {
+    const AUDIENCE: Audience = ADMINS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let closing = call.state().account(&self.name)?.closing;
+        let mut moved = move_credit(call, Command::Reopen { account: self.name, reason: self.order.reason })?;
+        if closing.is_some_and(|closing| closing.purchased == account::Fate::Repay) {
+            moved
+                .warnings
+                .push("the close was to repay its purchased credit; if that money went out, have it paid back".into());
+        }
+        Ok(moved)
     }
 }
 

@@ -72,9 +72,9 @@ impl UseCase for api::ListUserBalances {
 
     fn run(self, call: &Call) -> Result<Self::Output> {
         let Self { name: user, at } = self;
-        call.scope().user(Some(user.clone()))?;
-        let window = call.window()?;
         let state = call.state();
+        let user = call.scope().user(&state, Some(user.clone()))?.unwrap_or(user);
+        let window = call.window()?;
         let theirs =
             accounts_of(&call.engine, &state, call.scope(), &user)?.into_iter().map(|name| (name.clone(), name));
         let now = call.engine.now();

@@ -8,7 +8,9 @@ use hourbook_rules::{
 use hourbook_types::AccountName;
 
 use super::corrections::available;
-use crate::{ADMINS, Audience, Call, Committed, Error, Result, TREASURERS, UseCase};
+use crate::{
+    ADMINS, Audience, Call, Committed, Error, Result, TREASURERS, UseCase, people::requests::check_may_approve,
+};
 
 impl UseCase for api::GiveGrant {
     const AUDIENCE: Audience = ADMINS;
@@ -22,6 +24,7 @@ impl UseCase for api::SellCredit {
     const AUDIENCE: Audience = TREASURERS;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
+        self.purchase.request.map_or(Ok(()), |number| check_may_approve(call, number))?;
         deposit(call, self.name.clone(), Command::Purchase(self.name, self.purchase))
     }
 }

@@ -1,13 +1,22 @@
 //! Books rows from any feed: reports go to the ledger, and bad rows are kept and recorded.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{
+    collections::VecDeque,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+};
 
 use hourbook_api::RejectedRow;
-use hourbook_engine::{DryRun, Engine, Error, Lane, Outcome, Queued, Settle, ShiftCheck};
+use hourbook_engine::{
+    DryRun, Engine, Error, Lane, Outcome, Queued, Settle,
+    repeats::{Findings, MANY, Namesake, Screening, Twin, Witness},
+};
 use hourbook_reports::tally::Tally;
-use hourbook_rules::{Command, Rejection, Request, Source, State};
+use hourbook_rules::{Command, Rejection, Repetition, Request, Source, State};
 use hourbook_slurm::{Rejected, Row};
-use hourbook_types::{Digest, Label, RunRecord, Text, Zone};
+use hourbook_types::{Digest, Label, RunKey, RunRecord, Text, Zone};
 
 use crate::Result;
 
@@ -51,7 +60,7 @@ impl Batch {
         self.rows.len() > self.rejected
     }
 
-    pub fn reports(&self) -> Vec<RunRecord> {
+    fn reports(&self) -> Vec<RunRecord> {
         let reports =
             self.rows.iter().filter_map(|(_, row)| if let Row::Report(report) = row { Some(report) } else { None });
         reports.cloned().collect()
@@ -76,6 +85,10 @@ pub struct Intake<'a> {
     /// How the rows were read, which a retry must know.
     reading: (Option<Text>, Option<Label>),
     rehearsal: Option<DryRun>,
+    /// What screening found of the rows that are being booked.
+    pub findings: Findings,
+    /// Known runs whose times were corrected.
+    pub retimed: u64,
     pub tally: Tally,
     /// The first few.
     pub rejections: Vec<RejectedRow>,
@@ -84,7 +97,16 @@ pub struct Intake<'a> {
 impl<'a> Intake<'a> {
     pub fn new(engine: &'a Engine, actor: Text, zone: Option<&Zone>, cluster: Option<Label>) -> Self {
         let reading = (zone.map(|zone| Text::fitted(&zone.to_string())), cluster);
-        Self { engine, actor, reading, rehearsal: None, tally: Tally::default(), rejections: Vec::new() }
+        Self {
+            engine,
+            actor,
+            reading,
+            rehearsal: None,
+            findings: Findings::default(),
+            retimed: 0,
+            tally: Tally::default(),
+            rejections: Vec::new(),
+        }
     }
 
     /// From here on nothing reaches the ledger.
@@ -97,14 +119,35 @@ impl<'a> Intake<'a> {
         self.rehearsal.as_ref().map_or_else(|| self.engine.state(), |dry| Arc::new(dry.state().clone()))
     }
 
-    pub fn check_shift(&mut self, check: &mut ShiftCheck, reports: &[RunRecord]) -> Result<(), Error> {
+    pub fn screen(&mut self, screening: &mut Screening, reports: &[RunRecord]) -> Result<(), Error> {
         match &mut self.rehearsal {
-            Some(rehearsal) => rehearsal.check_shift(check, reports),
-            None => self.engine.check_shift(check, reports),
+            Some(rehearsal) => rehearsal.screen(screening, reports),
+            None => self.engine.screen(screening, reports),
         }
     }
 
-    pub fn book(&mut self, batch: Batch, settle: Settle) -> Result<(), Error> {
+    /// For messages and events. They cannot be refused, so once `namesakes` are many, each further one is rejected.
+    pub fn book_live(&mut self, mut batch: Batch, settle: Settle, namesakes: &AtomicU64) -> Result<(), Error> {
+        let mut screening = Screening::new(Witness::Live);
+        if batch.has_reports() {
+            self.screen(&mut screening, &batch.reports())?;
+        }
+        self.findings = screening.finish();
+        if let Some(found) = self.findings.namesake.take() {
+            let runs = namesakes.fetch_add(found.runs, Ordering::Relaxed) + found.runs;
+            let cause = Namesake { runs, ..found }.to_string();
+            for (_, row) in batch.rows.iter_mut().filter(|_| runs >= MANY) {
+                if let Row::Report(report) = row
+                    && let Some(Twin::OnCluster(_)) = self.findings.twin_of(report)
+                {
+                    *row = refused(report, cause.clone());
+                }
+            }
+        }
+        self.book(batch, settle)
+    }
+
+    fn book(&mut self, batch: Batch, settle: Settle) -> Result<(), Error> {
         self.send(batch, settle)?.map_or(Ok(()), |sent| self.count(sent))
     }
 
@@ -126,7 +169,21 @@ impl<'a> Intake<'a> {
         let mut requests = Vec::with_capacity(batch.rows.len());
         for (source, row) in batch.rows {
             let command = match row {
-                Row::Report(report) => Command::Report(report),
+                Row::Report(report) => match self.findings.twin_of(&report) {
+                    Some(Twin::Stands) => {
+                        self.tally.duplicates += 1;
+                        continue;
+                    }
+                    Some(Twin::Mistimed(cluster, run)) => {
+                        requests.push(Request {
+                            actor: self.actor.clone(),
+                            source: None,
+                            command: retiming(cluster, *run, &report),
+                        });
+                        Command::Report(report)
+                    }
+                    Some(Twin::OnCluster(_)) | None => Command::Report(report),
+                },
                 Row::Rejected(rejected) => self.rejection(&source, rejected)?,
                 Row::NotARun => continue,
             };
@@ -145,18 +202,20 @@ impl<'a> Intake<'a> {
             Sent::Answered(requests, outcomes) => (requests, outcomes),
         };
         // The ledger may refuse a report that read well. It is then kept like any other bad row.
-        let mut refused = Batch::default();
+        let (mut rejections, mut was_retimed) = (Batch::default(), false);
         for (request, outcome) in requests.into_iter().zip(outcomes) {
-            match (request.command, request.source, outcome) {
-                (Command::Report(_), _, Ok(decision)) => self.tally.count(&decision),
-                (Command::Report(report), Some(source), Err(refusal)) => {
-                    let bytes = serde_json::to_vec(&report).expect("every report has a JSON form");
-                    refused.push(source, Row::Rejected(Rejected { cause: refusal.to_string(), bytes }));
+            let is_retimed = std::mem::replace(&mut was_retimed, matches!(request.command, Command::Withdraw(_)));
+            let Command::Report(report) = request.command else { continue };
+            match (request.source, outcome) {
+                (_, Ok(_)) if is_retimed => {
+                    (self.retimed, self.tally.adjusted) = (self.retimed + 1, self.tally.adjusted + 1)
                 }
-                _ => {}
+                (_, Ok(decision)) => self.tally.count(&decision),
+                (Some(source), Err(refusal)) => rejections.push(source, refused(&report, refusal.to_string())),
+                (None, Err(_)) => {}
             }
         }
-        self.book(refused, Settle::Later)
+        self.book(rejections, Settle::Later)
     }
 
     fn rejection(&mut self, source: &Source, Rejected { cause, bytes }: Rejected) -> Result<Command, Error> {
@@ -173,6 +232,16 @@ impl<'a> Intake<'a> {
         }
         Ok(Command::Reject(rejection))
     }
+}
+
+fn refused(report: &RunRecord, cause: String) -> Row {
+    Row::Rejected(Rejected { cause, bytes: serde_json::to_vec(report).expect("every report has a JSON form") })
+}
+
+/// It goes in one batch with the report, so that the run is never in the books twice, nor missing.
+pub(super) fn retiming(cluster: &Label, run: RunKey, right: &RunRecord) -> Command {
+    let reason = Text::fitted("it was booked with its times in the wrong zone");
+    Command::Withdraw(Repetition { cluster: cluster.clone(), run, retimed_as: Some(right.key()), reason })
 }
 
 pub fn place(source: Option<&Source>) -> String {

@@ -1,19 +1,23 @@
-//! The agent's side: events in, sweeps recorded, and what Slurm must enforce.
+//! Clusters: their events and sweeps, their agents' settings, their names and their end.
 
-use std::collections::BTreeMap;
-
-use hourbook_api::{self as api, ClusterControls, ClusterRecord, Events, Imported, Sweep, SweepRecorded};
-use hourbook_engine::{Answer, Lane, Outcome, Settle};
-use hourbook_reports::{
-    controls::{Charges, controls, shorten_holds},
-    usage::{Dimension, Filter},
-};
-use hourbook_rules::{Command, Entry, EntryKind, Source, State};
+use hourbook_api::{self as api, ClusterChanged, ClusterRecord, ClusterStatus, Imported, Sweep, SweepRecorded};
+use hourbook_engine::{Lane, Settle, repeats::Likeness};
+use hourbook_reports::tree_changes::deleted_on;
+use hourbook_rules::{Command, Source, State, clusters::Cluster};
 use hourbook_slurm::Row;
-use hourbook_types::{AccountName, Text};
+use hourbook_types::{DAY_SECONDS, Label, RunKey, Su, Text};
 
-use super::batch::{Batch, Intake};
-use crate::{ANY_ROLE, Audience, Call, Error, FEEDERS, Load, Result, Service, UseCase};
+use super::{
+    batch::{Batch, Intake},
+    controls::appended,
+    duplicates::withdraw,
+};
+use crate::{
+    ADMINS, ANY_ROLE, Audience, Call, Committed, FEEDERS, Load, Result, Service, UseCase, service::parts::peers,
+};
+
+/// How long `status` shows a conflict.
+const CONFLICT_SECONDS: i64 = 7 * DAY_SECONDS;
 
 impl UseCase for api::BookEvents {
     const AUDIENCE: Audience = FEEDERS;
@@ -26,10 +30,10 @@ impl UseCase for api::BookEvents {
         for (line, event) in (1..).zip(self.events.events) {
             batch.push(Source::File { name: name.clone(), line }, Row::Report(event));
             if batch.is_full() {
-                intake.book(std::mem::take(&mut batch), Settle::Touched)?;
+                intake.book_live(std::mem::take(&mut batch), Settle::Touched, &call.namesakes)?;
             }
         }
-        intake.book(batch, Settle::Touched)?;
+        intake.book_live(batch, Settle::Touched, &call.namesakes)?;
         let Intake { tally, rejections, .. } = intake;
         let state = call.state();
         let new_accounts = state.accounts.len().saturating_sub(known);
@@ -37,21 +41,38 @@ impl UseCase for api::BookEvents {
     }
 }
 
+/// Each with the name of the cluster that it is filed under.
+fn held_on<'a>(state: &'a State, cluster: &'a Label) -> impl Iterator<Item = (&'a Label, RunKey)> {
+    let holds = state.accounts.values().flat_map(|account| &account.holds);
+    let own = holds.filter(move |(_, hold)| state.cluster_named(&hold.cluster) == cluster);
+    own.map(|((_, run), hold)| (&hold.cluster, *run))
+}
+
+/// How many holds it released.
+fn release<'a>(call: &Call, runs: impl Iterator<Item = (&'a Label, RunKey)>) -> Result<usize> {
+    let requests = runs.map(|(cluster, run)| call.request(Command::Vanish { cluster: cluster.clone(), run }));
+    Ok(appended(&call.engine.submit(Lane::Bulk, requests.collect(), Settle::Touched)?.outcomes).count())
+}
+
 impl UseCase for api::GetCluster {
     const AUDIENCE: Audience = ANY_ROLE;
     const LOAD: Load = Load::Instant;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        let state = call.state();
-        let now = call.engine.now();
-        let holds = state.accounts.values().flat_map(|account| &account.holds);
+        let (state, now) = (call.state(), call.engine.now());
+        let name = state.cluster_named(&self.name);
+        let cluster = state.clusters.get(name);
+        let retired = cluster.and_then(|cluster| cluster.retired);
         Ok(ClusterRecord {
             seq: state.seq,
             ledger: state.ledger,
             now,
-            swept: state.sweeps.get(&self.name).copied(),
-            held: holds.filter(|(_, hold)| hold.cluster == self.name).map(|((_, run), _)| *run).collect(),
+            swept: state.sweeps.get(name).copied().or(retired.and_then(|retired| retired.swept)),
+            held: held_on(&state, name).map(|(_, run)| run).collect(),
             policy: state.policies.version_on(state.today(now)).policy.clone(),
+            agent: cluster.and_then(|cluster| cluster.agent.clone()),
+            is_retired: retired.is_some(),
+            shares_credit: peers(&state, name).next().is_some(),
         })
     }
 }
@@ -60,66 +81,113 @@ impl UseCase for api::RecordSweep {
     const AUDIENCE: Audience = FEEDERS;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        let Self { name: cluster, sweep: Sweep { swept, vanished } } = self;
-        call.commit(Command::Sweep { cluster: cluster.clone(), swept })?;
-        let requests = vanished.into_iter().map(|run| call.request(Command::Vanish { cluster: cluster.clone(), run }));
-        let receipt = call.engine.submit(Lane::Bulk, requests.collect(), Settle::Touched)?;
-        let released = appended(&receipt.outcomes).count();
-        Ok(SweepRecorded { seq: receipt.seq, swept: call.state().sweeps.get(&cluster).copied(), released })
+        let Self { name, sweep: Sweep { swept, mut vanished } } = self;
+        let cluster = call.state().cluster_named(&name).clone();
+        let Committed { state, .. } = call.commit(Command::Sweep { cluster: cluster.clone(), swept })?;
+        vanished.sort();
+        let released = release(call, held_on(&state, &cluster).filter(|(_, run)| vanished.binary_search(run).is_ok()))?;
+        Ok(SweepRecorded { seq: call.state().seq, swept: state.sweeps.get(&cluster).copied(), released })
     }
 }
 
-impl UseCase for api::GetControls {
+impl UseCase for api::SetAgent {
     const AUDIENCE: Audience = FEEDERS;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        let Self { name: cluster, events: Events { events } } = self;
-        if let Some(other) = events.iter().find(|event| event.cluster != cluster) {
-            return Err(Error::field(
-                "events",
-                format!("one is of cluster {}; send those of {cluster}", other.cluster),
-            ));
-        }
-        let booked = call.state();
-        let controls = if events.is_empty() {
-            answer(call, booked.seq, &booked, &[])?
-        } else {
-            let reports = Vec::from_iter(events.iter().map(|event| call.request(Command::Report(event.clone()))));
-            let Answer { seq, value: (mut foreseen, outcomes) } = call.engine.foresee(&reports)?;
-            shorten_holds(&mut foreseen, &events);
-            answer(call, seq, &foreseen, &outcomes)?
-        };
-        // Only for a cluster that has been swept, so that a misspelt name leaves no series that alerts for ever.
-        if booked.sweeps.contains_key(&cluster) {
-            let synced_at = call.meters.agent_synced_at_seconds.get_or_create(&[("cluster", cluster.to_string())]);
-            synced_at.set(call.engine.now().epoch_seconds());
-        }
-        Ok(controls)
+        let cluster = call.state().cluster_named(&self.name).clone();
+        Ok(call.commit(Command::SetAgent { cluster, settings: self.settings })?.recorded)
     }
 }
 
-/// `foreseen` is the ledger with the `outcomes` of the events.
-fn answer(service: &Service, seq: u64, foreseen: &State, outcomes: &[Outcome]) -> Result<ClusterControls> {
-    let mut unbooked = BTreeMap::<_, Vec<_>>::new();
-    for (run, booking) in appended(outcomes).filter(|entry| entry.kind == EntryKind::Charge).flat_map(Entry::runs) {
-        let charge = run.user.clone().map(|user| (user, booking.amount));
-        unbooked.entry(foreseen.resolve(run.account_or_none())).or_default().extend(charge);
+impl UseCase for api::ListClusters {
+    const AUDIENCE: Audience = ANY_ROLE;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let state = call.state();
+        let all = statuses(call, &state).into_iter().map(|status| (status.name.clone(), status));
+        Ok(call.window()?.page_of_all(state.seq, all))
     }
-    let charged = |account: &AccountName, from| -> Result<Charges> {
-        let filter = Filter { account: Some(account.clone()), from, ..Filter::default() };
-        let rows = service.engine.usage(&filter, &[Dimension::User])?.value.into_iter();
-        let known = rows.filter_map(|row| Some((row.keys.first()?.as_ref()?.parse().ok()?, row.measures.charged)));
-        let mut charges = Charges::new();
-        for (user, amount) in known.chain(unbooked.remove(account).unwrap_or_default()) {
-            *charges.entry(user).or_default() += amount;
-        }
-        Ok(charges)
-    };
+}
+
+pub(crate) fn statuses(service: &Service, state: &State) -> Vec<ClusterStatus> {
     let now = service.engine.now();
-    let standings = service.engine.fairshare(&foreseen.policies.on(foreseen.today(now)).fairshare, None)?.value;
-    Ok(ClusterControls { seq, items: controls(foreseen, &standings, now, charged)? })
+    let status = |name: &Label, cluster: &Cluster| {
+        let standing = service.parts.standing(state, name, now).filter(|_| cluster.retired.is_none());
+        let is_silent = standing.as_ref().is_some_and(|standing| standing.is_silent);
+        let is_gone = |account: &&_| {
+            state.accounts.get(*account).is_some_and(|it| it.closing.is_none())
+                && deleted_on(state, account).any(|it| it == name)
+        };
+        let deleted =
+            std::collections::BTreeSet::from_iter(cluster.deleted.iter().map(|old| state.resolve(old)).filter(is_gone));
+        ClusterStatus {
+            name: name.clone(),
+            other_names: state
+                .cluster_aliases
+                .iter()
+                .filter(|(_, it)| *it == name)
+                .map(|(old, _)| old.clone())
+                .collect(),
+            retired_at: cluster.retired.map(|retired| retired.at),
+            reconciled_through: state.sweeps.get(name).map(|swept| swept.through),
+            agent: cluster.agent.clone(),
+            synced_at: standing.as_ref().map(|standing| standing.synced_at),
+            is_silent,
+            offered: standing.as_ref().map(|standing| standing.offered),
+            could_overspend: standing.filter(|_| is_silent).map(|standing| standing.offered + standing.decaying),
+            deleted_accounts: deleted.into_iter().cloned().collect(),
+            conflicts: cluster
+                .conflicts
+                .iter()
+                .filter(|conflict| now - conflict.at < CONFLICT_SECONDS)
+                .cloned()
+                .collect(),
+        }
+    };
+    state.clusters.iter().map(|(name, cluster)| status(name, cluster)).collect()
 }
 
-fn appended(outcomes: &[Outcome]) -> impl Iterator<Item = &Entry> {
-    outcomes.iter().filter_map(|outcome| outcome.as_ref().ok()?.appended())
+impl UseCase for api::RetireCluster {
+    const AUDIENCE: Audience = ADMINS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let (before, dry_run) = (call.state(), call.options.dry_run);
+        let cluster = before.cluster_named(&self.name);
+        let recorded =
+            call.commit(Command::RetireCluster { cluster: cluster.clone(), reason: self.order.reason })?.recorded;
+        let held = held_on(&before, cluster);
+        let released = if dry_run { held.count() } else { release(call, held)? };
+        let unswept = before.sweeps.get(cluster).map(|swept| {
+            format!("{cluster} is reconciled through {}; import its sacct for any jobs that ran later", swept.through)
+        });
+        Ok(ClusterChanged {
+            recorded,
+            dry_run,
+            released,
+            duplicates: 0,
+            returned: Su::ZERO,
+            warnings: Vec::from_iter(unswept),
+        })
+    }
+}
+
+impl UseCase for api::JoinCluster {
+    const AUDIENCE: Audience = ADMINS;
+    const LOAD: Load = Load::Journal;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let Self { name: from, order: api::Joining { to, reason } } = self;
+        let Committed { recorded, state, .. } =
+            call.commit(Command::JoinClusters { from, to: to.clone(), reason: reason.clone() })?;
+        let mut found = call.engine.duplicates_under(&state)?;
+        found.retain(|pair| {
+            pair.differ_in == Likeness::Cluster
+                && [&pair.extra, &pair.kept]
+                    .iter()
+                    .all(|run| state.cluster_named(&run.facts.cluster) == state.cluster_named(&to))
+        });
+        let corrected = withdraw(call, &found, &reason)?;
+        let (dry_run, duplicates, returned) = (corrected.dry_run, corrected.runs, corrected.returned);
+        Ok(ClusterChanged { recorded, dry_run, released: 0, duplicates, returned, warnings: Vec::new() })
+    }
 }

@@ -8,19 +8,26 @@ use std::{
 };
 
 use hourbook_api::{self as api, ErrorCode, ImportOptions, ImportProgress, Imported, Page};
-use hourbook_engine::{Lane, Settle, ShiftCheck};
+use hourbook_engine::{
+    Lane, Settle,
+    repeats::{Findings, MANY, Screening, Witness},
+};
 use hourbook_reports::tally::Tally;
 use hourbook_rules::Source;
 use hourbook_slurm::{Row, read_dump};
+use hourbook_types::Swept;
 
-use super::batch::{Batch, Intake};
+use super::{
+    batch::{Batch, Intake},
+    coverage::Coverage,
+};
 use crate::{Audience, Call, Dump, Error, FEEDERS, Load, Result, UseCase, service::Progress};
 
 /// In one file. Each is an entry that can never be taken out again.
 const MAX_REJECTED_ROWS: usize = 10_000;
 /// A file that begins with so many bad rows and no good one is the wrong file, or is being read wrongly.
 const HOPELESS_ROWS: usize = 1_000;
-const SHIFT_CHECK_ROWS: usize = 4_096;
+const SCREENED_AT_ONCE: usize = 4_096;
 
 impl UseCase for api::ListImports {
     const AUDIENCE: Audience = FEEDERS;
@@ -45,9 +52,29 @@ fn interrupted() -> Error {
     Error::new(ErrorCode::Unavailable, "the import was interrupted; run it again, which charges nothing twice")
 }
 
+fn stated_window(call: &Call, given: &ImportOptions) -> Result<Option<Swept>> {
+    let zone = given.timezone.clone().unwrap_or_else(|| call.state().calendar.zone.clone());
+    let time = |field, text: &Option<String>| {
+        text.as_deref().map(|text| zone.instant(text)).transpose().map_err(|wrong| Error::field(field, wrong))
+    };
+    match (time("covers_from", &given.covers_from)?, time("covers_to", &given.covers_to)?) {
+        (None, None) => Ok(None),
+        (Some(from), to) if to.is_none_or(|to| from < to) => {
+            Ok(Some(Swept { from, through: to.unwrap_or(call.engine.now()) }))
+        }
+        _ => Err(Error::field("covers_from", "give a time before covers_to")),
+    }
+}
+
 fn import(call: &Call, given: ImportOptions) -> Result<Imported> {
     let progress = &Arc::new(Progress::default());
     let engine = &call.engine;
+    let covers = stated_window(call, &given)?;
+    let witness = match (given.correct_times, given.exact) {
+        (Some(true), _) => Witness::Correction,
+        (_, Some(true)) => Witness::Live,
+        _ => Witness::Dump,
+    };
     let options = hourbook_slurm::Options {
         zone: given.timezone.unwrap_or_else(|| engine.state().calendar.zone.clone()),
         cluster: given.cluster,
@@ -65,11 +92,17 @@ fn import(call: &Call, given: ImportOptions) -> Result<Imported> {
     call.imports.lock().push(progress.clone());
     let booked = call.dumps.iter().try_for_each(|dump| {
         let reading = Reading { call, dump, options: &options, progress };
-        if !given.allow_shifted.unwrap_or(false) && !intake.state().runs.is_empty() {
-            reading.refuse_if_shifted(&mut intake)?;
-        }
+        let is_screened = !given.allow_shifted.unwrap_or(false) && !intake.state().runs.is_empty();
+        intake.findings = if is_screened { reading.screen(&mut intake, witness)? } else { Findings::default() };
         let before = intake.tally;
-        warnings.extend(reading.book(&mut intake)?.into_iter().map(|warning| format!("{}: {warning}", dump.name)));
+        let (of_reader, coverage) = reading.book(&mut intake)?;
+        warnings.extend(of_reader.into_iter().map(|warning| format!("{}: {warning}", dump.name)));
+        let state = engine.state();
+        // A sweep records its own time.
+        if !dry_run && witness != Witness::Live && !state.months.gaps.is_empty() {
+            let commands = coverage.commands(&state, covers, engine.now());
+            engine.submit(Lane::Bulk, commands.map(|command| call.request(command)).collect(), Settle::Later)?;
+        }
         if intake.tally == before {
             warnings.push(format!("{}: it holds no rows; if it should, check that sacct succeeded", dump.name));
         }
@@ -128,29 +161,35 @@ impl Reading<'_> {
     }
 
     /// Reads the whole file first, since the runs that give a wrong zone away may be its last.
-    fn refuse_if_shifted(&self, intake: &mut Intake) -> Result<()> {
-        let (mut check, mut reports) = (ShiftCheck::default(), Vec::new());
+    fn screen(&self, intake: &mut Intake, witness: Witness) -> Result<Findings> {
+        let (mut screening, mut reports) = (Screening::new(witness), Vec::new());
         self.rows(true, |_, row| {
             if let Row::Report(report) = row {
                 reports.push(report);
             }
-            if reports.len() >= SHIFT_CHECK_ROWS {
-                intake.check_shift(&mut check, &reports)?;
+            if reports.len() >= SCREENED_AT_ONCE {
+                intake.screen(&mut screening, &reports)?;
                 reports.clear();
             }
             Ok(())
         })?;
-        intake.check_shift(&mut check, &reports)?;
-        let Some(shift) = check.verdict() else { return Ok(()) };
+        intake.screen(&mut screening, &reports)?;
+        let findings = screening.finish();
+        if let Some(namesake) = findings.namesake.as_ref().filter(|namesake| namesake.runs >= MANY) {
+            return Err(self.refusal(format_args!(
+                "{namesake} and import it again. If they really are other runs, add --allow-shifted."
+            )));
+        }
+        let Some(shift) = &findings.shift else { return Ok(findings) };
         Err(self.refusal(format_args!(
-            "{shift}. Either this dump's local times are not in {}, and --timezone should name the zone that sacct ran \
-             in, or an earlier dump was read in the wrong zone. If they really are other runs, add --allow-shifted.",
+            "{shift}. If this dump's local times are not in {}, name the zone that sacct ran in with --timezone. If an \
+             earlier dump was read in the wrong zone, add --correct-times. If they really are other runs, add --allow-shifted.",
             self.options.zone,
         )))
     }
 
     /// One thread reads the next batch while the ledger books the last.
-    fn book(&self, intake: &mut Intake) -> Result<Vec<String>> {
+    fn book(&self, intake: &mut Intake) -> Result<(Vec<String>, Coverage)> {
         std::thread::scope(|scope| {
             let (batches, read) = mpsc::sync_channel(1);
             let reader = scope.spawn(move || {
@@ -162,7 +201,7 @@ impl Reading<'_> {
         })
     }
 
-    fn batches(&self, send: impl Fn(Batch) -> Result<()>) -> Result<Vec<String>> {
+    fn batches(&self, send: impl Fn(Batch) -> Result<()>) -> Result<(Vec<String>, Coverage)> {
         let (mut rejected, mut any_readable) = (0, false);
         let mut hand_over = |batch: Batch| {
             (rejected, any_readable) = (rejected + batch.rejected, any_readable || batch.has_reports());
@@ -175,12 +214,15 @@ impl Reading<'_> {
                 None => send(batch),
             }
         };
-        let mut batch = Batch::with_room();
+        let (mut batch, mut coverage) = (Batch::with_room(), Coverage::default());
         let warnings = self.rows(false, |line, row| {
+            if let Row::Report(report) = &row {
+                coverage.note(report);
+            }
             batch.push(Source::File { name: self.dump.name.clone(), line }, row);
             if batch.is_full() { hand_over(std::mem::replace(&mut batch, Batch::with_room())) } else { Ok(()) }
         })?;
-        hand_over(batch).map(|()| warnings)
+        hand_over(batch).map(|()| (warnings, coverage))
     }
 }
 

@@ -1,7 +1,11 @@
 //! How Slurm's reports come in, and those that could not be booked.
 
 pub mod batch;
-mod clusters;
+pub(crate) mod clusters;
+mod controls;
+mod coverage;
+mod duplicates;
 mod import;
 mod rejections;
 mod retry;
+mod trees;

@@ -3,12 +3,15 @@
 use std::ops::ControlFlow;
 
 use hourbook_api::{Imported, RejectedRow, Retry};
-use hourbook_engine::{Engine, Lane, Rejected, Settle, ShiftCheck};
+use hourbook_engine::{
+    Engine, Lane, Rejected, Settle,
+    repeats::{Findings, MANY, Screening, Twin, Witness},
+};
 use hourbook_rules::{Command, Rejection, Request, Resolution};
 use hourbook_slurm::{Options, Row, read_dump};
 use hourbook_types::{RunRecord, Text};
 
-use super::batch::{REJECTIONS_SHOWN, place};
+use super::batch::{REJECTIONS_SHOWN, place, retiming};
 use crate::{Error, Result, Service};
 
 const RETRIED_AT_ONCE: usize = 1_000;
@@ -27,26 +30,46 @@ pub fn retry(service: &Service, actor: &Text, retry: Retry) -> Result<Imported> 
         };
         after = last.seq;
         let readings: Vec<_> = open.value.iter().map(|known| read_again(engine, &known.rejection, &retry)).collect();
-        let mut check = ShiftCheck::default();
-        engine.check_shift(&mut check, &readings.iter().flatten().flatten().cloned().collect::<Vec<_>>())?;
-        if let Some(shift) = check.verdict() {
+        let mut screening = Screening::new(Witness::Dump);
+        engine.screen(&mut screening, &readings.iter().flatten().flatten().cloned().collect::<Vec<_>>())?;
+        let findings = screening.finish();
+        if let Some(namesake) = findings.namesake.as_ref().filter(|namesake| namesake.runs >= MANY) {
+            return Err(Error::invalid_input(namesake));
+        }
+        if let Some(shift) = &findings.shift {
             return Err(Error::invalid_input(format!(
                 "{shift}; give the zone that sacct ran in; its flag is --timezone"
             )));
         }
         for (known, reading) in open.value.iter().zip(readings) {
-            book(engine, actor, known, reading, &mut result)?;
+            book(engine, actor, known, (reading, &findings), &mut result)?;
         }
     }
 }
 
-fn book(engine: &Engine, actor: &Text, known: &Rejected, reading: Reading, result: &mut Imported) -> Result<()> {
+fn book(
+    engine: &Engine,
+    actor: &Text,
+    known: &Rejected,
+    (reading, findings): (Reading, &Findings),
+    result: &mut Imported,
+) -> Result<()> {
     let request = |command| Request { actor: actor.clone(), source: None, command };
     let mut failed = reading.as_ref().err().cloned();
     if let Ok(reports) = reading {
         result.tally.skipped += u64::from(reports.is_empty());
-        let requests = reports.into_iter().map(|report| request(Command::Report(report))).collect();
-        for outcome in engine.submit(Lane::Bulk, requests, Settle::Touched)?.outcomes {
+        let mut commands = Vec::new();
+        for report in reports {
+            match findings.twin_of(&report) {
+                Some(Twin::Stands) => result.tally.duplicates += 1,
+                Some(Twin::Mistimed(cluster, run)) => {
+                    commands.extend([retiming(cluster, *run, &report), Command::Report(report)])
+                }
+                Some(Twin::OnCluster(_)) | None => commands.push(Command::Report(report)),
+            }
+        }
+        for outcome in engine.submit(Lane::Bulk, commands.into_iter().map(request).collect(), Settle::Touched)?.outcomes
+        {
             match outcome {
                 Ok(decision) => result.tally.count(&decision),
                 Err(refusal) => failed = Some(refusal.to_string()),

@@ -51,7 +51,7 @@ fn request(call: &Call, state: &State, given: &JobFlags, user: Option<Text>) -> 
             .map_err(Error::invalid_input)?;
     }
     let job = flags.request().map_err(Error::invalid_input)?;
-    let user = call.scope().user(user)?;
+    let user = call.scope().user(state, user)?;
     let payer = call.scope().payer(state, job.account.clone(), call.today(state))?;
     let payer = payer.ok_or_else(|| Error::field("account", "name the account that would pay"))?;
     Ok((JobRequest { account: Some(payer), ..job }, user))

@@ -72,7 +72,7 @@ pub(crate) fn describe(state: &State, runs::Run { facts, booked }: runs::Run) ->
         raw_job: facts.job,
         account: state.resolve(facts.account_or_none()).clone(),
         cluster: facts.cluster,
-        user: facts.user,
+        user: facts.user.as_ref().map(|login| state.person(login).into_owned()),
         partition: facts.partition,
         qos: facts.qos,
         submit: facts.submit,

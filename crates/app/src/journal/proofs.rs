@@ -60,7 +60,9 @@ fn is_own(state: &State, scope: &Scope, user: &Text, entry: &Entry) -> bool {
             let runs: Vec<&RunRecord> = entry.report().into_iter().chain(entry.runs().map(|(run, _)| run)).collect();
             let is_seen = |name: &AccountName| covers(name) || runs.iter().any(|run| run.account_or_none() == name);
             !runs.is_empty()
-                && runs.iter().all(|run| covers(run.account_or_none()) || run.user.as_ref() == Some(user))
+                && runs.iter().all(|run| {
+                    covers(run.account_or_none()) || run.user.iter().any(|login| *state.person(login) == *user)
+                })
                 && entry.accounts().all(is_seen)
         }
     }

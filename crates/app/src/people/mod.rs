@@ -1,9 +1,10 @@
 //! People, their projects and their requests.
 
 mod contacts;
+mod logins;
 mod projects;
-mod requests;
+pub(crate) mod requests;
 mod roles;
 mod sign_ins;
-mod tokens;
+pub(crate) mod tokens;
 mod warnings;

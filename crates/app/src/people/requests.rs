@@ -96,14 +96,21 @@ impl UseCase for api::Rule {
             if !call.caller.may_ask(&state, &asked.wish) {
                 return Err(Error::forbidden("only the owner may withdraw a request"));
             }
-        } else if !call.caller.may_decide(&state, asked) {
-            let role = asked.wish.subject().map_or("finance".into(), |subject| format!("approver:{subject}"));
-            return Err(Error::forbidden(format!(
-                "this is for an admin to decide, or for someone else with the role {role}"
-            )));
+        } else {
+            check_may_approve(call, number)?;
         }
         changed(call, number, call.commit(command_for(&state, number, asked, ruling)?)?)
     }
+}
+
+pub(crate) fn check_may_approve(call: &Call, number: u64) -> Result<()> {
+    let state = call.state();
+    let asked = call.caller.request(&state, number)?;
+    if call.caller.may_decide(&state, asked) {
+        return Ok(());
+    }
+    let role = asked.wish.subject().map_or("finance".into(), |subject| format!("approver:{subject}"));
+    Err(Error::forbidden(format!("this is for an admin to decide, or for someone else with the role {role}")))
 }
 
 fn changed(call: &Call, number: u64, Committed { recorded, state, .. }: Committed) -> Result<RequestChanged> {

@@ -1,6 +1,7 @@
 //! Which account at the identity provider signs in as each login.
 
-use hourbook_api as api;
+use hourbook_api::{self as api, BindingsChanged};
+use hourbook_rules::Command;
 
 use crate::{ADMINS, Audience, Call, Result, UseCase};
 
@@ -17,7 +18,7 @@ impl UseCase for api::Bind {
 
     fn run(self, call: &Call) -> Result<Self::Output> {
         call.engine.role().check_writes()?;
-        Ok(call.sign_ins.bind(self.new)?)
+        revoke_tokens(call, call.sign_ins.bind(self.new)?)
     }
 }
 
@@ -25,6 +26,18 @@ impl UseCase for api::Unbind {
     const AUDIENCE: Audience = ADMINS;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        Ok(call.sign_ins.unbind(&self.name)?)
+        revoke_tokens(call, call.sign_ins.unbind(&self.name)?)
     }
+}
+
+/// Whoever has lost a login may have made any of its tokens.
+fn revoke_tokens(call: &Call, changed: BindingsChanged) -> Result<BindingsChanged> {
+    let (state, now) = (call.state(), call.engine.now());
+    for user in changed.removed.iter().map(|binding| state.holder_of(&binding.user)) {
+        let theirs = state.tokens.values().filter(|token| token.user() == Some(&user) && token.is_valid(now));
+        for token in theirs.filter(|_| call.engine.role().writes()) {
+            call.commit(Command::RevokeToken { name: token.name.clone(), user: Some(user.clone()) })?;
+        }
+    }
+    Ok(changed)
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_api::{self as api, IssuedToken, NewPersonalToken, NewToken, Page, TokenRecord};
+use hourbook_api::{self as api, IssuedToken, NewPersonalToken, NewToken, Page, Revoked, TokenRecord};
 use hourbook_rules::Command;
 use hourbook_types::{Holder, Instant, Label, Text, Token};
 
 use crate::{
-    ADMINS, Audience, Call, Error, Load, OVERSEERS, PEOPLE, Result, Service, UseCase,
+    ADMINS, Audience, Call, Committed, Error, Load, OVERSEERS, PEOPLE, Result, Service, UseCase,
     access::{hash_of, new_secret},
 };
 
@@ -40,7 +40,7 @@ impl UseCase for api::RevokeToken {
     const AUDIENCE: Audience = ADMINS;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        Ok(call.commit(Command::RevokeToken { name: self.name, user: self.user })?.recorded)
+        revoke(call, self.name, self.user)
     }
 }
 
@@ -59,7 +59,6 @@ impl UseCase for api::CreateOwnToken {
     fn run(self, call: &Call) -> Result<Self::Output> {
         let NewPersonalToken { name, expires_at } = self.new;
         let holder = Holder::Person { user: login_of(call)?, with_roles: call.caller.with_roles };
-        let expires_at = call.caller.until.into_iter().chain([expires_at.unwrap_or(usual_expiry(call))]).min();
         issue(call, name, holder, expires_at)
     }
 }
@@ -68,31 +67,58 @@ impl UseCase for api::RevokeOwnToken {
     const AUDIENCE: Audience = PEOPLE;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        Ok(call.commit(Command::RevokeToken { name: self.name, user: Some(login_of(call)?) })?.recorded)
+        revoke(call, self.name, Some(login_of(call)?))
     }
+}
+
+pub(crate) fn record(token: &Token, valid: bool) -> TokenRecord {
+    let Token { name, created_at, expires_at, revoked_at, .. } = token.clone();
+    TokenRecord { name, role: token.role(), user: token.user().cloned(), valid, created_at, expires_at, revoked_at }
+}
+
+fn revoke(call: &Call, name: Label, user: Option<Text>) -> Result<Revoked> {
+    let before = call.state();
+    let user = user.map(|login| before.person(&login).into_owned());
+    let Committed { recorded, state, .. } =
+        call.commit(Command::RevokeToken { name: name.clone(), user: user.clone() })?;
+    let was_valid = |hash: &_| before.tokens.get(hash).is_none_or(|token| token.is_valid(call.engine.now()));
+    let ended =
+        state.tokens_ended_with(&name, user.as_ref()).into_iter().filter(was_valid).map(|hash| &state.tokens[&hash]);
+    let mut also = Vec::from_iter(ended.filter(|token| !token.is_called(&name, user.as_ref())));
+    also.sort_by_key(|token| token.seq);
+    Ok(Revoked { recorded, also: also.into_iter().map(|token| record(token, false)).collect() })
 }
 
 fn page_of(call: &Call, only: Option<&Text>) -> Result<Page<TokenRecord>> {
     let state = call.state();
     let mut records = BTreeMap::new();
     for (hash, token) in state.tokens.iter().filter(|(_, token)| only.is_none() || token.user() == only) {
-        let Token { name, created_at, expires_at, revoked_at, .. } = token.clone();
-        let (role, user, valid) = (token.role(), token.user().cloned(), token.is_valid(call.engine.now()));
-        let key = (name.clone(), created_at, *hash);
-        records.insert(key, TokenRecord { name, role, user, valid, created_at, expires_at, revoked_at });
+        let valid = token.is_valid(call.engine.now()) && !call.restored_tokens.is_off(token);
+        records.insert((token.name.clone(), token.created_at, *hash), record(token, valid));
     }
     Ok(call.window()?.page_of_all(state.seq, records))
 }
 
 fn issue(call: &Call, name: Label, holder: Holder, expires_at: Option<Instant>) -> Result<IssuedToken> {
     let token = new_secret();
-    let hash = hash_of(&token);
+    let (hash, made_with) = (hash_of(&token), call.caller.token);
+    let usual = matches!(holder, Holder::Person { .. }).then(|| usual_expiry(call));
+    let expires_at = expires_at.or(usual).into_iter().chain(call.caller.until).min();
     let mut issued = IssuedToken { seq: 0, token, name: name.clone(), role: None, user: None, expires_at };
     let command = match holder {
-        Holder::Program(role) => Command::CreateToken { name, role: *issued.role.insert(role), hash, expires_at },
+        Holder::Program(role) => {
+            Command::CreateToken { name, role: *issued.role.insert(role), hash, expires_at, made_with }
+        }
         Holder::Person { user, with_roles } => {
             let expires_at = *issued.expires_at.get_or_insert(usual_expiry(call));
-            Command::CreatePersonalToken { name, user: issued.user.insert(user).clone(), with_roles, hash, expires_at }
+            Command::CreatePersonalToken {
+                name,
+                user: issued.user.insert(user).clone(),
+                with_roles,
+                hash,
+                expires_at,
+                made_with,
+            }
         }
     };
     Ok(IssuedToken { seq: call.commit(command)?.recorded.seq, ..issued })

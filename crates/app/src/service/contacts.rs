@@ -18,6 +18,10 @@ impl Record for Contact {
     fn login(&self) -> &Text {
         &self.user
     }
+
+    fn with_login(self, user: Text) -> Self {
+        Self { user, ..self }
+    }
 }
 
 pub type Contacts = SideFile<Contact>;

@@ -4,19 +4,22 @@ mod books;
 mod contacts;
 mod kept_balances;
 pub mod meters;
+pub(crate) mod parts;
 mod quotas;
 mod ranks;
+mod restored_tokens;
 mod side_file;
 pub mod sign_ins;
 
+use std::os::unix::fs::MetadataExt;
 use std::sync::{
     Arc, OnceLock,
-    atomic::{AtomicBool, Ordering},
+    atomic::{AtomicBool, AtomicU64, Ordering},
 };
 
 use hourbook_api::{ImportProgress, JournalTopicStatus, KafkaStatus};
-use hourbook_engine::{Engine, Error, Folder, Options};
-use hourbook_types::Role;
+use hourbook_engine::{Engine, Error, Folder, Options, system_uptime};
+use hourbook_types::{Role, is_login};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -24,8 +27,8 @@ use tokio::sync::Notify;
 pub(crate) use self::quotas::MAX_TURNS;
 pub use self::quotas::{Load, Place};
 use self::{
-    books::MoneyCache, contacts::Contacts, kept_balances::KeptBalances, meters::Meters, quotas::Quotas,
-    ranks::RankCache, sign_ins::SignIns,
+    books::MoneyCache, contacts::Contacts, kept_balances::KeptBalances, meters::Meters, parts::Parts, quotas::Quotas,
+    ranks::RankCache, restored_tokens::RestoredTokens, sign_ins::SignIns,
 };
 use crate::{
     access::{self, Caller, Identity, hash_of, login_name, munge::Verifier},
@@ -50,6 +53,10 @@ pub struct Service {
     pub ranks: RankCache,
     pub contacts: Contacts,
     pub sign_ins: SignIns,
+    pub(crate) restored_tokens: RestoredTokens,
+    pub(crate) parts: Parts,
+    /// How many runs the live feeds have brought that are known on another cluster.
+    pub namesakes: AtomicU64,
     pub warnings: Warnings,
     pub meters: Meters,
     /// Held while the signing key is read, made or replaced.
@@ -70,7 +77,10 @@ impl Service {
         let syncs = meters.journal_sync_seconds.clone();
         let on_sync = Arc::new(move |took: std::time::Duration| syncs.observe(took.as_secs_f64()));
         Ok(Arc::new(Self {
-            engine: Engine::open(folder, Options { on_failure, on_sync, ..Options::default() })?,
+            engine: Engine::open(
+                folder,
+                Options { uptime: Some(Arc::new(system_uptime)), on_failure, on_sync, ..Options::default() },
+            )?,
             local_secret: access::new_secret(),
             munge: OnceLock::new(),
             kafka: Mutex::default(),
@@ -82,6 +92,9 @@ impl Service {
             ranks: RankCache::default(),
             contacts: Contacts::new(folder),
             sign_ins: SignIns::new(folder),
+            restored_tokens: RestoredTokens::read(folder)?,
+            parts: Parts::new(folder),
+            namesakes: AtomicU64::new(0),
             warnings: Warnings::new(folder),
             meters,
             key_turn: Mutex::default(),
@@ -90,14 +103,32 @@ impl Service {
         }))
     }
 
-    /// `local_user` is the user at the other end of the Unix socket, if the request came by it.
+    /// `local_user` is the user at the other end of the Unix socket, if the request came by it. The folder's secret may
+    /// be followed by the login of whoever ran `sudo`.
     pub fn identify(&self, bearer: &str, local_user: Option<u32>) -> Option<Caller> {
         // Only hashes are compared, so timing tells nothing about a secret.
-        let hash = hash_of(bearer);
-        match local_user.filter(|_| hash == hash_of(&self.local_secret)) {
-            Some(user) => Some(Caller::program(login_name(user), Role::Admin)),
-            None => Identity::Token(hash).caller(&self.engine.state(), self.engine.now()),
-        }
+        let (secret, behind_sudo) = bearer.split_once(' ').unwrap_or((bearer, ""));
+        let Some(user) = local_user.filter(|_| hash_of(secret) == hash_of(&self.local_secret)) else {
+            return self.caller(&Identity::Token(hash_of(bearer)));
+        };
+        // Root and the folder's owner could forge the journal itself. Another admin must not act in a colleague's name.
+        let owner = self.engine.folder().path().metadata().ok().map(|folder| folder.uid());
+        let person = behind_sudo.parse().ok().filter(|_| is_login(behind_sudo) && (user == 0 || Some(user) == owner));
+        Some(Caller { is_at_folder: true, ..Caller::program(person.unwrap_or_else(|| login_name(user)), Role::Admin) })
+    }
+
+    /// None for a token that is unknown, expired, revoked or off.
+    pub fn caller(&self, identity: &Identity) -> Option<Caller> {
+        let state = self.engine.state();
+        // A restored role may have been taken away since, just as a token may.
+        let without_roles = match identity {
+            Identity::Bound(binding) if self.restored_tokens.are_waiting() => {
+                Some(Identity::OnCluster(binding.user.clone()))
+            }
+            _ => None,
+        };
+        let caller = without_roles.as_ref().unwrap_or(identity).caller(&state, self.engine.now())?;
+        caller.token.is_none_or(|hash| !self.restored_tokens.is_off(&state.tokens[&hash])).then_some(caller)
     }
 
     pub fn begin_stopping(&self) {

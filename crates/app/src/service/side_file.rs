@@ -17,6 +17,7 @@ pub trait Record: Clone + PartialEq + Serialize + DeserializeOwned {
     const NAME: &str;
 
     fn login(&self) -> &Text;
+    fn with_login(self, user: Text) -> Self;
 }
 
 pub type ByLogin<T> = BTreeMap<Text, T>;
@@ -52,6 +53,16 @@ impl<T: Record> SideFile<T> {
             *known = Some(Arc::new(all));
         }
         Ok(outcome)
+    }
+
+    /// A record that the new login has already stays.
+    pub fn rename(&self, from: &Text, to: &Text) -> Result<(), Error> {
+        self.change(|all| {
+            let is_old = |login: &Text, _: &mut T| login != to && login.as_str().eq_ignore_ascii_case(from.as_str());
+            if let Some((_, record)) = all.extract_if(.., is_old).last() {
+                all.entry(to.clone()).or_insert(record.with_login(to.clone()));
+            }
+        })
     }
 
     fn loaded(&self, known: &mut Option<Arc<ByLogin<T>>>) -> Result<Arc<ByLogin<T>>, Error> {

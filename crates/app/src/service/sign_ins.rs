@@ -16,6 +16,10 @@ impl Record for Binding {
     fn login(&self) -> &Text {
         &self.user
     }
+
+    fn with_login(self, user: Text) -> Self {
+        Self { user, ..self }
+    }
 }
 
 pub type SignIns = SideFile<Binding>;
@@ -89,12 +93,13 @@ fn is_for(binding: &Binding, claim: &Claim) -> bool {
 }
 
 fn binding_for(all: &ByLogin<Binding>, claim: &Claim) -> Result<Binding, Denial> {
+    let has_login = |binding: &Binding| binding.user.as_str().eq_ignore_ascii_case(claim.user.as_str());
     let own = all.values().find(|binding| is_for(binding, claim));
     let (user, confirmed) = match own {
         Some(own) if own.user == claim.user => (&own.user, own.confirmed || claim.is_vouched_for),
         Some(own) if claim.is_listed => return Err(Denial::BoundTo(own.user.clone())),
         Some(own) => (&own.user, own.confirmed),
-        None if all.get(&claim.user).is_some_and(|other| is_current(other, claim)) => return Err(Denial::Taken),
+        None if all.values().any(|other| has_login(other) && is_current(other, claim)) => return Err(Denial::Taken),
         None => (&claim.user, claim.is_vouched_for),
     };
     Ok(Binding { user: user.clone(), subject: claim.subject.clone(), issuer: Some(claim.issuer.clone()), confirmed })
@@ -125,6 +130,7 @@ mod tests {
             (claim("1", "ines"), true, Ok(("ines", false))),
             (claim("1", "ines"), false, Ok(("ines", false))),
             (claim("2", "ines"), true, Err(Denial::Taken)),
+            (claim("2", "INES"), true, Err(Denial::Taken)),
             (Claim { is_vouched_for: true, ..claim("2", "ines") }, true, Err(Denial::Taken)),
             (claim("2", "omar"), true, Ok(("omar", false))),
             (claim("2", "ines"), true, Ok(("omar", false))),

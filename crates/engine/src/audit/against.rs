@@ -230,7 +230,7 @@ fn differences(row: &RunRecord, run: &RunRecord, zone: &Zone) -> Vec<String> {
     };
     let found = [
         differ("account", row.account.as_ref(), run.account.as_ref()),
-        differ("user", row.user.as_ref(), run.user.as_ref()),
+        differ("user", login(row).as_ref(), login(run).as_ref()),
         differ("partition", row.partition.as_ref(), run.partition.as_ref()).filter(|_| !was_requested),
         differ("qos", row.qos.as_ref(), run.qos.as_ref()),
         time("start", Some(start), Some(run.start)),
@@ -244,4 +244,9 @@ fn differences(row: &RunRecord, run: &RunRecord, zone: &Zone) -> Vec<String> {
         differ("billing", row.billing, run.billing),
     ];
     found.into_iter().flatten().collect()
+}
+
+/// Slurm's database lower-cases a login, and its messages do not.
+fn login(run: &RunRecord) -> Option<String> {
+    run.user.as_ref().map(|user| user.as_str().to_ascii_lowercase())
 }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Error, Folder, Options, Role, audit,
-    folder::ROLE_FILE,
+    folder::{ROLE_FILE, files::UNCONFIRMED_TOKENS},
     folder::{make_private, renew, sync_folder},
 };
 
@@ -35,6 +35,8 @@ impl Folder {
             self.clear_leftovers()?;
             renew(stage.path())?;
             let contents = stage.unpack(file, backup, options)?;
+            // The backup cannot know which of its tokens were revoked after it was made.
+            stage.keep(&stage.path().join(UNCONFIRMED_TOKENS), contents.head.size.to_string().as_bytes())?;
             if stage.journal_topic()?.is_some() {
                 stage.keep_role(&Role::Restored)?;
             }
@@ -134,5 +136,5 @@ impl Folder {
 }
 
 fn beside_journal() -> impl Iterator<Item = &'static str> {
-    KEYS.into_iter().chain(NOTES).chain([CHECKPOINTS, REJECTED, ROLE_FILE])
+    KEYS.into_iter().chain(NOTES).chain([CHECKPOINTS, REJECTED, ROLE_FILE, UNCONFIRMED_TOKENS])
 }

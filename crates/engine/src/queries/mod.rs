@@ -1,12 +1,13 @@
 //! Questions that need the views. Balances and accounts are read from `Engine::state` instead.
 
 mod books;
+mod caps;
 mod entries;
 mod runs;
 mod statements;
 mod usage;
 
-use std::ops::Range;
+use std::{borrow::Cow, ops::Range};
 
 use hourbook_reports::usage::Filter;
 use hourbook_rules::{Refusal, State, days_between};
@@ -34,16 +35,20 @@ fn checked_days(state: &State, filter: &Filter) -> Result<Range<Day>, Refusal> {
 
 /// All of the filter but its days and GPU type.
 fn admits(state: &State, filter: &Filter, profile: &Profile) -> bool {
-    admits_names(filter, profile) && admits_account(state, filter, state.resolve(&profile.account))
+    admits_names(state, filter, profile) && admits_account(state, filter, state.resolve(&profile.account))
 }
 
 fn fits<T: PartialEq>(wanted: &Option<T>, found: Option<&T>) -> bool {
     wanted.is_none() || wanted.as_ref() == found
 }
 
-fn admits_names(filter: &Filter, profile: &Profile) -> bool {
-    fits(&filter.user, profile.user.as_ref())
-        && fits(&filter.cluster, Some(&profile.cluster))
+fn user_of<'a>(state: &'a State, profile: &'a Profile) -> Option<Cow<'a, Text>> {
+    profile.user.as_ref().map(|login| state.person(login))
+}
+
+fn admits_names(state: &State, filter: &Filter, profile: &Profile) -> bool {
+    filter.user.as_ref().is_none_or(|login| Some(state.person(login)) == user_of(state, profile))
+        && filter.cluster.as_ref().is_none_or(|name| state.cluster_named(name) == state.cluster_named(&profile.cluster))
         && fits(&filter.partition, profile.partition.as_ref())
         && fits(&filter.qos, profile.qos.as_ref())
 }

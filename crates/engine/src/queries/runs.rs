@@ -6,7 +6,7 @@ use hourbook_reports::usage::Filter;
 use hourbook_rules::runs::{Run, Status};
 use hourbook_types::{Instant, JobId, Label, ParseError, RunKey};
 
-use super::{Sees, admits, checked_days};
+use super::{Sees, admits, checked_days, user_of};
 use crate::{
     Answer, Engine, Error,
     books::{Books, Decider},
@@ -108,7 +108,7 @@ fn listed(
     let admits = |profile: &Profile| {
         admits(state, filter, profile)
             && (filter.gpu_type.is_none() || profile.gpu_type.is_some())
-            && sees(state.resolve(&profile.account), profile.user.as_ref())
+            && sees(state.resolve(&profile.account), user_of(state, profile).as_deref())
     };
     let admitted: Vec<bool> = catalogue.profiles.iter().map(admits).collect();
     let last_day = query.after.map(|RunCursor(after)| state.calendar.day_of(after.start));

@@ -14,7 +14,7 @@ use hourbook_types::{
 };
 use indexmap::IndexSet;
 
-use super::{Sees, admits_account, admits_names, checked_days};
+use super::{Sees, admits_account, admits_names, checked_days, user_of};
 use crate::{
     Answer, Engine, Error,
     books::Books,
@@ -64,7 +64,7 @@ impl Engine {
                     *usage
                         .entry(decider.state.resolve(&profile.account).clone())
                         .or_default()
-                        .entry(profile.user.clone())
+                        .entry(user_of(&decider.state, profile).map(Cow::into_owned))
                         .or_default() += used;
                 }
             }
@@ -109,10 +109,10 @@ fn grouped(
     let group_of_profile: Vec<Option<usize>> = (catalogue.profiles.iter())
         .map(|profile| {
             let account = state.resolve(&profile.account);
-            let wanted = admits_names(filter, profile)
+            let wanted = admits_names(state, filter, profile)
                 && *admitted.entry(account).or_insert_with(|| admits_account(state, filter, account))
                 && (filter.gpu_type.is_none() || filter.gpu_type == profile.gpu_type)
-                && sees(account, profile.user.as_ref());
+                && sees(account, user_of(state, profile).as_deref());
             let keys = by.iter().map(|by| match by {
                 Dimension::School | Dimension::Department | Dimension::Subtree | Dimension::Project => {
                     places.entry((&profile.account, *by)).or_insert_with(|| key(state, filter, profile, *by)).clone()
@@ -178,8 +178,11 @@ fn key<'a>(state: &'a State, filter: &Filter, profile: &'a Profile, dimension: D
             let below_top = state.ancestry(account).take_while(|name| **name != top).last();
             Some(below_top.unwrap_or(account).as_str())
         }
-        Dimension::User => profile.user.as_ref().map(|user| user.as_str()),
-        Dimension::Cluster => Some(profile.cluster.as_str()),
+        Dimension::User => match user_of(state, profile)? {
+            Cow::Borrowed(user) => Some(user.as_str()),
+            Cow::Owned(user) => return Some(user.to_string().into()),
+        },
+        Dimension::Cluster => Some(state.cluster_named(&profile.cluster).as_str()),
         Dimension::Partition => profile.partition.as_ref().map(|partition| partition.as_str()),
         Dimension::Qos => profile.qos.as_ref().map(|qos| qos.as_str()),
         Dimension::GpuType => profile.gpu_type.as_ref().map(|gpu_type| gpu_type.as_str()),

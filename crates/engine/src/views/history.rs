@@ -115,7 +115,10 @@ impl History {
         }
         if let Some((cluster, _)) = entry.facts.outline().run {
             let mended = entry.mends().iter().map(|mend| self.runs.take_run(store, cluster, mend));
-            let mended = mended.collect::<Result<_, _>>()?;
+            let mended: Vec<Run> = mended.collect::<Result<_, _>>()?;
+            if let Command::Withdraw(_) = entry.facts {
+                mended.iter().try_for_each(|run| self.runs.forget(store, &run.facts))?;
+            }
             self.file_runs(store, entry)?;
             return Ok(mended);
         }

@@ -46,6 +46,8 @@ pub(crate) struct Catalogue {
     pub days: BTreeSet<Day>,
     /// From start to end, which bounds how early a run that was going on at some time can have started.
     pub longest_run_seconds: i64,
+    /// Whether a run was ever booked that only a task's or component's id names.
+    pub has_tasks_without_raw_id: bool,
 }
 
 impl Catalogue {
@@ -198,6 +200,7 @@ impl Listings {
             Way::Out => page.remove(&listed),
         };
         self.catalogue.days.insert(booked.day);
+        self.catalogue.has_tasks_without_raw_id |= run.job.is_none();
         self.summaries.forget(booked.day);
         self.catalogue.longest_run_seconds = self.catalogue.longest_run_seconds.max(run.span_seconds().unwrap_or(0));
 

@@ -184,6 +184,19 @@ impl RunIndex {
         self.change(store, &facts.cluster, facts.key(), |slot| slot.runs.push((Some(Box::new(facts.clone())), booked)))
     }
 
+    /// Drops the reports of a run that was taken back, or the next report of its job would book it again.
+    pub fn forget(&mut self, store: &Store, run: &RunRecord) -> Result<(), Error> {
+        for key in run.keys() {
+            let page = self.page_mut(store, &run.cluster, key.job)?;
+            if let Ok(place) = page.find(key)
+                && page.slot(key)?.runs.is_empty()
+            {
+                page.slots.remove(place);
+            }
+        }
+        Ok(())
+    }
+
     pub fn take_run(&mut self, store: &Store, cluster: &Label, mend: &Correction) -> Result<Run, Error> {
         let taken = self.change(store, cluster, mend.run, |slot| {
             let run = slot.runs.remove(slot.runs.iter().position(|(_, booked)| booked.seq == mend.seq)?);

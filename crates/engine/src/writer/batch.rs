@@ -6,7 +6,11 @@ use hourbook_journal::{HashedLines, MAX_LINE_BYTES};
 use hourbook_rules::{Command, Decision, Entry, EntryKind, Refusal, Request, State, limits::Limits};
 use hourbook_types::{AccountName, Day, Instant, Text};
 
-use crate::{Error, Folder, Outcome, Release, Settle, books::Books, replay::write_entry};
+use crate::{
+    Error, Folder, Outcome, Release, Settle,
+    books::{Books, respelt},
+    replay::write_entry,
+};
 
 const CHUNK_REQUESTS: usize = 128;
 
@@ -71,8 +75,12 @@ impl<'a> Batch<'a> {
     }
 
     fn take(&mut self, request: &Request) -> Result<Outcome, Error> {
+        let routed = self.books.decider.route(request)?;
+        let request = routed.as_ref().unwrap_or(request);
         let recalled = self.books.decider.recall(request)?;
         let state = self.prelude.as_ref().map_or(self.books.state(), |(_, upgraded)| upgraded);
+        let respelt = respelt(state, request);
+        let request = respelt.as_ref().unwrap_or(request);
         let outcome = self.limits.take(state, &recalled, request, self.now);
         if let Ok(Decision::Append(entry)) = &outcome {
             // The journal would refuse the whole batch, and that stops the writer.

@@ -7,18 +7,22 @@ mod copying;
 use std::sync::{Arc, atomic::Ordering};
 
 use crossbeam_channel::{Receiver, select_biased};
-use hourbook_rules::{Request, check_not_ahead};
+use hourbook_rules::{Command, Request, check_not_ahead};
+use hourbook_types::Instant;
 use parking_lot::MutexGuard;
 
 pub(crate) use self::{appender::Appender, copying::gives};
 use self::{appender::Unsynced, batch::Batch};
 use crate::{
-    Error, Receipt, Settle,
+    ClockDoubt, Error, Receipt, Settle,
     books::Books,
     shared::Shared,
     tasks::{Order, Reply, Task},
     threads::side_by_side,
 };
+
+/// A write that fails stops the ledger, so not even a revocation is tried with less.
+const LAST_RESERVE_BYTES: u64 = 64 << 10;
 
 pub(crate) struct Writer {
     pub shared: Arc<Shared>,
@@ -65,13 +69,16 @@ impl Writer {
     fn answer(&mut self, books: &mut Option<Books>, first: Order) -> Result<(), Error> {
         let (shared, mut next, mut unanswered) = (self.shared.clone(), Some(first), None);
         while let Some(Order { requests, settle, reply }) = next.take() {
-            if let Some(refusal) = self.refusal(books.as_ref().ok_or(Error::Stopped)?, settle)? {
-                _ = reply.send(Err(refusal));
-                break;
-            }
+            let now = match self.admit(books.as_ref().ok_or(Error::Stopped)?, &requests, settle)? {
+                Ok(now) => now,
+                Err(refusal) => {
+                    _ = reply.send(Err(refusal));
+                    break;
+                }
+            };
             let (appender, [earlier, later]) = (&mut self.appender, &mut self.buffers);
             let receipt = shared.mending(books, |books| {
-                let mut decide = || decide(&shared, books, &requests, settle, later);
+                let mut decide = || decide(&shared, books, (&requests, settle, now), later);
                 let Some(answer) = unanswered.take() else { return decide() };
                 // The sync ends before any rebuild, which reads the journal.
                 let (synced, receipt) = side_by_side(|| acknowledge(appender, earlier, answer), decide);
@@ -86,16 +93,26 @@ impl Writer {
         shared.mending(books, |books| books.save_if_due(&shared.journal))
     }
 
-    /// Why no request of a batch can be taken.
-    fn refusal(&self, books: &Books, settle: Settle) -> Result<Option<Error>, Error> {
+    /// The time to decide a batch at, or why none of its requests can be taken.
+    fn admit(&self, books: &Books, requests: &[Request], settle: Settle) -> Result<Result<Instant, Error>, Error> {
         if let Err(refusal) = self.shared.role.read().check_writes() {
-            return Ok(Some(refusal.into()));
+            return Ok(Err(refusal.into()));
         }
-        if !self.appender.journal.has_room()? {
-            return Ok(Some(Error::DiskFull));
+        // Shutting someone out cannot wait for the disk or the clock to be mended.
+        let is_urgent =
+            matches!(requests, [Request { command: Command::RevokeToken { .. } | Command::Dismiss { .. }, .. }]);
+        let has_room = || Ok::<_, Error>(is_urgent && self.shared.folder.free_bytes()? >= LAST_RESERVE_BYTES);
+        if !(self.appender.journal.has_room()? || has_room()?) {
+            return Ok(Err(Error::DiskFull));
         }
-        let Settle::All(Some(through)) = settle else { return Ok(None) };
-        Ok(check_not_ahead(through, books.state().today((self.shared.clock)())).err().map(Error::from))
+        let now = match self.shared.read_clock() {
+            _ if matches!(requests, [Request { command: Command::ConfirmDate(_), .. }]) => self.shared.clock.shown(),
+            (_, Some(ClockDoubt::Unattested { last_entry, .. })) if is_urgent => last_entry,
+            (_, Some(doubt @ ClockDoubt::Unattested { .. })) => return Ok(Err(Error::Clock(doubt))),
+            (now, _) => now,
+        };
+        let Settle::All(Some(through)) = settle else { return Ok(Ok(now)) };
+        Ok(check_not_ahead(through, books.state().today(now)).map(|()| now).map_err(Error::from))
     }
 
     /// Queries and saves need books that are level with the journal.
@@ -115,12 +132,11 @@ impl Writer {
 fn decide(
     shared: &Shared,
     books: &mut Books,
-    requests: &[Request],
-    settle: Settle,
+    (requests, settle, now): (&[Request], Settle, Instant),
     unsynced: &mut Unsynced,
 ) -> Result<Receipt, Error> {
     unsynced.lines.clear();
-    let mut batch = Batch::new(books, &shared.folder, (shared.clock)(), &shared.release);
+    let mut batch = Batch::new(books, &shared.folder, now, &shared.release);
     let outcomes = batch.take_all(requests, &mut unsynced.lines)?;
     let settled = batch.settle(settle, &outcomes, &mut unsynced.lines)?;
     unsynced.end_at(books.state());

@@ -221,6 +221,7 @@ pub fn hour(job: u32, start: i64, cpus: u32) -> RunRecord {
         memory_mib: None,
         billing: None,
         node_list: None,
+        seen_at: None,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::{
     Arc, Barrier,
-    atomic::{AtomicBool, Ordering},
+    atomic::{AtomicU32, Ordering},
 };
 
 use hourbook_engine::Settle;
@@ -42,19 +42,19 @@ fn it_knows_the_ledgers_runs_keys_and_rejections_and_its_own_and_appends_nothing
 fn a_run_that_is_booked_while_it_is_foreseen_counts_once() {
     let mut ledger = Ledger::new();
     ledger.take([open("lab", "2026-01-30")]);
-    // A rehearsal reads the clock after it has taken its state, and before it looks up any run.
+    // The clock is read at the opening, for the caps, and then after the state is taken and before any run is looked up.
     let (clock, turns) = (ledger.options.clock.clone(), Arc::new(Barrier::new(2)));
-    let (first, pause) = (AtomicBool::new(true), turns.clone());
+    let (readings, pause) = (AtomicU32::new(0), turns.clone());
     ledger.options.clock = Arc::new(move || {
-        if first.swap(false, Ordering::SeqCst) {
+        if readings.fetch_add(1, Ordering::SeqCst) == 2 {
             _ = [pause.wait(), pause.wait()];
         }
         clock()
     });
     ledger.restart(|_| {});
     let runs = [report(hour(1, 40 * DAY, 4)), report(hour(2, 40 * DAY, 30))];
-    let (foreseen, _) = std::thread::scope(|scope| {
-        let foreseeing = scope.spawn(|| ledger.engine.foresee(&runs).unwrap().value);
+    let foreseen = std::thread::scope(|scope| {
+        let foreseeing = scope.spawn(|| ledger.engine.foresee(&runs).unwrap().foreseen);
         turns.wait();
         ledger.take([runs[0].clone()]);
         turns.wait();

@@ -1,6 +1,6 @@
 //! A dump read in the wrong time zone.
 
-use hourbook_engine::ShiftCheck;
+use hourbook_engine::repeats::Screening;
 use hourbook_types::RunRecord;
 
 use crate::ledger::{DAY, HOUR, Ledger, hour, report, running};
@@ -13,10 +13,10 @@ fn jobs(ids: std::ops::Range<u32>, later: i64) -> Vec<RunRecord> {
 /// The verdict is an offset and how many jobs have it.
 #[track_caller]
 fn check(known: &[Vec<RunRecord>], dump: &[Vec<RunRecord>], expected: Option<(i64, u64)>) {
-    let (ledger, mut check) = (Ledger::new(), ShiftCheck::default());
+    let (ledger, mut check) = (Ledger::new(), Screening::default());
     ledger.take(known.concat().into_iter().map(report));
-    dump.iter().for_each(|batch| ledger.engine.check_shift(&mut check, batch).unwrap());
-    assert_eq!(check.verdict().map(|shift| (shift.seconds, shift.runs)), expected);
+    dump.iter().for_each(|batch| ledger.engine.screen(&mut check, batch).unwrap());
+    assert_eq!(check.finish().shift.map(|shift| (shift.seconds, shift.runs)), expected);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use hourbook_app::{
     intake::batch::{Batch, Intake},
     service::Service,
 };
-use hourbook_engine::{Lane, Settle, ShiftCheck};
+use hourbook_engine::{Lane, Settle};
 use hourbook_kafka_client::{Fault, Right, is_connection_error};
 use hourbook_rules::{Command, Position, Request, Source};
 use hourbook_slurm::read_message;
@@ -282,10 +282,15 @@ impl<'a> Reader<'a> {
             reached.get(partition).unwrap_or(&track.last).offset + 1 < track.offsets.end
         };
         let is_behind = !reached.is_empty() && self.tracks.iter().any(lags);
-        self.warn_if_shifted(&batch)?;
         let engine = &self.service.engine;
         let mut intake = Intake::new(engine, actor(), None, self.feed.settings.cluster.clone());
-        intake.book(batch, if is_behind { Settle::Later } else { Settle::Touched })?;
+        intake.book_live(batch, if is_behind { Settle::Later } else { Settle::Touched }, &self.service.namesakes)?;
+        if intake.retimed > 0 && self.health.warning.is_none() {
+            let warning = "messages have corrected runs of a dump that was read in the wrong time zone; for its other runs, \
+                           import it again with the right --timezone and --correct-times";
+            tracing::warn!("{warning}");
+            self.health.warning = Some(warning.into());
+        }
         for row in &intake.rejections {
             tracing::warn!(place = row.place, cause = row.cause, "rejected a message");
         }
@@ -296,20 +301,6 @@ impl<'a> Reader<'a> {
             engine.submit(Lane::Bulk, Vec::new(), Settle::All(None))?;
         }
         self.is_unsettled = is_behind;
-        Ok(())
-    }
-
-    /// A feed cannot refuse, and a message's times are right. But its runs are now charged twice, so it says so.
-    fn warn_if_shifted(&mut self, batch: &Batch) -> Result<(), Trouble> {
-        let mut check = ShiftCheck::default();
-        if batch.has_reports() && self.health.warning.is_none() {
-            self.service.engine.check_shift(&mut check, &batch.reports())?;
-        }
-        if let Some(shift) = check.verdict() {
-            let warning = format!("{shift}; a dump was imported in the wrong time zone, and they are charged twice");
-            tracing::error!("{warning}");
-            self.health.warning = Some(warning);
-        }
         Ok(())
     }
 

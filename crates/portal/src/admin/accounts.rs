@@ -1,6 +1,6 @@
-//! Finding an account, and opening a new one.
+//! Finding an account, opening a new one, and reopening one that was closed.
 
-use hourbook_api::{self as api, Account, AccountQuery, NewAccount, Opened};
+use hourbook_api::{self as api, Account, AccountQuery, Because, NewAccount, Opened};
 use hourbook_app::{UseCase, access::ANY_ROLE};
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -8,12 +8,15 @@ use serde::Deserialize;
 use super::page;
 use crate::{
     Filters, Pages, Sent, Shown, Trouble, Visitor,
-    kit::{Column, Field, Table, Tone, account_link, badge, card, cells, counted, empty, link, or_dash, su},
+    kit::{Column, Field, Table, Tone, account_link, badge, card, cells, counted, empty, link, or_dash, sentence, su},
     staff::{Place, part_of},
 };
 
 pub(super) fn pages() -> Pages {
-    Pages::new().get("/admin/accounts", ANY_ROLE, list).post("/admin/accounts/new", api::OpenAccount::AUDIENCE, open)
+    Pages::new()
+        .get("/admin/accounts", ANY_ROLE, list)
+        .post("/admin/accounts/new", api::OpenAccount::AUDIENCE, open)
+        .post("/admin/accounts/reopening", api::ReopenAccount::AUDIENCE, reopen)
 }
 
 #[derive(Deserialize)]
@@ -35,6 +38,7 @@ async fn list(visitor: Visitor, Filters(wanted): Filters<Search>, Filters(place)
     if let Some(words) = wanted.search.map(|words| words.to_lowercase()) {
         accounts.retain(|account| is_found(account, &words));
     }
+    let closed = Vec::from_iter(accounts.iter().filter(|account| account.closed.is_some()));
     let ((shown, more), mut rows) = (part_of(&visitor, &accounts, place), Vec::new());
     for account in shown {
         let detail = visitor.call(api::GetBalance::now(&account.name)).await?;
@@ -62,6 +66,7 @@ async fn list(visitor: Visitor, Filters(wanted): Filters<Search>, Filters(place)
         section.card.controls aria-label="Search" {
             (search.submit("Search"))
             @if visitor.may::<api::OpenAccount>() { (opening(&visitor).await?) }
+            @if visitor.may::<api::ReopenAccount>() && !closed.is_empty() { (reopening(&visitor, &closed)) }
         }
         (card(counted(accounts.len(), "account"), html! { (table) (more) }))
     };
@@ -72,6 +77,7 @@ fn state(account: &Account) -> Markup {
     html! {
         @if account.closed.is_some() { (badge(Tone::Plain, "Closed")) }
         @else if account.frozen.is_some() { (badge(Tone::Bad, "Frozen")) }
+        @else if !account.deleted_on.is_empty() { (badge(Tone::Warning, "Deleted in Slurm")) }
         @else if account.flagged { (badge(Tone::Warning, "Flagged")) }
     }
 }
@@ -100,4 +106,21 @@ async fn open(visitor: Visitor, sent: Sent) -> Shown {
     let Opened { account, available, .. } = visitor.call(api::OpenAccount { new }).await?;
     let notice = format!("{} is open, with {} SU available.", account.name, su(available));
     Ok(visitor.done(&link(&["admin", "accounts"], &[("search", &account.name)]), notice))
+}
+
+fn reopening(visitor: &Visitor, closed: &[&Account]) -> Markup {
+    let name = Field::text("account", "Closed account").required().suggest(closed.iter().map(|account| &account.name));
+    let form = visitor.form("/admin/accounts/reopening").fields([name, Field::text("reason", "Reason").required()]);
+    form.folded("Reopen an account").submit("Reopen it")
+}
+
+async fn reopen(visitor: Visitor, sent: Sent) -> Shown {
+    let order = Because { reason: sent.required("reason")? };
+    let moved = visitor.call(api::ReopenAccount { name: sent.required("account")?, order }).await?;
+    let reopened = moved
+        .accounts
+        .iter()
+        .map(|it| format!("{} is open again, with {} SU available.", it.account, su(it.available)));
+    let notice = Vec::from_iter(reopened.chain(moved.warnings.iter().map(|warning| sentence(warning)))).join(" ");
+    Ok(visitor.done("/admin/accounts", notice))
 }

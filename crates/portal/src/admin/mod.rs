@@ -1,6 +1,7 @@
 //! Running the bank. Whoever may only read a list sees it without its forms.
 
 mod accounts;
+mod clusters;
 mod deposits;
 mod hardware;
 mod overview;
@@ -22,6 +23,7 @@ pub(super) fn pages() -> Pages {
         accounts::pages(),
         deposits::pages(),
         hardware::pages(),
+        clusters::pages(),
         policy::pages(),
         rejected::pages(),
         unpriced::pages(),
@@ -29,12 +31,13 @@ pub(super) fn pages() -> Pages {
     ])
 }
 
-const VIEWS: [(&str, &str); 10] = [
+const VIEWS: [(&str, &str); 11] = [
     ("Overview", "/admin"),
     ("Warnings", "/admin/warnings"),
     ("Accounts", "/admin/accounts"),
     ("Deposits", "/admin/deposits"),
     ("Hardware", "/admin/hardware"),
+    ("Clusters", "/admin/clusters"),
     ("Policy", "/admin/policy"),
     ("Rejected rows", "/admin/rejected"),
     ("Unpriced runs", "/admin/unpriced"),

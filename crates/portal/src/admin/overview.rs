@@ -1,6 +1,6 @@
 //! How the ledger, its feeds and its audits are doing.
 
-use hourbook_api::{self as api, KafkaStatus, KeptCheckpoint, LastAudit, LedgerStatus};
+use hourbook_api::{self as api, ClusterStatus, KafkaStatus, KeptCheckpoint, LastAudit, LedgerStatus};
 use hourbook_app::UseCase;
 use maud::{Markup, html};
 
@@ -10,6 +10,8 @@ use crate::{
     kit::{Column, Table, Tone, alert, badge, card, cells, count, empty, facts, message, or_dash, tile, tiles},
 };
 
+const ACCOUNTS_NAMED: usize = 10;
+
 pub(super) fn pages() -> Pages {
     Pages::new().get("/admin", api::GetStatus::AUDIENCE, show)
 }
@@ -18,6 +20,7 @@ async fn show(visitor: Visitor) -> Shown {
     let status = visitor.call(api::GetStatus {}).await?;
     let checkpoints = visitor.first(1, api::ListCheckpoints {}).await?;
     let body = html! {
+        @for trouble in &status.troubles { (alert(Tone::Bad, message(trouble))) }
         (tiles([
             tile("Accounts", count(status.accounts), ""),
             tile("Runs charged", count(status.charged_runs), ""),
@@ -37,6 +40,10 @@ async fn show(visitor: Visitor) -> Shown {
 }
 
 fn attention(visitor: &Visitor, status: &LedgerStatus) -> Markup {
+    let of_clusters = |count: fn(&ClusterStatus) -> usize| status.clusters.iter().map(count).sum::<usize>() as u64;
+    let first =
+        Vec::from_iter(status.waiting_for_credit.iter().take(ACCOUNTS_NAMED).map(|name| name.as_str())).join(", ");
+    let without_credit = format!("Slurm has users in them, and no paid job starts. The first: {first}.");
     let matters = [
         (status.open_rejections, "Rejected rows", "/admin/rejected", "They could not be booked."),
         (status.unpriced_runs, "Unpriced runs", "/admin/unpriced", "The policy has no rate for them."),
@@ -58,7 +65,26 @@ fn attention(visitor: &Visitor, status: &LedgerStatus) -> Markup {
             "/admin/accounts?flagged=true",
             "Only runs have named them.",
         ),
-        (status.gaps, "Possible gaps", "", "Kafka may have lost messages. A sweep of that time makes up for it."),
+        (status.waiting_for_credit.len() as u64, "Accounts without credit", "/admin/deposits", &without_credit),
+        (
+            of_clusters(|it| it.is_silent.into()),
+            "Silent clusters",
+            "/admin/clusters",
+            "Each keeps what it was offered.",
+        ),
+        (
+            of_clusters(|it| it.deleted_accounts.len()),
+            "Accounts deleted in Slurm",
+            "/admin/clusters",
+            "They keep their credit.",
+        ),
+        (of_clusters(|it| it.conflicts.len()), "Conflicts with Slurm", "/admin/clusters", "The ledger's values stand."),
+        (
+            status.gaps,
+            "Possible gaps",
+            "",
+            "Kafka may have lost messages. A sweep or a dump of that time makes up for it.",
+        ),
     ];
     let found: Vec<_> = matters.into_iter().filter(|matter| matter.0 > 0).collect();
     if found.is_empty() {

@@ -1,6 +1,6 @@
 //! People's roles, contacts and first tokens.
 
-use hourbook_api::{self as api, Contact, HeldRole, NewContacts, NewToken, RoleChange};
+use hourbook_api::{self as api, Contact, HeldRole, NewContacts, NewLogin, NewToken, RoleChange};
 use hourbook_app::UseCase;
 use hourbook_types::{Appointment, Text};
 use maud::{Markup, html};
@@ -18,6 +18,7 @@ pub(super) fn pages() -> Pages {
         .get("/admin/roles", api::ListRoles::AUDIENCE, roles)
         .post("/admin/roles", api::ChangeRole::AUDIENCE, change_role)
         .post("/admin/tokens", api::CreateToken::AUDIENCE, issue_token)
+        .post("/admin/renames", api::RenameUser::AUDIENCE, rename)
         .get("/admin/contacts", api::ListContacts::AUDIENCE, contacts)
         .post("/admin/contacts", api::SetContacts::AUDIENCE, set_contact)
         .post("/admin/contacts/erasure", api::EraseContact::AUDIENCE, erase_contact)
@@ -46,6 +47,7 @@ async fn roles(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
         .or(empty("Nobody has a role yet", "Without one, a person sees only their own accounts and projects."));
     let body = html! {
         @if may_change { .columns { (card("Give a role", giving(&visitor))) (card("Issue a token", issuing(&visitor))) } }
+        @if visitor.may::<api::RenameUser>() { section.card.roomy aria-label="Logins" { (renaming(&visitor)) } }
         (card("Roles", html! { (table) (paging(&visitor.uri, held.next.as_deref())) }))
     };
     Ok(page(&visitor, "People", "Who may do what, beyond their own projects. A change counts at once.", body))
@@ -72,6 +74,25 @@ fn issuing(visitor: &Visitor) -> Markup {
         p.muted { "For a person who has no other way to sign in. It acts as them for 90 days, and is shown only once." }
         (visitor.form("/admin/tokens").fields(fields).submit("Issue the token"))
     }
+}
+
+fn renaming(visitor: &Visitor) -> Markup {
+    let fields = [("old", "Login so far"), ("new", "New login"), ("reason", "Reason")]
+        .map(|(name, label)| Field::text(name, label).required());
+    visitor
+        .form("/admin/renames")
+        .fields(fields)
+        .in_a_row()
+        .dangerous()
+        .folded("Change a person's login")
+        .submit("Rename them")
+}
+
+async fn rename(visitor: Visitor, sent: Sent) -> Shown {
+    let (name, to): (Text, Text) = (sent.required("old")?, sent.required("new")?);
+    let notice = format!("{name} is {to} now, with all their runs.");
+    visitor.call(api::RenameUser { name, order: NewLogin { to, reason: sent.required("reason")? } }).await?;
+    Ok(visitor.done("/admin/roles", notice))
 }
 
 async fn change_role(visitor: Visitor, sent: Sent) -> Shown {

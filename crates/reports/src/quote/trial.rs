@@ -144,6 +144,7 @@ impl<H: History> Payer<'_, H> {
             memory_mib: given.memory_mib,
             billing: Some(given.cpus),
             node_list: None,
+            seen_at: None,
         };
         price(self.policy, &run, self.day, seconds)
     }

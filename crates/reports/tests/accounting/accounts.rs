@@ -57,6 +57,7 @@ fn a_tree_has_no_loop_and_64_levels_at_most() {
 fn a_token_is_valid_until_it_expires_or_is_revoked() {
     let mut bank = Bank::new(&shipped("default"), at(0));
     let create = |byte, expires_at| Command::CreateToken {
+        made_with: None,
         name: the("ci"),
         role: Role::Agent,
         hash: Digest([byte; 32]),

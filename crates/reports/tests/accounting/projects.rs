@@ -1,6 +1,6 @@
 //! Projects, requests and roles.
 
-use hourbook_reports::controls::{Charges, Controls, controls};
+use hourbook_reports::controls::{Controls, controls};
 use hourbook_rules::{Command, Opening};
 use hourbook_types::{Policy, ProjectRole, Verdict, policy::preset};
 use serde_json::{Value, json};
@@ -56,12 +56,12 @@ impl Bank {
     }
 
     fn controls_of(&self, name: &str) -> Controls {
-        let all = controls(&self.state, &[], self.now, |_, _| Ok::<_, ()>(Charges::new())).unwrap();
+        let all = controls(&self.state, &the("hpc"), &[], &Default::default(), self.now);
         all.into_iter().find(|controls| controls.account.as_str() == name).unwrap()
     }
 
     fn members_in_slurm(&self, name: &str) -> String {
-        let members = self.controls_of(name).users.into_iter().filter(|(_, user)| user.is_member);
+        let members = self.controls_of(name).users.into_iter().filter(|(_, user)| user.is_joining);
         members.map(|(login, _)| login.to_string()).collect::<Vec<_>>().join(" ")
     }
 
@@ -143,7 +143,7 @@ fn its_people_are_the_members_of_every_account_it_has_or_gets() {
     for (account, may_use_it) in [("kelp", false), ("pr_1_tandon_gpu", true)] {
         let controls = bank.controls_of(account);
         assert_eq!((bank.members_in_slurm(account), controls.parent), ("lu pia".into(), the("computer-science")));
-        assert_eq!(controls.removed_users, [the("mo")].into());
+        assert!(bank.state.accounts[account].has_removed(&the("mo")));
         assert_eq!(controls.users["lu"].gated_qos["tandon_gpu"], may_use_it);
         assert!(!controls.users["lu"].gated_qos["cds_gpu"]);
     }

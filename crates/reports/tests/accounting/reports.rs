@@ -37,6 +37,7 @@ pub fn row(submit: i64, start: i64, end: i64, cpus: u32) -> RunRecord {
         memory_mib: Some(1_024),
         billing: Some(cpus.into()),
         node_list: None,
+        seen_at: None,
     }
 }
 

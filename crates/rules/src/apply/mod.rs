@@ -1,6 +1,7 @@
 //! Takes an entry into the state. It never prices and never refuses.
 
 mod accounts;
+mod clusters;
 mod credit;
 mod people;
 mod projects;
@@ -13,9 +14,13 @@ use std::sync::Arc;
 
 use hourbook_types::{Day, Holder, Verdict, policy::Version};
 
-use self::accounts::account_mut;
+pub(crate) use self::{
+    accounts::{account_mut, import_tree},
+    clusters::cluster_mut,
+};
 pub use self::{refunds::fit_refunds, runs::charge, succession::succeed};
 use crate::{
+    clusters::book_changes,
     command::{Command, Grant, Purchase, Source},
     credit::account::{Posted, Refund},
     entry::{Effect, Entry},
@@ -27,8 +32,9 @@ pub fn apply(state: &mut State, entry: &Entry) {
     state.seq = seq;
     state.latest_recorded_at = Some(state.latest_time(entry.recorded_at));
     if let Some(Source::Kafka(position)) = &entry.source {
-        records::reach(state, position, entry.recorded_at);
+        records::reach(state, position, entry);
     }
+    entry.facts.login().into_iter().for_each(|login| state.adopt_login(login));
     match (&entry.facts, &entry.effect) {
         // A report, a release and a repricing alike.
         (_, Some(Effect::Runs { .. })) => {
@@ -43,6 +49,7 @@ pub fn apply(state: &mut State, entry: &Entry) {
         (Command::Upgrade(rules), _) => {
             state.version = rules.version;
             state.calendar.offsets = Arc::new(rules.offsets.clone());
+            state.join_spellings();
         }
         (Command::SetOffsets(offsets), _) => state.calendar.offsets = Arc::new(offsets.clone()),
         (Command::SetPolicy { policy, .. }, Some(Effect::Policy { from })) => {
@@ -50,21 +57,25 @@ pub fn apply(state: &mut State, entry: &Entry) {
         }
         (Command::Reject(_), _) => state.open_rejections += 1,
         (Command::Resolve { .. }, _) => state.open_rejections = state.open_rejections.saturating_sub(1),
-        (Command::Advance, _) => {}
+        (Command::Advance | Command::ConfirmDate(_), _) => {}
         (Command::Gap { topic, partition, .. }, _) => {
             records::gap(state, (topic.clone(), *partition), entry.recorded_at)
         }
         (Command::CloseMonth { month, .. }, _) => state.months.close(*month, seq),
-        (Command::Sweep { cluster, swept }, _) => {
-            state.sweeps.entry(cluster.clone()).and_modify(|known| *known = known.joined(*swept)).or_insert(*swept);
-        }
         (Command::RotateKey { retired, key, .. }, _) => records::rotate_key(state, seq, retired.as_ref(), key),
         (Command::Promote { .. }, _) => _ = state.promotions.insert(seq),
+
+        (Command::Sweep { cluster, swept }, _) => clusters::sweep(state, cluster, *swept),
+        (Command::Cover { cluster, covered }, _) => clusters::cover(state, cluster, *covered),
+        (Command::SetAgent { cluster, settings }, _) => clusters::set_agent(state, cluster, settings),
+        (Command::RetireCluster { cluster, .. }, _) => clusters::retire(state, cluster, entry.recorded_at),
+        (Command::JoinClusters { from, to, .. }, _) => clusters::join(state, from, to),
+        (Command::SeeTrees(seen), _) => seen.iter().for_each(|changes| book_changes(state, changes, entry.recorded_at)),
 
         (Command::OpenAccount(name, opening), Some(Effect::Opened(registration))) => {
             accounts::open(account_mut(state, name), opening, registration);
         }
-        (Command::ImportTree(tree), _) => accounts::import_tree(state, tree),
+        (Command::ImportTree(tree), _) => import_tree(state, tree),
         (Command::MoveIn(order), Some(Effect::MovedIn(registrations))) => {
             accounts::move_in(state, order, registrations)
         }
@@ -72,6 +83,7 @@ pub fn apply(state: &mut State, entry: &Entry) {
         (Command::Close(name, _), Some(Effect::Closed { closing, .. })) => {
             account_mut(state, name).closing = Some(*closing)
         }
+        (Command::Reopen { account, .. }, _) => account_mut(state, account).closing = None,
         (Command::Rename(from, order) | Command::Merge(from, order), Some(Effect::Succeeded { merged_on })) => {
             succeed(state, from, &order.to, *merged_on, seq);
             projects::seat_members(state, &order.to);
@@ -117,14 +129,19 @@ pub fn apply(state: &mut State, entry: &Entry) {
         (Command::Ask { wish, reason }, _) => projects::ask(state, entry, wish, reason),
         (Command::Answer { request, verdict, reason }, _) => projects::answer(state, entry, *request, *verdict, reason),
 
-        (Command::CreateToken { name, role, hash, expires_at }, _) => {
-            people::issue_token(state, entry, hash, name, Holder::Program(*role), *expires_at);
+        (Command::CreateToken { name, role, hash, expires_at, made_with }, _) => {
+            people::issue_token(state, entry, hash, name, Holder::Program(*role), (*expires_at, *made_with));
         }
-        (Command::CreatePersonalToken { name, user, with_roles, hash, expires_at }, _) => {
+        (Command::CreatePersonalToken { name, user, with_roles, hash, expires_at, made_with }, _) => {
             let holder = Holder::Person { user: user.clone(), with_roles: *with_roles };
-            people::issue_token(state, entry, hash, name, holder, Some(*expires_at));
+            people::issue_token(state, entry, hash, name, holder, (Some(*expires_at), *made_with));
         }
         (Command::RevokeToken { name, user }, _) => people::revoke_token(state, entry, name, user.as_ref()),
+        (Command::RenameUser { from, to, .. }, _) => {
+            // Slurm may have been first, so that the ledger has the new login already, perhaps in another case.
+            let [old, new] = [from, to].map(|login| state.person(login).into_owned());
+            [new, old].iter().for_each(|login| state.rename_user(login, to));
+        }
         (Command::Appoint { user, role, .. }, _) => {
             Arc::make_mut(&mut state.roles).entry(user.clone()).or_default().insert(role.clone());
         }
@@ -153,6 +170,7 @@ pub fn apply(state: &mut State, entry: &Entry) {
             | Command::Report(..)
             | Command::Release { .. }
             | Command::Vanish { .. }
+            | Command::Withdraw(..)
             | Command::CreateProject(..),
             _,
         ) => {}

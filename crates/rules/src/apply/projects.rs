@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use hourbook_types::{AccountName, Asked, Project, ProjectRole, RequestKind, Ruling, Su, Text, Verdict};
 
-use super::accounts::{account_mut, remove_member};
+use super::accounts::account_mut;
 use crate::{
     command::{Founding, ProjectChange},
+    credit::account::Account,
     entry::{Effect, Entry, Founded},
     state::State,
 };
@@ -26,7 +27,7 @@ pub(super) fn answer(state: &mut State, entry: &Entry, request: u64, verdict: Ve
 pub(super) fn found(state: &mut State, entry: &Entry, new: &Founding, founded: &Founded) {
     let Founded { number, school, department, accounts, opened, ends } = founded;
     account_mut(state, school).branch.get_or_insert_default();
-    account_mut(state, department).branch.get_or_insert_default().parent = Some(school.clone());
+    hang(account_mut(state, department), school);
     let taken_over = accounts.iter().filter_map(|name| state.accounts.get(name)).flat_map(|account| account.members());
     let people =
         taken_over.map(|user| (user.clone(), ProjectRole::Member)).chain([(new.owner.clone(), ProjectRole::Owner)]);
@@ -45,10 +46,17 @@ pub(super) fn found(state: &mut State, entry: &Entry, new: &Founding, founded: &
     }
 }
 
+/// One that is there already is not sent to Slurm again.
+fn hang(account: &mut Account, parent: &AccountName) {
+    if account.branch.as_ref().and_then(|branch| branch.parent.as_ref()) != Some(parent) {
+        account.state_parent(parent);
+    }
+}
+
 fn attach(state: &mut State, number: u32, name: &AccountName) {
     let Some(project) = state.projects.get(&number).cloned() else { return };
     let account = account_mut(state, name);
-    account.branch.get_or_insert_default().parent = Some(project.department.clone());
+    hang(account, &project.department);
     (account.terms.project, account.terms.owner) = (Some(number), project.owner().cloned());
     project.people.keys().for_each(|user| _ = account.terms.members.entry(user.clone()).or_default());
 }
@@ -86,7 +94,7 @@ pub(super) fn change_project(state: &mut State, number: u32, change: &ProjectCha
         account.terms.owner = owner.clone();
         match change {
             ProjectChange::Seat { user, .. } => _ = account.terms.members.entry(user.clone()).or_default(),
-            ProjectChange::Remove(user) => remove_member(account, user),
+            ProjectChange::Remove(user) => account.remove_member(user),
             ProjectChange::Title(_) | ProjectChange::Ends(_) => {}
         }
     }

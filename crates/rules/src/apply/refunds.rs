@@ -6,6 +6,7 @@ use hourbook_types::{AccountName, Label, RunKey, Su};
 
 use super::accounts::account_mut;
 use crate::{
+    command::Command,
     credit::account::{Account, Refund},
     entry::Entry,
     runs::Status,
@@ -35,7 +36,10 @@ pub(super) fn follow(state: &mut State, entry: &Entry) {
         let heir = (entry.runs().find(|(run, _)| run.key() == mend.run))
             .or_else(|| entry.runs().find(|(run, _)| run.keys().any(|key| key == mend.run)))
             .or_else(|| entry.runs().next().filter(|_| entry.bookings().len() == 1));
-        let (key, name, charge) = heir.map_or((mend.run, &mend.account, Su::ZERO), |(run, booked)| {
+        let retimed_as = if let Command::Withdraw(repetition) = &entry.facts { repetition.retimed_as } else { None };
+        let without_heir =
+            retimed_as.map_or((mend.run, &mend.account, Su::ZERO), |run| (run, &mend.account, mend.amount));
+        let (key, name, charge) = heir.map_or(without_heir, |(run, booked)| {
             (run.key(), run.account_or_none(), if booked.status == Status::Charged { booked.amount } else { Su::ZERO })
         });
         heirs.entry(key).or_insert((name, charge, Refunds::new())).2.append(&mut refunds);

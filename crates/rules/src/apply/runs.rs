@@ -1,5 +1,7 @@
 //! Charges and holds.
 
+use std::sync::Arc;
+
 use hourbook_types::{AccountName, Day, Su};
 
 use super::accounts::account_mut;
@@ -27,6 +29,9 @@ pub(super) fn apply_runs(state: &mut State, entry: &Entry) {
     }
     for (run, booked) in entry.runs() {
         *state.runs.entry(booked.status).or_default() += 1;
+        if !state.clusters.contains_key(state.cluster_named(&run.cluster)) {
+            state.clusters.insert(run.cluster.clone(), Arc::default());
+        }
         if lacks_price(booked.status) {
             *state.months.unpriced.entry(booked.day).or_default() += 1;
         }
@@ -34,7 +39,7 @@ pub(super) fn apply_runs(state: &mut State, entry: &Entry) {
         let hold = (booked.status == Status::Held).then(|| Hold {
             job: run.shown_id(),
             cluster: run.cluster.clone(),
-            user: run.user.clone(),
+            user: run.user.as_ref().map(|user| state.person(user).into_owned()),
             partition: run.partition.clone(),
             nodes: run.nodes.unwrap_or(1),
             start: run.start,

@@ -6,6 +6,7 @@ use hourbook_types::{AccountName, Appointment, Day, Figure};
 
 use super::accounts::account_mut;
 use crate::{
+    clusters::Provenance,
     credit::{
         account::{Account, MAX_FAMILY, Merged, Posted},
         lots::Movement,
@@ -25,6 +26,7 @@ pub fn succeed(state: &mut State, from: &AccountName, to: &AccountName, merged_o
 
     // Its place in the tree may pass to the new account, which cannot hang below itself.
     old.branch.iter_mut().filter(|_| was_below).for_each(|branch| branch.parent = None);
+    old.provenance.parent.take_if(|_| was_below);
     let new = account_mut(state, to);
     take_people(new, &mut old);
     // Only a forged entry passes the limit.
@@ -62,13 +64,22 @@ fn take_people(new: &mut Account, old: &mut Account) {
     terms.removed_members.extend(old_terms.removed_members);
     terms.approved_qos.extend(old_terms.approved_qos);
     old_terms.members.into_iter().for_each(|(user, cap)| _ = terms.members.entry(user).or_insert(cap));
-    new.has_stated_shares |= new.branch.is_none() && old.has_stated_shares;
+    take_provenance(new, std::mem::take(&mut old.provenance));
     match (&mut new.branch, old.branch.take()) {
         (Some(branch), Some(old)) => {
             old.users.into_iter().for_each(|(user, shares)| _ = branch.users.entry(user).or_insert(shares))
         }
         (branch, old) => *branch = branch.take().or(old),
     }
+}
+
+fn take_provenance(new: &mut Account, old: Provenance) {
+    if new.branch.is_none() {
+        return new.provenance = old;
+    }
+    new.provenance.invited.extend(old.invited);
+    new.provenance.former_caps.extend(old.former_caps);
+    new.provenance.has_lost_members |= old.has_lost_members;
 }
 
 fn hand_over_charges(old: &mut Account, new: &mut Account, first: Day) {

@@ -1,5 +1,6 @@
 //! Everything that can be asked of the ledger. An entry keeps its command whole, as the facts it was decided from.
 
+mod clusters;
 mod daily;
 mod projects;
 mod register;
@@ -17,11 +18,12 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 pub use self::{
+    clusters::{Repetition, TreeChanges},
     daily::{Amendment, Change, Closure, MoveIn, RefundRun, Succession, Transfer},
     projects::{Founding, ProjectChange},
     register::{Nodes, RemoveNodes, StorageSale},
 };
-use crate::{months::Month, versions::Rules};
+use crate::{clusters::AgentSettings, months::Month, versions::Rules};
 
 /// A command, who gave it and how it came.
 #[derive(Debug, Clone, PartialEq)]
@@ -79,7 +81,9 @@ pub enum Command {
         reason: Option<Text>,
     },
     OpenAccount(AccountName, Opening),
+    /// From a file that names no cluster or, under version 1, from any.
     ImportTree(Tree),
+    SeeTrees(Vec<TreeChanges>),
     Grant(AccountName, Grant),
     Purchase(AccountName, Purchase),
     AddHardware(AccountName, Box<Nodes>),
@@ -95,6 +99,11 @@ pub enum Command {
     },
     Amend(AccountName, Amendment),
     Close(AccountName, Closure),
+    /// Undoes its close.
+    Reopen {
+        account: AccountName,
+        reason: Text,
+    },
     Rename(AccountName, Succession),
     Merge(AccountName, Succession),
     MoveIn(MoveIn),
@@ -120,10 +129,38 @@ pub enum Command {
         cluster: Label,
         run: RunKey,
     },
+    Withdraw(Repetition),
     Sweep {
         cluster: Label,
         swept: Swept,
     },
+    /// An imported dump has given all of a cluster's runs in this time.
+    Cover {
+        cluster: Label,
+        covered: Swept,
+    },
+    SetAgent {
+        cluster: Label,
+        settings: AgentSettings,
+    },
+    /// No close waits for it any longer, and it gets no part of any credit.
+    RetireCluster {
+        cluster: Label,
+        reason: Text,
+    },
+    /// Two names are of one cluster.
+    JoinClusters {
+        from: Label,
+        to: Label,
+        reason: Text,
+    },
+    RenameUser {
+        from: Text,
+        to: Text,
+        reason: Text,
+    },
+    /// The clock is right, though it is far past the last entry.
+    ConfirmDate(Day),
     /// Closes a month and all before it.
     CloseMonth {
         month: Month,
@@ -152,6 +189,9 @@ pub enum Command {
         hash: Digest,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         expires_at: Option<Instant>,
+        /// The hash of the token that it was made with.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        made_with: Option<Digest>,
     },
     CreatePersonalToken {
         name: Label,
@@ -160,7 +200,11 @@ pub enum Command {
         with_roles: bool,
         hash: Digest,
         expires_at: Instant,
+        /// The hash of the token that it was made with.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        made_with: Option<Digest>,
     },
+    /// From version 2, with those that were made with it.
     RevokeToken {
         name: Label,
         /// Whose it is, if it is personal.
@@ -262,6 +306,23 @@ impl<'a> Outline<'a> {
     }
 }
 
+/// The pattern of the commands that are about one person.
+macro_rules! with_login {
+    ($user:ident) => {
+        Command::Amend(
+            _,
+            Amendment {
+                change: Change::Owner($user) | Change::Member { user: $user, .. } | Change::RemoveMember($user),
+                ..
+            },
+        ) | Command::ChangeProject(_, ProjectChange::Seat { user: $user, .. } | ProjectChange::Remove($user))
+            | Command::CreatePersonalToken { user: $user, .. }
+            | Command::RevokeToken { user: Some($user), .. }
+            | Command::Appoint { user: $user, .. }
+            | Command::Dismiss { user: $user, .. }
+    };
+}
+
 impl Command {
     #[inline]
     pub fn outline(&self) -> Outline<'_> {
@@ -277,6 +338,7 @@ impl Command {
             Self::SellStorage(name, sale) => Outline::of_account(name).dated("at", sale.at),
             Self::Close(name, Closure { at, reason, .. }) => Outline::of_account(name).dated("at", *at).because(reason),
             Self::Amend(name, amendment) => Outline::of_account(name).because(&amendment.reason),
+            Self::Reopen { account, reason } => Outline::of_account(account).because(reason).overriding(true),
             Self::Settle { account, .. } => Outline::of_account(account),
             Self::Transfer(from, Transfer { to, at, reason, .. })
             | Self::Rename(from, Succession { to, at, reason })
@@ -301,7 +363,9 @@ impl Command {
                 Outline { accounts, ..Outline::of_run(&report.cluster, report.key()) }.overriding(true)
             }
             Self::Release { cluster, run } | Self::Vanish { cluster, run } => Outline::of_run(cluster, *run),
-            Self::Reprice { cluster, run, reason } => Outline::of_run(cluster, *run).because(reason).overriding(true),
+            Self::Reprice { cluster, run, reason } | Self::Withdraw(Repetition { cluster, run, reason, .. }) => {
+                Outline::of_run(cluster, *run).because(reason).overriding(true)
+            }
             Self::SetPolicy { from, reason, .. } => centre().dated("from", *from).because(reason),
             Self::CloseMonth { overriding, .. } => centre().because(overriding).overriding(overriding.is_some()),
             Self::Resolve { reason, .. } => centre().because(reason).overriding(true),
@@ -309,6 +373,9 @@ impl Command {
             Self::Appoint { reason, .. }
             | Self::Dismiss { reason, .. }
             | Self::Ask { reason, .. }
+            | Self::RetireCluster { reason, .. }
+            | Self::JoinClusters { reason, .. }
+            | Self::RenameUser { reason, .. }
             | Self::RotateKey { reason, .. }
             | Self::Promote { reason, .. } => centre().because(reason),
             Self::ChangeProject(..)
@@ -316,7 +383,11 @@ impl Command {
             | Self::Upgrade(_)
             | Self::SetOffsets(_)
             | Self::ImportTree(_)
+            | Self::SeeTrees(_)
             | Self::Sweep { .. }
+            | Self::Cover { .. }
+            | Self::SetAgent { .. }
+            | Self::ConfirmDate(_)
             | Self::Reject(_)
             | Self::Advance
             | Self::Gap { .. }
@@ -324,6 +395,23 @@ impl Command {
             | Self::CreatePersonalToken { .. }
             | Self::RevokeToken { .. } => centre(),
         }
+    }
+
+    /// The person that it is about.
+    pub fn login(&self) -> Option<&Text> {
+        if let Self::CreateProject(new) = self {
+            return Some(&new.owner);
+        }
+        let with_login!(user) = self else { return None };
+        Some(user)
+    }
+
+    pub fn login_mut(&mut self) -> Option<&mut Text> {
+        if let Self::CreateProject(new) = self {
+            return Some(&mut new.owner);
+        }
+        let with_login!(user) = self else { return None };
+        Some(user)
     }
 }
 

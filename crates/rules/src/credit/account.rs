@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_types::{AccountName, Branch, Day, Label, RunKey, RunRecord, Su, Text, words};
+use hourbook_types::{AccountName, Branch, Day, Label, RunKey, RunRecord, Shares, Su, Text, words};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::clusters::{Provenance, Stated};
 use crate::credit::{
     hardware::{Stake, Storage},
     holds::Hold,
@@ -22,8 +23,7 @@ pub(crate) const MAX_FAMILY: usize = 64;
 pub struct Account {
     /// Absent while only runs have named the account, which flags it.
     pub branch: Option<Branch>,
-    /// Whether the branch's shares were given, rather than assumed.
-    pub has_stated_shares: bool,
+    pub provenance: Provenance,
     /// Absent until it is opened. Its periods count from then.
     pub registration: Option<Registration>,
     pub moved_in: Option<MovedIn>,
@@ -118,14 +118,9 @@ impl Account {
         })
     }
 
-    /// Whether its rules are enforced in Slurm. Those of an account that only runs have named are not.
-    pub fn is_enforced(&self) -> bool {
-        self.branch.is_some() || self.is_funded() || self.closing.is_some() || self.terms != Terms::default()
-    }
-
     /// Whether only its members and its owner may use it. One that never had members is open to anyone.
     pub fn is_members_only(&self) -> bool {
-        !self.terms.removed_members.is_empty() || !self.members().is_empty()
+        self.provenance.has_lost_members || !self.terms.removed_members.is_empty() || !self.members().is_empty()
     }
 
     /// Those of the imported tree and those added by hand.
@@ -138,6 +133,44 @@ impl Account {
         self.terms.owner.as_ref() == Some(user)
             || self.terms.members.contains_key(user)
             || self.branch.as_ref().is_some_and(|branch| branch.users.contains_key(user))
+    }
+
+    /// Whether they were removed in the ledger, and have not been added since.
+    pub fn has_removed(&self, user: &Text) -> bool {
+        self.terms.removed_members.contains(user) && !self.admits(user)
+    }
+
+    /// Whether the ledger made them a member, and not a cluster.
+    pub(crate) fn has_invited(&self, user: &Text) -> bool {
+        let is_in_branch = self.branch.as_ref().is_some_and(|branch| branch.users.contains_key(user));
+        self.provenance.invited.contains(user) || self.admits(user) && !is_in_branch
+    }
+
+    pub(crate) fn names_login(&self, user: &Text) -> bool {
+        self.admits(user) || self.terms.removed_members.contains(user) || self.provenance.former_caps.contains_key(user)
+    }
+
+    /// Gives the cap that they had.
+    pub(crate) fn forget_member(&mut self, user: &Text) -> Option<Su> {
+        self.branch.iter_mut().for_each(|branch| _ = branch.users.remove(user));
+        self.provenance.invited.remove(user);
+        self.provenance.deleted.retain(|(_, deleted)| deleted != user);
+        self.terms.members.remove(user).flatten()
+    }
+
+    pub(crate) fn remove_member(&mut self, user: &Text) {
+        self.forget_member(user);
+        self.terms.removed_members.insert(user.clone());
+    }
+
+    pub(crate) fn state_parent(&mut self, parent: &AccountName) {
+        self.branch.get_or_insert_default().parent = Some(parent.clone()).filter(|parent| *parent != AccountName::ROOT);
+        self.provenance.parent = Some(Stated::new(parent.clone()));
+    }
+
+    pub(crate) fn state_shares(&mut self, shares: Shares) {
+        self.branch.get_or_insert_default().shares = shares;
+        self.provenance.shares = Some(Stated::new(shares));
     }
 }
 

@@ -4,6 +4,7 @@ use hourbook_types::{AccountName, Branch, Day, Instant, Label, MAX_TREE_DEPTH, P
 
 use super::{Draft, dated};
 use crate::{
+    apply,
     command::Opening,
     credit::{
         account::{Account, Registration},
@@ -81,13 +82,10 @@ pub(super) fn check_same_pool(state: &State, day: Day, both: [(&AccountName, &Ac
 
 pub(super) fn import_tree(state: &State, tree: &Tree) -> Result<Option<Draft>, Refusal> {
     check_shape(state, tree)?;
-    let branch_of = |name| state.accounts.get(name).and_then(|account| account.branch.as_ref());
-    Ok(tree
-        .iter()
-        .any(|(name, branch)| {
-            state.resolve(name) == name && branch_of(name) != Some(&state.imported_branch(name, branch))
-        })
-        .then(|| Draft::plain(EntryKind::Tree)))
+    let mut after = state.clone();
+    apply::import_tree(&mut after, tree);
+    let branches = |state: &State| Vec::from_iter(state.accounts.values().map(|account| account.branch.clone()));
+    Ok((branches(&after) != branches(state)).then(|| Draft::plain(EntryKind::Tree)))
 }
 
 /// With `changes` laid over the ledger's tree, every account must still lead to `root`.

@@ -19,6 +19,7 @@ use crate::{
     entry::{Book, Effect, EntryKind},
     refusal::Refusal,
     state::State,
+    v1,
 };
 
 pub(super) fn amend(
@@ -31,10 +32,11 @@ pub(super) fn amend(
     let terms = &account.terms;
     let seated =
         |user| terms.project.filter(|number| state.project(*number).is_ok_and(|it| it.people.contains_key(user)));
+    let is_from_slurm = |user| state.version != v1::VERSION && account.admits(user);
     let by_project = match change {
         Change::Owner(_) => terms.project,
         Change::RemoveMember(user) => seated(user),
-        Change::Member { user, .. } if seated(user).is_none() => terms.project,
+        Change::Member { user, .. } if seated(user).is_none() && !is_from_slurm(user) => terms.project,
         _ => None,
     };
     if let Some(number) = by_project {
@@ -75,6 +77,14 @@ pub(super) fn close(state: &State, name: &AccountName, closure: &Closure, now: I
         day,
         Effect::Closed { closing, lots: last.lots, overdraft: last.overdraft },
     ))
+}
+
+/// It posts nothing itself. Settling then gives back what the close ended, and what has fallen due since.
+pub(super) fn reopen(state: &State, name: &AccountName) -> Result<Draft, Refusal> {
+    match state.account(name)?.closing {
+        Some(_) => Ok(Draft::plain(EntryKind::Closure)),
+        None => Err(Refusal::Conflict(format!("{name} is not closed"))),
+    }
 }
 
 /// Purchased credit that has yet to arrive, and would end as it did.

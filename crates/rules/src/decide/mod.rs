@@ -1,6 +1,7 @@
 //! A command gives one entry, nothing, or a refusal. The same inputs always give the same answer.
 
 mod accounts;
+mod clusters;
 mod corrections;
 mod deposits;
 mod lifecycle;
@@ -108,6 +109,7 @@ pub fn decide(state: &State, recalled: &Recalled, request: &Request, now: Instan
         Command::SetPolicy { policy, from, .. } => records::set_policy(state, policy, *from, now)?,
         Command::OpenAccount(name, opening) => Some(accounts::open(state, name, opening, now)?),
         Command::ImportTree(tree) => accounts::import_tree(state, tree)?,
+        Command::SeeTrees(seen) => clusters::see_trees(state, seen),
         Command::Grant(name, grant) => {
             requests::check_approves(state, grant.request, name, false, now)?;
             Some(deposits::grant(state, name, grant, now)?)
@@ -124,18 +126,26 @@ pub fn decide(state: &State, recalled: &Recalled, request: &Request, now: Instan
         Command::Reverse { entry, .. } => Some(corrections::reverse(state, *entry)?),
         Command::Amend(name, amendment) => lifecycle::amend(state, name, &amendment.change, now)?,
         Command::Close(name, closure) => Some(lifecycle::close(state, name, closure, now)?),
+        Command::Reopen { account, .. } => Some(lifecycle::reopen(state, account)?),
         Command::Rename(from, order) => Some(lifecycle::rename(state, from, order, now)?),
         Command::Merge(from, order) => Some(lifecycle::merge(state, from, order, now)?),
         Command::MoveIn(order) => moving_in::move_in(state, order, now)?,
         Command::Reprice { run, .. } => runs::reprice(state, &recalled.job, *run, now),
         Command::Settle { account, through } => deposits::settle(state, account, *through, now)?,
-        Command::Report(report) => match runs::loses(&recalled.job, report, now)? {
+        Command::Report(report) => match runs::loses(state, &recalled.job, report, now)? {
             Some(decision) => return Ok(decision),
             None => Some(runs::report(state, &recalled.job, report, now)),
         },
         Command::Release { .. } => runs::release(state, &recalled.job, now),
         Command::Vanish { run, .. } => runs::vanish(state, &recalled.job, *run, now),
         Command::Sweep { cluster, swept } => records::sweep(state, cluster, *swept, now)?,
+        Command::Withdraw(repetition) => runs::withdraw(state, &recalled.job, repetition.run),
+        Command::Cover { cluster, covered } => clusters::cover(state, cluster, *covered, now)?,
+        Command::SetAgent { cluster, settings } => clusters::set_agent(state, cluster, settings)?,
+        Command::RetireCluster { cluster, .. } => clusters::retire(state, cluster)?,
+        Command::JoinClusters { from, to, .. } => clusters::join(state, from, to)?,
+        Command::RenameUser { from, to, .. } => people::rename_user(state, from, to)?,
+        Command::ConfirmDate(day) => Some(records::confirm_date(state, *day, now)?),
         Command::CloseMonth { month, overriding } => months::close(state, *month, overriding.is_some(), now)?,
         Command::Reject(_) => recalled.rejection.is_none().then(|| Draft::plain(EntryKind::Rejection)),
         Command::Resolve { rejection, .. } => records::resolve(rejection, recalled)?,

@@ -1,12 +1,12 @@
 //! Closing a month, and all before it.
 
-use hourbook_types::{Day, Instant};
+use hourbook_types::{Day, Instant, Label, Swept};
 
 use super::Draft;
 use crate::{
     credit::settling::unsettled,
     entry::{Effect, EntryKind},
-    months::{Accrual, Doubt, Month},
+    months::{Accrual, Doubt, Gap, Month},
     refusal::Refusal,
     state::State,
     v1,
@@ -51,17 +51,29 @@ fn doubts(state: &State, end: Day) -> Vec<Doubt> {
     if unpriced > 0 {
         doubts.push(Doubt::UnpricedRuns(unpriced));
     }
-    let is_swept = |from: Instant, through: Instant| {
-        !state.sweeps.is_empty() && state.sweeps.values().all(|swept| swept.from <= from && through <= swept.through)
-    };
     let opens_at = state.calendar.start_of(months.first_open_day());
-    let mut gaps = months.gaps.iter().filter(|(from, through)| *from < ends_at && *through >= opens_at);
-    if let Some((from, through)) = gaps.find(|(from, through)| !is_swept(*from, *through)) {
+    let is_mended = |gap: &Gap| match state.version {
+        v1::VERSION => v1::is_gap_mended(state, gap),
+        _ => is_mended(state, gap, Swept { from: gap.from.max(opens_at), through: gap.through.min(ends_at) }),
+    };
+    let mut gaps = months.gaps.iter().filter(|gap| gap.from < ends_at && gap.through >= opens_at);
+    if let Some(Gap { from, through, .. }) = gaps.find(|gap| !is_mended(gap)) {
         doubts.push(Doubt::Gap { from: *from, through: *through });
     }
     let behind = state.sweeps.iter().filter(|(_, swept)| swept.through < ends_at);
     doubts.extend(behind.map(|(cluster, swept)| Doubt::Unswept { cluster: cluster.clone(), through: swept.through }));
     doubts
+}
+
+/// Whether sacct has given the runs of that time, for each cluster that the topic may have lost some of.
+fn is_mended(state: &State, gap: &Gap, time: Swept) -> bool {
+    let has_all_runs = |name: &Label| state.has_all_runs(name, time);
+    match state.months.fed_by.get(&gap.topic) {
+        Some(clusters) => clusters.iter().map(|name| state.cluster_named(name)).all(|name| {
+            has_all_runs(name) || state.clusters.get(name).is_some_and(|cluster| cluster.retired.is_some())
+        }),
+        None => state.sweeps.keys().all(has_all_runs) && state.clusters.keys().any(has_all_runs),
+    }
 }
 
 fn accruals(state: &State, ends_at: Instant) -> Vec<Accrual> {

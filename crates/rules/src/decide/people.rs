@@ -33,11 +33,26 @@ pub(super) fn create_personal_token(
 }
 
 pub(super) fn revoke_token(state: &State, name: &Label, user: Option<&Text>) -> Result<Option<Draft>, Refusal> {
-    let mut named = state.tokens.values().filter(|token| token.is_called(name, user)).peekable();
-    if named.peek().is_none() {
+    let ended = state.tokens_ended_with(name, user);
+    if ended.is_empty() {
         return Err(Refusal::Unknown(format!("there is no token {name}; `hourbook token list` shows them")));
     }
-    Ok(named.any(|token| token.revoked_at.is_none()).then(|| Draft::plain(EntryKind::Token)))
+    Ok(ended.iter().any(|hash| state.tokens[hash].revoked_at.is_none()).then(|| Draft::plain(EntryKind::Token)))
+}
+
+/// Whether anyone has the old login is the use case's to check, since it may be known from runs alone.
+pub(super) fn rename_user(state: &State, from: &Text, to: &Text) -> Result<Option<Draft>, Refusal> {
+    check_login(to, "to")?;
+    let (old, new) = (state.person(from), state.person(to));
+    if *old == *to {
+        return Ok(None);
+    }
+    for (login, present) in [(from, &old), (to, &new)] {
+        if !present.as_str().eq_ignore_ascii_case(login.as_str()) && (login == from || new != old) {
+            return Err(Refusal::Conflict(format!("{login} is an old login of {present}; use that")));
+        }
+    }
+    Ok(Some(Draft::plain(EntryKind::Login)))
 }
 
 pub(super) fn appoint(state: &State, user: &Text, role: &Appointment, now: Instant) -> Result<Option<Draft>, Refusal> {

@@ -61,3 +61,14 @@ pub(super) fn rotate_key(state: &State, retired: Option<&Text>, key: &Text) -> R
     }
     Ok(Draft::plain(EntryKind::Key))
 }
+
+pub(super) fn confirm_date(state: &State, day: Day, now: Instant) -> Result<Draft, Refusal> {
+    let today = state.today(now);
+    if day != today {
+        return Err(Refusal::field(
+            "today",
+            format!("the ledger's clock says {today}; if that is wrong, mend the clock"),
+        ));
+    }
+    Ok(Draft::plain(EntryKind::Clock))
+}

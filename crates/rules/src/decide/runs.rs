@@ -8,21 +8,33 @@ use crate::{
     entry::{Booking, Centre, Correction, Effect, EntryKind},
     refusal::Refusal,
     runs::{
-        Job, Resolved, Run, Status, conflicts, outweighs,
+        Job, Judge, Resolved, Run, Status,
         pricing::{price, type_gpus},
-        resolve, same_run,
+        same_run,
     },
     state::State,
 };
 
 /// A report that cannot be true is refused even where it would lose, so that it is on record in any order.
-pub(super) fn loses(job: &Job, report: &RunRecord, now: Instant) -> Result<Option<Decision>, Refusal> {
+pub(super) fn loses(state: &State, job: &Job, report: &RunRecord, now: Instant) -> Result<Option<Decision>, Refusal> {
     if job.reports.contains(report) {
         return Ok(Some(Decision::Nothing));
     }
     report.check(now)?;
-    let winner = job.reports.iter().find(|kept| outweighs(kept, report));
-    Ok(winner.map(|winner| conflicts(winner, report).next().map_or(Decision::Nothing, |_| Decision::Contradicted)))
+    let judge = Judge { state, booked: &job.runs, latest: Some(report) };
+    let winner = job.reports.iter().find(|kept| judge.outweighs(kept, report)).filter(|_| !judge.changes_limit(report));
+    Ok(winner
+        .map(|winner| judge.conflicts(winner, report).next().map_or(Decision::Nothing, |_| Decision::Contradicted)))
+}
+
+pub(super) fn withdraw(state: &State, job: &Job, run: RunKey) -> Option<Draft> {
+    let run @ Run { facts, booked } = job.runs.iter().find(|known| known.facts.key() == run)?;
+    let effect = Some(Effect::Runs { mends: vec![mend(run)], booked: Vec::new() });
+    let mut draft = Draft { effective_at: Some(facts.start), effect, ..Draft::plain(kind_of(&[run], &[])) };
+    if booked.status == Status::Charged {
+        draft.post(state.resolve(facts.account_or_none()), booked.amount, Centre::Used);
+    }
+    Some(draft)
 }
 
 pub(super) fn report(state: &State, job: &Job, report: &RunRecord, now: Instant) -> Draft {
@@ -55,7 +67,7 @@ fn rebook(state: &State, job: &Job, cause: Cause, now: Instant) -> Draft {
     let report = if let Cause::Report(report) = cause { Some(report) } else { None };
     let reports: Vec<&RunRecord> = job.reports.iter().chain(report).collect();
     let mut mended: Vec<&Run> = job.runs.iter().collect();
-    let runs = resolve(&reports);
+    let runs = Judge { state, booked: &job.runs, latest: report }.resolve(&reports);
     let mut fresh = Vec::with_capacity(runs.len());
     for mut resolved in runs {
         let day = state.calendar.day_of(resolved.facts.start);

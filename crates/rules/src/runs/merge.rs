@@ -5,9 +5,10 @@ use std::cmp::Reverse;
 use hourbook_types::{Instant, RunRecord};
 
 use super::{
-    Flag,
+    Flag, Run,
     resize::{Part, part_of, pinned_to_cut, same_job},
 };
+use crate::{state::State, v1};
 
 /// A run as its reports have it, not yet priced.
 pub(crate) struct Resolved {
@@ -16,7 +17,85 @@ pub(crate) struct Resolved {
     pub flags: Vec<Flag>,
 }
 
-pub(crate) fn resolve(reports: &[&RunRecord]) -> Vec<Resolved> {
+/// Weighs the reports of one job.
+pub(crate) struct Judge<'a> {
+    pub state: &'a State,
+    pub booked: &'a [Run],
+    /// The report that has just come, if one has.
+    pub latest: Option<&'a RunRecord>,
+}
+
+impl Judge<'_> {
+    pub fn resolve(&self, reports: &[&RunRecord]) -> Vec<Resolved> {
+        let mut runs = resolve(self, reports);
+        runs.iter_mut().for_each(|run| self.take_latest_limit(&mut run.facts));
+        runs
+    }
+
+    /// Version 1 went by the longest time limit, and between two accounts by the alphabet.
+    fn heeds_order(&self) -> bool {
+        self.state.version != v1::VERSION
+    }
+
+    fn booked_as(&self, facts: &RunRecord) -> Option<&RunRecord> {
+        self.booked.iter().map(|run| &run.facts).filter(|booked| same_run(booked, facts)).min()
+    }
+
+    /// A running job's time limit may change either way.
+    fn take_latest_limit(&self, facts: &mut RunRecord) {
+        let witnesses = self.booked_as(facts).into_iter().chain(self.latest.filter(|latest| same_run(latest, facts)));
+        let witnesses = witnesses.filter(|witness| witness.end.is_none() && witness.limit_seconds.is_some());
+        if let Some(last) =
+            witnesses.max_by_key(|witness| witness.seen_at).filter(|_| self.heeds_order() && facts.end.is_none())
+        {
+            (facts.limit_seconds, facts.seen_at) = (last.limit_seconds, last.seen_at);
+        }
+    }
+
+    /// Whether `new` gives a running job another time limit, and is no older than the word that stands.
+    pub fn changes_limit(&self, new: &RunRecord) -> bool {
+        let is_superseded = |booked: &RunRecord| {
+            booked.end.is_none() && booked.limit_seconds != new.limit_seconds && booked.seen_at <= new.seen_at
+        };
+        self.heeds_order()
+            && new.end.is_none()
+            && new.limit_seconds.is_some()
+            && self.booked_as(new).is_some_and(is_superseded)
+    }
+
+    fn agree_on_payer(&self, a: &RunRecord, b: &RunRecord) -> bool {
+        self.conflicts(a, b).all(|flag| flag == Flag::SpansDiffer)
+    }
+
+    /// Between equals, the account and user of the latest report stand, or else those that were booked.
+    fn recency(&self, report: &RunRecord) -> [bool; 2] {
+        let witnesses = [self.latest.filter(|latest| same_run(latest, report)), self.booked_as(report)];
+        witnesses
+            .map(|witness| self.heeds_order() && witness.is_some_and(|witness| self.agree_on_payer(witness, report)))
+    }
+
+    /// Whether `kept` makes `new` worthless, whatever else may yet be reported.
+    pub fn outweighs(&self, kept: &RunRecord, new: &RunRecord) -> bool {
+        let new = &RunRecord { seen_at: kept.seen_at, ..new.clone() };
+        let is_correction = self.heeds_order() && weight(kept) == weight(new) && !self.agree_on_payer(kept, new);
+        !is_correction && outweighs(kept, new)
+    }
+
+    pub fn conflicts(&self, a: &RunRecord, b: &RunRecord) -> impl Iterator<Item = Flag> + use<> {
+        fn differ<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
+            a.zip(b).is_some_and(|(a, b)| a != b)
+        }
+        let [user, other] = [a, b].map(|report| report.user.as_ref().map(|user| self.state.person(user)));
+        let found = [
+            (Flag::SpansDiffer, differ(a.span_seconds(), b.span_seconds())),
+            (Flag::AccountsDiffer, differ(a.account.as_ref(), b.account.as_ref())),
+            (Flag::UsersDiffer, differ(user, other)),
+        ];
+        found.into_iter().filter_map(|(flag, differs)| differs.then_some(flag))
+    }
+}
+
+fn resolve(judge: &Judge, reports: &[&RunRecord]) -> Vec<Resolved> {
     // Most runs have one report, and nothing to merge.
     if let [only] = reports {
         let Part { facts, waits } = part_of(only, reports);
@@ -36,7 +115,7 @@ pub(crate) fn resolve(reports: &[&RunRecord]) -> Vec<Resolved> {
         group.push((part, submits));
         groups.push(group);
     }
-    let merged = groups.into_iter().filter_map(|group| merge(group.into_iter().map(|(part, _)| part).collect()));
+    let merged = groups.into_iter().filter_map(|group| merge(judge, group.into_iter().map(|(part, _)| part).collect()));
     let mut runs: Vec<Resolved> = merged.collect();
     runs.sort_by_key(|run| (run.facts.submit, run.facts.home_id()));
     runs
@@ -65,16 +144,17 @@ pub(crate) fn same_run(a: &RunRecord, b: &RunRecord) -> bool {
 }
 
 /// The longer span stands, since `sacct -T` clips; then sacct over a message. The rest only breaks ties.
-fn rank(report: &RunRecord) -> impl Ord {
-    (report.span_seconds(), report.feed, Reverse(report.elapsed_seconds), report.limit_seconds, report.cpus, report)
+fn weight(report: &RunRecord) -> impl Ord + use<> {
+    (report.span_seconds(), report.feed, Reverse(report.elapsed_seconds), report.limit_seconds, report.cpus)
 }
 
-fn merge(mut group: Vec<Part>) -> Option<Resolved> {
-    group.sort_by(|a, b| rank(&a.facts).cmp(&rank(&b.facts)));
+fn merge(judge: &Judge, mut group: Vec<Part>) -> Option<Resolved> {
+    let rank = |part: &Part| (weight(&part.facts), judge.recency(&part.facts));
+    group.sort_by(|a, b| (rank(a), &a.facts).cmp(&(rank(b), &b.facts)));
     let Part { mut facts, waits } = group.pop()?;
     let mut flags = Vec::new();
     for loser in group.into_iter().rev() {
-        flags.extend(conflicts(&facts, &loser.facts));
+        flags.extend(judge.conflicts(&facts, &loser.facts));
         fill_gaps(&mut facts, loser.facts);
     }
     flags.sort();
@@ -114,8 +194,7 @@ fn names_one_partition(report: &RunRecord) -> bool {
     report.partition.as_ref().is_some_and(|partition| !partition.as_str().contains(','))
 }
 
-/// Whether `kept` makes `new` worthless, whatever else may yet be reported.
-pub(crate) fn outweighs(kept: &RunRecord, new: &RunRecord) -> bool {
+fn outweighs(kept: &RunRecord, new: &RunRecord) -> bool {
     // Parts of a resized job are ranked only once they are cut, and another start may date the first of them.
     let may_shape_parts = kept.shows_resize() || new.shows_resize() || (new.end.is_none() && new.start != kept.start);
     // An ambiguous row may yet prove to be of the run at its other instant.
@@ -125,17 +204,5 @@ pub(crate) fn outweighs(kept: &RunRecord, new: &RunRecord) -> bool {
         fill_gaps(&mut filled, new.clone());
         filled == *kept
     };
-    kept == new || (!may_shape_parts && surely_same && rank(kept) > rank(new) && adds_nothing())
-}
-
-pub(crate) fn conflicts(a: &RunRecord, b: &RunRecord) -> impl Iterator<Item = Flag> + use<> {
-    fn differ<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
-        a.zip(b).is_some_and(|(a, b)| a != b)
-    }
-    let found = [
-        (Flag::SpansDiffer, differ(a.span_seconds(), b.span_seconds())),
-        (Flag::AccountsDiffer, differ(a.account.as_ref(), b.account.as_ref())),
-        (Flag::UsersDiffer, differ(a.user.as_ref(), b.user.as_ref())),
-    ];
-    found.into_iter().filter_map(|(flag, differs)| differs.then_some(flag))
+    kept == new || (!may_shape_parts && surely_same && (weight(kept), kept) > (weight(new), new) && adds_nothing())
 }

@@ -1,4 +1,5 @@
-//! From every report of a job to its runs. The result depends on the set of reports, never on their order.
+//! From every report of a job to its runs. The result depends on the set of reports, and on their order only where two
+//! are equals and contradict each other: the later is then Slurm's correction.
 
 mod merge;
 pub mod pricing;
@@ -8,7 +9,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_types::{Day, RunRecord, Su, words};
 use schemars::JsonSchema;
 
-pub(crate) use self::merge::{Resolved, conflicts, outweighs, resolve, same_run};
+pub(crate) use self::merge::{Judge, Resolved, same_run};
 
 words! {
     #[derive(JsonSchema, BorshSerialize, BorshDeserialize)]

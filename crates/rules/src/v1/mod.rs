@@ -1,10 +1,14 @@
 //! The rules of version 1 that later ones have superseded. They are here only so that stored journals verify.
 
-use hourbook_types::{Instant, Offsets, Text, Zone};
+use std::sync::Arc;
+
+use hourbook_types::{Instant, Offsets, Text, Tree, Zone};
 
 use crate::{
+    credit::account::Account,
     entry::{Effect, Entry},
-    months::{Accrual, Doubt, Months},
+    months::{Accrual, Doubt, Gap, Months},
+    state::State,
 };
 
 pub const VERSION: u8 = 1;
@@ -38,6 +42,30 @@ pub fn offsets(zone: &Zone) -> Option<Offsets> {
 /// A gap began at the last message of any partition, and so missed a loss on one while the others were being read.
 pub fn gap_start(months: &Months) -> Option<Instant> {
     months.heard_at
+}
+
+/// Only sweeps made up for a gap, and only those of every cluster.
+pub fn is_gap_mended(state: &State, gap: &Gap) -> bool {
+    !state.sweeps.is_empty()
+        && state.sweeps.values().all(|swept| swept.from <= gap.from && gap.through <= swept.through)
+}
+
+/// An import replaced each account that it named, whatever had changed in the ledger, and passed over old names. A
+/// project's account kept only the project's people.
+pub fn import_tree(state: &mut State, tree: &Tree) {
+    for (name, branch) in tree {
+        if state.aliases.contains_key(name) {
+            continue;
+        }
+        let mut branch = branch.clone();
+        if let Some(project) = state.project_of(name).and_then(|number| state.projects.get(&number)) {
+            branch.users.retain(|user, _| project.people.contains_key(user));
+        }
+        let Account { branch: known, provenance, .. } = Arc::make_mut(state.accounts.entry(name.clone()).or_default());
+        provenance.has_lost_members |= known.as_ref().is_some_and(|known| !known.users.is_empty());
+        (provenance.is_from_slurm, provenance.parent, provenance.shares) = (true, None, None);
+        *known = Some(branch);
+    }
 }
 
 /// A close held what it overrode as sentences.

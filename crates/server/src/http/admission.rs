@@ -19,12 +19,12 @@ pub async fn identify(service: &Service, request: &Parts) -> Result<Caller> {
             let verifier = service.munge.get().ok_or(Unproven::TurnedOff)?.clone();
             let target = request.uri.path_and_query().map_or("", |target| target.as_str());
             let user = verifier.user(credential, request.method.as_str(), target).await?;
-            Identity::OnCluster(user).caller(&service.engine.state(), service.engine.now())
+            service.caller(&Identity::OnCluster(user))
         }
         None => given("bearer").and_then(|bearer| service.identify(bearer, Connection::local_user())),
     };
     caller.ok_or_else(|| {
-        let detail = "the token is missing, unknown, expired or revoked; send one from `hourbook token create` \
+        let detail = "the token is missing, unknown, expired or revoked, or is off since a restore; send one from `hourbook token create` \
                       as `Authorization: Bearer`, or set HOURBOOK_TOKEN";
         Error::new(ErrorCode::Unauthenticated, detail)
     })

@@ -61,7 +61,13 @@ async fn readiness(State(service): Shared) -> Result<&'static str, Problem> {
     if service.is_stopping() {
         return Err(Problem(Error::new(ErrorCode::Unavailable, "the service is stopping")));
     }
-    Ok("ready\n")
+    // A stranger is told that it cannot write, and not why.
+    match service.engine.check_can_write() {
+        Ok(()) => Ok("ready\n"),
+        Err(_) => {
+            Err(Problem(Error::new(ErrorCode::Unavailable, "the ledger cannot write; `hourbook status` says why")))
+        }
+    }
 }
 
 async fn describe() -> impl IntoResponse {

@@ -108,3 +108,31 @@ wren,lab,2022-02-03,12500,310,-,-,0,,
     });
     assert_eq!(figures.collect::<Vec<_>>(), ["5000 [Su(1000)]", "2000 []", "0 [Su(400)]"]);
 }
+
+#[test]
+fn a_spreadsheets_subtotals_are_no_accounts() {
+    for [ocean, earth] in
+        [["Ocean Total", "Earth Total"], ["Total: ocean", "Subtotal earth"], ["Ocean Ergebnis", "Earth Result"]]
+    {
+        let text = format!(
+            "account,purchased,price\nkelp,100,1\ndune,200,2\n{ocean},300,3\ntotal-lab,50,1\n{earth},50,1\nGrand Total,350,4"
+        );
+        let openings = crate::read(&text).unwrap();
+        assert_eq!(
+            Vec::from_iter(openings.balances.iter().map(|it| it.account.as_str())),
+            ["dune", "kelp", "total-lab"]
+        );
+        assert!(openings.warnings.iter().any(|warning| warning.contains("as totals")), "{:?}", openings.warnings);
+        assert!(!openings.warnings.concat().contains("add up to others"));
+    }
+}
+
+#[test]
+fn a_headings_currency_is_held_against_the_policys() {
+    for (heading, is_foreign) in
+        [("Price (EUR)", true), ("price [huf]", true), ("Price €", true), ("Price (USD)", false), ("Price ($)", false)]
+    {
+        let warnings = crate::read(&format!("Account,Purchased,{heading}\nkelp,60000,600")).unwrap().warnings;
+        assert_eq!(warnings.concat().contains("unconverted"), is_foreign, "{heading}: {warnings:?}");
+    }
+}

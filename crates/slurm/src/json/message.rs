@@ -9,7 +9,7 @@ use crate::{
     KEPT_BYTES, MAX_ROW_BYTES, Row,
     fault::Fault,
     input::lossy,
-    record::Record,
+    record::{Record, is_unassigned},
     time::{self, Times},
     tres::Tres,
 };
@@ -73,6 +73,8 @@ struct Message<'a> {
     elapsed: Scalar<'a>,
     time_limit: Scalar<'a>,
     tres_alloc: Scalar<'a>,
+    /// Slurm's own name for the same.
+    tres_fmt_alloc_str: Scalar<'a>,
     total_cpus: Scalar<'a>,
     total_nodes: Scalar<'a>,
     nodes: Scalar<'a>,
@@ -82,9 +84,16 @@ impl Message<'_> {
     fn report(&self, cluster: Option<&Label>, now: Instant) -> Result<Option<RunRecord>, Fault> {
         let job = self.jobid.id("jobid")?.ok_or_else(|| Fault::missing("jobid"))?;
         let submit = utc("@submit", &self.submit)?.ok_or_else(|| Fault::missing("@submit"))?;
-        let Some(tres) = Tres::read("tres_alloc", &self.tres_alloc.text())? else {
+        let named = [("tres_alloc", &self.tres_alloc), ("tres_fmt_alloc_str", &self.tres_fmt_alloc_str)];
+        let tres = named.iter().find_map(|(field, list)| Tres::read(field, &list.text()).transpose()).transpose()?;
+        // A job that never started has no TRES. One that has nodes ran, whatever else its message lacks.
+        let nodes = self.nodes.text();
+        if tres.is_none()
+            && (nodes.is_empty() || is_unassigned(&nodes))
+            && self.elapsed.whole("elapsed").unwrap_or(None).unwrap_or(0) == 0
+        {
             return Ok(None);
-        };
+        }
         let start = utc("@start", &self.start)?.ok_or_else(|| Fault::missing("@start"))?;
         let state = self.state.text();
         // No field gives the kind of event.
@@ -107,10 +116,10 @@ impl Message<'_> {
             user: &self.username.text(),
             partition: &self.partition.text(),
             qos: &self.qos.text(),
-            tres: Some(tres),
+            tres,
             cpus: self.total_cpus.whole("total_cpus")?,
             nodes: self.total_nodes.whole("total_nodes")?,
-            node_list: &self.nodes.text(),
+            node_list: &nodes,
         };
         record.report(cluster, now)
     }

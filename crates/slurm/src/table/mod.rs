@@ -19,6 +19,7 @@ use crate::{
     delivery::{Delivery, Stop},
     fault::Fault,
     input::{Ending, Input, Piece, is_decoration, lossy},
+    time,
 };
 
 /// Limits on a row that free text spreads over several lines. Slurm keeps 64 KiB of each such column.
@@ -33,7 +34,6 @@ pub(crate) struct Table<'a, 'd> {
     unfinished: Option<Unfinished>,
     in_preamble: bool,
     has_rows: bool,
-    lacks_raw_ids: bool,
 }
 
 /// A row that may go on in the next line.
@@ -64,7 +64,6 @@ impl<'a, 'd> Table<'a, 'd> {
             unfinished: None,
             in_preamble: true,
             has_rows: false,
-            lacks_raw_ids: false,
         }
     }
 
@@ -148,7 +147,6 @@ impl<'a, 'd> Table<'a, 'd> {
 
     fn deliver(&mut self, line: u64, report: Option<RunRecord>) -> Result<(), Stop> {
         self.has_rows = true;
-        self.lacks_raw_ids |= report.as_ref().is_some_and(|report| report.job.is_none());
         self.delivery.run(line, report)
     }
 
@@ -251,20 +249,27 @@ impl<'a, 'd> Table<'a, 'd> {
                 "it has more fields than the {width} columns, and they cannot be placed for certain; \
                  make the dump without free text such as JobName, or with another delimiter"
             )
+        } else if let Some(fault) = self.unreadable_time(text.text) {
+            fault.to_string()
         } else {
             "several of its fields do not fit their columns; check the header or --columns".to_owned()
         };
         self.reject(text, Fault::new(cause))
     }
 
+    /// Of the text last split, if all but its times look right. They share one format, and so fail together.
+    fn unreadable_time(&self, text: &str) -> Option<Fault> {
+        let cells = self.layout.in_place(text, &self.fields)?;
+        let times = [("Submit", Column::Submit), ("Start", Column::Start), ("End", Column::End)];
+        let faults = times.map(|(field, column)| time::read(field, cells[column], self.options.zone.rules()).err());
+        let faults = Vec::from_iter(faults.into_iter().flatten().filter(|fault| matches!(fault, Fault::Unreadable(_))));
+        (faults.len() == self.layout.misfits(&cells)).then(|| faults.into_iter().next()).flatten()
+    }
+
     fn warn_of_gaps(&mut self) {
         let gaps = [
             (!self.layout.has(Column::AllocTres), "the dump has no AllocTRES column, so GPUs and memory are unknown"),
             (!self.layout.has(Column::State), "the dump has no State column, so resized jobs cannot be told"),
-            (
-                self.lacks_raw_ids,
-                "array tasks or components have no JobIDRaw, so a dump with only that cannot match them",
-            ),
         ];
         for (_, warning) in gaps.iter().filter(|(applies, _)| *applies && self.has_rows) {
             self.delivery.warn(warning);

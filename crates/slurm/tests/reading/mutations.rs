@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use hourbook_slurm::{Options, Row, read_message, read_tree};
+use hourbook_slurm::{Options, Row, read_message, read_trees};
 use proptest::{
     collection::vec,
     prelude::*,
@@ -98,6 +98,6 @@ proptest! {
                 prop_assert_eq!(report.check(options.now), Ok(()));
             }
         }
-        let _ = read_tree(&String::from_utf8_lossy(&bytes));
+        let _ = read_trees(&String::from_utf8_lossy(&bytes));
     }
 }

@@ -35,7 +35,7 @@ fn the_recommended_command_gives_a_dump_without_warnings() {
 
 #[test]
 fn ids() {
-    check(dump(&[("JobID", "16_7")]), &["job=- shown=16_7", "warning JobIDRaw"]);
+    check(dump(&[("JobID", "16_7")]), &["job=- shown=16_7"]);
     check(dump(&[("JobID", "26+1"), ("JobIDRaw", "27")]), &["job=27 shown=26+1"]);
     for id in ["7.batch", "7.0", "16_7.extern", "26+1.0", "36_[2-5%1]", "36_[1,3]"] {
         check(dump(&[("JobID", id)]), &["no run", NO_RUNS]);

@@ -1,14 +1,14 @@
-use hourbook_slurm::read_tree;
+use hourbook_slurm::read_trees;
 
 use crate::fixture;
 
 /// Each account as `name<parent:shares user:shares…`, or the refusal.
 fn describe(text: &str) -> String {
-    let tree = match read_tree(text) {
-        Ok(tree) => tree,
+    let trees = match read_trees(text) {
+        Ok(trees) => trees,
         Err(refusal) => return refusal.to_string(),
     };
-    let accounts = tree.iter().map(|(name, branch)| {
+    let accounts = trees.iter().flat_map(|(_, tree)| tree).map(|(name, branch)| {
         let parent = branch.parent.as_ref().map(|parent| format!("<{parent}")).unwrap_or_default();
         let users: String = branch.users.iter().map(|(user, shares)| format!(" {user}:{shares}")).collect();
         format!("{name}{parent}:{}{users}", branch.shares)
@@ -26,6 +26,7 @@ fn dumps() {
         (&*new, lab),
         (&format!("\u{feff}{old}{}", new.replace('\n', "\r\n")), lab),
         ("Account - 'A-1':Description='Bob's: Fairshare=9':MaxWall=1-00:00:00:FairShare=4", "a-1:4, root:1"),
+        ("Cluster - a\nAccount - x:Share=2\nCluster - b\nAccount - x:Share=3", "root:1, x:2, root:1, x:3"),
         ("account - a\nparent - \"A\"\nuser - u:share=parent", "a:1 u:parent, root:1"),
         ("User - 'u':Partition='gpu':Fairshare=9\nUser - 'u':Fairshare=2\nUser - 'u':Fairshare=3", "root:1 u:2"),
     ] {

@@ -38,9 +38,9 @@ impl Watch {
 }
 
 fn spool_news(known: &mut BTreeSet<RunRecord>, found: Vec<RunRecord>, spool: &Spool) -> anyhow::Result<()> {
-    let found = BTreeSet::from_iter(found);
-    spool.add(&Vec::from_iter(found.difference(known)))?;
-    *known = found;
+    let timeless = |run: &RunRecord| RunRecord { seen_at: None, ..run.clone() };
+    spool.add(&Vec::from_iter(found.iter().filter(|run| !known.contains(&timeless(run)))))?;
+    *known = found.iter().map(timeless).collect();
     Ok(())
 }
 

@@ -33,6 +33,7 @@ impl fmt::Display for AssociationKey {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match (self.user.as_str(), self.partition.as_str()) {
             ("", _) => write!(f, "account {}", self.account),
+            (user, "") if self.account.is_empty() => write!(f, "user {user}"),
             (user, "") => write!(f, "user {user} in {}", self.account),
             (user, partition) => write!(f, "user {user} in {} on {partition}", self.account),
         }
@@ -86,6 +87,15 @@ pub struct Counter {
     /// What Slurm holds against the limit: past use, and what is left of running jobs' time limits.
     pub committed: u64,
     pub is_moving: bool,
+    /// As the controller has it, which may be a moment behind the database.
+    pub limit: Option<u64>,
+}
+
+impl Counter {
+    /// What the limit still lets it spend; 0 where there is none yet.
+    pub fn room(self) -> i128 {
+        self.limit.map_or(0, |limit| limit.saturating_sub(self.committed)).into()
+    }
 }
 
 pub type Counters = BTreeMap<AssociationKey, Counter>;
@@ -138,14 +148,15 @@ impl Slurm {
 
     pub fn counters(&self) -> anyhow::Result<Counters> {
         self.check_sees(Reading::Usage)?;
-        let format = "--format=Account,User,Partition,GrpTRESRaw,TRESRunMins";
+        let format = "--format=Account,User,Partition,GrpTRESRaw,TRESRunMins,GrpTRESMins";
         let text = self.commands.text("sshare", &["--all", "--partition", "--parsable2", format])?;
-        let counter = |[account, user, partition, used, running]: [String; 5]| {
+        let counter = |[account, user, partition, used, running, limit]: [String; 6]| {
             let minutes = |list: &str| table::resource(list, "billing").and_then(|count| count.parse::<u64>().ok());
             let (used, running) = minutes(&used).zip(minutes(&running)).with_context(|| {
                 format!("sshare gives no billing-minutes for {account}; set PriorityType=priority/multifactor")
             })?;
-            let counter = Counter { committed: used.saturating_add(running), is_moving: running > 0 };
+            let counter =
+                Counter { committed: used.saturating_add(running), is_moving: running > 0, limit: minutes(&limit) };
             Ok((AssociationKey { account, user, partition }, counter))
         };
         let counters =

@@ -33,7 +33,43 @@ const RUNNING_STATES: &str = "RUNNING,SUSPENDED,STOPPED,SIGNALING";
 const BACKLOG_LOOKS: u32 = 5;
 const BACKLOG_PAUSE: Duration = Duration::from_millis(400);
 
+/// What squeue's reasons say of a job that would not start even with credit.
+const NOT_ELIGIBLE: [&str; 5] = ["JobHeld", "Dependency", "BeginTime", "JobArrayTaskLimit", "Invalid"];
+
+/// A job that waits to start.
+#[derive(Debug, Clone)]
+pub struct Pending {
+    pub account: String,
+    pub user: String,
+    pub partition: String,
+    pub qos: String,
+    pub submit: Instant,
+    /// Of its whole time limit, at the plain rate.
+    pub billing_minutes: u64,
+    pub lacks_credit: bool,
+}
+
 impl Slurm {
+    /// Oldest first. An array counts as its next task.
+    pub fn pending(&self) -> anyhow::Result<Vec<Pending>> {
+        let columns =
+            ["JobID", "Account", "UserName", "Partition", "QOS", "SubmitTime", "TimeLimit", "tres-alloc", "Reason"];
+        let job = |[_, account, user, partition, qos, submit, limit, resources, reason]: [String; 9]| {
+            if NOT_ELIGIBLE.iter().any(|word| reason.starts_with(word)) {
+                return None;
+            }
+            let minutes = hourbook_slurm::duration_seconds(&format!("{limit:0>5}"))?.div_ceil(60);
+            let billing =
+                table::resource(&resources, "billing").and_then(|count| count.parse::<u64>().ok()).unwrap_or(0);
+            let submit = Instant::from_epoch_seconds(submit.parse().ok()?)?;
+            let (billing_minutes, lacks_credit) = (billing.saturating_mul(minutes), reason == "AssocGrpBillingMinutes");
+            Some(Pending { account, user, partition, qos, submit, billing_minutes, lacks_credit })
+        };
+        let mut jobs = Vec::from_iter(self.queue_table("--states=PENDING", columns)?.into_iter().filter_map(job));
+        jobs.sort_by_key(|job| job.submit);
+        Ok(jobs)
+    }
+
     /// Jobs whose start is final. That of one whose nodes are still powering up will move.
     pub fn running(&self) -> anyhow::Result<Vec<RunRecord>> {
         self.queue(RUNNING_STATES, |state| is_among(RUNNING_STATES, state))
@@ -56,7 +92,9 @@ impl Slurm {
         });
         let header = QUEUE_COLUMNS.map(|(_, name)| name).join("|");
         let lines: String = [header].into_iter().chain(rows).map(|line| line.replace("(null)", "") + "\n").collect();
-        self.reports("squeue", lines.as_bytes())
+        let (mut jobs, seen_at) = (self.reports("squeue", lines.as_bytes())?, now());
+        jobs.iter_mut().filter(|job| job.end.is_none()).for_each(|job| job.seen_at = Some(seen_at));
+        Ok(jobs)
     }
 
     fn queue_table<const N: usize>(&self, filter: &str, columns: [&str; N]) -> anyhow::Result<Vec<[String; N]>> {

@@ -18,6 +18,7 @@ pub use self::associations::{Association, Counter};
 pub use self::{
     associations::{AssociationKey, Associations, Counters, Setting},
     configuration::{Configuration, Partition, Qos},
+    jobs::Pending,
     push::{Change, is_plain_name},
     rights::Rights,
 };

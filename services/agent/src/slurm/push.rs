@@ -36,18 +36,34 @@ pub enum Change {
     Remove {
         place: AssociationKey,
     },
+    /// Of an account.
+    Move {
+        place: AssociationKey,
+        from: String,
+        to: String,
+    },
+    /// Of a user, on every cluster that shares the database. `place` has no account.
+    Rename {
+        place: AssociationKey,
+        to: String,
+    },
 }
 
 impl Change {
     pub fn place(&self) -> &AssociationKey {
         match self {
-            Self::Add { place, .. } | Self::Set { place, .. } | Self::Remove { place } => place,
+            Self::Add { place, .. }
+            | Self::Set { place, .. }
+            | Self::Remove { place }
+            | Self::Move { place, .. }
+            | Self::Rename { place, .. } => place,
         }
     }
 
     pub fn shows_in(&self, associations: &Associations) -> bool {
         match (self, associations.get(self.place())) {
-            (Self::Add { parent, .. }, Some(found)) => found.parent == *parent,
+            (Self::Rename { place, .. }, _) => associations.keys().all(|other| other.user != place.user),
+            (Self::Add { parent, .. } | Self::Move { to: parent, .. }, Some(found)) => found.parent == *parent,
             (Self::Set { setting, to, .. }, Some(found)) => found.settings.get(setting) == to.as_ref(),
             (change, found) => matches!(change, Self::Remove { .. }) && found.is_none(),
         }
@@ -60,6 +76,8 @@ impl Change {
             Self::Add { parent, .. } => parent.is_empty() || is_plain_name(parent),
             Self::Set { setting, to, .. } => to.as_ref().is_none_or(|value| admits(*setting, value)),
             Self::Remove { .. } => !user.is_empty(),
+            Self::Move { to, .. } => is_plain_name(to),
+            Self::Rename { to, .. } => return is_plain_name(user) && is_plain_name(to),
         };
         is_fit && is_plain_name(account) && [user, partition].iter().all(|name| name.is_empty() || is_plain_name(name))
     }
@@ -101,6 +119,8 @@ struct Batch<'a> {
     /// Lists such as `+long`, which apply to whatever list is there.
     relative_qos: Assignments<'a>,
     removed: Vec<&'a AssociationKey>,
+    moved: Vec<(&'a AssociationKey, &'a str)>,
+    renamed: Vec<(&'a str, &'a str)>,
 }
 
 impl<'a> Batch<'a> {
@@ -112,6 +132,8 @@ impl<'a> Batch<'a> {
         for change in changes {
             match change {
                 Change::Add { place, parent } => batch.added.push((place, parent)),
+                Change::Move { place, to, .. } => batch.moved.push((place, to)),
+                Change::Rename { place, to } => batch.renamed.push((&place.user, to)),
                 Change::Remove { place } => batch.removed.push(place),
                 Change::Set { place, setting, to, .. } => {
                     let is_relative = *setting == Setting::Qos && to.iter().any(|list| list.starts_with(['+', '-']));
@@ -162,6 +184,10 @@ impl Slurm {
                 outcomes.extend(self.send_as_commands(&batch));
             }
         }
+        // After the file, whose lines would move them back.
+        outcomes.extend(
+            batch.moved.iter().flat_map(|(place, to)| self.modify(&[(*place, vec![format!("parent={to}")])].into())),
+        );
         outcomes.extend(self.modify(&batch.commanded));
         outcomes.extend(self.modify(&batch.relative_qos));
         if !batch.removed.is_empty() {
@@ -171,6 +197,10 @@ impl Slurm {
             self.sacctmgr(&[vec!["delete".into()], self.select(place, &[&place.user])].concat(), 1)
         };
         outcomes.extend(batch.removed.iter().map(removal));
+        outcomes.extend(batch.renamed.iter().map(|(from, to)| {
+            let words = ["modify", "user", "where", &format!("name={from}"), "set", &format!("NewName={to}")];
+            self.sacctmgr(&words.map(String::from), 1)
+        }));
         Ok(outcomes.into_iter().filter_map(Result::err).collect())
     }
 

@@ -8,6 +8,7 @@ use std::{
 };
 
 use anyhow::Context;
+use hourbook_types::Text;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -28,12 +29,16 @@ pub struct Claims {
     pub settings: BTreeMap<(AssociationKey, Setting), Claim>,
     /// Associations that exist only to close a partition to a user.
     pub gates: BTreeSet<AssociationKey>,
+    /// Users' associations that the agent has added or removed, until the ledger has seen that.
+    pub sent: BTreeSet<AssociationKey>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 struct Stored {
     settings: Vec<(AssociationKey, Setting, Claim)>,
     gates: BTreeSet<AssociationKey>,
+    #[serde(default)]
+    sent: BTreeSet<AssociationKey>,
 }
 
 impl Claims {
@@ -45,16 +50,39 @@ impl Claims {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Stored::default()),
             Err(error) => Err(error.into()),
         };
-        let Stored { settings, gates } = stored.with_context(|| format!("cannot read {}", path.display()))?;
+        let Stored { settings, gates, sent } = stored.with_context(|| format!("cannot read {}", path.display()))?;
         Ok(Self {
             settings: settings.into_iter().map(|(place, setting, claim)| ((place, setting), claim)).collect(),
             gates,
+            sent,
         })
     }
 
     pub fn write(&self, path: &Path) -> anyhow::Result<()> {
         let settings = self.settings.iter().map(|((place, setting), claim)| (place.clone(), *setting, claim.clone()));
-        replace(path, &serde_json::to_vec(&Stored { settings: settings.collect(), gates: self.gates.clone() })?[..])
+        replace(
+            path,
+            &serde_json::to_vec(&Stored {
+                settings: settings.collect(),
+                gates: self.gates.clone(),
+                sent: self.sent.clone(),
+            })?[..],
+        )
+    }
+
+    /// A user whom Slurm has renamed keeps their settings, which are still the agent's to take back.
+    pub fn following(mut self, renames: &BTreeMap<Text, Text>) -> Self {
+        let renamed = |place: &AssociationKey| {
+            Some(AssociationKey { user: renames.get(place.user.as_str())?.to_string(), ..place.clone() })
+        };
+        let settings = self
+            .settings
+            .iter()
+            .filter_map(|((place, setting), claim)| Some(((renamed(place)?, *setting), claim.clone())));
+        let (settings, gates) = (Vec::from_iter(settings), Vec::from_iter(self.gates.iter().filter_map(renamed)));
+        self.settings.extend(settings);
+        self.gates.extend(gates);
+        self
     }
 
     /// Keeps those that Slurm bears out. A value that someone else has changed since is theirs.

@@ -31,12 +31,9 @@ pub fn drift(sight: Sight, mut plan: Plan) -> Drift {
         // Shares have no neutral value to go back to, and a ceiling means nothing once the counter has moved.
         if *setting != Setting::Shares {
             let original = from.clone().filter(|from| from != value && *setting != Setting::BillingMinutes);
-            claims
-                .settings
-                .entry(key.clone())
-                .or_insert(Claim { original, values: Vec::new() })
-                .values
-                .push(value.clone());
+            let values =
+                &mut claims.settings.entry(key.clone()).or_insert(Claim { original, values: Vec::new() }).values;
+            values.extend((!values.contains(value)).then(|| value.clone()));
         }
         if from.as_ref() != Some(value) {
             changes.push(Change::Set { place: place.clone(), setting: *setting, from, to: Some(value.clone()) });
@@ -49,13 +46,23 @@ pub fn drift(sight: Sight, mut plan: Plan) -> Drift {
     }
     changes.extend(plan.removals.iter().map(|place| Change::Remove { place: place.clone() }));
 
+    changes.append(&mut plan.renames);
     let unfit = changes.extract_if(.., |change| !change.is_safe()).map(|change| match change {
         Change::Set { place, setting, to, .. } => format!("{}={} of {place}", setting.name(), to.unwrap_or_default()),
         other => other.place().to_string(),
     });
     let unfit = unfit.collect();
     plan.warn_of(unfit, "not sent, as sacctmgr would misread the name or the number");
-    Drift { alarm: alarm(sight, &plan, &changes), changes, claims, warnings: plan.warnings }
+    let memberships = changes.iter().filter(|change| matches!(change, Change::Add { .. } | Change::Remove { .. }));
+    claims.sent.extend(
+        memberships.map(Change::place).filter(|place| !place.is_account() && !claims.gates.contains(place)).cloned(),
+    );
+    Drift {
+        alarm: alarm(sight, &plan, &changes),
+        changes,
+        claims: claims.following(sight.renames),
+        warnings: plan.warnings,
+    }
 }
 
 fn alarm(sight: Sight, plan: &Plan, changes: &[Change]) -> Option<String> {

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use hourbook_reports::controls::Controls;
 
+use hourbook_rules::clusters::Area;
+
 use super::{
-    Area,
     plan::{Plan, Planner, user_of},
     tree::Node,
 };

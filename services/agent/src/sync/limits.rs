@@ -1,59 +1,109 @@
 //! Credit and node caps. A limit on one of Slurm's accounts covers all below it, while the ledger's covers it alone.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use hourbook_reports::controls::Controls;
-use hourbook_types::Su;
-use rust_decimal::{Decimal, prelude::ToPrimitive};
+use hourbook_reports::{
+    controls::Controls,
+    parts::{Outlet, Waiter, targets},
+};
+use hourbook_rules::clusters::Area;
 
 use super::{
-    Area,
     plan::{Plan, Planner, user_of},
     tree::Node,
 };
-use crate::slurm::{AssociationKey, Setting};
-
-/// Two billion years of a billing of 1, and well within what Slurm can count in seconds.
-const MAX_BILLING_MINUTES: i128 = 1_000_000_000_000_000;
+use crate::{
+    slurm::{AssociationKey, Pending, Setting},
+    survey::MAX_BILLING_MINUTES,
+};
 
 impl Planner<'_> {
-    /// Rounded down.
-    fn billing_minutes(&self, amount: Su) -> i128 {
-        let minutes = amount.decimal().saturating_mul(Decimal::from(60 * self.sight.survey.measure.scale));
-        minutes.floor().to_i128().unwrap_or(0).clamp(-MAX_BILLING_MINUTES, MAX_BILLING_MINUTES)
-    }
-
-    /// What an account's own jobs may still spend, if they are limited.
-    fn room(&self, name: &str) -> Option<i128> {
-        let available = self.controls.get(name)?.available.filter(|_| self.manages(Area::Credit))?;
-        Some(self.billing_minutes(available))
+    /// What an account's own jobs may still spend on this cluster, if they are limited.
+    fn room(&self, controls: &Controls) -> Option<i128> {
+        let part = controls.part.or(controls.available).filter(|_| self.manages(Area::Credit))?;
+        Some(self.sight.survey.billing_minutes(part))
     }
 
     /// Its own room and that of all below it, each account once by whatever names. None if any of them is unlimited.
     fn pool(&self, name: &str, node: &Node) -> Option<i128> {
         let family = self.tree.below(name).into_iter().chain([(name, node)]);
-        let rooms = family.map(|(name, node)| match self.room(name) {
-            Some(room) => Some((self.controls[name].account.as_str(), room.max(0))),
-            None => node.users.is_empty().then_some((name, 0)),
-        });
+        let rooms =
+            family.map(|(name, node)| match self.controls.get(name).and_then(|it| Some((it, self.room(it)?))) {
+                Some((controls, room)) => Some((controls.account.as_str(), room.max(0))),
+                None => node.users.is_empty().then_some((name, 0)),
+            });
         Some(rooms.collect::<Option<BTreeMap<_, _>>>()?.values().sum())
     }
 
-    pub(super) fn limit_credit(&self, name: &str, node: &Node, parents: &BTreeSet<&str>, plan: &mut Plan) {
-        let (own, controls) = (self.room(name), self.controls[name]);
-        let is_parent = !node.children.is_empty() || parents.contains(controls.account.as_str());
-        if own.is_some_and(|own| own <= 0) {
-            plan.blocked.insert(name.into());
+    pub(super) fn limit_credit(&self, controls: &Controls, plan: &mut Plan) {
+        let names = controls.former_names.iter().chain([&controls.account]).map(|name| name.as_str());
+        let nodes = Vec::from_iter(names.filter_map(|name| Some((name, self.tree.get(name)?))));
+        let mut rooms = BTreeMap::new();
+        if let Some(own) = self.room(controls) {
+            let is_spent =
+                controls.available.is_some_and(|available| self.sight.survey.billing_minutes(available) <= 0);
+            plan.blocked.extend(nodes.iter().filter(|_| is_spent).map(|(name, _)| (*name).to_owned()));
+            let mut outlets = Vec::new();
+            for (name, node) in &nodes {
+                let account = AssociationKey::of_account(name);
+                if !node.children.is_empty() {
+                    // No limit on a parent can keep its own users off its children's credit.
+                    outlets.extend(node.users.iter().filter(|place| !self.is_shut(place, plan)).cloned());
+                    rooms.extend(self.pool(name, node).filter(|_| controls.is_funded).map(|pool| (account, pool)));
+                } else if node.users.is_empty() && nodes.iter().any(|(_, other)| !other.users.is_empty()) {
+                    rooms.insert(account, own.min(0));
+                } else {
+                    outlets.push(account);
+                }
+            }
+            rooms.extend(self.divide(own, outlets, plan));
         }
-        let whole =
-            if is_parent { own.filter(|_| controls.is_funded).and_then(|_| self.pool(name, node)) } else { own };
-        whole.into_iter().for_each(|room| self.allow(&AssociationKey::of_account(name), room, plan));
-        for place in &node.users {
-            let cap = user_of(controls, place).left_of_cap.filter(|_| self.manages(Area::Caps));
-            // No limit on a parent can keep its own users off its children's credit.
-            let rooms = cap.map(|cap| self.billing_minutes(cap)).into_iter().chain(own.filter(|_| is_parent));
-            rooms.min().into_iter().for_each(|room| self.allow(place, room, plan));
+        let mut capped = BTreeMap::<_, (_, Vec<_>)>::new();
+        for place in nodes.iter().flat_map(|(_, node)| &node.users).filter(|place| !self.is_shut(place, plan)) {
+            let user = user_of(controls, place);
+            if let Some(left) = user.left_of_cap.filter(|_| self.manages(Area::Caps)) {
+                capped.entry(&user.person).or_insert((left, Vec::new())).1.push(place.clone());
+            }
         }
+        for (left, places) in capped.into_values() {
+            for (place, room) in self.divide(self.sight.survey.billing_minutes(left), places, plan) {
+                rooms.entry(place).and_modify(|of_credit| *of_credit = room.min(*of_credit)).or_insert(room);
+            }
+        }
+        rooms.iter().for_each(|(place, room)| self.allow(place, *room, plan));
+    }
+
+    /// Whether it can start no job anyway.
+    fn is_shut(&self, place: &AssociationKey, plan: &Plan) -> bool {
+        plan.gates.contains(place) || plan.removals.contains(place)
+    }
+
+    /// An association is raised only by what the others have been seen to give up, so it may take another round.
+    fn divide(&self, room: i128, places: Vec<AssociationKey>, plan: &mut Plan) -> Vec<(AssociationKey, i128)> {
+        if places.len() < 2 || room <= 0 {
+            return places.into_iter().map(|place| (place, room)).collect();
+        }
+        plan.divides = true;
+        let survey = self.sight.survey;
+        let present =
+            Vec::from_iter(places.iter().map(|place| self.sight.counters.get(place).map_or(0, |it| it.room())));
+        let waiting = self.sight.waiting.iter().filter_map(|job| {
+            let outlet = outlet_of(job, &places)?;
+            Some(Waiter {
+                submit: job.submit,
+                outlet,
+                cost: survey.su(survey.cost(job)),
+                lacks_credit: job.lacks_credit,
+            })
+        });
+        let targets = targets(survey.su(room), &vec![Outlet::default(); places.len()], waiting.collect());
+        let mut slack = (room - present.iter().sum::<i128>()).max(0);
+        let rooms = present.into_iter().zip(targets).map(|(present, target)| {
+            let step = (survey.billing_minutes(target) - present).min(slack);
+            slack -= step.max(0);
+            present + step
+        });
+        places.iter().cloned().zip(rooms).collect()
     }
 
     /// Slurm's limit is a ceiling on its own counter. Set from the counter each time, it is right whatever that has lost.
@@ -95,4 +145,15 @@ impl Planner<'_> {
             plan.blocked.insert(name.into());
         }
     }
+}
+
+/// Slurm takes a user's association for the job's partition before their plain one.
+fn outlet_of(job: &Pending, places: &[AssociationKey]) -> Option<usize> {
+    let fits = |place: &AssociationKey| {
+        place.account == job.account
+            && (place.is_account() || place.user.eq_ignore_ascii_case(&job.user))
+            && (place.partition.is_empty()
+                || job.partition.split(',').any(|name| name.eq_ignore_ascii_case(&place.partition)))
+    };
+    places.iter().rposition(fits)
 }

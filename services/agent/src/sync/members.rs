@@ -1,9 +1,8 @@
 //! Which associations to add and to remove.
 
-use super::{
-    Area,
-    plan::{Plan, Planner},
-};
+use hourbook_rules::clusters::Area;
+
+use super::plan::{Plan, Planner};
 use crate::slurm::{AssociationKey, Change, Setting};
 
 impl Planner<'_> {
@@ -19,7 +18,7 @@ impl Planner<'_> {
     }
 
     pub(super) fn add_accounts(&mut self, plan: &mut Plan) {
-        let open = self.sight.controls.iter().filter(|controls| !controls.is_closed && self.manages(Area::Accounts));
+        let open = self.sight.controls.iter().filter(|controls| controls.is_missing && self.manages(Area::Accounts));
         let mut missing: Vec<_> = open.filter(|controls| self.tree.get(controls.account.as_str()).is_none()).collect();
         loop {
             let before = missing.len();
@@ -38,6 +37,34 @@ impl Planner<'_> {
         );
     }
 
+    /// One whose new parent the cluster lacks, or has below it, stays where it is.
+    pub(super) fn move_accounts(&mut self, plan: &mut Plan) {
+        let mut stuck = Vec::new();
+        for controls in self.sight.controls.iter().filter(|controls| controls.is_misplaced) {
+            let (name, to) = (controls.account.as_str(), controls.parent.as_str());
+            let Some(from) =
+                self.tree.get(name).map(|node| node.parent.clone()).filter(|_| self.manages(Area::Accounts))
+            else {
+                continue;
+            };
+            if self.tree.get(to).is_none() || self.tree.ancestry(to).any(|above| above == name) {
+                stuck.push(name.to_owned());
+            } else if from != to {
+                self.tree.move_under(name, to);
+                plan.additions.push(Change::Move { place: AssociationKey::of_account(name), from, to: to.into() });
+            }
+        }
+        plan.warn_of(stuck, "accounts are not moved whose new parent Slurm lacks, or has below them");
+    }
+
+    /// Slurm has no way to join two users, so where it has both logins, both stay.
+    pub(super) fn rename_users(&self, plan: &mut Plan) {
+        let has = |login: &str| self.sight.associations.keys().any(|place| place.user.eq_ignore_ascii_case(login));
+        for (from, to) in self.sight.renames.iter().filter(|(_, to)| self.manages(Area::Members) && !has(to.as_str())) {
+            plan.renames.push(Change::Rename { place: AssociationKey::of_user("", from.as_str()), to: to.to_string() });
+        }
+    }
+
     pub(super) fn follow_members(&mut self, plan: &mut Plan) {
         if !self.manages(Area::Members) {
             return;
@@ -46,7 +73,12 @@ impl Planner<'_> {
         for (name, node) in self.tree.accounts() {
             let Some(controls) = self.controls.get(name) else { continue };
             let takes_members = name == controls.account.as_str() && !controls.is_closed;
-            for (user, _) in controls.users.iter().filter(|(_, user)| user.is_member && takes_members) {
+            for (user, _) in controls.users.iter().filter(|(_, user)| user.is_joining && takes_members) {
+                // The next round adds them, under their new login.
+                if plan.renames.iter().any(|change| matches!(change, Change::Rename { to, .. } if to == user.as_str()))
+                {
+                    continue;
+                }
                 let place = AssociationKey::of_user(name, user.as_str());
                 // One who has associations for some partitions only keeps just those.
                 let is_there = node.users.range(&place..).next().is_some_and(|there| there.user == place.user);

@@ -1,20 +1,24 @@
-//! Has Slurm enforce the ledger: reads both, sends the difference, and reads it back.
+//! Books what changed in Slurm's tree, sends Slurm what changed in the ledger, and reads it back.
 
-mod areas;
 mod claims;
 mod drift;
 mod gates;
 mod limits;
 mod members;
 mod plan;
+mod sight;
 #[cfg(test)]
 mod tests;
 mod tree;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
-use clap::Args;
-use hourbook_api::{self as api, Client, Events};
+use hourbook_api::{self as api, Client, ControlsQuery, Options, SeenTree};
+use hourbook_reports::tree_changes::{TreeChange, TreeChangeKind};
+use hourbook_rules::clusters::Area;
 use hourbook_types::RunRecord;
 
 use self::{
@@ -25,21 +29,13 @@ use self::{
 use crate::{
     doctor::examine,
     home::{Home, replace},
-    slurm::{AssociationKey, Change, Counters, Slurm},
-    survey::{Measure, Survey},
+    settings::Flags,
+    slurm::{AssociationKey, Associations, Change, Counters, Slurm},
+    survey::Survey,
 };
 
-pub use self::areas::Area;
-
-#[derive(Args, Clone)]
-#[command(next_help_heading = "Enforcing")]
-pub struct Syncing {
-    #[command(flatten)]
-    pub measure: Measure,
-    /// Parts of Slurm to leave to the site, joined by commas; the agent's own limits there are taken off
-    #[arg(long, env = "HOURBOOK_AGENT_LEAVE", value_name = "AREAS", value_delimiter = ',', ignore_case = true)]
-    pub leave: Vec<Area>,
-}
+/// One to lower a part or rename a user, one to pass on what that freed, and one to spare.
+const MAX_ROUNDS: usize = 3;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -48,69 +44,169 @@ pub enum Mode {
     Forced,
 }
 
+#[derive(Default)]
 pub struct Outcome {
+    /// In Slurm.
     pub changes: Vec<Change>,
+    /// In the ledger.
+    pub booked: Vec<TreeChange>,
     pub warnings: Vec<String>,
     /// Why the changes were not made, or not all of them.
     pub failure: Option<String>,
 }
 
-pub fn sync(slurm: &Slurm, ledger: &Client, home: &Home, options: &Syncing, mode: Mode) -> anyhow::Result<Outcome> {
-    let _turn = (mode != Mode::DryRun).then(|| home.lock("sync")).transpose()?;
-    let survey = Survey::take(slurm, ledger, options.measure)?;
-    let associations = slurm.associations()?;
-    let counts = slurm.configuration.get("PriorityType") != "priority/basic";
-    let (events, counters) = if counts { jobs_and_counters(slurm)? } else { (slurm.started()?, Counters::new()) };
-    let uncounted_nodes = uncounted_nodes(&survey, &events);
-    let controls = ledger.call(api::GetControls { name: slurm.cluster.clone(), events: Events { events } })?.items;
-    let path = home.0.join(format!("claims-{}.json", slurm.cluster));
-    let claims = Claims::read(&path)?.confirmed_by(&associations);
-    let mut sight = Sight {
-        survey: &survey,
-        controls: &controls,
-        associations: &associations,
-        counters: &counters,
-        claims: &claims,
-        busy: &BTreeSet::new(),
-        uncounted_nodes: &uncounted_nodes,
-        left_alone: &options.leave,
-    };
-    // Listing every waiting job is dear, and matters only to a removal.
-    let (mut wanted, busy);
-    wanted = plan(sight);
-    if !wanted.removals.is_empty() {
-        busy = slurm.busy_members()?;
-        sight.busy = &busy;
-        wanted = plan(sight);
-    }
-    let Drift { changes, claims: pending, mut warnings, alarm } = drift(sight, wanted);
-    let traps = examine(&survey, &slurm.rights()?).into_iter();
-    warnings.extend(traps.map(|finding| format!("{}; {}", finding.trap, finding.remedy)));
+struct Pass<'a> {
+    slurm: &'a Slurm,
+    ledger: &'a Client,
+    survey: Survey,
+    claims_file: PathBuf,
+    mode: Mode,
+    leaves_all: bool,
+    /// With no earlier record of the cluster, nothing is removed.
+    is_first: bool,
+    outcome: Outcome,
+}
 
-    let alarm = alarm.filter(|_| mode != Mode::Forced).map(|alarm| {
-        format!("{alarm}, so it changes nothing; if `sync --dry-run` shows what you mean, run `sync --force` once")
-    });
-    if mode == Mode::DryRun {
-        warnings.extend(alarm);
-        return Ok(Outcome { changes, warnings, failure: None });
+pub fn sync(slurm: &Slurm, ledger: &Client, home: &Home, flags: &Flags, mode: Mode) -> anyhow::Result<Outcome> {
+    let _turn = (mode != Mode::DryRun).then(|| home.lock("sync")).transpose()?;
+    let (survey, claims_file) =
+        (Survey::take(slurm, ledger, flags)?, home.0.join(format!("claims-{}.json", slurm.cluster)));
+    let mut associations = slurm.associations()?;
+    if mode != Mode::DryRun {
+        survey.store_settings(ledger)?;
     }
-    if alarm.is_some() {
-        return Ok(Outcome { changes: Vec::new(), warnings, failure: alarm });
+    let leaves_all = flags.leaves_all();
+    let mut pass =
+        Pass { slurm, ledger, survey, claims_file, mode, leaves_all, is_first: false, outcome: Outcome::default() };
+    let mut claims = pass.report_tree(&associations, Claims::read(&pass.claims_file)?)?;
+    for _ in 0..MAX_ROUNDS {
+        let Some((after, pending, is_final)) = pass.round(&associations, &claims)? else { break };
+        claims = pass.report_tree(&after, pending)?;
+        associations = after;
+        if is_final || pass.outcome.failure.is_some() {
+            break;
+        }
     }
-    // First, so that a crash in the middle leaves no limit that nobody owns.
-    pending.write(&path)?;
-    if changes.is_empty() {
-        return Ok(Outcome { changes, warnings, failure: None });
+    let traps = examine(&pass.survey, &slurm.rights()?).into_iter();
+    pass.outcome.warnings.extend(traps.map(|finding| format!("{}; {}", finding.trap, finding.remedy)));
+    Ok(pass.outcome)
+}
+
+impl Pass<'_> {
+    /// Gives the claims that Slurm bears out.
+    fn report_tree(&mut self, associations: &Associations, stored: Claims) -> anyhow::Result<Claims> {
+        let mut claims = stored.clone().confirmed_by(associations);
+        let (tree, sent) = (sight::tree(associations, &claims), sight::by_account(&std::mem::take(&mut claims.sent)));
+        // Taking the limits off must work whatever has become of the tree.
+        if !self.leaves_all {
+            let report = api::ReportTree {
+                name: self.slurm.cluster.clone(),
+                seen: SeenTree { tree, sent, force: self.mode == Mode::Forced },
+            };
+            let mut seen = self.ledger.call_with(report, &Options::dry_run(self.mode == Mode::DryRun))?;
+            seen.changes.retain(|change| change.change != TreeChangeKind::MemberKeptOut);
+            self.is_first |= seen.is_first;
+            self.outcome.booked.extend(seen.changes);
+            self.outcome.warnings.extend(seen.warnings);
+        }
+        if self.mode != Mode::DryRun && claims != stored {
+            claims.write(&self.claims_file)?;
+        }
+        Ok(claims)
     }
-    let errors = slurm.push(&changes, &associations)?;
-    let after = slurm.associations()?;
-    pending.confirmed_by(&after).write(&path)?;
-    let (changes, lost): (Vec<_>, Vec<_>) = changes.into_iter().partition(|change| change.shows_in(&after));
-    let causes: String = errors.iter().take(3).map(|error| format!("; {error:#}")).collect();
-    let failure = lost.first().map(|first| {
-        format!("Slurm does not show {} of the changes, the first being to {}{causes}", lost.len(), first.place())
-    });
-    Ok(Outcome { changes, warnings, failure: failure.or(errors.first().map(|error| format!("{error:#}"))) })
+
+    /// If it changed anything: Slurm's associations after that, the claims, and whether another round has nothing to do.
+    fn round(
+        &mut self,
+        associations: &Associations,
+        claims: &Claims,
+    ) -> anyhow::Result<Option<(Associations, Claims, bool)>> {
+        let Self { slurm, survey, .. } = self;
+        let (is_dry_run, shares_credit) = (self.mode == Mode::DryRun, survey.record.shares_credit);
+        let counts = slurm.configuration.get("PriorityType") != "priority/basic";
+        let (events, counters) = if counts { jobs_and_counters(slurm)? } else { (slurm.started()?, Counters::new()) };
+        let uncounted_nodes = uncounted_nodes(survey, &events);
+        // Listing every waiting job is dear, and matters only where credit is divided or a member is removed.
+        let mut waiting = if shares_credit { slurm.pending()? } else { Vec::new() };
+        let takes_part = !self.leaves_all && !survey.settings.leave.contains(&Area::Credit);
+        let query = ControlsQuery {
+            events,
+            tree: is_dry_run.then(|| sight::tree(associations, claims)),
+            limits: takes_part.then(|| sight::limits(survey, &counters, &waiting)),
+        };
+        let asked = api::GetControls { name: slurm.cluster.clone(), query };
+        let mut controls = self.ledger.call_with(asked, &Options::dry_run(is_dry_run))?;
+        controls.items.iter_mut().filter(|_| self.is_first).for_each(|controls| controls.removed_users.clear());
+        let mut busy = BTreeSet::new();
+        let sight = Sight {
+            survey,
+            controls: &controls.items,
+            renames: &controls.renames,
+            associations,
+            counters: &counters,
+            claims,
+            busy: &BTreeSet::new(),
+            waiting: &[],
+            uncounted_nodes: &uncounted_nodes,
+            leaves_all: self.leaves_all,
+        };
+        let mut wanted = plan(sight);
+        if wanted.divides && !shares_credit {
+            waiting = slurm.pending()?;
+        }
+        if !wanted.removals.is_empty() {
+            busy = slurm.busy_members()?;
+        }
+        let sight = Sight { busy: &busy, waiting: &waiting, ..sight };
+        if wanted.divides || !busy.is_empty() {
+            wanted = plan(sight);
+        }
+        let is_final = !(shares_credit || wanted.divides) && wanted.renames.is_empty();
+        let Drift { changes, claims: pending, warnings, alarm } = drift(sight, wanted);
+        let outcome = &mut self.outcome;
+        outcome
+            .warnings
+            .extend(Vec::from_iter(warnings.into_iter().filter(|warning| !outcome.warnings.contains(warning))));
+        let alarm = alarm.filter(|_| self.mode != Mode::Forced).map(|alarm| {
+            format!("{alarm}, so it changes nothing; if `sync --dry-run` shows what you mean, run `sync --force` once")
+        });
+        if is_dry_run {
+            outcome.changes = changes;
+            outcome.warnings.extend(alarm);
+            return Ok(None);
+        }
+        if alarm.is_some() {
+            outcome.failure = alarm;
+            return Ok(None);
+        }
+        // First, so that a crash in the middle leaves no limit that nobody owns.
+        if pending != *claims {
+            pending.write(&self.claims_file)?;
+        }
+        if changes.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some((self.push(changes, associations)?, pending, is_final)))
+    }
+
+    fn push(&mut self, changes: Vec<Change>, before: &Associations) -> anyhow::Result<Associations> {
+        let errors = self.slurm.push(&changes, before)?;
+        let after = self.slurm.associations()?;
+        // A renamed user's other changes show under the new login.
+        let renames = changes.iter().filter(|change| matches!(change, Change::Rename { .. }));
+        let old_logins = BTreeSet::from_iter(renames.map(|change| &change.place().user));
+        let shows = |change: &Change| {
+            change.shows_in(&after) || matches!(change, Change::Set { place, .. } if old_logins.contains(&place.user))
+        };
+        let (made, lost): (Vec<_>, Vec<_>) = changes.iter().cloned().partition(shows);
+        let causes: String = errors.iter().take(3).map(|error| format!("; {error:#}")).collect();
+        let failure = lost.first().map(|first| {
+            format!("Slurm does not show {} of the changes, the first being to {}{causes}", lost.len(), first.place())
+        });
+        self.outcome.changes.extend(made);
+        self.outcome.failure = failure.or(errors.first().map(|error| format!("{error:#}")));
+        Ok(after)
+    }
 }
 
 /// A job that starts or ends between two readings is in one and not the other. The lower counter then errs towards

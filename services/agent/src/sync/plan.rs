@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hourbook_reports::controls::{Controls, UserControls};
 
+use hourbook_rules::clusters::Area;
+use hourbook_types::Text;
+
 use super::{
-    Area,
     claims::Claims,
     tree::{Node, Tree},
 };
 use crate::{
-    slurm::{AssociationKey, Associations, Change, Counters, Setting},
+    slurm::{AssociationKey, Associations, Change, Counters, Pending, Setting},
     survey::Survey,
 };
 
@@ -22,20 +24,25 @@ const PRIORITY_STEPS: f64 = 1_000.0;
 pub struct Sight<'a> {
     pub survey: &'a Survey,
     pub controls: &'a [Controls],
+    /// Logins that Slurm has, each with the ledger's new one.
+    pub renames: &'a BTreeMap<Text, Text>,
     pub associations: &'a Associations,
     pub counters: &'a Counters,
     pub claims: &'a Claims,
     /// Accounts and users with a job running or waiting, whose association Slurm would not remove.
     pub busy: &'a BTreeSet<(String, String)>,
+    /// Empty unless some credit is divided.
+    pub waiting: &'a [Pending],
     /// By account, the nodes that it uses on partitions which count against no cap.
     pub uncounted_nodes: &'a BTreeMap<AssociationKey, u64>,
-    pub left_alone: &'a [Area],
+    pub leaves_all: bool,
 }
 
 #[derive(Default)]
 pub struct Plan {
-    /// Parents first.
+    /// Parents first, with the accounts that move.
     pub additions: Vec<Change>,
+    pub renames: Vec<Change>,
     pub settings: BTreeMap<(AssociationKey, Setting), String>,
     pub removals: BTreeSet<AssociationKey>,
     pub gates: BTreeSet<AssociationKey>,
@@ -43,6 +50,8 @@ pub struct Plan {
     pub blocked: BTreeSet<String>,
     /// Slurm's accounts that the ledger has.
     pub managed: usize,
+    /// Whether some credit is divided among several associations.
+    pub divides: bool,
     pub warnings: Vec<String>,
 }
 
@@ -60,19 +69,19 @@ pub fn plan(sight: Sight) -> Plan {
     let mut planner = Planner { sight, tree: Tree::of(sight.associations), controls: names.collect() };
     let mut plan = Plan::default();
     planner.add_accounts(&mut plan);
+    planner.move_accounts(&mut plan);
+    planner.rename_users(&mut plan);
     planner.follow_members(&mut plan);
     planner.close_partitions(&mut plan);
-    let parents: BTreeSet<&str> = sight.controls.iter().map(|controls| controls.parent.as_str()).collect();
+    sight.controls.iter().for_each(|controls| planner.limit_credit(controls, &mut plan));
     for (name, node) in planner.tree.accounts() {
         let Some(controls) = planner.controls.get(name) else { continue };
         plan.managed += usize::from(sight.associations.contains_key(&AssociationKey::of_account(name)));
-        planner.limit_credit(name, node, &parents, &mut plan);
         planner.limit_nodes(name, node, controls, &mut plan);
         planner.freeze(name, node, controls, &mut plan);
         planner.rank(name, node, controls, &mut plan);
         planner.gate_qos(node, controls, &mut plan);
     }
-    planner.note_strangers(&mut plan);
     plan
 }
 
@@ -95,7 +104,7 @@ pub(super) fn user_of<'a>(controls: &'a Controls, place: &AssociationKey) -> &'a
 
 impl Planner<'_> {
     pub fn manages(&self, area: Area) -> bool {
-        !self.sight.left_alone.iter().any(|left| *left == area || *left == Area::All)
+        !self.sight.leaves_all && !self.sight.survey.settings.leave.contains(&area)
     }
 
     /// An account's limit would stop the accounts below it too, so there it goes on its own users.
@@ -115,7 +124,8 @@ impl Planner<'_> {
 
     fn rank(&self, name: &str, node: &Node, controls: &Controls, plan: &mut Plan) {
         let (account, survey) = (AssociationKey::of_account(name), self.sight.survey);
-        if self.manages(Area::Shares) {
+        let present = controls.account.as_str();
+        if self.manages(Area::Shares) && (name == present || self.tree.get(present).is_none()) {
             controls.shares.iter().for_each(|shares| plan.set(&account, Setting::Shares, shares));
             for place in node.users.iter().filter(|place| place.partition.is_empty()) {
                 user_of(controls, place).shares.iter().for_each(|shares| plan.set(place, Setting::Shares, shares));
@@ -132,23 +142,5 @@ impl Planner<'_> {
             }
             (false, _) => {}
         }
-    }
-
-    fn note_strangers(&self, plan: &mut Plan) {
-        let (mut unknown, mut strangers) = (Vec::new(), Vec::new());
-        for (name, node) in self.tree.accounts().filter(|(name, node)| *name != "root" && !node.users.is_empty()) {
-            let Some(controls) = self.controls.get(name) else {
-                unknown.push(name.to_owned());
-                continue;
-            };
-            let is_stranger = |place: &&AssociationKey| {
-                !user_of(controls, place).is_member && !controls.removed_users.contains(place.user.as_str())
-            };
-            let found = node.users.iter().filter(|_| controls.is_members_only).filter(is_stranger);
-            strangers.extend(found.map(|place| format!("{} in {name}", place.user)));
-        }
-        strangers.dedup();
-        plan.warn_of(unknown, "accounts that were never opened or imported in the ledger are not limited");
-        plan.warn_of(strangers, "users whom the ledger does not list as members keep their associations");
     }
 }

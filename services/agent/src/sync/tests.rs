@@ -8,7 +8,7 @@ use hourbook_types::{Instant, Policy};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::slurm::{Association, Associations, Configuration, Counter, Partition, Qos, Setting};
+use crate::slurm::{Association, Associations, Configuration, Counter, Partition, Pending, Qos, Setting};
 
 struct World {
     survey: Survey,
@@ -16,6 +16,7 @@ struct World {
     counters: Counters,
     claims: Claims,
     busy: BTreeSet<(String, String)>,
+    waiting: Vec<Pending>,
     alarm: Option<String>,
     warnings: String,
 }
@@ -32,13 +33,13 @@ fn with(mut usual: Value, given: Value) -> Value {
 }
 
 fn user(given: Value) -> Value {
-    with(json!(UserControls { is_member: true, ..UserControls::default() }), given)
+    with(json!(UserControls { is_joining: true, ..UserControls::default() }), given)
 }
 
 fn account(name: &str, given: Value) -> Controls {
     let usual = json!({
         "account": name, "former_names": [], "parent": "root", "is_funded": true, "is_frozen": false, "is_closed": false,
-        "is_members_only": false, "users": {}, "others": UserControls::default(), "removed_users": [],
+        "is_missing": true, "is_misplaced": false, "users": {}, "others": UserControls::default(), "removed_users": [],
     });
     serde_json::from_value(with(usual, given)).unwrap()
 }
@@ -59,13 +60,23 @@ impl World {
             configuration: Configuration::read("AccountingStorageEnforce = limits,safe"),
             partitions: Vec::from_iter(Partition::read("PartitionName=test")),
             qos: ["normal", "long", "low"].map(|name| Qos { name: name.into(), ..Qos::default() }).into(),
-            record: ClusterRecord { seq: 0, ledger: Default::default(), now, swept: None, held: Vec::new(), policy },
+            record: ClusterRecord {
+                seq: 0,
+                ledger: Default::default(),
+                now,
+                swept: None,
+                held: Vec::new(),
+                policy,
+                agent: None,
+                is_retired: false,
+                shares_credit: false,
+            },
             taken_at: now,
             keeps_case: false,
-            measure: Measure { scale: 1, priority: false },
+            settings: Default::default(),
         };
-        let (counters, claims, busy, alarm, warnings) = Default::default();
-        Self { survey, associations: associations.collect(), counters, claims, busy, alarm, warnings }
+        let (counters, claims, busy, waiting, alarm, warnings) = Default::default();
+        Self { survey, associations: associations.collect(), counters, claims, busy, waiting, alarm, warnings }
     }
 
     fn pass(&mut self, controls: &[Controls]) -> Vec<String> {
@@ -77,7 +88,9 @@ impl World {
             claims: &self.claims.clone().confirmed_by(&self.associations),
             busy: &self.busy,
             uncounted_nodes: &BTreeMap::new(),
-            left_alone: &[],
+            renames: &BTreeMap::new(),
+            waiting: &self.waiting,
+            leaves_all: false,
         };
         let Drift { changes, claims, warnings, alarm } = drift(sight, plan(sight));
         (self.claims, self.alarm, self.warnings) = (claims, alarm, warnings.join("\n"));
@@ -93,7 +106,15 @@ impl World {
                 format!("+{name}")
             }
             Change::Remove { place } => self.associations.remove(&place).map(|_| format!("-{name}")).unwrap(),
+            Change::Move { place, to, .. } => {
+                self.associations.get_mut(&place).unwrap().parent.clone_from(&to);
+                format!("{name}<{to}")
+            }
+            Change::Rename { to, .. } => unreachable!("no test renames {name} to {to}"),
             Change::Set { place, setting, to, .. } => {
+                if setting == Setting::BillingMinutes {
+                    self.counters.entry(place.clone()).or_default().limit = to.as_ref().map(|to| to.parse().unwrap());
+                }
                 let settings = &mut self.associations.get_mut(&place).unwrap().settings;
                 settings.remove(&setting);
                 settings.extend(to.clone().map(|to| (setting, to)));
@@ -115,15 +136,15 @@ fn the_ceiling_is_slurms_counter_and_what_is_available() {
     let mut world = World::new(&["a<root", "stranger<root billing_minutes=7"]);
     let has = |available| [account("a", json!({ "available": available }))];
     world.check(&has("1.51"), &["a billing_minutes=90"]);
-    world.counters.insert(place("a"), Counter { committed: 500, is_moving: true });
+    world.counters.insert(place("a"), Counter { committed: 500, is_moving: true, limit: None });
     world.check(&has("1"), &["a billing_minutes=560"]);
-    world.counters.insert(place("a"), Counter { committed: 499, is_moving: true });
+    world.counters.insert(place("a"), Counter { committed: 499, is_moving: true, limit: None });
     world.check(&has("1"), &[]);
     world.check(&has("-1"), &["a billing_minutes=439"]);
     world.survey.configuration = Configuration::default();
     world.check(&has("-1"), &["a billing_minutes=499"]);
     world.counters.clear();
-    world.survey.measure.scale = 1_000_000;
+    world.survey.settings.scale = 1_000_000;
     world.check(&has("1000000000000"), &["a billing_minutes=1000000000000000"]);
     world.check(&[account("a", json!({}))], &["a billing_minutes="]);
 }
@@ -149,8 +170,35 @@ fn a_parent_neither_stops_its_children_nor_spends_their_credit() {
 fn a_renamed_child_counts_once_in_its_parents_limit() {
     let mut world = World::new(&["top<root", "old<top"]);
     let kid = account("new", json!({ "parent": "top", "available": "2", "former_names": ["old"] }));
-    let changes = ["+new", "new billing_minutes=120", "old billing_minutes=120", "top billing_minutes=180"];
+    let changes = ["+new", "new billing_minutes=60", "old billing_minutes=60", "top billing_minutes=180"];
     world.check(&[account("top", json!({ "available": "1" })), kid], &changes);
+}
+
+#[test]
+fn one_users_part_is_raised_only_after_anothers_is_seen_lowered() {
+    let mut world = World::new(&["top<root", "top/ann", "top/bo", "kid<top"]);
+    let controls = [account("top", json!({ "available": "2", "is_funded": false }))];
+    world.check(&controls, &["top/ann billing_minutes=60", "top/bo billing_minutes=60"]);
+    let [account, user, partition, qos] = ["top", "bo", "test", "normal"].map(String::from);
+    world.waiting.push(Pending {
+        account,
+        user,
+        partition,
+        qos,
+        submit: Instant::EPOCH,
+        billing_minutes: 120,
+        lacks_credit: true,
+    });
+    assert_eq!(world.pass(&controls), ["top/ann billing_minutes=0"]);
+    world.check(&controls, &["top/bo billing_minutes=120"]);
+}
+
+#[test]
+fn an_account_moves_unless_that_would_put_it_below_itself() {
+    let mut world = World::new(&["a<root", "b<a", "c<root"]);
+    let below = |name, parent| account(name, json!({ "parent": parent, "is_misplaced": true }));
+    world.check(&[below("a", "b"), below("c", "b")], &["c<b"]);
+    assert!(world.warnings.ends_with("below them: a"), "{}", world.warnings);
 }
 
 #[test]
@@ -187,7 +235,7 @@ fn members_come_and_go_and_an_old_name_keeps_its_limits() {
         account("c:shares=9", json!({})),
     ];
     world.busy.insert(("old".into(), "cy".into()));
-    let changes = ["+b", "+a", "+a/ann", "a billing_minutes=60", "a/ann billing_minutes=30", "old billing_minutes=60"];
+    let changes = ["+b", "+a", "+a/ann", "a billing_minutes=30", "a/ann billing_minutes=30", "old billing_minutes=30"];
     world.check(&controls, &[&changes[..], &["old/cy jobs=0", "old/cy submissions=0"]].concat());
     for unfit in ["c:shares=9", "x' y", "Fairshare=4000000000"] {
         assert!(world.warnings.contains(unfit), "{}", world.warnings);

@@ -33,6 +33,11 @@ impl Tree {
         }
     }
 
+    pub fn move_under(&mut self, account: &str, parent: &str) {
+        self.0.values_mut().for_each(|node| node.children.retain(|child| child != account));
+        self.add(&AssociationKey::of_account(account), parent);
+    }
+
     pub fn get(&self, account: &str) -> Option<&Node> {
         self.0.get(account)
     }

@@ -7,11 +7,11 @@ const GROUPS: [(&str, &str); 7] = [
     ("For researchers", "balance quote why jobs explain project request token"),
     (
         "For admins: accounts and credit",
-        "account grant refund transfer reverse reallocate hardware role contact sign-in",
+        "account grant refund transfer reverse reallocate hardware user role contact sign-in",
     ),
     (
         "For admins: policy and upkeep",
-        "policy simulate reprice rejected warnings move-in compare backup restore promote",
+        "policy simulate reprice cluster rejected duplicates warnings move-in compare backup restore confirm promote",
     ),
     ("For inspectors and auditors", "usage fairshare utilisation misuse entries audit"),
     ("For finance", "purchase storage receipt statement close finance export"),

@@ -55,6 +55,14 @@ enum Command {
     #[command(subcommand)]
     Account(credit::accounts::Accounts),
     #[command(subcommand)]
+    Cluster(intake::clusters::Clusters),
+    #[command(subcommand)]
+    Duplicates(intake::duplicates::Duplicates),
+    #[command(subcommand)]
+    User(people::users::Users),
+    #[command(subcommand)]
+    Confirm(centre::confirm::Confirm),
+    #[command(subcommand)]
     Project(people::projects::Projects),
     #[command(subcommand)]
     Request(people::requests::Requests),
@@ -129,7 +137,15 @@ type Done = anyhow::Result<Exit>;
 pub fn main() -> ExitCode {
     let Cli { command, globals } = parse();
     start_logging(matches!(command, Command::Serve(_)));
-    match run(command, &globals) {
+    // Files are dated by a coarser clock, which may still show the last second.
+    let began = hourbook_engine::system_clock().epoch_seconds() - 1;
+    let done = run(command, &globals);
+    if let Some(folder) = globals.folder(None).ok().filter(|folder| folder.require_ledger().is_ok())
+        && let Err(error) = crate::owner::hand_back(folder.path(), began)
+    {
+        eprintln!("warning: files in {} may now be root's ({error}); give them to its owner", folder.path().display());
+    }
+    match done {
         Ok(exit) => ExitCode::from(exit as u8),
         // The reader has what it wanted, as with `| head`.
         Err(error)
@@ -191,6 +207,10 @@ fn run(command: Command, globals: &Globals) -> Done {
         Command::Status(status) => Session::run(globals, |session| status.run(session)),
         Command::Rejected(rejected) => Session::run(globals, |session| rejected.run(session)),
         Command::Account(accounts) => accounts.run(globals),
+        Command::Cluster(clusters) => Session::run(globals, |session| clusters.run(session)),
+        Command::Duplicates(duplicates) => Session::run(globals, |session| duplicates.run(session)),
+        Command::User(users) => Session::run(globals, |session| users.run(session)),
+        Command::Confirm(confirm) => Session::run(globals, |session| confirm.run(session)),
         Command::Project(projects) => Session::run(globals, |session| projects.run(session)),
         Command::Request(requests) => Session::run(globals, |session| requests.run(session)),
         Command::Role(roles) => Session::run(globals, |session| roles.run(session)),

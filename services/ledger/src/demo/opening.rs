@@ -6,7 +6,7 @@ use hourbook_rules::{Nodes, Purchase};
 use hourbook_types::{AccountName, Role, Su, Text};
 
 pub fn open_accounts(admin: &Client, campus: &Campus) -> anyhow::Result<()> {
-    admin.call(api::ImportTree { dump: campus.sacctmgr_dump() })?;
+    admin.call(api::ImportTree { force: None, dump: campus.sacctmgr_dump() })?;
     for account in campus.accounts() {
         let name: AccountName = account.name.parse()?;
         let kind = Some(account.kind.word().parse()?);

@@ -16,14 +16,16 @@ fn a_job_waits_for_credit_and_only_what_is_managed_changes() {
     let site = Site::start(Lab::start(&[]), Ledger::new(""), "");
     let (lab, ledger) = (&site.lab, &site.ledger);
     lab.run("sacctmgr -i modify account physics set GrpTRESMins=cpu=99999 GrpJobs=50 Fairshare=7").exits(0);
-    lab.run("sacctmgr -i add account theirs GrpTRESMins=billing=5").exits(0);
+    lab.run("sacctmgr -i add account theirs GrpTRESMins=billing=5,cpu=5").exits(0);
     ledger.run("grant physics 10").exits(0);
     assert_eq!(site.changes("--dry-run").len(), 4);
+    assert_eq!(ledger.json("account show physics")["shares"], 30);
     assert_eq!(site.association("physics", "", "GrpTRESMins").unwrap(), "cpu=99999");
     site.sync();
-    assert_eq!(site.association("physics", "", "GrpTRESMins,GrpJobs,Share").unwrap(), "billing=600,cpu=99999|50|30");
+    assert_eq!(site.association("physics", "", "GrpTRESMins,GrpJobs,Share").unwrap(), "billing=600,cpu=99999|50|7");
+    assert_eq!(ledger.json("account show physics")["shares"], 7);
     let limits = ["science", "chem", "theirs"].map(|account| site.association(account, "", "GrpTRESMins").unwrap());
-    assert_eq!(limits, ["", "billing=0", "billing=5"]);
+    assert_eq!(limits, ["", "billing=0", "billing=0,cpu=5"]);
     site.await_controller("physics", "billing=600(");
 
     // The ledger hears of neither job, and a sync must still not hand out their credit again.
@@ -37,7 +39,7 @@ fn a_job_waits_for_credit_and_only_what_is_managed_changes() {
     site.agent("sync").exits(0);
     lab.wait_until(&waiting, "COMPLETED");
 
-    // A lowered time limit frees credit in Slurm, though the ledger's hold stays.
+    // A lowered time limit frees credit in Slurm, before the ledger has heard of it.
     site.agent("sweep").exits(0);
     lab.run(&format!("scontrol update job={running} timelimit=9")).exits(0);
     site.agent("sync").exits(0);
@@ -84,7 +86,7 @@ fn a_job_waits_for_credit_and_only_what_is_managed_changes() {
 
     site.agent("sync --leave all").exits(0);
     assert_eq!(site.association("physics", "", "GrpTRESMins,GrpJobs").unwrap(), "cpu=99999|50");
-    assert_eq!(site.association("theirs", "", "GrpTRESMins").unwrap(), "billing=5");
+    assert_eq!(site.association("theirs", "", "GrpTRESMins").unwrap(), "cpu=5");
 
     lab.run("sacctmgr -i add account a1,a2,a3,a4,a5,a6").exits(0);
     lab.copy_tree_to(ledger);

@@ -46,7 +46,8 @@ fn furnish(bank: &Bank, policy: &Policy, partition: &str) {
     let edges = (0..BOUNDARIES).flat_map(|place| [format!("exact{place}"), format!("short{place}")]);
     let names = "old-name heavy busy team solo poor owing frozen closed".split(' ').map(String::from).chain(edges);
     let accounts: String = names.map(|name| format!("Account - '{name}':Fairshare=1\n")).collect();
-    let users = "Parent - 'heavy'\nUser - 'ines':Fairshare=1\nUser - 'tomo':Fairshare=900\n";
+    let users = "Parent - 'heavy'\nUser - 'ines':Fairshare=1\nUser - 'tomo':Fairshare=900\n\
+                 User - 'rafa'\nUser - 'olga'\nParent - 'team'\nUser - 'rafa'\n";
     bank.ledger.write("tree.cfg", format!("Cluster - 'tern'\nParent - 'root'\n{accounts}{users}"));
     let (opened, kind) = (days_ago(200).strftime("%F"), policy.kinds.keys().find(|kind| kind.as_str() != "lab"));
     let kind = kind.map_or("lab", |kind| kind.as_str());
@@ -70,6 +71,9 @@ fn furnish(bank: &Bank, policy: &Policy, partition: &str) {
          account add-member team ines --cap 900 --reason test
          account add-member team tomo --reason test
          account owner team olga --reason test
+         account remove-member team rafa --reason test
+         account remove-member heavy rafa --reason test
+         account remove-member heavy olga --reason test
          account freeze frozen --reason '100% \"unpaid\" ]] %s =\\'
          account close closed --reason test"
     ));

@@ -10,17 +10,16 @@ use hourbook_rules::{
     balance::{Balance, balance, holds},
     credit::account::Account,
 };
-use hourbook_types::{AccountName, Day, Instant, Policy, Su, Text};
+use hourbook_types::{AccountName, Instant, Label, Policy, Text, Tree};
 
-use super::{Charge, Records, line::Line};
+use super::line::Line;
 use crate::{
-    caps::{Cap, Caps, counts_from},
+    caps::{Cap, CappedUse, Caps},
     quote::{Ranks, limits::limits_groups, payer::kind_under},
 };
 
-type Enforced<'a> = BTreeMap<&'a AccountName, (&'a Account, Balance)>;
-/// What counts against the caps of an account's members.
-type Used = BTreeMap<AccountName, BTreeMap<Text, Su>>;
+/// No account has this name. Its line stands for one that Slurm has and the ledger has yet to see.
+const UNSEEN: &str = "";
 
 struct Sources<'a> {
     state: &'a State,
@@ -28,48 +27,45 @@ struct Sources<'a> {
     policy: &'a Policy,
     has_gates: bool,
     ranks: Arc<Ranks>,
-    used: Used,
+    used: &'a CappedUse,
+    /// The cluster's, as last seen.
+    tree: Option<&'a Tree>,
+    /// By person, the old logins that lead to them.
+    former_logins: BTreeMap<&'a Text, Vec<&'a Text>>,
 }
 
-pub(super) fn lines<R: Records>(state: &State, now: Instant, records: &R) -> Result<String, R::Error> {
-    let enforced = state.accounts.iter().filter(|(_, account)| account.is_enforced());
-    let enforced: Enforced =
-        enforced.map(|(name, account)| (name, (&**account, balance(state, name, account, None, now)))).collect();
+pub(super) fn lines<E>(
+    state: &State,
+    cluster: &Label,
+    now: Instant,
+    used: &CappedUse,
+    ranks: impl FnOnce() -> Result<Arc<Ranks>, E>,
+) -> Result<String, E> {
     let policy = state.policies.on(state.today(now));
     let has_gates = policy.admission.partitions.iter().any(|rules| rules.least_factor.is_some())
         || policy.admission.qos.values().any(|rules| rules.factor_over.is_some());
-    let ranks = if has_gates || limits_groups(policy) { records.ranks()? } else { Arc::default() };
-    let sources = Sources { state, now, policy, has_gates, ranks, used: used_under_caps(&enforced, records)? };
+    let ranks = if has_gates || limits_groups(policy) { ranks()? } else { Arc::default() };
+    let tree = state.clusters.get(cluster).and_then(|cluster| cluster.tree.as_ref());
+    let mut former_logins = BTreeMap::<_, Vec<_>>::new();
+    state.logins.iter().for_each(|(login, person)| former_logins.entry(person).or_default().push(login));
+    let sources = Sources { state, now, policy, has_gates, ranks, used, tree, former_logins };
 
     let mut text = String::new();
-    for name in enforced.keys().copied().chain(state.aliases.keys()).collect::<BTreeSet<_>>() {
-        let present = state.resolve(name);
-        let Some((account, balance)) = enforced.get(present) else { continue };
-        if present == name {
-            sources.write_account(&mut text, name, account, balance);
-            sources.write_users(&mut text, name, account);
-        } else {
-            Line::begin(&mut text, format_args!("{name}\t")).one("renamed", present).end();
+    Line::begin(&mut text, format_args!("{UNSEEN}\t"))
+        .one("balance", 0)
+        .each("kind", kind_under(policy, None))
+        .each("factor", has_gates.then(|| exactly(1.0)))
+        .end();
+    for name in state.accounts.keys().chain(state.aliases.keys()).collect::<BTreeSet<_>>() {
+        match state.accounts.get(name) {
+            Some(account) => {
+                sources.write_account(&mut text, name, account, &balance(state, name, account, None, now));
+                sources.write_users(&mut text, name, account);
+            }
+            None => Line::begin(&mut text, format_args!("{name}\t")).one("renamed", state.resolve(name)).end(),
         }
     }
     Ok(text)
-}
-
-/// In two questions at most: one for accounts with a cycle, whose periods begin on different days, and one for the rest.
-fn used_under_caps<R: Records>(enforced: &Enforced, records: &R) -> Result<Used, R::Error> {
-    let capped = enforced.iter().filter(|(_, (account, _))| account.terms.has_caps());
-    let starts: BTreeMap<&AccountName, Option<Day>> =
-        capped.map(|(name, (_, balance))| (*name, counts_from(balance))).collect();
-    let mut used = Used::new();
-    let earliest = starts.values().flatten().min().map(|day| Some(*day));
-    for from in earliest.into_iter().chain(starts.values().copied().find(Option::is_none)) {
-        for Charge { account, user, day, amount } in records.charges(from)? {
-            if starts.get(&account).is_some_and(|start| start.is_some() == day.is_some() && *start <= day) {
-                *used.entry(account).or_default().entry(user).or_default() += amount;
-            }
-        }
-    }
-    Ok(used)
 }
 
 /// The shortest that reads back as the same float, so that a gate falls as it does in a quote.
@@ -87,7 +83,6 @@ impl Sources<'_> {
             .each("kind", kind_under(self.policy, Some(account)))
             .each("closed", closing.map(|closing| closing.day))
             .each("frozen", self.state.why_frozen(account, self.state.today(self.now)))
-            .flag("members_only", account.is_members_only())
             .each("approved_qos", &account.terms.approved_qos)
             .each("factor", self.has_gates.then(|| exactly(self.ranks.factor(name, None))))
             .each("group", allocation.map(|allocation| &allocation.group))
@@ -97,13 +92,20 @@ impl Sources<'_> {
     }
 
     fn write_users(&self, text: &mut String, name: &AccountName, account: &Account) {
-        let mut admitted = account.members();
-        admitted.extend(&account.terms.owner);
         let factors: BTreeMap<&Text, f64> = self.ranks.user_factors(name).filter(|_| self.has_gates).collect();
         let caps = Caps::new(account, holds(self.state, account, None, self.now));
-        for user in admitted.iter().chain(factors.keys()).copied().collect::<BTreeSet<_>>() {
-            let mut line = Line::begin(text, format_args!("{name}\t{user}"))
-                .flag("is_member", admitted.contains(user))
+        let leaving = BTreeSet::from_iter(
+            account.terms.removed_members.iter().filter(|user| self.is_leaving(name, account, user)),
+        );
+        let capped = account.terms.members.iter().filter(|(_, cap)| cap.is_some()).map(|(user, _)| user);
+        // The hook looks a login up in lower case.
+        let logins = capped.chain(factors.keys().copied()).chain(leaving.iter().copied()).flat_map(|user| {
+            let former = self.former_logins.get(user).into_iter().flatten().copied();
+            former.chain([user]).map(move |login| (login.as_str().to_ascii_lowercase(), user))
+        });
+        for (login, user) in logins.collect::<BTreeMap<_, _>>() {
+            let mut line = Line::begin(text, format_args!("{name}\t{login}"))
+                .flag("is_removed", leaving.contains(user))
                 .each("factor", factors.get(user).copied().map(exactly));
             let used = self.used.get(name).and_then(|users| users.get(user)).copied().unwrap_or_default();
             if let Some(Cap { most, used, held }) = caps.of(user, used) {
@@ -111,5 +113,14 @@ impl Sources<'_> {
             }
             line.end();
         }
+    }
+
+    /// Once their association is gone it is Slurm that refuses them, and an admin may give them another at any moment.
+    fn is_leaving(&self, name: &AccountName, account: &Account, user: &Text) -> bool {
+        let is_listed = |tree: &Tree| {
+            let branches = self.state.names_of(name).filter_map(|name| tree.get(name));
+            branches.flat_map(|branch| branch.users.keys()).any(|login| *self.state.person(login) == *user)
+        };
+        account.has_removed(user) && self.tree.is_none_or(is_listed)
     }
 }

@@ -7,35 +7,26 @@ mod rules;
 use std::sync::Arc;
 
 use hourbook_rules::State;
-use hourbook_types::{AccountName, Day, Instant, Label, Su, Text};
+use hourbook_types::{Instant, Label};
 
 use self::line::Line;
 use super::Ranks;
+use crate::caps::CappedUse;
 
 /// The hook takes no other. Raise it with any change that an older hook would misread.
 const VERSION: u32 = 1;
 
-/// What a snapshot may need to know of past runs, for all accounts at once. Each is asked only if a rule needs it.
-pub trait Records {
-    type Error;
-
-    fn ranks(&self) -> Result<Arc<Ranks>, Self::Error>;
-
-    /// Each user's on each account: day by day since `from` or, without one, in all.
-    fn charges(&self, from: Option<Day>) -> Result<Vec<Charge>, Self::Error>;
-}
-
-pub struct Charge {
-    pub account: AccountName,
-    pub user: Text,
-    pub day: Option<Day>,
-    pub amount: Su,
-}
-
-/// It fails only if `records` do.
-pub fn snapshot<R: Records>(state: &State, cluster: &Label, now: Instant, records: &R) -> Result<String, R::Error> {
-    let day = state.today(now);
-    let (rules, accounts) = (rules::lines(state.policies.on(day), cluster, day), accounts::lines(state, now, records)?);
+/// `ranks` is asked only if a rule needs it, and the snapshot fails only if that does.
+pub fn snapshot<E>(
+    state: &State,
+    cluster: &Label,
+    now: Instant,
+    used: &CappedUse,
+    ranks: impl FnOnce() -> Result<Arc<Ranks>, E>,
+) -> Result<String, E> {
+    let (day, present) = (state.today(now), state.cluster_named(cluster));
+    let rules = rules::lines(state.policies.on(day), present, day);
+    let accounts = accounts::lines(state, present, now, used, ranks)?;
     let mut text = String::new();
     Line::begin(&mut text, "hourbook-snapshot")
         .one("version", VERSION)

@@ -38,7 +38,7 @@ impl Init {
 pub fn begin(folder: &Folder, policy: Policy) -> anyhow::Result<Uuid> {
     let ledger = uuid::Builder::from_random_bytes(rand::random()).into_uuid();
     let command = Release::THIS.begin(ledger, policy, system_clock());
-    let actor = access::login_name(uzers::get_effective_uid());
+    let actor = access::operator();
     folder.init(&Request { actor, source: None, command }, &Options::default())?;
     checkpoints::make_first_key(folder, ledger)?;
     Ok(ledger)

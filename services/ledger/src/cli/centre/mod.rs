@@ -1,5 +1,6 @@
 //! Making and serving a ledger, and the centre's policy.
 
+pub(super) mod confirm;
 pub(super) mod demo;
 pub(super) mod init;
 pub(super) mod policy;

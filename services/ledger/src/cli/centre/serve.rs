@@ -1,4 +1,7 @@
-use std::{net::TcpListener, path::PathBuf};
+use std::{
+    net::{TcpListener, ToSocketAddrs},
+    path::PathBuf,
+};
 
 use anyhow::{Context, bail};
 use clap::Args;
@@ -30,6 +33,9 @@ pub struct Serve {
     listen: Option<String>,
     #[command(flatten)]
     tls: TlsFiles,
+    /// Answer other machines without TLS, as behind a proxy; tokens then cross the network in the clear
+    #[arg(long)]
+    plain_http: bool,
     /// A topic of job starts or ends; give it as often as needed
     #[arg(long, value_name = "NAME", value_delimiter = ',', num_args = 1..)]
     topic: Vec<Text>,
@@ -74,7 +80,7 @@ impl ServiceFlags {
 
 impl Serve {
     pub fn run(self, globals: &Globals) -> Done {
-        let Config { data, listen, follow, tls, clients, warnings, kafka, munge, portal } =
+        let Config { data, listen, plain_http, follow, tls, clients, warnings, kafka, munge, portal } =
             self.flags.read(self.topic)?;
         let (follows, journal_topic) = (self.follow || follow, JournalTopic::new(&kafka)?);
         if follows && journal_topic.is_none() {
@@ -85,6 +91,15 @@ impl Serve {
         let dispatch = Dispatch::new(warnings, portal.url.as_ref().map(|url| url.origin()))?;
         let portal = Setup::new(portal)?;
         let tls = self.tls.or(tls).map_err(|wrong| WrongUsage(wrong.into()))?.map(Tls::load).transpose()?;
+        let listen = self.listen.or(listen).unwrap_or(DEFAULT_LISTEN.into());
+        let is_exposed =
+            listen.to_socket_addrs().is_ok_and(|mut all| all.any(|address| !address.ip().to_canonical().is_loopback()));
+        if is_exposed && tls.is_none() && !(self.plain_http || plain_http) {
+            bail!(WrongUsage(format!(
+                "on {listen}, tokens would cross the network in the clear; give --tls-certificate and --tls-key, or else \
+                 --plain-http (`plain_http = true` in the settings) where a proxy or the network protects them"
+            )));
+        }
         let folder = globals.folder(data)?;
         if let Some(topic) = journal_topic.as_ref().filter(|_| follows && folder.is_unbegun()) {
             topic.begin_following(&folder)?;
@@ -92,7 +107,7 @@ impl Serve {
         let Holder::ThisProcess(service) = take_or_find(&folder)? else {
             bail!("a service is running on {} already", folder.path().display());
         };
-        let listener = bind(self.listen.or(listen).as_deref().unwrap_or(DEFAULT_LISTEN))?;
+        let listener = bind(&listen)?;
         take_role(&service.engine, journal_topic.as_ref().filter(|_| follows))?;
         service.warnings.configure(dispatch);
         if munge.enabled {
@@ -105,11 +120,6 @@ impl Serve {
         let scheme = if tls.is_some() { "https" } else { "http" };
         let address = server.open_up(Endpoint { listener, tls, limits: clients }, portal)?;
         tracing::info!(entries = server.service.engine.state().seq, "listening on {scheme}://{address}");
-        if scheme == "http" && !address.ip().is_loopback() {
-            tracing::warn!(
-                "tokens cross the network in the clear; give --tls-certificate and --tls-key, or use a proxy"
-            );
-        }
         feed.into_iter().try_for_each(|feed| server.read_kafka(feed))?;
         if !follows {
             server.send_warnings();

@@ -1,10 +1,11 @@
 use clap::Args;
-use hourbook_api::{self as api, JournalTopicStatus, KafkaStatus};
-use hourbook_types::Swept;
+use hourbook_api::{self as api, ClusterStatus, JournalTopicStatus, KafkaStatus};
+use hourbook_rules::clusters::Conflict;
+use hourbook_types::{AccountName, Swept};
 
 use crate::cli::{
     Done, Session,
-    output::{grouped, pairs},
+    output::{grouped, pairs, su},
 };
 
 /// Show what is booked, what needs attention and how far Kafka has been read
@@ -25,10 +26,13 @@ impl ShowStatus {
                 ("Jobs running", count(status.running)),
                 ("Kafka", status.kafka.as_ref().map_or("not being read".into(), kafka)),
             ];
+            rows.extend(status.troubles.iter().map(|trouble| ("TROUBLE", trouble.clone())));
             rows.extend((!status.writes).then(|| ("Role", "read-only".into())));
             rows.extend(status.journal_topic.as_ref().map(|status| ("Journal topic", journal_topic(status))));
             let swept = |(cluster, swept): (_, &Swept)| ("Reconciled", format!("{cluster}, through {}", swept.through));
             rows.extend(status.sweeps.iter().map(swept));
+            rows.extend(status.clusters.iter().flat_map(cluster));
+            rows.extend(names(&status.waiting_for_credit).map(|names| ("Waiting for credit", names)));
             let attention = [
                 ("Flagged accounts", status.flagged_accounts as u64, "account list --flagged"),
                 ("Unpriced runs", status.unpriced_runs, "jobs --status unpriced"),
@@ -42,6 +46,34 @@ impl ShowStatus {
             pairs(rows, false)
         })
     }
+}
+
+/// `--output json` has them all.
+fn names(accounts: &[AccountName]) -> Option<String> {
+    const SHOWN: usize = 20;
+    let first = Vec::from_iter(accounts.iter().take(SHOWN).map(AccountName::as_str)).join(", ");
+    let more = if accounts.len() > SHOWN { format!(" and {} more", accounts.len() - SHOWN) } else { String::new() };
+    (!accounts.is_empty()).then_some(first + &more)
+}
+
+fn cluster(status: &ClusterStatus) -> Vec<(&'static str, String)> {
+    let name = &status.name;
+    let silence = status.synced_at.zip(status.could_overspend).map(|(since, amount)| {
+        let risk = format!("it could overspend {} SU once that credit lapses or its counters decay", su(amount));
+        ("Silent", format!("{name}, since {since}, keeps its part;\n{risk} (hourbook cluster retire {name})"))
+    });
+    let deleted = names(&status.deleted_accounts)
+        .map(|names| ("Deleted in Slurm", format!("on {name}: {names} (hourbook account close)")));
+    let conflicts = status.conflicts.iter().map(|Conflict { at, account, over, in_slurm, in_ledger }| {
+        let matter = match in_ledger {
+            Some(stands) => {
+                format!("the {over} of {account} became {in_slurm} on {name}; the ledger's {stands} stands")
+            }
+            None => format!("{in_slurm} in {account} was changed on {name}; their removal stands"),
+        };
+        ("Conflict", format!("{matter} ({at})"))
+    });
+    silence.into_iter().chain(deleted).chain(conflicts).collect()
 }
 
 fn kafka(status: &KafkaStatus) -> String {

@@ -1,16 +1,12 @@
-use std::path::PathBuf;
-
-use anyhow::Context;
 use clap::Subcommand;
 use hourbook_api::{self as api, Account, AccountQuery, NewAccount};
 use hourbook_rules::credit::hardware::Storage;
 use hourbook_types::{AccountName, Day, Label, Shares, Su, Text};
 
-use super::lifecycle::Lifecycle;
+use super::{lifecycle::Lifecycle, tree::ImportTree};
 use crate::cli::{
     Done, Globals, Session,
-    files::read_text,
-    output::{columns, or_dash, pairs, show, su},
+    output::{columns, or_dash, pairs, su},
 };
 
 /// Open, import, list and change accounts
@@ -35,12 +31,9 @@ pub enum Accounts {
         #[arg(long, value_name = "N")]
         shares: Option<Shares>,
     },
-    /// Take the tree, shares and users from a `sacctmgr dump`; starts no cycle
+    /// Book what changed in each cluster's `sacctmgr dump`, as the agent does; starts no cycle
     #[command(after_help = "Example:\n  sacctmgr dump hpc3 file=hpc3.cfg\n  hourbook account import hpc3.cfg")]
-    Import {
-        /// The dump; - is standard input
-        file: PathBuf,
-    },
+    Import(ImportTree),
     /// List accounts
     #[command(after_help = "Example:\n  hourbook account list --subtree science")]
     List {
@@ -68,32 +61,25 @@ columns! { COLUMNS for Account:
 
 impl Accounts {
     pub fn run(self, globals: &Globals) -> Done {
-        let dump = if let Self::Import { file } = &self { read_text(file)? } else { String::new() };
-        Session::run(globals, |session| self.ask(session, dump))
-    }
-
-    fn ask(self, session: &Session, dump: String) -> Done {
-        let (client, output) = (&session.client, session.output);
         match self {
-            Self::Open { name, kind, at, parent, shares } => {
-                let opened = client.call(api::OpenAccount { new: NewAccount { name, kind, at, parent, shares } })?;
-                let Account { name, kind, opened: day, .. } = &opened.account;
-                let (kind, day) = (or_dash(kind), or_dash(day));
-                show(output, &opened, || {
+            Self::Import(import) => import.run(globals),
+            Self::Lifecycle(change) => change.run(globals),
+            Self::Open { name, kind, at, parent, shares } => Session::run(globals, |session| {
+                session.show(api::OpenAccount { new: NewAccount { name, kind, at, parent, shares } }, |opened| {
+                    let Account { name, kind, opened: day, .. } = &opened.account;
+                    let (kind, day) = (or_dash(kind), or_dash(day));
                     format!("Opened {name} ({kind}) from {day}. It has {} SU available.", su(opened.available))
                 })
+            }),
+            Self::List { subtree, flagged } => Session::run(globals, |session| {
+                session.list(
+                    api::ListAccounts { query: AccountQuery { subtree, flagged: flagged.then_some(true) } },
+                    COLUMNS,
+                )
+            }),
+            Self::Show { name } => {
+                Session::run(globals, |session| session.show(api::GetAccount { name }, |account| for_people(account)))
             }
-            Self::Import { file } => {
-                let tree = client.call(api::ImportTree { dump }).with_context(|| file.display().to_string())?;
-                let change = if tree.recorded.entry.is_some() { "" } else { " Nothing had changed." };
-                show(output, &tree, || {
-                    format!("Read {} accounts and {} memberships.{change}", tree.accounts, tree.users)
-                })
-            }
-            Self::List { subtree, flagged } => session
-                .list(api::ListAccounts { query: AccountQuery { subtree, flagged: flagged.then_some(true) } }, COLUMNS),
-            Self::Lifecycle(change) => change.run(session),
-            Self::Show { name } => session.show(api::GetAccount { name }, |account| for_people(account)),
         }
     }
 }
@@ -123,6 +109,7 @@ fn for_people(account: &Account) -> String {
         ("Approved QOS", lines(&account.approved_qos, ToString::to_string)),
         ("Frozen", lines(&account.frozen, ToString::to_string)),
         ("Closed after", lines(&account.closed, ToString::to_string)),
+        ("Deleted on", lines(&account.deleted_on, ToString::to_string)),
         ("Old names", lines(&account.old_names, ToString::to_string)),
         ("Storage", lines(&account.storage, storage)),
     ];

@@ -4,6 +4,7 @@ use hourbook_api::{
 };
 use hourbook_rules::credit::lots::LotId;
 use hourbook_types::{AccountName, Day, JobId, Label, Su, Text, policy::LotKind};
+use serde::{Serialize, de::DeserializeOwned};
 
 use super::balances::LOT_COLUMNS;
 use crate::cli::{
@@ -19,12 +20,21 @@ pub struct Why {
     pub reason: Text,
     /// Say what would happen, and change nothing
     #[arg(long)]
-    dry_run: bool,
+    pub dry_run: bool,
 }
 
-const DRY_RUN: &str = "This was a dry run: nothing was changed.";
+pub const DRY_RUN: &str = "This was a dry run: nothing was changed.";
 
 impl Why {
+    /// As `Session::show`, and says so if it was a dry run.
+    pub fn show<O>(&self, session: &Session, operation: O, done: impl FnOnce(&O::Output) -> String) -> Done
+    where
+        O: Operation<Output: Serialize + DeserializeOwned>,
+    {
+        let answer = session.client.call_with(operation, &Options::dry_run(self.dry_run))?;
+        show(session.output, &answer, || format!("{}\n{}", done(&answer), if self.dry_run { DRY_RUN } else { "" }))
+    }
+
     /// `done` says what the entry does, given the lots that it concerns.
     pub fn move_credit(
         &self,

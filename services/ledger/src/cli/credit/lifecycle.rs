@@ -1,7 +1,9 @@
 //! The `account` commands that change an account after it is opened.
 
+use std::io::{self, IsTerminal};
+
 use clap::{Args, Subcommand};
-use hourbook_api::{self as api, CreditMoved};
+use hourbook_api::{self as api, Because, CreditMoved, Options};
 use hourbook_rules::{
     Amendment, Change, Closure, Succession,
     credit::{account::Fate, lots::Lot},
@@ -9,7 +11,7 @@ use hourbook_rules::{
 use hourbook_types::{AccountName, Day, Label, Su, Text, policy::LotKind};
 
 use super::corrections::Why;
-use crate::cli::{Done, Session, output::su};
+use crate::cli::{Done, Exit, Globals, Session, output::su};
 
 #[derive(Args)]
 pub struct Subject {
@@ -66,7 +68,7 @@ pub enum Lifecycle {
     /// Lift a freeze
     #[command(after_help = "Example:\n  hourbook account unfreeze kelp-lab --reason paid")]
     Unfreeze(Subject),
-    /// End an account's cycle and all its lots, for good; its history stays
+    /// End an account's cycle and all its lots; its history stays. On a terminal it asks first
     #[command(
         after_help = "Example:\n  hourbook account close kelp-lab --purchased repay --reason 'the lab has left' --dry-run"
     )]
@@ -79,6 +81,17 @@ pub enum Lifecycle {
         /// Its last day [default: today]
         #[arg(long, value_name = "DATE")]
         at: Option<Day>,
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+        #[command(flatten)]
+        why: Why,
+    },
+    /// Undo a close, with the credit that it ended
+    #[command(after_help = "Example:\n  hourbook account reopen kelp-lab --reason 'closed by mistake'")]
+    Reopen {
+        /// The account
+        name: AccountName,
         #[command(flatten)]
         why: Why,
     },
@@ -108,7 +121,26 @@ pub enum Lifecycle {
 }
 
 impl Lifecycle {
-    pub fn run(self, session: &Session) -> Done {
+    pub fn run(self, globals: &Globals) -> Done {
+        if let Self::Close { name, purchased, at, yes: false, why: why @ Why { dry_run: false, .. } } = &self
+            && io::stdin().is_terminal()
+        {
+            // In a session of its own, so that the ledger is not locked while they think.
+            Session::run(globals, |session| {
+                let closure = Closure { purchased: *purchased, at: *at, reason: why.reason.clone() };
+                let tried = session
+                    .client
+                    .call_with(api::CloseAccount { name: name.clone(), closure }, &Options::dry_run(true))?;
+                eprint!("{}\nClose it? [y/N] ", fates(name, &tried, *purchased));
+                Ok(Exit::Success)
+            })?;
+            let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
+            anyhow::ensure!(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), "{name} stays open");
+        }
+        Session::run(globals, |session| self.change(session))
+    }
+
+    fn change(self, session: &Session) -> Done {
         let becomes = |name: &AccountName, to: &AccountName| {
             let told = format!("{name} becomes {to}, with its history.");
             move |_: &CreditMoved| told
@@ -130,7 +162,11 @@ impl Lifecycle {
                 let order = Succession { to, at, reason: why.reason.clone() };
                 return why.move_credit(session, api::MergeAccount { name, order }, told);
             }
-            Self::Close { name, purchased, at, why } => {
+            Self::Reopen { name, why } => {
+                let reopen = api::ReopenAccount { name: name.clone(), order: Because { reason: why.reason.clone() } };
+                return why.move_credit(session, reopen, |_| format!("{name} is open again."));
+            }
+            Self::Close { name, purchased, at, why, .. } => {
                 let closure = Closure { purchased, at, reason: why.reason.clone() };
                 return why.move_credit(session, api::CloseAccount { name: name.clone(), closure }, |closed| {
                     fates(&name, closed, purchased)

@@ -7,3 +7,4 @@ pub(super) mod deposits;
 pub(super) mod hardware;
 pub(super) mod lifecycle;
 pub(super) mod moving_in;
+mod tree;

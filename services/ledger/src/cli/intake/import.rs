@@ -40,15 +40,46 @@ pub struct Import {
     /// Count what would happen, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// Take a dump even if it looks like known runs read in another time zone
+    /// Take a dump even if it looks like known runs, read in another time zone or of a cluster of another name
     #[arg(long)]
     allow_shifted: bool,
+    /// Give known runs this dump's times, after an earlier one was read in the wrong time zone
+    #[arg(long, conflicts_with = "allow_shifted")]
+    correct_times: bool,
+    /// The dump has every job from this day or time on, which makes up for a gap in Kafka [default: as its jobs show]
+    #[arg(long, value_name = "TIME")]
+    covers_from: Option<String>,
+    /// And up to this one [default: now]
+    #[arg(long, value_name = "TIME", requires = "covers_from")]
+    covers_to: Option<String>,
 }
 
 impl Import {
     pub fn run(self, globals: &Globals) -> Done {
-        let Self { files, timezone, cluster, columns, delimiter, dry_run, allow_shifted } = self;
-        let options = ImportOptions { timezone, cluster, columns, delimiter, allow_shifted: Some(allow_shifted) };
+        let Self {
+            files,
+            timezone,
+            cluster,
+            columns,
+            delimiter,
+            dry_run,
+            allow_shifted,
+            correct_times,
+            covers_from,
+            covers_to,
+        } = self;
+        let (allow_shifted, correct_times) = (Some(allow_shifted), correct_times.then_some(true));
+        let options = ImportOptions {
+            timezone,
+            cluster,
+            columns,
+            delimiter,
+            allow_shifted,
+            correct_times,
+            exact: None,
+            covers_from,
+            covers_to,
+        };
         let total_bytes = files.iter().map(|path| Some(path.metadata().ok()?.len())).sum::<Option<u64>>();
         if total_bytes > Some(MAX_UPLOAD_BYTES) {
             anyhow::bail!("an import may have 16 GiB at most; split it");

@@ -36,6 +36,9 @@ impl Restore {
     pub fn run(self, globals: &Globals) -> Done {
         let folder = globals.folder(None)?;
         let contents = folder.restore(&self.file, &Options::default())?;
+        eprintln!(
+            "Its tokens are off, as some may have been revoked since; `hourbook confirm tokens --dry-run` lists them."
+        );
         if folder.journal_topic()?.is_some() {
             eprintln!("The ledger has a journal topic, so this copy only reads until `hourbook promote`.");
         }

@@ -45,7 +45,7 @@ impl Promote {
             );
         }
         let writer = uuid::Builder::from_random_bytes(rand::random()).into_uuid();
-        let actor = access::login_name(uzers::get_effective_uid());
+        let actor = access::operator();
         let promotion = Request { actor, source: None, command: Command::Promote { writer, reason: self.reason } };
         let seq = match topic {
             Some(topic) => topic.promote(engine, &promotion)?,

@@ -6,4 +6,5 @@ pub(super) mod requests;
 pub(super) mod roles;
 pub(super) mod sign_ins;
 pub(super) mod tokens;
+pub(super) mod users;
 pub(super) mod warnings;

@@ -52,8 +52,10 @@ impl SignIns {
             }
         };
         show(session.output, &changed, || {
-            let ended =
-                changed.removed.iter().map(|old| format!("{} no longer signs in as {}.\n", old.subject, old.user));
+            let ended = changed
+                .removed
+                .iter()
+                .map(|old| format!("{} no longer signs in as {}, whose tokens are revoked.\n", old.subject, old.user));
             ended.chain([outcome]).collect()
         })
     }

@@ -6,7 +6,7 @@ use jiff::{Span, SpanRelativeTo};
 
 use crate::cli::{
     Done, Session, WrongUsage,
-    output::{columns, show},
+    output::{columns, show, table},
 };
 
 /// Issue, list and revoke tokens for the REST API
@@ -33,7 +33,7 @@ pub enum Tokens {
     /// List every token, or only your own if you are neither admin nor auditor
     #[command(after_help = "Example:\n  hourbook token list")]
     List,
-    /// Revoke a token, at once
+    /// Revoke a token at once, and all that were made with it
     #[command(after_help = "Example:\n  hourbook token revoke reports")]
     Revoke {
         /// The token's name
@@ -62,7 +62,7 @@ fn expiry(text: &str) -> Result<Expiry, ParseError> {
     })
 }
 
-columns! { COLUMNS for TokenRecord:
+columns! { pub COLUMNS for TokenRecord:
     name, role, user, valid, created_at "CREATED", expires_at "EXPIRES", revoked_at "REVOKED",
 }
 
@@ -91,16 +91,27 @@ impl Tokens {
                         client.call(api::CreateToken { new: NewToken { name, role, user, expires_at } })?
                     }
                 };
+                if let Some(ends) =
+                    issued.expires_at.filter(|ends| expires_at.map_or(role.is_some(), |wanted| wanted > *ends))
+                {
+                    eprintln!("note: it expires at {ends}, with the token that you made it with");
+                }
                 show(output, &issued, || issued.token.clone())
             }
             Self::List if keeps_to_own(&[Role::Admin, Role::Auditor]) => session.list(api::ListOwnTokens {}, COLUMNS),
             Self::List => session.list(api::ListTokens {}, COLUMNS),
             Self::Revoke { name, user } => {
-                let recorded = match user.is_none() && keeps_to_own(&[Role::Admin]) {
+                let revoked = match user.is_none() && keeps_to_own(&[Role::Admin]) {
                     true => client.call(api::RevokeOwnToken { name: name.clone() })?,
                     false => client.call(api::RevokeToken { name: name.clone(), user })?,
                 };
-                show(output, &recorded, || format!("The token {name} is revoked."))
+                show(output, &revoked, || match &revoked.also[..] {
+                    [] => format!("The token {name} is revoked."),
+                    also => format!(
+                        "The token {name} is revoked, and these, which were made with it:\n{}",
+                        table(COLUMNS, also)
+                    ),
+                })
             }
         }
     }

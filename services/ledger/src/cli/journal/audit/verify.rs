@@ -107,7 +107,7 @@ fn leave_verdict(folder: &Folder, Verdict { head, failure, .. }: &Verdict, compa
     let cause = failure.as_ref().map(|failure| failure.cause.clone()).or_else(|| compared?.failure());
     let audit = LastAudit {
         at: system_clock(),
-        by: access::login_name(rustix::process::getuid().as_raw()),
+        by: access::operator(),
         entries: head.size,
         ok: cause.is_none(),
         failed_entry: failure.as_ref().and_then(|failure| failure.seq),

@@ -1,0 +1,196 @@
+//! Finds runs that the ledger has already, though under another time, id or cluster, so that their keys look new.
+
+mod booked;
+mod shift;
+mod tasks;
+
+use std::{collections::BTreeMap, fmt};
+
+use foldhash::HashMap;
+use hourbook_rules::runs::Run;
+use hourbook_types::{Feed, JobId, Label, RunKey, RunRecord};
+
+pub use self::{
+    booked::{Duplicate, Likeness},
+    shift::Shift,
+};
+use self::{shift::Shifts, tasks::Tasks};
+use crate::{Engine, Error, books::Decider, shared::Shared};
+
+/// So many alike runs are no coincidence, however many others differ.
+pub const MANY: u64 = 5;
+
+/// Where reports come from, which decides whose times are right.
+#[derive(Debug, Default, Clone, Copy, PartialEq)]
+pub enum Witness {
+    /// A dump whose local times may have been read in the wrong zone.
+    #[default]
+    Dump,
+    /// A dump that is imported to correct the ledger's times.
+    Correction,
+    /// Slurm's messages or the agent, whose times are exact and whose ids are whole.
+    Live,
+}
+
+/// What to do about a report that repeats a known run.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Twin {
+    /// The known run stands, and the report is a duplicate.
+    Stands,
+    /// The known run has the wrong times, and is taken back.
+    Mistimed(Label, RunKey),
+    /// It is known under this name of a cluster.
+    OnCluster(Label),
+}
+
+/// Gathers evidence over all the reports of a dump or a batch.
+#[derive(Default)]
+pub struct Screening {
+    witness: Witness,
+    shifts: Shifts,
+    tasks: Tasks,
+    twins: HashMap<(Label, RunKey), Twin>,
+}
+
+#[derive(Debug, Default)]
+pub struct Findings {
+    pub shift: Option<Shift>,
+    /// The commonest.
+    pub namesake: Option<Namesake>,
+    /// By the report's cluster and key.
+    twins: HashMap<(Label, RunKey), Twin>,
+}
+
+impl Findings {
+    pub fn twin_of(&self, report: &RunRecord) -> Option<&Twin> {
+        if self.twins.is_empty() { None } else { self.twins.get(&(report.cluster.clone(), report.key())) }
+    }
+}
+
+/// Runs that the ledger has, to the second, on a cluster of another name.
+#[derive(Debug, Clone)]
+pub struct Namesake {
+    pub known: Label,
+    pub given: Label,
+    pub runs: u64,
+    pub example: JobId,
+}
+
+impl fmt::Display for Namesake {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { known, given, runs, example } = self;
+        write!(
+            f,
+            "{runs} jobs of {given}, such as {example}, are known already as jobs of {known}, with the same times; "
+        )?;
+        write!(f, "if those are two names of one cluster, run `hourbook cluster join {given} {known}`")
+    }
+}
+
+impl Screening {
+    pub fn new(witness: Witness) -> Self {
+        Self { witness, ..Self::default() }
+    }
+
+    pub fn finish(mut self) -> Findings {
+        let stands = self.tasks.paired(&self.shifts).map(|place| (place, Twin::Stands));
+        self.twins.extend(stands);
+        let mut namesakes = BTreeMap::<_, (u64, JobId)>::new();
+        for ((given, run), twin) in &self.twins {
+            if let Twin::OnCluster(known) = twin {
+                let (runs, example) = namesakes.entry((known, given)).or_insert((0, run.job));
+                (*runs, *example) = (*runs + 1, run.job.min(*example));
+            }
+        }
+        let namesake =
+            namesakes.into_iter().max_by_key(|(_, (runs, _))| *runs).map(|((known, given), (runs, example))| {
+                Namesake { known: known.clone(), given: given.clone(), runs, example }
+            });
+        Findings { shift: self.shifts.verdict(), namesake, twins: self.twins }
+    }
+
+    /// `look` gives the sightings, from the ledger or from a rehearsal.
+    pub(crate) fn take(
+        &mut self,
+        live: &Shared,
+        reports: &[RunRecord],
+        look: impl FnOnce(Witness) -> Result<Vec<Sighting>, Error>,
+    ) -> Result<(), Error> {
+        let mut unknown = Vec::new();
+        for (report, sighting) in reports.iter().zip(look(self.witness)?) {
+            let Sighting { offset, twin } = sighting;
+            let is_trusted = self.witness != Witness::Dump || report.feed == Feed::Message;
+            // An exact start says nothing against its source, and the run's end will find the twin.
+            let is_explained = is_trusted && offset != Some(0) && (twin.is_some() || report.end.is_none());
+            if !is_explained {
+                self.shifts.note(report, offset);
+            }
+            unknown.extend((offset.is_none() && twin.is_none()).then_some(report));
+            self.twins.extend(twin.map(|twin| ((report.cluster.clone(), report.key()), twin)));
+        }
+        if self.witness == Witness::Live { Ok(()) } else { self.tasks.take(live, reports, &unknown) }
+    }
+}
+
+impl Engine {
+    pub fn screen(&self, screening: &mut Screening, reports: &[RunRecord]) -> Result<(), Error> {
+        let look = |witness| Ok(self.read(|books| sightings(&mut books.decider, reports, witness))?.value);
+        screening.take(&self.shared, reports, look)
+    }
+}
+
+pub(crate) struct Sighting {
+    /// How far the report lies from the run that the ledger knows, if it seems to know it.
+    offset: Option<i64>,
+    twin: Option<Twin>,
+}
+
+pub(crate) fn sightings(
+    decider: &mut Decider,
+    reports: &[RunRecord],
+    witness: Witness,
+) -> Result<Vec<Sighting>, Error> {
+    let of = |given: &RunRecord| {
+        let routed = decider.routed(given)?;
+        let report = routed.as_ref().unwrap_or(given);
+        let near = shift::keys_near(decider, report)?;
+        let offset = shift::offset(decider, report, &near)?;
+        let is_trusted = witness != Witness::Dump || report.feed == Feed::Message;
+        let twin = match shift::twin(decider, report, &near, witness == Witness::Correction)? {
+            Some(known) if is_trusted && known.facts.feed == Feed::Sacct => {
+                Some(Twin::Mistimed(known.facts.cluster.clone(), known.facts.key()))
+            }
+            Some(_) if offset != Some(0) && report.feed == Feed::Sacct && witness != Witness::Live => {
+                Some(Twin::Stands)
+            }
+            _ if offset == Some(0) => None,
+            _ => on_other_cluster(decider, report)?.map(|known| Twin::OnCluster(known.facts.cluster)),
+        };
+        Ok(Sighting { offset, twin })
+    };
+    reports.iter().map(of).collect()
+}
+
+/// Whether they agree wherever both say anything.
+fn agree<T: PartialEq>(a: &Option<T>, b: &Option<T>) -> bool {
+    a.is_none() || b.is_none() || a == b
+}
+
+/// In all but their ids, clusters and times.
+fn are_alike(a: &RunRecord, b: &RunRecord) -> bool {
+    let [user, other] = [a, b].map(|run| run.user.as_ref().map(|user| user.as_str().to_ascii_lowercase()));
+    a.cpus == b.cpus && agree(&user, &other) && agree(&a.account, &b.account) && agree(&a.node_list, &b.node_list)
+}
+
+fn on_other_cluster(Decider { state, history, store }: &mut Decider, report: &RunRecord) -> Result<Option<Run>, Error> {
+    let keys = Vec::from_iter(report.keys());
+    for cluster in state.clusters.keys().chain(state.cluster_aliases.keys()).filter(|name| **name != report.cluster) {
+        let is_same = |known: &Run| {
+            known.facts.start == report.start && agree(&known.facts.end, &report.end) && are_alike(&known.facts, report)
+        };
+        if let Some(known) = history.runs.recall(store, cluster, &keys, false)?.runs.into_iter().find(is_same) {
+            return Ok(Some(known));
+        }
+    }
+    Ok(None)
+}
