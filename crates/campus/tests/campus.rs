@@ -84,7 +84,7 @@ fn sacct_and_the_messages_report_the_same_runs() {
         let (start, last) = (job.start_message().map(read), job.end_message().or(job.start_message()).map(read));
         match (exact, local, start, last) {
             (Row::Report(exact), Row::Report(local), Some(Row::Report(start)), Some(Row::Report(last))) => {
-                assert_eq!(RunRecord { feed: Feed::Message, ..exact.clone() }, last);
+                assert_eq!(RunRecord { feed: Feed::Message, seen_at: None, ..exact.clone() }, last);
                 assert_eq!((start.key(), start.end), (exact.key(), None));
                 assert_eq!((local.job, local.elapsed_seconds), (exact.job, exact.elapsed_seconds));
             }

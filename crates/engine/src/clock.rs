@@ -64,6 +64,13 @@ impl Watch {
         Self { clock, uptime, count: Mutex::default() }
     }
 
+    /// Begins the count now, and not at the first request.
+    pub fn start(&self, last_entry: impl FnOnce() -> Option<Instant>) {
+        if self.uptime.is_some() {
+            self.read(last_entry);
+        }
+    }
+
     /// The time to go by. `last_entry` is asked only while the clock is in doubt, or at first.
     pub fn read(&self, last_entry: impl FnOnce() -> Option<Instant>) -> (Instant, Option<ClockDoubt>) {
         let shows = (self.clock)();

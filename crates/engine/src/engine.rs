@@ -54,8 +54,7 @@ impl Engine {
             bulk,
             stopped,
         });
-        // The count of time begins now, and not at the first request.
-        shared.read_clock();
+        shared.clock.start(|| shared.published.read().latest_recorded_at);
         let writer = Writer {
             shared: shared.clone(),
             appender: Appender { shared: shared.clone(), journal, on_sync: options.on_sync },

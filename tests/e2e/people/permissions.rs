@@ -53,7 +53,7 @@ fn cases() -> Vec<Case> {
     let lines =
         include_str!("permissions/expected.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
     let case = |line: &'static str| {
-        let (request, admitted) = line.split_once(" => ").unwrap();
+        let (request, admitted) = line.split_once(" =>").unwrap();
         let mut words = request.splitn(3, ' ');
         let (method, target, body) = (words.next().unwrap().parse().unwrap(), words.next().unwrap(), words.next());
         let (route, query) = target.split_at(target.find('?').unwrap_or(target.len()));

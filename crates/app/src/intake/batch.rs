@@ -174,7 +174,8 @@ impl<'a> Intake<'a> {
                         self.tally.duplicates += 1;
                         continue;
                     }
-                    Some(Twin::Mistimed(cluster, run)) => {
+                    // A charge is taken back only for another, and not for the start that comes before that.
+                    Some(Twin::Mistimed { cluster, run, has_ended }) if report.end.is_some() || !has_ended => {
                         requests.push(Request {
                             actor: self.actor.clone(),
                             source: None,
@@ -182,7 +183,7 @@ impl<'a> Intake<'a> {
                         });
                         Command::Report(report)
                     }
-                    Some(Twin::OnCluster(_)) | None => Command::Report(report),
+                    Some(Twin::Mistimed { .. } | Twin::OnCluster(_)) | None => Command::Report(report),
                 },
                 Row::Rejected(rejected) => self.rejection(&source, rejected)?,
                 Row::NotARun => continue,
@@ -204,7 +205,9 @@ impl<'a> Intake<'a> {
         // The ledger may refuse a report that read well. It is then kept like any other bad row.
         let (mut rejections, mut was_retimed) = (Batch::default(), false);
         for (request, outcome) in requests.into_iter().zip(outcomes) {
-            let is_retimed = std::mem::replace(&mut was_retimed, matches!(request.command, Command::Withdraw(_)));
+            let withdraws = matches!(request.command, Command::Withdraw(_))
+                && outcome.as_ref().is_ok_and(|it| it.appended().is_some());
+            let is_retimed = std::mem::replace(&mut was_retimed, withdraws);
             let Command::Report(report) = request.command else { continue };
             match (request.source, outcome) {
                 (_, Ok(_)) if is_retimed => {

@@ -62,7 +62,7 @@ fn book(
         for report in reports {
             match findings.twin_of(&report) {
                 Some(Twin::Stands) => result.tally.duplicates += 1,
-                Some(Twin::Mistimed(cluster, run)) => {
+                Some(Twin::Mistimed { cluster, run, .. }) => {
                     commands.extend([retiming(cluster, *run, &report), Command::Report(report)])
                 }
                 Some(Twin::OnCluster(_)) | None => commands.push(Command::Report(report)),

@@ -38,7 +38,7 @@ pub enum Twin {
     /// The known run stands, and the report is a duplicate.
     Stands,
     /// The known run has the wrong times, and is taken back.
-    Mistimed(Label, RunKey),
+    Mistimed { cluster: Label, run: RunKey, has_ended: bool },
     /// It is known under this name of a cluster.
     OnCluster(Label),
 }
@@ -157,9 +157,11 @@ pub(crate) fn sightings(
         let offset = shift::offset(decider, report, &near)?;
         let is_trusted = witness != Witness::Dump || report.feed == Feed::Message;
         let twin = match shift::twin(decider, report, &near, witness == Witness::Correction)? {
-            Some(known) if is_trusted && known.facts.feed == Feed::Sacct => {
-                Some(Twin::Mistimed(known.facts.cluster.clone(), known.facts.key()))
-            }
+            Some(known) if is_trusted && known.facts.feed == Feed::Sacct => Some(Twin::Mistimed {
+                run: known.facts.key(),
+                has_ended: known.facts.end.is_some(),
+                cluster: known.facts.cluster,
+            }),
             Some(_) if offset != Some(0) && report.feed == Feed::Sacct && witness != Witness::Live => {
                 Some(Twin::Stands)
             }

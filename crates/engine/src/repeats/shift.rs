@@ -91,8 +91,8 @@ fn is_shifted(known: &RunRecord, report: &RunRecord, seconds: i64) -> bool {
     report.start - known.start == seconds && report.end.zip(known.end).is_none_or(|(end, known)| end - known == seconds)
 }
 
-/// The known run that is surely this one with all its times moved. Unless someone `insists`, another run of the job
-/// between the two leaves that in doubt.
+/// The known run that is surely this one with all its times moved. Unless someone `insists`, other runs of the job
+/// that lead from the one to the other leave that in doubt.
 pub(super) fn twin(
     Decider { history, store, .. }: &mut Decider,
     report: &RunRecord,
@@ -100,24 +100,30 @@ pub(super) fn twin(
     insists: bool,
 ) -> Result<Option<Run>, Error> {
     let others = Vec::from_iter(near.iter().copied().filter(|key| report.keys().all(|own| own.submit != key.submit)));
-    let steps = Vec::from_iter(others.iter().copied().filter(|key| is_zone_step(report.submit - key.submit)));
     let insists = insists && others.len() == near.len();
-    if steps.is_empty() || report.end.is_none() && !insists {
+    if !others.iter().any(|key| is_zone_step(report.submit - key.submit)) || report.end.is_none() && !insists {
         return Ok(None);
     }
-    let mut known = history.runs.recall(store, &report.cluster, &steps, false)?.runs;
-    known.retain(|Run { facts, .. }| {
+    let runs = history.runs.recall(store, &report.cluster, &others, false)?.runs;
+    let mut known = runs.iter().filter(|Run { facts, .. }| {
         let seconds = report.submit - facts.submit;
-        let (earlier, later) = (facts.submit.min(report.submit), facts.submit.max(report.submit));
         is_zone_step(seconds)
             && is_shifted(facts, report, seconds)
             && are_alike(facts, report)
             && (report.end.is_some() || facts.end.is_none())
-            && (insists
-                || !may_follow(report, seconds)
-                    && others.iter().all(|key| key.submit <= earlier || key.submit >= later))
+            && (insists || !may_follow(report, seconds) && !is_series(facts, report, &runs))
     });
-    Ok(known.pop().filter(|_| known.is_empty()))
+    Ok(known.next().filter(|_| known.next().is_none()).cloned())
+}
+
+/// Whether runs fill the time between the two, end to end, as scrontab's do even where some are not reported yet.
+/// Those of a requeued job that was moved leave most of it empty, or overlap.
+fn is_series(known: &RunRecord, report: &RunRecord, runs: &[Run]) -> bool {
+    let (earlier, later) = (known.submit.min(report.submit), known.submit.max(report.submit));
+    let between = runs.iter().map(|run| &run.facts).filter(|run| earlier < run.submit && run.submit < later);
+    let lives = Vec::from_iter(between.chain([known]).map(|run| run.end.map_or(0, |end| end - run.submit)));
+    let slack = REQUEUE_SECONDS * lives.len() as i64;
+    lives.len() > 1 && ((later - earlier) / 2..=later - earlier + slack).contains(&lives.iter().sum())
 }
 
 /// scrontab submits a job again as it ends, so a run waits, and may well look like the one before it.

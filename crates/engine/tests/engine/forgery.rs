@@ -16,7 +16,9 @@ fn ledger() -> Ledger {
     let ledger = Ledger::new();
     ledger.take([
         open("lab", "2026-01-30"),
-        ask(Command::ImportTree([(the("lab"), Branch { parent: Some(the("root")), ..Branch::default() })].into())),
+        ask(Command::ImportTree(
+            [(the("lab"), Branch { parent: Some(the("root")), shares: the("5"), ..Branch::default() })].into(),
+        )),
         ask(Command::AddHardware(the("lab"), Box::new(Nodes { nodes: 1, cores_per_node: 48, ..Nodes::default() }))),
         ask(Command::Purchase(the("lab"), Purchase { amount: the("10000"), ..Purchase::default() })),
         report(running(hour(1, 60 * DAY, 1))),

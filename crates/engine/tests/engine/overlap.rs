@@ -152,11 +152,12 @@ fn views_that_fail_during_a_sync_are_rebuilt_with_the_batch_that_was_synced() {
     // Only the run index, which the first batch finds empty and the second does not.
     let lose = |db: &sled::Db, key: &[u8]| _ = key.starts_with(b"i").then(|| db.remove(key));
     watched.ledger.restart(|ledger| spoil_pages(&ledger.path("data/views"), lose));
-    let (ledger, shut, begun) = (&watched.ledger, watched.gate.lock(), watched.begun.load(SeqCst));
+    let (ledger, shut, marker) = (&watched.ledger, watched.gate.lock(), watched.ledger.path("data/views/marker"));
+    std::fs::write(&marker, "").unwrap();
     let queued = [batch(0), [batch(1), vec![far_off()]].concat()].map(|requests| queue(&ledger.engine, requests));
     drop(shut);
     assert_eq!(queued.map(|batch| batch.wait().unwrap().seq - 1), [1, 2].map(seq_after));
-    assert_eq!(watched.begun.load(SeqCst) - begun, 3, "the second batch is decided twice");
+    assert!(!marker.exists(), "the views are made anew for the second batch");
     assert_eq!(ledger.balance("lab", None).balance, the("99739"));
     ledger.passes_audit();
 }
