@@ -66,6 +66,10 @@ impl Limits {
         if let Command::Begin { policy, .. } | Command::SetPolicy { policy, .. } = command {
             policy.check()?;
         }
+        // Whoever has an old login now must not be given what belongs to its last holder.
+        if let Some(login) = command.login().filter(|login| state.holder_of(login) != *state.person(login)) {
+            return Err(Refusal::Conflict(format!("{login} is an old login of {}; use that", state.person(login))));
+        }
         if let Some((field, day)) = command.outline().day {
             self.check_day(field, day, state.today(now))?;
         }

@@ -35,11 +35,11 @@ impl State {
         if person.as_str().eq_ignore_ascii_case(login.as_str()) { person.into_owned() } else { login.clone() }
     }
 
-    /// As `person`, but a login that is new to the ledger keeps its capitals, which a cluster may need.
+    /// As `holder_of`, but a login that is new to the ledger keeps its capitals, which a cluster may need.
     pub fn spelling_of(&self, login: &Text) -> Text {
         let lowered = lower_cased(login);
         let is_new = has_capitals(login) && !self.logins.contains_key(&*lowered) && !self.knows_login(&lowered);
-        if is_new { login.clone() } else { self.person(login).into_owned() }
+        if is_new { login.clone() } else { self.holder_of(login) }
     }
 
     pub(crate) fn adopt_login(&mut self, login: &Text) {

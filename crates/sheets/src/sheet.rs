@@ -14,7 +14,7 @@ use crate::{
 };
 
 const BLANKS: [&str; 9] = ["", "-", "–", "—", "n/a", "na", "none", "null", "\\n"];
-const TOTALS: [&str; 7] = ["total", "totals", "grandtotal", "subtotal", "sum", "totalsu", "totalall"];
+const TOTALS: [&str; 6] = ["total", "totals", "grandtotal", "sum", "totalsu", "totalall"];
 /// As Excel and LibreOffice write them, in the commonest languages.
 const SUBTOTALS: [&str; 14] = [
     "total",
@@ -154,19 +154,27 @@ impl Sheet {
         }
     }
 
-    /// A spreadsheet labels a group's row `Ocean Total`, in its user's language. No account or login has a space.
+    /// A spreadsheet labels a group's row `Ocean Total`, in its user's language. No account or login has a space, but one
+    /// may be called `total-lab`, so such a row must also add up.
     fn drop_subtotals(&mut self, rows: &mut Vec<Row>) {
-        let says_total = |cell: &str| {
-            let words = Vec::from_iter(
-                cell.split(|c: char| c.is_whitespace() || c == ':').map(plain).filter(|word| !word.is_empty()),
-            );
-            cell.contains([' ', ':']) && words.iter().any(|word| SUBTOTALS.contains(&word.as_str()))
-        };
-        let is_grand = |cell: &str| TOTALS.contains(&plain(cell).as_str());
         let key = if self.has(Column::Account) { Column::Account } else { Column::User };
+        let figures = self.table.columns.iter().filter(|(column, _)| column.content() == Content::Number);
+        let (mut sums, mut summed) = (Vec::from_iter(figures.map(|(_, place)| (*place, Su::ZERO))), 0);
         let is_subtotal = |row: &mut Row| {
             let label = Some(self.raw(row, key)).filter(|cell| !cell.is_empty()).or(row.filled().next());
-            label.is_some_and(|label| says_total(label) && !is_grand(label))
+            let (label, value) = (label.unwrap_or_default(), |place| self.value(Number::of(row.cell(place))).ok());
+            let says_total = label.split([' ', ':', '-', '_']).any(|word| SUBTOTALS.contains(&plain(word).as_str()));
+            let adds_up = || summed > 1 && sums.iter().all(|(place, sum)| value(*place).is_none_or(|it| it == *sum));
+            let is_subtotal = match plain(label).as_str() {
+                "subtotal" => true,
+                grand if TOTALS.contains(&grand) => false,
+                _ => says_total && (label.contains([' ', ':']) || adds_up()),
+            };
+            summed = if is_subtotal { 0 } else { summed + 1 };
+            for (place, sum) in &mut sums {
+                *sum = if is_subtotal { Su::ZERO } else { *sum + value(*place).unwrap_or_default() };
+            }
+            is_subtotal
         };
         for line in Vec::from_iter(rows.extract_if(.., is_subtotal).map(|row| row.line)) {
             self.warnings.add(line, "passed over, as totals");

@@ -270,3 +270,21 @@ fn a_retired_cluster_blocks_no_close_until_it_is_heard_again() {
     ledger.run("close 2026-04").exits(1).says("only through 2026-02-10");
     ledger.assert_audit_passes();
 }
+
+#[test]
+fn a_removed_member_stays_out_under_the_accounts_new_name() {
+    let ledger = with_labs();
+    ledger.json("account remove-member kelp rafa --reason test");
+    ledger.json("account rename kelp wrack --reason test");
+    import(&ledger, "tern", "wrack:30 ines rafa, dune:10 noor");
+    assert_eq!(members(&ledger, "wrack"), ["ines"]);
+}
+
+#[test]
+fn two_clusters_are_not_joined_and_an_old_login_gets_nothing() {
+    let ledger = with_labs();
+    import(&ledger, "gull", "kelp:5 tomo");
+    ledger.run("cluster join gull tern --reason test").exits(1).says("look like two clusters");
+    ledger.json("user rename ines iruiz --reason test");
+    ledger.run("token create mine --user ines").exits(1).says("old login of iruiz");
+}

@@ -185,3 +185,53 @@ fn rows_and_messages_that_lack_what_does_not_matter_are_booked() {
     );
     ledger.run("import dump.txt").exits(3).says("Submit \"03:33:40\"").says("SLURM_TIME_FORMAT");
 }
+
+#[test]
+fn a_run_across_a_clock_change_is_corrected_like_any_other() {
+    let ledger = Ledger::new("");
+    let row = |id| {
+        format!(
+            "tern|{id}|{id}|ines|kelp|cpu|normal|COMPLETED|2026-10-24T20:00:00|2026-10-24T21:00:00|2026-10-25T07:00:00|36000|900|n1|cpu=1"
+        )
+    };
+    write_rows(&ledger, (1..=6).map(row));
+    ledger.json("import dump.txt --timezone Europe/Berlin");
+    has(&ledger.json("import dump.txt --correct-times"), json!({ "charged": 0, "adjusted": 6 }));
+    assert_eq!(charged(&ledger), "60");
+}
+
+#[test]
+fn a_running_task_is_held_once_and_released_by_its_end_under_the_other_id() {
+    let (ledger, start) = (Ledger::new(""), Timestamp::now().as_second() - 4_000);
+    let end = (start + 3_600).to_string();
+    for (column, id, state, end, held) in [
+        ("JobID", "16_7", "RUNNING", "Unknown", "20"),
+        ("JobIDRaw", "23", "RUNNING", "Unknown", "20"),
+        ("JobIDRaw", "23", "COMPLETED", &end, "0"),
+        ("JobID", "16_7", "RUNNING", "Unknown", "0"),
+    ] {
+        let row = format!("tern|{id}|ines|kelp|cpu|normal|{state}|{start}|{start}|{end}|3600|120|n1|cpu=10");
+        ledger.write("ids.txt", format!("{}\n{row}\n", HEADER.replace("JobID|JobIDRaw", column)));
+        ledger.json("import ids.txt");
+        has(&ledger.json("balance kelp"), json!({ "held": held }));
+    }
+    assert_eq!(charged(&ledger), "10");
+}
+
+#[test]
+fn a_second_name_is_noticed_in_another_zone_and_within_one_file() {
+    let ledger = Ledger::new("");
+    write_rows(&ledger, jobs(1..=9).map(|job| job.row()).chain(on_gull(1..=9)));
+    ledger.run("import dump.txt").exits(1).says("hourbook cluster join gull tern");
+    ledger.import_rows(&Vec::from_iter(jobs(1..=9).map(|job| job.row())));
+    write_rows(&ledger, shifted(jobs(1..=9)).into_iter().map(|row| row.replace("tern|", "gull|")));
+    ledger.run("import dump.txt").exits(1).says("hourbook cluster join gull tern");
+    ledger.json("import dump.txt --allow-shifted");
+    write_rows(&ledger, jobs(1..=9).map(|job| job.row().replace("tern|", "auk|")));
+    ledger.json("import dump.txt --allow-shifted");
+    assert_eq!(ledger.items("duplicates list").len(), 18);
+    ledger.run("cluster join gull tren --reason test").exits(1).says("no cluster tren");
+    has(&ledger.json("cluster join gull tern --reason test"), json!({ "duplicates": 9 }));
+    has(&ledger.json("duplicates correct --reason test"), json!({ "runs": 9 }));
+    assert_eq!(charged(&ledger), "9");
+}

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use hourbook_api::{self as api, LedgerStatus};
 use hourbook_rules::{State, runs::Status};
-use hourbook_types::AccountName;
+use hourbook_types::{AccountName, HOUR_SECONDS};
 
 use super::last_audit;
 use crate::{ANY_ROLE, Audience, Call, Result, Service, UseCase, intake::clusters::statuses};
@@ -39,6 +39,9 @@ pub(crate) fn status_of(service: &Service) -> LedgerStatus {
     let mut troubles =
         Vec::from_iter(obstacle.into_iter().chain(service.engine.clock_doubt().map(|it| it.to_string())).chain(off));
     troubles.dedup();
+    let ahead = state.latest_recorded_at.filter(|latest| *latest - now > HOUR_SECONDS);
+    troubles
+        .extend(ahead.map(|latest| format!("an entry was recorded at {latest}, ahead of the clock; check the clock")));
     LedgerStatus {
         seq: state.seq,
         ledger: state.ledger,

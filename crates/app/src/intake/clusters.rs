@@ -3,7 +3,7 @@
 use hourbook_api::{self as api, ClusterChanged, ClusterRecord, ClusterStatus, Imported, Sweep, SweepRecorded};
 use hourbook_engine::{Lane, Settle, repeats::Likeness};
 use hourbook_reports::tree_changes::deleted_on;
-use hourbook_rules::{Command, Source, State, clusters::Cluster};
+use hourbook_rules::{Command, Source, State, apply, clusters::Cluster};
 use hourbook_slurm::Row;
 use hourbook_types::{DAY_SECONDS, Label, RunKey, Su, Text};
 
@@ -13,7 +13,8 @@ use super::{
     duplicates::withdraw,
 };
 use crate::{
-    ADMINS, ANY_ROLE, Audience, Call, Committed, FEEDERS, Load, Result, Service, UseCase, service::parts::peers,
+    ADMINS, ANY_ROLE, Audience, Call, Committed, Error, ErrorCode, FEEDERS, Load, Result, Service, UseCase,
+    service::parts::peers,
 };
 
 /// How long `status` shows a conflict.
@@ -177,15 +178,24 @@ impl UseCase for api::JoinCluster {
 
     fn run(self, call: &Call) -> Result<Self::Output> {
         let Self { name: from, order: api::Joining { to, reason } } = self;
-        let Committed { recorded, state, .. } =
-            call.commit(Command::JoinClusters { from, to: to.clone(), reason: reason.clone() })?;
-        let mut found = call.engine.duplicates_under(&state)?;
-        found.retain(|pair| {
-            pair.differ_in == Likeness::Cluster
-                && [&pair.extra, &pair.kept]
-                    .iter()
-                    .all(|run| state.cluster_named(&run.facts.cluster) == state.cluster_named(&to))
-        });
+        let before = call.state();
+        let is_either = |name: Label| [&from, &to].contains(&before.cluster_named(&name));
+        let command = Command::JoinClusters { from: from.clone(), to: to.clone(), reason: reason.clone() };
+        let mut joined = State::clone(&before);
+        call.engine.preview(&before, &call.request(command.clone()))?.appended().inspect(|it| apply(&mut joined, it));
+        let found = call.engine.duplicates_among(&joined, |differ_in, run| {
+            differ_in == Likeness::Cluster && is_either(run.facts.cluster.clone())
+        })?;
+        // A join cannot be undone, and one cluster's tree would remove the other's members.
+        let is_live = |name| before.clusters.get(name).is_some_and(|it| it.tree.is_some() && it.retired.is_none());
+        if found.is_empty() && from != to && is_live(&from) && is_live(&to) {
+            let detail = format!(
+                "{from} and {to} each have an account tree and share no run, so they look like two clusters; if {from} \
+                 is an old name, run `hourbook cluster retire {from}` first"
+            );
+            return Err(Error::new(ErrorCode::Conflict, detail));
+        }
+        let Committed { recorded, .. } = call.commit(command)?;
         let corrected = withdraw(call, &found, &reason)?;
         let (dry_run, duplicates, returned) = (corrected.dry_run, corrected.runs, corrected.returned);
         Ok(ClusterChanged { recorded, dry_run, released: 0, duplicates, returned, warnings: Vec::new() })

@@ -10,7 +10,7 @@ use std::{
 use hourbook_api::{self as api, ErrorCode, ImportOptions, ImportProgress, Imported, Page};
 use hourbook_engine::{
     Lane, Settle,
-    repeats::{Findings, MANY, Screening, Witness},
+    repeats::{Findings, MANY, Namesake, Screening, Witness},
 };
 use hourbook_reports::tally::Tally;
 use hourbook_rules::Source;
@@ -20,6 +20,7 @@ use hourbook_types::Swept;
 use super::{
     batch::{Batch, Intake},
     coverage::Coverage,
+    namesakes::Namesakes,
 };
 use crate::{Audience, Call, Dump, Error, FEEDERS, Load, Result, UseCase, service::Progress};
 
@@ -91,8 +92,9 @@ fn import(call: &Call, given: ImportOptions) -> Result<Imported> {
 
     call.imports.lock().push(progress.clone());
     let booked = call.dumps.iter().try_for_each(|dump| {
-        let reading = Reading { call, dump, options: &options, progress };
-        let is_screened = !given.allow_shifted.unwrap_or(false) && !intake.state().runs.is_empty();
+        let takes_repeats = given.allow_shifted.unwrap_or(false);
+        let reading = Reading { call, dump, options: &options, progress, takes_repeats };
+        let is_screened = !takes_repeats && !intake.state().runs.is_empty();
         intake.findings = if is_screened { reading.screen(&mut intake, witness)? } else { Findings::default() };
         let before = intake.tally;
         let (of_reader, coverage) = reading.book(&mut intake)?;
@@ -136,9 +138,16 @@ struct Reading<'a> {
     dump: &'a Dump,
     options: &'a hourbook_slurm::Options,
     progress: &'a Progress,
+    takes_repeats: bool,
 }
 
 impl Reading<'_> {
+    fn refusal_of(&self, namesake: &Namesake) -> Error {
+        self.refusal(format_args!(
+            "{namesake} and import it again. If they really are other runs, add --allow-shifted."
+        ))
+    }
+
     fn refusal(&self, cause: impl std::fmt::Display) -> Error {
         Error::invalid_input(format!("{}: {cause}", self.dump.name))
     }
@@ -176,9 +185,7 @@ impl Reading<'_> {
         intake.screen(&mut screening, &reports)?;
         let findings = screening.finish();
         if let Some(namesake) = findings.namesake.as_ref().filter(|namesake| namesake.runs >= MANY) {
-            return Err(self.refusal(format_args!(
-                "{namesake} and import it again. If they really are other runs, add --allow-shifted."
-            )));
+            return Err(self.refusal_of(namesake));
         }
         let Some(shift) = &findings.shift else { return Ok(findings) };
         Err(self.refusal(format_args!(
@@ -215,9 +222,12 @@ impl Reading<'_> {
             }
         };
         let (mut batch, mut coverage) = (Batch::with_room(), Coverage::default());
+        let (state, mut namesakes) = (self.call.state(), Namesakes::default());
         let warnings = self.rows(false, |line, row| {
             if let Row::Report(report) = &row {
                 coverage.note(report);
+                let namesake = namesakes.note(&state, report).filter(|_| !self.takes_repeats);
+                namesake.map_or(Ok(()), |namesake| Err(self.refusal_of(&namesake)))?;
             }
             batch.push(Source::File { name: self.dump.name.clone(), line }, row);
             if batch.is_full() { hand_over(std::mem::replace(&mut batch, Batch::with_room())) } else { Ok(()) }

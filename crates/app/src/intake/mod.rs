@@ -6,6 +6,7 @@ mod controls;
 mod coverage;
 mod duplicates;
 mod import;
+mod namesakes;
 mod rejections;
 mod retry;
 mod trees;

@@ -1,13 +1,13 @@
 //! Runs that are booked twice already.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, iter::repeat};
 
 use foldhash::HashSet;
 use hourbook_reports::usage::Filter;
 use hourbook_rules::{State, runs::Run};
 use hourbook_types::{Feed, Label, RunKey};
 
-use super::{MANY, on_other_cluster, shift, tasks};
+use super::{MANY, on_other_clusters, shift, tasks};
 use crate::{Engine, Error, books::Books};
 
 /// What differs between the two bookings of a run.
@@ -40,21 +40,30 @@ fn place(run: &Run) -> (Label, RunKey) {
 }
 
 impl Engine {
-    /// Reads every run. No run is in two pairs.
+    /// Reads every run. One that is booked three times stays in two pairs.
     pub fn duplicates(&self) -> Result<Vec<Duplicate>, Error> {
-        self.duplicates_under(&self.state())
+        self.duplicates_among(&self.state(), |_, _| true)
     }
 
-    /// With clusters joined as in `state`, which may be a dry run's.
-    pub fn duplicates_under(&self, state: &State) -> Result<Vec<Duplicate>, Error> {
-        let (mut found, mut paired) = (Vec::new(), HashSet::default());
+    /// Of the runs that are `wanted`, with clusters joined as in `state`, which may be a dry run's.
+    pub fn duplicates_among(
+        &self,
+        state: &State,
+        wanted: impl Fn(Likeness, &Run) -> bool,
+    ) -> Result<Vec<Duplicate>, Error> {
+        let (mut found, mut extras, mut paired_by_id) = (Vec::new(), HashSet::default(), HashSet::default());
         self.each_page_of_runs(&Filter::default(), None, None, |page| {
             let twins = self.read(|books| page.iter().map(|run| twins(books, run)).collect::<Result<Vec<_>, _>>())?;
-            for (run, twins) in page.into_iter().zip(twins.value) {
-                let twin = twins.into_iter().find(|(_, twin)| !paired.contains(&place(twin)));
-                if let Some((differ_in, twin)) = twin.filter(|_| !paired.contains(&place(&run))) {
-                    paired.extend([place(&run), place(&twin)]);
-                    found.push(pair(state, differ_in, [run, twin]));
+            for (run, (differ_in, twin)) in page.iter().zip(twins.value).flat_map(|(run, all)| repeat(run).zip(all)) {
+                // Sibling tasks are alike, so each stands for just one other.
+                let by_id = differ_in == Likeness::Id;
+                let is_free =
+                    |run: &Run| !(extras.contains(&place(run)) || by_id && paired_by_id.contains(&place(run)));
+                if [run, &twin].iter().all(|run| wanted(differ_in, run) && is_free(run)) {
+                    paired_by_id.extend([place(run), place(&twin)].into_iter().filter(|_| by_id));
+                    let pair = pair(state, differ_in, [run.clone(), twin]);
+                    extras.insert(place(&pair.extra));
+                    found.push(pair);
                 }
             }
             Ok::<_, Error>(())
@@ -79,10 +88,10 @@ fn twins(books: &mut Books, Run { facts, booked }: &Run) -> Result<Vec<(Likeness
     let by_id = if facts.job.is_none() { tasks::counterparts(books, facts)? } else { Vec::new() };
     let by_id =
         by_id.into_iter().filter(|other| tasks::may_be_one(facts, &other.facts)).map(|other| (Likeness::Id, other));
-    let near = shift::keys_near(&mut books.decider, facts)?;
+    let near = shift::keys_near(&mut books.decider, &facts.cluster, facts)?;
     let by_times = shift::twin(&mut books.decider, facts, &near, false)?;
     let by_times = by_times.filter(|other| [facts.feed, other.facts.feed].contains(&Feed::Sacct));
-    let by_cluster = on_other_cluster(&mut books.decider, facts)?.map(|other| (Likeness::Cluster, other));
+    let by_cluster = on_other_clusters(&mut books.decider, facts)?.into_iter().map(|other| (Likeness::Cluster, other));
     let all = by_id.chain(by_times.map(|other| (Likeness::Times, other))).chain(by_cluster);
     Ok(all.filter(|(_, other)| other.booked.status.counts_as_usage()).collect())
 }

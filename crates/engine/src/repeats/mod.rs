@@ -37,7 +37,7 @@ pub enum Witness {
 pub enum Twin {
     /// The known run stands, and the report is a duplicate.
     Stands,
-    /// The known run has the wrong times, and is taken back.
+    /// The known run has the wrong times, or lacks its end and has another id, and is taken back.
     Mistimed { cluster: Label, run: RunKey, has_ended: bool },
     /// It is known under this name of a cluster.
     OnCluster(Label),
@@ -93,8 +93,7 @@ impl Screening {
     }
 
     pub fn finish(mut self) -> Findings {
-        let stands = self.tasks.paired(&self.shifts).map(|place| (place, Twin::Stands));
-        self.twins.extend(stands);
+        self.twins.extend(self.tasks.paired(&self.shifts));
         let mut namesakes = BTreeMap::<_, (u64, JobId)>::new();
         for ((given, run), twin) in &self.twins {
             if let Twin::OnCluster(known) = twin {
@@ -153,10 +152,18 @@ pub(crate) fn sightings(
     let of = |given: &RunRecord| {
         let routed = decider.routed(given)?;
         let report = routed.as_ref().unwrap_or(given);
-        let near = shift::keys_near(decider, report)?;
+        let near = shift::keys_near(decider, &report.cluster, report)?;
         let offset = shift::offset(decider, report, &near)?;
         let is_trusted = witness != Witness::Dump || report.feed == Feed::Message;
-        let twin = match shift::twin(decider, report, &near, witness == Witness::Correction)? {
+        let mut moved = shift::twin(decider, report, &near, witness == Witness::Correction)?;
+        let mut elsewhere = None;
+        if moved.is_none() && offset != Some(0) {
+            let (others, state) = (on_other_clusters(decider, report)?, &decider.state);
+            let is_joined = |run: &Run| state.cluster_named(&run.facts.cluster) == state.cluster_named(&report.cluster);
+            moved = others.iter().find(|run| is_joined(run)).cloned();
+            elsewhere = others.into_iter().find(|run| !is_joined(run));
+        }
+        let twin = match moved {
             Some(known) if is_trusted && known.facts.feed == Feed::Sacct => Some(Twin::Mistimed {
                 run: known.facts.key(),
                 has_ended: known.facts.end.is_some(),
@@ -165,8 +172,7 @@ pub(crate) fn sightings(
             Some(_) if offset != Some(0) && report.feed == Feed::Sacct && witness != Witness::Live => {
                 Some(Twin::Stands)
             }
-            _ if offset == Some(0) => None,
-            _ => on_other_cluster(decider, report)?.map(|known| Twin::OnCluster(known.facts.cluster)),
+            _ => elsewhere.map(|known| Twin::OnCluster(known.facts.cluster)),
         };
         Ok(Sighting { offset, twin })
     };
@@ -184,15 +190,25 @@ fn are_alike(a: &RunRecord, b: &RunRecord) -> bool {
     a.cpus == b.cpus && agree(&user, &other) && agree(&a.account, &b.account) && agree(&a.node_list, &b.node_list)
 }
 
-fn on_other_cluster(Decider { state, history, store }: &mut Decider, report: &RunRecord) -> Result<Option<Run>, Error> {
-    let keys = Vec::from_iter(report.keys());
-    for cluster in state.clusters.keys().chain(state.cluster_aliases.keys()).filter(|name| **name != report.cluster) {
-        let is_same = |known: &Run| {
-            known.facts.start == report.start && agree(&known.facts.end, &report.end) && are_alike(&known.facts, report)
+/// The same run under other names of a cluster, at these times or in another zone.
+fn on_other_clusters(decider: &mut Decider, report: &RunRecord) -> Result<Vec<Run>, Error> {
+    let names = decider.state.clusters.keys().chain(decider.state.cluster_aliases.keys());
+    let mut found = Vec::new();
+    for cluster in Vec::from_iter(names.filter(|name| **name != report.cluster).cloned()) {
+        let near = shift::keys_near(decider, &cluster, report)?;
+        if near.is_empty() {
+            continue;
+        }
+        let is_same = |Run { facts, .. }: &Run| {
+            facts.keys().any(|key| report.keys().any(|own| own == key))
+                && facts.start == report.start
+                && agree(&facts.end, &report.end)
+                && are_alike(facts, report)
         };
-        if let Some(known) = history.runs.recall(store, cluster, &keys, false)?.runs.into_iter().find(is_same) {
-            return Ok(Some(known));
+        match decider.history.runs.recall(&decider.store, &cluster, &near, false)?.runs.into_iter().find(is_same) {
+            Some(known) => found.push(known),
+            None => found.extend(shift::twin(decider, &RunRecord { cluster, ..report.clone() }, &near, false)?),
         }
     }
-    Ok(None)
+    Ok(found)
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt, hash::BuildHasher};
 
 use foldhash::{HashSet, quality::FixedState};
 use hourbook_rules::runs::Run;
-use hourbook_types::{DAY_SECONDS, RunKey, RunRecord};
+use hourbook_types::{DAY_SECONDS, HOUR_SECONDS, Label, RunKey, RunRecord};
 
 use super::{MANY, are_alike};
 use crate::{Error, books::Decider};
@@ -73,11 +73,12 @@ impl Shifts {
 /// Those of the report's job that a wrong zone could explain.
 pub(super) fn keys_near(
     Decider { history, store, .. }: &mut Decider,
+    cluster: &Label,
     report: &RunRecord,
 ) -> Result<Vec<RunKey>, Error> {
     let mut near: Vec<RunKey> = Vec::new();
     for job in report.ids() {
-        near.extend(history.runs.keys_of(store, &report.cluster, job)?);
+        near.extend(history.runs.keys_of(store, cluster, job)?);
     }
     near.retain(|key| (key.submit - report.submit).abs() < 2 * DAY_SECONDS);
     Ok(near)
@@ -87,8 +88,10 @@ fn is_zone_step(seconds: i64) -> bool {
     seconds != 0 && seconds % ZONE_STEP_SECONDS == 0 && seconds.abs() < DAY_SECONDS
 }
 
+/// A clock change in either zone moves the times after it by another hour.
 fn is_shifted(known: &RunRecord, report: &RunRecord, seconds: i64) -> bool {
-    report.start - known.start == seconds && report.end.zip(known.end).is_none_or(|(end, known)| end - known == seconds)
+    let fits = |moved: i64| [0, HOUR_SECONDS].contains(&(moved - seconds).abs());
+    fits(report.start - known.start) && report.end.zip(known.end).is_none_or(|(end, known)| fits(end - known))
 }
 
 /// The known run that is surely this one with all its times moved. Unless someone `insists`, other runs of the job

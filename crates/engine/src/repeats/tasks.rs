@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use hourbook_rules::runs::Run;
 use hourbook_types::{Feed, Instant, JobId, Label, RunKey, RunRecord};
 
-use super::{are_alike, shift::Shifts};
+use super::{Twin, agree, are_alike, shift::Shifts};
 use crate::{Error, books::Books, shared::Shared, views::listings::Listed};
 
 /// A cluster, a submit time and a start.
@@ -27,7 +27,7 @@ fn moment(run: &RunRecord) -> Moment {
 }
 
 fn lacks_an_id(run: &RunRecord) -> bool {
-    run.feed == Feed::Sacct && run.end.is_some() && run.ids().count() == 1
+    run.feed == Feed::Sacct && run.ids().count() == 1
 }
 
 /// A task's raw id is its array's or a later one.
@@ -37,7 +37,7 @@ pub(super) fn may_be_one(a: &RunRecord, b: &RunRecord) -> bool {
         (None, Some(JobId::Component(leader, offset)), Some(raw)) => leader.checked_add(offset) == Some(raw),
         _ => false,
     };
-    lacks_an_id(a) && lacks_an_id(b) && (fits(a, b) || fits(b, a)) && a.end == b.end && are_alike(a, b)
+    lacks_an_id(a) && lacks_an_id(b) && (fits(a, b) || fits(b, a)) && agree(&a.end, &b.end) && are_alike(a, b)
 }
 
 /// Those that share their moment with `run`, and have the id that it lacks.
@@ -79,17 +79,27 @@ impl Tasks {
     }
 
     /// The rows that are known runs. A run that the dump itself lists is none of its other rows.
-    pub fn paired(&mut self, shifts: &Shifts) -> impl Iterator<Item = (Label, RunKey)> + use<> {
+    pub fn paired(&mut self, shifts: &Shifts) -> impl Iterator<Item = ((Label, RunKey), Twin)> + use<> {
         let mut paired = Vec::new();
         for (mut known, mut rows) in mem::take(&mut self.moments).into_values() {
             known.retain(|run| !shifts.has_matched(run));
             rows.sort_by_key(RunRecord::key);
             rows.dedup_by_key(|row| row.key());
-            for row in rows.into_iter().filter(|row| row.job.is_none() || !self.has_task_ids) {
-                if let Some(place) = known.iter().position(|run| may_be_one(run, &row)) {
-                    known.swap_remove(place);
-                    paired.push((row.cluster.clone(), row.key()));
-                }
+            rows.retain(|row| row.job.is_none() || !self.has_task_ids);
+            // Those with the same end first, since one that is still running fits any of its siblings.
+            for needs_same_end in [true, false] {
+                rows.retain(|row| {
+                    let fits = |run: &RunRecord| may_be_one(run, row) && (run.end == row.end || !needs_same_end);
+                    let Some(run) = known.iter().position(fits).map(|place| known.swap_remove(place)) else {
+                        return true;
+                    };
+                    let twin = match (run.end, row.end) {
+                        (None, Some(_)) => Twin::Mistimed { run: run.key(), has_ended: false, cluster: run.cluster },
+                        _ => Twin::Stands,
+                    };
+                    paired.push(((row.cluster.clone(), row.key()), twin));
+                    false
+                });
             }
         }
         paired.into_iter()

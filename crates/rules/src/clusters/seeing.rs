@@ -1,6 +1,10 @@
 //! Books what changed in a cluster's tree since it was last seen. What did not change there is left as the ledger has it.
 
-use std::{collections::BTreeMap, fmt::Display, iter};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Display,
+    iter,
+};
 
 use hourbook_types::{AccountName, Branch, Instant, Label, MAX_TREE_DEPTH, Shares, Text, Tree};
 
@@ -38,7 +42,12 @@ pub(crate) fn book_changes(state: &mut State, changes: &TreeChanges, at: Instant
     // From the top down, so that a parent and its child can change places.
     steps.sort_by_cached_key(|(account, ..)| depth(tree, account));
 
-    let mut seeing = Seeing { state, changes, is_first, at, conflicts: Vec::new() };
+    let listed = steps.iter().flat_map(|(account, before, _)| {
+        let present = state.resolve(account);
+        people(state, before.as_ref()).into_keys().map(|user| (present.clone(), user))
+    });
+    let listed_before = listed.collect();
+    let mut seeing = Seeing { state, changes, is_first, at, listed_before, conflicts: Vec::new() };
     for (account, before, after) in steps {
         seeing.book_place(account, before.as_ref(), after);
         seeing.book_users(account, before.as_ref(), after);
@@ -104,6 +113,8 @@ struct Seeing<'a> {
     changes: &'a TreeChanges,
     is_first: bool,
     at: Instant,
+    /// By present names, the users that the changed branches had.
+    listed_before: BTreeSet<(AccountName, Text)>,
     conflicts: Vec<Conflict>,
 }
 
@@ -177,21 +188,31 @@ impl Seeing<'_> {
         let sent = self.changes.sent.get(name).into_iter().flatten();
         let sent = Vec::from_iter(sent.map(|login| self.state.person(login).into_owned()));
         for (user, shares) in after.iter().filter(|(user, shares)| before.get(*user) != Some(shares)) {
-            self.book_member(&present, user, *shares, before.contains_key(user), sent.contains(user));
+            let is_carried_over = sent.contains(user) || self.was_under_another_name(name, user);
+            self.book_member(&present, user, *shares, before.contains_key(user), is_carried_over);
         }
         for user in before.keys().filter(|user| !after.contains_key(*user) && !sent.contains(user)) {
             self.book_deletion(&present, name, user);
         }
     }
 
-    fn book_member(&mut self, name: &AccountName, user: &Text, shares: Shares, was_there: bool, was_sent: bool) {
+    fn was_under_another_name(&self, name: &AccountName, user: &Text) -> bool {
+        let (present, cluster) = (self.state.resolve(name), &self.state.clusters[&self.changes.cluster]);
+        let others = self.state.names_of(present).filter(|other| *other != name);
+        self.listed_before.contains(&(present.clone(), user.clone()))
+            || others
+                .filter_map(|other| cluster.branch(other))
+                .any(|it| people(self.state, Some(it)).contains_key(user))
+    }
+
+    fn book_member(&mut self, name: &AccountName, user: &Text, shares: Shares, was_there: bool, is_carried_over: bool) {
         let is_elsewhere = |(cluster, tree): (&Label, &Tree)| {
             *cluster != self.changes.cluster && is_listed_in(self.state, tree, name, user)
         };
         let keeps_shares = !was_there && self.trees().any(is_elsewhere);
         let account = account_mut(self.state, name);
         // Only an admin who adds someone anew lets them back in.
-        if account.has_removed(user) && (was_there || was_sent || self.is_first) {
+        if account.has_removed(user) && (was_there || is_carried_over || self.is_first) {
             if was_there {
                 self.note_conflict(name, Disputed::Member, user.clone(), None);
             }

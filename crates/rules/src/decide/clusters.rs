@@ -37,7 +37,8 @@ pub(super) fn join(state: &State, from: &Label, to: &Label) -> Result<Option<Dra
     if from == to {
         return Err(Refusal::field("to", "give the cluster's other name"));
     }
-    if !state.clusters.contains_key(from) {
+    // Both may be new, if one file had them. Otherwise a name that stays and is unknown is a slip.
+    if state.clusters.contains_key(from) {
         state.cluster(to)?;
     }
     Ok(Some(Draft::plain(EntryKind::Cluster)))

@@ -111,9 +111,12 @@ wren,lab,2022-02-03,12500,310,-,-,0,,
 
 #[test]
 fn a_spreadsheets_subtotals_are_no_accounts() {
-    for [ocean, earth] in
-        [["Ocean Total", "Earth Total"], ["Total: ocean", "Subtotal earth"], ["Ocean Ergebnis", "Earth Result"]]
-    {
+    for [ocean, earth] in [
+        ["Ocean Total", "Earth Total"],
+        ["Total: ocean", "Subtotal earth"],
+        ["Ocean Ergebnis", "Earth Result"],
+        ["ocean-total", "Subtotal"],
+    ] {
         let text = format!(
             "account,purchased,price\nkelp,100,1\ndune,200,2\n{ocean},300,3\ntotal-lab,50,1\n{earth},50,1\nGrand Total,350,4"
         );
