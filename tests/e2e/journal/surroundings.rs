@@ -76,30 +76,30 @@ fn a_ledger_that_is_opened_a_year_on_writes_nothing_until_the_date_is_confirmed(
 #[test]
 #[ignore = "needs libfaketime"]
 fn a_dump_that_covers_a_gap_lets_its_month_close() {
-    let (ledger, job) = (Ledger::unmade(), |id, day| Job::hour(id, "kelp", day, 1));
-    for (id, today) in [(1, "2026-03-10"), (2, "2026-03-14")] {
-        ledger.write("offset", format!("@{today} 15:00:00"));
-        Ran::of(&mut with_clock(&ledger, "init"));
+    let ledger = Ledger::new("");
+    let day = |days: i32| (Timestamp::now() + (24 * days).hours()).strftime("%F").to_string();
+    let job = |id, days| Job::hour(id, "kelp", &day(days), 1);
+    // Each has a broker of its own, so the second finds its topic made anew.
+    for id in [1, 2] {
         let broker = mock(&["jobs"]);
-        broker.publish("jobs", &[job(id, today).end_message().to_string().into()]);
-        let line = format!("serve --listen 127.0.0.1:0 --brokers {} --topic jobs", broker.address());
-        let service = Process::start(&mut with_clock(&ledger, &line));
-        service.wait_for("listening on ");
+        broker.publish("jobs", &[job(id, -9).end_message().to_string().into()]);
+        let served = broker.feed(&ledger, "jobs");
         eventually("the run", || (ledger.totals()[0] == u64::from(id)).then_some(()));
+        served.stop();
     }
-    ledger.write("offset", "@2026-04-02 09:00:00");
-    let run = |line| Ran::of(&mut with_clock(&ledger, line));
+    ledger.write("offset", "+70d");
+    let (run, close) = (|line: &str| Ran::of(&mut with_clock(&ledger, line)), format!("close {}", &day(1)[..7]));
     let dump = |jobs: &[Job]| {
         ledger.write("dump.txt", format!("{HEADER}\n{}", String::from_iter(jobs.iter().map(|it| it.row() + "\n"))))
     };
-    dump(&[job(3, "2026-03-12")]);
+    dump(&[job(3, -3)]);
     run("import dump.txt").exits(0);
-    run("close 2026-03").exits(1).says("import a dump that covers it");
-    run("import dump.txt --covers-from 2026-03-01 --covers-to 2026-03-13").exits(0);
-    run("close 2026-03 --dry-run").exits(1);
-    dump(&[job(3, "2026-03-12"), job(2, "2026-03-14")]);
+    run(&close).exits(1).says("import a dump that covers it");
+    run(&format!("import dump.txt --covers-from {} --covers-to {}", day(-9), day(-2))).exits(0);
+    run(&close).exits(1);
+    dump(&[job(3, -3), job(4, 1)]);
     run("import dump.txt").exits(0);
-    run("close 2026-03").exits(0);
+    run(&close).exits(0);
     ledger.assert_audit_passes();
 }
 

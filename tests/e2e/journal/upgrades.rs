@@ -19,17 +19,20 @@ pub fn golden(folder: &str) -> Ledger {
     ledger
 }
 
-/// A later release may add fields to an answer.
-#[track_caller]
-fn assert_holds(found: &Value, recorded: &Value, place: &str) {
+/// A later release may add fields to an answer, and advice to a doubt.
+fn differences(found: &Value, recorded: &Value, place: &str) -> Vec<String> {
     match (found, recorded) {
-        (Value::Object(_), Value::Object(fields)) => {
-            fields.iter().for_each(|(name, field)| assert_holds(&found[name], field, &format!("{place}.{name}")));
-        }
+        (Value::Object(_), Value::Object(fields)) => fields
+            .iter()
+            .flat_map(|(name, field)| differences(&found[name], field, &format!("{place}.{name}")))
+            .collect(),
         (Value::Array(found), Value::Array(items)) if found.len() == items.len() => {
-            found.iter().zip(items).for_each(|(found, item)| assert_holds(found, item, place));
+            found.iter().zip(items).flat_map(|(found, item)| differences(found, item, place)).collect()
         }
-        _ => assert_eq!(found, recorded, "{place}"),
+        (Value::String(found), Value::String(doubt)) if place.ends_with(".overridden") && found.starts_with(doubt) => {
+            vec![]
+        }
+        _ => Vec::from_iter((found != recorded).then(|| format!("{place} is {found}, and was {recorded}"))),
     }
 }
 
@@ -45,7 +48,7 @@ fn assert_is_whole(ledger: &Ledger, golden: &Ledger) {
     let answers: Value = serde_json::from_slice(&fs::read(golden.path("answers.json")).unwrap()).unwrap();
     assert!(answers.as_object().unwrap().len() >= 10);
     for (line, recorded) in answers.as_object().unwrap() {
-        assert_holds(&ledger.json(line), recorded, line);
+        assert_eq!(differences(&ledger.json(line), recorded, line), [""; 0]);
     }
 }
 
@@ -59,6 +62,7 @@ fn a_folder_of_format_1_with_every_kind_of_entry_gives_its_answers_and_takes_mor
     let journal = ledger.journal();
     let kind_of = |line| serde_json::from_str::<Value>(line).unwrap()["kind"].to_string();
     assert_eq!(BTreeSet::from_iter(journal.lines().map(kind_of)).len(), KINDS_OF_FORMAT_1);
+    ledger.json(&format!("confirm date {}", ledger.json("status")["today"].as_str().unwrap()));
     ledger.json("grant kelp 1");
     assert!(ledger.journal().strip_prefix(&journal).is_some_and(|added| !added.is_empty()));
     ledger.assert_audit_passes();

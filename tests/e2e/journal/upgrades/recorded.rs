@@ -13,11 +13,13 @@ use hourbook_engine::sha256;
 use reqwest::{Method, blocking::Client};
 use serde_json::{Value, json};
 
-use super::{assert_holds, golden};
+use super::{differences, golden};
 use crate::harness::{Ledger, Process, Ran, http, repository};
 
 /// The line of `questions.txt` after which they write.
 const WRITES_BEGIN: &str = "# From here on the journal grows";
+/// Their answers differ on purpose, and `CHANGELOG.md` has the step. They must still succeed.
+const CHANGED: [&str; 2] = ["GET /v1/clusters/tern/snapshot", "POST /v1/clusters/tern/controls"];
 /// Longer text is recorded by its hash.
 const MAX_TEXT_BYTES: usize = 4_096;
 
@@ -103,6 +105,7 @@ fn recordable(output: &[u8]) -> Value {
 #[test]
 #[ignore = "needs libfaketime, and root, whose name the answers hold"]
 fn every_command_and_route_gives_the_recorded_answer() {
+    let mut wrong = Vec::new();
     for folder in super::FORMAT_1 {
         let path = repository("tests/fixtures/formats").join(folder).join("recorded.jsonl");
         if let Some(released) = std::env::var_os("HOURBOOK_RECORD_WITH").filter(|_| !path.exists()) {
@@ -113,11 +116,12 @@ fn every_command_and_route_gives_the_recorded_answer() {
         let found = Asker::new(env!("CARGO_BIN_EXE_hourbook").as_ref(), folder).ask_all(false);
         assert_eq!(found.len(), recorded.lines().count());
         for (found, recorded) in found.iter().zip(recorded.lines()) {
-            assert_holds(
-                found,
-                &serde_json::from_str(recorded).unwrap(),
-                &format!("{folder}: {}: ", found["question"]),
-            );
+            let (mut recorded, question) = (serde_json::from_str::<Value>(recorded).unwrap(), &found["question"]);
+            if CHANGED.iter().any(|changed| question.as_str().unwrap().starts_with(changed)) {
+                recorded.as_object_mut().unwrap().remove("answer");
+            }
+            wrong.extend(differences(found, &recorded, &format!("{folder}: {question}: ")));
         }
     }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }

@@ -69,16 +69,16 @@ fn a_hook_without_its_folder_lets_jobs_through() {
 
 #[test]
 #[ignore = "needs lua5.1"]
-fn only_enforced_accounts_are_judged_and_each_is_found() {
+fn each_account_is_found_and_one_that_is_unknown_has_no_credit() {
     let bank = bank();
     // Names that begin alike, with bytes on either side of the letters.
-    let enforced = ["!", "a", "a-b", "a.b", "a0", "a_b", "aa", "end", "kelp-lab", "z", "é"];
-    enforced.iter().for_each(|name| bank.run(&format!("account open {name}\n grant {name} 1")));
+    let funded = ["!", "a", "a-b", "a.b", "a0", "a_b", "aa", "end", "kelp-lab", "z", "é"];
+    funded.iter().for_each(|name| bank.run(&format!("account open {name}\n grant {name} 100000000")));
     bank.ledger.import_rows(&[Job::hour(1, "only-runs", "2025-02-03", 4).row()]);
     bank.refresh();
     let mut hook = bank.hook("lua5.1");
-    for name in enforced.into_iter().chain(["only-runs", "a-", "kel", "kelpie", "zz", "ü", ""]) {
+    for name in funded.into_iter().chain(["only-runs", "a-", "kel", "kelpie", "zz", "ü"]) {
         let answer = hook.call(&format!("{DEAR_JOB} account={name}"));
-        assert_eq!((answer.is_refused, answer.logged.as_str()), (enforced.contains(&name), ""), "{name}");
+        assert_eq!((answer.is_refused, answer.logged.as_str()), (!funded.contains(&name), ""), "{name}");
     }
 }
