@@ -106,7 +106,10 @@ impl Cluster {
     }
 
     fn associations(&self) -> anyhow::Result<String> {
-        Ok(run(&mut self.command(&["sacctmgr", "-nP", "show", "assoc", "format=Account,User,Share,GrpTRESMins"]))?.0)
+        let all =
+            run(&mut self.command(&["sacctmgr", "-nP", "show", "assoc", "format=Account,User,Share,GrpTRESMins"]))?.0;
+        // A sync also limits the accounts that the cluster began with.
+        Ok(all.split_inclusive('\n').filter(|line| line.starts_with("lab")).collect())
     }
 }
 
