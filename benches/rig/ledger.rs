@@ -19,18 +19,18 @@ use super::{
 pub struct Ledger(TempDir);
 
 impl Ledger {
-    /// Under `hpc3`, with the campus's tree imported.
-    fn with_tree(workload: &Workload) -> anyhow::Result<Self> {
+    /// With the campus's tree imported.
+    pub fn with_tree(workload: &Workload, policy: &str) -> anyhow::Result<Self> {
         let (ledger, tree) = (Self(workload.folder()?), workload.dump.with_file_name("tree.cfg"));
         fs::write(&tree, workload.campus.sacctmgr_dump())?;
-        run(&mut ledger.hourbook(&["init", "--policy", "hpc3"]))?;
+        run(&mut ledger.hourbook(&["init", "--policy", policy]))?;
         run(ledger.hourbook(&["account", "import"]).arg(tree))?;
         Ok(ledger)
     }
 
     /// With every account opened on its own day.
     pub fn with_accounts(workload: &Workload) -> anyhow::Result<Self> {
-        let ledger = Self::with_tree(workload)?;
+        let ledger = Self::with_tree(workload, "hpc3")?;
         // Without a service, each of the commands would open and close the ledger.
         let service = ledger.serve()?;
         for account in workload.campus.accounts() {
@@ -43,7 +43,7 @@ impl Ledger {
 
     /// With every account moved in before the year, by one command: opening thousands one by one takes minutes.
     pub fn moved_in(workload: &Workload) -> anyhow::Result<Self> {
-        let (ledger, accounts) = (Self::with_tree(workload)?, workload.campus.accounts());
+        let (ledger, accounts) = (Self::with_tree(workload, "hpc3")?, workload.campus.accounts());
         let day = accounts.iter().map(|account| account.opened).max().context("the campus has no accounts")?;
         let rows = accounts.iter().map(|Account { name, kind, opened, purchase, .. }| {
             let (bin, granted) = match kind {

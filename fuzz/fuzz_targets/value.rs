@@ -8,7 +8,7 @@ use std::{
 };
 
 use hourbook_fuzz::{plant, the};
-use hourbook_reports::money::Cents;
+use hourbook_types::Cents;
 use hourbook_rules::{credit::lots::LotId, Book, EntryKind, Month};
 use hourbook_types::{Currency, Figure, Su, Day, Instant, Zone, Digest, hosts, AccountName, Label, Text, JobId, Appointment, Shares};
 use serde::{Serialize, de::DeserializeOwned};

@@ -106,10 +106,10 @@ fn an_unknown_account_is_opened_unfunded_and_keeps_its_history() {
     let ledger = hpc3();
     ledger.import_rows(&[Job::hour(1, "Tidal", "2024-03-01", 500).row()]);
     has(&ledger.items("account list --flagged")[0], json!({ "name": "tidal", "opened": null }));
-    has(&ledger.json("balance tidal"), json!({ "overdraft": "500", "balance": "-500" }));
+    has(&ledger.json("balance tidal"), json!({ "history": "500", "balance": "0" }));
 
     ledger.json("account open tidal --at 2024-04-01");
-    has(&ledger.json("balance tidal --at 2024-04-01"), json!({ "overdraft": "0", "granted": "99500" }));
+    has(&ledger.json("balance tidal --at 2024-04-01"), json!({ "history": "500", "granted": "100000" }));
     assert!(ledger.items("account list --flagged").is_empty());
 }
 

@@ -22,7 +22,8 @@ operations! {
     TransferCredit { path name: AccountName, body order: Transfer } -> CreditMoved =
         post("/v1/accounts/{name}/transfers").id("transfer").dry_run().errors(&[UnknownAccount, NotFound]);
 
-    /// Takes back a grant, purchase, refund, hardware or storage that was entered by mistake.
+    /// Takes back a grant, purchase, refund, hardware, storage, charge, payment or write-off that was entered by mistake.
+    /// Finance may take back only the last three.
     ReverseEntry { path seq: u64, body reversal: Reversal } -> CreditMoved =
         post("/v1/entries/{seq}/reversal").id("reverse").dry_run().errors(&[NotFound]);
 }

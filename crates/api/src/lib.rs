@@ -4,6 +4,7 @@ mod accounts;
 mod answers;
 mod audit;
 mod balances;
+mod billing;
 mod client;
 mod clusters;
 mod contacts;
@@ -19,6 +20,7 @@ mod money;
 mod months;
 mod moving_in;
 mod operation;
+mod payments;
 mod people;
 mod policy;
 mod projects;
@@ -52,7 +54,7 @@ macro_rules! resources {
 }
 
 resources! {
-    accounts audit balances clusters contacts corrections deposits duplicates entries explanations hardware imports money months
-    moving_in people policy projects quotes reallocations rejections requests sign_ins snapshot statements status tokens
-    usage warnings
+    accounts audit balances billing clusters contacts corrections deposits duplicates entries explanations hardware imports
+    money months moving_in payments people policy projects quotes reallocations rejections requests sign_ins snapshot
+    statements status tokens usage warnings
 }

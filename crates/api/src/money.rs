@@ -5,7 +5,7 @@ use hourbook_types::{AccountName, Day};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::{answers::Page, operation::operations, statements::DrawnFrom};
+use crate::{File, answers::Page, operation::operations, statements::DrawnFrom};
 
 operations! {
     tag = "finance";
@@ -38,10 +38,13 @@ operations! {
 
     /// One invoice or credit note. It never changes.
     GetInvoice { path number: u64 } -> DrawnInvoice = get("/v1/invoices/{number}").also_as(PDF).errors(&[NotFound]);
+
+    /// What its account was charged and refunded for runs in an invoice's month, as CSV.
+    GetInvoiceJobs { path number: u64 } -> File = get("/v1/invoices/{number}/jobs").gives(&["text/csv"]).errors(&[NotFound]);
 }
 
 /// Money is kept by whole months.
-#[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
+#[derive(Debug, Default, Clone, Copy, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Months {
     /// The first day of the first month that counts.

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// JSON doubles each quote, tab and line end.
-const MAX_SHEET_BYTES: u64 = 2 * hourbook_sheets::MAX_TEXT_BYTES as u64;
+pub(crate) const MAX_SHEET_BYTES: u64 = 2 * hourbook_sheets::MAX_TEXT_BYTES as u64;
 
 operations! {
     tag = "moving in";

@@ -1,12 +1,22 @@
 //! Figures as people read them, in a terminal, on a page or on paper, and as a spreadsheet does.
 
-use hourbook_types::{Su, spreadsheet::csv_line};
+use std::collections::BTreeMap;
+
+use hourbook_types::{Cents, Currency, Su, spreadsheet::csv_line};
 use rust_decimal::RoundingStrategy;
 use serde_json::Value;
 
 /// To two places. JSON and CSV keep all six.
 pub fn su(amount: Su) -> String {
     two_places(format!("{:.2}", amount.decimal().round_dp(2)), amount.is_zero())
+}
+
+/// The sum in each currency, such as `1,200.00 USD and 15.00 EUR`.
+pub fn totals(amounts: impl Iterator<Item = (Currency, Cents)>) -> String {
+    let mut sums = BTreeMap::<Currency, Cents>::new();
+    amounts.for_each(|(currency, amount)| *sums.entry(currency).or_default() += amount);
+    let each = sums.iter().map(|(currency, sum)| format!("{} {currency}", grouped(&sum.to_string())));
+    each.reduce(|all, one| all + " and " + &one).unwrap_or_else(|| Cents::ZERO.to_string())
 }
 
 /// For what is lacking, so that a grant of the figure shown is enough.

@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// Views of another layout are rebuilt. Raise the number with any change to a type that derives Borsh.
-const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/14");
+const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/15");
 /// Bounds what a start after a crash must replay.
 const MAX_UNSAVED_ENTRIES: u64 = 250_000;
 const ENTRIES_BETWEEN_SPILLS: usize = 4_096;
@@ -87,6 +87,7 @@ impl Decider {
         if let Ok(Decision::Append(entry)) = &outcome {
             self.history.record(&self.store, entry)?;
             apply(&mut self.state, entry);
+            self.history.keep_books(&self.store, &self.state, entry)?;
             if entry.seq.is_multiple_of(self.store.cache_share(ENTRIES_BETWEEN_SPILLS).max(1) as u64)
                 && self.history.is_full(&self.store)
             {
@@ -183,6 +184,7 @@ impl Books {
         let Decider { state, history, store } = &mut self.decider;
         apply(state, entry);
         let mended = history.record(store, entry)?;
+        history.keep_books(store, state, entry)?;
         self.listings.record(store, state, entry, &mended)
     }
 

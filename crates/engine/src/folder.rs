@@ -25,6 +25,8 @@ pub mod files {
     pub const NEXT_SIGNING_KEY: &str = "signing.key.next";
     pub const CONTACTS: &str = "contacts.json";
     pub const SIGN_INS: &str = "sign-ins.json";
+    /// Who has had which invoice or statement.
+    pub const MAILED: &str = "mailed.jsonl";
     pub const WARNINGS: &str = "warnings.json";
     /// The last entry of a restored backup, while its tokens wait for an admin. No backup holds it.
     pub const UNCONFIRMED_TOKENS: &str = "unconfirmed-tokens";

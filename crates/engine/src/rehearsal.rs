@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hourbook_reports::caps::CappedUse;
+use hourbook_reports::{caps::CappedUse, money::Bookkeeper};
 use hourbook_rules::{Request, State};
 use hourbook_types::RunRecord;
 
@@ -83,6 +83,11 @@ impl DryRun {
 
     pub fn screen(&mut self, screening: &mut Screening, reports: &[RunRecord]) -> Result<(), Error> {
         screening.take(&self.live, reports, |witness| sightings(&mut self.decider, reports, witness))
+    }
+
+    /// The books of money, as they would be.
+    pub fn bookkeeper(&mut self) -> Result<&Bookkeeper, Error> {
+        self.decider.history.money.read(&self.decider.store, &())
     }
 
     pub fn state(&self) -> &State {

@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 
 use hourbook_rules::{Book, State};
+use hourbook_types::policy::Head;
 
-use crate::{Format, Heading, rows::Booked, totals::Totals};
+use crate::{Format, Heading, money::MoneyBook, rows::Booked, totals::Totals};
 
 pub(crate) struct Beancount<W>(W);
 
@@ -20,8 +21,12 @@ impl<W: Write> Beancount<W> {
 impl<W: Write> Format for Beancount<W> {
     fn entry(&mut self, booked: &Booked) -> io::Result<()> {
         let (out, entry) = (&mut self.0, booked.entry);
-        writeln!(out, "\n{} * \"{}\"\n  seq: {}", booked.day, entry.kind, entry.seq)?;
+        writeln!(out, "\n{} * \"{}\"\n  seq: {}", booked.day, booked.kind(), entry.seq)?;
         booked.tags().iter().try_for_each(|(name, value)| writeln!(out, "  {name}: {}", quoted(value)))?;
+        for (money, (book, amount)) in booked.money.iter().flat_map(|money| money.postings().map(move |it| (money, it)))
+        {
+            writeln!(out, "  {}  {amount} {}", money_name(&book), money.currency)?;
+        }
         entry.postings.iter().try_for_each(|posting| writeln!(out, "  {}  {} SU", name(&posting.book), posting.amount))
     }
 
@@ -31,6 +36,7 @@ impl<W: Write> Format for Beancount<W> {
         for (book, _) in totals.books() {
             writeln!(out, "{eve} open {} SU\n  book: {}", name(book), quoted(&book.to_string()))?;
         }
+        totals.money_books.iter().try_for_each(|book| writeln!(out, "{eve} open {}", money_name(book)))?;
         if totals.openings().next().is_some() {
             writeln!(out, "\n{eve} * \"opening balances\"")?;
             totals.openings().try_for_each(|(book, opening)| writeln!(out, "  {}  {opening} SU", name(book)))?;
@@ -52,6 +58,15 @@ fn name(book: &Book) -> String {
     match book {
         Book::Account(name) => format!("Assets:Accounts:{}", component(name.as_str())),
         Book::Centre(centre) => format!("Equity:Centre:{}", component(centre.word())),
+    }
+}
+
+fn money_name(book: &MoneyBook) -> String {
+    match book {
+        MoneyBook::Receivable(name) => format!("Assets:Receivable:{}", component(name.as_str())),
+        MoneyBook::Centre(Head::Cash) => "Assets:Cash".into(),
+        MoneyBook::Centre(Head::WrittenOff) => "Expenses:Written-off".into(),
+        MoneyBook::Centre(head) => format!("Income:{}", component(head.word())),
     }
 }
 

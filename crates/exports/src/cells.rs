@@ -56,12 +56,12 @@ const fn column(
 pub(crate) const COLUMNS: [Column; 24] = [
     column("seq", "Entry", 10, |booked, _| Cell::Count(booked.entry.seq)),
     column("booked_on", "Booked", 12, |booked, _| Cell::Day(booked.day)),
-    column("kind", "Kind", 12, |booked, _| Cell::Text(booked.entry.kind.word())),
+    column("kind", "Kind", 12, |booked, _| Cell::Text(booked.kind())),
     column("account", "Account", 24, |_, row| Cell::Text(row.account.as_str())),
     column("amount", "Amount (SU)", 20, |_, row| Cell::Amount(row.amount)),
     column("against", "Against", 18, |_, row| Cell::Shown(&row.against)),
     column("prior_period", "Prior period", 15, |booked, _| Cell::Flag(booked.is_prior_period())),
-    column("effective_at", "Effective", 19, |booked, _| Cell::Time(booked.entry.effective_at)),
+    column("effective_at", "Effective", 19, |booked, _| Cell::Time(booked.effective_at())),
     column("recorded_at", "Recorded", 19, |booked, _| Cell::Time(booked.entry.recorded_at)),
     column("cluster", "Cluster", 11, |_, row| Cell::shown(row.job.map(|(cluster, _)| cluster))),
     column("job", "Job", 13, |_, row| Cell::shown(row.job.as_ref().map(|(_, job)| job))),
@@ -77,7 +77,7 @@ pub(crate) const COLUMNS: [Column; 24] = [
     column("fund", "Fund", 16, |booked, _| Cell::text(booked.fund())),
     column("order", "Order", 16, |booked, _| Cell::text(booked.order())),
     column("actor", "Actor", 16, |booked, _| Cell::Text(booked.entry.actor.as_str())),
-    column("reason", "Reason", 40, |booked, _| Cell::text(booked.reason())),
+    column("reason", "Reason", 40, |booked, _| booked.reason().map_or(Cell::Empty, Cell::Text)),
 ];
 
 /// Percent-encodes the characters that the function does not keep, for formats with no escapes of their own.

@@ -1,11 +1,11 @@
 //! FOCUS 1.2, the FinOps Foundation's columns for cost and usage.
 //!
-//! Only usage and its refunds have a cost, or a purchase would count twice. Other rows are there for `x_BalanceChange`.
+//! Only use, its refunds, and meters and charges in money have a cost, or a purchase would count twice. Other rows are there for `x_BalanceChange`.
 
 use std::io::{self, Write};
 
 use hourbook_rules::{Book, Centre, Month};
-use hourbook_types::{Currency, Instant, Text};
+use hourbook_types::{Currency, Instant, Text, policy::Head};
 use rust_decimal::Decimal;
 
 use crate::{
@@ -39,11 +39,17 @@ impl<'a> Charge<'a> {
         let calendar = &booked.state.calendar;
         let day = booked.effective_day;
         let policy = booked.state.policies.on(day);
-        let unit_price =
-            policy.finance.usage_price_per_su.or(policy.purchase.price_per_su).map_or(Decimal::ZERO, decimal);
+        let kind =
+            booked.state.accounts.get(row.account).and_then(|account| account.registration.as_ref()?.kind.as_ref());
+        let unit_price = policy
+            .usage_price(kind)
+            .map(|price| price.per_su)
+            .or(policy.purchase.price_per_su)
+            .map_or(Decimal::ZERO, decimal);
         let value = (-row.amount).decimal().saturating_mul(unit_price);
         let (category, cost) = match row.against {
-            Book::Centre(Centre::Used) => ("Usage", value),
+            _ if let Some(money) = booked.money => ("Adjustment", decimal(money.amount)),
+            Book::Centre(Centre::Used | Centre::Metered | Centre::Fees) => ("Usage", value),
             Book::Centre(Centre::Refunded) => ("Credit", value),
             Book::Centre(Centre::Granted | Centre::Converted | Centre::Sold) => ("Credit", Decimal::ZERO),
             _ => ("Adjustment", Decimal::ZERO),
@@ -51,17 +57,18 @@ impl<'a> Charge<'a> {
         let month = Month::of(booked.day).days();
         // The end is exclusive, so even a run of no seconds needs one.
         let ran = row.run.map(|run| (run.start, run.end.unwrap_or(run.start).max(run.start.plus_seconds(1))));
-        let kind = booked.entry.kind;
+        let kind = booked.kind();
         Self {
             booked,
             category,
             description: match row.job {
                 Some((cluster, job)) => format!("{kind} for job {job} on {}", ascii(cluster.as_str())),
+                None if let Some(money) = booked.money => ascii(&money.description),
                 None => format!("{kind} of service units"),
             },
             account: ascii(row.account.as_str()),
             provider: ascii(policy.finance.organisation.as_ref().map_or("Hourbook", Text::as_str)),
-            currency: policy.currency,
+            currency: booked.money.map_or(policy.currency, |money| money.currency),
             unit_price,
             price_id: format!("su-{}-{}", policy.currency, with_cents(unit_price)),
             cost,
@@ -122,7 +129,7 @@ const COLUMNS: &[Column] = &[
     ("SkuPriceDetails", |_| Cell::Empty),
     ("SkuPriceId", |charge| charge.for_usage(Cell::Text(&charge.price_id))),
     ("x_Entry", |charge| Cell::Count(charge.booked.entry.seq)),
-    ("x_Kind", |charge| Cell::Text(charge.booked.entry.kind.word())),
+    ("x_Kind", |charge| Cell::Text(charge.booked.kind())),
     ("x_Account", |charge| Cell::Text(charge.row.account.as_str())),
     ("x_BalanceChange", |charge| Cell::Decimal(charge.row.amount.decimal())),
     ("x_Cluster", |charge| Cell::shown(charge.row.job.map(|(cluster, _)| cluster))),
@@ -132,7 +139,7 @@ const COLUMNS: &[Column] = &[
     ("x_PricePaid", |charge| charge.row.price.map_or(Cell::Empty, |(price, _)| Cell::Decimal(price))),
     ("x_Fund", |charge| Cell::text(charge.booked.fund())),
     ("x_Order", |charge| Cell::text(charge.booked.order())),
-    ("x_Reason", |charge| Cell::text(charge.booked.reason())),
+    ("x_Reason", |charge| charge.booked.reason().map_or(Cell::Empty, Cell::Text)),
 ];
 
 pub(crate) struct Focus<W>(Records<W>);
@@ -145,7 +152,9 @@ impl<W: Write> Focus<W> {
 
 impl<W: Write> Format for Focus<W> {
     fn entry(&mut self, booked: &Booked) -> io::Result<()> {
-        let mut charges = booked.rows().map(|row| Charge::of(booked, row));
+        // Usage has its cost in its own rows, and a payment is none.
+        let is_cost = booked.money.is_none_or(|money| matches!(money.head, Head::Meters | Head::Fees));
+        let mut charges = booked.rows().filter(|_| is_cost).map(|row| Charge::of(booked, row));
         charges.try_for_each(|charge| self.0.write(COLUMNS.iter().map(|(_, cell)| cell(&charge))))
     }
 }

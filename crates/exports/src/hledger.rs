@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 
 use hourbook_rules::{Book, State};
+use hourbook_types::AccountName;
 
-use crate::{Format, Heading, cells::Escaped, rows::Booked, totals::Totals};
+use crate::{Format, Heading, cells::Escaped, money::MoneyBook, rows::Booked, totals::Totals};
 
 pub(crate) struct Hledger<W>(W);
 
@@ -20,10 +21,14 @@ impl<W: Write> Hledger<W> {
 impl<W: Write> Format for Hledger<W> {
     fn entry(&mut self, booked: &Booked) -> io::Result<()> {
         let (out, entry) = (&mut self.0, booked.entry);
-        writeln!(out, "\n{} * ({}) {}", booked.day, entry.seq, entry.kind)?;
+        writeln!(out, "\n{} * ({}) {}", booked.day, entry.seq, booked.kind())?;
         for (name, value) in booked.tags() {
             // A comma would end the tag, and brackets can hold a date.
             writeln!(out, "    ; {name}: {}", Escaped(&value, |c| !matches!(c, '%' | ',' | '[') && !c.is_control()))?;
+        }
+        for (money, (book, amount)) in booked.money.iter().flat_map(|money| money.postings().map(move |it| (money, it)))
+        {
+            writeln!(out, "    {}  {amount} {}", money_name(&book), money.currency)?;
         }
         entry
             .postings
@@ -35,6 +40,8 @@ impl<W: Write> Format for Hledger<W> {
         let out = &mut self.0;
         writeln!(out)?;
         totals.books().try_for_each(|(book, _)| writeln!(out, "account {}", name(book)))?;
+        totals.money_books.iter().try_for_each(|book| writeln!(out, "account {}", money_name(book)))?;
+        totals.currencies.iter().try_for_each(|currency| writeln!(out, "commodity 1000.00 {currency}"))?;
         if totals.openings().next().is_some() {
             writeln!(out, "\n{} * opening balances", totals.eve())?;
             totals.openings().try_for_each(|(book, opening)| writeln!(out, "    {}  {opening} SU", name(book)))?;
@@ -46,11 +53,20 @@ impl<W: Write> Format for Hledger<W> {
     }
 }
 
+fn escaped(name: &AccountName) -> Escaped<'_> {
+    Escaped(name.as_str(), |c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.'))
+}
+
 fn name(book: &Book) -> String {
     match book {
-        Book::Account(name) => {
-            format!("account:{}", Escaped(name.as_str(), |c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.')))
-        }
+        Book::Account(name) => format!("account:{}", escaped(name)),
         Book::Centre(_) => book.to_string(),
+    }
+}
+
+fn money_name(book: &MoneyBook) -> String {
+    match book {
+        MoneyBook::Receivable(name) => format!("receivable:{}", escaped(name)),
+        MoneyBook::Centre(head) => format!("money:{head}"),
     }
 }

@@ -9,17 +9,20 @@ mod csv;
 mod focus;
 mod heading;
 mod hledger;
+mod money;
 mod rows;
 mod totals;
 mod xlsx;
 
 use std::io::{self, Write};
 
+use hourbook_reports::money::MonthBooks;
 use hourbook_rules::{Entry, State};
 use hourbook_types::Day;
 
 pub use self::heading::{Heading, Period};
 use self::{
+    money::MoneyRows,
     rows::{Booked, Deposits},
     totals::Totals,
 };
@@ -33,18 +36,30 @@ trait Format {
     }
 }
 
-/// Takes every entry from the first, and writes those with postings that are booked in its period.
+/// Takes every entry from the first, and writes those with postings or money that are booked in its period.
 ///
 /// It writes in small pieces, so `out` should buffer.
 pub struct Export<'a> {
     format: Box<dyn Format + 'a>,
     totals: Totals,
     deposits: Deposits,
+    money: MoneyRows,
 }
 
 impl<'a> Export<'a> {
     fn new(period: Period, format: impl Format + 'a) -> Self {
-        Self { format: Box::new(format), totals: Totals::new(period), deposits: Deposits::default() }
+        Self {
+            format: Box::new(format),
+            totals: Totals::new(period),
+            deposits: Deposits::default(),
+            money: MoneyRows::default(),
+        }
+    }
+
+    /// The closed months, whose invoices it then holds too.
+    pub fn with_invoices(mut self, months: Vec<MonthBooks>) -> Self {
+        self.money.months = months;
+        self
     }
 
     pub fn csv(out: impl Write + 'a, period: Period) -> io::Result<Self> {
@@ -77,6 +92,10 @@ impl<'a> Export<'a> {
     pub fn take(&mut self, state: &State, entry: &Entry, day: Day) -> io::Result<()> {
         self.deposits.note(entry);
         self.totals.add(entry, day);
+        for money in self.money.of(state, entry, &self.totals.period) {
+            self.totals.add_money(&money);
+            self.format.entry(&Booked::of_money(state, entry, &money))?;
+        }
         if entry.postings.is_empty() || !self.totals.period.contains(day) {
             return Ok(());
         }

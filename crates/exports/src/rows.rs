@@ -6,16 +6,18 @@ use hourbook_rules::{
     Book, Centre, Command, Effect, Entry, State,
     credit::lots::{Deposit, LotEvent, LotId, Origin},
 };
-use hourbook_types::{AccountName, Currency, Day, Figure, JobId, Label, RunRecord, Su, Text};
+use hourbook_types::{AccountName, Currency, Day, Instant, JobId, Label, RunRecord, Su, Text};
 use rust_decimal::Decimal;
 
-/// What was said of each grant and purchase. One that is dated ahead, lapses or is reversed is posted by a later entry,
+use crate::money::MoneyRow;
+
+/// What was said of each grant, purchase and charge by hand. One that is dated ahead, lapses or is reversed is posted by a later entry,
 /// which names only its lot.
 #[derive(Default)]
 pub(crate) struct Deposits(BTreeMap<u64, Papers>);
 
 struct Papers {
-    deposit: Deposit,
+    deposit: Option<Deposit>,
     fund: Option<Text>,
     order: Option<Text>,
     reason: Option<Text>,
@@ -31,7 +33,10 @@ impl Deposits {
             let sale = if let Command::Purchase(_, sale) = &entry.facts { Some(sale) } else { None };
             let (fund, order) = sale.map(|sale| (sale.fund.clone(), sale.order.clone())).unwrap_or_default();
             let reason = reason();
-            self.0.insert(entry.seq, Papers { deposit: deposit.clone(), fund, order, reason });
+            self.0.insert(entry.seq, Papers { deposit: Some(deposit.clone()), fund, order, reason });
+        }
+        if let Some(Effect::Fee { .. }) = entry.effect {
+            self.0.insert(entry.seq, Papers { deposit: None, fund: None, order: None, reason: reason() });
         }
     }
 }
@@ -44,8 +49,9 @@ pub(crate) fn centre_of(entry: &Entry) -> Option<Centre> {
     entry.postings.iter().find_map(|posting| if let Book::Centre(centre) = posting.book { Some(centre) } else { None })
 }
 
-pub(crate) fn decimal(figure: Figure) -> Decimal {
-    figure.to_string().parse().expect("a figure is a decimal")
+/// Of a figure or a sum of money.
+pub(crate) fn decimal(figure: impl ToString) -> Decimal {
+    figure.to_string().parse().unwrap_or(Decimal::MAX)
 }
 
 pub(crate) struct Booked<'a> {
@@ -54,6 +60,8 @@ pub(crate) struct Booked<'a> {
     pub day: Day,
     pub effective_day: Day,
     pub lot: Option<LotId>,
+    /// If it stands for this, and not for the entry's postings.
+    pub money: Option<&'a MoneyRow>,
     papers: Option<&'a Papers>,
     /// The lot arrives, or its arrival is taken back.
     is_arrival: bool,
@@ -73,11 +81,33 @@ pub(crate) struct Row<'a> {
 impl<'a> Booked<'a> {
     pub fn new(state: &'a State, entry: &'a Entry, day: Day, deposits: &'a Deposits) -> Self {
         let settled = if let Some(Effect::Settled(settled)) = &entry.effect { Some(settled.movement) } else { None };
-        let is_deposit = matches!(entry.effect, Some(Effect::Deposit(_)));
+        let is_deposit = matches!(entry.effect, Some(Effect::Deposit(_) | Effect::Fee { .. }));
         let lot = settled.map(|movement| movement.lot).or(is_deposit.then(|| Origin::Entry(entry.seq).into()));
         let is_arrival = is_deposit || settled.is_some_and(|movement| movement.event == LotEvent::Arrival);
         let papers = lot.and_then(|lot| if let Origin::Entry(seq) = lot.origin { deposits.0.get(&seq) } else { None });
-        Self { state, entry, day, effective_day: state.calendar.day_of(entry.effective_at), lot, papers, is_arrival }
+        Self {
+            state,
+            entry,
+            day,
+            effective_day: state.calendar.day_of(entry.effective_at),
+            lot,
+            money: None,
+            papers,
+            is_arrival,
+        }
+    }
+
+    pub fn of_money(state: &'a State, entry: &'a Entry, money: &'a MoneyRow) -> Self {
+        let MoneyRow { day, effective_day, .. } = *money;
+        Self { state, entry, day, effective_day, lot: None, money: Some(money), papers: None, is_arrival: false }
+    }
+
+    pub fn kind(&self) -> &'static str {
+        self.money.map_or(self.entry.kind.word(), |money| money.kind)
+    }
+
+    pub fn effective_at(&self) -> Instant {
+        self.money.map_or(self.entry.effective_at, |money| self.state.calendar.start_of(money.effective_day))
     }
 
     /// Its own month was closed when it came.
@@ -86,18 +116,31 @@ impl<'a> Booked<'a> {
     }
 
     pub fn fund(&self) -> Option<&'a Text> {
-        self.papers?.fund.as_ref()
+        self.money.map_or_else(|| self.papers?.fund.as_ref(), |money| money.fund.as_ref())
     }
 
     pub fn order(&self) -> Option<&'a Text> {
-        self.papers?.order.as_ref()
+        self.money.map_or_else(|| self.papers?.order.as_ref(), |money| money.order.as_ref())
     }
 
-    pub fn reason(&self) -> Option<&'a Text> {
-        self.entry.facts.outline().reason.or_else(|| self.papers?.reason.as_ref())
+    /// For what a meter drew, its name.
+    pub fn reason(&self) -> Option<&'a str> {
+        if let Some(Origin::Meter(number)) = self.lot.map(|lot| lot.origin) {
+            return self.state.meters.get(number as usize).map(Label::as_str);
+        }
+        let given = || self.entry.facts.outline().reason.or_else(|| self.papers?.reason.as_ref());
+        self.money.map_or_else(|| given().map(Text::as_str), |money| Some(&money.description))
     }
 
     pub fn rows(&self) -> impl Iterator<Item = Row<'a>> {
+        let of_money = self.money.map(|MoneyRow { account, amount, currency, .. }| {
+            let (against, price) = (Book::Centre(Centre::Billed), Some((decimal(amount), *currency)));
+            Row { account, amount: Su::ZERO, against, job: None, run: None, price }
+        });
+        of_money.into_iter().chain(self.posted_rows())
+    }
+
+    fn posted_rows(&self) -> impl Iterator<Item = Row<'a>> {
         self.entry.postings.iter().filter_map(|posting| {
             let Book::Account(account) = &posting.book else { return None };
             let other = || self.entry.postings.iter().map(|other| &other.book).find(|book| **book != posting.book);
@@ -121,10 +164,15 @@ impl<'a> Booked<'a> {
             ("user", text(run.and_then(|run| run.user.as_ref()))),
             ("partition", text(run.and_then(|run| run.partition.as_ref()))),
             ("lot", self.lot.map(|lot| lot.to_string())),
-            ("price", price.map(|(price, currency)| format!("{} {currency}", with_cents(price)))),
+            (
+                "price",
+                price
+                    .filter(|_| self.money.is_none())
+                    .map(|(price, currency)| format!("{} {currency}", with_cents(price))),
+            ),
             ("fund", text(self.fund())),
             ("order", text(self.order())),
-            ("reason", text(self.reason())),
+            ("reason", self.reason().map(String::from)),
         ];
         tags.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
     }
@@ -137,7 +185,7 @@ impl<'a> Booked<'a> {
     }
 
     fn price(&self, amount: Su) -> Option<(Decimal, Currency)> {
-        let deposit = &self.papers.filter(|_| self.is_arrival)?.deposit;
+        let deposit = self.papers.filter(|_| self.is_arrival)?.deposit.as_ref()?;
         let (price, is_reversed) = (deposit.price?, amount == -deposit.amount);
         let paid = decimal(price.amount);
         (is_reversed || amount == deposit.amount)

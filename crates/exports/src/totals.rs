@@ -1,11 +1,15 @@
 //! Each book's opening balance and movements.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hourbook_rules::{Book, Centre, Entry, Posting};
-use hourbook_types::{Day, Instant, Su};
+use hourbook_types::{Currency, Day, Instant, Su};
 
-use crate::{Period, rows::centre_of};
+use crate::{
+    Period,
+    money::{MoneyBook, MoneyRow},
+    rows::centre_of,
+};
 
 #[derive(Default)]
 pub(crate) struct Sums {
@@ -23,6 +27,8 @@ impl Sums {
 pub(crate) struct Totals {
     pub period: Period,
     books: BTreeMap<Book, Sums>,
+    pub money_books: BTreeSet<MoneyBook>,
+    pub currencies: BTreeSet<Currency>,
     /// The first and last days with postings in the period.
     days: Option<(Day, Day)>,
     /// Of the last entry read.
@@ -31,7 +37,14 @@ pub(crate) struct Totals {
 
 impl Totals {
     pub fn new(period: Period) -> Self {
-        Self { period, books: BTreeMap::new(), days: None, recorded_at: Instant::EPOCH }
+        Self {
+            period,
+            books: BTreeMap::new(),
+            money_books: BTreeSet::new(),
+            currencies: BTreeSet::new(),
+            days: None,
+            recorded_at: Instant::EPOCH,
+        }
     }
 
     pub fn add(&mut self, entry: &Entry, day: Day) {
@@ -43,11 +56,21 @@ impl Totals {
             let sums = self.books.entry(book.clone()).or_default();
             if self.period.contains(day) {
                 *sums.moved.entry(centre_of(entry)).or_default() += *amount;
-                self.days = Some(self.days.map_or((day, day), |(first, last)| (first.min(day), last.max(day))));
+                self.reach(day);
             } else {
                 sums.opening += *amount;
             }
         }
+    }
+
+    pub fn add_money(&mut self, money: &MoneyRow) {
+        self.money_books.extend(money.postings().map(|(book, _)| book));
+        self.currencies.insert(money.currency);
+        self.reach(money.day);
+    }
+
+    fn reach(&mut self, day: Day) {
+        self.days = Some(self.days.map_or((day, day), |(first, last)| (first.min(day), last.max(day))));
     }
 
     /// Those with an opening balance or a posting: the accounts by name, then the centre's.

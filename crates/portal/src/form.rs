@@ -93,6 +93,7 @@ impl<'a> Form<'a> {
         let Self { visitor, is_posted, .. } = self;
         let mark = format!("{:08x}", crc32fast::hash(format!("{} {:?} {words}", self.action, self.hidden).as_bytes()));
         let refusal = if is_posted { visitor.refusal_of(&mark) } else { None };
+        let typed = refusal.map(|(sent, _)| sent).or_else(|| is_posted.then(|| visitor.checked(&mark)).flatten());
         let query = Sent::parse(visitor.uri.query().unwrap_or_default().as_bytes());
         let at_fault = refusal.and_then(|(_, trouble)| trouble.field.as_deref());
         let at_fault = at_fault.filter(|name| self.fields.iter().any(|field| field.name == *name));
@@ -101,8 +102,8 @@ impl<'a> Form<'a> {
             sentence(unnamed.unwrap_or(&trouble.detail))
         });
         let fields = self.fields.iter().map(|field| {
-            let value = match refusal {
-                Some((sent, _)) => sent.untrimmed(field.name),
+            let value = match typed {
+                Some(sent) => sent.untrimmed(field.name),
                 None => query.text(field.name).filter(|_| !is_posted).or(field.value.as_deref()),
             };
             let fault = message.as_deref().filter(|_| at_fault == Some(field.name));

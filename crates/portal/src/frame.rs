@@ -147,7 +147,7 @@ fn navigation(visitor: &Visitor) -> Markup {
 fn flash(visitor: &Visitor) -> Markup {
     html! {
         @match visitor.flash() {
-            Some(Flash::Notice(notice)) => p.alert.good role="status" { (notice) },
+            Some(Flash::Notice(notice) | Flash::Checked(_, notice)) => p.alert.good role="status" { (notice) },
             Some(Flash::Secret(notice, secret)) => .alert.good role="status" {
                 p { (notice) } code.secret { (secret) }
             },

@@ -23,6 +23,8 @@ pub(super) enum Flash {
     /// A notice with something to copy.
     Secret(String, String),
     Refused(Sent, Trouble),
+    /// A notice about a form that was only checked, and so keeps what was typed.
+    Checked(Sent, String),
 }
 
 #[derive(Clone)]
@@ -83,7 +85,7 @@ impl Sessions {
     /// A secret that nobody has seen stays: a double click must not replace a new token with the refusal of its repeat.
     pub fn leave_flash(&self, key: &Digest, flash: Flash) {
         if let Some(kept) = self.0.lock().get_mut(key)
-            && !matches!((&kept.flash, &flash), (Some(Flash::Secret(..)), Flash::Refused(..)))
+            && !matches!((&kept.flash, &flash), (Some(Flash::Secret(..)), Flash::Refused(..) | Flash::Checked(..)))
         {
             kept.flash = Some(flash);
         }

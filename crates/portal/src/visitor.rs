@@ -132,6 +132,12 @@ impl Visitor {
         })
     }
 
+    /// What was typed into the form with this mark, if it was just checked.
+    pub fn checked(&self, mark: &str) -> Option<&Sent> {
+        let Some(Flash::Checked(sent, _)) = self.flash() else { return None };
+        (sent.text(MARK_FIELD) == Some(mark)).then_some(sent)
+    }
+
     pub fn is_refusal_shown(&self) -> bool {
         self.is_refusal_shown.load(Relaxed)
     }

@@ -31,6 +31,8 @@ struct Sheets {
 pub fn pages(document: &Document) -> Vec<Vec<Mark>> {
     let mut sheets = Sheets { done: Vec::new(), marks: Vec::new(), y: MARGIN };
     document.issuer.iter().for_each(|issuer| sheets.paragraph(issuer, Style { grey: 95, ..HEADING }));
+    document.issuer_address.iter().for_each(|line| sheets.paragraph(line, LABEL));
+    sheets.y += if document.issuer_address.is_empty() { 0.0 } else { 10.0 };
     sheets.paragraph(&document.title, TITLE);
     sheets.paragraph(&document.subtitle, Style { is_bold: false, ..HEADING });
     sheets.y += 10.0;

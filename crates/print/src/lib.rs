@@ -1,5 +1,6 @@
 //! Statements, receipts and invoices as PDF. A document gives the same bytes every time, and its text is only ever drawn.
 
+mod fonts;
 mod layout;
 mod pen;
 
@@ -7,9 +8,11 @@ mod pen;
 pub struct Document {
     /// The centre's name.
     pub issuer: Option<String>,
+    /// The lines under that name.
+    pub issuer_address: Vec<String>,
     pub title: String,
     pub subtitle: String,
-    /// Labels with their values.
+    /// Labels with their values. One with no label goes on from the one before.
     pub facts: Vec<(String, String)>,
     pub tables: Vec<Table>,
     /// Small print after the tables.

@@ -1,15 +1,14 @@
 //! Measures text, and draws pages that are laid out.
 
-use std::sync::LazyLock;
-
 use krilla::{
     color::luma,
     geom::{PathBuilder, Point, Rect},
     page::PageSettings,
     paint::Fill,
-    text::{Font, TextDirection},
+    text::TextDirection,
 };
-use ttf_parser::Face;
+
+use crate::fonts::runs;
 
 /// In points. As wide as A4 and as high as US Letter, so that it prints whole on both.
 pub const PAGE: (f32, f32) = (595.0, 792.0);
@@ -38,23 +37,13 @@ pub enum Mark {
     },
 }
 
-fn typefaces() -> [&'static [u8]; 2] {
-    [dejavu::sans::regular(), dejavu::sans::bold()]
-}
-
 impl Style {
     pub fn width(self, text: &str) -> f32 {
-        static FACES: LazyLock<[Face; 2]> =
-            LazyLock::new(|| typefaces().map(|font| Face::parse(font, 0).expect("a font")));
-        let face = &FACES[usize::from(self.is_bold)];
-        let advances =
-            text.chars().filter_map(|letter| face.glyph_hor_advance(face.glyph_index(letter).unwrap_or_default()));
-        advances.map(f32::from).sum::<f32>() * self.size / f32::from(face.units_per_em())
+        runs(text, self.is_bold).iter().map(|run| run.width(self.size)).sum()
     }
 }
 
 pub fn draw(pages: &[Vec<Mark>]) -> Vec<u8> {
-    let fonts = typefaces().map(|font| Font::new(font.into(), 0).expect("a font"));
     let fill = |grey| Some(Fill { paint: luma::Color::new(grey).into(), ..Fill::default() });
     let mut document = krilla::Document::new();
     for marks in pages {
@@ -63,9 +52,14 @@ pub fn draw(pages: &[Vec<Mark>]) -> Vec<u8> {
         for mark in marks {
             match mark {
                 Mark::Text { x, y, style, text } => {
-                    let font = fonts[usize::from(style.is_bold)].clone();
                     surface.set_fill(fill(style.grey));
-                    surface.draw_text(Point::from_xy(*x, *y), font, style.size, text, false, TextDirection::Auto);
+                    let mut x = *x;
+                    for run in runs(text, style.is_bold) {
+                        let direction =
+                            if run.is_right_to_left { TextDirection::RightToLeft } else { TextDirection::Auto };
+                        surface.draw_text(Point::from_xy(x, *y), run.font(), style.size, &run.text, false, direction);
+                        x += run.width(style.size);
+                    }
                 }
                 Mark::Rule { left, right, y, grey } => {
                     let mut rule = PathBuilder::new();
@@ -78,5 +72,5 @@ pub fn draw(pages: &[Vec<Mark>]) -> Vec<u8> {
         surface.finish();
         page.finish();
     }
-    document.finish().expect("plain text in our own fonts")
+    document.finish().expect("each font was tried before it was used")
 }

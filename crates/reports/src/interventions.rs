@@ -110,6 +110,20 @@ fn told(state: &State, entry: &Entry) -> Option<String> {
         Command::SellStorage(name, sale) => format!("sold {} TB to {name}", sale.terabytes),
         Command::Refund(order) => format!("refunded job {} on {}", order.run.job, order.cluster),
         Command::Transfer(from, order) => format!("moved credit from {from} to {}", order.to),
+        Command::SetBilling(name, order) => {
+            let payers = Vec::from_iter(order.billing.payers.iter().map(|it| format!("{} {}%", it.fund, it.percent)));
+            format!("set the payers of {name} to [{}]", payers.join(", "))
+        }
+        Command::Charge(name, order) => {
+            let cost = order.price.as_ref().map_or("credit".into(), ToString::to_string);
+            format!("charged {name} {cost}{}", if order.each_month { " each month" } else { "" })
+        }
+        Command::StopCharge(charge, _) => format!("ended the monthly charge of entry {charge}"),
+        Command::ReadMeters { readings, .. } if !is_agent(state, entry) => {
+            format!("entered {} readings", readings.len())
+        }
+        Command::Pay(number, _) => format!("recorded a payment of {} on invoice {number}", paid(entry)),
+        Command::WriteOff(number, _) => format!("wrote off {} of invoice {number}", paid(entry)),
         Command::Reverse { entry, .. } => format!("reversed entry {entry}"),
         Command::Amend(name, amendment) => amended(name, &amendment.change),
         Command::Close(name, _) => format!("closed {name}"),
@@ -140,6 +154,7 @@ fn told(state: &State, entry: &Entry) -> Option<String> {
             _ => return None,
         },
         Command::Settle { .. }
+        | Command::ReadMeters { .. }
         | Command::Release { .. }
         | Command::Vanish { .. }
         | Command::Sweep { .. }
@@ -173,6 +188,11 @@ fn changed(number: u32, change: &ProjectChange) -> String {
         ProjectChange::Ends(Some(last)) => format!("made {last} the last day of project {number}"),
         ProjectChange::Ends(None) => format!("let project {number} go on without end"),
     }
+}
+
+fn paid(entry: &Entry) -> String {
+    let Some(Effect::Paid(payment)) = &entry.effect else { return String::new() };
+    format!("{} {}", payment.amount, payment.currency)
 }
 
 fn despite(entry: &Entry) -> String {

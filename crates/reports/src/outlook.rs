@@ -36,7 +36,7 @@ pub struct NextReallocation {
 
 /// As seen from `horizon`: later charges are left out, and the pace takes their place.
 pub fn outlook(account: &Account, timeline: &Timeline, horizon: Horizon, period: Option<&Period>) -> Outlook {
-    let ((going_on, pace), first_unknown) = (at_its_pace(account, horizon), first_after(horizon));
+    let ((going_on, pace), first_unknown) = (at_its_pace(account, horizon), horizon.first_unknown());
     let is_overdrawn = !fold(account, timeline, horizon).overdraft.is_zero();
     let last = first_unknown.plus_days(FORECAST_DAYS - 1).max(period.map_or(Day::FIRST, |period| period.ends));
     let forecast = fold(&going_on, timeline, Horizon::EndOf(last));
@@ -67,14 +67,9 @@ pub(crate) fn going_on(account: &Account, first_unknown: Day, pace: Su, days: i3
     going_on
 }
 
-/// The first day whose charges lie beyond it.
-fn first_after(horizon: Horizon) -> Day {
-    if let Horizon::EndOf(day) = horizon { day.plus_days(1) } else { horizon.day() }
-}
-
 /// The account with its pace charged on each day beyond `horizon`, and that pace.
 pub(crate) fn at_its_pace(account: &Account, horizon: Horizon) -> (Account, Su) {
-    let first_unknown = first_after(horizon);
+    let first_unknown = horizon.first_unknown();
     let pace = pace(account, first_unknown);
     let going_on =
         going_on(account, first_unknown, pace, if account.is_closed(horizon.day()) { 0 } else { FORECAST_DAYS });

@@ -6,16 +6,20 @@ use std::{
 };
 
 use hourbook_rules::{
-    Book, Centre, Command, Effect, Entry, Month, State,
+    Book, Centre, Command, Effect, Entry, Month, Posting, State,
+    billing::receivables::Issued,
     credit::{
         lots::{LotEvent, Origin},
         settling::Settlement,
     },
     runs::Status,
+    v1,
 };
 use hourbook_types::{AccountName, Day, Su, Text, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+
+use crate::money::{MoneyLine, MonthBooks};
 
 words! {
     /// In the order of a statement.
@@ -28,6 +32,8 @@ words! {
         Transfers = "transfers",
         /// What belongs to a month that was closed before it was known.
         PriorPeriod = "prior_period",
+        /// In CSV, what was billed or paid. It moves no SU.
+        Money = "money",
         Closing = "closing",
     }
 }
@@ -70,37 +76,42 @@ pub struct Statement {
     pub prior_period: Su,
     pub closing: Su,
     pub items: Vec<Line>,
+    /// What was billed and paid in the months that end in the period.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub money: Vec<MoneyLine>,
 }
 
 #[derive(Debug, Default, Clone)]
 struct Sheet {
     opening: Su,
     lines: BTreeMap<Subject, (Option<i64>, Su)>,
+    former_names: Vec<AccountName>,
 }
 
-/// The statements of all the names that one account has had, drawn up entry by entry.
+/// The statements of all accounts, or of all the names that one has had, drawn up entry by entry.
 #[derive(Debug, Clone)]
 pub struct Statements {
     days: Range<Day>,
-    names: Vec<AccountName>,
+    /// `None` for all.
+    names: Option<Vec<AccountName>>,
     sheets: BTreeMap<AccountName, Sheet>,
     /// Names whose sheets have passed to another.
     given_up: BTreeSet<AccountName>,
+    /// Of charges by hand, by their entries. Settling posts a monthly one without its reason.
+    reasons: BTreeMap<u64, Text>,
 }
 
 impl Statements {
     pub fn new(state: &State, name: &AccountName, days: Range<Day>) -> Self {
-        Self {
-            days,
-            names: state.names_of(state.resolve(name)).cloned().collect(),
-            sheets: BTreeMap::new(),
-            given_up: BTreeSet::new(),
-        }
+        Self { names: Some(state.names_of(state.resolve(name)).cloned().collect()), ..Self::of_all(days) }
     }
 
-    /// An entry that has none of them can be passed over.
-    pub fn names(&self) -> &[AccountName] {
-        &self.names
+    pub fn of_all(days: Range<Day>) -> Self {
+        Self { days, names: None, sheets: BTreeMap::new(), given_up: BTreeSet::new(), reasons: BTreeMap::new() }
+    }
+
+    fn wants(&self, name: &AccountName) -> bool {
+        self.names.as_ref().is_none_or(|names| names.contains(name))
     }
 
     /// `state` is any from the entry on.
@@ -108,27 +119,33 @@ impl Statements {
         if self.follow_rename(entry) {
             return;
         }
-        let booked = state.booking_day(entry);
-        for name in &self.names {
-            let posting =
-                entry.postings.iter().find(|posting| matches!(&posting.book, Book::Account(its) if its == name));
-            let is_named = entry.accounts().any(|its| its == name)
-                || matches!(&entry.facts, Command::ImportTree(tree) if tree.contains_key(name))
-                || matches!(&entry.facts, Command::SeeTrees(seen) if seen.iter().any(|it| it.branches.contains_key(name)));
+        let seen = if let Command::SeeTrees(seen) = &entry.facts { &seen[..] } else { &[] };
+        let imported = if let Command::ImportTree(tree) = &entry.facts { Some(tree) } else { None };
+        let in_trees =
+            seen.iter().flat_map(|it| it.branches.keys()).chain(imported.into_iter().flat_map(|it| it.keys()));
+        for name in entry.accounts().chain(in_trees) {
             // A run may still give an old name, and posts to the present one.
-            if posting.is_none() && (!is_named || self.given_up.contains(name)) {
+            if self.wants(name) && !self.has(name) && !self.given_up.contains(name) {
+                self.sheets.insert(name.clone(), Sheet::default());
+            }
+        }
+        if let Command::Charge(_, order) = &entry.facts {
+            self.reasons.extend(order.reason.clone().map(|reason| (entry.seq, reason)));
+        }
+        let booked = state.booking_day(entry);
+        for Posting { book, amount } in &entry.postings {
+            let Book::Account(name) = book else { continue };
+            if !self.wants(name) {
                 continue;
             }
             let sheet = self.sheets.entry(name.clone()).or_default();
-            let Some(amount) = posting.map(|posting| posting.amount) else { continue };
             if booked < self.days.start {
-                sheet.opening += amount;
+                sheet.opening += *amount;
             } else if booked < self.days.end {
-                let line = sheet
-                    .lines
-                    .entry(subject(entry, name, state.calendar.day_of(entry.effective_at), booked))
-                    .or_default();
-                *line = (runs(entry, amount).map(|more| line.0.unwrap_or(0) + more), line.1 + amount);
+                let described = describe_use(state, entry, &self.reasons).unwrap_or_else(|| describe(entry, name));
+                let subject = subject(entry, described, state.calendar.day_of(entry.effective_at), booked);
+                let line = sheet.lines.entry(subject).or_default();
+                *line = (runs(entry, *amount).map(|more| line.0.unwrap_or(0) + more), line.1 + *amount);
             }
         }
     }
@@ -136,9 +153,11 @@ impl Statements {
     /// A new name takes over the old one's past. Joining an account that exists is a transfer.
     pub fn follow_rename(&mut self, entry: &Entry) -> bool {
         let Command::Rename(from, order) = &entry.facts else { return false };
-        let is_plain = self.names.contains(from) && !self.has(&order.to);
+        let is_plain = self.wants(from) && !self.has(&order.to);
         if is_plain {
-            let sheet = self.sheets.remove(from).unwrap_or_default();
+            let mut sheet = self.sheets.remove(from).unwrap_or_default();
+            sheet.former_names.retain(|name| *name != order.to);
+            sheet.former_names.push(from.clone());
             self.sheets.insert(order.to.clone(), sheet);
             self.given_up.remove(&order.to);
             self.given_up.insert(from.clone());
@@ -150,8 +169,26 @@ impl Statements {
         self.sheets.contains_key(name)
     }
 
-    pub fn finish(mut self, name: &AccountName) -> Statement {
-        let Sheet { opening, lines } = self.sheets.remove(name).unwrap_or_default();
+    pub fn names(&self) -> Vec<AccountName> {
+        self.sheets.keys().cloned().collect()
+    }
+
+    /// `months` are those that the statement's last entry knew.
+    pub fn finish(&mut self, name: &AccountName, months: &[MonthBooks], issued: &[Issued]) -> Statement {
+        let Sheet { opening, lines, former_names } = self.sheets.remove(name).unwrap_or_default();
+        // A month that closed under version 1 keeps the statement that it had.
+        let months =
+            months.iter().filter(|books| self.days.contains(&books.month.last_day()) && books.version != v1::VERSION);
+        let money = months.flat_map(|books| {
+            let issued = &issued[issued.partition_point(|invoice| invoice.month < books.month)..];
+            former_names.iter().chain([name]).flat_map(move |name| {
+                let first = issued.partition_point(|invoice| invoice.month == books.month && invoice.account < *name);
+                books.money_lines(name, |currency, fund| {
+                    let its = issued[first..].iter().take_while(|it| it.month == books.month && it.account == *name);
+                    its.into_iter().find(|it| it.currency == currency && it.fund.as_ref() == fund).map(|it| it.number)
+                })
+            })
+        });
         let lines = lines.into_iter().map(|(subject, (runs, amount))| Line { subject, runs, amount });
         let items = Vec::from_iter(lines.filter(|line| !line.amount.is_zero()));
         let sum = |section| items.iter().filter(|line| line.subject.section == section).map(|line| line.amount).sum();
@@ -168,6 +205,7 @@ impl Statements {
             prior_period: sum(Section::PriorPeriod),
             closing: opening + items.iter().map(|line| line.amount).sum(),
             items,
+            money: money.collect(),
         }
     }
 }
@@ -188,8 +226,7 @@ fn runs(entry: &Entry, amount: Su) -> Option<i64> {
     })
 }
 
-fn subject(entry: &Entry, name: &AccountName, effective: Day, booked: Day) -> Subject {
-    let (section, description) = describe(entry, name);
+fn subject(entry: &Entry, (section, description): (Section, String), effective: Day, booked: Day) -> Subject {
     let run = entry.runs().map(|(run, _)| run).chain(entry.report()).next();
     let (user, partition) = run.map_or((None, None), |run| (run.user.clone(), run.partition.clone()));
     // There may be thousands of the first two, and settling posts a grant or a lapse in several corrections.
@@ -208,6 +245,27 @@ fn reversed_deposit(entry: &Entry) -> Option<u64> {
     let Some(Effect::Settled(Settlement { movement, total, .. })) = &entry.effect else { return None };
     let Origin::Entry(deposit) = movement.lot.origin else { return None };
     (movement.event == LotEvent::Arrival && total.is_zero()).then_some(deposit)
+}
+
+/// Of meters, charges by hand, and use that no credit pays for.
+fn describe_use(state: &State, entry: &Entry, reasons: &BTreeMap<u64, Text>) -> Option<(Section, String)> {
+    let (event, origin) = match &entry.effect {
+        Some(Effect::Settled(Settlement { movement, .. })) => (movement.event, movement.lot.origin),
+        Some(Effect::Fee { .. }) => (LotEvent::Use, Origin::Entry(entry.seq)),
+        _ => return None,
+    };
+    Some(match (event, origin) {
+        (LotEvent::Use, Origin::Meter(number)) => {
+            (Section::Charges, format!("Held on {}", state.meters.get(number as usize)?))
+        }
+        (LotEvent::Use, Origin::Entry(seq)) => {
+            (Section::Charges, reasons.get(&seq).map_or("Other charge", Text::as_str).into())
+        }
+        (LotEvent::Billing, _) => (Section::Transfers, "Use that is billed".into()),
+        (LotEvent::CreditNote, _) => (Section::Transfers, "Refunds of use that was billed".into()),
+        (LotEvent::History, _) => (Section::Transfers, "History, which no credit pays for".into()),
+        _ => return None,
+    })
 }
 
 fn describe(entry: &Entry, name: &AccountName) -> (Section, String) {

@@ -24,7 +24,7 @@ pub struct Balance {
     pub converted: Su,
     /// What is left of purchased credit.
     pub purchased: Su,
-    /// Charges that no credit covered. Never negative.
+    /// Charges that no credit covered, until they are billed. Never negative.
     pub overdraft: Su,
     /// The three kinds of credit, less the overdraft.
     pub balance: Su,
@@ -36,6 +36,8 @@ pub struct Balance {
     pub lots: Vec<Lot>,
     /// The present period, if the account has a cycle.
     pub period: Option<Period>,
+    /// Use from before the ledger and the account's first credit. It is no overdraft, and no credit pays for it.
+    pub history: Su,
 }
 
 impl Balance {
@@ -60,6 +62,7 @@ pub fn balance(state: &State, name: &AccountName, account: &Account, at: Option<
         held,
         available: fold.balance() - held,
         period: fold.periods.pop().filter(|period| horizon.day() < period.ends && !account.is_closed(horizon.day())),
+        history: fold.history,
         lots: fold.lots,
     }
 }

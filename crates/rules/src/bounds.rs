@@ -2,9 +2,10 @@
 //!
 //! Only an audit shows that an entry is right. This shows that a wrong one cannot overflow a sum or hang the fold.
 
-use hourbook_types::Su;
+use hourbook_types::{Cents, Su};
 
 use crate::{
+    billing::fees::Cost,
     command::Command,
     credit::{lots::Origin, settling::Settlement},
     entry::{Effect, Entry},
@@ -30,19 +31,26 @@ pub fn check(entry: &Entry) -> Result<(), Refusal> {
         Some(Effect::Deposit(deposit)) => Some(deposit.amount),
         // These add up many charges or refunds.
         Some(Effect::Settled(Settlement { movement, total, .. }))
-            if matches!(movement.lot.origin, Origin::History | Origin::Refunds(_))
-                && (Su::ZERO..=MAX_POSTING).contains(total) =>
+            if matches!(
+                movement.lot.origin,
+                Origin::History | Origin::Refunds(_) | Origin::Overdraft | Origin::Meter(_)
+            ) && (Su::ZERO..=MAX_POSTING).contains(total) =>
         {
             None
         }
         Some(Effect::Settled(settlement)) => Some(settlement.total),
-        Some(Effect::Refunded { amount, .. }) => Some(*amount),
+        Some(Effect::Refunded { amount, .. } | Effect::Fee { cost: Cost::Su(amount), .. }) => Some(*amount),
+        Some(Effect::Fee { cost: Cost::Money(money, _), .. }) => return check_money(*money, entry),
+        Some(Effect::Paid(payment)) => return check_money(payment.amount, entry),
         Some(
             Effect::Policy { .. }
             | Effect::Opened(..)
             | Effect::Hardware { .. }
             | Effect::Removed { .. }
             | Effect::Storage(..)
+            | Effect::Billing { .. }
+            | Effect::Stopped { .. }
+            | Effect::Read { .. }
             | Effect::Transferred { .. }
             | Effect::Reversed { .. }
             | Effect::MovedIn(..)
@@ -69,6 +77,10 @@ pub fn check(entry: &Entry) -> Result<(), Refusal> {
     {
         return Err(Refusal::field("effect", "an owner has over 100%"));
     }
+    if matches!(&entry.facts, Command::SetBilling(_, order) if order.billing.payers.iter().any(|it| it.percent > 100.into()))
+    {
+        return Err(Refusal::field("payers", "one pays over 100%"));
+    }
     let booked = entry.bookings().iter().map(|booking| booking.amount);
     let mut amounts = booked.chain(entry.mends().iter().map(|mend| mend.amount)).chain(credit).chain(moved);
     if let Some(amount) = amounts.find(|amount| !(Su::ZERO..=Su::MAX).contains(amount)) {
@@ -78,4 +90,9 @@ pub fn check(entry: &Entry) -> Result<(), Refusal> {
         Some(posting) => Err(Refusal::field("postings", format!("{} is more than the rules give", posting.amount))),
         None => Ok(()),
     }
+}
+
+fn check_money(money: Cents, entry: &Entry) -> Result<(), Refusal> {
+    let is_sound = money.count().unsigned_abs() < 10_u128.pow(28) && entry.postings.is_empty();
+    is_sound.then_some(()).ok_or_else(|| Refusal::field("effect", format!("{money} is not a sum that the rules give")))
 }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::{
+    billing::{fees::Cost, receivables::Payment},
     command::{Command, Request, Source},
     credit::{
         account::{Closing, Registration, Withdrawal},
@@ -107,6 +108,20 @@ words! {
         Upgrade = "upgrade",
         /// The zone's coming offsets from UTC were extended or changed.
         Zone = "zone",
+        /// Who pays for an account.
+        Payers = "payers",
+        /// A charge by hand, or its end.
+        Fee = "fee",
+        /// Levels of meters.
+        Reading = "reading",
+        /// The credit that a meter has drawn.
+        Meter = "meter",
+        /// Use left the overdraft for an invoice, or a refund went to a credit note.
+        Billing = "billing",
+        /// Use from before the ledger and the account's first credit was set aside.
+        History = "history",
+        Payment = "payment",
+        WriteOff = "write_off",
     }
 }
 
@@ -137,9 +152,29 @@ pub enum Effect {
         run: RunKey,
         /// The entry that booked the run.
         charge: u64,
+        /// The day of the run's charge, from version 2.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        ran_on: Option<Day>,
         day: Day,
         amount: Su,
     },
+    Billing {
+        from: Day,
+    },
+    Fee {
+        cost: Cost,
+        first: Day,
+    },
+    /// A monthly charge falls due on no later day.
+    Stopped {
+        account: AccountName,
+        last: Day,
+    },
+    Read {
+        /// Those whose levels it changed.
+        accounts: Vec<AccountName>,
+    },
+    Paid(Box<Payment>),
     Transferred {
         taken: Vec<Withdrawal>,
         given: Vec<Lot>,
@@ -292,14 +327,21 @@ impl Entry {
         let decided: Vec<&AccountName> = match &self.effect {
             Some(Effect::Hardware { owners, .. }) => owners.keys().collect(),
             Some(Effect::MovedIn(opened)) => opened.keys().collect(),
-            Some(Effect::Removed { accounts, .. } | Effect::Reversed { accounts }) => accounts.iter().collect(),
-            Some(Effect::Refunded { account, .. } | Effect::Admitted { account }) => vec![account],
+            Some(Effect::Removed { accounts, .. } | Effect::Reversed { accounts } | Effect::Read { accounts }) => {
+                accounts.iter().collect()
+            }
+            Some(Effect::Refunded { account, .. } | Effect::Admitted { account } | Effect::Stopped { account, .. }) => {
+                vec![account]
+            }
+            Some(Effect::Paid(payment)) => vec![&payment.account],
             Some(Effect::Founded(founded)) => founded.accounts.iter().collect(),
             Some(
                 Effect::Policy { .. }
                 | Effect::Opened(..)
                 | Effect::Deposit(..)
                 | Effect::Storage(..)
+                | Effect::Billing { .. }
+                | Effect::Fee { .. }
                 | Effect::Transferred { .. }
                 | Effect::Closed { .. }
                 | Effect::Succeeded { .. }
@@ -338,6 +380,13 @@ words! {
         Repaid = "repaid",
         /// The bank that Hourbook took over from.
         Opening = "opening",
+        Metered = "metered",
+        /// Charges by hand.
+        Fees = "fees",
+        /// Use that is paid for by an invoice.
+        Billed = "billed",
+        /// Use from before the ledger, which is not paid for.
+        History = "history",
     }
 }
 

@@ -2,7 +2,9 @@
 
 mod apply;
 pub mod balance;
+pub mod billing;
 pub mod bounds;
+mod closed_tree;
 pub mod clusters;
 mod command;
 pub mod credit;

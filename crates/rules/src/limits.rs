@@ -4,6 +4,7 @@
 use hourbook_types::{AccountName, DAY_SECONDS, Day, Instant, ProjectRole, Text};
 
 use crate::{
+    billing::payers::Billing,
     command::{Command, MoveIn, ProjectChange, Request},
     decide::{Decision, Recalled, decide},
     entry::{Effect, Entry},
@@ -29,6 +30,9 @@ pub struct Limits {
     /// Of those that have not ended.
     pub projects_per_owner: usize,
     pub title_characters: usize,
+    pub payers_per_account: usize,
+    /// Of an address, and of the contacts beside it.
+    pub address_lines: usize,
 }
 
 impl Limits {
@@ -44,6 +48,8 @@ impl Limits {
         people_per_project: 5_000,
         projects_per_owner: 100,
         title_characters: 200,
+        payers_per_account: 50,
+        address_lines: 12,
     };
 
     /// Decides a new command. One that would add nothing is past no limit on how many there may be.
@@ -78,6 +84,9 @@ impl Limits {
         }
         if let Command::ChangeProject(_, ProjectChange::Title(title)) = command {
             self.check_title(title)?;
+        }
+        if let Command::SetBilling(_, order) = command {
+            self.check_billing(&order.billing)?;
         }
         let days = self.personal_token_days;
         if matches!(command, Command::CreatePersonalToken { expires_at, .. } if *expires_at - now > days * DAY_SECONDS)
@@ -125,6 +134,21 @@ impl Limits {
         if day > today.plus_months(years_ahead * 12) || day.plus_months(years_back * 12) < today {
             let remedy = format!("{day} is over {years_ahead} years ahead or {years_back} years back; check the year");
             return Err(Refusal::field(field, remedy));
+        }
+        Ok(())
+    }
+
+    fn check_billing(&self, Billing { payers, addressee }: &Billing) -> Result<(), Refusal> {
+        let Self { payers_per_account, address_lines, .. } = *self;
+        if payers.len() > payers_per_account {
+            return Err(Refusal::field("payers", format!("give {payers_per_account} at most")));
+        }
+        let mut addressees = payers.iter().map(|payer| &payer.addressee).chain([addressee]);
+        if addressees.any(|it| it.address.len().max(it.contacts.len()) > address_lines) {
+            return Err(Refusal::field(
+                "address",
+                format!("give {address_lines} lines and {address_lines} contacts at most"),
+            ));
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ use std::{
     fmt,
     ops::Range,
     str::FromStr,
+    sync::Arc,
 };
 
 use borsh::{BorshDeserialize, BorshSerialize};
@@ -23,6 +24,15 @@ impl Month {
 
     pub fn days(self) -> Range<Day> {
         self.0..self.0.plus_months(1)
+    }
+
+    pub fn last_day(self) -> Day {
+        self.days().end.plus_days(-1)
+    }
+
+    /// "March 2026"
+    pub fn in_words(self) -> String {
+        self.0.date().strftime("%B %Y").to_string()
     }
 
     pub fn next(self) -> Self {
@@ -63,6 +73,10 @@ pub struct Months {
     /// The clusters whose runs each topic has brought.
     pub fed_by: BTreeMap<Text, BTreeSet<Label>>,
     pub gaps: Vec<Gap>,
+    /// By each name that an account has had: its parent at the closes, from the first day of each that saw another.
+    pub parents: Arc<BTreeMap<AccountName, Vec<(Day, AccountName)>>>,
+    /// The billable history of the closed months, as the last close knew it.
+    pub invoiced_history: Su,
 }
 
 /// A time in which a topic's messages may have been missed.
@@ -100,14 +114,22 @@ impl Months {
     }
 }
 
-/// Why a month may lack usage.
+/// Why a month may lack usage, or bill too much.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Doubt {
     OpenRejections(u64),
     UnpricedRuns(u64),
-    Gap { from: Instant, through: Instant },
-    Unswept { cluster: Label, through: Instant },
+    Gap {
+        from: Instant,
+        through: Instant,
+    },
+    Unswept {
+        cluster: Label,
+        through: Instant,
+    },
+    /// So much history of earlier months would be invoiced.
+    History(Su),
 }
 
 impl fmt::Display for Doubt {
@@ -126,6 +148,11 @@ impl fmt::Display for Doubt {
             Self::Unswept { cluster, through } => {
                 write!(f, "{cluster} is reconciled only through {through}, so sweep it or retire it")
             }
+            Self::History(amount) => write!(
+                f,
+                "{amount} SU of earlier months, from before this ledger, would be invoiced; if they were billed already, \
+                 set charging_starts in the policy and reprice"
+            ),
         }
     }
 }

@@ -43,6 +43,15 @@ impl Refusal {
         Self::Unknown(format!("there is no request {number} that you may see; check its number"))
     }
 
+    /// `last` is how many there are.
+    pub fn no_invoice(number: u64, last: usize) -> Self {
+        let remedy = match last {
+            0 => "none is issued until a month closes that has something to bill".into(),
+            last => format!("they run from 1 to {last}, and `hourbook finance invoices` lists them"),
+        };
+        Self::Unknown(format!("there is no invoice {number}; {remedy}"))
+    }
+
     pub fn field(field: &'static str, remedy: impl Into<String>) -> Self {
         Self::Field { field, remedy: remedy.into() }
     }

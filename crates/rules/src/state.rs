@@ -8,13 +8,14 @@ use std::{
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_types::{
     AccountName, Appointment, Asked, Calendar, Day, Digest, Instant, Label, MAX_AHEAD_SECONDS, MAX_TREE_DEPTH, Project,
-    RequestKind, Swept, Text, Token, policy::Timeline,
+    RequestKind, Swept, Text, Token,
+    policy::{Meter, Timeline},
 };
 use uuid::Uuid;
 
 use crate::{
-    clusters::Cluster, command::Position, credit::account::Account, entry::Entry, months::Months, refusal::Refusal,
-    runs::Status, v1,
+    billing::receivables::Payment, clusters::Cluster, command::Position, credit::account::Account, entry::Entry,
+    months::Months, refusal::Refusal, runs::Status, v1,
 };
 
 /// Cheap to copy: a copy shares every account with the original until one of them changes it.
@@ -55,6 +56,10 @@ pub struct State {
     pub sweeps: BTreeMap<Label, Swept>,
     pub runs: BTreeMap<Status, u64>,
     pub months: Months,
+    /// Every meter that has been read, in the order of their first readings.
+    pub meters: Vec<Label>,
+    /// By invoice and entry, less those that were reversed.
+    pub payments: Arc<BTreeMap<(u64, u64), Payment>>,
     pub open_rejections: u64,
     pub gaps: u64,
 }
@@ -118,12 +123,6 @@ impl State {
         self.ancestry(name).any(|ancestor| ancestor == top)
     }
 
-    /// An account's school and department: the first and second levels of the tree on the way down to it.
-    pub fn unit_of<'a>(&'a self, name: &'a AccountName) -> (Option<&'a AccountName>, Option<&'a AccountName>) {
-        let path = self.ancestry(name).filter(|name| **name != AccountName::ROOT);
-        path.fold((None, None), |(below, _), name| (Some(name), below))
-    }
-
     pub fn project(&self, number: u32) -> Result<&Project, Refusal> {
         self.projects.get(&number).map(Arc::as_ref).ok_or_else(|| Refusal::no_project(number))
     }
@@ -135,6 +134,18 @@ impl State {
     pub fn cluster(&self, name: &Label) -> Result<&Cluster, Refusal> {
         let unknown = || Refusal::Unknown(format!("there is no cluster {name}; `hourbook cluster list` shows them"));
         self.clusters.get(name).map(Arc::as_ref).ok_or_else(unknown)
+    }
+
+    /// As the policy of that day has it, or else the first later one that does.
+    pub fn meter(&self, name: &Label, day: Day) -> Result<&Meter, Refusal> {
+        let later =
+            self.policies.versions().iter().filter(|version| version.from > day).map(|version| &*version.policy);
+        let policies = [self.policies.on(day)].into_iter().chain(later);
+        policies.clone().find_map(|policy| policy.meters.get(name)).ok_or_else(|| {
+            let known = BTreeSet::from_iter(policies.flat_map(|policy| policy.meters.keys()).map(Label::as_str));
+            let known = Vec::from_iter(known).join(", ");
+            Refusal::Unknown(format!("the policy has no meter {name}; it has [{known}], and [meters.NAME] adds one"))
+        })
     }
 
     /// The name that stays, of a cluster that has had several.
@@ -195,4 +206,11 @@ impl State {
     pub fn count_of(&self, status: Status) -> u64 {
         self.runs.get(&status).copied().unwrap_or(0)
     }
+}
+
+/// The school and department in an account's ancestry: the first and second levels of the tree on the way down to it.
+pub fn unit_of<'a>(
+    ancestry: impl Iterator<Item = &'a AccountName>,
+) -> (Option<&'a AccountName>, Option<&'a AccountName>) {
+    ancestry.filter(|name| **name != AccountName::ROOT).fold((None, None), |(below, _), name| (Some(name), below))
 }

@@ -1,4 +1,4 @@
-//! Another bank's figures and people's contacts, read from CSV as a spreadsheet saves it.
+//! Another bank's figures, payments, readings of meters and people's contacts, read from CSV as a spreadsheet saves it.
 //!
 //! Nothing is guessed: what has two readings is a fault that names the option which settles it, and whatever is passed
 //! over is named in a warning.
@@ -10,6 +10,8 @@ mod date;
 mod fault;
 mod number;
 pub mod openings;
+pub mod payments;
+pub mod readings;
 mod sheet;
 mod table;
 

@@ -1,6 +1,6 @@
 //! Numbers as a spreadsheet shows them.
 
-use hourbook_types::{Su, words};
+use hourbook_types::{Currency, words};
 use rust_decimal::Decimal;
 
 words! {
@@ -8,7 +8,7 @@ words! {
     DecimalMark { Point = "point", Comma = "comma" }
 }
 
-const SIGNS: [char; 6] = ['$', '€', '£', '¥', '₹', '₩'];
+const SIGNS: [char; 6] = Currency::SIGNS;
 /// Listed, since other letters beside a number may scale it, as in "12 mil".
 const CODES: [&str; 16] =
     ["usd", "eur", "gbp", "aud", "cad", "nzd", "chf", "jpy", "cny", "inr", "sek", "nok", "dkk", "pln", "brl", "sgd"];
@@ -18,6 +18,13 @@ pub(crate) fn currency_in(heading: &str) -> Option<String> {
     let unit = heading.split_once(['(', '[']).map(|(_, unit)| unit.matches(char::is_alphabetic).collect::<String>());
     let code = unit.filter(|code| code.len() == 3).map(|code| code.to_uppercase());
     code.or_else(|| heading.matches(SIGNS).next().map(String::from))
+}
+
+/// `1.5` and `T`, from `1.5T`. A quota report marks a size that is over its limit with a star.
+pub(crate) fn split_unit(cell: &str) -> (&str, &str) {
+    let cell = cell.trim().trim_end_matches('*');
+    let number = cell.trim_end_matches(char::is_alphabetic);
+    (number.trim(), &cell[number.len()..])
 }
 
 /// A number taken apart, before its marks have a meaning.
@@ -51,7 +58,7 @@ impl Number {
     }
 
     /// Rounded half to even to six places, since a spreadsheet's 0.30000000000000004 means 0.3.
-    pub fn value(&self, mark: DecimalMark) -> Option<Su> {
+    pub fn decimal(&self, mark: DecimalMark) -> Option<Decimal> {
         let decimal = match self.digits.split_once('e') {
             // It has no thousands marks, so either mark is the decimal one.
             Some((digits, exponent)) => {
@@ -60,8 +67,7 @@ impl Number {
             }
             None => self.written_out(mark)?,
         };
-        let amount: Su = decimal.round_dp(6).to_string().parse().ok()?;
-        (amount <= Su::MAX).then(|| if self.is_negative { -amount } else { amount })
+        Some(if self.is_negative { Decimal::ZERO - decimal } else { decimal }.round_dp(6).normalize())
     }
 
     fn written_out(&self, mark: DecimalMark) -> Option<Decimal> {
@@ -85,7 +91,7 @@ impl Number {
 
     /// The mark, if only one reads it.
     pub fn shows(&self) -> Option<DecimalMark> {
-        match (self.value(DecimalMark::Point), self.value(DecimalMark::Comma)) {
+        match (self.decimal(DecimalMark::Point), self.decimal(DecimalMark::Comma)) {
             (Some(_), None) => Some(DecimalMark::Point),
             (None, Some(_)) => Some(DecimalMark::Comma),
             _ => None,

@@ -3,16 +3,18 @@
 use std::str::FromStr;
 
 use hourbook_types::{Currency, Day, ParseError, Su, spelling::quoted};
+use rust_decimal::Decimal;
 
 use crate::{
     DateOrder, DecimalMark, Faults, Reading,
     column::{Column, Content, plain},
     date,
     fault::Warnings,
-    number::Number,
+    number::{Number, split_unit},
     table::{Row, Table},
 };
 
+const NO_NUMBER: &str = "is not a number up to 10^12; write it out in digits, such as 12500.25";
 const BLANKS: [&str; 9] = ["", "-", "–", "—", "n/a", "na", "none", "null", "\\n"];
 const TOTALS: [&str; 6] = ["total", "totals", "grandtotal", "sum", "totalsu", "totalall"];
 /// As Excel and LibreOffice write them, in the commonest languages.
@@ -58,7 +60,9 @@ impl Sheet {
             let columns = table.columns.iter().filter(move |(column, _)| column.content() == content);
             columns.flat_map(|(_, place)| rows.iter().map(|row| row.cell(*place)))
         };
-        let mark = reading.decimal.or_else(|| cells(Content::Number).find_map(|cell| Number::of(cell)?.shows()));
+        let mark = reading.decimal.or_else(|| {
+            cells(Content::Number).find_map(|cell| Number::of(cell).or_else(|| Number::of(split_unit(cell).0))?.shows())
+        });
         let mut orders = reading.dates.map_or(DateOrder::ALL.to_vec(), |order| vec![order]);
         for cell in cells(Content::Date) {
             let fitting: Vec<_> = orders.iter().copied().filter(|order| date::day(cell, *order).is_some()).collect();
@@ -67,13 +71,17 @@ impl Sheet {
             }
         }
         let mut sheet = Self { table, faults: Faults::default(), warnings, currency, mark, orders };
-        for sign in sheet.table.currencies.clone() {
+        // A payment's currency is held against its invoice's.
+        for sign in sheet.table.currencies.clone().into_iter().filter(|_| known[0] != Column::Amount) {
             sheet.check_currency(sheet.table.header_line, &sign);
         }
         sheet.drop_subtotals(&mut rows);
         sheet.drop_totals(&mut rows);
         if rows.is_empty() {
-            return Err(Faults::one(sheet.table.header_line, "no account follows the header; is it the right file?"));
+            return Err(Faults::one(
+                sheet.table.header_line,
+                format!("no {} follows the header; is it the right file?", known[0].name()),
+            ));
         }
         Ok((sheet, rows))
     }
@@ -94,6 +102,11 @@ impl Sheet {
         // "na" may well be an account.
         let blanks = if column == Column::Account { &BLANKS[..4] } else { &BLANKS };
         Some(self.raw(row, column)).filter(|cell| !blanks.iter().any(|blank| blank.eq_ignore_ascii_case(cell)))
+    }
+
+    /// As `text`, and a fault if there is none.
+    pub fn needed<'a>(&mut self, row: &'a Row, column: Column) -> Option<&'a str> {
+        self.text(row, column).or_else(|| self.refuse(row, column, "is empty; fill it in, or delete the row"))
     }
 
     /// A dash is how a spreadsheet shows 0.
@@ -148,8 +161,18 @@ impl Sheet {
         self.value(number).map_or_else(|cause| self.refuse(row, column, cause), Some)
     }
 
+    /// As `number`, whatever currency it is in.
+    pub fn figure(&mut self, row: &Row, column: Column) -> Option<Su> {
+        self.value(Number::of(self.text(row, column)?)).map_or_else(|cause| self.refuse(row, column, cause), Some)
+    }
+
+    /// Of any size.
+    pub fn decimal(&self, text: &str) -> Result<Decimal, String> {
+        self.exact(Number::of(text).filter(|number| number.currency.is_none()))
+    }
+
     fn check_currency(&mut self, line: u64, sign: &str) {
-        if !stands_for(sign, self.currency) {
+        if !self.currency.has_sign(sign) {
             self.warnings.add(line, format!("a price in {sign} is taken as {}, unconverted", self.currency));
         }
     }
@@ -157,6 +180,10 @@ impl Sheet {
     /// A spreadsheet labels a group's row `Ocean Total`, in its user's language. No account or login has a space, but one
     /// may be called `total-lab`, so such a row must also add up.
     fn drop_subtotals(&mut self, rows: &mut Vec<Row>) {
+        // A payment's first cell is free text.
+        if self.has(Column::Amount) {
+            return;
+        }
         let key = if self.has(Column::Account) { Column::Account } else { Column::User };
         let figures = self.table.columns.iter().filter(|(column, _)| column.content() == Content::Number);
         let (mut sums, mut summed) = (Vec::from_iter(figures.map(|(_, place)| (*place, Su::ZERO))), 0);
@@ -182,9 +209,14 @@ impl Sheet {
     }
 
     fn value(&self, number: Option<Number>) -> Result<Su, String> {
-        let by = |mark| number.as_ref()?.value(mark);
+        let amount = self.exact(number)?.to_string().parse().ok();
+        amount.filter(|amount| (-Su::MAX..=Su::MAX).contains(amount)).ok_or(NO_NUMBER.into())
+    }
+
+    fn exact(&self, number: Option<Number>) -> Result<Decimal, String> {
+        let by = |mark| number.as_ref()?.decimal(mark);
         match (self.mark, by(DecimalMark::Point), by(DecimalMark::Comma)) {
-            (_, None, None) => Err("is not a number up to 10^12; write it out in digits, such as 12500.25".into()),
+            (_, None, None) => Err(NO_NUMBER.into()),
             (Some(mark), ..) => by(mark).ok_or_else(|| {
                 format!("does not have the decimal {mark} of --decimal or of the file's other numbers; write all alike")
             }),
@@ -224,11 +256,4 @@ impl Sheet {
         }
         said.into_iter().for_each(|(line, warning)| self.warnings.add(line, warning));
     }
-}
-
-fn stands_for(sign: &str, currency: Currency) -> bool {
-    let code = currency.to_string();
-    sign == code
-        || sign.ends_with('$') && code.ends_with('D')
-        || [("€", "EUR"), ("£", "GBP"), ("¥", "JPY"), ("¥", "CNY"), ("₹", "INR"), ("₩", "KRW")].contains(&(sign, &code))
 }

@@ -5,7 +5,7 @@ use hourbook_types::spelling::quoted;
 
 use crate::{
     Faults, MAX_COLUMNS, MAX_ROWS, MAX_TEXT_BYTES,
-    column::{Column, plain},
+    column::{Column, level_unit, plain},
     fault::Warnings,
     number::currency_in,
 };
@@ -55,6 +55,8 @@ pub(crate) struct Table {
     pub columns: Vec<(Column, usize)>,
     /// The sign or code that the heading of each column of money has.
     pub currencies: Vec<String>,
+    /// The one that the heading of the levels has, or nothing.
+    pub level_unit: String,
     pub rows: Vec<Row>,
 }
 
@@ -99,14 +101,21 @@ impl Table {
         }
         let mut faults = Faults::default();
         check_widths(&header, &rows, &mut faults);
-        let columns = name_columns(&header, &rows, known, ignore, &mut faults);
+        let columns = name_columns(&header, &rows, known, ignore, (&mut faults, warnings));
         let of_money = columns.iter().filter(|(column, _)| column.is_money());
         let currencies = of_money.filter_map(|(_, place)| currency_in(header.cell(*place))).collect();
-        faults.or(Self { header_line: header.line, columns, currencies, rows })
+        let level = columns.iter().find(|(column, _)| *column == Column::Level);
+        let level_unit = level.and_then(|(_, place)| level_unit(header.cell(*place))).unwrap_or_default().1.into();
+        faults.or(Self { header_line: header.line, columns, currencies, level_unit, rows })
     }
 
     pub fn place(&self, column: Column) -> Option<usize> {
-        self.columns.iter().find(|(known, _)| *known == column).map(|(_, place)| *place)
+        self.places(column).next()
+    }
+
+    /// Only a reference may stand in several.
+    pub fn places(&self, column: Column) -> impl Iterator<Item = usize> {
+        self.columns.iter().filter(move |(known, _)| *known == column).map(|(_, place)| *place)
     }
 }
 
@@ -152,7 +161,7 @@ fn name_columns(
     rows: &[Row],
     known: &[Column],
     ignore: &[String],
-    faults: &mut Faults,
+    (faults, warnings): (&mut Faults, &mut Warnings),
 ) -> Vec<(Column, usize)> {
     let ignore: Vec<String> = ignore.iter().map(|heading| plain(heading)).collect();
     let (mut columns, mut unknown) = (Vec::<(Column, usize)>::new(), Vec::new());
@@ -163,6 +172,10 @@ fn name_columns(
             continue;
         }
         match Column::among(known, heading) {
+            Some(Column::Reference) => columns.push((Column::Reference, place)),
+            // A bank gives the day of booking and then that of value.
+            Some(Column::Date)
+                if known[0] == Column::Amount && columns.iter().any(|(taken, _)| *taken == Column::Date) => {}
             Some(column) if let Some((_, first)) = columns.iter().find(|(taken, _)| *taken == column) => {
                 let both = format!("{} and {}", quoted(header.cell(*first)), quoted(heading));
                 faults.add(header.line, format!("{both} both mean {}; give --ignore {by_number}", column.name()));
@@ -172,7 +185,12 @@ fn name_columns(
             None => unknown.push(quoted(name)),
         }
     }
-    if !unknown.is_empty() {
+    // Where the dates are in a column that is not understood, each row would pass for today's.
+    let is_whole_report =
+        known.iter().any(|column| column.is_of_a_report()) && columns.iter().any(|(it, _)| *it == Column::Date);
+    if !unknown.is_empty() && is_whole_report {
+        warnings.add(header.line, format!("columns that are passed over: {}", unknown.join(", ")));
+    } else if !unknown.is_empty() {
         let remedy = format!("rename each to one of [{}], or give --ignore {}", names(known), unknown.join(","));
         faults.add(header.line, format!("unknown columns: {}; {remedy}", unknown.join(", ")));
     }

@@ -35,7 +35,8 @@ impl Su {
         (millionths.abs() <= Self::MAX.millionths()).then(|| Self::from_millionths(millionths))
     }
 
-    fn from_millionths(millionths: i128) -> Self {
+    /// For a part of an amount, which cannot be out of range.
+    pub fn from_millionths(millionths: i128) -> Self {
         Self(Decimal::from_i128_with_scale(millionths, PLACES))
     }
 
@@ -184,6 +185,19 @@ as_text!(Figure, "a decimal from 0 to 10^12, such as 32 or 0.95");
 /// An ISO 4217 code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
 pub struct Currency([u8; 3]);
+
+impl Currency {
+    pub const SIGNS: [char; 6] = ['$', '€', '£', '¥', '₹', '₩'];
+
+    /// Whether that is its code, in capitals, or its sign.
+    pub fn has_sign(self, sign: &str) -> bool {
+        let code = self.to_string();
+        let others = [("€", "EUR"), ("£", "GBP"), ("¥", "JPY"), ("¥", "CNY"), ("₹", "INR"), ("₩", "KRW")];
+        sign == code
+            || sign.strip_suffix('$').is_some_and(|country| code.ends_with('D') && code.starts_with(country))
+            || others.contains(&(sign, &code))
+    }
+}
 
 impl Default for Currency {
     fn default() -> Self {

@@ -3,6 +3,7 @@
 
 mod amount;
 mod calendar;
+mod cents;
 mod digest;
 pub mod hosts;
 mod name;
@@ -19,6 +20,6 @@ mod tokens;
 mod tree;
 
 pub use self::{
-    amount::*, calendar::*, digest::*, name::*, offsets::*, policy::Policy, projects::*, report::*, requests::*,
-    roles::*, spelling::ParseError, sweeps::*, tokens::*, tree::*,
+    amount::*, calendar::*, cents::*, digest::*, name::*, offsets::*, policy::Policy, projects::*, report::*,
+    requests::*, roles::*, spelling::ParseError, sweeps::*, tokens::*, tree::*,
 };

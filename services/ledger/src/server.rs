@@ -8,6 +8,7 @@ use hourbook_app::{journal::checkpoints, service::Service, warning_rounds::keep_
 use hourbook_engine::{Lane, Settle};
 use hourbook_kafka::Feed;
 use hourbook_portal as portal;
+use hourbook_rules::{NEWEST, State, credit::settling::unsettled};
 use hourbook_server::{
     connections::{Endpoint, Listener},
     http,
@@ -126,11 +127,14 @@ async fn keep_clock(service: Arc<Service>) {
     let (mut ticks, mut settled_on) = (tokio::time::interval(CLOCK_TICK), None);
     while !service.is_stopping() {
         ticks.tick().await;
-        let today = service.engine.state().today(service.engine.now());
-        let settle = if settled_on == Some(today) { Settle::Holds } else { Settle::All(None) };
+        let (state, now) = (service.engine.state(), service.engine.now());
+        let turn = Some((state.today(now), state.version));
+        let is_due = settled_on != turn && !tokio::task::block_in_place(|| awaits_only_its_upgrade(&state, now));
+        let settle = if is_due { Settle::All(None) } else { Settle::Holds };
+        drop(state);
         match tokio::task::block_in_place(|| service.engine.submit(Lane::Bulk, Vec::new(), settle)) {
             Ok(receipt) => {
-                settled_on = Some(today);
+                settled_on = turn;
                 if !receipt.settled.is_empty() {
                     tracing::info!(entries = receipt.settled.len(), "settled");
                 }
@@ -145,6 +149,12 @@ async fn keep_clock(service: Arc<Service>) {
             _ => {}
         }
     }
+}
+
+/// A service that is merely started must not upgrade a ledger for the sake of what only the upgrade makes due.
+fn awaits_only_its_upgrade(state: &State, now: hourbook_types::Instant) -> bool {
+    let today = state.today(now);
+    state.version < NEWEST && state.accounts.values().all(|account| unsettled(state, account, today, now).is_empty())
 }
 
 /// Works out what is slow only the first time after a start or an import, so that no visitor waits for it.

@@ -58,6 +58,7 @@ fn csv_keeps_every_digit_and_keeps_names_as_text() {
         ledger.run("usage --by account,user --output csv").exits(0).stdout,
         "account,user,runs,cpu_seconds,gpu_seconds,node_seconds,charged,unpriced,wait_seconds,long_waits\n'=cmd(),\"a,\"\"b\",1,1,0,1,0.000278,0,30,0\n"
     );
+    ledger.json("account open =cmd() --at 2025-01-01");
     ledger.run("balance =cmd() --output csv").exits(0).says(",-0.000278,");
     ledger.run("rejected list --output csv").exits(0).says("entry,");
 }

@@ -10,6 +10,7 @@ use crate::{
 #[test]
 fn one_job_is_refunded_up_to_its_charge_and_its_usage_stays() {
     let ledger = Ledger::new("");
+    ledger.json("account open kelp --at 2025-01-01");
     ledger.import_rows(&[Job::hour(1, "kelp", "2025-03-01", 100).row()]);
     has(&ledger.json("refund 1 --amount 30 --reason slow"), json!({ "runs": 1, "change": "30" }));
     ledger.run("refund 1 --amount 71 --reason slow").exits(1).says("only 70 SU");

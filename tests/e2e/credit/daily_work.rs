@@ -247,6 +247,7 @@ fn an_overdraft_says_so_where_it_stops_no_job() {
         let ledger = Ledger::new(&format!("--policy {policy}"));
         let partition = if policy == "hpc3" { "standard" } else { "cpu" };
         ledger.import_rows(&[Job { partition, ..Job::hour(1, "kelp", "2025-03-01", 5) }.row()]);
+        ledger.json("grant kelp 1 --at 2025-01-01 --expires 2025-01-02");
         has(&ledger.json("balance kelp"), json!({ "overdraft": "5", "warnings": warnings }));
     }
 }

@@ -87,7 +87,7 @@ fn a_bad_row_is_listed_retried_and_dismissed() {
         ledger.items("rejected list --all").iter().map(|item| item["resolution"].clone()).collect::<Vec<_>>(),
         ["retried", "dismissed"]
     );
-    has(&ledger.json("balance kelp"), json!({ "balance": "-7" }));
+    has(&ledger.json("balance kelp"), json!({ "history": "7" }));
     assert!(!ledger.journal().contains("swordfish"));
     ledger.assert_audit_passes();
 }

@@ -135,6 +135,7 @@ pub fn real_messages_survive_a_kill_and_a_full_redelivery(broker: &impl Broker) 
 pub fn a_backlog_is_booked_once_through_repeated_kills(broker: &impl Broker) {
     const RUNS: u32 = 12_000;
     let ledger = Ledger::new("");
+    ledger.json("account open kelp --at 2020-01-01");
     broker.create_topic("backlog");
     broker.publish("backlog", &ends(1..=RUNS));
     let mut booked = 0;
@@ -146,7 +147,7 @@ pub fn a_backlog_is_booked_once_through_repeated_kills(broker: &impl Broker) {
         assert!(ledger.totals()[0] >= booked, "what was shown must be durable");
     }
     let served = broker.feed(&ledger, "backlog");
-    has(&read_through(&ledger, RUNS as usize), json!({ "charged_runs": RUNS, "seq": RUNS + 1, "gaps": 0 }));
+    has(&read_through(&ledger, RUNS as usize), json!({ "charged_runs": RUNS, "seq": RUNS + 2, "gaps": 0 }));
     has(&ledger.json("balance kelp"), json!({ "overdraft": (2 * RUNS).to_string() }));
     served.stop();
 }

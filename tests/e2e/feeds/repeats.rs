@@ -64,7 +64,7 @@ fn messages_correct_a_dump_from_the_wrong_zone_and_so_does_the_dump_read_rightly
     ledger.run("import dump.txt").exits(1).says("8:00 hours later").says("--correct-times");
     has(&ledger.json("import dump.txt --correct-times"), json!({ "charged": 0, "adjusted": 40, "duplicates": 60 }));
     assert!(ledger.items("jobs").iter().all(|run| run["start"] == "2026-03-01T12:00:00Z"));
-    has(&ledger.json("balance kelp"), json!({ "balance": "-99" }));
+    has(&ledger.json("balance kelp"), json!({ "history": "100", "granted": "1" }));
     has(&ledger.import_rows(&shifted(jobs(7..=7))), json!({ "duplicates": 1 }));
     assert_eq!(charged(&ledger), "100");
 }
@@ -127,7 +127,7 @@ fn double_charges_that_a_ledger_holds_are_listed_and_corrected() {
     assert_eq!(kinds, [&["cluster"; 6][..], &["id"], &["times"; 2]].concat());
     has(&ledger.json("duplicates correct --reason test --dry-run"), json!({ "runs": 9, "returned": "17" }));
     has(&ledger.json("duplicates correct --reason test"), json!({ "runs": 9, "returned": "17" }));
-    has(&ledger.json("balance kelp"), json!({ "balance": "-18" }));
+    has(&ledger.json("balance kelp"), json!({ "history": "18" }));
     assert_eq!((charged(&ledger), ledger.items("duplicates list").len()), (json!("18"), 0));
 }
 

@@ -1,5 +1,6 @@
 //! Statements, money and exports.
 
+pub mod billing;
 mod exports;
 mod money;
 mod statements;

@@ -73,7 +73,7 @@ fn a_closed_months_files_are_the_same_bytes_whatever_follows() {
     has(&bills[0], json!({ "number": 1, "account": "reef", "total": "30.00", "issuer": "Tern Computing" }));
     has(&bills[1], json!({ "number": 2, "account": "atoll", "total": "-10.00", "kind": "credit_note" }));
     assert!(ledger.items("finance invoices --account kelp").is_empty());
-    assert!(ledger.run("finance invoice 2").stdout.contains("Correction to 2025-01"));
+    assert!(ledger.run("finance invoice 2").stdout.contains("Computing in January 2025, corrected"));
     ledger.assert_audit_passes();
 }
 

@@ -7,11 +7,28 @@ mod tampering;
 use std::{fs, os::unix::fs::PermissionsExt};
 
 use reqwest::Method;
+use std::sync::Arc;
+
+use hourbook_engine::{Folder, Options, Release, system_clock};
+use hourbook_rules::Request;
+use hourbook_types::{Calendar, Policy, policy::preset};
 use serde_json::{Value, json};
 
 use crate::harness::{Job, Ledger, Ran, answer, eventually, has, hourbook};
 
 impl Ledger {
+    /// Made before the runs of `charge`, so none of them is history, and each is one entry.
+    fn three_days_old() -> Self {
+        let (ledger, made, id) =
+            (Self::unmade(), system_clock().plus_seconds(-3 * 86_400), uuid::Uuid::from_bytes(rand::random()));
+        let (folder, options) =
+            (Folder::new(ledger.data()), Options { clock: Arc::new(move || made), ..Options::default() });
+        let command = Release::THIS.begin(id, Policy::from_toml(preset("default").unwrap()).unwrap(), made);
+        folder.init(&Request { actor: "ada".parse().unwrap(), source: None, command }, &options).unwrap();
+        hourbook_app::journal::checkpoints::make_first_key(&folder, id).unwrap();
+        ledger
+    }
+
     /// Keeps what a command prints, as `>` would.
     #[track_caller]
     fn save(&self, line: &str, name: &str) -> String {
@@ -27,13 +44,14 @@ impl Ledger {
 
     /// Job N costs N SU.
     fn charge(&self, jobs: std::ops::RangeInclusive<u32>) {
-        self.import_rows(&Vec::from_iter(jobs.map(|id| Job::hour(id, "kelp", "2025-03-01", id).row())));
+        let yesterday = Calendar::default().day_of(system_clock()).plus_days(-1).to_string();
+        self.import_rows(&Vec::from_iter(jobs.map(|id| Job::hour(id, "kelp", &yesterday, id).row())));
     }
 }
 
 #[test]
 fn a_saved_checkpoint_verifies_a_later_export_with_no_ledger() {
-    let ledger = Ledger::new("");
+    let ledger = Ledger::three_days_old();
     ledger.charge(1..=3);
     let journal = ledger.journal();
     let (key, note) = (ledger.save("audit key", "key"), ledger.save("audit checkpoint", "note"));
@@ -74,7 +92,7 @@ fn a_saved_checkpoint_verifies_a_later_export_with_no_ledger() {
 
 #[test]
 fn proofs_are_checked_with_no_ledger() {
-    let ledger = Ledger::new("");
+    let ledger = Ledger::three_days_old();
     ledger.charge(1..=300);
     ledger.save("audit key", "key");
     ledger.save("audit checkpoint", "old");
@@ -156,7 +174,7 @@ fn a_new_key_is_journaled_and_vouched_for_by_the_old_one() {
 
 #[test]
 fn the_service_keeps_checkpoints_of_the_journal_and_of_each_close() {
-    let ledger = Ledger::new("");
+    let ledger = Ledger::three_days_old();
     // A ledger from before there were keys.
     fs::remove_file(ledger.data().join("signing.key")).unwrap();
     ledger.charge(1..=2);
@@ -171,7 +189,7 @@ fn the_service_keeps_checkpoints_of_the_journal_and_of_each_close() {
     assert_eq!([get("inclusion/2").0, get("report").0, get("consistency/2").0], [403, 403, 200]);
     served.stop();
 
-    let other = Ledger::new("");
+    let other = Ledger::three_days_old();
     other.charge(11..=15);
     fs::write(ledger.data().join("checkpoints/000000000006.note"), other.save("audit checkpoint", "note")).unwrap();
     has(&ledger.items("audit checkpoints")[0], json!({ "size": 6, "matches": false }));
@@ -182,7 +200,7 @@ fn the_service_keeps_checkpoints_of_the_journal_and_of_each_close() {
 fn the_report_has_what_people_decided_and_no_routine() {
     let ledger = Ledger::new("");
     ledger.json("account open kelp");
-    ledger.charge(1..=2);
+    ledger.import_rows(&[1, 2].map(|id| Job::hour(id, "kelp", "2025-03-01", id).row()));
     ledger.json("grant kelp 50 --reason pilot");
     ledger.write(
         "bad.txt",

@@ -28,7 +28,7 @@ fn an_import_that_is_killed_is_finished_by_running_it_again() {
     let booked = ledger.totals()[0];
     assert!(booked > 0);
     has(&ledger.json("import many.txt"), json!({ "duplicates": booked, "charged": u64::from(RUNS) - booked }));
-    has(&ledger.json("balance kelp"), json!({ "overdraft": (2 * RUNS).to_string() }));
+    has(&ledger.json("balance kelp"), json!({ "history": (2 * RUNS).to_string() }));
     ledger.assert_audit_passes();
 }
 

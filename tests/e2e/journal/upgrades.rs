@@ -4,6 +4,7 @@ mod recorded;
 
 use std::{collections::BTreeSet, fs, process::Command};
 
+use hourbook_types::Su;
 use serde_json::{Value, json};
 
 use crate::harness::{Ledger, Ran, has, repository};
@@ -80,4 +81,26 @@ fn the_edge_cases_of_format_1_verify_in_their_folder_and_from_their_backup() {
     let (golden, restored) = (golden("1-edge-cases"), Ledger::unmade());
     restored.json(&format!("restore {}", golden.path("backup.tar.zst").display()));
     [&golden, &restored].into_iter().for_each(|ledger| assert_verifies(ledger, &golden));
+}
+
+#[test]
+fn history_and_billed_use_leave_a_stored_overdraft_from_the_upgrades_day() {
+    for folder in FORMAT_1 {
+        let ledger = golden(folder);
+        let today = ledger.json("status")["today"].as_str().unwrap().parse::<hourbook_types::Day>().unwrap();
+        let past = |ledger: &Ledger| {
+            (ledger.items("finance invoices"), ledger.items(&format!("balance --at {}", today.plus_days(-1))))
+        };
+        let (before, owed) = (past(&ledger), ledger.items("balance"));
+        ledger.json(&format!("confirm date {today}"));
+        ledger.json("reallocate");
+        assert_eq!(past(&ledger), before);
+        let su = |value: &Value| value.as_str().unwrap().parse::<Su>().unwrap();
+        let overdraft = |balances: &[Value]| balances.iter().map(|balance| su(&balance["overdraft"])).sum::<Su>();
+        let entries = ["billing", "history"].map(|kind| ledger.items(&format!("entries --kind {kind} --all"))).concat();
+        let left: Su = entries.iter().map(|entry| su(&entry["postings"][0]["amount"])).sum();
+        assert!(left > Su::ZERO && entries.iter().all(|entry| entry["v"] == 2), "{folder}");
+        assert_eq!(overdraft(&owed) - left, overdraft(&ledger.items("balance")), "{folder}");
+        ledger.assert_audit_passes();
+    }
 }

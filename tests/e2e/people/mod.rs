@@ -4,4 +4,4 @@ mod permissions;
 pub mod portal;
 pub mod projects;
 mod tokens;
-mod warnings;
+pub mod warnings;

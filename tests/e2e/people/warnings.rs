@@ -4,7 +4,7 @@
 
 mod people;
 mod settings;
-mod sinks;
+pub mod sinks;
 
 use std::{fs, net::TcpListener};
 

@@ -98,7 +98,7 @@ fn cursors_walk_every_list_without_loss_or_repeat() {
             page = get(&format!("limit=2&cursor={cursor}"));
         }
         assert!(walked.len() > 2, "{route}");
-        has(&whole, json!({ "items": walked, "next": null, "seq": 50 }));
+        has(&whole, json!({ "items": walked, "next": null, "seq": 53 }));
     }
 }
 
@@ -186,7 +186,7 @@ fn the_command_line_works_against_a_server_and_the_journal_names_the_token() {
     run(&admin, &["import", &dump]).exits(0);
     run(&admin, &["account", "open", "a/b?c#d"]).exits(0);
     run(&inspector, &["balance", "a/b?c#d"]).exits(0).says("a/b?c#d, now");
-    run(&admin, &["audit", "verify"]).exits(0).says("All 52 entries");
+    run(&admin, &["audit", "verify"]).exits(0).says("All 55 entries");
     has(&ledger.items("entries --kind charge --limit 1")[0], json!({ "actor": "token:admin" }));
 
     let metrics = served.request(Method::GET, "/metrics").bearer_auth(&inspector).send().unwrap().text().unwrap();

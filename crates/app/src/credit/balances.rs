@@ -111,7 +111,12 @@ fn detail(
     let mut warnings = register::warnings(state, account, horizon.day());
     warnings.extend(state.why_frozen(account, horizon.day()).map(|reason| format!("it is frozen: {reason}")));
     warnings.extend(account.closing.iter().map(|closing| format!("it is closed after {}", closing.day)));
-    if !balance.overdraft.is_zero() && !state.policies.on(horizon.day()).admission.needs_credit {
+    if !balance.overdraft.is_zero()
+        && account.usage_price(&state.policies, horizon.day()).is_some()
+        && state.policies.bills_from <= horizon.day()
+    {
+        warnings.push("use that no credit covers by the month's end is invoiced".into());
+    } else if !balance.overdraft.is_zero() && !state.policies.on(horizon.day()).admission.needs_credit {
         warnings.push("the policy lets jobs run without credit".into());
     }
     let value = BalanceDetail {

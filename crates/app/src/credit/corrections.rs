@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use hourbook_api::{self as api, Available, CreditMoved};
 use hourbook_reports::cautions::cautions;
-use hourbook_rules::{Command, Effect, Entry, State, balance::balance};
-use hourbook_types::{AccountName, Su};
+use hourbook_rules::{Command, Effect, Entry, EntryKind, State, balance::balance};
+use hourbook_types::{AccountName, Role, Su};
 
 use super::bulk::Bulk;
-use crate::{ADMINS, Audience, Call, Committed, Result, UseCase};
+use crate::{ADMINS, Audience, Call, Committed, Error, Result, TREASURERS, UseCase, journal::entry_at};
 
-pub(super) fn available(call: &Call, state: &State, name: &AccountName) -> Result<Su> {
+pub(crate) fn available(call: &Call, state: &State, name: &AccountName) -> Result<Su> {
     Ok(balance(state, name, state.account(name)?, None, call.engine.now()).available)
 }
 
@@ -53,9 +53,16 @@ impl UseCase for api::TransferCredit {
 }
 
 impl UseCase for api::ReverseEntry {
-    const AUDIENCE: Audience = ADMINS;
+    const AUDIENCE: Audience = TREASURERS;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
+        let is_finances =
+            |entry: Entry| matches!(entry.kind, EntryKind::Fee | EntryKind::Payment | EntryKind::WriteOff);
+        if !call.caller.is(Role::Admin) && !entry_at(&call.engine, self.seq).is_ok_and(is_finances) {
+            return Err(Error::forbidden(
+                "this needs the role admin; finance may reverse a charge, payment or write-off",
+            ));
+        }
         move_credit(call, Command::Reverse { entry: self.seq, reason: self.reversal.reason })
     }
 }

@@ -8,3 +8,5 @@ mod deposits;
 mod hardware;
 mod moving_in;
 mod reallocations;
+
+pub(crate) use self::corrections::available;

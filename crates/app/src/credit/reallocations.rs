@@ -52,7 +52,7 @@ fn listed(service: &Service, query: &ReallocationQuery) -> Result<Reallocations>
         let from = query.from.or(turns.last().map(|latest| latest.day)).unwrap_or(Day::FIRST);
         turns.retain(|turn| turn.day >= from);
         items.append(&mut turns);
-        let due = unsettled(account, &state.policies, through).into_iter();
+        let due = unsettled(&state, account, through, service.engine.now()).into_iter();
         settlements.extend(due.map(|settlement| AccountSettlement { account: name.clone(), settlement }));
     }
     Ok(Reallocations { seq: state.seq, through, forecast: through > today, items, posted: false, settlements })

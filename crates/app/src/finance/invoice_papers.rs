@@ -7,7 +7,8 @@ use hourbook_print::{
     Align::{self, Left, Right},
     Document, Table,
 };
-use hourbook_reports::money::{Cents, Invoice};
+use hourbook_reports::money::{Invoice, InvoiceKind, LineKind};
+use hourbook_types::{Cents, Day, Figure, Su};
 
 use super::papers::source;
 use crate::figures::grouped;
@@ -16,11 +17,82 @@ fn columns(columns: &[(&str, Align)]) -> Vec<(String, Align)> {
     columns.iter().map(|(name, align)| (name.to_string(), *align)).collect()
 }
 
-pub fn invoice(DrawnInvoice { invoice, checkpoint }: &DrawnInvoice) -> Document {
-    let rows = invoice
-        .lines
-        .iter()
-        .map(|line| vec![invoice.describe(line), figure(line.su), line.price_per_su.to_string(), figure(line.amount)]);
+/// A credit note has none.
+pub fn due(invoice: &Invoice) -> Option<Day> {
+    invoice.due.filter(|_| invoice.kind == InvoiceKind::Invoice)
+}
+
+pub fn invoice(drawn: &DrawnInvoice) -> Document {
+    let DrawnInvoice { invoice, checkpoint } = drawn;
+    if invoice.due.is_none() {
+        return of_version_1(drawn);
+    }
+    let addressee =
+        (0..).zip(&invoice.address).map(|(place, line)| (if place == 0 { "To" } else { "" }, Some(line.to_string())));
+    let facts = addressee.chain([
+        ("Account", Some(invoice.account.to_string())),
+        ("Fund", invoice.fund.as_ref().map(ToString::to_string)),
+        ("Order", invoice.order.as_ref().map(ToString::to_string)),
+        ("Period", Some(format!("{} to {}", invoice.month.days().start, invoice.month.last_day()))),
+        ("Issued", Some(invoice.issued.to_string())),
+        ("Due", due(invoice).map(|due| due.to_string())),
+        ("Total", Some(format!("{} {}", figure(invoice.total), invoice.currency))),
+        ("Terms", invoice.payment_terms.as_ref().map(ToString::to_string)),
+    ]);
+    let rows = invoice.lines.iter().map(|line| {
+        let quantity =
+            line.quantity.zip(line.unit.as_ref()).map(|(quantity, unit)| format!("{} {unit}", figure(quantity)));
+        let each = line.unit_price.map(|each| grouped(&with_cents(each)));
+        vec![line.description.clone(), quantity.unwrap_or_default(), each.unwrap_or_default(), figure(line.amount)]
+    });
+    let currency = invoice.currency.to_string();
+    let lines = Table {
+        title: "Charges".into(),
+        columns: columns(&[
+            ("Item", Left),
+            ("Quantity", Right),
+            (&format!("{currency} each"), Right),
+            (&currency, Right),
+        ]),
+        rows: rows.collect(),
+        total: Some(vec!["Total".into(), String::new(), String::new(), figure(invoice.total)]),
+    };
+    let has_usage = invoice.lines.iter().any(|line| line.kind == LineKind::Usage);
+    let notes = [
+        has_usage.then(|| {
+            "Computing is counted in service units (SU). A job counts in the month in which it started.".into()
+        }),
+        (invoice.su_from_credit > Su::ZERO).then(|| {
+            format!(
+                "The account's credit paid for {} SU in this month, which are not billed.",
+                figure(invoice.su_from_credit)
+            )
+        }),
+        (invoice.kind == InvoiceKind::CreditNote)
+            .then(|| "This is set against what you still owe on earlier invoices.".into()),
+    ];
+    Document {
+        issuer: invoice.issuer.as_ref().map(ToString::to_string),
+        issuer_address: invoice.issuer_address.iter().map(ToString::to_string).collect(),
+        title: format!("{} {}", invoice.kind.title(), invoice.number),
+        subtitle: format!("{}, {}", invoice.account, invoice.month.in_words()),
+        facts: facts.filter_map(|(label, value)| Some((label.into(), value?))).collect(),
+        tables: vec![lines],
+        footer: notes.into_iter().flatten().chain(source(checkpoint)).collect(),
+    }
+}
+
+/// With two decimals, or all that it has.
+fn with_cents(price: Figure) -> String {
+    if price.millionths() % 10_000 == 0 { Cents::of(price).to_string() } else { price.to_string() }
+}
+
+/// An invoice that was issued stays the same bytes.
+fn of_version_1(DrawnInvoice { invoice, checkpoint }: &DrawnInvoice) -> Document {
+    let rows = invoice.lines.iter().map(|line| {
+        let each = line.price_per_su.unwrap_or_default().to_string();
+        vec![line.description.clone(), figure(line.su), each, figure(line.amount)]
+    });
     let facts = [
         ("Account", invoice.account.to_string()),
         ("Month", invoice.month.to_string()),
@@ -42,6 +114,7 @@ pub fn invoice(DrawnInvoice { invoice, checkpoint }: &DrawnInvoice) -> Document 
     let rounding = "Each line is rounded half to even to the cent.".to_owned();
     Document {
         issuer: invoice.issuer.as_ref().map(ToString::to_string),
+        issuer_address: Vec::new(),
         title: format!("{} {}", invoice.kind.title(), invoice.number),
         subtitle: format!("{}, {}", invoice.account, invoice.month),
         facts: facts.into_iter().chain(terms).map(|(label, value)| (label.into(), value)).collect(),
@@ -55,12 +128,12 @@ pub fn register(invoices: &[Invoice], checkpoint: &DrawnFrom) -> Document {
     let mut by_currency: BTreeMap<_, Vec<&Invoice>> = BTreeMap::new();
     invoices.iter().for_each(|invoice| by_currency.entry(invoice.currency).or_default().push(invoice));
     let tables = by_currency.into_iter().map(|(currency, invoices)| {
-        let row = |Invoice { number, kind, month, account, su, total, .. }: &Invoice| {
+        let row = |Invoice { number, kind, month, account, fund, su, total, .. }: &Invoice| {
             vec![
                 number.to_string(),
                 kind.title().into(),
                 month.to_string(),
-                account.to_string(),
+                fund.as_ref().map_or(account.to_string(), |fund| format!("{account}, {fund}")),
                 figure(su),
                 figure(total),
             ]
@@ -84,6 +157,7 @@ pub fn register(invoices: &[Invoice], checkpoint: &DrawnFrom) -> Document {
         invoices.first().zip(invoices.last()).map(|(first, last)| format!("{} to {}", first.month, last.month));
     Document {
         issuer: invoices.last().and_then(|last| last.issuer.as_ref()).map(ToString::to_string),
+        issuer_address: Vec::new(),
         title: "Invoices".into(),
         subtitle: months.unwrap_or_else(|| "None was issued".into()),
         facts: Vec::new(),

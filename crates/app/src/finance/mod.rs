@@ -1,8 +1,15 @@
-//! Months, statements and money.
+//! Months, statements, money and billing.
 
-mod invoice_papers;
+mod billing;
+pub mod invoice_papers;
+mod invoices;
+mod jobs_billed;
+mod mailing;
+mod meters;
 mod money;
+mod month_end;
 mod months;
 pub mod papers;
+mod payments;
 mod statements;
 mod upload;

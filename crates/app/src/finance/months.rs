@@ -2,17 +2,21 @@
 
 use hourbook_api::{self as api, Close, CloseOrder, Stated};
 use hourbook_engine::{Lane, Settle};
-use hourbook_rules::{Command, Decision, Effect, Entry, credit::settling::unsettled};
+use hourbook_reports::money::{Bookkeeper, Invoice, invoices};
+use hourbook_rules::{Command, Decision, Effect, Entry, State, credit::settling::unsettled};
 
 use crate::{Audience, BOOKKEEPERS, Call, Error, Result, TREASURERS, UseCase, journal::checkpoints, try_map};
 
-fn close_of(entry: Entry) -> Result<Close> {
+/// With `books`, its invoices too.
+fn close_of(state: &State, entry: Entry, books: Option<&Bookkeeper>) -> Result<Close> {
     let overridden = entry.overridden();
     let (Command::CloseMonth { month, overriding }, Some(Effect::MonthClosed { accruals, .. })) =
         (entry.facts, entry.effect)
     else {
         return Err(Error::internal(format!("entry {} is no close", entry.seq)));
     };
+    let months = books.map(Bookkeeper::closed_months).unwrap_or_default();
+    let invoices = invoices(months.iter().filter(|books| books.seq == entry.seq));
     Ok(Close {
         month,
         entry: Some(entry.seq),
@@ -21,7 +25,9 @@ fn close_of(entry: Entry) -> Result<Close> {
         overriding,
         overridden,
         accruals,
-        warnings: Vec::new(),
+        from: state.months.closes.range(..month.days().end).next_back().map(|(end, _)| *end),
+        warnings: invoices.iter().flat_map(Invoice::warnings).collect(),
+        invoices,
     })
 }
 
@@ -31,7 +37,7 @@ impl UseCase for api::ListCloses {
     fn run(self, call: &Call) -> Result<Self::Output> {
         let state = call.state();
         let closes = call.window()?.page_of_all(state.seq, state.months.closes.values().map(|seq| (*seq, *seq)));
-        try_map(closes, |seq| close_of(call.engine.entry(seq)?))
+        try_map(closes, |seq| close_of(&state, call.engine.entry(seq)?, None))
     }
 }
 
@@ -49,38 +55,35 @@ impl UseCase for api::CloseMonth {
                 return Ok(foreseen);
             }
             call.engine.submit(Lane::Interactive, Vec::new(), Settle::All(None))?;
+            let _turn = call.payment_turn.lock();
             call.commit(command)?;
         }
         // The month is closed either way.
-        let warnings = Vec::from_iter(checkpoints::keep_closes(call).err().map(|error| {
+        let failure = checkpoints::keep_closes(call).err().map(|error| {
             format!("the close has no checkpoint yet, and a running service tries again each hour: {error}")
-        }));
-        let state = call.state();
+        });
+        let (books, state) = call.engine.bookkeeper()?;
         let seq = state.months.closing_entry(end).ok_or_else(|| Error::internal("the close left no entry"))?;
-        Ok(Stated { seq: state.seq, value: Close { warnings, ..close_of(call.engine.entry(seq)?)? } })
+        let mut value = close_of(&state, call.engine.entry(seq)?, Some(&books))?;
+        value.warnings.splice(..0, failure);
+        Ok(Stated { seq: state.seq, value })
     }
 }
 
 fn rehearse(call: &Call, close: Command) -> Result<Stated<Close>> {
-    let foreseen = |seq, entry| Ok(Stated { seq, value: Close { entry: None, ..close_of(entry)? } });
-    let close = call.request(close);
-    // Accounts are nearly always settled, and then no scratch copy is needed.
-    let state = call.state();
-    if let Ok(Decision::Append(entry)) = call.engine.preview(&state, &close) {
-        return foreseen(state.seq, entry);
-    }
     let mut scratch = call.engine.rehearse()?;
-    let state = scratch.state();
-    let seq = state.seq;
+    let seq = scratch.state().seq;
+    // This takes any upgrade that is due, which may leave more to settle.
+    scratch.submit(&[])?;
+    let (state, mut requests) = (scratch.state(), Vec::new());
     let through = call.today(state);
-    let mut requests = Vec::new();
     for (name, account) in &state.accounts {
         let settle = call.request(Command::Settle { account: name.clone(), through });
-        requests.extend(std::iter::repeat_n(settle, unsettled(account, &state.policies, through).len()));
+        requests.extend(std::iter::repeat_n(settle, unsettled(state, account, through, call.engine.now()).len()));
     }
-    requests.push(close);
+    requests.push(call.request(close));
     let Some(Decision::Append(entry)) = scratch.submit(&requests)?.pop().transpose()? else {
         return Err(Error::field("month", "it was closed just now"));
     };
-    foreseen(seq, entry)
+    Ok(Stated { seq, value: Close { entry: None, ..close_of(&call.state(), entry, Some(scratch.bookkeeper()?))? } })
 }

@@ -2,7 +2,10 @@
 
 use hourbook_api::{DrawnFrom, DrawnStatement, Receipt};
 use hourbook_print::{Align, Document, Table};
-use hourbook_reports::statement::{Line, Section, Subject};
+use hourbook_reports::{
+    money::MoneyLine,
+    statement::{Line, Section, Subject},
+};
 use hourbook_types::{Policy, Su};
 
 use crate::figures::{grouped, su};
@@ -48,10 +51,14 @@ pub fn statement(drawn: &DrawnStatement) -> Document {
                  day it started.";
     Document {
         issuer: None,
+        issuer_address: Vec::new(),
         title: "Statement".into(),
         subtitle: format!("Account {}, {} to {}", statement.account, statement.from, statement.to.plus_days(-1)),
         facts: vec![("Status".into(), status.into())],
-        tables: [summary].into_iter().chain(details.filter(|table| !table.rows.is_empty())).collect(),
+        tables: [summary]
+            .into_iter()
+            .chain(details.chain([money(&statement.money)]).filter(|table| !table.rows.is_empty()))
+            .collect(),
         footer: drawn.warnings.iter().cloned().chain([units.into()]).chain(source(&drawn.checkpoint)).collect(),
     }
 }
@@ -61,7 +68,8 @@ fn detail(lines: &[Line], section: Section, title: &str, sum: Su) -> Table {
     let count = |runs: i64| grouped(&runs.to_string());
     if section == Section::Charges {
         let row = |Line { subject, runs, amount }: &Line| {
-            vec![text(subject.user.as_ref()), text(subject.partition.as_ref()), text(runs.map(count)), su(*amount)]
+            let who = if runs.is_some() { text(subject.user.as_ref()) } else { subject.description.clone() };
+            vec![who, text(subject.partition.as_ref()), text(runs.map(count)), su(*amount)]
         };
         let runs = count(lines.clone().filter_map(|line| line.runs).sum());
         let (columns, total) =
@@ -80,6 +88,21 @@ fn detail(lines: &[Line], section: Section, title: &str, sum: Su) -> Table {
     Table { title: title.into(), columns, rows: lines.map(row).collect(), total: Some(total) }
 }
 
+fn money(lines: &[MoneyLine]) -> Table {
+    let row = |MoneyLine { month, description, invoice, fund, amount, currency }: &MoneyLine| {
+        let invoice = invoice.map_or("to come".into(), |number| number.to_string());
+        vec![
+            month.to_string(),
+            description.clone(),
+            text(fund.as_ref()),
+            invoice,
+            format!("{} {currency}", grouped(&amount.to_string())),
+        ]
+    };
+    let columns = columns(&["Month", "Description", "Fund", "Invoice", "Amount"], 2);
+    Table { title: "Billed and paid".into(), columns, rows: lines.iter().map(row).collect(), total: None }
+}
+
 pub fn receipt(receipt: &Receipt) -> Document {
     let last_day = receipt.expires.map_or("until it is used".into(), |day| format!("to {}", day.plus_days(-1)));
     let facts = [
@@ -92,6 +115,7 @@ pub fn receipt(receipt: &Receipt) -> Document {
     let price = receipt.price.map_or("no price recorded".into(), |price| grouped(&price.to_string()));
     Document {
         issuer: None,
+        issuer_address: Vec::new(),
         title: "Receipt".into(),
         subtitle: format!("No. {}, for account {}", receipt.entry, receipt.account),
         facts: facts.into_iter().filter_map(|(label, value)| Some((label.into(), value?))).collect(),
@@ -105,7 +129,7 @@ pub fn receipt(receipt: &Receipt) -> Document {
     }
 }
 
-/// CSV has only rows, so the balances and the checkpoint become rows too.
+/// CSV has only rows, so the balances, the money and the checkpoint become rows too.
 pub fn statement_rows(drawn: &DrawnStatement) -> Vec<Line> {
     let statement = &drawn.statement;
     let balance = |section, day, description, amount| {
@@ -116,5 +140,9 @@ pub fn statement_rows(drawn: &DrawnStatement) -> Vec<Line> {
         balance(Section::Opening, statement.from, format!("Account {}", statement.account), statement.opening);
     let origin = source(&drawn.checkpoint).join(" ");
     let closing = balance(Section::Closing, statement.to.plus_days(-1), origin, statement.closing);
-    [opening].into_iter().chain(statement.items.iter().cloned()).chain([closing]).collect()
+    let money = statement.money.iter().map(|MoneyLine { month, description, invoice, amount, currency, .. }| {
+        let invoice = invoice.map_or(String::new(), |number| format!(", invoice {number}"));
+        balance(Section::Money, month.last_day(), format!("{description}{invoice}: {amount} {currency}"), Su::ZERO)
+    });
+    [opening].into_iter().chain(statement.items.iter().cloned()).chain(money).chain([closing]).collect()
 }

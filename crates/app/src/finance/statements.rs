@@ -11,12 +11,15 @@ use hourbook_rules::{
 };
 use hourbook_types::Policy;
 
-use super::papers;
+use super::{money::months_before, papers};
 use crate::{Audience, BOOKKEEPERS, Call, EVERYONE, Error, Load, Result, UseCase, journal::entry_at};
 
+pub(super) fn file_name(name: &str) -> String {
+    name.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_', "-")
+}
+
 pub(super) fn pdf(name: &str, document: Document) -> File {
-    let name = name.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_', "-");
-    File { name: Some(name + ".pdf"), ..File::new("application/pdf", document.pdf()) }
+    File { name: Some(file_name(name) + ".pdf"), ..File::new("application/pdf", document.pdf()) }
 }
 
 pub(crate) fn drawn_from(engine: &Engine, size: u64) -> Result<DrawnFrom> {
@@ -44,12 +47,20 @@ fn draw(
     api::GetStatement { name, period, as_of }: &api::GetStatement,
 ) -> Result<(DrawnStatement, Arc<Policy>)> {
     call.scope().check_account(&call.state(), name)?;
-    let (statement, pin, policy) = call.engine.statement(name, period.from..period.to, *as_of)?;
-    let state = call.state();
+    let (mut drawn, pin, policy) = call.engine.statement(name, period.from..period.to, *as_of)?;
+    let (books, state) = call.engine.bookkeeper()?;
+    let account = state.account(state.resolve(name))?;
+    let may_be_billed =
+        !(account.fees.is_empty() && account.meters.is_empty()) || state.policies.ever(Policy::has_usage_price);
+    // The open months take long to draw, and are known only as they are now.
+    let months = match may_be_billed && !pin.is_closed && as_of.is_none() {
+        true => months_before(call, period.to)?.1,
+        false => books.closed_months().into_iter().filter(|books| books.seq <= pin.seq).collect(),
+    };
+    let statement = drawn.finish(name, &months, books.issued());
     let last = period.to.plus_days(-1).min(call.today(&state));
-    let is_behind = !pin.is_closed
-        && as_of.is_none()
-        && !unsettled(state.account(state.resolve(name))?, &state.policies, last).is_empty();
+    let is_behind =
+        !pin.is_closed && as_of.is_none() && !unsettled(&state, account, last, call.engine.now()).is_empty();
     let warning = "some grants or lapses of this time are not posted yet; `hourbook reallocate` posts them";
     let warnings = Vec::from_iter(is_behind.then(|| warning.into()));
     let checkpoint = drawn_from(&call.engine, pin.seq)?;

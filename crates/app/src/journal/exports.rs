@@ -20,7 +20,7 @@ use super::pipe::{self, CHUNK_BYTES, Pipe};
 use crate::{Audience, BOOKKEEPERS, Call, Error, Load, Result, UseCase};
 
 /// For a reader who takes nothing.
-const READER_TIMEOUT: Duration = Duration::from_secs(120);
+pub(crate) const READER_TIMEOUT: Duration = Duration::from_secs(120);
 
 impl UseCase for api::Export {
     const AUDIENCE: Audience = BOOKKEEPERS;
@@ -66,7 +66,7 @@ fn write(engine: &Engine, format: ExportFormat, period: Period, pin: Pin, pipe: 
         })
     };
     let reader = pipe.reader();
-    let mut export = match format {
+    let export = match format {
         ExportFormat::Csv => Export::csv(pipe, period)?,
         ExportFormat::Xlsx => Export::xlsx(pipe, heading()?)?,
         ExportFormat::Focus => Export::focus(pipe, period)?,
@@ -74,6 +74,7 @@ fn write(engine: &Engine, format: ExportFormat, period: Period, pin: Pin, pipe: 
         ExportFormat::Beancount => Export::beancount(pipe, heading()?)?,
         ExportFormat::Journal => return write_lines(engine, period, seq, pipe),
     };
+    let mut export = export.with_invoices(engine.bookkeeper()?.0.closed_months());
     let state = engine.walk(seq, |state, entry, day| {
         reader.check()?;
         anyhow::Ok(export.take(state, entry, day)?)

@@ -3,8 +3,8 @@
 mod audit;
 pub mod checkpoints;
 mod entries;
-mod exports;
-mod pipe;
+pub(crate) mod exports;
+pub(crate) mod pipe;
 mod proofs;
 
 pub(crate) use self::entries::entry_at;

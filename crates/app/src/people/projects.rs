@@ -31,7 +31,7 @@ impl<'a> Describer<'a> {
             number,
             title: project.title.clone(),
             purpose: project.purpose,
-            school: self.state.unit_of(department).0.cloned(),
+            school: hourbook_rules::unit_of(self.state.ancestry(department)).0.cloned(),
             department: department.clone(),
             owner: project.owner().cloned(),
             people: project.people.clone(),
@@ -128,7 +128,7 @@ impl UseCase for api::GetOffers {
         let (mut schools, only_these_schools) = (policy.projects.schools.clone(), !policy.projects.schools.is_empty());
         let named: BTreeSet<_> = state.projects.values().map(|project| state.resolve(&project.department)).collect();
         for department in named.into_iter().filter(|_| !only_these_schools) {
-            let school = state.unit_of(department).0.unwrap_or(department);
+            let school = hourbook_rules::unit_of(state.ancestry(department)).0.unwrap_or(department);
             schools.entry(school.clone()).or_default().push(department.clone());
         }
         let ruled = policy.admission.partitions.iter().flat_map(|rules| &rules.names);

@@ -3,6 +3,7 @@
 mod books;
 mod contacts;
 mod kept_balances;
+pub(crate) mod mailed;
 pub mod meters;
 pub(crate) mod parts;
 mod quotas;
@@ -61,6 +62,10 @@ pub struct Service {
     pub meters: Meters,
     /// Held while the signing key is read, made or replaced.
     pub key_turn: Mutex<()>,
+    /// Held while anything changes what is owed on an invoice.
+    pub(crate) payment_turn: Mutex<()>,
+    /// Held while invoices and statements are mailed.
+    pub(crate) mail_turn: Mutex<()>,
     /// Stops the service as a signal would.
     pub must_stop: Notify,
     stopping: AtomicBool,
@@ -98,6 +103,8 @@ impl Service {
             warnings: Warnings::new(folder),
             meters,
             key_turn: Mutex::default(),
+            payment_turn: Mutex::default(),
+            mail_turn: Mutex::default(),
             must_stop: Notify::new(),
             stopping: AtomicBool::new(false),
         }))

@@ -85,6 +85,7 @@ fn topic(kind: WarningKind) -> &'static str {
         WarningKind::RequestWaiting => "request waiting",
         WarningKind::LowBalance => "low balance",
         WarningKind::ProjectEnding => "project about to end",
+        WarningKind::FundEnding => "fund about to end",
         WarningKind::BinDropping => "grant about to drop",
         WarningKind::CreditLapsing => "credit about to lapse",
     }

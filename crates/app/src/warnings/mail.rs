@@ -1,13 +1,15 @@
-//! Plain-text mail through one SMTP server.
+//! Warnings, invoices and statements by mail, through one SMTP server.
 
-use std::{net::IpAddr, time::Duration};
+use std::{fmt::Display, net::IpAddr, time::Duration};
 
 use anyhow::{Context, anyhow, bail, ensure};
+use hourbook_api::Contact;
+use hourbook_engine::sha256;
 use hourbook_types::Text;
 use lettre::{
     Address, Message, SmtpTransport, Transport,
     message::{
-        Mailbox,
+        Attachment, Mailbox, MessageBuilder, MultiPart, SinglePart,
         header::{ContentType, HeaderName, HeaderValue, MIME_VERSION_1_0},
     },
     transport::smtp::{
@@ -37,9 +39,28 @@ pub struct Failure {
     pub in_full: String,
     /// Without any words of the server's.
     pub impersonal: String,
+    /// The server works, and refused this mail for good.
+    pub is_of_recipient: bool,
+}
+
+/// Plain text, with files.
+pub struct Letter {
+    pub subject: String,
+    pub text: String,
+    pub enclosures: Vec<Enclosure>,
+}
+
+pub struct Enclosure {
+    pub name: String,
+    pub media_type: &'static str,
+    pub bytes: Vec<u8>,
 }
 
 impl Mailer {
+    pub fn sender(&self) -> String {
+        self.from.to_string()
+    }
+
     pub fn new(Smtp { host, port, security, from, user, password, password_file }: Smtp) -> anyhow::Result<Self> {
         let ip = host.parse::<IpAddr>().ok();
         let is_name =
@@ -69,25 +90,49 @@ impl Mailer {
     }
 
     pub fn send(&self, to: &Address, digest: &Digest, text: String) -> Result<(), Failure> {
+        let message =
+            self.head(to, &digest.id, digest.subject()).header(MIME_VERSION_1_0).header(ContentType::TEXT_PLAIN);
+        self.deliver(message.body(text))
+    }
+
+    /// `about` names what is sent, so that a mail which is sent again after a crash has the same id.
+    pub fn send_letter(
+        &self,
+        to: &Contact,
+        about: &str,
+        Letter { subject, text, enclosures }: Letter,
+    ) -> Result<(), Failure> {
+        let address =
+            to.email.as_str().parse().map_err(|_| Failure::plain("the contact's address is not valid".into()))?;
+        let parts =
+            enclosures.into_iter().fold(MultiPart::mixed().singlepart(SinglePart::plain(text)), |parts, file| {
+                let media_type = ContentType::parse(file.media_type).expect("one of our own media types");
+                parts.singlepart(Attachment::new(file.name).body(file.bytes, media_type))
+            });
+        let id = sha256(&[about.as_bytes(), to.user.as_str().as_bytes()]);
+        self.deliver(self.head(&address, id, subject).multipart(parts))
+    }
+
+    fn head(&self, to: &Address, id: impl Display, subject: String) -> MessageBuilder {
         // It keeps out-of-office replies away (RFC 3834).
         let automatic = HeaderValue::new(HeaderName::new_from_ascii_str("Auto-Submitted"), "auto-generated".into());
-        let message = Message::builder()
+        Message::builder()
             .from(self.from.clone())
             .to(to.clone().into())
-            .subject(digest.subject())
-            .message_id(Some(format!("<{}@{}>", digest.id, self.from.email.domain())))
+            .subject(subject)
+            .message_id(Some(format!("<{id}@{}>", self.from.email.domain())))
             .raw_header(automatic)
-            .header(MIME_VERSION_1_0)
-            .header(ContentType::TEXT_PLAIN)
-            .body(text)
-            .map_err(|wrong| Failure::plain(format!("the message could not be made: {wrong}")))?;
+    }
+
+    fn deliver(&self, message: Result<Message, lettre::error::Error>) -> Result<(), Failure> {
+        let message = message.map_err(|wrong| Failure::plain(format!("the message could not be made: {wrong}")))?;
         self.transport.send(&message).map(drop).map_err(Failure::from)
     }
 }
 
 impl Failure {
     fn plain(cause: String) -> Self {
-        Self { in_full: cause.clone(), impersonal: cause }
+        Self { in_full: cause.clone(), impersonal: cause, is_of_recipient: false }
     }
 }
 
@@ -96,10 +141,11 @@ impl From<smtp::Error> for Failure {
         let said = error.to_string();
         let words = Vec::from_iter(said.split_whitespace().filter(|word| !word.contains('@')));
         let in_full = format!("the mail server did not take it: {}", Text::fitted(&words.join(" ")));
-        match error.status() {
-            Some(code) => Self { in_full, impersonal: format!("the mail server refused it with code {code}") },
-            None if error.is_response() => Self { in_full, impersonal: "the mail server's reply is not SMTP".into() },
-            None => Self::plain(in_full),
-        }
+        let impersonal = match error.status() {
+            Some(code) => format!("the mail server refused it with code {code}"),
+            None if error.is_response() => "the mail server's reply is not SMTP".into(),
+            None => in_full.clone(),
+        };
+        Self { in_full, impersonal, is_of_recipient: error.is_permanent() }
     }
 }

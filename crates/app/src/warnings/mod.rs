@@ -4,7 +4,7 @@
 //! `record` remembers who has had what.
 
 pub(crate) mod digest;
-mod mail;
+pub(crate) mod mail;
 pub(crate) mod record;
 pub(crate) mod routing;
 mod settings;

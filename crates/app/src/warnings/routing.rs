@@ -32,7 +32,7 @@ pub struct Dispatch {
     pub(crate) digest_seconds: u32,
     pub(crate) recipients: Vec<Recipient>,
     pub(crate) tell_people: bool,
-    mailer: Option<Mailer>,
+    pub(crate) mailer: Option<Mailer>,
     /// With no slash at its end.
     portal_url: Option<String>,
 }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Error, Folder,
-    files::{CHECKPOINTS, CONTACTS, NEXT_SIGNING_KEY, REJECTED, SIGN_INS, SIGNING_KEY, WARNINGS},
+    files::{CHECKPOINTS, CONTACTS, MAILED, NEXT_SIGNING_KEY, REJECTED, SIGN_INS, SIGNING_KEY, WARNINGS},
     folder::TOPIC_FILE,
     folder::sync_folder,
     sha256, system_clock,
@@ -23,7 +23,7 @@ use crate::{
 const FORMAT: u32 = 1;
 const MANIFEST: &str = "manifest.json";
 const KEYS: [&str; 2] = [SIGNING_KEY, NEXT_SIGNING_KEY];
-const NOTES: [&str; 4] = [CONTACTS, WARNINGS, TOPIC_FILE, SIGN_INS];
+const NOTES: [&str; 5] = [CONTACTS, WARNINGS, TOPIC_FILE, SIGN_INS, MAILED];
 /// Tar needs a member's length first, so the lines go in parts.
 const PART_BYTES: usize = 8 << 20;
 const MAX_MEMBER_BYTES: u64 = 256 << 20;

@@ -50,8 +50,8 @@ impl Engine {
 
     /// The books of money, with the state that they are up to date with.
     pub fn bookkeeper(&self) -> Result<(Bookkeeper, State), Error> {
-        let both = |Books { decider, listings, .. }: &mut Books| {
-            Ok((listings.money.read(&decider.store, &())?.clone(), decider.state.clone()))
+        let both = |Books { decider, .. }: &mut Books| {
+            Ok((decider.history.money.read(&decider.store, &())?.clone(), decider.state.clone()))
         };
         Ok(self.read(both)?.value)
     }

@@ -33,9 +33,9 @@ fn checked_days(state: &State, filter: &Filter) -> Result<Range<Day>, Refusal> {
     days_between(filter.from, filter.to)
 }
 
-/// All of the filter but its days and GPU type.
-fn admits(state: &State, filter: &Filter, profile: &Profile) -> bool {
-    admits_names(state, filter, profile) && admits_account(state, filter, state.resolve(&profile.account))
+/// All of the filter but its days and GPU type, for the use of that day.
+fn admits(state: &State, filter: &Filter, profile: &Profile, day: Day) -> bool {
+    admits_names(state, filter, profile) && admits_account(state, filter, &profile.account, day)
 }
 
 fn fits<T: PartialEq>(wanted: &Option<T>, found: Option<&T>) -> bool {
@@ -53,8 +53,9 @@ fn admits_names(state: &State, filter: &Filter, profile: &Profile) -> bool {
         && fits(&filter.qos, profile.qos.as_ref())
 }
 
-fn admits_account(state: &State, filter: &Filter, account: &AccountName) -> bool {
-    fits(&filter.account, Some(account))
-        && filter.project.is_none_or(|number| state.project_of(account) == Some(number))
-        && filter.subtree.as_ref().is_none_or(|top| state.is_within(account, top))
+/// `name` is the one that Slurm gave.
+fn admits_account(state: &State, filter: &Filter, name: &AccountName, day: Day) -> bool {
+    fits(&filter.account, Some(state.resolve(name)))
+        && filter.project.is_none_or(|number| state.project_of(name) == Some(number))
+        && filter.subtree.as_ref().is_none_or(|top| state.ancestry_on(name, day).any(|above| above == top))
 }

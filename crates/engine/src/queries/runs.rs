@@ -1,10 +1,14 @@
 //! Single runs, latest start first.
 
-use std::{collections::BTreeSet, fmt, str::FromStr};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    str::FromStr,
+};
 
 use hourbook_reports::usage::Filter;
 use hourbook_rules::runs::{Run, Status};
-use hourbook_types::{Instant, JobId, Label, ParseError, RunKey};
+use hourbook_types::{Day, Instant, JobId, Label, ParseError, RunKey};
 
 use super::{Sees, admits, checked_days, user_of};
 use crate::{
@@ -105,17 +109,24 @@ fn listed(
     let days = checked_days(&decider.state, filter)?;
     let of_job = query.job.map(|job| runs_of(decider, catalogue, job)).transpose()?;
     let Decider { state, history, store } = decider;
-    let admits = |profile: &Profile| {
-        admits(state, filter, profile)
+    let admits = |profile: &Profile, day| {
+        admits(state, filter, profile, day)
             && (filter.gpu_type.is_none() || profile.gpu_type.is_some())
             && sees(state.resolve(&profile.account), user_of(state, profile).as_deref())
     };
-    let admitted: Vec<bool> = catalogue.profiles.iter().map(admits).collect();
+    let mut admitted = Vec::from_iter(catalogue.profiles.iter().map(|profile| admits(profile, Day::LAST)));
+    // In a closed month, these may have been in another subtree.
+    let mut have_moved = BTreeMap::new();
+    let moved = catalogue.profiles.iter().enumerate().filter(|(_, Profile { account, .. })| {
+        filter.subtree.is_some() && *have_moved.entry(account).or_insert_with(|| state.has_moved(account))
+    });
+    let moved = Vec::from_iter(moved.map(|(place, profile)| (place, profile.clone())));
     let last_day = query.after.map(|RunCursor(after)| state.calendar.day_of(after.start));
 
     let mut found = Vec::new();
     let days = catalogue.days.range(days).rev().filter(|day| last_day.is_none_or(|last| **day <= last));
     for day in &days.copied().collect::<Vec<_>>() {
+        moved.iter().for_each(|(place, profile)| admitted[*place] = admits(profile, *day));
         if of_job.as_ref().is_some_and(|runs| runs.iter().all(|run| run.booked.day != *day))
             || !listings.may_list(store, *day, &admitted, query.status)?
         {

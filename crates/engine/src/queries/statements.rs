@@ -5,21 +5,22 @@ use std::{
     sync::Arc,
 };
 
-use hourbook_reports::statement::{Statement, Statements};
-use hourbook_rules::{Command, Entry, Refusal};
+use hourbook_reports::statement::Statements;
+use hourbook_rules::{Command, Entry, Refusal, State};
 use hourbook_types::{AccountName, Day, Policy};
 
 use super::Pin;
 use crate::{Engine, Error};
 
 impl Engine {
-    /// With the last policy that had been set. A closed period can be asked for by the name that the account had then, or by a later one.
+    /// Ready to be finished under `name`, with the last policy that had been set. A closed period can be asked for by the
+    /// name that the account had then, or by a later one.
     pub fn statement(
         &self,
         name: &AccountName,
         days: Range<Day>,
         as_of: Option<u64>,
-    ) -> Result<(Statement, Pin, Arc<Policy>), Error> {
+    ) -> Result<(Statements, Pin, Arc<Policy>), Error> {
         if days.start >= days.end {
             return Err(
                 Refusal::field("to", format!("give a day after {}; the day `to` is left out", days.start)).into()
@@ -28,9 +29,7 @@ impl Engine {
         let (pin, state) = (self.pin(Some(days.end), as_of)?, self.state());
         state.account(state.resolve(name))?;
         let (mut statements, mut policy) = (Statements::new(&state, name, days), Arc::default());
-        let names = statements.names().iter().filter_map(|name| serde_json::to_string(name).ok());
-        // With its closing quote alone, a name also matches its book, `account:NAME`.
-        let mut words = Vec::from_iter(names.map(|quoted| quoted[1..].to_owned()));
+        let mut words = words_for(&state, name);
         words.push(r#""policy":{"#.into());
         self.scan(1..=pin.seq, &words, |entry| {
             if let Command::Begin { policy: set, .. } | Command::SetPolicy { policy: set, .. } = &entry.facts {
@@ -41,10 +40,15 @@ impl Engine {
         if !statements.has(name) && state.resolve(name) != name {
             state.account(name)?;
         }
-        if !statements.has(name) && statements.names().len() > 1 {
+        if !statements.has(name) && state.names_of(name).count() > 1 {
             self.scan(pin.seq + 1..=state.seq, &[r#""rename":"#.into()], |entry| _ = statements.follow_rename(entry))?;
         }
-        Ok((statements.finish(name), pin, policy))
+        Ok((statements, pin, policy))
+    }
+
+    /// Gives `each` the entries up to `through` that have any of an account's names, and the closes. It may give others.
+    pub fn scan_account(&self, name: &AccountName, through: u64, each: impl FnMut(&Entry)) -> Result<(), Error> {
+        self.scan(1..=through, &[words_for(&self.state(), name), vec![r#""close_month":"#.into()]].concat(), each)
     }
 
     /// Parses only the lines that have one of the words, which is many times quicker than parsing all.
@@ -60,4 +64,10 @@ impl Engine {
         }
         Ok(())
     }
+}
+
+/// With its closing quote alone, a name also matches its book, `account:NAME`.
+fn words_for(state: &State, name: &AccountName) -> Vec<String> {
+    let names = state.names_of(state.resolve(name)).filter_map(|name| serde_json::to_string(name).ok());
+    names.map(|quoted| quoted[1..].to_owned()).collect()
 }

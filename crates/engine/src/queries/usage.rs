@@ -7,7 +7,7 @@ use hourbook_reports::{
     fairshare::{self, Standing, window},
     usage::{Dimension, Filter, Measures},
 };
-use hourbook_rules::State;
+use hourbook_rules::{State, unit_of};
 use hourbook_types::{
     AccountName, Day, Instant,
     policy::{Algorithm, Fairshare, Window},
@@ -102,26 +102,22 @@ fn grouped(
 ) -> Result<Vec<UsageRow>, Error> {
     let (state, catalogue) = (&decider.state, &listings.catalogue);
     let days = checked_days(state, filter)?;
-    let mut groups: IndexSet<Vec<Option<Cow<str>>>, RandomState> = IndexSet::default();
-    // An account has dozens of profiles, and its place in the tree takes a walk to find.
-    let mut places: HashMap<(&AccountName, Dimension), Option<Cow<str>>> = HashMap::default();
-    let mut admitted: HashMap<&AccountName, bool> = HashMap::default();
-    let group_of_profile: Vec<Option<usize>> = (catalogue.profiles.iter())
-        .map(|profile| {
-            let account = state.resolve(&profile.account);
-            let wanted = admits_names(state, filter, profile)
-                && *admitted.entry(account).or_insert_with(|| admits_account(state, filter, account))
-                && (filter.gpu_type.is_none() || filter.gpu_type == profile.gpu_type)
-                && sees(account, user_of(state, profile).as_deref());
-            let keys = by.iter().map(|by| match by {
-                Dimension::School | Dimension::Department | Dimension::Subtree | Dimension::Project => {
-                    places.entry((&profile.account, *by)).or_insert_with(|| key(state, filter, profile, *by)).clone()
-                }
-                _ => key(state, filter, profile, *by),
-            });
-            wanted.then(|| groups.insert_full(keys.collect()).0)
-        })
-        .collect();
+    let mut grouper = Grouper {
+        state,
+        filter,
+        by,
+        sees,
+        groups: IndexSet::default(),
+        places: HashMap::default(),
+        admitted: HashMap::default(),
+    };
+    let present_groups = Vec::from_iter(catalogue.profiles.iter().map(|profile| grouper.group(profile, Day::LAST)));
+    // Few accounts ever move, so only their profiles are placed month by month.
+    let follows_tree = !state.months.closes.is_empty() && (filter.subtree.is_some() || by.iter().any(is_in_tree));
+    let mut moved: HashMap<&AccountName, bool> = HashMap::default();
+    let has_moved = Vec::from_iter(catalogue.profiles.iter().map(|Profile { account, .. }| {
+        follows_tree && *moved.entry(account).or_insert_with(|| state.has_moved(account))
+    }));
 
     let (by_day, by_month) = (by.contains(&Dimension::Day), by.contains(&Dimension::Month));
     let mut totals: HashMap<(usize, Day), Measures> = HashMap::default();
@@ -135,13 +131,17 @@ fn grouped(
             Day::FIRST
         };
         for (profile, measures) in &listings.usage.read(&decider.store, &grain)?.0 {
-            if let Some(group) = group_of_profile[*profile as usize] {
+            let group = match *profile as usize {
+                place if has_moved[place] => grouper.group(&catalogue.profiles[place], day.first_of_month()),
+                place => present_groups[place],
+            };
+            if let Some(group) = group {
                 *totals.entry((group, time)).or_default() += measures;
             }
         }
     }
     let rows = totals.into_iter().map(|((group, day), measures)| {
-        let keys = by.iter().zip(&groups[group]).map(|(dimension, key)| match dimension {
+        let keys = by.iter().zip(&grouper.groups[group]).map(|(dimension, key)| match dimension {
             Dimension::Day => Some(day.to_string()),
             Dimension::Month => Some(day.date().strftime("%Y-%m").to_string()),
             _ => key.as_deref().map(str::to_owned),
@@ -149,6 +149,40 @@ fn grouped(
         UsageRow { keys: keys.collect(), measures }
     });
     Ok(rows.collect())
+}
+
+fn is_in_tree(dimension: &Dimension) -> bool {
+    matches!(dimension, Dimension::School | Dimension::Department | Dimension::Subtree)
+}
+
+struct Grouper<'a> {
+    state: &'a State,
+    filter: &'a Filter,
+    by: &'a [Dimension],
+    sees: &'a Sees,
+    groups: IndexSet<Vec<Option<Cow<'a, str>>>, RandomState>,
+    /// An account has dozens of profiles, and its place in the tree takes a walk to find.
+    places: HashMap<(&'a AccountName, Dimension, Day), Option<Cow<'a, str>>>,
+    admitted: HashMap<(&'a AccountName, Day), bool>,
+}
+
+impl<'a> Grouper<'a> {
+    /// The place in `groups` of a profile's use on that day, if it is wanted.
+    fn group(&mut self, profile: &'a Profile, day: Day) -> Option<usize> {
+        let (Self { state, filter, .. }, name) = (&*self, &profile.account);
+        let (state, filter) = (*state, *filter);
+        let wanted = admits_names(state, filter, profile)
+            && *self.admitted.entry((name, day)).or_insert_with(|| admits_account(state, filter, name, day))
+            && (filter.gpu_type.is_none() || filter.gpu_type == profile.gpu_type)
+            && (self.sees)(state.resolve(name), user_of(state, profile).as_deref());
+        let keys = self.by.iter().map(|by| match is_in_tree(by) || *by == Dimension::Project {
+            true => {
+                self.places.entry((name, *by, day)).or_insert_with(|| key(state, filter, profile, *by, day)).clone()
+            }
+            false => key(state, filter, profile, *by, day),
+        });
+        wanted.then(|| self.groups.insert_full(keys.collect()).0)
+    }
 }
 
 /// The fewest pages that cover the days.
@@ -166,16 +200,22 @@ fn grains(catalogue: &Catalogue, days: Range<Day>, by_day: bool) -> Vec<Grain> {
     grains
 }
 
-fn key<'a>(state: &'a State, filter: &Filter, profile: &'a Profile, dimension: Dimension) -> Option<Cow<'a, str>> {
-    let account = state.resolve(&profile.account);
+fn key<'a>(
+    state: &'a State,
+    filter: &Filter,
+    profile: &'a Profile,
+    dimension: Dimension,
+    day: Day,
+) -> Option<Cow<'a, str>> {
+    let (account, ancestry) = (state.resolve(&profile.account), || state.ancestry_on(&profile.account, day));
     let name = match dimension {
         Dimension::Project => return state.project_of(account).map(|number| number.to_string().into()),
-        Dimension::School => state.unit_of(account).0.map(AccountName::as_str),
-        Dimension::Department => state.unit_of(account).1.map(AccountName::as_str),
+        Dimension::School => unit_of(ancestry()).0.map(AccountName::as_str),
+        Dimension::Department => unit_of(ancestry()).1.map(AccountName::as_str),
         Dimension::Account => Some(account.as_str()),
         Dimension::Subtree => {
             let top = filter.subtree.clone().unwrap_or(AccountName::ROOT);
-            let below_top = state.ancestry(account).take_while(|name| **name != top).last();
+            let below_top = ancestry().take_while(|name| **name != top).last();
             Some(below_top.unwrap_or(account).as_str())
         }
         Dimension::User => match user_of(state, profile)? {

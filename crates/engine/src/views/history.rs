@@ -1,9 +1,10 @@
-//! What deciding looks up: runs, idempotency keys and rejections.
+//! What deciding looks up: runs, idempotency keys, rejections and invoices.
 
 use std::collections::BTreeMap;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_rules::{Command, Entry, Recalled, Rejection, Request, Resolution, Source, runs::Run};
+use hourbook_reports::money::Bookkeeper;
+use hourbook_rules::{Command, Entry, Recalled, Rejection, Request, Resolution, Source, State, runs::Run};
 use hourbook_types::{Digest, Instant, Text};
 
 use super::{
@@ -57,9 +58,20 @@ impl Page for RejectionPage {
     }
 }
 
+impl Page for Bookkeeper {
+    type Key = ();
+    const TAG: u8 = b'm';
+    const CACHED_ROWS: usize = 100;
+
+    fn rows(&self) -> usize {
+        1
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct History {
     pub runs: RunIndex,
+    pub money: Pages<Bookkeeper>,
     keys: Pages<KeyPage>,
     rejections: Pages<RejectionPage>,
 }
@@ -79,6 +91,7 @@ impl History {
         runs.pages = through(live.clone(), |history| &mut history.runs.pages);
         Self {
             runs,
+            money: through(live.clone(), |history| &mut history.money),
             keys: through(live.clone(), |history| &mut history.keys),
             rejections: through(live.clone(), |history| &mut history.rejections),
         }
@@ -97,6 +110,9 @@ impl History {
             }
             Command::Reject(Rejection { id, .. }) | Command::Resolve { rejection: id, .. } => {
                 recalled.rejection = self.rejections.read(store, &id.0[0])?.0.get(id).map(|known| known.resolution);
+            }
+            Command::Pay(..) | Command::WriteOff(..) => {
+                recalled.invoices = Some(self.money.read(store, &())?.issued().clone());
             }
             other => {
                 if let Some((cluster, run)) = other.outline().run {
@@ -133,6 +149,14 @@ impl History {
         Ok(Vec::new())
     }
 
+    /// `state` is the one after `entry`.
+    pub fn keep_books(&mut self, store: &Store, state: &State, entry: &Entry) -> Result<(), Error> {
+        if Bookkeeper::may_need(entry) {
+            self.money.change(store, &())?.read(state, entry);
+        }
+        Ok(())
+    }
+
     fn file_runs(&mut self, store: &Store, entry: &Entry) -> Result<(), Error> {
         let mut as_reported = None;
         for (facts, booked) in entry.runs() {
@@ -167,6 +191,7 @@ impl History {
 
     pub fn stage(&mut self, mut staged: Staged) -> Result<Staged, Error> {
         self.runs.pages.stage(&mut staged)?;
+        self.money.stage(&mut staged)?;
         self.keys.stage(&mut staged)?;
         self.rejections.stage(&mut staged)?;
         Ok(staged)

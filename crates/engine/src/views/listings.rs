@@ -1,4 +1,4 @@
-//! What only queries read: usage rolled up by day and month, each day's runs, each account's entries, and money.
+//! What only queries read: usage rolled up by day and month, each day's runs, and each account's entries.
 
 mod summaries;
 
@@ -6,10 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use foldhash::{HashMap, fast::RandomState};
-use hourbook_reports::{
-    money::Bookkeeper,
-    usage::{Measures, spread},
-};
+use hourbook_reports::usage::{Measures, spread};
 use hourbook_rules::{
     Entry, EntryKind, State,
     runs::{Booked, Run, Status},
@@ -130,23 +127,12 @@ impl Page for EntryPage {
     }
 }
 
-impl Page for Bookkeeper {
-    type Key = ();
-    const TAG: u8 = b'm';
-    const CACHED_ROWS: usize = 100;
-
-    fn rows(&self) -> usize {
-        1
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct Listings {
     pub catalogue: Catalogue,
     pub usage: Pages<UsagePage>,
     pub runs: Pages<RunPage>,
     pub entries: Pages<EntryPage>,
-    pub money: Pages<Bookkeeper>,
     summaries: Summaries,
 }
 
@@ -159,9 +145,6 @@ enum Way {
 impl Listings {
     /// `state` is the one after `entry`.
     pub fn record(&mut self, store: &Store, state: &State, entry: &Entry, mended: &[Run]) -> Result<(), Error> {
-        if Bookkeeper::may_need(entry) {
-            self.money.change(store, &())?.read(state, entry);
-        }
         let calendar = &state.calendar;
         for run in mended {
             self.move_run(store, calendar, &run.facts, &run.booked, Way::Out)?;
@@ -232,7 +215,6 @@ impl Listings {
     pub fn stage(&mut self, mut staged: Staged) -> Result<Staged, Error> {
         self.usage.stage(&mut staged)?;
         self.runs.stage(&mut staged)?;
-        self.money.stage(&mut staged)?;
         self.entries.stage(&mut staged)?;
         Ok(staged)
     }

@@ -24,6 +24,8 @@ pub(crate) struct Batch<'a> {
     prelude: Option<(Entry, State)>,
     /// That entry, once it is recorded and until it is written.
     unwritten_prelude: Option<Entry>,
+    /// The version of the rules before the batch.
+    version: u8,
 }
 
 /// What a request gave and, for a refused message, the entry that records that.
@@ -32,7 +34,15 @@ type Taken = (Outcome, Option<Box<Entry>>);
 impl<'a> Batch<'a> {
     pub fn new(books: &'a mut Books, folder: &'a Folder, now: Instant, release: &Release) -> Self {
         let prelude = release.prelude(books.state(), now);
-        Self { books, folder, now, limits: release.limits, prelude, unwritten_prelude: None }
+        Self {
+            version: books.state().version,
+            books,
+            folder,
+            now,
+            limits: release.limits,
+            prelude,
+            unwritten_prelude: None,
+        }
     }
 
     /// In a large batch, another thread writes and hashes the lines of one chunk while the next is decided.
@@ -108,7 +118,11 @@ impl<'a> Batch<'a> {
         let all = || state.accounts.keys().cloned().collect();
         let (accounts, through): (BTreeSet<AccountName>, Day) = match settle {
             Settle::Later | Settle::Holds => (BTreeSet::new(), today),
-            Settle::Touched if entries.clone().any(|entry| entry.kind == EntryKind::Policy) => (all(), today),
+            Settle::Touched
+                if state.version != self.version || entries.clone().any(|it| it.kind == EntryKind::Policy) =>
+            {
+                (all(), today)
+            }
             Settle::Touched => {
                 (entries.flat_map(Entry::accounts).map(|name| state.resolve(name)).cloned().collect(), today)
             }

@@ -112,7 +112,10 @@ fn figures(ledger: &Ledger) -> Vec<String> {
     for name in state.accounts.keys() {
         for today in (0..=LAST_DAY).step_by(20).map(day) {
             let b = ledger.balance(name.as_str(), Some(&today.to_string()));
-            figures.push(format!("{name} {today} {:?}", (b.converted, b.granted, b.purchased, b.overdraft, b.period)));
+            figures.push(format!(
+                "{name} {today} {:?}",
+                (b.converted, b.granted, b.purchased, b.overdraft, b.history, b.period)
+            ));
         }
     }
     figures.extend(posted(ledger).iter().filter(|(_, sum)| !sum.is_zero()).map(|book| format!("{book:?}")));

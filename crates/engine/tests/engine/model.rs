@@ -77,9 +77,17 @@ struct Lot {
 }
 
 /// Converted, granted and purchased credit, the overdraft and the period's grant, as each day up to `last` begins.
-pub fn mornings(lab: &str, runs: &[Ran], deposits: &[Deposit], last: i64) -> Vec<[i64; 5]> {
+///
+/// Use before the lab's first credit is history. It is owed only until the day `upgraded`, if the ledger had older rules.
+pub fn mornings(lab: &str, runs: &[Ran], deposits: &[Deposit], upgraded: i64, last: i64) -> Vec<[i64; 5]> {
     let (mut lots, mut owed, mut bin, mut mornings) = (Vec::<Lot>::new(), 0, None::<usize>, Vec::new());
+    let bought = deposits.iter().filter(|it| it.lab == lab && !matches!(it.credit, Credit::Hardware));
+    let (first_credit, mut history, mut used) = (bought.map(|deposit| deposit.day).fold(TURNS[0], i64::min), 0, 0);
     for today in 0..=last {
+        if today == upgraded {
+            // Credit has paid for the oldest use first.
+            owed -= (history - (used - owed)).max(0);
+        }
         let next_turn = TURNS.into_iter().find(|turn| *turn > today.max(TURNS[0])).unwrap();
         if TURNS.contains(&today) {
             let unused: i64 = lots.iter().filter(|lot| lot.kind == GRANTED && !lot.by_hand).map(|lot| lot.left).sum();
@@ -99,7 +107,10 @@ pub fn mornings(lab: &str, runs: &[Ran], deposits: &[Deposit], last: i64) -> Vec
         let left = |kind| lots.iter().filter(|lot| lot.kind == kind).map(|lot| lot.left).sum();
         mornings.push([left(CONVERTED), left(GRANTED), left(PURCHASED), owed, bin.map_or(0, |bin| BINS[bin])]);
         let charged: i64 = runs.iter().filter(|run| run.lab == lab && run.start / DAY == today).map(Ran::charge).sum();
-        owed = draw(&mut lots, owed + charged);
+        if today >= first_credit || today < upgraded {
+            (history, used) = (history + if today < first_credit { charged } else { 0 }, used + charged);
+            owed = draw(&mut lots, owed + charged);
+        }
     }
     mornings
 }

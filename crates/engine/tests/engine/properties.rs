@@ -107,8 +107,10 @@ pub fn check_usage(engine: &Engine, truth: &[Ran]) {
 
 pub fn check_balances(engine: &Engine, truth: &[Ran], deposits: &[Deposit]) {
     let state = engine.state();
+    let upgraded = i64::from(state.policies.bills_from.max(day(0)) - day(0));
     for lab in LABS {
-        let (expected, account) = (mornings(lab, truth, deposits, LAST_DAY), state.account(&the(lab)).unwrap());
+        let (expected, account) =
+            (mornings(lab, truth, deposits, upgraded, LAST_DAY), state.account(&the(lab)).unwrap());
         let eves_and_turns = TURNS[..6].iter().flat_map(|turn| [turn - 1, *turn]);
         for today in (0..=LAST_DAY).step_by(25).chain(eves_and_turns) {
             let b = balance(&state, &the(lab), account, Some(day(today)), engine.now());

@@ -42,16 +42,18 @@ fn it_knows_the_ledgers_runs_keys_and_rejections_and_its_own_and_appends_nothing
 fn a_run_that_is_booked_while_it_is_foreseen_counts_once() {
     let mut ledger = Ledger::new();
     ledger.take([open("lab", "2026-01-30")]);
-    // The clock is read at the opening, for the caps, and then after the state is taken and before any run is looked up.
+    // The clock is read for the caps, and then after the state is taken and before any run is looked up.
     let (clock, turns) = (ledger.options.clock.clone(), Arc::new(Barrier::new(2)));
-    let (readings, pause) = (AtomicU32::new(0), turns.clone());
+    let (readings, pause) = (Arc::new(AtomicU32::new(2)), turns.clone());
+    let counted = readings.clone();
     ledger.options.clock = Arc::new(move || {
-        if readings.fetch_add(1, Ordering::SeqCst) == 2 {
+        if counted.fetch_add(1, Ordering::SeqCst) == 1 {
             _ = [pause.wait(), pause.wait()];
         }
         clock()
     });
     ledger.restart(|_| {});
+    readings.store(0, Ordering::SeqCst);
     let runs = [report(hour(1, 40 * DAY, 4)), report(hour(2, 40 * DAY, 30))];
     let foreseen = std::thread::scope(|scope| {
         let foreseeing = scope.spawn(|| ledger.engine.foresee(&runs).unwrap().foreseen);

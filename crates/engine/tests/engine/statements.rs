@@ -20,8 +20,8 @@ struct Closer {
 }
 
 fn drawn(ledger: &Ledger, name: &AccountName, month: Month) -> (Statement, u64) {
-    let (statement, pin, _) = ledger.engine.statement(name, month.days(), None).unwrap();
-    (statement, pin.seq)
+    let (mut statements, pin, _) = ledger.engine.statement(name, month.days(), None).unwrap();
+    (statements.finish(name, &[], &[]), pin.seq)
 }
 
 impl Closer {

@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use hourbook_rules::{
-    Amendment, Change, Closure, Command, Grant, MoveIn, Nodes, Opening, Purchase, RefundRun, RemoveNodes, StorageSale,
-    Succession, Transfer,
+    Amendment, Change, Charge, Closure, Command, Grant, MeterReading, MoveIn, Nodes, Opening, Purchase, RefundRun,
+    RemoveNodes, StorageSale, Succession, Transfer,
     credit::{
         account::Fate,
         lots::{LotId, Origin},
@@ -13,7 +13,7 @@ use hourbook_rules::{
 };
 use hourbook_types::{
     Feed, JobId, Policy, RunRecord,
-    policy::{LotKind, Rate, preset},
+    policy::{LotKind, Meter, Rate, preset},
 };
 
 use crate::{
@@ -61,16 +61,26 @@ pub struct Story {
     pub charged: i64,
     pub refunded: i64,
     dice: Dice,
+    /// A merge adds up the levels that are known by then, so it waits for these steps.
+    readings: Vec<usize>,
     /// For each present name, the step that made it and then all that use it.
     named: BTreeMap<&'static str, Vec<usize>>,
 }
 
 impl Story {
     pub fn new(seed: u64) -> Self {
-        let mut story = Self { steps: Vec::new(), charged: 0, refunded: 0, dice: Dice(seed), named: BTreeMap::new() };
+        let mut story = Self {
+            steps: Vec::new(),
+            charged: 0,
+            refunded: 0,
+            dice: Dice(seed),
+            readings: Vec::new(),
+            named: BTreeMap::new(),
+        };
         story.open();
         let policy = story.change_policy();
         (0..14).for_each(|number| story.run(2_000 + number, policy));
+        story.bill(policy);
         story.deal();
         story.change_accounts();
         story
@@ -131,6 +141,9 @@ impl Story {
         let mut policy = Policy::from_toml(preset("hpc3").unwrap()).unwrap();
         policy.timezone = the("Etc/GMT+8");
         let partitions = vec![the("highmem"), the("novel")];
+        policy.finance.usage_price_per_su = self.dice.one_in(2).then(|| the("0.02"));
+        let disk = Meter { measure: the("TB"), free: the("1"), su_per_hour: Some(the("0.7")), price_per_month: None };
+        policy.meters.insert(the("disk"), disk);
         policy.rates.insert(0, Rate { partitions, core: the("3"), ..Rate::default() });
         self.add(&[], &[], Command::SetPolicy { policy: Arc::new(policy), from: Some(day(POLICY_DAY)), reason: None })
     }
@@ -179,6 +192,21 @@ impl Story {
             }
         }
         self.refunded += refunded;
+    }
+
+    /// Levels that draw credit, and charges by hand.
+    fn bill(&mut self, policy: usize) {
+        for turn in 0..4 {
+            let (name, day) = (self.any_but(&[]), day(POLICY_DAY + 50 * turn + self.dice.roll(0..50)));
+            let [level, amount] = [0..90, 1..40_000].map(|range| self.dice.roll(range).to_string());
+            let readings = vec![MeterReading { account: the(name), meter: the("disk"), level: the(&level), day }];
+            let read = self.add(&[name], &[policy], Command::ReadMeters { readings, reason: None });
+            self.readings.push(read);
+            let order =
+                Charge { amount: Some(the(&amount)), at: Some(day), each_month: turn == 0, ..Charge::default() };
+            let charged = self.add(&[name], &[], Command::Charge(the(name), order));
+            self.maybe_reverse(charged, &[]);
+        }
     }
 
     /// One of each command that needs only open accounts.
@@ -235,7 +263,7 @@ impl Story {
     fn succeed(&mut self, from: &'static str, to: &'static str, merged_on: Option<i64>) -> usize {
         let order = Succession { to: the(to), at: merged_on.map(day), reason: the("reorganised") };
         let command = if merged_on.is_some() { Command::Merge } else { Command::Rename };
-        let uses = self.named.remove(from).unwrap();
+        let uses = [self.named.remove(from).unwrap(), self.readings.clone()].concat();
         self.add(&[to], &uses, command(the(from), order))
     }
 

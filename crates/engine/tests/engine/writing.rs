@@ -106,7 +106,7 @@ fn a_kafka_position_moves_only_with_an_entry_and_a_gap_forgets_it() {
         ..request
     };
     let stored = || ledger.engine.state().positions.values().map(|position| position.offset).collect::<Vec<_>>();
-    ledger.take([from(5, report(hour(1, 0, 1))), from(6, report(hour(1, 0, 1)))]);
+    ledger.take([from(5, report(hour(1, 40 * DAY, 1))), from(6, report(hour(1, 40 * DAY, 1)))]);
     assert_eq!(stored(), [5]);
     ledger.take([from(6, ask(Command::Advance)), from(6, ask(Command::Advance))]);
     assert_eq!((stored(), ledger.engine.head().size), (vec![6], 5));

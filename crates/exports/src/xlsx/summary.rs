@@ -24,16 +24,23 @@ fn title(movement: Option<Centre>) -> &'static str {
         Some(Centre::Refunded) => "Refunded",
         Some(Centre::Repaid) => "Repaid",
         Some(Centre::Opening) => "Moved in",
+        Some(Centre::Metered) => "Metered",
+        Some(Centre::Fees) => "Other charges",
+        Some(Centre::Billed) => "Billed",
+        Some(Centre::History) => "History",
         None => "Transferred",
     }
 }
 
-fn movements() -> impl Iterator<Item = Option<Centre>> {
-    Centre::ALL.iter().copied().map(Some).chain([None])
+/// Those of billing are there only where they are used, so that earlier months' workbooks stay as they were.
+fn movements(totals: &Totals) -> Vec<Option<Centre>> {
+    let is_shown =
+        |centre: &Centre| *centre <= Centre::Opening || totals.books().any(|(book, _)| *book == Book::Centre(*centre));
+    Centre::ALL.iter().copied().filter(is_shown).map(Some).chain([None]).collect()
 }
 
-fn figures(sums: &Sums) -> Vec<Su> {
-    let moved = movements().map(|movement| sums.moved.get(&movement).copied().unwrap_or_default());
+fn figures(sums: &Sums, movements: &[Option<Centre>]) -> Vec<Su> {
+    let moved = movements.iter().map(|movement| sums.moved.get(movement).copied().unwrap_or_default());
     [sums.opening].into_iter().chain(moved).chain([sums.closing()]).collect()
 }
 
@@ -45,12 +52,14 @@ pub(super) fn write(sheet: &mut Worksheet, heading: &Heading, totals: &Totals, s
         sheet.write_string_with_format(row, 0, label, &Style::new().set_bold())?.write_string(row, 1, value)?;
     }
 
+    let movements = movements(totals);
     let accounts = totals.books().filter_map(|(book, sums)| match book {
-        Book::Account(name) => Some((name.as_str(), figures(sums))),
+        Book::Account(name) => Some((name.as_str(), figures(sums, &movements))),
         Book::Centre(_) => None,
     });
     let accounts: Vec<_> = accounts.collect();
-    let titles: Vec<_> = ["Opening"].into_iter().chain(movements().map(title)).chain(["Closing"]).collect();
+    let titles: Vec<_> =
+        ["Opening"].into_iter().chain(movements.iter().copied().map(title)).chain(["Closing"]).collect();
     let total_row = TITLES_ROW + 1 + accounts.len() as u32;
     let (amount, total) =
         (Style::new().set_num_format(AMOUNT_PATTERN), Style::new().set_bold().set_border_top(FormatBorder::Thin));

@@ -1,5 +1,6 @@
 //! One account: what it has, where it is heading, who uses it, and its jobs and statements.
 
+mod billing;
 mod credit;
 mod statements;
 
@@ -27,7 +28,7 @@ const JOBS_SHOWN: usize = 10;
 const MEMBERS_SHOWN: usize = 50;
 
 pub(super) fn pages() -> Pages {
-    Pages::new().get("/accounts/{name}", api::GetAccount::AUDIENCE, show).get(
+    billing::pages().get("/accounts/{name}", api::GetAccount::AUDIENCE, show).get(
         "/accounts/{name}/statements/{file}",
         api::GetStatement::AUDIENCE,
         statements::download,
@@ -43,6 +44,9 @@ async fn show(visitor: Visitor, Path(name): Path<String>) -> Shown {
     let warnings = detail.warnings.iter().filter(|warning| has_credit || !warning.contains("without credit"));
     let body = html! {
         @for warning in warnings { (alert(Tone::Warning, sentence(warning))) }
+        @if has_credit && !detail.balance.history.is_zero() {
+            (alert(Tone::Info, format!("It used {} SU before it had credit here. No credit pays for that.", su(detail.balance.history))))
+        }
         @if has_credit {
             (credit::overview(&visitor, &account, &detail).await?)
         } @else {
@@ -70,7 +74,7 @@ fn heading(visitor: &Visitor, account: &Account) -> Heading {
         .under("Home", "/")
         .under("Accounts", "/accounts")
         .lead(html! { @for (index, fact) in about.iter().enumerate() { @if index > 0 { " · " } (fact) } })
-        .actions(html! { @if is_owner && account.closed.is_none() { a.button href=(ask) { "Make a request" } } })
+        .actions(html! { a.button.quiet href=(billing::address(&account.name, "billing")) { "Billing" } @if is_owner && account.closed.is_none() { a.button href=(ask) { "Make a request" } } })
 }
 
 fn use_so_far(detail: &BalanceDetail) -> Markup {

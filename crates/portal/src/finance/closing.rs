@@ -1,20 +1,24 @@
 //! Closing a month: what is closed, a dry run, and the close itself.
 
 use hourbook_api::{self as api, Close, CloseOrder};
-use hourbook_app::UseCase;
+use hourbook_app::{UseCase, figures::totals};
 use hourbook_rules::Month;
 use hourbook_types::Text;
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::{page, period::recent_months};
+use super::{money, page, period::recent_months, sending};
 use crate::{
     Filters, Heading, Pages, Sent, Shown, Trouble, Visitor,
     kit::{
-        Column, Field, Table, Tone, account_link, alert, card, cells, count, empty, message, month_words, or_dash, su,
+        Column, Field, Table, Tone, account_link, alert, card, cells, count, empty, message, month_words, or_dash,
+        sentence, su,
     },
     staff::{Place, part_of},
 };
+
+/// The preview showed all that concern invoices.
+const WARNINGS_SHOWN: usize = 3;
 
 pub(super) fn pages() -> Pages {
     Pages::new()
@@ -39,10 +43,16 @@ async fn list(visitor: Visitor) -> Shown {
             (visitor.filter_form("/finance/close").field(choice).submit("Check this month"))
         }
     };
+    let can_mail = visitor.call(api::CheckMail {}).await.is_ok();
     let rows = closes.iter().rev().map(|close| {
         let Close { month, closed_at, actor, entry, accruals, overriding, .. } = close;
         let (when, reason) = (visitor.time(*closed_at), or_dash(overriding.as_ref()));
-        cells![month_words(*month), when, actor, reason, count(accruals.len()), or_dash(*entry)]
+        let months = sending::query(close.months());
+        let papers = html! {
+            a href={ "/finance/archive.zip?" (months) } aria-label={ "Archive of " (month_words(*month)) } { "Archive (zip)" }
+            @if can_mail { " · " a href={ "/finance/mail?" (months) } aria-label={ "Send by mail, " (month_words(*month)) } { "Send by mail" } }
+        };
+        cells![month_words(*month), when, actor, reason, count(accruals.len()), or_dash(*entry), papers]
     });
     let columns = [
         Column::Text("Through"),
@@ -51,6 +61,7 @@ async fn list(visitor: Visitor) -> Shown {
         Column::Prose("Reason for an override"),
         Column::Figure("Jobs accrued"),
         Column::Figure("Entry"),
+        Column::Text("Invoices and statements"),
     ];
     let table = Table::new("Closes", &columns)
         .rows(rows)
@@ -83,6 +94,7 @@ async fn rehearse(visitor: Visitor, Filters(chosen): Filters<Chosen>, Filters(pl
     let is_blocked = !close.overridden.is_empty();
     let checks = html! {
         @for doubt in &close.overridden { (alert(Tone::Warning, message(doubt.as_str()))) }
+        @for warning in &close.warnings { (alert(Tone::Warning, message(warning))) }
         @if is_blocked {
             p { "Usage may be missing. " a href="/admin" { "See what needs attention" } ", or close it anyway with a reason." }
         } @else {
@@ -102,10 +114,26 @@ async fn rehearse(visitor: Visitor, Filters(chosen): Filters<Chosen>, Filters(pl
     };
     let body = html! {
         (card("Checks", checks))
+        (card("What it invoices", invoices(&visitor, &close, Place { cursor: place.cursor })))
         (card("Jobs still running from that time", accruals(&visitor, &close, place)))
         (card("Confirm", confirmation))
     };
     Ok(visitor.page(heading.lead("This is a dry run. Nothing has changed yet."), body))
+}
+
+fn invoices(visitor: &Visitor, close: &Close, place: Place<usize>) -> Markup {
+    let (shown, more) = part_of(visitor, &close.invoices, place);
+    let rows = shown.iter().map(|it| {
+        let (name, total) =
+            (format!("{} {}", it.kind.title(), it.number), format!("{} {}", money(it.total), it.currency));
+        cells![name, account_link(&it.account), or_dash(it.fund.as_ref()), it.month, su(it.su), total]
+    });
+    let columns =
+        [&["Document", "Account", "Fund", "Month"].map(Column::Text)[..], &["SU", "Total"].map(Column::Figure)]
+            .concat();
+    let sum = totals(close.invoices.iter().map(|invoice| (invoice.currency, invoice.total)));
+    let table = Table::new("Invoices to come", &columns).rows(rows).total(cells!["All", "", "", "", "", sum]);
+    html! { (table.or(empty("Nothing to invoice", "No account is billed for these months."))) (more) }
 }
 
 fn accruals(visitor: &Visitor, close: &Close, place: Place<usize>) -> Markup {
@@ -127,6 +155,6 @@ async fn close(visitor: Visitor, sent: Sent) -> Shown {
     }
     let order = CloseOrder { month: sent.required("month")?, overriding: sent.optional("override")?, dry_run: false };
     let warnings = visitor.call(api::CloseMonth { order: order.clone() }).await?.value.warnings;
-    let buts: String = warnings.iter().map(|warning| format!(", but {warning}")).collect();
-    Ok(visitor.done("/finance/months", format!("{} is closed{buts}.", month_words(order.month))))
+    let notes: String = warnings.iter().take(WARNINGS_SHOWN).map(|warning| format!(" {}", sentence(warning))).collect();
+    Ok(visitor.done("/finance/months", format!("{} is closed.{notes}", month_words(order.month))))
 }

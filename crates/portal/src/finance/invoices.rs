@@ -7,10 +7,10 @@ use hourbook_types::AccountName;
 use maud::html;
 use serde::Deserialize;
 
-use super::{money, page, period::Period};
+use super::{money, page, payments::invoice_path, period::Period};
 use crate::{
     Filters, Pages, Shown, Visitor, in_path,
-    kit::{Column, Field, Table, account_link, card_with, cells, day, empty, paging, su},
+    kit::{Column, Field, Table, account_link, card_with, cells, day, empty, or_dash, paging, su},
     staff::{Place, download_button},
 };
 
@@ -19,6 +19,7 @@ pub(super) fn pages() -> Pages {
         .get("/finance/invoices", api::ListInvoices::AUDIENCE, list)
         .get("/finance/invoices.pdf", api::ListInvoices::AUDIENCE, register)
         .get("/finance/invoices/{number}", api::GetInvoice::AUDIENCE, pdf)
+        .get("/finance/invoices/{number}/jobs", api::GetInvoiceJobs::AUDIENCE, jobs)
 }
 
 #[derive(Deserialize)]
@@ -38,18 +39,20 @@ async fn list(
         cells![
             html! { a href={ "/finance/invoices/" (invoice.number) } { (name) " (PDF)" } },
             account_link(&invoice.account),
+            or_dash(invoice.fund.as_ref()),
             invoice.month,
             day(invoice.issued),
             su(invoice.su),
             format!("{} {}", money(invoice.total), invoice.currency),
+            html! { a href=(invoice_path(invoice.number)) aria-label={ "Payments and jobs of " (name) } { "Payments and jobs" } },
         ]
     });
-    let names = ["Document", "Account", "Month", "Issued"].map(Column::Text);
-    let advice =
-        "They are issued as a month closes, for usage that no credit covered, if the policy gives that a price.";
-    let table = Table::new("Invoices", &[&names[..], &["SU", "Total"].map(Column::Figure)].concat())
-        .rows(rows)
-        .or(empty("No invoices here", advice));
+    let names = ["Document", "Account", "Fund", "Month", "Issued"].map(Column::Text);
+    let advice = "They are issued as a month closes, for priced usage that no credit covered, and for meters and fees.";
+    let table =
+        Table::new("Invoices", &[&names[..], &["SU", "Total"].map(Column::Figure), &[Column::Text("More")]].concat())
+            .rows(rows)
+            .or(empty("No invoices here", advice));
     let form = visitor.filter_form("/finance/invoices").field(Field::text("account", "Account"));
     let register = format!("/finance/invoices.pdf?{}", visitor.uri.query().unwrap_or_default());
     let body = html! {
@@ -69,4 +72,8 @@ async fn register(visitor: Visitor, Filters(period): Filters<Period>, Filters(pa
 
 async fn pdf(visitor: Visitor, Path(number): Path<String>) -> Shown {
     visitor.download(api::GetInvoice { number: in_path(&number)? }).await
+}
+
+async fn jobs(visitor: Visitor, Path(number): Path<String>) -> Shown {
+    visitor.download(api::GetInvoiceJobs { number: in_path(&number)? }).await
 }

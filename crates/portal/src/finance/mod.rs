@@ -1,26 +1,42 @@
-//! Money: the roll-forward, costs, invoices, closing months, purchases and exports.
+//! Money: the roll-forward, costs, invoices, payments, meters, closing months, purchases and exports.
 
 mod closing;
 mod exports;
 mod invoices;
+pub(super) mod meters;
+mod pasted;
+pub(super) mod payments;
 mod period;
 pub(super) mod purchases;
 mod reports;
+mod sending;
 
 use axum::response::Response;
-use hourbook_reports::money::Cents;
+use hourbook_types::Cents;
 use maud::{Markup, Render};
 
 use super::{Heading, Pages, Visitor, kit::grouped, staff::tabbed};
 
 pub(super) fn pages() -> Pages {
-    Pages::of([reports::pages(), invoices::pages(), closing::pages(), purchases::pages(), exports::pages()])
+    Pages::of([
+        reports::pages(),
+        invoices::pages(),
+        payments::pages(),
+        closing::pages(),
+        sending::pages(),
+        meters::pages(),
+        purchases::pages(),
+        exports::pages(),
+    ])
 }
 
-const VIEWS: [(&str, &str); 6] = [
+const VIEWS: [(&str, &str); 9] = [
     ("Roll-forward", "/finance"),
     ("Costs", "/finance/costs"),
     ("Invoices", "/finance/invoices"),
+    ("Receivables", "/finance/receivables"),
+    ("Payments", "/finance/payments"),
+    ("Meters", "/finance/meters"),
     ("Month close", "/finance/months"),
     ("Purchases", "/finance/purchases"),
     ("Exports", "/finance/exports"),

@@ -64,5 +64,5 @@ pub fn message(text: &str) -> Markup {
 
 /// "March 2026"
 pub fn month_words(month: Month) -> String {
-    month.days().start.date().strftime("%B %Y").to_string()
+    month.in_words()
 }

@@ -3,14 +3,18 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_rules::{Command, Entry, Month, State};
+use hourbook_rules::{
+    Command, Entry, EntryKind, Month, State,
+    billing::{payers::Addressee, receivables::Issued},
+};
 use hourbook_types::{
-    AccountName, Day,
+    AccountName, Day, Text,
     policy::{Finance, Timeline},
 };
 
 use super::{
-    flows::{Flows, Priced, flows},
+    flows::{Flows, Item},
+    pricing::{Priced, flows},
     references::References,
 };
 
@@ -21,6 +25,11 @@ pub struct MonthBooks {
     pub seq: u64,
     /// The day it was closed on.
     pub closed: Option<Day>,
+    /// That of the rules at that entry.
+    pub version: u8,
+    pub(super) first_invoice: u64,
+    /// By account and fund.
+    pub(super) addressees: Arc<BTreeMap<(AccountName, Option<Text>), Addressee>>,
     pub(super) terms: Finance,
     pub(super) flows: Arc<Flows>,
     pub(super) units: Arc<BTreeMap<AccountName, Unit>>,
@@ -34,8 +43,16 @@ pub(super) struct Unit {
 }
 
 fn unit_of(state: &State, account: &AccountName) -> Unit {
-    let (school, department) = state.unit_of(account);
+    let (school, department) = hourbook_rules::unit_of(state.ancestry(account));
     Unit { school: school.cloned(), department: department.cloned() }
+}
+
+/// That of the day `last` or, if the fund did not pay then, of the last time that it did, or else the first.
+fn addressee_of(state: &State, Item { account, fund, .. }: &Item, last: Day) -> Option<Addressee> {
+    state.accounts.get(account)?.family().into_iter().find_map(|member| {
+        let mut arrangements = member.billing.range(..=last).rev().chain(member.billing.range(last..));
+        arrangements.find_map(|(_, billing)| billing.addressee_of(fund.as_ref()))
+    })
 }
 
 /// Reads a journal from its first entry.
@@ -43,35 +60,46 @@ fn unit_of(state: &State, account: &AccountName) -> Unit {
 pub struct Bookkeeper {
     references: References,
     closed: Drawn,
+    issued: Arc<Vec<Issued>>,
 }
 
 #[derive(Debug, Default, Clone, BorshSerialize, BorshDeserialize)]
 struct Drawn {
     /// All that the months hold.
-    booked: Flows,
+    booked: Arc<Flows>,
     first_open: Option<Month>,
     months: Vec<MonthBooks>,
 }
 
 impl Bookkeeper {
-    /// False for the entries of runs and their settling, which are nearly all, and which `read` would pass over.
+    /// Whether `read` has any use for it.
     pub fn may_need(entry: &Entry) -> bool {
-        entry.facts.outline().run.is_none() && !matches!(entry.facts, Command::Settle { .. } | Command::Advance)
+        use EntryKind::{Close, Hardware, Policy, Purchase, Reversal, Storage, Transfer};
+        matches!(entry.kind, Close | Hardware | Policy | Purchase | Reversal | Storage | Transfer)
     }
 
     /// `state` is the one after `entry`.
     pub fn read(&mut self, state: &State, entry: &Entry) {
         self.references.read(entry);
         if let Command::CloseMonth { month, .. } = &entry.facts {
-            let last = last_day(*month);
-            self.references.closed_under.insert(month.days().end, state.policies.clone());
+            let (last, earlier) = (month.last_day(), self.closed.months.len());
             let by_month = flows(state, &self.references, last, &mut Priced::default());
             self.closed.draw(state, by_month, last, Some(state.today(entry.recorded_at)));
+            for books in &mut self.closed.months[earlier..] {
+                books.first_invoice = self.issued.len() as u64 + 1;
+                let issued = books.invoices().into_iter().map(|invoice| invoice.summary(&books.terms));
+                Arc::make_mut(&mut self.issued).extend(issued);
+            }
         }
         if let Command::SetPolicy { policy, .. } = &entry.facts {
             // Otherwise a month that closed without a code could never be uploaded.
             self.closed.months.iter_mut().for_each(|books| add_missing_codes(&mut books.terms, &policy.finance));
         }
+    }
+
+    /// Every invoice so far, in order.
+    pub fn issued(&self) -> &Arc<Vec<Issued>> {
+        &self.issued
     }
 
     pub fn closed_months(&self) -> Vec<MonthBooks> {
@@ -90,26 +118,33 @@ impl Drawn {
     /// The first open month takes whatever has changed in the closed ones.
     fn draw(&mut self, state: &State, mut by_month: BTreeMap<Month, Flows>, last: Day, closed: Option<Day>) {
         let first = self.first_open.or(by_month.keys().next().copied());
-        let mut before = std::mem::take(&mut self.booked);
+        let (mut before, mut booked) = (std::mem::take(&mut self.booked), Flows::default());
         let months = std::iter::successors(first, |month| Some(month.next()).filter(|next| next > month));
         for month in months.take_while(|month| *month <= Month::of(last)) {
             let mut flows = Flows::default();
             by_month.extract_if(..=month, |_, _| true).for_each(|(_, earlier)| flows.absorb(&earlier));
-            self.booked.absorb(&flows);
-            flows.deduct(&std::mem::take(&mut before), state);
-            flows.bill(&self.booked);
-            flows.drop_nothings();
+            booked.absorb(&flows);
+            flows.deduct(std::mem::take(&mut before).as_ref(), state);
+            let flows = flows.billed(&booked);
             let units = flows.iter().map(|(item, ..)| (item.account.clone(), unit_of(state, &item.account))).collect();
-            let terms = terms_on(&state.policies, last_day(month).min(last));
-            let (flows, units) = (Arc::new(flows), Arc::new(units));
-            self.months.push(MonthBooks { month, seq: state.seq, closed, terms, flows, units });
+            let addressees = flows.iter().filter(|(item, ..)| item.flow.is_billed()).filter_map(|(item, ..)| {
+                Some(((item.account.clone(), item.fund.clone()), addressee_of(state, item, month.last_day())?))
+            });
+            self.months.push(MonthBooks {
+                month,
+                seq: state.seq,
+                closed,
+                version: state.version,
+                first_invoice: 0,
+                addressees: Arc::new(addressees.collect()),
+                terms: terms_on(&state.policies, month.last_day().min(last)),
+                units: Arc::new(units),
+                flows: Arc::new(flows),
+            });
         }
+        self.booked = Arc::new(booked);
         self.first_open = Some(Month::of(last).next());
     }
-}
-
-pub(super) fn last_day(month: Month) -> Day {
-    month.days().end.plus_days(-1)
 }
 
 /// What that day's policy leaves unsaid comes from the first later one that says it.
@@ -119,6 +154,10 @@ fn terms_on(timeline: &Timeline, day: Day) -> Finance {
         terms.organisation = terms.organisation.or(later.organisation.clone());
         terms.payment_terms = terms.payment_terms.or(later.payment_terms.clone());
         terms.fiscal_year_starts = terms.fiscal_year_starts.or(later.fiscal_year_starts);
+        terms.payment_days = terms.payment_days.or(later.payment_days);
+        if terms.address.is_empty() {
+            terms.address.clone_from(&later.address);
+        }
         add_missing_codes(&mut terms, later);
     }
     terms

@@ -3,11 +3,11 @@
 use std::{collections::BTreeMap, ops::Range};
 
 use hourbook_rules::Month;
-use hourbook_types::{AccountName, Currency, Day, Su, Text, policy::LotKind, words};
+use hourbook_types::{AccountName, Cents, Currency, Day, Su, Text, policy::LotKind, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Cents, MonthBooks, flows::Flow};
+use super::{MonthBooks, flows::Flow};
 
 words! {
     CostKey { Month = "month", School = "school", Department = "department", Account = "account", Fund = "fund" }
@@ -26,7 +26,7 @@ pub struct Cost {
     pub bought: Cents,
     pub prepaid_used: Cents,
     pub forfeited: Cents,
-    /// Usage that is invoiced, or will be when its month closes.
+    /// Usage, meters and charges by hand that are invoiced, or will be when their month closes.
     pub billed: Cents,
     pub hardware: Cents,
     pub storage: Cents,
@@ -41,18 +41,23 @@ pub struct Cost {
     /// Usage that no credit covered.
     pub uncovered_su: Su,
     pub closed: bool,
-    /// The entry that closed the last month asked for, or else the last that it reflects.
+    /// The entry that closed its month or, with none, the last month asked for; or else the last that it reflects.
     pub seq: u64,
 }
 
 /// Of the months within `days`, each with the account tree that it closed with.
 pub fn costs(months: &[MonthBooks], days: &Range<Day>, by: &[CostKey]) -> Vec<Cost> {
     let months: Vec<_> = months.iter().filter(|books| days.contains(&books.month.days().start)).collect();
-    let (closed, seq) = months.last().map_or((false, 0), |last| (last.closed.is_some(), last.seq));
+    let drawn_from = |month: Option<Month>| {
+        let books = months.iter().rfind(|books| month.is_none_or(|month| month == books.month));
+        books.map_or((false, 0), |books| (books.closed.is_some(), books.seq))
+    };
     let wants = |key| by.contains(&key);
     let mut rows = BTreeMap::new();
-    for books in months {
-        let is_cost = |flow| !matches!(flow, Flow::MovedIn | Flow::Transferred | Flow::Refunded);
+    for books in &months {
+        let is_cost = |flow| {
+            !matches!(flow, Flow::MovedIn | Flow::Transferred | Flow::Refunded | Flow::Paid(_) | Flow::WrittenOff(_))
+        };
         for (item, su, money) in books.flows.iter().filter(|(item, ..)| is_cost(item.flow)) {
             let unit = &books.units[&item.account];
             let key = (
@@ -74,8 +79,8 @@ pub fn costs(months: &[MonthBooks], days: &Range<Day>, by: &[CostKey]) -> Vec<Co
         fund: fund.cloned(),
         currency,
         cost: sums.prepaid_used + sums.forfeited + sums.billed + sums.hardware + sums.storage,
-        closed,
-        seq,
+        closed: drawn_from(month).0,
+        seq: drawn_from(month).1,
         ..sums
     });
     named.collect()
@@ -89,10 +94,11 @@ impl Cost {
             Flow::Forfeited => (&mut self.forfeited, None),
             Flow::Given(LotKind::Converted, _) => (&mut self.converted_value, Some(&mut self.converted_su)),
             Flow::Given(..) => (&mut self.granted_value, Some(&mut self.granted_su)),
-            Flow::Owed(..) => (&mut self.billed, Some(&mut self.uncovered_su)),
+            Flow::Owed(..) | Flow::Tiered(..) => (&mut self.billed, Some(&mut self.uncovered_su)),
+            Flow::Meter(..) | Flow::Fee(..) => (&mut self.billed, None),
             Flow::Hardware => (&mut self.hardware, None),
             Flow::Storage => (&mut self.storage, None),
-            Flow::MovedIn | Flow::Transferred | Flow::Refunded => return,
+            Flow::MovedIn | Flow::Transferred | Flow::Refunded | Flow::Paid(_) | Flow::WrittenOff(_) => return,
         };
         *sum += money;
         used.into_iter().for_each(|used| *used += su);

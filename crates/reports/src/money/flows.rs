@@ -1,22 +1,10 @@
-//! Puts a price on each step of the fold, in the month it happened.
+//! A month's money, item by item.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_rules::{
-    Month, State,
-    credit::{
-        account::Account,
-        fold::{Step, steps},
-        lots::{Lot, LotId, Origin},
-    },
-};
-use hourbook_types::{
-    AccountName, Currency, Day, Figure, Policy, Su, Text,
-    policy::{LotKind, Timeline},
-};
-
-use super::{Cents, references::References};
+use hourbook_rules::{Month, State};
+use hourbook_types::{AccountName, Cents, Currency, Day, Figure, Su, Text, divide_half_even, policy::LotKind};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
 pub(super) enum Flow {
@@ -31,13 +19,35 @@ pub(super) enum Flow {
     Given(LotKind, Option<Figure>),
     /// Usage of that month that no credit covers, and what an SU of it is billed at.
     Owed(Month, Option<Figure>),
+    /// The same under tiers, where it is the fiscal year's total that is rounded.
+    Tiered(Month, Figure),
+    /// With the price of one measure for a month. Its quantity stands in the place of SU.
+    Meter(Month, Figure),
+    /// A charge by hand, with its entry.
+    Fee(Day, u64),
     Hardware,
     Storage,
+    /// Against that invoice.
+    Paid(u64),
+    WrittenOff(u64),
 }
 
 impl Flow {
     pub fn is_prepaid(self) -> bool {
-        !matches!(self, Self::Given(..) | Self::Owed(..) | Self::Hardware | Self::Storage)
+        self <= Self::Refunded
+    }
+
+    /// The month that an invoice's line is about, if it makes one.
+    pub fn month_billed(self) -> Option<Month> {
+        match self {
+            Self::Owed(month, Some(_)) | Self::Tiered(month, _) | Self::Meter(month, _) => Some(month),
+            Self::Fee(day, _) => Some(Month::of(day)),
+            _ => None,
+        }
+    }
+
+    pub fn is_billed(self) -> bool {
+        self.month_billed().is_some()
     }
 }
 
@@ -47,6 +57,38 @@ pub(super) struct Item {
     pub currency: Currency,
     pub flow: Flow,
     pub fund: Option<Text>,
+    /// A meter's name, or the reason of a charge by hand.
+    pub name: Option<Text>,
+    /// A meter's.
+    pub measure: Option<Text>,
+    /// All who share it or, once it is shared out, the one whose part it is.
+    pub payers: Vec<Share>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
+pub(super) struct Share {
+    pub fund: Text,
+    pub percent: Figure,
+    /// So the account itself is invoiced.
+    pub has_ended: bool,
+}
+
+impl Item {
+    pub fn new(account: &AccountName, currency: Currency, flow: Flow) -> Self {
+        Self { account: account.clone(), currency, flow, fund: None, name: None, measure: None, payers: Vec::new() }
+    }
+
+    fn priced(&self, (su, money): (Su, Cents)) -> (Su, Cents) {
+        if let Flow::Owed(_, Some(each)) = self.flow { (su, Cents::for_units(su, each)) } else { (su, money) }
+    }
+
+    /// The part of a sum that falls on the payer at `place`. Their running total is rounded, so the parts add up.
+    fn part(&self, place: usize, (su, money): (Su, Cents)) -> (Su, Cents) {
+        let percent_before = |place| self.payers[..place].iter().map(|payer| payer.percent.millionths()).sum::<i128>();
+        let up_to = |place, whole: i128| divide_half_even(whole.saturating_mul(percent_before(place)), 100_000_000);
+        let of = |whole| up_to(place + 1, whole) - up_to(place, whole);
+        (Su::from_millionths(of(su.millionths())), Cents::from_ratio(of(money.count()), 1))
+    }
 }
 
 /// Flows with a price per SU keep only SU, so that they are rounded once, when a month's are known.
@@ -70,183 +112,40 @@ impl Flows {
         }
     }
 
-    /// `so_far` includes these. It is the running total that is rounded, so that corrections cancel to the cent.
-    pub fn bill(&mut self, so_far: &Self) {
-        for (item, (su, money)) in &mut self.0 {
-            if let Flow::Owed(_, Some(each)) = item.flow {
-                let total = so_far.0.get(item).map_or(Su::ZERO, |(total, _)| *total);
-                *money = Cents::for_units(total, each) - Cents::for_units(total - *su, each);
+    /// Priced, and shared out among payers. `so_far` includes these: it is the running total that is rounded and shared,
+    /// so that corrections cancel to the cent.
+    pub fn billed(self, so_far: &Self) -> Self {
+        let mut billed = Self::default();
+        for (item, (su, money)) in self.0.into_iter().filter(|(_, sums)| *sums != Default::default()) {
+            let total = so_far.0.get(&item).copied().unwrap_or_default();
+            let (after, before) = (item.priced(total), item.priced((total.0 - su, total.1 - money)));
+            for (place, payer) in item.payers.iter().enumerate() {
+                let (after, before) = (item.part(place, after), item.part(place, before));
+                let fund = (!payer.has_ended).then(|| payer.fund.clone());
+                billed.add(
+                    Item { fund, payers: vec![payer.clone()], ..item.clone() },
+                    after.0 - before.0,
+                    after.1 - before.1,
+                );
+            }
+            if item.payers.is_empty() {
+                billed.add(item, su, after.1 - before.1);
             }
         }
-    }
-
-    pub fn drop_nothings(&mut self) {
-        self.0.retain(|_, (su, money)| !(su.is_zero() && money.is_zero()));
+        billed.0.retain(|_, sums| *sums != Default::default());
+        billed
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Item, Su, Cents)> {
-        self.0.iter().map(|(item, &(su, money))| match item.flow {
-            Flow::Given(_, Some(each)) => (item, su, Cents::for_units(su, each)),
-            _ => (item, su, money),
-        })
+        self.0.iter().map(valued)
+    }
+
+    pub fn of<'a>(&'a self, account: &'a AccountName) -> impl Iterator<Item = (&'a Item, Su, Cents)> {
+        let first = Item::new(account, "AAA".parse().expect("three letters"), Flow::MovedIn);
+        self.0.range(first..).take_while(move |(item, _)| item.account == *account).map(valued)
     }
 }
 
-/// Each account's flows as they were last worked out, up to the end of one day. A new run leaves the others' as they are.
-#[derive(Debug, Default, Clone)]
-pub struct Priced {
-    /// Nothing else changes an account's flows without changing the account.
-    basis: Option<(Day, Timeline)>,
-    /// A state copies an account that is shared before it changes it, so the same address means the same account.
-    accounts: BTreeMap<AccountName, (Arc<Account>, BTreeMap<Month, Flows>)>,
-}
-
-/// Everything up to the end of `last`, as `state` knows it.
-pub(super) fn flows(state: &State, references: &References, last: Day, priced: &mut Priced) -> BTreeMap<Month, Flows> {
-    let mut pricer = Pricer { timeline: &state.policies, references, months: BTreeMap::new() };
-    let mut transfers: BTreeMap<_, Vec<&Lot>> = BTreeMap::new();
-    for (giver, taken, given) in &references.transfers {
-        transfers.entry((state.resolve(giver), taken.day, taken.lot.origin, taken.amount)).or_default().push(given);
-    }
-    let basis = Some((last, state.policies.clone()));
-    let still_holds = std::mem::replace(&mut priced.basis, basis) == priced.basis;
-    priced
-        .accounts
-        .retain(|name, (was, _)| still_holds && state.accounts.get(name).is_some_and(|is| Arc::ptr_eq(is, was)));
-    for (name, account) in &state.accounts {
-        if priced.accounts.contains_key(name) {
-            continue;
-        }
-        let mut purses: BTreeMap<LotId, Purse> = BTreeMap::new();
-        for (day, step) in steps(account, &state.policies, last) {
-            match step {
-                Step::Arrived(lot) => _ = purses.insert(lot.id, pricer.arrive(name, lot)),
-                Step::Used { lot, amount } => {
-                    let purse = purses.get_mut(&lot).expect("a lot arrives before it is used");
-                    let money = purse.spend(amount);
-                    pricer.use_up(name, day, &purse.lot, amount, money);
-                }
-                Step::Ended { lot, amount, is_repaid } => {
-                    let purse = purses.get_mut(&lot).expect("a lot arrives before it ends");
-                    let (flow, money) = (if is_repaid { Flow::Refunded } else { Flow::Forfeited }, purse.spend(amount));
-                    pricer.prepaid(name, day, &purse.lot, flow, amount, money);
-                }
-                Step::Withdrawn { lot, amount, lacking } => {
-                    let given = transfers.get_mut(&(name, day, lot.origin, amount)).and_then(Vec::pop);
-                    let given = given.expect("every withdrawal was read from a transfer");
-                    let released = purses.get_mut(&lot).map_or(Cents::ZERO, |purse| purse.give(given, lacking));
-                    pricer.prepaid(name, day, given, Flow::Transferred, -amount, -price_of(given));
-                    // What a late run took from the lot is paid by other credit after all, so it was not earned here.
-                    pricer.use_up(name, day, given, -lacking, released - price_of(given));
-                }
-                Step::Owed { since, amount } => pricer.owe(name, day, since, amount),
-            }
-        }
-        priced.accounts.insert(name.clone(), (account.clone(), std::mem::take(&mut pricer.months)));
-    }
-    for (month, flows) in priced.accounts.values().flat_map(|(_, months)| months) {
-        pricer.months.entry(*month).or_default().absorb(flows);
-    }
-    for sale in references.sales.values().filter(|sale| sale.day <= last) {
-        let flow = if sale.is_storage { Flow::Storage } else { Flow::Hardware };
-        for (fund, price) in sale.paid.iter().cloned() {
-            let item = Item { account: state.resolve(&sale.buyer).clone(), currency: price.currency, flow, fund };
-            pricer.add(sale.day, item, Su::ZERO, Cents::of(price.amount));
-        }
-    }
-    pricer.months
-}
-
-fn price_of(lot: &Lot) -> Cents {
-    lot.price.map_or(Cents::ZERO, |price| Cents::of(price.amount))
-}
-
-/// The money that is still in a lot.
-struct Purse {
-    lot: Lot,
-    /// Used, lapsed or repaid.
-    spent: Su,
-    given_away: Cents,
-}
-
-impl Purse {
-    /// It is the running total that is rounded, so no error gathers, and the last SU takes the last cent.
-    fn worth(&self) -> Cents {
-        let price = price_of(&self.lot);
-        let rest = price - self.given_away - price.share(self.spent, self.lot.amount);
-        if self.lot.left.is_zero() { Cents::ZERO } else { rest.max(Cents::ZERO) }
-    }
-
-    /// Returns the money that this frees.
-    fn spend(&mut self, amount: Su) -> Cents {
-        let before = self.worth();
-        self.lot.left -= amount;
-        self.spent += amount;
-        before - self.worth()
-    }
-
-    /// Returns the money that this frees, which is the new lot's price unless this one is short of it.
-    fn give(&mut self, given: &Lot, lacking: Su) -> Cents {
-        let before = self.worth();
-        self.lot.left -= given.amount - lacking;
-        self.given_away += price_of(given);
-        before - self.worth()
-    }
-}
-
-struct Pricer<'a> {
-    timeline: &'a Timeline,
-    references: &'a References,
-    months: BTreeMap<Month, Flows>,
-}
-
-impl<'a> Pricer<'a> {
-    /// A closed month keeps its prices, whatever policy is backdated over it.
-    fn policy_on(&self, day: Day) -> &'a Policy {
-        let mut closes = self.references.closed_under.range(day.plus_days(1)..);
-        closes.next().map_or(self.timeline, |(_, timeline)| timeline).on(day)
-    }
-
-    fn add(&mut self, day: Day, item: Item, su: Su, money: Cents) {
-        self.months.entry(Month::of(day)).or_default().add(item, su, money);
-    }
-
-    fn arrive(&mut self, account: &AccountName, lot: Lot) -> Purse {
-        let flow = match lot.id.origin {
-            Origin::Carried(_) => Flow::MovedIn,
-            Origin::Transfer(..) => Flow::Transferred,
-            _ => Flow::Sold,
-        };
-        self.prepaid(account, lot.starts, &lot, flow, lot.amount, price_of(&lot));
-        Purse { lot, spent: Su::ZERO, given_away: Cents::ZERO }
-    }
-
-    /// Free credit has no part in the prepaid money.
-    fn prepaid(&mut self, account: &AccountName, day: Day, lot: &Lot, flow: Flow, su: Su, money: Cents) {
-        if is_paid_for(lot) {
-            let currency = lot.price.map_or(self.policy_on(lot.starts).currency, |price| price.currency);
-            let fund = self.references.fund_of(lot.id.origin);
-            self.add(day, Item { account: account.clone(), currency, flow, fund }, su, money);
-        }
-    }
-
-    fn use_up(&mut self, account: &AccountName, day: Day, lot: &Lot, su: Su, money: Cents) {
-        if is_paid_for(lot) {
-            return self.prepaid(account, day, lot, Flow::Earned, su, money);
-        }
-        let policy = self.policy_on(day);
-        let each = policy.finance.value_per_su.or(policy.purchase.price_per_su).or(policy.finance.usage_price_per_su);
-        let flow = Flow::Given(lot.kind, each);
-        self.add(day, Item { account: account.clone(), currency: policy.currency, flow, fund: None }, su, Cents::ZERO);
-    }
-
-    fn owe(&mut self, account: &AccountName, day: Day, since: Day, su: Su) {
-        let policy = self.policy_on(since);
-        let flow = Flow::Owed(Month::of(since), policy.finance.usage_price_per_su);
-        self.add(day, Item { account: account.clone(), currency: policy.currency, flow, fund: None }, su, Cents::ZERO);
-    }
-}
-
-fn is_paid_for(lot: &Lot) -> bool {
-    lot.kind == LotKind::Purchased || lot.price.is_some()
+fn valued<'a>((item, &(su, money)): (&'a Item, &(Su, Cents))) -> (&'a Item, Su, Cents) {
+    if let Flow::Given(_, Some(each)) = item.flow { (item, su, Cents::for_units(su, each)) } else { (item, su, money) }
 }

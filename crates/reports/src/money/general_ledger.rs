@@ -6,11 +6,11 @@ use std::{
 };
 
 use hourbook_rules::{Month, Refusal};
-use hourbook_types::{AccountName, Currency, Day, Text, policy::Head};
+use hourbook_types::{AccountName, Cents, Currency, Day, Text, policy::Head};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Cents, MonthBooks, books::last_day, flows::Flow, invoices};
+use super::{MonthBooks, flows::Flow};
 
 /// The lines of one month and currency balance.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -41,34 +41,41 @@ fn posted_as(flow: Flow) -> Option<(Option<Head>, Head, &'static str)> {
         Flow::Earned => (Some(Head::Prepaid), Head::Earned, "Prepaid credit used"),
         Flow::Forfeited => (Some(Head::Prepaid), Head::Forfeited, "Prepaid credit forfeited"),
         Flow::Refunded => (Some(Head::Prepaid), Head::Receivable, "Prepaid credit refunded"),
-        Flow::Owed(..) => (Some(Head::Receivable), Head::Billed, "Usage billed"),
+        Flow::Owed(..) | Flow::Tiered(..) => (Some(Head::Receivable), Head::Billed, "Usage billed"),
+        Flow::Meter(..) => (Some(Head::Receivable), Head::Meters, "Meter billed"),
+        Flow::Fee(..) => (Some(Head::Receivable), Head::Fees, "Charge billed"),
+        Flow::Paid(_) => (Some(Head::Cash), Head::Receivable, "Payment"),
+        Flow::WrittenOff(_) => (Some(Head::WrittenOff), Head::Receivable, "Write-off"),
         Flow::Hardware => (Some(Head::Receivable), Head::Hardware, "Hardware sold"),
         Flow::Storage => (Some(Head::Receivable), Head::Storage, "Storage sold"),
         Flow::Given(..) => return None,
     })
 }
 
-/// Of the months within `days`. `months` are all there are.
+/// Of the months within `days`.
 pub fn general_ledger(months: &[MonthBooks], days: &Range<Day>) -> Result<Vec<LedgerLine>, Refusal> {
-    let numbers = invoices(months).into_iter().map(|bill| ((bill.month, bill.account, bill.currency), bill.number));
-    let numbers: BTreeMap<_, _> = numbers.collect();
     let (mut lines, mut missing) = (Vec::new(), BTreeSet::new());
     for books in months.iter().filter(|books| days.contains(&books.month.days().start)) {
+        let numbers = books.invoices().into_iter().map(|bill| ((bill.account, bill.currency, bill.fund), bill.number));
+        let numbers: BTreeMap<_, _> = numbers.collect();
         for (item, _, money) in books.flows.iter().filter(|(_, _, money)| !money.is_zero()) {
             let Some((debited, credited, why)) = posted_as(item.flow) else { continue };
-            let description = match (item.flow, numbers.get(&(books.month, item.account.clone(), item.currency))) {
-                (Flow::Owed(used, _), Some(number)) => format!("{why} for {used} on invoice {number}"),
-                (Flow::Owed(used, _), None) => format!("{why} for {used} once the month closes"),
-                _ => why.to_owned(),
+            let number = numbers.get(&(item.account.clone(), item.currency, item.fund.clone()));
+            let description = match (item.flow, item.flow.month_billed(), number) {
+                (Flow::Paid(number) | Flow::WrittenOff(number), ..) => format!("{why} of invoice {number}"),
+                (_, Some(used), Some(number)) => format!("{why} for {used} on invoice {number}"),
+                (_, Some(used), None) => format!("{why} for {used} once the month closes"),
+                (_, None, _) => why.to_owned(),
             };
             for (head, debit) in debited.map(|head| (head, money)).into_iter().chain([(credited, -money)]) {
-                let Some(code) = books.terms.codes.get(&head) else {
+                let general = if matches!(head, Head::Meters | Head::Fees) { Head::Billed } else { head };
+                let Some(code) = books.terms.codes.get(&head).or(books.terms.codes.get(&general)) else {
                     missing.insert(head.word());
                     continue;
                 };
                 lines.push(LedgerLine {
                     month: books.month,
-                    date: last_day(books.month),
+                    date: books.month.last_day(),
                     code: code.clone(),
                     head,
                     debit: debit.max(Cents::ZERO),

@@ -1,17 +1,23 @@
-//! Bills for the usage that no credit covered.
+//! Bills for the usage that no credit covered, and for meters and charges in money.
 
-use hourbook_rules::Month;
-use hourbook_types::{AccountName, Currency, Day, Figure, Su, Text, words};
+use std::collections::{BTreeMap, BTreeSet};
+
+use hourbook_rules::{Month, billing::receivables::Issued, v1};
+use hourbook_types::{AccountName, Cents, Currency, Day, Su, Text, policy::Finance, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Cents, MonthBooks, flows::Flow};
+use super::{InvoiceLine, MonthBooks, flows::Flow};
 
 words! {
     InvoiceKind { Invoice = "invoice", CreditNote = "credit_note" }
 }
 
 impl InvoiceKind {
+    pub fn of(total: Cents) -> Self {
+        if total < Cents::ZERO { Self::CreditNote } else { Self::Invoice }
+    }
+
     pub fn title(self) -> &'static str {
         match self {
             Self::Invoice => "Invoice",
@@ -20,7 +26,7 @@ impl InvoiceKind {
     }
 }
 
-/// One account's bill for one closed month, in one currency.
+/// One payer's bill for one account and one closed month, in one currency.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Invoice {
     /// Counts from 1, without gaps.
@@ -39,53 +45,90 @@ pub struct Invoice {
     pub issuer: Option<Text>,
     pub payment_terms: Option<Text>,
     pub lines: Vec<InvoiceLine>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct InvoiceLine {
-    /// When the jobs started. A month before the invoice's makes the line a correction.
-    pub usage_month: Month,
-    pub su: Su,
-    pub price_per_su: Figure,
-    pub amount: Cents,
+    /// Null where the account itself is invoiced.
+    pub fund: Option<Text>,
+    /// The addressee's, line by line.
+    pub address: Vec<Text>,
+    pub order: Option<Text>,
+    /// Null on one that was issued under version 1 of the rules.
+    pub due: Option<Day>,
+    pub issuer_address: Vec<Text>,
+    /// What the account's credit paid for in that month.
+    pub su_from_credit: Su,
 }
 
 impl Invoice {
-    pub fn describe(&self, line: &InvoiceLine) -> String {
-        let what = if line.usage_month == self.month { "Usage in" } else { "Correction to" };
-        format!("{what} {}", line.usage_month)
+    pub(super) fn summary(self, terms: &Finance) -> Issued {
+        let Self { number, month, issued, account, fund, currency, total, lines, .. } = self;
+        let corrects = lines.iter().filter(|line| line.amount < Cents::ZERO).map(|line| line.usage_month).collect();
+        Issued { number, month, issued, due: terms.due(issued), account, fund, currency, total, corrects }
+    }
+
+    /// Of each fund that had ended, so that the account itself is invoiced.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let billed = self.lines.iter().filter(|line| line.amount > Cents::ZERO);
+        let funds = BTreeSet::from_iter(billed.filter_map(|line| line.ended_fund.as_ref()));
+        funds.into_iter().map(|fund| {
+            let Self { account, month, currency, .. } = self;
+            let its = self.lines.iter().filter(|line| line.ended_fund.as_ref() == Some(fund));
+            let amount: Cents = its.map(|line| line.amount).sum();
+            format!(
+                "{account} was charged after its fund {fund} had ended, so {amount} {currency} for {month} go to the \
+                 account itself; `hourbook account billing` names another payer"
+            )
+        })
     }
 }
 
-/// In order of month, account and currency. Months close in order, so a number never changes.
-pub fn invoices(months: &[MonthBooks]) -> Vec<Invoice> {
-    let mut invoices: Vec<Invoice> = Vec::new();
-    for (books, issued) in months.iter().filter_map(|books| Some((books, books.closed?))) {
-        for (item, su, amount) in books.flows.iter() {
-            let Flow::Owed(usage_month, Some(price_per_su)) = item.flow else { continue };
-            let is_begun = |last: &mut Invoice| {
-                (last.month, &last.account, last.currency) == (books.month, &item.account, item.currency)
-            };
-            let mut invoice = invoices.pop_if(is_begun).unwrap_or_else(|| Invoice {
-                number: invoices.len() as u64 + 1,
-                kind: InvoiceKind::Invoice,
-                issued,
-                month: books.month,
-                account: item.account.clone(),
-                currency: item.currency,
-                su: Su::ZERO,
-                total: Cents::ZERO,
-                seq: books.seq,
-                issuer: books.terms.organisation.clone(),
-                payment_terms: books.terms.payment_terms.clone(),
-                lines: Vec::new(),
-            });
-            invoice.lines.push(InvoiceLine { usage_month, su, price_per_su, amount });
-            invoice.su += su;
-            invoice.total += amount;
-            invoice.kind = if invoice.total < Cents::ZERO { InvoiceKind::CreditNote } else { InvoiceKind::Invoice };
-            invoices.push(invoice);
+impl MonthBooks {
+    /// In order of account, currency and fund. An open month has none.
+    pub fn invoices(&self) -> Vec<Invoice> {
+        let Some(issued) = self.closed else { return Vec::new() };
+        let is_current = self.version != v1::VERSION;
+        let mut by_payer = BTreeMap::<_, Vec<InvoiceLine>>::new();
+        for flow @ (item, ..) in self.flows.iter() {
+            if let Some(mut line) = InvoiceLine::of(self.month, flow) {
+                // One that was issued keeps its words.
+                if !is_current {
+                    let what = if line.usage_month == self.month { "Usage in" } else { "Correction to" };
+                    line.description = format!("{what} {}", line.usage_month);
+                }
+                by_payer.entry((&item.account, item.currency, &item.fund)).or_default().push(line);
+            }
         }
+        by_payer.retain(|_, lines| !is_current || lines.iter().any(|line| !line.amount.is_zero()));
+        let numbered =
+            by_payer.into_iter().zip(self.first_invoice..).map(|(((account, currency, fund), lines), number)| {
+                let addressee = self.addressees.get(&(account.clone(), fund.clone())).cloned().unwrap_or_default();
+                let covered =
+                    self.flows.of(account).filter(|(item, ..)| matches!(item.flow, Flow::Earned | Flow::Given(..)));
+                let total = lines.iter().map(|line| line.amount).sum();
+                Invoice {
+                    number,
+                    kind: InvoiceKind::of(total),
+                    issued,
+                    month: self.month,
+                    account: account.clone(),
+                    currency,
+                    su: lines.iter().map(|line| line.su).sum(),
+                    total,
+                    seq: self.seq,
+                    issuer: self.terms.organisation.clone(),
+                    payment_terms: self.terms.payment_terms.clone(),
+                    lines,
+                    fund: fund.clone(),
+                    address: addressee.address,
+                    order: addressee.order,
+                    due: is_current.then(|| self.terms.due(issued)),
+                    issuer_address: self.terms.address.clone(),
+                    su_from_credit: covered.map(|(_, su, _)| su).sum(),
+                }
+            });
+        numbered.collect()
     }
-    invoices
+}
+
+/// Months close in order, so a number never changes.
+pub fn invoices<'a>(months: impl IntoIterator<Item = &'a MonthBooks>) -> Vec<Invoice> {
+    months.into_iter().flat_map(MonthBooks::invoices).collect()
 }

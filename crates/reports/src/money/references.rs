@@ -1,4 +1,4 @@
-//! What the journal says of funds, buyers, transfers and past prices, and the state has no need to keep.
+//! What the journal says of funds, buyers and transfers, and the state has no need to keep.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use hourbook_rules::{
         lots::{Lot, Origin},
     },
 };
-use hourbook_types::{AccountName, Day, Money, Text, policy::Timeline};
+use hourbook_types::{AccountName, Day, Money, Text};
 
 #[derive(Debug, Default, Clone, BorshSerialize, BorshDeserialize)]
 pub(super) struct References {
@@ -19,8 +19,6 @@ pub(super) struct References {
     pub sales: BTreeMap<u64, Sale>,
     /// The giver, what left it, and the lot that this became.
     pub transfers: Vec<(AccountName, Withdrawal, Lot)>,
-    /// The policies as each close knew them, by the first day that it left open.
-    pub closed_under: BTreeMap<Day, Timeline>,
 }
 
 #[derive(Debug, Clone, BorshSerialize, BorshDeserialize)]

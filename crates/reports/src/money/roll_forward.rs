@@ -2,11 +2,11 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use hourbook_types::{Currency, Day, words};
+use hourbook_types::{Cents, Currency, Day, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Cents, MonthBooks, flows::Flow};
+use super::{MonthBooks, flows::Flow};
 
 words! {
     #[derive(Default)]
@@ -42,7 +42,11 @@ pub fn roll_forward(months: &[MonthBooks], days: &Range<Day>, interval: Interval
     let mut rows: Vec<Roll> = Vec::new();
     for books in months {
         let (Range { start: from, end: to }, closed) = (books.month.days(), books.closed.is_some());
-        let period = if interval == Interval::Year { fiscal_year(books) } else { books.month.to_string() };
+        let period = if interval == Interval::Year {
+            format!("FY{}", books.terms.fiscal_year(from))
+        } else {
+            books.month.to_string()
+        };
         let mut sums: BTreeMap<(Currency, Flow), Cents> = BTreeMap::new();
         for (item, _, money) in books.flows.iter().filter(|(item, _, money)| item.flow.is_prepaid() && !money.is_zero())
         {
@@ -92,9 +96,4 @@ impl Roll {
         self.refunded += next.refunded;
         (self.to, self.closing, self.closed, self.seq) = (next.to, next.closing, next.closed, next.seq);
     }
-}
-
-fn fiscal_year(books: &MonthBooks) -> String {
-    let months_to_january = (13 - books.terms.fiscal_year_starts.unwrap_or(1).clamp(1, 12)) % 12;
-    format!("FY{}", books.month.days().start.plus_months(months_to_january).date().year())
 }

@@ -155,7 +155,7 @@ fn su(amount: Su) -> String {
 }
 
 /// Slurm allows names that a URL does not.
-fn path_of(name: &AccountName) -> String {
+pub(super) fn path_of(name: &AccountName) -> String {
     let escaped = name.as_str().bytes().map(|byte| match byte {
         b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_' | b'.' => char::from(byte).to_string(),
         other => format!("%{other:02X}"),

@@ -3,6 +3,7 @@
 mod credit;
 mod feeds;
 mod forecasts;
+mod funds;
 mod projects;
 
 use hourbook_rules::{State, credit::account::Account};
@@ -25,6 +26,7 @@ words! {
         RequestWaiting = "request_waiting",
         LowBalance = "low_balance",
         ProjectEnding = "project_ending",
+        FundEnding = "fund_ending",
         BinDropping = "bin_dropping",
         CreditLapsing = "credit_lapsing",
     }
@@ -77,6 +79,7 @@ pub struct Thresholds {
     pub lapse_days: u16,
     pub bin_days: u16,
     pub project_days: u16,
+    pub fund_days: u16,
     pub request_seconds: u32,
     pub kafka_seconds: u32,
     pub sweep_seconds: u32,
@@ -90,6 +93,7 @@ impl Default for Thresholds {
             lapse_days: 14,
             bin_days: 30,
             project_days: 30,
+            fund_days: 30,
             request_seconds: 0,
             kafka_seconds: 900,
             sweep_seconds: 7_200,
@@ -106,7 +110,8 @@ impl Thresholds {
             ("runs_out_days", self.runs_out_days.into(), days.clone()),
             ("lapse_days", self.lapse_days.into(), days.clone()),
             ("bin_days", self.bin_days.into(), days.clone()),
-            ("project_days", self.project_days.into(), days),
+            ("project_days", self.project_days.into(), days.clone()),
+            ("fund_days", self.fund_days.into(), days),
             ("kafka_seconds", self.kafka_seconds, seconds.clone()),
             ("sweep_seconds", self.sweep_seconds, seconds),
         ];
@@ -129,6 +134,7 @@ pub fn due(
     let mut all = forecasts.of_credit(state, thresholds, now, wanted);
     all.extend(projects::waiting(state, thresholds, now));
     all.extend(projects::ending(state, thresholds, state.today(now)));
+    all.extend(funds::ending(state, thresholds, state.today(now)));
     all.extend(feeds::behind(state, thresholds, now));
     all.extend(kafka.stall(thresholds, now));
     all.sort_by(|one, other| (one.kind, &one.key).cmp(&(other.kind, &other.key)));

@@ -2,6 +2,7 @@
 
 use std::{fmt::Debug, str::FromStr, sync::Arc};
 
+use hourbook_reports::money::Bookkeeper;
 use hourbook_rules::{
     Book, Command, Decision, Entry, NEWEST, Opening, Recalled, Refusal, Request, Rules, State, apply,
     balance::{Balance, balance},
@@ -32,12 +33,20 @@ pub struct Bank {
     pub now: Instant,
     pub entries: Vec<Entry>,
     pub runs: Vec<Run>,
+    pub books: Bookkeeper,
     reports: Vec<RunRecord>,
 }
 
 impl Bank {
     pub fn new(policy: &Policy, now: Instant) -> Self {
-        let mut bank = Self { state: State::default(), now, entries: vec![], runs: vec![], reports: vec![] };
+        let mut bank = Self {
+            state: State::default(),
+            now,
+            entries: vec![],
+            runs: vec![],
+            books: Bookkeeper::default(),
+            reports: vec![],
+        };
         let (timezone, policy) = (policy.timezone.clone(), Arc::new(policy.clone()));
         let rules = Some(Rules { version: NEWEST, offsets: Offsets::of(&timezone, Instant::LAST) });
         bank.take(Command::Begin { ledger: uuid::Uuid::nil(), timezone, policy, rules });
@@ -56,7 +65,12 @@ impl Bank {
             runs: self.runs.iter().filter(|run| in_cluster(&run.facts)).cloned().collect(),
         };
         let request = Request { actor: the("ada"), source: None, command };
-        let decision = Limits::USUAL.take(&self.state, &Recalled { job, ..Recalled::default() }, &request, self.now)?;
+        let decision = Limits::USUAL.take(
+            &self.state,
+            &Recalled { job, invoices: Some(self.books.issued().clone()), ..Recalled::default() },
+            &request,
+            self.now,
+        )?;
         if let Some(entry) = decision.appended() {
             self.record(entry);
         }
@@ -68,6 +82,7 @@ impl Bank {
         assert_eq!(bounds::check(entry), Ok(()));
         assert_eq!(serde_json::from_str::<Entry>(&serde_json::to_string(entry).unwrap()).unwrap(), *entry);
         apply(&mut self.state, entry);
+        self.books.read(&self.state, entry);
         for mend in entry.mends() {
             let mended = self.runs.iter().position(|run| (run.booked.seq, run.facts.key()) == (mend.seq, mend.run));
             self.runs.remove(mended.expect("a mend names a run that stands"));

@@ -38,7 +38,8 @@ fn a_refund_is_a_grant_of_its_day_and_at_most_the_charge() {
 fn refunds_follow_a_corrected_charge_oldest_first() {
     play(
         &shipped("default"),
-        "2026-03-01 use lab 500 job=1
+        "2026-01-01 open lab
+         2026-03-01 use lab 500 job=1
          2026-03-02 refund 1 amount=200
          2026-03-03 refund 1
          2026-03-01 use lab 800 job=1 take=2
@@ -55,7 +56,9 @@ fn refunds_follow_a_corrected_charge_oldest_first() {
 fn a_refund_follows_its_run_to_another_account() {
     play(
         &shipped("default"),
-        "2026-03-01 use lab 500 job=1
+        "2026-01-01 open lab
+         2026-01-01 open other
+         2026-03-01 use lab 500 job=1
          2026-03-02 refund 1 amount=200
          2026-03-01 use other 500 job=1 take=2
          2026-03-02 has lab

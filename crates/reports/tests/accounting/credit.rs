@@ -111,11 +111,13 @@ fn a_day_begins_with_its_deposits_and_repaid_overdraft_before_its_runs() {
 }
 
 #[test]
-fn runs_from_before_an_account_was_opened_stay_and_are_repaid() {
-    check(
-        &shipped("hpc3"),
-        "2025-12-01 use 40\n 2026-01-30 open\n 2026-01-29 has overdraft=40\n 2026-01-30 has granted=99960",
-    );
+fn runs_from_before_the_ledger_and_the_opening_are_history_and_later_ones_are_repaid() {
+    check(&shipped("hpc3"), "2025-12-01 use 40\n 2026-01-30 open\n 2026-01-29 has\n 2026-01-30 has granted=100000");
+    let mut bank = Bank::new(&shipped("hpc3"), the("2025-11-01T20:00:00Z"));
+    bank.now = the("2026-02-01T20:00:00Z");
+    let script =
+        "2025-12-01 use lab 40\n2026-01-30 open lab\n2026-01-29 has lab overdraft=40\n2026-01-30 has lab granted=99960";
+    crate::script::go_on(&mut bank, script);
 }
 
 fn hpc3_lab() -> Bank {

@@ -3,6 +3,8 @@
 mod accounts;
 mod answers;
 mod bank;
+mod billing;
+mod billing_model;
 mod conversion;
 mod corrections;
 mod credit;

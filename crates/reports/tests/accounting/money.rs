@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use hourbook_reports::money::{
-    Bookkeeper, Cents, CostKey, Interval, MonthBooks, Priced, costs, general_ledger, invoices, roll_forward,
+    Bookkeeper, CostKey, Interval, MonthBooks, Priced, costs, general_ledger, invoices, roll_forward,
 };
 use hourbook_rules::{Command, State, apply};
-use hourbook_types::{Day, Policy, policy::preset};
+use hourbook_types::{Cents, Day, Policy, policy::preset};
 
 use crate::{
     bank::{Bank, shipped, the},
@@ -16,7 +16,7 @@ use crate::{
 pub const EVER: Range<Day> = Day::FIRST..Day::LAST;
 pub const CODES: &str = "[finance.codes]
     receivable = 1200\nprepaid = 2400\nearned = 4100\nforfeited = 4190\nmoved_in = 2390\nbilled = 4200
-    hardware = 4300\nstorage = 4400";
+    hardware = 4300\nstorage = 4400\ncash = 1000\nwritten_off = 6900";
 
 /// The `default` preset with more tables.
 pub fn policy(more: &str) -> Policy {
@@ -62,7 +62,8 @@ fn rolls(bank: &Bank, interval: Interval) -> Vec<String> {
 
 fn bills(bank: &Bank) -> Vec<String> {
     let each = invoices(&books(bank)).into_iter().map(|bill| {
-        let lines = bill.lines.iter().map(|line| format!("{} {}x{}", line.usage_month, line.su, line.price_per_su));
+        let lines =
+            bill.lines.iter().map(|line| format!("{} {}x{}", line.usage_month, line.su, line.price_per_su.unwrap()));
         let lines = Vec::from_iter(lines).join(", ");
         format!("{} {} {} {} {}: {lines}", bill.number, bill.kind, bill.month, bill.account, bill.total)
     });
@@ -217,14 +218,14 @@ fn invoices_bill_only_what_no_credit_covered_and_are_corrected_by_later_ones() {
     close(&mut bank, "2026-02");
     go_on(&mut bank, "2026-03-01 merge other lab\n- rename lab new");
     close(&mut bank, "2026-03");
-    go_on(&mut bank, "2026-04-01 purchase new 355 price=5");
+    go_on(&mut bank, "2026-04-01 purchase new 355 price=5\n2026-04-02 has new purchased=355\n2026-01-05 grant new 100");
     close(&mut bank, "2026-05");
     let expected = [
         "1 invoice 2026-01 lab 10.00: 2026-01 500x0.02",
         "2 invoice 2026-01 other 1.00: 2026-01 50x0.02",
         "3 credit_note 2026-02 lab -3.70: 2026-01 -200x0.02, 2026-02 10x0.03",
         "4 invoice 2026-02 other 0.03: 2026-02 1x0.03",
-        "5 credit_note 2026-04 new -7.15: 2026-01 -350x0.02, 2026-02 -5x0.03",
+        "5 credit_note 2026-04 new -2.00: 2026-01 -100x0.02",
     ];
     assert_eq!(bills(&bank), expected);
 }
@@ -233,6 +234,7 @@ fn invoices_bill_only_what_no_credit_covered_and_are_corrected_by_later_ones() {
 fn overdraft_from_another_bank_or_from_before_the_price_is_not_billed() {
     let mut bank = play(&policy(""), "2026-01-01 move_in lab overdraft=40\n2026-01-10 use lab 7\n2026-01-20 use lab 9");
     bank.set_policy(&policy("[finance]\nusage_price_per_su = 1"), "2026-01-15");
+    bank.settle("lab");
     close(&mut bank, "2026-01");
     assert_eq!(bills(&bank), ["1 invoice 2026-01 lab 9.00: 2026-01 9x1"]);
 }
@@ -253,7 +255,9 @@ fn a_month_that_closed_without_codes_takes_the_first_that_are_given() {
 
 #[test]
 fn a_mistake_in_the_finance_table_is_named() {
-    for (table, words) in [("fiscal_year_starts = 13", "finance.fiscal_year_starts"), ("codes.cash = 1", "`prepaid`")] {
+    for (table, words) in
+        [("fiscal_year_starts = 13", "finance.fiscal_year_starts"), ("codes.petty_cash = 1", "`prepaid`")]
+    {
         let wrong = Policy::from_toml(&format!("{}\n[finance]\n{table}", preset("default").unwrap())).unwrap_err();
         assert!(wrong.to_string().contains(words), "{wrong}");
     }
@@ -275,9 +279,10 @@ fn a_backdated_price_bills_no_closed_month_again() {
 
 #[test]
 fn credit_notes_for_all_of_an_invoice_cancel_it_to_the_cent() {
-    let mut bank = play(&policy("[finance]\nusage_price_per_su = 0.025"), "2026-01-01 open lab\n2026-01-10 use lab 3");
+    let mut bank =
+        play(&policy("[finance]\nusage_price_per_su = 0.025"), "2026-01-01 open lab\n2026-01-10 use lab 3 job=1");
     close(&mut bank, "2026-01");
-    go_on(&mut bank, "2026-02-01 grant lab 1\n2026-03-01 grant lab 1\n2026-04-01 grant lab 1");
+    go_on(&mut bank, "2026-02-01 refund 1 amount=1\n2026-03-01 refund 1 amount=1\n2026-04-01 refund 1 amount=1");
     close(&mut bank, "2026-04");
     let totals: Vec<_> = bills(&bank).iter().map(|bill| bill.split([' ', ':']).nth(4).unwrap().to_owned()).collect();
     assert_eq!(totals, ["0.08", "-0.03", "-0.03", "-0.02"]);

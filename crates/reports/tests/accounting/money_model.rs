@@ -1,7 +1,8 @@
 //! Seeded histories, in any order of days, against a plain model of money in whole SU and cents.
 
-use hourbook_reports::money::{Cents, Interval, Roll, general_ledger, invoices, roll_forward};
+use hourbook_reports::money::{Interval, Roll, general_ledger, invoices, roll_forward};
 use hourbook_rules::{Effect, Month, credit::lots::Origin};
+use hourbook_types::Cents;
 use hourbook_types::{Day, Su, policy::Head};
 use serde_json::json;
 
@@ -14,10 +15,10 @@ use crate::{
 const NAMES: [&str; 2] = ["a", "b"];
 const BILLED_CENTS_PER_SU: i64 = 3;
 
-struct Dice(u64);
+pub struct Dice(pub u64);
 
 impl Dice {
-    fn below(&mut self, bound: i64) -> i64 {
+    pub fn below(&mut self, bound: i64) -> i64 {
         self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (self.0 >> 33) as i64 % bound
     }
@@ -68,6 +69,9 @@ impl Model {
             lots.sort_by_key(|(lot, ..)| (lot.cents > 0, lot.expires, lot.starts, lot.id));
             let (mut owed, first) = (0, the::<Day>("2026-01-01"));
             for day in (0..=last - first).map(|days| first.plus_days(days)) {
+                if day == day.first_of_month() {
+                    totals.billed += std::mem::take(&mut owed) * BILLED_CENTS_PER_SU;
+                }
                 for (from, given) in self.transfers.iter().filter(|(_, to)| to.owner != owner && to.starts == day) {
                     let giver = lots.iter_mut().find(|(lot, ..)| lot.id == *from);
                     let lacking = given.su - giver.as_ref().map_or(0, |(_, left, _)| given.su.min(*left));
@@ -93,7 +97,7 @@ impl Model {
     }
 }
 
-fn cents(money: Cents) -> i64 {
+pub fn cents(money: Cents) -> i64 {
     the(&money.to_string().replace('.', ""))
 }
 

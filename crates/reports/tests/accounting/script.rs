@@ -110,6 +110,12 @@ fn command(bank: &Bank, words: &[&str], fields: &BTreeMap<&str, &str>) -> Comman
             });
             json!({ "at": day, "replace": replace, "balances": Vec::from_iter(balances) })
         }
+        ("pay" | "write_off", [invoice]) => json!([the::<u64>(invoice), with(json!({ "at": day }))]),
+        ("stop_charge", [entry]) => json!([the::<u64>(entry), { "at": day }]),
+        ("set_billing", [name]) => json!([name, { "billing": with(json!({})), "at": (day != "-").then_some(day) }]),
+        ("read_meters", [name, meter, level]) => {
+            json!({ "readings": [{ "account": name, "meter": meter, "level": level, "day": day }] })
+        }
         ("amend", [name]) => json!([name, { "change": with(json!({})), "reason": "why" }]),
         ("grant" | "purchase", [name, amount]) => json!([name, with(json!({ "amount": amount, "at": day }))]),
         ("rename", [from, to]) => json!([from, with(json!({ "to": to, "reason": "why" }))]),

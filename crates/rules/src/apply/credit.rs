@@ -1,6 +1,6 @@
 //! Credit that is entered by hand, and the hardware that earns it.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use hourbook_types::{AccountName, Day, Figure, Su, policy::LotKind};
 
@@ -23,12 +23,11 @@ pub(super) fn deposit(account: &mut Account, entry: &Entry, deposit: &Deposit) {
     }
 }
 
-/// `ran_as` is the name that the run gave, which may be an old one of `payer`.
-pub(super) fn refund(state: &mut State, seq: u64, payer: &AccountName, ran_as: &AccountName, refund: Refund) {
-    let Refund { day, amount, .. } = refund;
-    refunds::place(state, ran_as, seq, refund);
+pub(super) fn refund(state: &mut State, seq: u64, payer: &AccountName, refund: Refund) {
+    let Refund { day, amount, ran_as, .. } = refund.clone();
+    refunds::place(state, seq, refund);
     let account = account_mut(state, payer);
-    let lot = LotId { origin: Origin::Refunds(day), merge: account.merged_on(ran_as, day).map(|old| old.seq) };
+    let lot = LotId { origin: Origin::Refunds(day), merge: account.merged_on(&ran_as, day).map(|old| old.seq) };
     post_arrival(account, seq, day, lot, LotKind::Granted, amount);
 }
 
@@ -60,7 +59,11 @@ pub(super) fn reverse(state: &mut State, seq: u64, accounts: &[AccountName]) {
         account.deposits.remove(&seq);
         account.hardware.remove(&seq);
         account.storage.remove(&seq);
+        account.fees.remove(&seq);
     });
+    if let Some(key) = state.payments.keys().copied().find(|(_, entry)| *entry == seq) {
+        Arc::make_mut(&mut state.payments).remove(&key);
+    }
 }
 
 fn change_families(state: &mut State, names: &[AccountName], mut change: impl FnMut(&mut Account)) {

@@ -1,6 +1,7 @@
 //! Takes an entry into the state. It never prices and never refuses.
 
 mod accounts;
+mod billing;
 mod clusters;
 mod credit;
 mod people;
@@ -43,14 +44,10 @@ pub fn apply(state: &mut State, entry: &Entry) {
         }
 
         (Command::Begin { ledger, timezone, policy, rules }, _) => {
-            records::begin(state, *ledger, timezone, rules.as_ref());
+            records::begin(state, *ledger, timezone, rules.as_ref(), entry.recorded_at);
             state.policies.insert(Version { seq, from: Day::FIRST, policy: policy.clone() });
         }
-        (Command::Upgrade(rules), _) => {
-            state.version = rules.version;
-            state.calendar.offsets = Arc::new(rules.offsets.clone());
-            state.join_spellings();
-        }
+        (Command::Upgrade(rules), Some(Effect::Upgraded { from })) => records::upgrade(state, rules, *from),
         (Command::SetOffsets(offsets), _) => state.calendar.offsets = Arc::new(offsets.clone()),
         (Command::SetPolicy { policy, .. }, Some(Effect::Policy { from })) => {
             state.policies.insert(Version { seq, from: *from, policy: policy.clone() });
@@ -61,7 +58,7 @@ pub fn apply(state: &mut State, entry: &Entry) {
         (Command::Gap { topic, partition, .. }, _) => {
             records::gap(state, (topic.clone(), *partition), entry.recorded_at)
         }
-        (Command::CloseMonth { month, .. }, _) => state.months.close(*month, seq),
+        (Command::CloseMonth { month, .. }, _) => records::close(state, *month, seq),
         (Command::RotateKey { retired, key, .. }, _) => records::rotate_key(state, seq, retired.as_ref(), key),
         (Command::Promote { .. }, _) => _ = state.promotions.insert(seq),
 
@@ -99,10 +96,17 @@ pub fn apply(state: &mut State, entry: &Entry) {
                 projects::rule(state, entry, *request, Verdict::Approved, reason, Some(*amount));
             }
         }
-        (Command::Refund(order), Some(Effect::Refunded { account, ran_as, run, day, amount, .. })) => {
-            let refund =
-                Refund { cluster: order.cluster.clone(), run: *run, day: *day, asked: order.amount, amount: *amount };
-            credit::refund(state, seq, account, ran_as.as_ref().unwrap_or(account), refund);
+        (Command::Refund(order), Some(Effect::Refunded { account, ran_as, run, ran_on, day, amount, .. })) => {
+            let refund = Refund {
+                cluster: order.cluster.clone(),
+                run: *run,
+                ran_as: ran_as.as_ref().unwrap_or(account).clone(),
+                ran_on: *ran_on,
+                day: *day,
+                asked: order.amount,
+                amount: *amount,
+            };
+            credit::refund(state, seq, account, refund);
         }
         (Command::Transfer(from, order), Some(Effect::Transferred { taken, given })) => {
             account_mut(state, from).withdrawals.extend_from_slice(taken);
@@ -122,6 +126,20 @@ pub fn apply(state: &mut State, entry: &Entry) {
         }
         (Command::Reverse { entry: reversed, .. }, Some(Effect::Reversed { accounts })) => {
             credit::reverse(state, *reversed, accounts);
+        }
+
+        (Command::SetBilling(name, order), Some(Effect::Billing { from })) => {
+            billing::set_billing(account_mut(state, name), order, *from);
+        }
+        (Command::Charge(name, order), Some(Effect::Fee { cost, first })) => {
+            billing::charge(account_mut(state, name), entry, order, *cost, *first);
+        }
+        (Command::StopCharge(charge, _), Some(Effect::Stopped { account, last })) => {
+            billing::stop_charge(state, account, *charge, *last);
+        }
+        (Command::ReadMeters { readings, .. }, _) => readings.iter().for_each(|it| billing::read_meter(state, it)),
+        (Command::Pay(invoice, _) | Command::WriteOff(invoice, _), Some(Effect::Paid(payment))) => {
+            Arc::make_mut(&mut state.payments).insert((*invoice, seq), *payment.clone());
         }
 
         (Command::CreateProject(new), Some(Effect::Founded(founded))) => projects::found(state, entry, new, founded),
@@ -152,6 +170,12 @@ pub fn apply(state: &mut State, entry: &Entry) {
         // Only a forged entry has one of these without its effect, and the audit names it.
         (
             Command::SetPolicy { .. }
+            | Command::Upgrade(_)
+            | Command::SetBilling(..)
+            | Command::Charge(..)
+            | Command::StopCharge(..)
+            | Command::Pay(..)
+            | Command::WriteOff(..)
             | Command::OpenAccount(..)
             | Command::Grant(..)
             | Command::Purchase(..)

@@ -2,16 +2,40 @@
 
 use std::sync::Arc;
 
-use hourbook_types::{Calendar, Instant, RunRecord, Text, Zone};
+use hourbook_types::{Calendar, Day, Instant, RunRecord, Text, Zone};
 use uuid::Uuid;
 
-use crate::{command::Position, entry::Entry, months::Gap, state::State, v1, versions::Rules};
+use crate::{
+    command::Position,
+    decide::billable_history,
+    entry::Entry,
+    months::{Gap, Month},
+    state::State,
+    v1,
+    versions::Rules,
+};
 
-pub(super) fn begin(state: &mut State, ledger: Uuid, zone: &Zone, rules: Option<&Rules>) {
+pub(super) fn begin(state: &mut State, ledger: Uuid, zone: &Zone, rules: Option<&Rules>, now: Instant) {
     let offsets = rules.map(|rules| rules.offsets.clone()).or_else(|| v1::offsets(zone));
     state.ledger = ledger;
     state.version = rules.map_or(v1::VERSION, |rules| rules.version);
     state.calendar = Calendar { zone: zone.clone(), offsets: Arc::new(offsets.unwrap_or_default()) };
+    state.policies.made = state.today(now);
+    state.policies.bills_from = if rules.is_some() { Day::FIRST } else { Day::LAST };
+}
+
+pub(super) fn upgrade(state: &mut State, rules: &Rules, from: Day) {
+    state.version = rules.version;
+    state.calendar.offsets = Arc::new(rules.offsets.clone());
+    state.policies.bills_from = state.policies.bills_from.min(from);
+    state.join_spellings();
+}
+
+pub(super) fn close(state: &mut State, month: Month, seq: u64) {
+    state.note_parents();
+    state.policies.close_before(month.days().end);
+    state.months.invoiced_history = billable_history(state, month.days().end);
+    state.months.close(month, seq);
 }
 
 pub(super) fn reach(state: &mut State, position: &Position, entry: &Entry) {

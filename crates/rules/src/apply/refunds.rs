@@ -16,9 +16,9 @@ use crate::{
 /// Those of one run, by the entry that made each.
 type Refunds = BTreeMap<u64, Refund>;
 
-/// `name` is the one that Slurm used, which may be an old one.
-pub(super) fn place(state: &mut State, name: &AccountName, seq: u64, refund: Refund) {
-    account_mut(state, &state.resolve(name).clone()).payer_of(name, refund.day).refunds.insert(seq, refund);
+pub(super) fn place(state: &mut State, seq: u64, refund: Refund) {
+    let account = account_mut(state, &state.resolve(&refund.ran_as).clone());
+    account.payer_of(&refund.ran_as, refund.day).refunds.insert(seq, refund);
 }
 
 /// Hands the refunds of the runs that an entry mends to the runs that take their place.
@@ -36,17 +36,20 @@ pub(super) fn follow(state: &mut State, entry: &Entry) {
         let heir = (entry.runs().find(|(run, _)| run.key() == mend.run))
             .or_else(|| entry.runs().find(|(run, _)| run.keys().any(|key| key == mend.run)))
             .or_else(|| entry.runs().next().filter(|_| entry.bookings().len() == 1));
+        let heir_day = heir.as_ref().map(|(_, booked)| booked.day);
         let retimed_as = if let Command::Withdraw(repetition) = &entry.facts { repetition.retimed_as } else { None };
         let without_heir =
             retimed_as.map_or((mend.run, &mend.account, Su::ZERO), |run| (run, &mend.account, mend.amount));
         let (key, name, charge) = heir.map_or(without_heir, |(run, booked)| {
             (run.key(), run.account_or_none(), if booked.status == Status::Charged { booked.amount } else { Su::ZERO })
         });
+        let ran_on = heir_day.unwrap_or(retimed_as.map_or(mend.day, |run| state.calendar.day_of(run.submit)));
+        refunds.values_mut().for_each(|refund| refund.ran_on = refund.ran_on.and(Some(ran_on)));
         heirs.entry(key).or_insert((name, charge, Refunds::new())).2.append(&mut refunds);
     }
     for (run, (name, charge, mut refunds)) in heirs {
         share(&mut refunds, charge);
-        refunds.into_iter().for_each(|(seq, refund)| place(state, name, seq, Refund { run, ..refund }));
+        refunds.into_iter().for_each(|(seq, refund)| place(state, seq, Refund { run, ran_as: name.clone(), ..refund }));
     }
 }
 

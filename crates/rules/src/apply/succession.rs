@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hourbook_types::{AccountName, Appointment, Day, Figure};
 
-use super::accounts::account_mut;
+use super::{accounts::account_mut, billing};
 use crate::{
     clusters::Provenance,
     credit::{
@@ -83,6 +83,7 @@ fn take_provenance(new: &mut Account, old: Provenance) {
 }
 
 fn hand_over_charges(old: &mut Account, new: &mut Account, first: Day) {
+    billing::hand_over(old, new, first);
     old.charges.split_off(first).into_iter().for_each(|(day, amount)| new.charges.add(day, amount));
 }
 
@@ -99,6 +100,9 @@ fn lay_together(new: &mut Account, mut old: Account) {
     new.registration = new.registration.take().or(old.registration);
     new.moved_in = new.moved_in.take().or(old.moved_in);
     new.closing = new.closing.or(old.closing);
+    if new.billing.is_empty() {
+        new.billing = old.billing;
+    }
     new.deposits.append(&mut old.deposits);
     new.storage.append(&mut old.storage);
     new.refunds.append(&mut old.refunds);

@@ -1,5 +1,6 @@
 //! Everything that can be asked of the ledger. An entry keeps its command whole, as the facts it was decided from.
 
+mod billing;
 mod clusters;
 mod daily;
 mod projects;
@@ -18,6 +19,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 pub use self::{
+    billing::{BillingOrder, Charge, MeterReading, PaymentOrder, Stop},
     clusters::{Repetition, TreeChanges},
     daily::{Amendment, Change, Closure, MoveIn, RefundRun, Succession, Transfer},
     projects::{Founding, ProjectChange},
@@ -92,7 +94,19 @@ pub enum Command {
     SellStorage(AccountName, StorageSale),
     Refund(RefundRun),
     Transfer(AccountName, Transfer),
-    /// Takes back a grant, purchase, refund, hardware or storage that was entered by mistake.
+    SetBilling(AccountName, BillingOrder),
+    Charge(AccountName, Charge),
+    /// Of the monthly charge that this entry made.
+    StopCharge(u64, Stop),
+    ReadMeters {
+        readings: Vec<MeterReading>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<Text>,
+    },
+    /// Against the invoice with this number.
+    Pay(u64, PaymentOrder),
+    WriteOff(u64, PaymentOrder),
+    /// Takes back a grant, purchase, refund, hardware, storage, charge, payment or write-off that was entered by mistake.
     Reverse {
         entry: u64,
         reason: Text,
@@ -334,6 +348,17 @@ impl Command {
             }
             Self::Grant(name, Grant { at, reason, .. }) | Self::Purchase(name, Purchase { at, reason, .. }) => {
                 Outline::of_account(name).dated("at", *at).because(reason)
+            }
+            Self::SetBilling(name, BillingOrder { at, reason, .. }) | Self::Charge(name, Charge { at, reason, .. }) => {
+                Outline::of_account(name).dated("at", *at).because(reason)
+            }
+            Self::StopCharge(_, Stop { at, reason }) | Self::Pay(_, PaymentOrder { at, reason, .. }) => {
+                of_effect().dated("at", *at).because(reason)
+            }
+            Self::WriteOff(_, order) => of_effect().dated("at", order.at).because(&order.reason).overriding(true),
+            Self::ReadMeters { readings, reason } => {
+                let first = readings.iter().map(|reading| reading.day).min();
+                Outline::mentioning(readings.iter().map(|it| &it.account)).dated("at", first).because(reason)
             }
             Self::SellStorage(name, sale) => Outline::of_account(name).dated("at", sale.at),
             Self::Close(name, Closure { at, reason, .. }) => Outline::of_account(name).dated("at", *at).because(reason),

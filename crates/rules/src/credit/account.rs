@@ -1,13 +1,21 @@
 //! What the ledger keeps of one account. It grows with days and deposits, not with runs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_types::{AccountName, Branch, Day, Label, RunKey, RunRecord, Shares, Su, Text, words};
+use hourbook_types::{
+    AccountName, Branch, Day, Label, RunKey, RunRecord, Shares, Su, Text,
+    policy::{Timeline, UsagePrice},
+    words,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::billing::{fees::Fee, meters::Readings, payers::Billing};
 use crate::clusters::{Provenance, Stated};
 use crate::credit::{
     hardware::{Stake, Storage},
@@ -29,11 +37,15 @@ pub struct Account {
     pub moved_in: Option<MovedIn>,
     pub closing: Option<Closing>,
     pub terms: Terms,
-    /// This and the next three are by the entry that made each.
+    /// This and the next four are by the entry that made each.
     pub deposits: BTreeMap<u64, Deposit>,
     pub hardware: BTreeMap<u64, Stake>,
     pub storage: BTreeMap<u64, Storage>,
     pub refunds: BTreeMap<u64, Refund>,
+    pub fees: BTreeMap<u64, Fee>,
+    pub meters: BTreeMap<Label, Readings>,
+    /// Who pays, by the first day of each arrangement.
+    pub billing: BTreeMap<Day, Billing>,
     /// Lots that transfers brought, each from its first day here.
     pub received: Vec<Lot>,
     /// What transfers took away.
@@ -81,11 +93,39 @@ impl Account {
         deposits.chain(refunds).chain(transfers).chain(self.merged.iter().map(|merged| merged.day)).min()
     }
 
+    /// The account that this entry merged into it, or else itself.
+    pub fn member(&self, merge: Option<u64>) -> &Self {
+        let is_it = |merged: &&Merged| Some(merged.seq) == merge;
+        let found = merge.and_then(|_| self.family().into_iter().find_map(|member| member.merged.iter().find(is_it)));
+        found.map_or(self, |merged| &merged.account)
+    }
+
+    /// Use before this day is history: it came before both the ledger and the account's first credit.
+    pub fn history_ends(&self, timeline: &Timeline) -> Day {
+        let deposits = self.deposits.values().map(|deposit| deposit.starts);
+        let passed = self.received.iter().map(|lot| lot.starts).chain(self.merged.iter().map(|merged| merged.day));
+        let opened = self.registration.iter().map(|it| it.opened).chain(self.moved_in.iter().map(|moved| moved.day));
+        deposits.chain(passed).chain(opened).fold(timeline.made, Day::min)
+    }
+
+    /// Of those days, the ones on which its meters and charges by hand count: from moving in, until it is closed.
+    pub fn days_in_use(&self, days: Range<Day>) -> Range<Day> {
+        let end = self.closing.map_or(Day::LAST, |closing| closing.day.plus_days(1));
+        self.moved_in.as_ref().map_or(Day::FIRST, |moved| moved.day).max(days.start)..end.min(days.end)
+    }
+
+    pub fn usage_price<'a>(&self, timeline: &'a Timeline, day: Day) -> Option<UsagePrice<'a>> {
+        timeline.prices_on(day).usage_price(self.registration.as_ref().and_then(|it| it.kind.as_ref()))
+    }
+
+    pub fn billing_on(&self, day: Day) -> Option<&Billing> {
+        self.billing.range(..=day).next_back().map(|(_, billing)| billing)
+    }
+
     /// The sum of its postings.
     pub fn posted_balance(&self) -> Su {
-        let signed = |(movement, posted): (&Movement, &Posted)| match movement.event {
-            LotEvent::Arrival => posted.total,
-            _ => -posted.total,
+        let signed = |(movement, posted): (&Movement, &Posted)| {
+            if movement.event.is_gain() { posted.total } else { -posted.total }
         };
         let unsettled = self.family().into_iter().map(|account| {
             account.received.iter().map(|lot| lot.amount).sum::<Su>()
@@ -113,7 +153,8 @@ impl Account {
     /// Whether credit was ever given to it, or is to be.
     pub fn is_funded(&self) -> bool {
         self.family().into_iter().any(|member| {
-            !(member.deposits.is_empty() && member.received.is_empty() && member.posted.is_empty())
+            !(member.deposits.is_empty() && member.received.is_empty())
+                || member.posted.keys().any(|movement| movement.event == LotEvent::Arrival)
                 || member.moved_in.is_some()
         })
     }
@@ -226,6 +267,10 @@ pub struct Closing {
 pub struct Refund {
     pub cluster: Label,
     pub run: RunKey,
+    /// The account that the run named.
+    pub ran_as: AccountName,
+    /// The day of the run's charge. Version 1 of the rules noted none, and refunded only in credit.
+    pub ran_on: Option<Day>,
     pub day: Day,
     /// Absent for all of the charge, whatever that turns out to be.
     pub asked: Option<Su>,
@@ -274,8 +319,13 @@ impl DailyCharges {
         &self.0
     }
 
-    pub fn within(&self, days: std::ops::Range<Day>) -> Su {
-        self.0.iter().filter(|(day, _)| days.contains(day)).map(|(_, amount)| *amount).sum()
+    pub fn on(&self, days: Range<Day>) -> &[(Day, Su)] {
+        let later = &self.0[self.0.partition_point(|(day, _)| *day < days.start)..];
+        &later[..later.partition_point(|(day, _)| *day < days.end)]
+    }
+
+    pub fn within(&self, days: Range<Day>) -> Su {
+        self.on(days).iter().map(|(_, amount)| *amount).sum()
     }
 
     pub fn add(&mut self, day: Day, amount: Su) {

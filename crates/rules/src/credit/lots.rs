@@ -17,7 +17,7 @@ pub enum Origin {
     Period(Day),
     /// What the hardware of that entry earns from that day.
     Hardware(u64, Day),
-    /// The grant or purchase of that entry.
+    /// The grant, purchase or charge by hand of that entry.
     Entry(u64),
     /// All the refunds of that day.
     Refunds(Day),
@@ -27,6 +27,10 @@ pub enum Origin {
     Carried(u32),
     /// No lot: what the old bank had settled, which is the charges before moving in, less the overdraft then.
     History,
+    /// No lot: use that no credit covered.
+    Overdraft,
+    /// No lot: the meter with that place in `State::meters`.
+    Meter(u32),
 }
 
 /// Names a lot within its account.
@@ -60,6 +64,8 @@ impl fmt::Display for LotId {
             Origin::Transfer(seq, part) => write!(f, "transfer:{seq}:{part}"),
             Origin::Carried(number) => write!(f, "carried:{number}"),
             Origin::History => f.write_str("history"),
+            Origin::Overdraft => f.write_str("overdraft"),
+            Origin::Meter(number) => write!(f, "meter:{number}"),
         }?;
         self.merge.map_or(Ok(()), |seq| write!(f, "@{seq}"))
     }
@@ -80,6 +86,8 @@ impl FromStr for LotId {
                 ["transfer", seq, part] => Origin::Transfer(seq.parse().ok()?, part.parse().ok()?),
                 ["carried", number] => Origin::Carried(number.parse().ok()?),
                 ["history"] => Origin::History,
+                ["overdraft"] => Origin::Overdraft,
+                ["meter", number] => Origin::Meter(number.parse().ok()?),
                 _ => return None,
             };
             Some(Self { origin, merge: merge.map(str::parse).transpose().ok()? })
@@ -146,10 +154,24 @@ words! {
         Closing = "closing",
         /// Its account closes, and its price goes back to the buyer.
         Repayment = "repayment",
+        /// A meter or a charge by hand draws on credit.
+        Use = "use",
+        /// Use that no credit covered goes to an invoice.
+        Billing = "billing",
+        /// A refund goes to an invoice, as its run did.
+        CreditNote = "credit_note",
+        /// Use is history, which is not paid for.
+        History = "history",
     }
 }
 
-/// A lot's arrival or end: what settling posts.
+impl LotEvent {
+    pub fn is_gain(self) -> bool {
+        matches!(self, Self::Arrival | Self::Billing | Self::History)
+    }
+}
+
+/// What settling posts: a lot's arrival or end, or use that is not a run's or that no credit pays for.
 #[derive(
     Debug,
     Clone,
@@ -174,6 +196,11 @@ pub struct Movement {
 }
 
 impl Movement {
+    /// One that concerns no lot, so that its kind says nothing.
+    pub(crate) fn of_use(day: Day, event: LotEvent, origin: Origin) -> Self {
+        Self { day, event, lot: origin.into(), kind: LotKind::Granted }
+    }
+
     /// Whether it is part of an opening balance, and so neither a sale nor a grant.
     pub fn moves_in(&self) -> bool {
         matches!((self.lot.origin, self.event), (Origin::History, _) | (Origin::Carried(_), LotEvent::Arrival))

@@ -1,17 +1,21 @@
 //! The difference between what the fold gives and what the journal holds.
 
-use hourbook_types::{Day, Su, policy::Timeline};
+use hourbook_types::{Day, Instant, Su};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::credit::{
-    account::Account,
-    fold::{Horizon, fold},
-    lots::{LotEvent, Movement},
+use crate::{
+    credit::{
+        account::Account,
+        fold::{Horizon, fold},
+        lots::Movement,
+    },
+    state::State,
+    v1,
 };
 
-/// One arrival or lapse that the journal has wrong, or not at all.
+/// One movement that the journal has wrong, or not at all.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Settlement {
@@ -26,15 +30,18 @@ pub struct Settlement {
 }
 
 /// Everything up to and including `through`, earliest first.
-pub fn unsettled(account: &Account, timeline: &Timeline, through: Day) -> Vec<Settlement> {
-    let mut due = fold(account, timeline, Horizon::EndOf(through)).movements;
+pub fn unsettled(state: &State, account: &Account, through: Day, now: Instant) -> Vec<Settlement> {
+    // What is billed for a day, or metered in its month, is known only from later days.
+    let known = if state.version == v1::VERSION { through } else { through.max(state.today(state.latest_time(now))) };
+    let mut due = fold(account, &state.policies, Horizon::EndOf(known)).movements;
+    due.retain(|movement, _| movement.day <= through);
     for movement in account.posted.keys().take_while(|movement| movement.day <= through) {
         due.entry(*movement).or_default();
     }
     let differences = due.into_iter().map(|(movement, total)| {
         let posted = account.posted.get(&movement);
         let more = total - posted.map_or(Su::ZERO, |posted| posted.total);
-        let change = if movement.event == LotEvent::Arrival { more } else { -more };
+        let change = if movement.event.is_gain() { more } else { -more };
         Settlement { movement, total, change, mends: posted.map(|posted| posted.seq) }
     });
     differences.filter(|settlement| !settlement.change.is_zero()).collect()

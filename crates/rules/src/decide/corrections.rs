@@ -20,6 +20,7 @@ use crate::{
     refusal::Refusal,
     runs::{Job, Run, Status},
     state::State,
+    v1,
 };
 
 pub(super) fn refund(state: &State, job: &Job, order: &RefundRun, now: Instant) -> Result<Option<Draft>, Refusal> {
@@ -44,7 +45,9 @@ pub(super) fn refund(state: &State, job: &Job, order: &RefundRun, now: Instant) 
         return Err(Refusal::field("amount", format!("only {refundable} SU of its charge are not refunded yet")));
     }
     let ran_as = (ran_as != name).then(|| ran_as.clone());
-    let effect = Effect::Refunded { account: name.clone(), ran_as, run: facts.key(), charge: booked.seq, day, amount };
+    let ran_on = (state.version != v1::VERSION).then_some(booked.day);
+    let effect =
+        Effect::Refunded { account: name.clone(), ran_as, run: facts.key(), charge: booked.seq, ran_on, day, amount };
     let mut draft = Draft::dated(EntryKind::Refund, state, day, effect);
     draft.post(name, amount, Centre::Refunded);
     Ok((!amount.is_zero()).then_some(draft))
@@ -105,13 +108,15 @@ pub(super) fn reverse(state: &State, seq: u64) -> Result<Draft, Refusal> {
                 || member.hardware.contains_key(&seq)
                 || member.storage.contains_key(&seq)
                 || member.refunds.contains_key(&seq)
+                || member.fees.contains_key(&seq)
         })
     });
-    let accounts: Vec<AccountName> = concerned.map(|(name, _)| name.clone()).collect();
+    let paid = state.payments.iter().filter(|((_, entry), _)| *entry == seq).map(|(_, it)| state.resolve(&it.account));
+    let accounts: Vec<AccountName> = concerned.map(|(name, _)| name).chain(paid).cloned().collect();
     if accounts.is_empty() {
         return Err(Refusal::Conflict(format!(
-            "entry {seq} is reversed already, or is no grant, purchase, refund, hardware or storage entered by hand; \
-             `hourbook entries --account NAME` lists them"
+            "entry {seq} is reversed already, or is no grant, purchase, refund, hardware, storage, charge, payment or \
+             write-off entered by hand; `hourbook entries --account NAME` lists them"
         )));
     }
     Ok(Draft { effect: Some(Effect::Reversed { accounts }), ..Draft::plain(EntryKind::Reversal) })

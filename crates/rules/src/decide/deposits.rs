@@ -103,6 +103,9 @@ fn posted_as(event: LotEvent, kind: LotKind) -> (EntryKind, Centre) {
         (LotEvent::Arrival, LotKind::Granted) => (EntryKind::Grant, Centre::Granted),
         (LotEvent::Arrival, LotKind::Converted) => (EntryKind::Conversion, Centre::Converted),
         (LotEvent::Arrival, LotKind::Purchased) => (EntryKind::Purchase, Centre::Sold),
+        (LotEvent::Use, _) => (EntryKind::Fee, Centre::Fees),
+        (LotEvent::Billing | LotEvent::CreditNote, _) => (EntryKind::Billing, Centre::Billed),
+        (LotEvent::History, _) => (EntryKind::History, Centre::History),
         (LotEvent::Repayment, _) => (EntryKind::Lapse, Centre::Repaid),
         (LotEvent::Lapse | LotEvent::Closing, LotKind::Purchased) => (EntryKind::Lapse, Centre::Forfeited),
         (LotEvent::Lapse | LotEvent::Closing, _) => (EntryKind::Lapse, Centre::Lapsed),
@@ -119,12 +122,13 @@ pub fn check_not_ahead(through: Day, today: Day) -> Result<(), Refusal> {
 
 pub(super) fn settle(state: &State, name: &AccountName, through: Day, now: Instant) -> Result<Option<Draft>, Refusal> {
     check_not_ahead(through, state.today(now))?;
-    let earliest = unsettled(state.account(name)?, &state.policies, through).into_iter().next();
+    let earliest = unsettled(state, state.account(name)?, through, now).into_iter().next();
     Ok(earliest.map(|settlement| {
         let (movement, change) = (settlement.movement, settlement.change);
         let (kind, centre) = match (movement.lot.origin, movement.event) {
             _ if movement.moves_in() => (EntryKind::Opening, Centre::Opening),
             (Origin::Refunds(_), LotEvent::Arrival) => (EntryKind::Refund, Centre::Refunded),
+            (Origin::Meter(_), _) => (EntryKind::Meter, Centre::Metered),
             (_, event) => posted_as(event, movement.kind),
         };
         let mut draft = Draft::dated(kind, state, movement.day, Effect::Settled(settlement));

@@ -122,15 +122,25 @@ pub(super) fn rename(state: &State, from: &AccountName, order: &Succession, now:
     if state.accounts.get(to).is_some_and(|taken| taken.registration.is_some()) {
         return Err(Refusal::Conflict(format!("{to} is open already; `hourbook account merge` joins two accounts")));
     }
-    succeed(state, from, order, now)
+    succeed(state, from, order, false, now)
 }
 
 pub(super) fn merge(state: &State, from: &AccountName, order: &Succession, now: Instant) -> Result<Draft, Refusal> {
     state.account(&order.to)?;
-    succeed(state, from, order, now)
+    // Laid together, its closed months would be billed again, at the other's prices and to the other's payers.
+    let is_billed = state.policies.ever(|policy| policy.has_usage_price() || !policy.meters.is_empty())
+        || !state.account(from)?.fees.is_empty();
+    let has_closed = state.months.first_open_day() > Day::FIRST;
+    succeed(state, from, order, is_billed && has_closed && state.version != v1::VERSION, now)
 }
 
-fn succeed(state: &State, from: &AccountName, order: &Succession, now: Instant) -> Result<Draft, Refusal> {
+fn succeed(
+    state: &State,
+    from: &AccountName,
+    order: &Succession,
+    keeps_past: bool,
+    now: Instant,
+) -> Result<Draft, Refusal> {
     let (old, to, day) = (state.account(from)?, &order.to, not_ahead(state, order.at, now)?);
     if [from, to].contains(&&AccountName::ROOT) || state.is_within(to, from) && state.resolve(to) == to {
         return Err(Refusal::field("to", format!("give an account other than root, {from} and those below it")));
@@ -151,6 +161,11 @@ fn succeed(state: &State, from: &AccountName, order: &Succession, now: Instant) 
             merged_on = Some(day);
         } else {
             check_laid_together(state, day, [(from, old), (to, new)])?;
+            if keeps_past && old.registration.is_none() {
+                let marks = old.withdrawals.iter().map(|taken| taken.day).chain(old.merged.iter().map(|it| it.day));
+                let marks = marks.chain(new.moved_in.as_ref().map(|moved| moved.day));
+                merged_on = Some(marks.fold(order.at.unwrap_or(state.months.first_open_day()), Day::max));
+            }
         }
         // The accounts below either may come to lie deeper.
         let mut after = state.clone();

@@ -1,6 +1,7 @@
 //! A command gives one entry, nothing, or a refusal. The same inputs always give the same answer.
 
 mod accounts;
+mod billing;
 mod clusters;
 mod corrections;
 mod deposits;
@@ -15,10 +16,14 @@ mod requests;
 mod runs;
 mod versions;
 
+use std::sync::Arc;
+
 use hourbook_types::{AccountName, Day, Instant, Su};
 
-pub use self::deposits::check_not_ahead;
+pub(crate) use self::months::billable_history;
+pub use self::{billing::is_news, deposits::check_not_ahead};
 use crate::{
+    billing::receivables::Issued,
     command::{Command, Request, Resolution},
     entry::{Book, Centre, Effect, Entry, EntryKind, Posting},
     refusal::Refusal,
@@ -35,6 +40,8 @@ pub struct Recalled {
     pub keyed: Option<Box<Entry>>,
     /// Whether the command's rejection is on record, and if so how it was resolved.
     pub rejection: Option<Option<Resolution>>,
+    /// For a payment: every invoice so far, in order.
+    pub invoices: Option<Arc<Vec<Issued>>>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -123,6 +130,14 @@ pub fn decide(state: &State, recalled: &Recalled, request: &Request, now: Instan
         Command::SellStorage(name, sale) => Some(register::sell_storage(state, name, sale, now)?),
         Command::Refund(order) => corrections::refund(state, &recalled.job, order, now)?,
         Command::Transfer(from, order) => Some(corrections::transfer(state, from, order, now)?),
+        Command::SetBilling(name, order) => billing::set_billing(state, name, order)?,
+        Command::Charge(name, order) => Some(billing::charge(state, name, order, now)?),
+        Command::StopCharge(entry, stop) => billing::stop_charge(state, *entry, stop.at, now)?,
+        Command::ReadMeters { readings, .. } => billing::read_meters(state, readings, now)?,
+        Command::Pay(number, order) | Command::WriteOff(number, order) => {
+            let invoices = recalled.invoices.as_deref().map_or(&[][..], Vec::as_slice);
+            Some(billing::pay(state, invoices, (*number, order, matches!(command, Command::WriteOff(..))), now)?)
+        }
         Command::Reverse { entry, .. } => Some(corrections::reverse(state, *entry)?),
         Command::Amend(name, amendment) => lifecycle::amend(state, name, &amendment.change, now)?,
         Command::Close(name, closure) => Some(lifecycle::close(state, name, closure, now)?),

@@ -1,10 +1,10 @@
 //! Closing a month, and all before it.
 
-use hourbook_types::{Day, Instant, Label, Swept};
+use hourbook_types::{Day, Instant, Label, Su, Swept};
 
 use super::Draft;
 use crate::{
-    credit::settling::unsettled,
+    credit::{account::Account, settling::unsettled},
     entry::{Effect, EntryKind},
     months::{Accrual, Doubt, Gap, Month},
     refusal::Refusal,
@@ -20,11 +20,12 @@ pub(super) fn close(state: &State, month: Month, is_overridden: bool, now: Insta
     if end > state.today(now) {
         return Err(Refusal::field("month", format!("{month} is not over; close it from {end} on")));
     }
-    let is_behind = |account| !unsettled(account, &state.policies, end.plus_days(-1)).is_empty();
+    let is_behind = |account: &Account| !unsettled(state, account, month.last_day(), now).is_empty();
     if let Some((name, _)) = state.accounts.iter().find(|(_, account)| is_behind(account)) {
         return Err(Refusal::Conflict(format!("the grants and lapses of {name} are not all posted; try again")));
     }
-    let doubts = doubts(state, end);
+    let mut doubts = doubts(state, end);
+    doubts.extend(earlier_history(state, month, state.today(now)).map(Doubt::History));
     if !doubts.is_empty() && !is_overridden {
         let doubts = Vec::from_iter(doubts.iter().map(Doubt::to_string)).join("; ");
         return Err(Refusal::Conflict(format!(
@@ -37,6 +38,27 @@ pub(super) fn close(state: &State, month: Month, is_overridden: bool, now: Insta
         _ => Effect::MonthClosed { overridden: Vec::new(), doubts, accruals },
     };
     Ok(Some(Draft { effect: Some(effect), ..Draft::plain(EntryKind::Close) }))
+}
+
+/// The history from before `month` that its close would invoice. An old bank may have billed that already.
+fn earlier_history(state: &State, month: Month, today: Day) -> Option<Su> {
+    let is_meant = [month.last_day(), today].iter().any(|day| state.policies.on(*day).charging_starts.is_some());
+    if state.version == v1::VERSION || is_meant {
+        return None;
+    }
+    Some(billable_history(state, month.days().start) - state.months.invoiced_history).filter(|new| *new > Su::ZERO)
+}
+
+/// The charges for runs before the day `end` that are history, and have a price.
+pub(crate) fn billable_history(state: &State, end: Day) -> Su {
+    let timeline = &state.policies;
+    let accounts = state.accounts.values().filter(|_| timeline.ever(|policy| policy.has_usage_price()));
+    let days = accounts.flat_map(|account| account.family()).flat_map(|member| {
+        let first = member.moved_in.as_ref().map_or(Day::FIRST, |moved| moved.day);
+        let history = member.charges.on(first..end.min(member.history_ends(timeline)));
+        history.iter().filter(|(day, _)| member.usage_price(timeline, *day).is_some_and(|it| !it.per_su.is_zero()))
+    });
+    days.map(|(_, amount)| *amount).sum()
 }
 
 /// Why the days before `end` may lack usage.

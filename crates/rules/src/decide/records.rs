@@ -2,7 +2,7 @@
 
 use hourbook_types::{Day, Digest, Instant, Label, MAX_AHEAD_SECONDS, Policy, Swept, Text};
 
-use super::{Draft, Recalled, dated};
+use super::{Draft, Recalled, billing::check_keeps_measure, dated};
 use crate::{
     command::Source,
     entry::{Effect, EntryKind},
@@ -28,6 +28,7 @@ pub(super) fn set_policy(
             ));
         }
     }
+    policy.meters.iter().try_for_each(|(name, meter)| check_keeps_measure(state, name, meter.measure.as_str()))?;
     Ok((policy != state.policies.on(from))
         .then(|| Draft::dated(EntryKind::Policy, state, from, Effect::Policy { from })))
 }

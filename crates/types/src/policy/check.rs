@@ -3,7 +3,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{BadPolicy, Bins, Conversion, Kind, LotKind, PastAllocation, Policy, Window};
+use super::{BadPolicy, Bins, Conversion, Kind, LotKind, PastAllocation, Policy, Tier, Window};
 use crate::amount::{Figure, Su};
 
 pub(super) const MONTHS: RangeInclusive<u32> = 1..=1_200;
@@ -32,12 +32,29 @@ impl Policy {
         self.conversion.iter().try_for_each(check_conversion)?;
         depositable(self.purchase.least, "purchase.least")?;
         within(self.purchase.forfeited_after_months, MONTHS, "purchase.forfeited_after_months")?;
-        within(self.finance.fiscal_year_starts, 1..=12, "finance.fiscal_year_starts")?;
+        self.check_billing()?;
         self.check_equipment()?;
         self.check_admission()?;
         self.check_projects()?;
         check_window(&self.fairshare.window)?;
         require(!self.fairshare.dampening.is_zero(), "fairshare.dampening", "give more than 0; Slurm's default is 1")
+    }
+
+    fn check_billing(&self) -> Result<(), BadPolicy> {
+        let finance = &self.finance;
+        within(finance.fiscal_year_starts, 1..=12, "finance.fiscal_year_starts")?;
+        within(finance.payment_days, 0..=366, "finance.payment_days")?;
+        require(finance.address.len() <= 12, "finance.address", "give 12 lines at most")?;
+        check_tiers(&finance.usage_tiers, finance.usage_price_per_su, "finance.usage_tiers")?;
+        for (name, kind) in &self.kinds {
+            let price = kind.usage_price_per_su.or(finance.usage_price_per_su);
+            check_tiers(&kind.usage_tiers, price, &format!("kinds.{name}.usage_tiers"))?;
+        }
+        require(self.meters.len() <= 100, "meters", "give 100 at most")?;
+        self.meters.iter().try_for_each(|(name, meter)| {
+            let has_one_price = meter.su_per_hour.is_some() != meter.price_per_month.is_some();
+            require(has_one_price, &format!("meters.{name}"), "give either su_per_hour or price_per_month")
+        })
     }
 
     fn check_equipment(&self) -> Result<(), BadPolicy> {
@@ -89,6 +106,18 @@ fn check_bins(bins: &Bins, field: &str) -> Result<(), BadPolicy> {
         require(always_fits == is_last, &steps, "the last step, and only it, has no condition, as in { move = -2 }")?;
     }
     require(!bins.steps.is_empty(), &steps, "give at least one, as in { move = 0 }")
+}
+
+fn check_tiers(tiers: &[Tier], first_price: Option<Figure>, field: &str) -> Result<(), BadPolicy> {
+    let has_price = tiers.is_empty() || first_price.is_some();
+    require(has_price, field, "give usage_price_per_su too, which is the price before the first tier")?;
+    require(tiers.len() <= 20, field, "give 20 at most")?;
+    let is_alike =
+        |is_spent| tiers.iter().all(|it| (it.from_spent.is_some(), it.from_su.is_none()) == (is_spent, is_spent));
+    require(is_alike(true) || is_alike(false), field, "give every tier from_spent, or else every tier from_su")?;
+    let start = |tier: &Tier| tier.from_spent.map(Figure::millionths).or(tier.from_su.map(Su::millionths));
+    let is_rising = [Some(0)].into_iter().chain(tiers.iter().map(start)).is_sorted_by(|low, high| low < high);
+    require(is_rising, field, "list them from the lowest up, each above 0 and once")
 }
 
 fn check_conversion(terms: &Conversion) -> Result<(), BadPolicy> {

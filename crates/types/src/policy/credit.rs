@@ -4,6 +4,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Tier;
 use crate::{
     amount::{Figure, Su},
     name::Label,
@@ -52,6 +53,12 @@ pub struct Kind {
     /// Takes the place of `purchase.least`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub least_purchase: Option<Su>,
+    /// Takes the place of `finance.usage_price_per_su`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage_price_per_su: Option<Figure>,
+    /// Takes the place of `finance.usage_tiers`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub usage_tiers: Vec<Tier>,
     /// A grant that follows the use of the period before.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bins: Option<Bins>,

@@ -9,12 +9,13 @@ mod difference;
 mod equipment;
 mod fairshare;
 mod finance;
+mod meters;
 mod projects;
 mod rates;
+mod timeline;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
-use borsh::{BorshDeserialize, BorshSerialize};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -24,15 +25,17 @@ pub use self::{
     difference::Difference,
     equipment::{Capacity, HardwareTerms, NodeType, StorageTerms},
     fairshare::{Algorithm, Fairshare, PastAllocation, Window},
-    finance::{Finance, Head},
+    finance::{Finance, Head, Tier, UsagePrice},
+    meters::Meter,
     projects::Projects,
     rates::{Holds, Rate},
+    timeline::{Timeline, Version},
 };
 use crate::{
     amount::{Currency, Figure},
     calendar::{Day, Zone},
     name::{Label, Text},
-    spelling::{abridged, read_json, write_json},
+    spelling::abridged,
 };
 
 pub const MAX_POLICY_BYTES: usize = 1 << 20;
@@ -45,6 +48,7 @@ pub const PRESETS: &[(&str, &str)] = &[
     ("phoenix", include_str!("../../presets/phoenix.toml")),
     ("matrix", include_str!("../../presets/matrix.toml")),
     ("nyu", include_str!("../../presets/nyu.toml")),
+    ("recharge", include_str!("../../presets/recharge.toml")),
 ];
 
 pub fn preset(name: &str) -> Option<&'static str> {
@@ -97,6 +101,9 @@ pub struct Policy {
     pub admission: Admission,
     #[serde(skip_serializing_if = "Finance::is_default")]
     pub finance: Finance,
+    /// What is held over time, such as storage, by name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub meters: BTreeMap<Label, Meter>,
     #[serde(skip_serializing_if = "Projects::is_default")]
     pub projects: Projects,
 }
@@ -116,53 +123,22 @@ impl Policy {
         self.admission.needs_credit && self.charging_starts.is_none_or(|first| first <= day)
     }
 
+    /// For an account of that kind, or else of the default one. A kind's own price comes without the centre's tiers.
+    pub fn usage_price(&self, kind: Option<&Label>) -> Option<UsagePrice<'_>> {
+        let kind = kind.or(self.credit.default_kind.as_ref()).and_then(|kind| self.kinds.get(kind));
+        let own = kind.filter(|kind| kind.usage_price_per_su.is_some() || !kind.usage_tiers.is_empty());
+        Some(UsagePrice {
+            per_su: own.and_then(|kind| kind.usage_price_per_su).or(self.finance.usage_price_per_su)?,
+            tiers: own.map_or(&self.finance.usage_tiers, |kind| &kind.usage_tiers),
+        })
+    }
+
+    /// Whether the usage of any kind of account is billed.
+    pub fn has_usage_price(&self) -> bool {
+        self.finance.usage_price_per_su.is_some() || self.kinds.values().any(|kind| kind.usage_price_per_su.is_some())
+    }
+
     pub fn to_toml(&self) -> String {
         toml::to_string(self).expect("every policy has a TOML form")
-    }
-}
-
-/// A policy with the entry that set it and the day it takes effect.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Version {
-    pub seq: u64,
-    pub from: Day,
-    pub policy: Arc<Policy>,
-}
-
-/// Every version, in the order of their days. The first covers all earlier time.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, BorshSerialize, BorshDeserialize)]
-pub struct Timeline(#[borsh(serialize_with = "write_json", deserialize_with = "read_json")] Vec<Version>);
-
-impl Default for Timeline {
-    fn default() -> Self {
-        Self(vec![Version { seq: 0, from: Day::FIRST, policy: Arc::default() }])
-    }
-}
-
-impl Timeline {
-    pub fn version_on(&self, day: Day) -> &Version {
-        &self.0[self.0.partition_point(|version| version.from <= day).saturating_sub(1)]
-    }
-
-    pub fn on(&self, day: Day) -> &Policy {
-        &self.version_on(day).policy
-    }
-
-    pub fn versions(&self) -> &[Version] {
-        &self.0
-    }
-
-    /// For a simulation: one policy from a day on, in place of all that begin later.
-    pub fn replace_from(&mut self, from: Day, policy: Policy) {
-        self.0.retain(|version| version.from < from);
-        self.0.push(Version { seq: 0, from, policy: Arc::new(policy) });
-    }
-
-    /// A version takes the place of one that begins on the same day.
-    pub fn insert(&mut self, version: Version) {
-        match self.0.binary_search_by_key(&version.from, |known| known.from) {
-            Ok(place) => self.0[place] = version,
-            Err(place) => self.0.insert(place, version),
-        }
     }
 }

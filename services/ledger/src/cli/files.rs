@@ -8,12 +8,15 @@ use std::{
 };
 
 use anyhow::{Context, bail};
+use clap::Args;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use hourbook_api::MAX_UPLOAD_BYTES;
+use hourbook_api::{DateOrder, DecimalMark, MAX_UPLOAD_BYTES, Reading};
 use hourbook_types::{
     Policy,
     policy::{self, PRESETS},
 };
+
+use super::{Done, Exit};
 
 const MAX_TEXT_BYTES: u64 = 8 << 20;
 /// One is empty, and the other may be a terminal that a dump is pasted into.
@@ -72,6 +75,52 @@ pub fn read_text(path: &Path) -> anyhow::Result<String> {
         bail!("{} has over 8 MiB; is it the right file?", path.display());
     }
     Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+#[derive(Args)]
+pub struct Sheet {
+    /// A CSV file as a spreadsheet saves it, or - for standard input
+    file: PathBuf,
+    /// How to read 01/02/2024: dmy, mdy or ymd [default: as the file's other dates show]
+    #[arg(long, value_name = "ORDER")]
+    dates: Option<DateOrder>,
+    /// The decimal mark in 1.234: point or comma [default: as the file's other numbers show]
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<DecimalMark>,
+    /// Columns to leave out, by their headings
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    ignore: Vec<String>,
+}
+
+impl Sheet {
+    pub fn read(self) -> anyhow::Result<(String, Reading)> {
+        Ok((read_text(&self.file)?, Reading { dates: self.dates, decimal: self.decimal, ignore: self.ignore }))
+    }
+}
+
+/// A file that is touched only once all of it has come.
+pub struct Download {
+    path: PathBuf,
+    spool: File,
+}
+
+impl Download {
+    /// Fails at once if the file has no folder to go in.
+    pub fn to(path: PathBuf) -> anyhow::Result<Self> {
+        if path.is_dir() || path.parent().is_some_and(|folder| folder != Path::new("") && !folder.is_dir()) {
+            bail!("cannot write {}; name a file in a folder that exists", path.display());
+        }
+        Ok(Self { path, spool: tempfile::tempfile()? })
+    }
+
+    pub fn save(mut self, mut response: impl Read) -> Done {
+        io::copy(&mut response, &mut self.spool).context("the document broke off, and was not saved")?;
+        self.spool.rewind()?;
+        let written = File::create(&self.path).and_then(|mut file| io::copy(&mut self.spool, &mut file));
+        written.with_context(|| format!("cannot write {}", self.path.display()))?;
+        eprintln!("Saved {}.", self.path.display());
+        Ok(Exit::Success)
+    }
 }
 
 /// The text and rules of a preset, or else of a file.

@@ -14,7 +14,7 @@ const GROUPS: [(&str, &str); 7] = [
         "policy simulate reprice cluster rejected duplicates warnings move-in compare backup restore confirm promote",
     ),
     ("For inspectors and auditors", "usage fairshare utilisation misuse entries audit"),
-    ("For finance", "purchase storage receipt statement close finance export"),
+    ("For finance", "purchase storage receipt charge meter statement close payment write-off finance export"),
     ("For programs and packagers", "schema completions man-pages"),
 ];
 

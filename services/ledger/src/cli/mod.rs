@@ -103,6 +103,11 @@ enum Command {
     Entries(journal::entries::Entries),
     Statement(finance::statements::ShowStatement),
     Receipt(finance::statements::ShowReceipt),
+    Charge(finance::charges::ChargeAccount),
+    #[command(subcommand)]
+    Meter(finance::meters::Meters),
+    Payment(finance::payments::Payments),
+    WriteOff(finance::payments::WriteOff),
     Close(finance::months::CloseMonth),
     #[command(subcommand)]
     Finance(finance::money::Finance),
@@ -229,6 +234,10 @@ fn run(command: Command, globals: &Globals) -> Done {
         Command::Entries(entries) => Session::run(globals, |session| entries.run(session)),
         Command::Statement(statement) => Session::run(globals, |session| statement.run(session)),
         Command::Receipt(receipt) => Session::run(globals, |session| receipt.run(session)),
+        Command::Charge(charge) => Session::run(globals, |session| charge.run(session)),
+        Command::Meter(meters) => meters.run(globals),
+        Command::Payment(payments) => payments.run(globals),
+        Command::WriteOff(write_off) => Session::run(globals, |session| write_off.run(session)),
         Command::Close(close) => Session::run(globals, |session| close.run(session)),
         Command::Finance(finance) => Session::run(globals, |session| finance.run(session)),
         Command::Export(export) => Session::run(globals, |session| export.run(session)),

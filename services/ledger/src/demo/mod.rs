@@ -1,9 +1,11 @@
 //! A made-up campus's year, sent through a broker in this process and booked by the real consumer.
 
+mod billing;
 mod broker;
 mod interrupt;
 mod opening;
 mod people;
+mod policy;
 mod results;
 
 use std::{
@@ -19,7 +21,7 @@ use hourbook_portal::{Demo, Setup};
 
 use crate::server::Server;
 
-pub use self::{broker::Broker, interrupt::Interrupt, people::ADDED_RULES, results::Results};
+pub use self::{broker::Broker, interrupt::Interrupt, policy::Scheme, results::Results};
 
 const SEED: u64 = 1;
 /// One of each of the generator's habits, and few enough for a screen.
@@ -30,16 +32,25 @@ const POLL: Duration = Duration::from_millis(20);
 /// How long the consumer may go without booking anything.
 const TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Fills an empty ledger under `hpc3` and reads it back. None if it was interrupted.
+/// Its year ends at `now`.
+pub fn campus(now: hourbook_types::Instant) -> Campus {
+    Campus::new(Plan { seed: SEED, accounts: ACCOUNTS, runs: RUNS, ends: now.timestamp() })
+}
+
+/// Fills an empty ledger under the scheme's policy and reads it back. None if it was interrupted.
 pub fn play(
+    scheme: Scheme,
     server: &mut Server,
     listener: TcpListener,
     broker: &Broker,
     interrupt: &mut Interrupt,
 ) -> anyhow::Result<Option<Results>> {
-    let ends = server.service.engine.now().timestamp();
-    let (campus, admin) = (Campus::new(Plan { seed: SEED, accounts: ACCOUNTS, runs: RUNS, ends }), server.client()?);
-    opening::open_accounts(&admin, &campus)?;
+    let (campus, admin) = (campus(server.service.engine.now()), server.client()?);
+    opening::open_accounts(&admin, &campus, scheme)?;
+    billing::charge_fees(&admin, &campus)?;
+    if scheme == Scheme::Billing {
+        billing::arrange(&admin, &campus)?;
+    }
     let token = opening::issue_token(&admin)?;
     let published = broker.publish(&campus)?;
 
@@ -53,7 +64,12 @@ pub fn play(
     // The consumer may not have settled its last batch yet.
     admin.call(api::Reallocate { query: ReallocationQuery::default() })?;
     people::populate(&admin, &url, &campus)?;
-    Results::read(url, &entrance, token, &campus, published).map(Some)
+    let mut results = Results::read(url, &entrance, token, &campus, published)?;
+    if scheme == Scheme::Billing {
+        billing::collect(&admin)?;
+        results.receivables = admin.call(api::ListReceivables { at: None, account: None })?.items;
+    }
+    Ok(Some(results))
 }
 
 /// False if it was interrupted.

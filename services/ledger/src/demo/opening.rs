@@ -1,19 +1,26 @@
 //! What the centre's staff would do by hand, done through the API.
 
 use hourbook_api::{self as api, Client, NewAccount, NewToken};
-use hourbook_campus::{Campus, Hardware};
+use hourbook_campus::{Campus, Hardware, Kind};
 use hourbook_rules::{Nodes, Purchase};
 use hourbook_types::{AccountName, Role, Su, Text};
 
-pub fn open_accounts(admin: &Client, campus: &Campus) -> anyhow::Result<()> {
+use super::Scheme;
+
+pub fn open_accounts(admin: &Client, campus: &Campus, scheme: Scheme) -> anyhow::Result<()> {
     admin.call(api::ImportTree { force: None, dump: campus.sacctmgr_dump() })?;
     for account in campus.accounts() {
         let name: AccountName = account.name.parse()?;
-        let kind = Some(account.kind.word().parse()?);
+        let kind = match (scheme, account.kind) {
+            (Scheme::Prepaid, kind) => kind.word(),
+            (Scheme::Billing, Kind::Personal) => "external",
+            (Scheme::Billing, Kind::Lab | Kind::Gpu) => "internal",
+        };
+        let kind = Some(kind.parse()?);
         let at = Some(account.opened.to_string().parse()?);
         admin
             .call(api::OpenAccount { new: NewAccount { name: name.clone(), kind, at, parent: None, shares: None } })?;
-        if let Some(Hardware { nodes, cores_per_node }) = account.hardware {
+        if let Some(Hardware { nodes, cores_per_node }) = account.hardware.filter(|_| scheme == Scheme::Prepaid) {
             let nodes = Nodes { nodes, cores_per_node, at, ..Nodes::default() };
             admin.call(api::AddHardware { name: name.clone(), nodes })?;
         }

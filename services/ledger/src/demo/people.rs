@@ -6,37 +6,6 @@ use hourbook_portal::Persona;
 use hourbook_rules::{Month, ProjectChange};
 use serde_json::{from_value, json};
 
-/// What the demo adds to its preset, which says nothing of projects, of money or of the size of the cluster.
-pub const ADDED_RULES: &str = r#"
-[projects]
-kind = "personal"
-research_months = 12
-course_months = 4
-resources = { new_gpus = "The newest GPU nodes, for projects that need their memory" }
-
-[admission.qos.new_gpus]
-needs_approval = true
-
-[admission.qos.long]
-needs_approval = true
-
-[[capacity]]
-partitions = ["standard", "free", "highmem", "hugemem", "maxmem"]
-nodes = 16
-cores = 384
-
-[[capacity]]
-partitions = ["gpu", "free-gpu", "gpu32", "free-gpu32"]
-nodes = 1
-cores = 32
-gpus = 2
-
-[finance]
-organisation = "A made-up campus"
-usage_price_per_su = 0.01
-codes = { receivable = 1200, prepaid = 2400, earned = 4100, forfeited = 4190, billed = 4200 }
-"#;
-
 const OWNER: &str = "kelp-u1";
 const RESEARCHER: &str = "kelp-u2";
 const OTHER_OWNER: &str = "heron-u1";

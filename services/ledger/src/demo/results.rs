@@ -5,6 +5,7 @@ use hourbook_api::{self as api, AccountQuery, Client, FairshareQuery, LedgerStat
 use hourbook_campus::{Campus, Totals};
 use hourbook_reports::{
     fairshare::Standing,
+    money::Receivable,
     usage::{Filter, Measures},
 };
 use hourbook_rules::balance::{Balance, Reallocation};
@@ -30,6 +31,8 @@ pub struct Results {
     /// The part of the tree that `fairshare` lists.
     pub school: AccountName,
     pub fairshare: Vec<Standing>,
+    /// Of a centre that bills afterwards.
+    pub receivables: Vec<Receivable>,
     /// The account that the examples name.
     #[serde(skip)]
     pub example: AccountName,
@@ -70,6 +73,7 @@ impl Results {
             balances,
             school,
             example,
+            receivables: Vec::new(),
         })
     }
 }

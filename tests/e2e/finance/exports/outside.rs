@@ -128,11 +128,13 @@ fn assert_all_agree(ledger: &Ledger, from: &str) {
 #[test]
 #[ignore = "needs the programs of .ci/export-checkers"]
 fn the_demo_year_is_accepted_and_agrees_with_its_balances() {
-    let ledger = Ledger::unmade();
-    let mut demo = Process::start(&mut ledger.command(["demo"]));
-    demo.wait_for("Serving on ");
-    assert_eq!(demo.signal(Signal::TERM).code(), Some(0));
-    assert_all_agree(&ledger, &Calendar::default().day_of(Timestamp::now().into()).plus_days(-60).to_string());
+    for command in ["demo", "demo --billing"] {
+        let ledger = Ledger::unmade();
+        let mut demo = Process::start(&mut ledger.command(command.split(' ')));
+        demo.wait_for("Serving on ");
+        assert_eq!(demo.signal(Signal::TERM).code(), Some(0));
+        assert_all_agree(&ledger, &Calendar::default().day_of(Timestamp::now().into()).plus_days(-60).to_string());
+    }
 }
 
 #[test]

@@ -22,7 +22,7 @@ fn runs_left_out_invented_or_altered_are_named() {
     };
 
     let verdict = against(&[2, 3, 4, 6, 7], "--output json").exits(1).json();
-    has(&verdict, json!({ "ok": false, "entries": 9, "failed_entry": null }));
+    has(&verdict, json!({ "ok": false, "entries": 11, "failed_entry": null }));
     has(&verdict["against"], json!({ "compared": 5, "left_out": 1, "invented": 1, "altered": 2, "outside": 3 }));
     let found = &verdict["against"]["items"];
     has(&found[0], json!({ "finding": "left_out", "job": "3", "entry": null }));

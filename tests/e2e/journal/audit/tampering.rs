@@ -21,7 +21,7 @@ pub struct Evidence {
 impl Evidence {
     /// The auditor's files are `key` and `saved`.
     pub fn new() -> Self {
-        let ledger = Ledger::new("");
+        let ledger = Ledger::three_days_old();
         ledger.charge(1..=ENTRIES as u32 - 1);
         ledger.save("audit key", "key");
         ledger.save("audit checkpoint", "saved");

@@ -39,7 +39,7 @@ fn reports_and_files_are_those_of_the_command_line_and_an_auditor_only_looks() {
     assert!(!browser.get("/finance/costs?by=fund").shows("=<i>NSF</i> USD 4.00").body.contains("<i>"));
     assert!(browser.get("/finance/costs.csv?by=fund").body.contains("\n'=<i>NSF</i>,USD,10.00,4.00,"));
     assert!(browser.get("/finance/roll-forward.csv").body.contains(",USD,0.00,0.00,10.00,4.00,0.00,0.00,6.00,true,"));
-    browser.get("/finance/invoices").shows("Invoice 1 (PDF) reef 2025-01").shows("30.00 USD");
+    browser.get("/finance/invoices").shows("Invoice 1 (PDF) reef – 2025-01").shows("30.00 USD");
     for paper in ["/finance/invoices/1", "/finance/invoices.pdf"] {
         assert!(browser.get(paper).is(200).body.starts_with("%PDF-"));
     }
@@ -99,4 +99,35 @@ fn the_kept_books_follow_every_change_as_a_fresh_reading_would() {
     served.stop();
     let served = ledger.serve("");
     assert_eq!(reports(&Browser::signed_in(&served.url, &token)), last);
+}
+
+#[test]
+fn finance_takes_a_month_from_payers_to_payments() {
+    let ledger = crate::finance::billing::recharge();
+    let (token, served) = (ledger.token("finance"), ledger.serve(""));
+    let (browser, acme) = (Browser::signed_in(&served.url, &token), "/accounts/acme/billing");
+    browser.submit(acme, "/accounts/acme/payers", &[("payers", "A=60\r\nB=30")]).shows("make 90");
+    browser.submit(acme, "/accounts/acme/payers", &[("payers", "<b>A</b>=100")]).shows("<b>A</b> 100%");
+    let details = [("fund", "<b>A</b>"), ("address", "Acme\r\n1 Road"), ("order", "PO-9")];
+    browser.submit(acme, "/accounts/acme/addressee", &details).shows("PO-9 Acme, 1 Road");
+    let fee = [("reason", "Support"), ("price", "1,000"), ("at", "2025-01-05")];
+    browser.submit(acme, "/accounts/acme/charges", &fee).shows("1,000.00 USD");
+    let rows = [("csv", "account\tmeter\tlevel\tdate\nacme\tstorage\t3T\t2025-01-01"), ("check", "true")];
+    let checked =
+        browser.submit("/finance/meters", "/finance/readings", &rows).shows("Found 1 new reading").lacks("3 TB");
+    assert!(checked.body.contains("acme\tstorage\t3T"));
+    browser.submit("/finance/meters", "/finance/readings", &rows[..1]).shows("3 TB");
+
+    browser.get("/finance/close?month=2025-01").shows("Invoice 1 acme <b>A</b> 2025-01").shows("1,151.00 USD");
+    browser.submit("/finance/close?month=2025-01", "/finance/close", &[("confirmed", "true")]).shows("Archive (zip)");
+    assert!(browser.get("/finance/archive.zip?from=&through=2025-01").is(200).body.starts_with("PK"));
+    let invoice = "/finance/invoices/1/payments";
+    browser.submit(invoice, invoice, &[("amount", "2000")]).shows("cannot be overpaid");
+    browser.submit(invoice, invoice, &[("amount", "83")]).shows("Outstanding 1,000.00 USD");
+    browser.submit(invoice, "/finance/reversals", &[("reason", "It bounced")]).shows("Outstanding 1,083.00 USD");
+    browser.submit(invoice, "/finance/invoices/1/write-offs", &[("reason", "Gone")]).shows("Outstanding 0.00 USD");
+    let paid = [("csv", "invoice,amount,date\n2,40.80,2025-02-03\n3,7.20,2025-02-03")];
+    browser.submit("/finance/payments", "/finance/payments", &paid).shows("2 new payments for 48.00 USD");
+    browser.get("/finance/receivables").shows("Not overdue 20.00 USD").lacks("Invoice 2");
+    ledger.assert_audit_passes();
 }

@@ -79,6 +79,7 @@ fn a_researcher_finds_their_figures_and_nobody_elses() {
 #[test]
 fn where_use_is_only_tracked_no_negative_balance_is_shown() {
     let ledger = ledger_with_jobs("nyu");
+    ledger.json("account open lab --at 2020-01-01");
     let (served, used) = (ledger.serve(""), ledger.json("balance lab")["overdraft"].clone());
     assert_ne!(used, "0");
     for token in [personal_token(&ledger, "ines"), ledger.token("inspector")] {

@@ -7,9 +7,9 @@ use hourbook_types::{
     policy::{LotKind, Timeline},
 };
 
-use super::kind_of;
+use super::{DayOfUse, kind_of};
 use crate::credit::{
-    account::Account,
+    account::{Account, Refund},
     lots::{Expiry, Lot, Origin},
     moving_in::MovedIn,
     reallocation::{Span, spans},
@@ -73,14 +73,37 @@ fn by_hand<'a>(account: &'a Account, timeline: &'a Timeline, cycle: &'a [Span]) 
     });
     // One lot a day, since an outage may bring thousands of refunds.
     let mut refunded: BTreeMap<Day, Su> = BTreeMap::new();
-    account.refunds.values().for_each(|refund| *refunded.entry(refund.day).or_default() += refund.amount);
+    for refund in refunds(account).filter(|refund| billable_day(account, timeline, refund).is_none()) {
+        *refunded.entry(refund.day).or_default() += refund.amount;
+    }
+    deposits.chain(refunded.into_iter().map(|(day, amount)| refund_lot(timeline, cycle, day, amount)))
+}
+
+fn refunds(account: &Account) -> impl Iterator<Item = &Refund> {
     // A correction can bring a refund to an account whose opening balance covers its day.
-    refunded.retain(|day, _| account.moved_in.as_ref().is_none_or(|moved| moved.day <= *day));
-    let refunds = refunded.into_iter().map(|(day, amount)| {
-        let expires = end_of_period(cycle, day).filter(|_| timeline.on(day).credit.manual_grants_lapse);
-        Lot::new(Origin::Refunds(day), LotKind::Granted, amount, day, expires)
-    });
-    deposits.chain(refunds)
+    account.refunds.values().filter(|refund| account.moved_in.as_ref().is_none_or(|moved| moved.day <= refund.day))
+}
+
+fn refund_lot(timeline: &Timeline, cycle: &[Span], day: Day, amount: Su) -> Lot {
+    let expires = end_of_period(cycle, day).filter(|_| timeline.on(day).credit.manual_grants_lapse);
+    Lot::new(Origin::Refunds(day), LotKind::Granted, amount, day, expires)
+}
+
+/// The day of a refund's run, if some of that day's use may be billed.
+fn billable_day(account: &Account, timeline: &Timeline, refund: &Refund) -> Option<DayOfUse> {
+    let day = refund.ran_on.filter(|ran_on| timeline.bills_from.max(*ran_on) <= refund.day)?;
+    let merge = account.merged_on(&refund.ran_as, day).map(|merged| merged.seq);
+    account.member(merge).usage_price(timeline, day).map(|_| DayOfUse { day, merge })
+}
+
+/// Those that the fold splits, each as the lot that it would be in whole. They are in order of their own day, and then
+/// of their runs'.
+pub(super) fn billable_refunds(account: &Account, timeline: &Timeline, cycle: &[Span]) -> Vec<(DayOfUse, Lot)> {
+    let mut sums: BTreeMap<(Day, DayOfUse), Su> = BTreeMap::new();
+    for (refund, since) in refunds(account).filter_map(|it| Some((it, billable_day(account, timeline, it)?))) {
+        *sums.entry((refund.day, since)).or_default() += refund.amount;
+    }
+    sums.into_iter().map(|((day, since), amount)| (since, refund_lot(timeline, cycle, day, amount))).collect()
 }
 
 fn by_policy(account: &Account, timeline: &Timeline, last: Day) -> Vec<Lot> {

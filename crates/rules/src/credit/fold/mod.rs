@@ -1,20 +1,24 @@
 //! The one fold over an account's deposits and daily charges. Every balance, grant and lapse is read from it.
 
 mod arrivals;
+mod debts;
 mod trail;
+mod usage;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, iter::successors};
 
 use hourbook_types::{
     Day, Policy, Su,
     policy::{Kind, LotKind, Timeline},
 };
 
-pub use self::trail::Step;
 use self::{
-    arrivals::{Arrival, arrivals, cycle},
+    arrivals::{Arrival, arrivals, billable_refunds, cycle},
+    debts::{Debts, Nature},
     trail::Trail,
+    usage::Natures,
 };
+pub use self::{debts::DayOfUse, trail::Step};
 use crate::credit::{
     account::{Account, Closing, Fate, Merged, Registration, Withdrawal},
     lots::{Lot, LotEvent, LotId, Movement, Origin},
@@ -35,21 +39,29 @@ impl Horizon {
         let (Self::StartOf(day) | Self::EndOf(day)) = self;
         day
     }
+
+    /// The first day whose use lies beyond it.
+    pub fn first_unknown(self) -> Day {
+        if let Self::EndOf(day) = self { day.plus_days(1) } else { self.day() }
+    }
 }
 
 #[derive(Debug, Default, Clone, PartialEq)]
 pub struct Fold {
     /// Those with credit left, in the order they will be spent.
     pub lots: Vec<Lot>,
-    /// Charges that no lot covered.
+    /// Use that no lot covered, and that is neither history nor billed yet.
     pub overdraft: Su,
+    /// Use from before the ledger and the account's first credit, or before it moved in.
+    pub history: Su,
     /// The days that ended in overdraft, among those on which anything happened.
     pub overdrawn_days: Vec<Day>,
     pub periods: Vec<Period>,
-    /// Every arrival and lapse so far.
+    /// All that settling posts, so far.
     pub movements: BTreeMap<Movement, Su>,
     /// The lot whose use decides the next bin.
     period_lot: Option<LotId>,
+    debts: Debts,
     trail: Trail,
 }
 
@@ -81,30 +93,47 @@ fn fold_onto(
     let first_charged = account.moved_in.as_ref().map_or(Day::FIRST, |moved| moved.day);
     let cycle = cycle(account, timeline, last);
     let arrivals = arrivals(account, timeline, &cycle, last);
-    let charges = account.charges.days();
+    let (natures, bills_from) = (Natures::of(account, timeline), timeline.bills_from);
+    let refunds = billable_refunds(account, timeline, &cycle);
+    let mut fold = Fold { trail, ..Fold::default() };
+    let charges = fold.daily_use(account, timeline, first_charged..horizon.first_unknown());
+    // Before an upgrade's day, history is overdraft like any other use.
+    let (history, charges) =
+        charges.split_at(charges.partition_point(|(day, _)| bills_from <= *day && *day < natures.history_ends));
+    fold.take_history(history, &natures);
+    fold.history += account.charges.within(Day::FIRST..first_charged.min(horizon.first_unknown()));
 
     let mut days: Vec<Day> = charges.iter().map(|(day, _)| *day).collect();
     days.extend(cycle.iter().flat_map(|span| [span.starts, span.ends]));
     days.extend(arrivals.iter().flat_map(|arrival| [Some(arrival.lot.starts), arrival.lot.expires]).flatten());
-    days.extend(timeline.versions().iter().map(|version| version.from));
+    days.extend(refunds.iter().flat_map(|(_, lot)| [Some(lot.starts), lot.expires]).flatten());
     days.extend(account.withdrawals.iter().map(|taken| taken.day).chain(account.closing.map(|closing| closing.day)));
-    days.push(first_charged);
-    let mut fold = Fold { trail, ..Fold::default() };
     let mut inherited = Vec::new();
     for merged in &account.merged {
-        let earlier = fold.take_history(merged, timeline, horizon);
+        let earlier = fold.take_merged(merged, timeline, horizon);
         days.extend(earlier.lots.iter().filter_map(|lot| lot.expires).chain([merged.day]));
         inherited.push((merged, earlier));
     }
+    let first = days.iter().min().filter(|_| natures.has_prices).map(|first| bills_from.max(*first).first_of_month());
+    let month_ends = successors(first, |first| (*first < Day::LAST).then(|| first.plus_months(1))).skip(1);
+    let month_ends = Vec::from_iter(month_ends.take_while(|day| *day <= last));
+    days.extend(timeline.versions().iter().map(|version| version.from).chain([first_charged, bills_from]));
+    days.extend(&month_ends);
     days.retain(|day| *day <= last);
     days.sort();
     days.dedup();
 
     let (mut cycle, mut arrivals) = (cycle.into_iter().peekable(), arrivals.into_iter().peekable());
-    let mut charges = charges.iter().skip_while(|(day, _)| *day < first_charged).peekable();
+    let (mut charges, mut refunds) = (charges.iter().peekable(), refunds.into_iter().peekable());
     for day in days {
         let (policy, has_begun_only) = (timeline.on(day), horizon == Horizon::StartOf(day));
         let kind = || account.registration.as_ref().and_then(|registration| kind_of(registration, policy));
+        let turns = || fold.periods.last().is_some_and(|period| period.ends == day);
+        if natures.has_prices && day >= bills_from && (turns() || month_ends.binary_search(&day).is_ok()) {
+            fold.bill(day.plus_days(-1).max(bills_from), day);
+        } else if day == bills_from {
+            fold.bill(day, day.first_of_month());
+        }
         fold.lapse(day);
         let span = cycle.next_if(|span| span.starts.max(first_charged) == day && !account.is_closed(day.plus_days(-1)));
         match account.moved_in.as_ref().filter(|moved| moved.day == day) {
@@ -116,13 +145,30 @@ fn fold_onto(
         }
         for (merged, earlier) in inherited.extract_if(.., |(merged, _)| merged.day == day) {
             fold.overdraft += earlier.overdraft;
-            fold.trail.inherit_debts(earlier.trail);
+            fold.debts.inherit(earlier.debts, merged.seq);
             fold.lots.extend(earlier.lots.into_iter().map(|lot| Lot { id: lot.id.merged_by(merged.seq), ..lot }));
         }
-        account.withdrawals.iter().filter(|taken| taken.day == day).for_each(|taken| fold.withdraw(taken));
+        while let Some((since, lot)) = refunds.next_if(|(since, lot)| lot.starts == day && since.day < day) {
+            fold.refund(since, lot);
+        }
+        let nature = natures.on(day);
+        account.withdrawals.iter().filter(|taken| taken.day == day).for_each(|taken| fold.withdraw(taken, nature));
         watch(Horizon::StartOf(day), &fold);
-        let charged = charges.next_if(|(charged_on, _)| *charged_on == day && !has_begun_only);
-        fold.spend(day, charged.map_or(Su::ZERO, |(_, amount)| *amount), policy);
+        if let Some((_, charged)) = charges.next_if(|(charged_on, _)| *charged_on == day) {
+            fold.periods
+                .last_mut()
+                .filter(|period| day < period.ends)
+                .into_iter()
+                .for_each(|it| it.charged += *charged);
+            fold.owe(Some(day), *charged, nature);
+        }
+        fold.spend(day, policy);
+        // A refund on its run's own day waits until that day's billed share is known.
+        while let Some((since, lot)) = refunds.next_if(|(_, lot)| lot.starts == day && !has_begun_only) {
+            fold.refund(since, lot);
+            fold.spend(day, policy);
+        }
+        fold.overdrawn_days.extend((!fold.overdraft.is_zero()).then_some(day));
         account
             .closing
             .filter(|closing| closing.day <= day && !has_begun_only)
@@ -160,16 +206,23 @@ impl Fold {
         self.movements.insert(Movement { day, event, lot: lot.id, kind: lot.kind }, amount);
     }
 
+    fn add(&mut self, movement: Movement, amount: Su) {
+        if !amount.is_zero() {
+            *self.movements.entry(movement).or_default() += amount;
+        }
+    }
+
     fn end(&mut self, day: Day, event: LotEvent, lot: &Lot) {
         self.record(day, event, lot, lot.left);
         self.trail.note(day, || Step::Ended { lot: lot.id, amount: lot.left, is_repaid: event == LotEvent::Repayment });
     }
 
     /// Folds a merged account up to its last morning. Its movements are this account's to settle.
-    fn take_history(&mut self, merged: &Merged, timeline: &Timeline, horizon: Horizon) -> Self {
+    fn take_merged(&mut self, merged: &Merged, timeline: &Timeline, horizon: Horizon) -> Self {
         let until = if horizon.day() < merged.day { horizon } else { Horizon::StartOf(merged.day) };
         let mut earlier = fold_onto(self.trail.like(), &merged.account, timeline, until, &mut |_, _| {});
         self.trail.take_steps(&mut earlier.trail, merged.seq);
+        self.history += earlier.history;
         self.movements.extend(earlier.movements.iter().map(|(movement, su)| (movement.merged_by(merged.seq), *su)));
         earlier
     }
@@ -203,8 +256,7 @@ impl Fold {
         let lot = Lot::new(Origin::History, LotKind::Granted, history, *day, None);
         self.record(*day, LotEvent::Arrival, &lot, history);
         self.record(*day, LotEvent::Lapse, &lot, balance.overdraft);
-        self.overdraft += balance.overdraft;
-        self.trail.owe(*day, None, balance.overdraft);
+        self.owe(None, balance.overdraft, Nature::default());
         if let Some(span) = span {
             let grant = balance.bin.unwrap_or_else(|| next_grant(kind, None));
             self.begin_period(span, grant, balance.grant_used, Origin::Carried(0), *day);
@@ -221,47 +273,48 @@ impl Fold {
         }
     }
 
+    /// The part of it that was not billed joins its day's lot.
+    fn refund(&mut self, since: DayOfUse, lot: Lot) {
+        self.add(Movement { day: lot.starts, event: LotEvent::Arrival, lot: lot.id, kind: lot.kind }, lot.amount);
+        let credit = self.refund_billed(lot.starts, since, lot.amount);
+        match self.lots.iter_mut().find(|known| known.id == lot.id) {
+            Some(known) => (known.amount, known.left) = (known.amount + credit, known.left + credit),
+            None => self.receive(Arrival { lot: Lot { amount: credit, left: credit, ..lot }, is_settled: false }),
+        }
+    }
+
     /// If a late run has spent the lot meanwhile, other credit or overdraft covers what it lacks.
-    fn withdraw(&mut self, taken: &Withdrawal) {
+    fn withdraw(&mut self, taken: &Withdrawal, nature: Nature) {
         let mut lacking = taken.amount;
         if let Some(lot) = self.lots.iter_mut().find(|lot| lot.id == taken.lot) {
             let drawn = lot.left.min(lacking);
             lot.left -= drawn;
             lacking -= drawn;
         }
-        self.overdraft += lacking;
         self.trail.note(taken.day, || Step::Withdrawn { lot: taken.lot, amount: taken.amount, lacking });
-        self.trail.owe(taken.day, Some(taken.day), lacking);
+        self.owe(Some(taken.day), lacking, nature);
     }
 
-    /// Draws any overdraft and the day's charges: by kind, then earliest expiry, then oldest.
-    fn spend(&mut self, day: Day, charged: Su, policy: &Policy) {
+    /// Draws the overdraft, which has the day's charges by now: by kind, then earliest expiry, then oldest.
+    fn spend(&mut self, day: Day, policy: &Policy) {
         let turn = |kind| policy.credit.spending_order.iter().position(|listed| *listed == kind);
         // The period's own grant is the older of two that begin together.
         let is_other = |lot: &Lot| Some(lot.id) != self.period_lot;
         self.lots
             .sort_by_key(|lot| (turn(lot.kind), lot.expires.unwrap_or(Day::LAST), lot.starts, is_other(lot), lot.id));
-        let mut period = self.periods.last_mut().filter(|period| day < period.ends);
-        if let Some(period) = &mut period {
-            period.charged += charged;
-        }
-        let mut owed = self.overdraft + charged;
-        self.trail.owe(day, Some(day), charged);
-        for lot in &mut self.lots {
-            if owed.is_zero() {
+        for place in 0..self.lots.len() {
+            if self.overdraft.is_zero() {
                 break;
             }
-            let drawn = lot.left.min(owed);
-            lot.left -= drawn;
-            owed -= drawn;
-            self.trail.draw(day, lot.id, drawn);
-            if let Some(period) = period.as_mut().filter(|_| Some(lot.id) == self.period_lot) {
+            let Lot { id, left, .. } = &mut self.lots[place];
+            let (id, drawn) = (*id, self.overdraft.min(*left));
+            *left -= drawn;
+            self.repay(day, id, drawn);
+            if let Some(period) = self.periods.last_mut().filter(|it| day < it.ends && Some(id) == self.period_lot) {
                 period.grant_used += drawn;
             }
         }
         self.lots.retain(|lot| !lot.left.is_zero());
-        self.overdraft = owed;
-        self.overdrawn_days.extend((!owed.is_zero()).then_some(day));
     }
 
     fn close(&mut self, day: Day, closing: &Closing) {

@@ -1,9 +1,8 @@
 //! The fold's working, step by step, for those who put a price on it. Balances do without.
 
-use std::collections::VecDeque;
-
 use hourbook_types::{Day, Su};
 
+use super::DayOfUse;
 use crate::credit::lots::{Lot, LotId};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -24,9 +23,9 @@ pub enum Step {
         amount: Su,
         lacking: Su,
     },
-    /// A change in how much of one day's charges no credit covers.
+    /// A change in how much of one day's use no credit covers.
     Owed {
-        since: Day,
+        since: DayOfUse,
         amount: Su,
     },
 }
@@ -35,8 +34,6 @@ pub enum Step {
 pub(super) struct Trail {
     is_kept: bool,
     steps: Vec<(Day, Step)>,
-    /// The overdraft by the day it arose, oldest first. What came from another bank has no day.
-    debts: VecDeque<(Option<Day>, Su)>,
 }
 
 impl Trail {
@@ -59,29 +56,6 @@ impl Trail {
         }
     }
 
-    pub fn owe(&mut self, day: Day, since: Option<Day>, amount: Su) {
-        if self.is_kept && !amount.is_zero() {
-            self.debts.push_back((since, amount));
-            self.steps.extend(since.map(|since| (day, Step::Owed { since, amount })));
-        }
-    }
-
-    /// Credit pays the oldest debt first.
-    pub fn draw(&mut self, day: Day, lot: LotId, mut amount: Su) {
-        if !self.is_kept || amount.is_zero() {
-            return;
-        }
-        self.steps.push((day, Step::Used { lot, amount }));
-        while let Some((since, debt)) = self.debts.front_mut().filter(|_| !amount.is_zero()) {
-            let paid = amount.min(*debt);
-            (*debt, amount) = (*debt - paid, amount - paid);
-            self.steps.extend(since.map(|since| (day, Step::Owed { since, amount: -paid })));
-            if debt.is_zero() {
-                self.debts.pop_front();
-            }
-        }
-    }
-
     /// Those of an account that entry `seq` merged, whose lots bear its mark from then on.
     pub fn take_steps(&mut self, merged: &mut Self, seq: u64) {
         for (_, step) in &mut merged.steps {
@@ -90,14 +64,9 @@ impl Trail {
                 | Step::Used { lot, .. }
                 | Step::Ended { lot, .. }
                 | Step::Withdrawn { lot, .. } => *lot = lot.merged_by(seq),
-                Step::Owed { .. } => {}
+                Step::Owed { since, .. } => *since = since.merged_by(seq),
             }
         }
         self.steps.append(&mut merged.steps);
-    }
-
-    pub fn inherit_debts(&mut self, merged: Self) {
-        self.debts.extend(merged.debts);
-        self.debts.make_contiguous().sort_by_key(|(since, _)| *since);
     }
 }

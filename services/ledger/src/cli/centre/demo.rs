@@ -8,8 +8,8 @@ use std::{
 use anyhow::Context;
 use clap::Args;
 use hourbook_app::service::Service;
+use hourbook_campus::Times;
 use hourbook_engine::Folder;
-use hourbook_types::Policy;
 use serde::Serialize;
 
 use super::{init::begin, serve::bind};
@@ -17,11 +17,11 @@ use crate::{
     cli::{
         Done, Exit, Globals,
         credit::balances::{BALANCE_COLUMNS, REALLOCATION_COLUMNS},
-        files::read_policy,
+        finance::payments::RECEIVABLES,
         jobs::usage::FAIRSHARE_COLUMNS,
-        output::{Format, grouped, show, su, table},
+        output::{Format, Stdout, grouped, show, su, table},
     },
-    demo::{ADDED_RULES, Broker, Interrupt, Results, play},
+    demo::{Broker, Interrupt, Results, Scheme, campus, play},
     server::Server,
 };
 
@@ -36,6 +36,12 @@ pub struct Demo {
     /// The address to answer on [default: a free port on 127.0.0.1]
     #[arg(long, value_name = "ADDR")]
     listen: Option<String>,
+    /// Show a centre that bills afterwards, with payers, storage, invoices and payments
+    #[arg(long)]
+    billing: bool,
+    /// Only print the made-up year as `sacct` would, to try `hourbook import` on
+    #[arg(long, conflicts_with = "listen")]
+    dump: bool,
 }
 
 #[derive(Serialize)]
@@ -48,61 +54,82 @@ struct Shown {
 
 impl Demo {
     pub fn run(self, globals: &Globals) -> Done {
+        if self.dump {
+            campus(hourbook_engine::system_clock()).write_sacct(Stdout, &Times::Epoch)?;
+            return Ok(Exit::Success);
+        }
+        let scheme = if self.billing { Scheme::Billing } else { Scheme::Prepaid };
         // Only to refuse --server. The folder that it gives may be a real ledger's.
         globals.folder(None)?;
         let mut interrupt = Interrupt::listen()?;
         // First, so that a wrong address leaves no ledger behind.
         let listener = bind(self.listen.as_deref().unwrap_or("127.0.0.1:0"))?;
         if let Some(kept) = &globals.data {
-            return serve(&path::absolute(kept)?, listener, globals.output, &mut interrupt);
+            return serve(scheme, &path::absolute(kept)?, listener, globals.output, &mut interrupt);
         }
         let private = Permissions::from_mode(0o700);
         let temporary = tempfile::Builder::new().prefix("hourbook-demo-").permissions(private).tempdir();
         let temporary = temporary.context("cannot make a temporary folder; name one with --data")?;
-        serve(temporary.path(), listener, globals.output, &mut interrupt)
+        serve(scheme, temporary.path(), listener, globals.output, &mut interrupt)
     }
 }
 
-fn serve(data: &Path, listener: TcpListener, format: Format, interrupt: &mut Interrupt) -> Done {
+fn serve(scheme: Scheme, data: &Path, listener: TcpListener, format: Format, interrupt: &mut Interrupt) -> Done {
     let (folder, broker) = (Folder::new(data), Broker::start()?);
-    let policy = Policy::from_toml(&(read_policy(Path::new("hpc3"))?.0 + ADDED_RULES))?;
-    begin(&folder, policy).context("the demo needs a ledger of its own")?;
+    begin(&folder, scheme.policy()?).context("the demo needs a ledger of its own")?;
     let mut server = Server::private(Service::open(&folder)?)?;
-    let done = play(&mut server, listener, &broker, interrupt).and_then(|results| {
+    let done = play(scheme, &mut server, listener, &broker, interrupt).and_then(|results| {
         let Some(results) = results else {
             eprintln!("Stopped before the whole year was booked.");
             return Ok(Exit::Success);
         };
         let shown = Shown { made_up: true, data: data.display().to_string(), results };
-        show(format, &shown, || for_people(&shown)).inspect(|_| interrupt.wait())
+        let text = for_people(scheme, &shown)?;
+        show(format, &shown, || text).inspect(|_| interrupt.wait())
     });
     server.stop()?;
     done
 }
 
-fn for_people(Shown { data, results, .. }: &Shown) -> String {
+fn for_people(scheme: Scheme, Shown { data, results, .. }: &Shown) -> anyhow::Result<String> {
     let Results { url, portal, token, published, usage, school, example, .. } = results;
     let [starts, ends, runs, running, entries] =
         [published.start_messages, published.end_messages, usage.runs, results.running, results.seq]
             .map(|count| grouped(&count.to_string()));
     let charged = su(usage.charged);
     let balances = table(BALANCE_COLUMNS, &results.balances);
-    let reallocations = table(REALLOCATION_COLUMNS, &results.reallocations);
     let fairshare = table(FAIRSHARE_COLUMNS, &results.fairshare);
     let balance_url = format!("{url}/v1/accounts/{example}/balance");
     let program = std::env::current_exe().map_or("hourbook".into(), |path| path.display().to_string());
     let (balance_url, hourbook) = (quoted(&balance_url), format!("{} --data {}", quoted(&program), quoted(data)));
-    format!(
+    let (heading, rows, commands) = match scheme {
+        Scheme::Prepaid => (
+            "The latest reallocation: every six months, a lab's next grant follows the share it used of the last",
+            table(REALLOCATION_COLUMNS, &results.reallocations),
+            ["usage --by month".into(), "jobs --status held".into()],
+        ),
+        Scheme::Billing => {
+            let (last, open) =
+                results.receivables.last().map(|last| (last.number, last.month.next())).context("nothing is owed")?;
+            (
+                "Invoices that are not paid yet. Last month is still open",
+                table(RECEIVABLES, &results.receivables),
+                [format!("finance invoice {last}"), format!("close {open} --dry-run")],
+            )
+        }
+    };
+    let ([first, second], preset) = (commands, scheme.preset());
+    Ok(format!(
         "\
-This data is made up: one year of a campus cluster, under the hpc3 policy.
+This data is made up: one year of a campus cluster, under the {preset} policy.
 Published {starts} start and {ends} end messages, in Slurm's format, to a Kafka broker inside this process.
 Booked {runs} runs for {charged} SU, and holds for {running} running jobs, in {entries} journal entries.
 
 Balances now, in SU
 {balances}
 
-The latest reallocation: every six months, a lab's next grant follows the share it used of the last
-{reallocations}
+{heading}
+{rows}
 
 Fairshare in the school of {school}
 {fairshare}
@@ -110,15 +137,15 @@ Fairshare in the school of {school}
 Try these in another terminal:
   curl -H 'Authorization: Bearer {token}' {balance_url}
   {hourbook} balance {example}
-  {hourbook} usage --by month
-  {hourbook} jobs --status held
+  {hourbook} {first}
+  {hourbook} {second}
   {hourbook} audit verify
 
 Open the portal, signed in, and switch between roles there:
   {portal}
 
 Serving on {url} until Ctrl-C."
-    )
+    ))
 }
 
 /// So that a line can be pasted into a shell.

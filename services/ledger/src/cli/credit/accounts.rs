@@ -6,6 +6,7 @@ use hourbook_types::{AccountName, Day, Label, Shares, Su, Text};
 use super::{lifecycle::Lifecycle, tree::ImportTree};
 use crate::cli::{
     Done, Globals, Session,
+    finance::payers::SetBilling,
     output::{columns, or_dash, pairs, su},
 };
 
@@ -50,6 +51,7 @@ pub enum Accounts {
         /// The account
         name: AccountName,
     },
+    Billing(SetBilling),
     #[command(flatten)]
     Lifecycle(Lifecycle),
 }
@@ -63,6 +65,7 @@ impl Accounts {
     pub fn run(self, globals: &Globals) -> Done {
         match self {
             Self::Import(import) => import.run(globals),
+            Self::Billing(billing) => Session::run(globals, |session| billing.run(session)),
             Self::Lifecycle(change) => change.run(globals),
             Self::Open { name, kind, at, parent, shares } => Session::run(globals, |session| {
                 session.show(api::OpenAccount { new: NewAccount { name, kind, at, parent, shares } }, |opened| {

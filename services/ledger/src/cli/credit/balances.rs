@@ -95,7 +95,10 @@ fn for_people(detail: &BalanceDetail, at: Option<Day>, as_of: Option<u64>) -> St
 }
 
 fn prospects(BalanceDetail { balance, outlook, warnings, .. }: &BalanceDetail) -> Vec<String> {
-    let mut lines = Vec::new();
+    let history = (!balance.history.is_zero()).then(|| su(balance.history));
+    let mut lines = Vec::from_iter(
+        history.map(|used| format!("History: {used} SU, used before it had credit here. No credit pays for it.")),
+    );
     if let Some((period, next)) = balance.period.as_ref().zip(outlook.next_reallocation.as_ref()) {
         let (used, grant, percent) =
             (su(period.grant_used), su(period.grant), percent(period.grant_used, period.grant));

@@ -185,7 +185,7 @@ impl Transfer {
     }
 }
 
-/// Take back a grant, purchase, refund, hardware or storage that was entered by mistake
+/// Take back a grant, purchase, refund, hardware, storage, charge, payment or write-off that was entered by mistake
 #[derive(Args)]
 #[command(after_help = "Example:\n  hourbook reverse 57 --reason 'one zero too many'")]
 pub struct Reverse {

@@ -1,38 +1,12 @@
-use std::path::PathBuf;
-
 use clap::Args;
-use hourbook_api::{
-    self as api, Comparison, ComparisonSheet, DateOrder, DecimalMark, Discrepancy, MovedIn, OpeningSheet, Options,
-    Reading,
-};
+use hourbook_api::{self as api, Comparison, ComparisonSheet, Discrepancy, MovedIn, OpeningSheet, Options};
 use hourbook_types::{Day, Su};
 
 use crate::cli::{
     Done, Exit, Globals, Session,
-    files::read_text,
+    files::Sheet,
     output::{columns, grouped, or_dash, pairs, show, show_items, su, warn},
 };
-
-#[derive(Args)]
-struct Sheet {
-    /// A CSV file as a spreadsheet saves it, or - for standard input
-    file: PathBuf,
-    /// How to read 01/02/2024: dmy, mdy or ymd [default: as the file's other dates show]
-    #[arg(long, value_name = "ORDER")]
-    dates: Option<DateOrder>,
-    /// The decimal mark in 1.234: point or comma [default: as the file's other numbers show]
-    #[arg(long, value_name = "MARK")]
-    decimal: Option<DecimalMark>,
-    /// Columns to leave out, by their headings
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    ignore: Vec<String>,
-}
-
-impl Sheet {
-    fn read(self) -> anyhow::Result<(String, Reading)> {
-        Ok((read_text(&self.file)?, Reading { dates: self.dates, decimal: self.decimal, ignore: self.ignore }))
-    }
-}
 
 /// Open accounts with the balances that they have in another bank
 #[derive(Args)]

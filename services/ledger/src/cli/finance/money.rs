@@ -2,20 +2,21 @@ use std::{io, path::PathBuf};
 
 use anyhow::Context;
 use clap::{Args, Subcommand};
-use hourbook_api::{self as api, DrawnInvoice, Months};
-use hourbook_app::finance::papers;
-use hourbook_reports::money::{Cents, Cost, CostKey, Interval, Invoice, LedgerLine, Roll};
+use hourbook_api::{self as api, DrawnInvoice, Months, Operation};
+use hourbook_app::finance::invoice_papers;
+use hourbook_reports::money::{Cost, CostKey, Interval, Invoice, LedgerLine, Roll};
 use hourbook_rules::Month;
 use hourbook_types::{AccountName, Day};
 use serde_json::json;
 
-use super::statements::save_pdf;
+use super::{months, payments, statements::plain};
 use crate::cli::{
     Done, Exit, Session,
-    output::{Column, Format, Stdout, columns, grid, grouped, show_items, su},
+    files::Download,
+    output::{Column, Format, Stdout, columns, show_items},
 };
 
-/// Follow the money: prepaid balances, costs, the general ledger and invoices
+/// Follow the money: prepaid balances, costs, the general ledger, invoices and what is owed
 #[derive(Subcommand)]
 #[command(after_help = "Example:\n  hourbook finance roll-forward --by year")]
 pub enum Finance {
@@ -60,6 +61,38 @@ pub enum Finance {
         /// Save it as a PDF
         #[arg(long, value_name = "FILE")]
         pdf: Option<PathBuf>,
+        /// Print the jobs behind it, as CSV
+        #[arg(long, conflicts_with = "pdf")]
+        jobs: bool,
+    },
+    /// List what is still owed on each invoice, and add it up by age
+    #[command(after_help = "Example:\n  hourbook finance receivables --at 2026-06-30")]
+    Receivables {
+        /// As this day ends [default: today]
+        #[arg(long, value_name = "DATE")]
+        at: Option<Day>,
+        /// Only this account's
+        #[arg(long, short = 'A', value_name = "NAME")]
+        account: Option<AccountName>,
+    },
+    /// Save closed months' invoices with their jobs, their statements and the general-ledger upload as one zip file
+    #[command(after_help = "Example:\n  hourbook finance archive march.zip --month 2026-03")]
+    #[command(mut_group("Span", |months| months.required(true)))]
+    Archive {
+        /// The file to write
+        file: PathBuf,
+        #[command(flatten)]
+        span: Span,
+    },
+    /// Mail closed months' invoices and statements to their contacts; nobody gets one twice
+    #[command(after_help = "Example:\n  hourbook finance send --month 2026-03 --dry-run")]
+    #[command(mut_group("Span", |months| months.required(true)))]
+    Send {
+        #[command(flatten)]
+        span: Span,
+        /// Say who would get what, and send nothing
+        #[arg(long)]
+        dry_run: bool,
     },
 }
 
@@ -106,7 +139,7 @@ columns! { LEDGER_LINES for LedgerLine:
 }
 
 columns! { INVOICES for Invoice:
-    number, kind = |invoice| invoice.kind.word().replace('_', " "), issued, month, account, su: Su, total: Su, currency,
+    number, kind = |invoice| invoice.kind.word().replace('_', " "), issued, due, month, account, fund, su: Su, total: Su, currency,
     seq "ENTRY",
 }
 
@@ -125,24 +158,34 @@ impl Finance {
                 session.list(api::ListCosts { months: span.months(), by }, &columns)
             }
             Self::GeneralLedger(span) if session.output == Format::Csv => {
-                let file = session.client.download(api::GeneralLedger { months: span.months() })?.bytes();
-                io::copy(&mut file.context("the upload broke off; ask for it again")?.as_ref(), &mut Stdout)?;
-                Ok(Exit::Success)
+                print_file(session, api::GeneralLedger { months: span.months() })
             }
             Self::GeneralLedger(span) => session.list(api::GeneralLedger { months: span.months() }, LEDGER_LINES),
             Self::Invoices { account, span, pdf } => {
                 let invoices = api::ListInvoices { months: span.months(), account };
                 let Some(path) = pdf else { return session.list(invoices, INVOICES) };
-                save_pdf(session.client.download(invoices)?, &path)
+                Download::to(path)?.save(session.client.download(invoices)?)
             }
-            Self::Invoice { number, pdf: Some(path) } => {
-                save_pdf(session.client.download(api::GetInvoice { number })?, &path)
+            Self::Invoice { number, jobs: true, .. } => print_file(session, api::GetInvoiceJobs { number }),
+            Self::Invoice { number, pdf: Some(path), .. } => {
+                Download::to(path)?.save(session.client.download(api::GetInvoice { number })?)
             }
-            Self::Invoice { number, pdf: None } => {
+            Self::Invoice { number, .. } => {
                 show_invoice(session.output, &session.client.call(api::GetInvoice { number })?)
             }
+            Self::Receivables { at, account } => payments::receivables(session, api::ListReceivables { at, account }),
+            Self::Archive { file, span } => {
+                Download::to(file)?.save(session.client.download(api::GetArchive { months: span.months() })?)
+            }
+            Self::Send { span, dry_run } => months::send(session, span.months(), dry_run),
         }
     }
+}
+
+fn print_file(session: &Session, operation: impl Operation) -> Done {
+    let file = session.client.download(operation)?.bytes();
+    io::copy(&mut file.context("the file broke off; ask for it again")?.as_ref(), &mut Stdout)?;
+    Ok(Exit::Success)
 }
 
 fn show_invoice(format: Format, drawn: &DrawnInvoice) -> Done {
@@ -150,21 +193,15 @@ fn show_invoice(format: Format, drawn: &DrawnInvoice) -> Done {
     let csv = Vec::from_iter(invoice.lines.iter().map(|line| {
         json!({
             "number": invoice.number, "issued": invoice.issued, "account": invoice.account,
-            "description": invoice.describe(line), "usage_month": line.usage_month, "su": line.su,
+            "description": line.description, "usage_month": line.usage_month, "su": line.su,
             "price_per_su": line.price_per_su, "amount": line.amount, "currency": invoice.currency, "seq": invoice.seq,
+            "fund": invoice.fund, "kind": line.kind, "quantity": line.quantity, "unit": line.unit,
+            "unit_price": line.unit_price,
         })
     }));
     show_items(format, drawn, (&csv, &[]), |_| {
-        let row = |item, used, price, amount: Cents| vec![item, su(used), price, grouped(&amount.to_string())];
-        let rows =
-            invoice.lines.iter().map(|it| row(invoice.describe(it), it.su, it.price_per_su.to_string(), it.amount));
-        let total = row(format!("Total, {}", invoice.currency), invoice.su, String::new(), invoice.total);
-        let heads = ["Item", "SU", "Price per SU", "Amount"].map(|heading| (heading.into(), heading != "Item"));
-        let lines = grid(&heads, rows.chain([total]).collect());
-        let (title, number, account, month) = (invoice.kind.title(), invoice.number, &invoice.account, invoice.month);
-        let issuer = invoice.issuer.as_ref().map_or(String::new(), |issuer| format!(" by {issuer}"));
-        let terms = invoice.payment_terms.as_ref().map_or(String::new(), |terms| format!("{terms}\n"));
-        let source = papers::source(&drawn.checkpoint).join("\n");
-        format!("{title} {number}: {account}, {month}\nIssued {}{issuer}\n\n{lines}\n\n{terms}{source}", invoice.issued)
+        let mut document = invoice_papers::invoice(drawn);
+        document.facts.splice(..0, document.issuer.iter().map(|issuer| ("From".into(), issuer.clone())));
+        plain(&document)
     })
 }

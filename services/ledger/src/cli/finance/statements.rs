@@ -1,10 +1,5 @@
-use std::{
-    fs,
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
-use anyhow::Context;
 use clap::Args;
 use hourbook_api::{self as api, Period};
 use hourbook_app::finance::papers;
@@ -13,7 +8,8 @@ use hourbook_rules::Month;
 use hourbook_types::{AccountName, Day};
 
 use crate::cli::{
-    Done, Exit, Session, WrongUsage,
+    Done, Session, WrongUsage,
+    files::Download,
     output::{grid, show_items},
 };
 
@@ -46,7 +42,7 @@ impl ShowStatement {
         let period = Period { from: days.start, to: days.end };
         let statement = api::GetStatement { name: self.name, period, as_of: self.as_of };
         if let Some(path) = self.pdf {
-            return save_pdf(session.client.download(statement)?, &path);
+            return Download::to(path)?.save(session.client.download(statement)?);
         }
         let drawn = session.client.call(statement)?;
         show_items(session.output, &drawn, (&papers::statement_rows(&drawn), &[]), |_| {
@@ -70,23 +66,17 @@ impl ShowReceipt {
     pub fn run(self, session: &Session) -> Done {
         let receipt = api::GetReceipt { seq: self.entry };
         match self.pdf {
-            Some(path) => save_pdf(session.client.download(receipt)?, &path),
+            Some(path) => Download::to(path)?.save(session.client.download(receipt)?),
             None => session.show(receipt, |receipt| plain(&papers::receipt(receipt))),
         }
     }
 }
 
-/// The file is touched only once the whole document has come.
-pub fn save_pdf(mut response: impl Read, path: &Path) -> Done {
-    let mut bytes = Vec::new();
-    response.read_to_end(&mut bytes).context("the document broke off, and was not saved")?;
-    fs::write(path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
-    eprintln!("Saved {}.", path.display());
-    Ok(Exit::Success)
-}
-
-fn plain(document: &Document) -> String {
-    let facts = document.facts.iter().map(|(label, value)| format!("\n{label}: {value}"));
+pub(super) fn plain(document: &Document) -> String {
+    let facts = document.facts.iter().map(|(label, value)| match label.as_str() {
+        "" => format!(", {value}"),
+        _ => format!("\n{label}: {value}"),
+    });
     let heading = format!("{}: {}{}", document.title, document.subtitle, facts.collect::<String>());
     let tables = document.tables.iter().map(|table| {
         let columns = Vec::from_iter(table.columns.iter().map(|(name, align)| (name.clone(), *align == Align::Right)));

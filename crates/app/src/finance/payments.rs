@@ -1,0 +1,152 @@
+//! Payments, write-offs, and what is still owed.
+
+use std::{cmp::Reverse, collections::BTreeSet};
+
+use hourbook_api::{self as api, Paid, PaymentRecord, PaymentSheet, PaymentsTaken};
+use hourbook_engine::{Lane, Outcome, Settle};
+use hourbook_reports::money::receivables;
+use hourbook_rules::{
+    Command, Effect, PaymentOrder, Request, State,
+    billing::receivables::{Payment, outstanding},
+};
+use hourbook_sheets::{Faults, payments};
+use hourbook_types::{AccountName, Cents, Day};
+
+use crate::{Audience, BOOKKEEPERS, Call, Committed, Error, Load, Result, TREASURERS, UseCase};
+
+impl UseCase for api::RecordPayment {
+    const AUDIENCE: Audience = TREASURERS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        pay(call, self.number, Command::Pay(self.number, self.order))
+    }
+}
+
+impl UseCase for api::WriteOff {
+    const AUDIENCE: Audience = TREASURERS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        if self.order.reason.is_none() {
+            return Err(Error::field("reason", "say why it is written off"));
+        }
+        pay(call, self.number, Command::WriteOff(self.number, self.order))
+    }
+}
+
+fn pay(call: &Call, invoice: u64, command: Command) -> Result<Paid> {
+    let _turn = call.payment_turn.lock();
+    let Committed { recorded, entry, state } = call.commit(command)?;
+    let Some(Effect::Paid(payment)) = entry.and_then(|entry| entry.effect) else {
+        return Err(Error::internal("a payment gave no entry"));
+    };
+    let (Payment { account, amount, currency, .. }, (books, _)) = (*payment, call.engine.bookkeeper()?);
+    let theirs = books.issued().iter().filter(|other| state.resolve(&other.account) == state.resolve(&account));
+    let open = outstanding(&state, theirs, Day::LAST).into_iter().find(|(other, _)| other.number == invoice);
+    let outstanding = open.map_or(Cents::ZERO, |(_, open)| open);
+    Ok(Paid { recorded, dry_run: call.options.dry_run, invoice, account, amount, currency, outstanding })
+}
+
+fn record(entry: Option<u64>, invoice: u64, payment: &Payment) -> PaymentRecord {
+    let Payment { account, fund, day, amount, currency, is_write_off, reference } = payment.clone();
+    PaymentRecord { entry, invoice, account, fund, day, amount, currency, is_write_off, reference }
+}
+
+impl UseCase for api::ImportPayments {
+    const AUDIENCE: Audience = TREASURERS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let PaymentSheet { csv, at, skip_others, reading, reason } = self.sheet;
+        let payments::Payments { mut rows, warnings } = payments::read(&csv, &reading, skip_others)?;
+        // No other payment, and no close, comes between the trial and the booking.
+        let _turn = call.payment_turn.lock();
+        let (state, dry_run, count) = (call.state(), call.options.dry_run, rows.len());
+        rows.iter_mut().for_each(|row| row.order.at = row.order.at.or(at));
+        drop_known(&state, &mut rows);
+        let request = |row: &payments::Paid| {
+            call.request(Command::Pay(row.invoice, PaymentOrder { reason: reason.clone(), ..row.order.clone() }))
+        };
+        let requests: Vec<Request> = rows.iter().map(request).collect();
+        let (mut outcomes, mut faults) = (call.engine.rehearse()?.submit(&requests)?, Faults::default());
+        for (row, outcome) in rows.iter().zip(&outcomes) {
+            match outcome {
+                Err(refusal) => faults.add(row.line, refusal),
+                Ok(_) if paid(outcome).is_some_and(|(_, payment)| payment.amount < Cents::ZERO) => {
+                    faults.add(row.line, format!("{} is a credit note, on which no money comes in", row.invoice));
+                }
+                Ok(_) => {}
+            }
+        }
+        if faults.count() > 0 {
+            return Err(faults.into());
+        }
+        if !dry_run && !requests.is_empty() {
+            outcomes = call.engine.submit(Lane::Interactive, requests, Settle::Later)?.outcomes;
+        }
+        let items = rows.iter().zip(&outcomes).filter_map(|(row, outcome)| {
+            paid(outcome).map(|(seq, payment)| record((!dry_run).then_some(seq), row.invoice, payment))
+        });
+        Ok(PaymentsTaken {
+            seq: call.state().seq,
+            dry_run,
+            items: items.collect(),
+            known: count - rows.len(),
+            warnings,
+        })
+    }
+}
+
+fn paid(outcome: &Outcome) -> Option<(u64, &Payment)> {
+    let entry = outcome.as_ref().ok()?.appended()?;
+    if let Some(Effect::Paid(payment)) = &entry.effect { Some((entry.seq, payment)) } else { None }
+}
+
+/// Statements overlap. Each recorded payment stands for one row, so two alike in a file are both taken.
+fn drop_known(state: &State, rows: &mut Vec<payments::Paid>) {
+    let mut matched = BTreeSet::new();
+    rows.retain(|payments::Paid { invoice, order, .. }| {
+        let is_alike = |payment: &Payment| {
+            !payment.is_write_off
+                && order.amount.as_ref().is_some_and(|price| price.amount_in(payment.currency) == Ok(payment.amount))
+                && order.at.is_none_or(|day| day == payment.day)
+                && order.reference.as_ref().zip(payment.reference.as_ref()).is_none_or(|(one, other)| one == other)
+        };
+        !state.payments_of(*invoice).any(|(seq, payment)| is_alike(payment) && matched.insert(seq))
+    });
+}
+
+/// Whether a name is one of that account's, if one is asked for.
+pub(super) fn is_of<'a>(state: &'a State, wanted: Option<&'a AccountName>) -> Result<impl Fn(&AccountName) -> bool> {
+    let wanted = wanted.map(|name| state.resolve(name));
+    wanted.iter().try_for_each(|name| state.account(name).map(drop))?;
+    Ok(move |name: &AccountName| wanted.is_none_or(|wanted| wanted == state.resolve(name)))
+}
+
+impl UseCase for api::ListPayments {
+    const AUDIENCE: Audience = BOOKKEEPERS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let state = call.state();
+        let is_wanted = is_of(&state, self.account.as_ref())?;
+        let all = state.payments.iter().filter(|((invoice, _), payment)| {
+            is_wanted(&payment.account) && self.invoice.is_none_or(|wanted| wanted == *invoice)
+        });
+        let mut all = Vec::from_iter(all);
+        all.sort_by_key(|((_, seq), _)| Reverse(*seq));
+        let rows =
+            all.into_iter().map(|((invoice, seq), payment)| (Reverse(*seq), record(Some(*seq), *invoice, payment)));
+        Ok(call.window()?.page_of_all(state.seq, rows))
+    }
+}
+
+impl UseCase for api::ListReceivables {
+    const AUDIENCE: Audience = BOOKKEEPERS;
+    const LOAD: Load = Load::Books;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let (books, state) = call.engine.bookkeeper()?;
+        let is_wanted = is_of(&state, self.account.as_ref())?;
+        let issued = books.issued().iter().filter(|invoice| is_wanted(&invoice.account));
+        let rows = receivables(&state, issued, self.at.unwrap_or(call.today(&state)));
+        Ok(call.window()?.page_of_all(state.seq, rows.into_iter().map(|row| (row.number, row))))
+    }
+}
