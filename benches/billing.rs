@@ -61,8 +61,9 @@ fn main() -> anyhow::Result<ExitCode> {
     let (closed, month_end) = ledger.measure(&["close", &month, "--archive", &archive, "--output", "json"])?;
     let invoices = serde_json::from_str::<Close>(&closed)?.invoices.len();
     let archive = zip::ZipArchive::new(fs::File::open(archive)?)?;
-    let papers =
-        |folder| archive.file_names().filter(|name| name.starts_with(folder) && name.ends_with(".pdf")).count();
+    let papers = |folder| {
+        archive.file_names().flatten().filter(|name| name.starts_with(folder) && name.ends_with(".pdf")).count()
+    };
     ensure!(
         invoices >= ACCOUNTS && papers("invoices/") == invoices,
         "{invoices} invoices have {} PDFs",

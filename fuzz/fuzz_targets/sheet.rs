@@ -5,7 +5,7 @@
 use std::sync::LazyLock;
 
 use hourbook_fuzz::{NOW, POLICIES, bank::Bank, the};
-use hourbook_rules::{balance::balance, Command, MoveIn};
+use hourbook_rules::{Command, MoveIn, balance::balance};
 use hourbook_sheets::{
     Reading,
     comparison::{Terms, compare},

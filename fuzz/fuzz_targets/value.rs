@@ -8,9 +8,11 @@ use std::{
 };
 
 use hourbook_fuzz::{plant, the};
+use hourbook_rules::{Book, EntryKind, Month, credit::lots::LotId};
 use hourbook_types::Cents;
-use hourbook_rules::{credit::lots::LotId, Book, EntryKind, Month};
-use hourbook_types::{Currency, Figure, Su, Day, Instant, Zone, Digest, hosts, AccountName, Label, Text, JobId, Appointment, Shares};
+use hourbook_types::{
+    AccountName, Appointment, Currency, Day, Digest, Figure, Instant, JobId, Label, Shares, Su, Text, Zone, hosts,
+};
 use serde::{Serialize, de::DeserializeOwned};
 
 const SEEDS: &str = "-12500.25 12.50 usd 2026-01 2026-01-30 2026-01-30T08:00 2026-01-30T08:00:00+01:00 Europe/Berlin \

@@ -7,8 +7,15 @@ use hourbook_reports::{
     history::history,
     utilisation::utilisation,
 };
-use hourbook_rules::{apply, balance::{balance, reallocations}, bounds, Command, Request, credit::settling::unsettled, Recalled, Entry, limits::Limits, Refusal, runs::{Job, Run}, State, NEWEST, Rules};
-use hourbook_types::{Su, Instant, Offsets, Policy, RunRecord};
+use hourbook_rules::{
+    Command, Entry, NEWEST, Recalled, Refusal, Request, Rules, State, apply,
+    balance::{balance, reallocations},
+    bounds,
+    credit::settling::unsettled,
+    limits::Limits,
+    runs::{Job, Run},
+};
+use hourbook_types::{Instant, Offsets, Policy, RunRecord, Su};
 
 use crate::{NOW, the};
 
@@ -59,7 +66,7 @@ impl Bank {
         for (name, account) in &state.accounts {
             balance(state, name, account, None, *NOW);
             reallocations(state, name, account, today);
-            unsettled(account, &state.policies, today);
+            unsettled(state, account, today, *NOW);
             history(account, &state.policies, today, today.plus_days(-2)..today.plus_days(2)).unwrap();
         }
         standings(state, &Usage::new(), &state.policies.on(today).fairshare);

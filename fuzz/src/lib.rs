@@ -6,7 +6,7 @@ pub mod story;
 
 use std::{env, fmt::Debug, fs, path::Path, str::FromStr, sync::LazyLock};
 
-use hourbook_types::{Instant, policy::PRESETS, Policy};
+use hourbook_types::{Instant, Policy, policy::PRESETS};
 
 /// After every fixture.
 pub static NOW: LazyLock<Instant> = LazyLock::new(|| the("2027-01-01T00:00:00Z"));

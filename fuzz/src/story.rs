@@ -6,7 +6,7 @@ use hourbook_reports::{
     interventions::intervention,
     money::{self, Bookkeeper, CostKey, Interval, Priced},
 };
-use hourbook_rules::{bounds, Command, Entry};
+use hourbook_rules::{Command, Entry, bounds};
 use hourbook_types::{Day, Policy, policy::preset};
 
 use crate::{

@@ -56,6 +56,8 @@ pub struct AccountBilling {
     pub account: AccountName,
     /// The earliest first. Each holds until the next.
     pub arrangements: Vec<Arrangement>,
+    /// The first day that is not invoiced yet; null if no month is closed.
+    pub open_from: Option<Day>,
     /// Less those that were reversed.
     pub charges: Vec<ChargeRecord>,
     pub meters: Vec<MeterLevel>,
@@ -66,22 +68,33 @@ impl AccountBilling {
     pub fn standing(&self, day: Option<Day>) -> Arrangement {
         self.arrangements.iter().rfind(|it| day.is_none() || it.from <= day).cloned().unwrap_or_default()
     }
+
+    /// Those that may still be invoiced, of which there is at least one.
+    pub fn open(&self) -> Vec<Arrangement> {
+        let over = self.arrangements.iter().skip(1).take_while(|next| next.from <= self.open_from).count();
+        let open = &self.arrangements[over..];
+        if open.is_empty() { vec![Arrangement::default()] } else { open.into() }
+    }
+
+    /// What holds from that day, with these payers. A fund that is known keeps its details.
+    pub fn with_payers(&self, shares: &[Share], day: Option<Day>) -> Billing {
+        let standing = self.standing(day).billing;
+        let payer = |Share(fund, percent): &Share| {
+            let others = self.arrangements.iter().rev().flat_map(|it| &it.billing.payers);
+            match standing.payers.iter().chain(others).find(|known| known.fund == *fund) {
+                Some(known) => Payer { percent: *percent, ..known.clone() },
+                None => {
+                    Payer { fund: fund.clone(), percent: *percent, last_day: None, addressee: Addressee::default() }
+                }
+            }
+        };
+        Billing { payers: shares.iter().map(payer).collect(), addressee: standing.addressee }
+    }
 }
 
 /// A fund and its percentage, as people type them.
 #[derive(Debug, Clone)]
 pub struct Share(Text, Figure);
-
-impl Share {
-    /// A fund that stays keeps its details.
-    pub fn assign(shares: &[Self], billing: &mut Billing) {
-        let payer = |Self(fund, percent): &Self| match billing.payers.iter().find(|known| known.fund == *fund) {
-            Some(known) => Payer { percent: *percent, ..known.clone() },
-            None => Payer { fund: fund.clone(), percent: *percent, last_day: None, addressee: Addressee::default() },
-        };
-        billing.payers = shares.iter().map(payer).collect();
-    }
-}
 
 impl FromStr for Share {
     type Err = ParseError;
@@ -98,6 +111,13 @@ pub struct Arrangement {
     /// Null if it holds from the beginning.
     pub from: Option<Day>,
     pub billing: Billing,
+}
+
+impl Arrangement {
+    /// The order that puts it in the place of the one with its first day, and leaves the others.
+    pub fn in_place(self, reason: Option<Text>) -> BillingOrder {
+        BillingOrder { billing: self.billing, at: Some(self.from.unwrap_or(Day::FIRST)), reason }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

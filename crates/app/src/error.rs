@@ -43,7 +43,7 @@ impl Error {
 impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
         let code = match &refusal {
-            Refusal::UnknownAccount { .. } => ErrorCode::UnknownAccount,
+            Refusal::UnknownAccount { .. } | Refusal::FormerName { .. } => ErrorCode::UnknownAccount,
             Refusal::Unknown(_) => ErrorCode::NotFound,
             Refusal::Conflict(_) => ErrorCode::Conflict,
             Refusal::KeyReused { .. } => ErrorCode::IdempotencyKeyReused,

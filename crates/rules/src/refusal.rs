@@ -11,6 +11,8 @@ pub enum Refusal {
         None => "`hourbook account list` shows them all, and `hourbook account open` adds one".into(),
     })]
     UnknownAccount { name: AccountName, similar: Option<AccountName> },
+    #[error("account {name} has become {present}; use that name")]
+    FormerName { name: AccountName, present: AccountName },
     /// Something other than an account is not there.
     #[error("{0}")]
     Unknown(String),

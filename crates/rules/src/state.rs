@@ -60,6 +60,8 @@ pub struct State {
     pub meters: Vec<Label>,
     /// By invoice and entry, less those that were reversed.
     pub payments: Arc<BTreeMap<(u64, u64), Payment>>,
+    /// So that a bank's statement does not bring them back.
+    pub reversed_payments: Arc<BTreeMap<(u64, u64), Payment>>,
     pub open_rejections: u64,
     pub gaps: u64,
 }
@@ -87,7 +89,7 @@ impl State {
     pub fn account(&self, name: &AccountName) -> Result<&Account, Refusal> {
         self.accounts.get(name).map(Arc::as_ref).ok_or_else(|| {
             if let Some(present) = self.aliases.get(name) {
-                return Refusal::Unknown(format!("account {name} has become {present}; use that name"));
+                return Refusal::FormerName { name: name.clone(), present: present.clone() };
             }
             let distances =
                 self.accounts.keys().map(|known| (strsim::osa_distance(known.as_str(), name.as_str()), known));

@@ -52,14 +52,17 @@ fn read_row(sheet: &mut Sheet, row: &Row, skips_others: bool) -> Option<Paid> {
     };
     let has_invoice = sheet.text(row, Column::Invoice).is_some();
     if amount <= Su::ZERO && !has_invoice {
-        sheet.warnings.add(row.line, "passed over, as no money came in");
+        let is_returned =
+            sheet.table.places(Column::Reference).any(|place| !invoices_in(row.cell(place), false).is_empty());
+        let advice = if is_returned { "; if a payment was returned, reverse its entry" } else { "" };
+        sheet.warnings.add(row.line, format!("passed over, as no money came in{advice}"));
         return None;
     }
     let texts =
         Vec::from_iter(sheet.table.places(Column::Reference).map(|place| row.cell(place)).filter(|it| !it.is_empty()));
     let (column, mut numbers) = match sheet.text(row, Column::Invoice) {
         Some(cell) => (Column::Invoice, invoices_in(cell, true)),
-        None => (Column::Reference, texts.iter().flat_map(|text| invoices_in(text, texts.len() == 1)).collect()),
+        None => (Column::Reference, texts.iter().flat_map(|text| invoices_in(text, false)).collect()),
     };
     numbers.sort_unstable();
     numbers.dedup();

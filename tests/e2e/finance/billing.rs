@@ -228,3 +228,40 @@ fn names_in_any_script_are_printed() {
     let text = Ran::of(Command::new("pdftotext").arg(ledger.path("1.pdf")).arg("-")).exits(0).stdout;
     assert!(names.iter().all(|name| text.contains(name)) && !text.contains("[U+"), "{text}");
 }
+
+#[test]
+fn a_banks_statement_neither_doubles_a_payment_nor_brings_back_one_that_bounced() {
+    let ledger = recharge();
+    ledger.json("close 2025-01");
+    ledger.json("payment 1 10 --at 2025-02-03 --reference 5531");
+    ledger.json(&format!("reverse {} --reason bounced", ledger.json("payment 2 10 --at 2025-02-03")["entry"]));
+    let before = ledger.journal();
+    let rows = "2025-02-03,Invoice 1 cheque 5531,10\n2025-02-03,Invoice 2,10\n2025-02-04,000003,20\n2025-02-05,Returned inv 2,-10";
+    ledger.write("bank.csv", format!("Date,Reference,Amount\n{rows}\n"));
+    ledger.run("payment import bank.csv").exits(1).says("line 4").says("names no invoice");
+    ledger
+        .run("payment import bank.csv --skip-others")
+        .exits(0)
+        .says("New payments: 0")
+        .says("was reversed")
+        .says("was returned");
+    ledger.write("undated.csv", "invoice,amount\n1,10\n");
+    ledger.run("payment import undated.csv").exits(1).says("may be the payment of 2025-02-03");
+    assert_eq!(ledger.journal(), before);
+    assert_eq!(ledger.items("payment import undated.csv --at 2025-03-01").len(), 1);
+}
+
+#[test]
+fn details_reach_todays_payers_and_those_to_come() {
+    let ledger = recharge();
+    ledger.json("account billing kelp --payer NIH=100 --at 2025-02-01");
+    ledger.json("account billing kelp --address Biology --order NSF=PO-8 --order NIH=PO-9 --idempotency-key once");
+    ledger.json("charge kelp 2000 --at 2025-02-02 --reason Reservation");
+    let invoices = ledger.json("close 2025-02")["invoices"].as_array().unwrap()[1..].to_vec();
+    let expected = json!([["NSF", "PO-8", ["Biology"]], ["START", null, ["Biology"]], ["NIH", "PO-9", ["Biology"]]]);
+    assert_eq!(picked(&invoices, &["fund", "order", "address"]), expected);
+    ledger.run("finance invoice 4 --jobs").says("2025-02-02,fee,").says(",Reservation");
+    ledger.json("account billing kelp --payer DOE=100 --at 2025-06-01");
+    ledger.run("account billing kelp --payer NSF=100").exits(0).says("that were to begin on 2025-06-01").says("PO-8");
+    ledger.assert_audit_passes();
+}

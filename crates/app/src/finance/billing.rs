@@ -2,8 +2,11 @@
 
 use hourbook_api::{self as api, AccountBilling, Arrangement, ChargeRecord, Charged, Entered, Stated};
 use hourbook_rules::{
-    Command, Effect, Month,
-    billing::fees::{Cost, Fee},
+    Command, Effect,
+    billing::{
+        fees::{Cost, Fee},
+        payers::Billing,
+    },
 };
 use hourbook_types::Day;
 
@@ -23,6 +26,7 @@ impl UseCase for api::GetBilling {
         });
         let value = AccountBilling {
             arrangements: arrangements.collect(),
+            open_from: Some(state.months.first_open_day()).filter(|day| *day > Day::FIRST),
             charges: account.fees.iter().map(|(entry, fee)| charge_record(*entry, fee)).collect(),
             meters: levels(&state, &self.name, account, call.today(&state)).collect(),
             account: self.name,
@@ -54,13 +58,24 @@ impl UseCase for api::SetBilling {
         );
         let before = call.state();
         let stood = before.accounts.get(&self.name).zip(at).and_then(|(account, at)| account.billing_on(at));
-        let moves_costs = stood.is_none_or(|stood| !stood.parts().eq(billing.parts()));
-        let Committed { recorded, entry, state } = call.commit(Command::SetBilling(self.name, self.order))?;
-        let closed =
-            at.filter(|at| entry.is_some() && moves_costs && *at < state.months.first_open_day()).map(Month::of);
-        warnings.extend(closed.map(|month| {
-            format!("{month} is closed, so the next close credits what was invoiced since then, and invoices it anew")
-        }));
+        let all = before.accounts.get(&self.name).into_iter().flat_map(|account| account.billing.keys());
+        let later = all.filter(|first| at.is_none() && **first > before.months.first_open_day());
+        warnings.extend(later.map(|first| format!("this takes the place of the payers that were to begin on {first}")));
+        let first_open = before.months.first_open_day();
+        let closed_parts = |billing: &Billing| {
+            let parts = billing
+                .parts()
+                .map(|(fund, part, last)| (fund.cloned(), part, last.filter(|last| *last < first_open.plus_days(-1))));
+            Vec::from_iter(parts)
+        };
+        if at.is_some_and(|at| at < first_open)
+            && closed_parts(stood.unwrap_or(&Billing::default())) != closed_parts(billing)
+        {
+            warnings.push(
+                "this changes who pays for closed months, so the next close credits that and invoices it anew".into(),
+            );
+        }
+        let Committed { recorded, entry, .. } = call.commit(Command::SetBilling(self.name, self.order))?;
         Ok(Entered { recorded, dry_run: call.options.dry_run, changed: entry.is_some(), warnings })
     }
 }

@@ -60,7 +60,7 @@ pub fn invoice(drawn: &DrawnInvoice) -> Document {
     let has_usage = invoice.lines.iter().any(|line| line.kind == LineKind::Usage);
     let notes = [
         has_usage.then(|| {
-            "Computing is counted in service units (SU). A job counts in the month in which it started.".into()
+            "Computing is counted in service units (SU), with any reservation or storage that is priced so. The list of jobs has each. A job counts in the month in which it started.".into()
         }),
         (invoice.su_from_credit > Su::ZERO).then(|| {
             format!(
@@ -69,7 +69,7 @@ pub fn invoice(drawn: &DrawnInvoice) -> Document {
             )
         }),
         (invoice.kind == InvoiceKind::CreditNote)
-            .then(|| "This is set against what you still owe on earlier invoices.".into()),
+            .then(|| "This is set against anything that you still owe on earlier invoices.".into()),
     ];
     Document {
         issuer: invoice.issuer.as_ref().map(ToString::to_string),

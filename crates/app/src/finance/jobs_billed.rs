@@ -9,10 +9,11 @@ use std::{
 };
 
 use hourbook_reports::money::Invoice;
-use hourbook_rules::{Book, Command, Entry, Month, State};
+use hourbook_rules::{Book, Command, Entry, EntryKind, Month, State};
 use hourbook_types::{AccountName, Day, RunRecord, Su, spreadsheet::csv_line};
 
-const HEADER: &str = "booked_on,kind,cluster,job,user,partition,qos,start,end,cpus,gpus,elapsed_seconds,su,entry\n";
+const HEADER: &str =
+    "booked_on,kind,cluster,job,user,partition,qos,start,end,cpus,gpus,elapsed_seconds,su,entry,reason\n";
 const BUFFER_BYTES: usize = 8 << 10;
 
 #[derive(Default)]
@@ -47,7 +48,8 @@ impl JobsBilled {
             }
         }
         let day = state.booking_day(entry);
-        if entry.facts.outline().run.is_none() || !self.days.contains(&day) {
+        let is_use = entry.facts.outline().run.is_some() || matches!(entry.kind, EntryKind::Fee | EntryKind::Meter);
+        if !is_use || !self.days.contains(&day) {
             return Ok(());
         }
         for posting in &entry.postings {
@@ -66,7 +68,7 @@ impl JobsBilled {
         Ok(())
     }
 
-    /// All that the account was charged or refunded for runs in the invoice's month, whatever paid for it.
+    /// All that the account was charged or refunded in SU in the invoice's month, whatever paid for it.
     pub fn write(&self, invoice: &Invoice, out: &mut impl Write) -> io::Result<()> {
         out.write_all(HEADER.as_bytes())?;
         for rows in self.rows.get(&(invoice.month, invoice.account.clone())).into_iter().flatten() {
@@ -99,5 +101,6 @@ fn row(entry: &Entry, day: Day, su: Su) -> String {
         of_run(|run| Some(run.elapsed_seconds.to_string())),
         su.to_string(),
         entry.seq.to_string(),
+        entry.facts.outline().reason.map(ToString::to_string).unwrap_or_default(),
     ])
 }

@@ -1,5 +1,7 @@
 //! Levels of what accounts hold.
 
+use std::collections::BTreeSet;
+
 use hourbook_api::{self as api, MeterLevel, NewLevel, ReadingSheet, ReadingsTaken};
 use hourbook_rules::{Command, MeterReading, State, credit::account::Account, is_news};
 use hourbook_sheets::{
@@ -79,13 +81,20 @@ impl UseCase for api::ImportReadings {
         if faults.count() > 0 {
             return Err(faults.into());
         }
-        Ok(ReadingsTaken { readings, warnings, ..take(call, news, reason)? })
+        let taken = take(call, news, reason)?;
+        Ok(ReadingsTaken { readings, warnings: [warnings, taken.warnings].concat(), ..taken })
     }
 }
 
 fn take(call: &Call, readings: Vec<MeterReading>, reason: Option<Text>) -> Result<ReadingsTaken> {
-    let count = readings.len();
+    let (count, state) = (readings.len(), call.state());
+    let is_late = |it: &&MeterReading| {
+        !it.level.is_zero() && state.account(&it.account).is_ok_and(|account| account.is_closed(it.day))
+    };
+    let closed = BTreeSet::from_iter(readings.iter().filter(is_late).map(|reading| &reading.account));
+    let warnings =
+        Vec::from_iter(closed.iter().map(|name| format!("{name} is closed, so what it holds costs nothing")));
     let Committed { recorded, entry, .. } = call.commit(Command::ReadMeters { readings, reason })?;
     let changed = if entry.is_some() { count } else { 0 };
-    Ok(ReadingsTaken { recorded, dry_run: call.options.dry_run, readings: count, changed, warnings: Vec::new() })
+    Ok(ReadingsTaken { recorded, dry_run: call.options.dry_run, readings: count, changed, warnings })
 }

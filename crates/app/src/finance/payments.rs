@@ -10,7 +10,7 @@ use hourbook_rules::{
     billing::receivables::{Payment, outstanding},
 };
 use hourbook_sheets::{Faults, payments};
-use hourbook_types::{AccountName, Cents, Day};
+use hourbook_types::{AccountName, Cents, Day, Price};
 
 use crate::{Audience, BOOKKEEPERS, Call, Committed, Error, Load, Result, TREASURERS, UseCase};
 
@@ -56,12 +56,12 @@ impl UseCase for api::ImportPayments {
 
     fn run(self, call: &Call) -> Result<Self::Output> {
         let PaymentSheet { csv, at, skip_others, reading, reason } = self.sheet;
-        let payments::Payments { mut rows, warnings } = payments::read(&csv, &reading, skip_others)?;
+        let payments::Payments { mut rows, mut warnings } = payments::read(&csv, &reading, skip_others)?;
         // No other payment, and no close, comes between the trial and the booking.
         let _turn = call.payment_turn.lock();
         let (state, dry_run, count) = (call.state(), call.options.dry_run, rows.len());
         rows.iter_mut().for_each(|row| row.order.at = row.order.at.or(at));
-        drop_known(&state, &mut rows);
+        warnings.extend(drop_known(&state, call.today(&state), &mut rows)?);
         let request = |row: &payments::Paid| {
             call.request(Command::Pay(row.invoice, PaymentOrder { reason: reason.clone(), ..row.order.clone() }))
         };
@@ -100,18 +100,43 @@ fn paid(outcome: &Outcome) -> Option<(u64, &Payment)> {
     if let Some(Effect::Paid(payment)) = &entry.effect { Some((entry.seq, payment)) } else { None }
 }
 
-/// Statements overlap. Each recorded payment stands for one row, so two alike in a file are both taken.
-fn drop_known(state: &State, rows: &mut Vec<payments::Paid>) {
-    let mut matched = BTreeSet::new();
-    rows.retain(|payments::Paid { invoice, order, .. }| {
-        let is_alike = |payment: &Payment| {
-            !payment.is_write_off
-                && order.amount.as_ref().is_some_and(|price| price.amount_in(payment.currency) == Ok(payment.amount))
-                && order.at.is_none_or(|day| day == payment.day)
-                && order.reference.as_ref().zip(payment.reference.as_ref()).is_none_or(|(one, other)| one == other)
+/// Statements overlap. Each recorded payment stands for one row, so two alike in a file are both taken. Gives warnings.
+fn drop_known(state: &State, today: Day, rows: &mut Vec<payments::Paid>) -> Result<Vec<String>> {
+    let (mut matched, mut warnings, mut faults) = (BTreeSet::new(), Vec::new(), Faults::default());
+    rows.retain(|payments::Paid { line, invoice, order }| {
+        let its = (*invoice, 0)..=(*invoice, u64::MAX);
+        let recorded = [&state.payments, &state.reversed_payments].into_iter().flat_map(|all| all.range(its.clone()));
+        let alike = Vec::from_iter(recorded.filter(|(key, payment)| {
+            let is_as_much = |price: &Price| price.amount_in(payment.currency) == Ok(payment.amount);
+            !payment.is_write_off && order.amount.as_ref().is_some_and(is_as_much) && !matched.contains(*key)
+        }));
+        let of_that_day = alike.iter().filter(|(_, payment)| payment.day == order.at.unwrap_or(today));
+        let Some((key @ (_, seq), known)) = of_that_day.min_by_key(|(_, payment)| payment.reference != order.reference)
+        else {
+            if let Some(((_, seq), earlier)) = alike.first().filter(|_| order.at.is_none()) {
+                let day = earlier.day;
+                faults.add(
+                    *line,
+                    format!(
+                        "it has no date, and may be the payment of {day} in entry {seq}; give the rows their dates"
+                    ),
+                );
+            }
+            return true;
         };
-        !state.payments_of(*invoice).any(|(seq, payment)| is_alike(payment) && matched.insert(seq))
+        matched.insert(**key);
+        if state.reversed_payments.contains_key(key) {
+            warnings.push(format!(
+                "line {line}: passed over, as entry {seq} had it and was reversed; if it stands, record it by hand"
+            ));
+        } else if known.reference != order.reference {
+            warnings.push(format!(
+                "line {line}: taken to be the payment in entry {seq}; if it is another, record it by hand"
+            ));
+        }
+        false
     });
+    if faults.count() > 0 { Err(faults.into()) } else { Ok(warnings) }
 }
 
 /// Whether a name is one of that account's, if one is asked for.

@@ -34,7 +34,10 @@ impl RestoredTokens {
     pub fn confirm(&self) -> Result<(), Error> {
         match fs::remove_file(&self.path) {
             Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(Error::Io { path: self.path.clone(), cause }),
-            _ => Ok(self.through.store(0, Ordering::Relaxed)),
+            _ => {
+                self.through.store(0, Ordering::Relaxed);
+                Ok(())
+            }
         }
     }
 }

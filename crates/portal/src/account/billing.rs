@@ -1,5 +1,7 @@
 //! Who pays for an account, and what it is charged beside its runs.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use axum::extract::Path;
 use hourbook_api::{self as api, AccountBilling, Arrangement, ChargeRecord, Share};
 use hourbook_app::UseCase;
@@ -7,7 +9,7 @@ use hourbook_rules::{
     BillingOrder, Charge, Stop,
     billing::payers::{Addressee, Billing, Payer},
 };
-use hourbook_types::{AccountName, Day, Text};
+use hourbook_types::{AccountName, Text};
 use maud::{Markup, html};
 
 use crate::{
@@ -79,7 +81,8 @@ fn payers(arrangements: &[Arrangement]) -> Markup {
 }
 
 fn payer_forms(visitor: &Visitor, known: &AccountBilling) -> Markup {
-    let Billing { payers, addressee } = known.standing(None).billing;
+    let (Billing { payers, addressee }, open) = (known.standing(Some(visitor.offers.today)).billing, known.open());
+    let funds = BTreeMap::from_iter(open.iter().flat_map(|it| &it.billing.payers).map(|payer| (&payer.fund, payer)));
     let shares = String::from_iter(payers.iter().map(|payer| format!("{}={}\n", payer.fund, payer.percent)));
     let fields = [
         Field::textarea("payers", "Funds", 3)
@@ -109,7 +112,7 @@ fn payer_forms(visitor: &Visitor, known: &AccountBilling) -> Markup {
     html! {
         (visitor.form(address(&known.account, "payers")).fields(fields).folded("Change the payers").submit("Save the payers"))
         (details(None))
-        @for payer in &payers { (details(Some(payer))) }
+        @for payer in funds.into_values() { (details(Some(payer))) }
     }
 }
 
@@ -120,32 +123,37 @@ fn lines<T: std::str::FromStr<Err: ToString>>(sent: &Sent, name: &str, between: 
 
 async fn set_payers(visitor: Visitor, Path(name): Path<String>, sent: Sent) -> Shown {
     let (known, at) = (visitor.call(api::GetBilling { name: in_path(&name)? }).await?.value, sent.optional("at")?);
-    let mut billing = known.standing(at).billing;
-    Share::assign(&lines(&sent, "payers", &['\n'])?, &mut billing);
-    save(&visitor, known.account, billing, at).await
+    let billing = known.with_payers(&lines::<Share>(&sent, "payers", &['\n'])?, at);
+    save(&visitor, known.account, vec![BillingOrder { billing, at, reason: None }]).await
 }
 
 async fn set_addressee(visitor: Visitor, Path(name): Path<String>, sent: Sent) -> Shown {
     let known = visitor.call(api::GetBilling { name: in_path(&name)? }).await?.value;
-    let Arrangement { from, mut billing } = known.standing(None);
     let (address, contacts) = (lines(&sent, "address", &['\n'])?, lines(&sent, "contacts", &[' ', ','])?);
     let addressee = Addressee { address, order: sent.optional("order")?, contacts };
-    match sent.text("fund") {
-        None => billing.addressee = addressee,
-        Some(fund) => {
-            let payer = billing.payers.iter_mut().find(|payer| payer.fund.as_str() == fund);
-            let payer = payer.ok_or_else(|| Trouble::field("fund", "that fund no longer pays for this account"))?;
-            (payer.addressee, payer.last_day) = (addressee, sent.optional("last_day")?);
+    let (mut orders, last_day) = (Vec::new(), sent.optional("last_day")?);
+    for mut arrangement in known.open() {
+        let Billing { payers, addressee: common } = &mut arrangement.billing;
+        match sent.text("fund").map(|fund| payers.iter_mut().find(|payer| payer.fund.as_str() == fund)) {
+            None => *common = addressee.clone(),
+            Some(Some(payer)) => (payer.addressee, payer.last_day) = (addressee.clone(), last_day),
+            Some(None) => continue,
         }
+        orders.push(arrangement.in_place(None));
     }
-    save(&visitor, known.account, billing, from).await
+    if orders.is_empty() {
+        return Err(Trouble::field("fund", "that fund no longer pays for this account"));
+    }
+    save(&visitor, known.account, orders).await
 }
 
-async fn save(visitor: &Visitor, name: AccountName, billing: Billing, at: Option<Day>) -> Shown {
-    let back = address(&name, "billing");
-    let entered = visitor.call(api::SetBilling { name, order: BillingOrder { billing, at, reason: None } }).await?;
-    Ok(visitor
-        .done(&back, entered.warnings.iter().fold("Saved.".to_owned(), |all, warning| all + " " + &sentence(warning))))
+async fn save(visitor: &Visitor, name: AccountName, orders: Vec<BillingOrder>) -> Shown {
+    let mut warnings = BTreeSet::new();
+    for order in orders {
+        warnings.extend(visitor.call(api::SetBilling { name: name.clone(), order }).await?.warnings);
+    }
+    let notice = warnings.iter().fold("Saved.".to_owned(), |all, warning| all + " " + &sentence(warning));
+    Ok(visitor.done(&address(&name, "billing"), notice))
 }
 
 fn charges(visitor: &Visitor, known: &AccountBilling) -> Markup {

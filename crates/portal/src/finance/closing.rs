@@ -43,14 +43,13 @@ async fn list(visitor: Visitor) -> Shown {
             (visitor.filter_form("/finance/close").field(choice).submit("Check this month"))
         }
     };
-    let can_mail = visitor.call(api::CheckMail {}).await.is_ok();
     let rows = closes.iter().rev().map(|close| {
         let Close { month, closed_at, actor, entry, accruals, overriding, .. } = close;
         let (when, reason) = (visitor.time(*closed_at), or_dash(overriding.as_ref()));
         let months = sending::query(close.months());
         let papers = html! {
             a href={ "/finance/archive.zip?" (months) } aria-label={ "Archive of " (month_words(*month)) } { "Archive (zip)" }
-            @if can_mail { " · " a href={ "/finance/mail?" (months) } aria-label={ "Send by mail, " (month_words(*month)) } { "Send by mail" } }
+            @if visitor.may::<api::MailMonths>() { " · " a href={ "/finance/mail?" (months) } aria-label={ "Send by mail, " (month_words(*month)) } { "Send by mail" } }
         };
         cells![month_words(*month), when, actor, reason, count(accruals.len()), or_dash(*entry), papers]
     });

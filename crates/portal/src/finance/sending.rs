@@ -32,6 +32,13 @@ async fn archive(visitor: Visitor, Filters(period): Filters<Period>) -> Shown {
 
 async fn preview(visitor: Visitor, Filters(period): Filters<Period>, Filters(place): Filters<Place<usize>>) -> Shown {
     let months = period.months()?;
+    let heading = Heading::new("Send invoices and statements")
+        .under("Finance", "/finance")
+        .under("Month close", "/finance/months");
+    if visitor.call(api::CheckMail {}).await.is_err() {
+        let advice = "An admin can name one in the service's settings. Until then, download the month's archive and send its files.";
+        return Ok(visitor.page(heading, empty("No mail server is set up", advice)));
+    }
     let mailed = visitor.call_with(api::MailMonths { months }, Options::dry_run(true)).await?;
     let (shown, more) = part_of(&visitor, &mailed.items, place);
     let rows = shown.iter().map(|Mailing { document, to, outcome, .. }| {
@@ -45,9 +52,6 @@ async fn preview(visitor: Visitor, Filters(period): Filters<Period>, Filters(pla
         @if mailed.count(api::MailingOutcome::Sent) > 0 { (visitor.form(format!("/finance/mail?{}", query(months))).submit("Send them")) }
         (table.or(empty("Nothing to send", "These months have no invoices and no statements."))) (more)
     };
-    let heading = Heading::new("Send invoices and statements")
-        .under("Finance", "/finance")
-        .under("Month close", "/finance/months");
     Ok(visitor.page(heading.lead("Each goes to its contacts, once."), card("Who gets what", body)))
 }
 

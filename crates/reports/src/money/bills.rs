@@ -96,7 +96,7 @@ impl Bills<'_> {
         let mut held = BTreeMap::<(Month, Item), i128>::new();
         for (name, readings) in &member.meters {
             for (day, level) in readings.each_day(days.clone()) {
-                let Some(meter) = self.timeline.prices_on(day).meters.get(name) else { continue };
+                let Some(meter) = self.timeline.meter_on(name, day) else { continue };
                 let Some((each, above)) = meter.price_per_month.zip(level.less(meter.free)) else { continue };
                 let (month, name, measure) = (Month::of(day), Text::fitted(name.as_str()), meter.measure.clone());
                 let item = Item {

@@ -225,3 +225,13 @@ fn a_stray_account_that_is_merged_keeps_its_invoices_and_hands_over_its_open_mon
     close(&mut bank, "2026-02");
     assert_eq!(bills(&bank), ["2026-01 stray 7.00"]);
 }
+
+#[test]
+fn a_meter_costs_nothing_before_charging_starts() {
+    let terms =
+        policy("[meters.disk]\nmeasure = 'TB'\nprice_per_month = 8\n[meters.fast]\nmeasure = 'TB'\nsu_per_hour = 1");
+    let script = "2025-01-01 open lab\n2025-11-01 read_meters lab disk 1\n2025-11-01 read_meters lab fast 1\n2026-01-02 has lab overdraft=24";
+    let mut bank = play(&Policy { charging_starts: Some(the("2026-01-01")), ..terms }, script);
+    close(&mut bank, "2026-01");
+    assert_eq!(bills(&bank), ["2026-01 lab 8.00"]);
+}

@@ -62,7 +62,8 @@ pub(super) fn reverse(state: &mut State, seq: u64, accounts: &[AccountName]) {
         account.fees.remove(&seq);
     });
     if let Some(key) = state.payments.keys().copied().find(|(_, entry)| *entry == seq) {
-        Arc::make_mut(&mut state.payments).remove(&key);
+        let reversed = Arc::make_mut(&mut state.payments).remove_entry(&key);
+        Arc::make_mut(&mut state.reversed_payments).extend(reversed);
     }
 }
 

@@ -12,7 +12,7 @@ use crate::billing::payers::Billing;
 #[serde(deny_unknown_fields)]
 pub struct BillingOrder {
     pub billing: Billing,
-    /// Its first day. Left out, it holds for all that is not invoiced yet.
+    /// Its first day, or 1970-01-01 for the beginning. Left out, it holds for all that is not invoiced yet.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub at: Option<Day>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

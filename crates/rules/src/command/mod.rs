@@ -349,9 +349,10 @@ impl Command {
             Self::Grant(name, Grant { at, reason, .. }) | Self::Purchase(name, Purchase { at, reason, .. }) => {
                 Outline::of_account(name).dated("at", *at).because(reason)
             }
-            Self::SetBilling(name, BillingOrder { at, reason, .. }) | Self::Charge(name, Charge { at, reason, .. }) => {
-                Outline::of_account(name).dated("at", *at).because(reason)
+            Self::SetBilling(name, BillingOrder { at, reason, .. }) => {
+                Outline::of_account(name).dated("at", at.filter(|at| *at > Day::FIRST)).because(reason)
             }
+            Self::Charge(name, Charge { at, reason, .. }) => Outline::of_account(name).dated("at", *at).because(reason),
             Self::StopCharge(_, Stop { at, reason }) | Self::Pay(_, PaymentOrder { at, reason, .. }) => {
                 of_effect().dated("at", *at).because(reason)
             }

@@ -30,8 +30,10 @@ pub struct Route {
 /// An operation whose input has been read.
 pub(super) struct Job {
     pub load: Load,
-    pub work: Box<dyn FnOnce(&Call) -> Result<File> + Send>,
+    pub work: Work,
 }
+
+type Work = Box<dyn FnOnce(&Call) -> Result<File> + Send>;
 
 trait Routes {
     fn add_to(routes: &mut Vec<Route>);

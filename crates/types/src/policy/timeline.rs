@@ -5,9 +5,10 @@ use std::sync::Arc;
 use borsh::{BorshDeserialize, BorshSerialize};
 use serde::{Deserialize, Serialize};
 
-use super::Policy;
+use super::{Meter, Policy};
 use crate::{
     calendar::Day,
+    name::Label,
     spelling::{read_json, write_json},
 };
 
@@ -63,6 +64,12 @@ impl Timeline {
     /// As `on`, but a closed month keeps its prices, whatever policy is backdated over it.
     pub fn prices_on(&self, day: Day) -> &Policy {
         &in_force(if day < self.first_open { &self.closed } else { &self.versions }, day).policy
+    }
+
+    /// What that meter costs on that day. Like a run, it costs nothing before charging starts.
+    pub fn meter_on(&self, name: &Label, day: Day) -> Option<&Meter> {
+        let policy = self.prices_on(day);
+        policy.meters.get(name).filter(|_| policy.charging_starts.is_none_or(|first| first <= day))
     }
 
     pub fn versions(&self) -> &[Version] {

@@ -79,8 +79,9 @@ fn by_openpyxl(ledger: &Ledger, period: &str) -> Balances {
     let accounts = &summary[8..summary.len() - 1];
     let column = |place: usize| accounts.iter().map(move |row| (text(&row[0][1]), text(&row[place][1])));
     let moved = entries[1..].iter().map(|row| (text(&row[3][1]), text(&row[4][1])));
-    let closing = summed(column(12));
-    assert_eq!(summed((1..12).flat_map(column)), closing);
+    let last = summary[7].iter().position(|title| title[1] == "Closing").unwrap();
+    let closing = summed(column(last));
+    assert_eq!(summed((1..last).flat_map(column)), closing);
     assert_eq!(summed(column(1).chain(moved)), closing);
     closing
 }
@@ -134,6 +135,10 @@ fn the_demo_year_is_accepted_and_agrees_with_its_balances() {
         demo.wait_for("Serving on ");
         assert_eq!(demo.signal(Signal::TERM).code(), Some(0));
         assert_all_agree(&ledger, &Calendar::default().day_of(Timestamp::now().into()).plus_days(-60).to_string());
+        let owed = ledger.items("finance receivables");
+        let owed = summed(owed.iter().map(|invoice| ("", text(&invoice["outstanding"]))));
+        assert_eq!(summed([("", text(&read("beancount", saved(&ledger, "beancount", ""))["owed"]))]), owed);
+        assert!(!owed.is_empty());
     }
 }
 

@@ -11,16 +11,20 @@ def read_beancount(path):
     from beancount.core import data
 
     entries, errors, _ = loader.load_file(path)
-    books = {entry.account: entry.meta["book"] for entry in entries if isinstance(entry, data.Open)}
-    balances, texts = defaultdict(Decimal), set()
+    books = {entry.account: entry.meta.get("book") for entry in entries if isinstance(entry, data.Open)}
+    balances, texts, owed = defaultdict(Decimal), set(), Decimal()
     for entry in data.filter_txns(entries):
         texts.update(value for value in entry.meta.values() if isinstance(value, str))
         for posting in entry.postings:
-            balances[books.get(posting.account, posting.account)] += posting.units.number
+            if posting.units.currency == "SU":
+                balances[books.get(posting.account, posting.account)] += posting.units.number
+            elif posting.account.startswith("Assets:Receivable:"):
+                owed += posting.units.number
     return {
         "errors": [error.message for error in errors],
         "assertions": sum(isinstance(entry, data.Balance) for entry in entries),
         "balances": {book: f"{amount:f}" for book, amount in balances.items()},
+        "owed": f"{owed:f}",
         "texts": sorted(texts),
     }
 

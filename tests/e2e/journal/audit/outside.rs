@@ -28,6 +28,7 @@ fn python(ledger: &Ledger, checkpoint: &str) -> Ran {
 #[ignore = "needs Python with cryptography"]
 fn the_python_verifier_follows_a_ledger_of_format_1_through_its_upgrade() {
     let ledger = crate::journal::upgrades::golden("1-edge-cases");
+    ledger.json(&format!("confirm date {}", ledger.json("status")["today"].as_str().unwrap()));
     // At half past midnight in Berlin, which is the day before in UTC.
     let start = "2025-12-05T23:30:00Z".parse().unwrap();
     ledger.import_rows(&[Job { start, partition: "cpu", ..Job::hour(20, "kelp", "2025-12-05", 2) }.row()]);

@@ -57,6 +57,7 @@ fn furnish(bank: &Bank, policy: &Policy, partition: &str) {
          account open solo --kind {kind} --at {opened}
          account open old-name --at {opened}
          account open heavy --at {opened}
+         grant owing 1 --at {opened}
          account rename old-name rich --reason test
          grant rich 900000000
          grant heavy 9000000

@@ -53,7 +53,7 @@ impl Fold {
         let draws_credit = |name| timeline.ever(|it| it.meters.get(name).is_some_and(|it| it.su_per_hour.is_some()));
         for (name, readings) in account.meters.iter().filter(|(name, _)| draws_credit(*name)) {
             let costs = readings.each_day(open.clone()).filter_map(|(day, level)| {
-                let meter = timeline.prices_on(day).meters.get(name)?;
+                let meter = timeline.meter_on(name, day)?;
                 let hourly = level.less(meter.free)?.millionths() * meter.su_per_hour?.millionths();
                 Some((day, Su::from_ratio(24 * hourly, 1_000_000).unwrap_or(Su::MAX)))
             });

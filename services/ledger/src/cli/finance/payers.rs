@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use anyhow::bail;
 use clap::Args;
-use hourbook_api::{self as api, AccountBilling, Arrangement, Share};
+use hourbook_api::{self as api, AccountBilling, Arrangement, Options, Share};
 use hourbook_rules::{
     BillingOrder,
     billing::payers::{Addressee, Billing},
@@ -14,7 +14,7 @@ use hourbook_types::{AccountName, Day, Text, spelling::quoted};
 use super::Remark;
 use crate::cli::{
     Done, Session, WrongUsage,
-    output::{grid, or_dash},
+    output::{grid, or_dash, warn},
 };
 
 /// Say which funds pay for an account and where its invoices go; without options, show that
@@ -62,39 +62,66 @@ impl SetBilling {
         if self.payer.is_empty() && !self.no_payers && details.iter().all(|values| values.is_empty()) {
             return session.show(asked, |billing| for_people(billing));
         }
-        let standing = session.client.call(asked)?.standing(self.at);
-        // A change of details alone must not move the day on which these payers begin.
+        let known = session.client.call(asked)?.value;
         let is_about_details = self.payer.is_empty() && !self.no_payers;
-        let at = self.at.or(standing.from.filter(|_| is_about_details));
-        let billing = self.changed(standing.billing)?;
-        let shown = table(&[Arrangement { from: at, billing: billing.clone() }], "now");
-        let order = BillingOrder { billing, at, reason: self.remark.reason.clone() };
-        self.remark.show(session, api::SetBilling { name: self.name, order }, |entered| {
-            format!("{shown}\n\n{}", self.remark.outcome(&entered.recorded, entered.changed))
+        let mut changed = match self.at {
+            None if is_about_details => known.open(),
+            from if is_about_details => vec![Arrangement { from, ..known.standing(from) }],
+            from => vec![Arrangement { from, billing: known.with_payers(&self.payer, from) }],
+        };
+        self.check_funds(&changed)?;
+        changed.iter_mut().try_for_each(|arrangement| self.set_details(&mut arrangement.billing))?;
+        let shown = table(&changed, if is_about_details { "the start" } else { "now" });
+        let reason = &self.remark.reason;
+        let mut orders = Vec::from_iter(changed.into_iter().map(|it| match is_about_details {
+            true => it.in_place(reason.clone()),
+            false => BillingOrder { billing: it.billing, at: it.from, reason: reason.clone() },
+        }));
+        let (last, mut has_changed) = (orders.pop().expect("there is one at least"), false);
+        // Each is safe to repeat, and a key is for one request.
+        let (keyless, options) =
+            (session.client.clone().with_idempotency_key(None), Options::dry_run(self.remark.dry_run));
+        for order in orders {
+            let entered = keyless.call_with(api::SetBilling { name: self.name.clone(), order }, &options)?;
+            warn(&entered.warnings);
+            has_changed |= entered.changed;
+        }
+        self.remark.show(session, api::SetBilling { name: self.name, order: last }, |entered| {
+            let is_earlier_only = has_changed && !entered.changed && !self.remark.dry_run;
+            let outcome = self.remark.outcome(&entered.recorded, has_changed || entered.changed);
+            format!("{shown}\n\n{}", if is_earlier_only { "Saved." } else { &outcome })
         })
     }
 
-    fn changed(&self, mut billing: Billing) -> anyhow::Result<Billing> {
-        if self.no_payers || !self.payer.is_empty() {
-            Share::assign(&self.payer, &mut billing);
+    fn check_funds(&self, changed: &[Arrangement]) -> anyhow::Result<()> {
+        let payers = || changed.iter().flat_map(|arrangement| &arrangement.billing.payers);
+        let all = [&self.last_day, &self.address, &self.order, &self.contact].into_iter().flatten();
+        let mut named = all.map(|given| split(given).0).filter(|fund| !fund.is_empty());
+        if let Some(fund) = named.find(|fund| payers().all(|payer| payer.fund.as_str() != *fund)) {
+            let fund = quoted(fund);
+            bail!(WrongUsage(format!("{fund} is no payer; correct it, or begin with = if it is part of the text")));
         }
-        for (payer, mut days) in by_payer::<Day>(&billing, "--last-day", &self.last_day)? {
-            if billing.payers.is_empty() {
-                bail!(WrongUsage("--last-day is a fund's; name the funds with --payer".into()));
-            }
+        if self.last_day.iter().any(|given| split(given).0.is_empty()) && (changed.len() > 1 || payers().count() == 0) {
+            bail!(WrongUsage("--last-day is a fund's; write FUND=DATE".into()));
+        }
+        Ok(())
+    }
+
+    fn set_details(&self, billing: &mut Billing) -> anyhow::Result<()> {
+        for (payer, mut days) in by_payer::<Day>(billing, "--last-day", &self.last_day)? {
             let (day, places) = (days.pop(), payer.map_or(0..billing.payers.len(), |place| place..place + 1));
             billing.payers[places].iter_mut().for_each(|payer| payer.last_day = day);
         }
-        for (payer, lines) in by_payer(&billing, "--address", &self.address)? {
-            addressee(&mut billing, payer).address = lines;
+        for (payer, lines) in by_payer(billing, "--address", &self.address)? {
+            addressee(billing, payer).address = lines;
         }
-        for (payer, mut orders) in by_payer(&billing, "--order", &self.order)? {
-            addressee(&mut billing, payer).order = orders.pop();
+        for (payer, mut orders) in by_payer(billing, "--order", &self.order)? {
+            addressee(billing, payer).order = orders.pop();
         }
-        for (payer, logins) in by_payer(&billing, "--contact", &self.contact)? {
-            addressee(&mut billing, payer).contacts = logins;
+        for (payer, logins) in by_payer(billing, "--contact", &self.contact)? {
+            addressee(billing, payer).contacts = logins;
         }
-        Ok(billing)
+        Ok(())
     }
 }
 
@@ -107,17 +134,19 @@ fn addressee(billing: &mut Billing, payer: Option<usize>) -> &mut Addressee {
 
 type ByPayer<T> = std::collections::BTreeMap<Option<usize>, Vec<T>>;
 
-/// A flag's values under the place of the payer that each names, if it names one.
+/// The fund that a value is for, which may be empty, and the value.
+fn split(given: &str) -> (&str, &str) {
+    given.split_once('=').map_or(("", given), |(fund, value)| (fund.trim(), value))
+}
+
+/// A flag's values under the place of the payer that each names, if it names one. Those of other funds are left out.
 fn by_payer<T: FromStr<Err: ToString>>(billing: &Billing, flag: &str, values: &[String]) -> anyhow::Result<ByPayer<T>> {
     let mut found = ByPayer::new();
     for given in values {
-        let (fund, value) = given.split_once('=').unwrap_or(("", given));
-        let payer = billing.payers.iter().position(|payer| payer.fund.as_str() == fund.trim());
+        let (fund, value) = split(given);
+        let payer = billing.payers.iter().position(|payer| payer.fund.as_str() == fund);
         if payer.is_none() && !fund.is_empty() {
-            let fund = quoted(fund);
-            bail!(WrongUsage(format!(
-                "{flag}: {fund} is no payer; correct it, or begin with = if it is part of the text"
-            )));
+            continue;
         }
         let lines = value.lines().map(str::trim).filter(|line| !line.is_empty());
         let read = lines
