@@ -59,8 +59,7 @@ impl Shape {
     pub(crate) fn billing(&self) -> u64 {
         match self.partition {
             "standard" | "highmem" | "hugemem" => self.cpus,
-            "gpu" => self.cpus + 32 * self.gpu_count(),
-            "gpu32" => self.cpus + 64 * self.gpu_count(),
+            "gpu" | "gpu32" => self.cpus + 32 * self.gpu_count(),
             "maxmem" => 40 * self.nodes,
             _ => 0,
         }

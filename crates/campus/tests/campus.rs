@@ -40,7 +40,7 @@ fn a_seed_always_gives_the_same_year() {
             campus.jobs().flat_map(|job| [job.start_message(), job.end_message()]).flatten().collect();
         [campus.sacctmgr_dump(), sacct(&campus, &Times::Epoch), messages].map(|text| crc32fast::hash(text.as_bytes()))
     };
-    assert_eq!(digest(1), [293_681_508, 1_677_784_498, 2_693_211_648]);
+    assert_eq!(digest(1), [293_681_508, 2_129_012_575, 1_881_882_221]);
     assert_ne!(digest(1), digest(2));
 }
 

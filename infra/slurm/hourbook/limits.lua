@@ -68,6 +68,8 @@ local function limit_time(trial, policy, job)
   local wanted = job.minutes or default
   if wanted and wanted < math.huge then
     trial.minutes = math.min(wanted, LONGEST_MINUTES)
+  elseif place.rules.default_minutes and not wanted and not slurms_most then
+    trial.minutes = math.min(place.rules.default_minutes, most or LONGEST_MINUTES)
   elseif slurms_most and not wanted then
     trial.minutes = math.min(slurms_most, most or LONGEST_MINUTES)
   else

@@ -21,8 +21,8 @@ local LINES = {
     default_cores_per_gpu = number, least_cores_per_gpu = number, most_cores_per_gpu = number, bundled = flag,
   },
   partition = {
-    names = set, nodes = list, whole_nodes = flag, most_minutes = number, most_nodes = number,
-    most_nodes_per_user = number, kinds = set, refused_kinds = set, least_factor = number,
+    names = set, nodes = list, whole_nodes = flag, most_minutes = number, default_minutes = number,
+    most_nodes = number, most_nodes_per_user = number, kinds = set, refused_kinds = set, least_factor = number,
   },
   route = { name = text, partitions = list },
 }

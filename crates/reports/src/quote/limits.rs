@@ -32,9 +32,11 @@ impl<H: History> Payer<'_, H> {
         let limit = of_qos.or(place.rules.most_hours.map(|hours| (hours, format!("on {}", place.name()))));
         let limit = limit.map(|(hours, place)| (whole_minutes(hours), place));
         let unlimited = self.policy.holds.hours_without_limit.saturating_mul(60);
-        trial.minutes = match job.time {
-            Some(TimeLimit::Minutes(minutes)) => minutes.min(MAX_MINUTES),
-            _ => limit.as_ref().map_or(unlimited, |(most, _)| *most),
+        let most = limit.as_ref().map(|(most, _)| *most);
+        trial.minutes = match (job.time, place.rules.default_hours) {
+            (Some(TimeLimit::Minutes(minutes)), _) => minutes.min(MAX_MINUTES),
+            (None, Some(default)) => whole_minutes(default).min(most.unwrap_or(MAX_MINUTES)),
+            _ => most.unwrap_or(unlimited),
         };
         if !matches!(job.time, Some(TimeLimit::Minutes(_))) {
             trial.notes.push(format!("The job sets no time limit, so the quote is for {}.", clock(trial.minutes)));

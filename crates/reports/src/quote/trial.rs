@@ -102,7 +102,12 @@ impl<H: History> Payer<'_, H> {
             }
         }
         let any_rate = |test: fn(&Rate) -> bool| self.policy.rates.iter().any(test);
+        let Size { nodes, tasks, .. } = trial.given;
         let doubts = [
+            (
+                job.tasks_per_node.is_some_and(|each| u64::from(each) * nodes > tasks) && !place.is_whole(job),
+                "The tasks do not fill --ntasks-per-node on every node. Slurm may give the cores for that many, and charge them.",
+            ),
             (
                 place.is_whole(job) && place.shape.cores.is_none(),
                 "The policy does not say how many cores these nodes have, so whole nodes may cost more.",

@@ -33,7 +33,9 @@ fn every_rate_of_hpc3() {
     }
     check(&hpc3, hour("gpu", 2, 1), Ok("34"));
     check(&hpc3, with_gpus(1, &[("v100", 1)], hour("gpu", 2, 1)), Ok("34"));
-    check(&hpc3, hour("gpu32", 4, 1), Ok("68"));
+    check(&hpc3, with_gpus(1, &[("rtx6000", 1)], hour("gpu32", 4, 1)), Ok("68"));
+    check(&hpc3, with_gpus(1, &[("l40s", 1)], hour("gpu32", 2, 1)), Ok("34"));
+    check(&hpc3, hour("gpu32", 2, 1), Ok("34"));
     check(&hpc3, RunRecord { nodes: Some(2), ..hour("maxmem", 3, 0) }, Ok("80"));
     check(&hpc3, in_qos("high", hour("gpu", 2, 1)), Ok("68"));
     check(&hpc3, row(0, 0, 72 * 3_600, 16), Ok("1152"));

@@ -26,6 +26,7 @@ fn hpc3_rates() {
     }
     assert_eq!(bank.allows("-A cuda -p gpu -G 1", "34").cpus, 2);
     assert_eq!(bank.allows("-A cuda -p gpu32 -G 1", "68").cpus, 4);
+    assert_eq!(bank.allows("-A cuda -p gpu32 -G l40s:1", "34").cpus, 2);
     bank.allows("-A cuda -p gpu -G 1 -c 8", "40");
     bank.allows("-p maxmem -N 1 -n 20", "40");
     bank.allows("-q high -n 4 -c 2", "16");
@@ -62,7 +63,15 @@ fn hpc3_limits_and_kinds() {
     bank.denies("-A cuda -G 1 -p highmem", "no GPUs on partition highmem", "-p gpu -G 1 -t 01:00:00");
     bank.denies("-p standrad", "no price on partition standrad", "-p standard -t 01:00:00");
     assert_eq!(bank.quote("-p gpu -G 1 -n 4000 -t 15-0").reasons.len(), 3);
-    assert_eq!(bank.quote_of(&JobRequest { time: None, ..job("-p free") }).limit_seconds, 72 * 3_600);
+    let unlimited = |flags| bank.quote_of(&JobRequest { time: None, ..job(flags) });
+    assert_eq!(
+        ["-p standard", "-p maxmem", "-p free"].map(|flags| unlimited(flags).limit_seconds / 3_600),
+        [48, 24, 24]
+    );
+    assert_eq!((unlimited("-A ada -c 6").cost, unlimited("-A ada -c 6").allowed), (the("288"), true));
+    bank.denies("-p maxmem -t 7-0:01", "7-00:00:00 at most", "-p maxmem -t 7-00:00:00");
+    let is_doubted = |flags| bank.quote(flags).notes.iter().any(|note| note.contains("do not fill"));
+    assert!(is_doubted("-N 2 -n 6 --ntasks-per-node=4") && !is_doubted("-N 2 -n 8 --ntasks-per-node=4"));
     assert!(!bank.quote_of(&JobRequest { time: Some(TimeLimit::Unlimited), ..job("") }).allowed);
 }
 

@@ -8,12 +8,15 @@ use super::{BadRequest, FLAGS, Flags, options};
 
 const MAX_WORDS: usize = 10_000;
 const MAX_WARNINGS: usize = 20;
+const FOREIGN_MARKS: [&str; 2] = ["#PBS", "#BSUB"];
 
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
 pub struct Script {
     pub flags: Flags,
     /// What sbatch would pass over or refuse, and what a quote does not follow.
     pub warnings: Vec<String>,
+    /// It has `--ignore-pbs`.
+    ignores_foreign: bool,
 }
 
 /// Each with the number of its line. As in sbatch, a flag's value may be on the next.
@@ -33,6 +36,13 @@ pub fn read_script(text: &str) -> Result<Script, BadRequest> {
     let mut words = script.words(&text.replace("\r\n", "\n"))?.into_iter().peekable();
     while let Some((line, word)) = words.next() {
         script.take(line, &word, &mut words).map_err(|wrong| at_line(line, wrong))?;
+    }
+    // sbatch translates these, even after the first command.
+    let foreign = (1..)
+        .zip(text.lines())
+        .find_map(|(number, line)| Some((number, FOREIGN_MARKS.into_iter().find(|mark| line.starts_with(mark))?)));
+    if let Some((line, mark)) = foreign.filter(|_| !script.ignores_foreign) {
+        script.warn(line, &format!("sbatch obeys {mark} lines, and the quote leaves them out; write them as #SBATCH"));
     }
     Ok(script)
 }
@@ -95,6 +105,7 @@ impl Script {
             }
             value => value.unwrap_or_default().to_owned(),
         };
+        self.ignores_foreign |= name == "ignore-pbs";
         if name == "array" {
             self.warn(line, "the quote is for one task of the array, and each is charged");
         } else if options::is_unfollowed(name) {

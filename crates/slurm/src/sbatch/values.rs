@@ -107,6 +107,7 @@ pub fn time(text: &str) -> Result<TimeLimit, ParseError> {
     }
     let seconds = || {
         let (days, clock) = text.split_once('-').map_or((None, text), |(days, clock)| (Some(days), clock));
+        let clock = if days.is_some() && clock.is_empty() { "0" } else { clock };
         let units: &[u64] = match (days, clock.split(':').count()) {
             (_, 4..) => return None,
             (None, 1 | 2) => &[60, 1],

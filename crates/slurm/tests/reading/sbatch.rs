@@ -28,7 +28,7 @@ fn times() {
     check("-t 1-2:3", "-t 1-02:03:00");
     check("--time=1-2:3:4", "-t 1-02:04:00");
     check("-t UNLIMITED", "-t 0");
-    for wrong in ["1h", "1:2:3:4", "1-", "1.5", "2000-0", "18446744073709551615-0"] {
+    for wrong in ["1h", "1:2:3:4", "-", "1-:", "1.5", "2000-0", "18446744073709551615-0"] {
         refused(&format!("-t {wrong}"), "line 2: --time");
     }
 }
@@ -80,4 +80,20 @@ fn directives_end_at_the_first_command() {
 fn flags_outrank_the_script_and_its_rivals() {
     let merged = flags("-n 8 --mem-per-cpu=2G").unwrap().over(flags("-A lab -n 2 --mem=1G").unwrap());
     assert_eq!(merged.request().unwrap().flags(), "-A lab -n 8 --mem-per-cpu=2G");
+}
+
+#[test]
+fn days_alone_are_a_time_limit() {
+    check("-t 5-", "-t 5-00:00:00");
+}
+
+#[test]
+fn another_schedulers_lines_are_named_unless_sbatch_is_told_to_ignore_them() {
+    for mark in ["#PBS", "#BSUB"] {
+        let warnings = |first| {
+            read_script(&format!("#!/bin/sh\n#SBATCH {first}\ntrue\n{mark} -n 8\n{mark} -q a")).unwrap().warnings
+        };
+        assert!(matches!(&warnings("-t 40")[..], [only] if only.starts_with(&format!("line 4: sbatch obeys {mark}"))));
+        assert!(warnings("--ignore-pbs").is_empty());
+    }
 }

@@ -102,6 +102,9 @@ pub struct PartitionRules {
     pub whole_nodes: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub most_hours: Option<Figure>,
+    /// What a job that sets no time limit is given, as by Slurm's `DefaultTime`. Left out, the most.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default_hours: Option<Figure>,
     /// In one job.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub most_nodes: Option<u32>,

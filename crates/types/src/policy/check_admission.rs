@@ -36,6 +36,9 @@ impl Policy {
             require(are_kinds, &field(key), "name only [kinds.NAME] tables")?;
         }
         check_hours(rules.most_hours, &field("most_hours"))?;
+        check_hours(rules.default_hours, &field("default_hours"))?;
+        let is_within = rules.default_hours.zip(rules.most_hours).is_none_or(|(default, most)| default <= most);
+        require(is_within, &field("default_hours"), "give no more than most_hours")?;
         within(rules.most_nodes, 1..=1_000_000, &field("most_nodes"))?;
         within(rules.most_nodes_per_user, 1..=1_000_000, &field("most_nodes_per_user"))?;
         check_factor(rules.least_factor, &field("least_factor"))?;

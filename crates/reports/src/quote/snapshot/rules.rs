@@ -68,6 +68,7 @@ fn write_admission(text: &mut String, admission: &Admission) {
             .each("nodes", &rules.nodes)
             .flag("whole_nodes", rules.whole_nodes)
             .each("most_minutes", rules.most_hours.map(whole_minutes))
+            .each("default_minutes", rules.default_hours.map(whole_minutes))
             .each("most_nodes", rules.most_nodes)
             .each("most_nodes_per_user", rules.most_nodes_per_user)
             .each("kinds", &rules.kinds)
