@@ -222,6 +222,10 @@ fn divide(pool: &Pool, available: Su, sharing: &[&Peer]) -> Su {
     if sharing.len() == 1 {
         return available;
     }
+    // Every cluster must put jobs of one second in the same order, or each would keep its part for its own.
+    let (name, mut sharing) = (sharing[0].name, sharing.to_vec());
+    sharing.sort_by_key(|peer| peer.name);
+    let own = sharing.partition_point(|peer| peer.name < name);
     let outlets =
         Vec::from_iter(sharing.iter().map(|peer| Outlet { room: peer.room(pool), is_silent: peer.is_silent }));
     let waiting = sharing.iter().enumerate().flat_map(|(outlet, peer)| {
@@ -229,8 +233,8 @@ fn divide(pool: &Pool, available: Su, sharing: &[&Peer]) -> Su {
         let jobs = jobs.filter(|job| pool.1.as_ref().is_none_or(|user| job.user == *user));
         jobs.map(move |job| Waiter { submit: job.submit, outlet, cost: job.cost, lacks_credit: job.lacks_credit })
     });
-    let given = part(available, &outlets, 0, targets(available, &outlets, waiting.collect())[0]);
-    if sharing.iter().all(|peer| peer.rooms.is_some()) { given } else { given.min(outlets[0].room) }
+    let given = part(available, &outlets, own, targets(available, &outlets, waiting.collect())[own]);
+    if sharing.iter().all(|peer| peer.rooms.is_some()) { given } else { given.min(outlets[own].room) }
 }
 
 /// A parent's own limit covers its children too, so there it is its users' that count.
@@ -249,4 +253,24 @@ fn shown_rooms(state: &State, cluster: &Label, limits: &Limits) -> Amounts {
         users.for_each(|user| *rooms.entry(pool(state, &room.account, user)).or_default() += room.left.max(Su::ZERO));
     }
     rooms
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_clusters_agree_on_which_of_two_jobs_of_one_second_is_first() {
+        let (account, names): (AccountName, [Label; 2]) =
+            ("lab".parse().unwrap(), ["gull", "tern"].map(|it| it.parse().unwrap()));
+        let pool = (account.clone(), None);
+        let [gull, tern] = names.each_ref().map(|name| {
+            let (user, submit) = (Text::fitted("ines"), Instant::EPOCH);
+            let job = WaitingJob { account: account.clone(), user, submit, cost: Su::whole(4), lacks_credit: true };
+            let (rooms, waiting) = (Some([(pool.clone(), Su::whole(3))].into()), [(account.clone(), vec![job])].into());
+            Peer { name, rooms, waiting, is_silent: false }
+        });
+        let parts = [[&gull, &tern], [&tern, &gull]].map(|sharing| divide(&pool, Su::whole(6), &sharing));
+        assert_eq!(parts, [Su::whole(3), Su::ZERO]);
+    }
 }

@@ -150,7 +150,7 @@ impl Load {
         let runs = (self.imports + 1) * ROWS_AN_IMPORT + sent;
         eventually("every message", || (ledger.totals()[0] >= runs.into()).then_some(()));
         has(&ledger.json("status"), json!({ "charged_runs": runs, "open_rejections": 0, "gaps": 0 }));
-        has(&ledger.json("balance kelp"), json!({ "overdraft": (2 * sent).to_string() }));
+        has(&ledger.json("balance kelp"), json!({ "history": (2 * sent).to_string() }));
 
         let (mut granted, mut charged) = (Vec::new(), BTreeMap::new());
         for entry in ledger.journal().lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {

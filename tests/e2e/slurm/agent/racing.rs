@@ -83,11 +83,8 @@ fn two_clusters_start_no_more_than_the_balance_pays_for() {
     let whole = other.submit("dave", "-n 6 -t 60", "sleep 3000");
     other.wait_until(&whole, NO_CREDIT);
     let younger = lab.submit("erin", "-n 4 -t 60", "sleep 3000");
-    // A part moves only once a controller shows the lower limit, and that reaches it in slurmdbd's own time.
-    eventually("the older job to start", || {
-        sync_both();
-        other.run(&format!("squeue -h -j {whole} -o %T")).stdout.starts_with("RUNNING").then_some(())
-    });
+    (0..2).for_each(|_| sync_both());
+    other.wait_until(&whole, "RUNNING");
     lab.wait_until(&younger, NO_CREDIT);
 
     // A retired cluster's part goes to the others.
