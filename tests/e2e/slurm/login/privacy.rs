@@ -44,9 +44,9 @@ impl LoginNode {
 fn users_read_their_own_accounts_and_no_others() {
     let node = LoginNode::start();
     for line in [
-        "grant physics 100",
-        "grant chem 200",
-        "grant cfd 7777777777",
+        "grant physics 100 --at 2025-01-01",
+        "grant chem 200 --at 2025-01-01",
+        "grant cfd 7777777777 --at 2025-01-01",
         "account open flow",
         "account merge flow cfd --reason joined",
         "account owner chem erin --reason head",
@@ -171,7 +171,8 @@ fn every_route_keeps_to_the_caller(node: &LoginNode) {
     assert_eq!(walk("dave", "6"), always);
     let mut own = walk("physics", "1");
     own.retain(|route| !always.contains(&route.as_str()));
-    let physics = ["", "/balance", "/history", "/statement"].map(|part| format!("/v1/accounts/physics{part}"));
+    let physics =
+        ["", "/balance", "/billing", "/history", "/statement"].map(|part| format!("/v1/accounts/physics{part}"));
     assert_eq!(own, [&physics[..], &["/v1/jobs/1".into()]].concat());
     assert_eq!(node.ledger.journal(), journal);
 
