@@ -19,7 +19,7 @@ set -euo pipefail
 export RUN=${RUN:?name a new folder for the cluster in RUN}
 if [ "${1:-}" != --inside ]; then
   [ -e "$RUN" ] && { echo "$RUN exists: run down.sh, then remove it" >&2; exit 1; }
-  mkdir -p "$RUN"/{etc,log,pid,state,spool,munge,db,jobs}
+  mkdir -p "$RUN"/{etc,log,pid,state,spool,munge,db,db-tmp,jobs}
   [ -z "${HOOK:-}" ] || cp -r "$HOOK"/. "$RUN/etc"
   chown slurm: "$RUN"/{log,state}
   chmod 1777 "$RUN/jobs"
@@ -55,11 +55,13 @@ exec nsenter -t $(cat "$RUN/pid/holder") -n -m -u --wd=$RUN/jobs "\$@"
 X
 chmod +x "$RUN/in"
 
-mariadb-install-db --no-defaults --user=root --datadir="$RUN/db" --skip-test-db >"$RUN/log/dbinit.out" 2>&1
+# A MariaDB that starts clears its temporary folder, so clusters must not share one.
+TMPDIR=$RUN/db-tmp mariadb-install-db --no-defaults --user=root --datadir="$RUN/db" --skip-test-db \
+  >"$RUN/log/dbinit.out" 2>&1 || { cat "$RUN/log/dbinit.out" >&2; exit 1; }
 # In a mount namespace of its own, so that it keeps the machine's /usr.
 spawn mariadbd unshare --mount mariadbd --no-defaults --user=root --datadir="$RUN/db" --socket="$RUN/db/sock" \
   --bind-address=127.0.0.1 --port=23306 --innodb-buffer-pool-size=256M --innodb-lock-wait-timeout=900 \
-  --innodb-flush-log-at-trx-commit=0
+  --innodb-flush-log-at-trx-commit=0 --tmpdir="$RUN/db-tmp"
 await mariadb --no-defaults -S "$RUN/db/sock" -e 'select 1'
 DBPASS=$(head -c 12 /dev/urandom | od -An -tx1 | tr -d ' \n')
 mariadb --no-defaults -S "$RUN/db/sock" -e "create user slurm@localhost identified by '$DBPASS'; grant all on slurm_acct.* to slurm@localhost"
