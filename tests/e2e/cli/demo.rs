@@ -83,7 +83,10 @@ fn its_figures_are_the_ledgers_and_a_named_folder_is_kept() {
     }
 
     assert_eq!(demo.signal(Signal::TERM).code(), Some(0));
-    has(&ledger.json("audit verify"), json!({ "ok": true, "entries": shown["seq"] }));
+    // As it stops, the feed records its place in each partition whose last message gave no entry.
+    let (seq, positions) = (shown["seq"].as_u64().unwrap(), ledger.items("entries --kind position --all"));
+    let at_the_stop = positions.iter().filter(|entry| entry["seq"].as_u64() > Some(seq)).count() as u64;
+    has(&ledger.json("audit verify"), json!({ "ok": true, "entries": seq + at_the_stop }));
 }
 
 #[test]
