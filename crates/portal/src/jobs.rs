@@ -18,7 +18,7 @@ use super::{
     kit::{
         Column::{Figure, Prose, Text},
         Field, Table, Tone, account_link, alert, badge, card_with, cells, count, day, duration, empty, facts, link,
-        message, month_words, or_dash, paging, path, su,
+        message, or_dash, paging, path, su,
     },
 };
 use crate::in_path;
@@ -70,7 +70,7 @@ async fn list(visitor: Visitor, Filters(wanted): Filters<Wanted>, filter: Result
     let mut months: Vec<_> =
         std::iter::successors(Some(Month::of(visitor.offers.today)), earlier).take(MONTHS_OFFERED).collect();
     months.extend(month.filter(|month| !months.contains(month)));
-    let months = months.into_iter().map(|month| (month.to_string(), month_words(month)));
+    let months = months.into_iter().map(|month| (month.to_string(), month.in_words()));
     let fields = [
         Field::text("account", "Account"),
         Field::text("user", "User"),

@@ -2,13 +2,13 @@
 
 use hourbook_api::{self as api, AccountBilling, Arrangement, ChargeRecord, Charged, Entered, Stated};
 use hourbook_rules::{
-    Command, Effect,
+    BillingOrder, Command, Effect, State,
     billing::{
         fees::{Cost, Fee},
         payers::Billing,
     },
 };
-use hourbook_types::Day;
+use hourbook_types::{AccountName, Day};
 
 use super::meters::levels;
 use crate::{Audience, Call, Committed, EVERYONE, Error, Load, Result, TREASURERS, UseCase, credit::available};
@@ -49,35 +49,38 @@ impl UseCase for api::SetBilling {
     const AUDIENCE: Audience = TREASURERS;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        let (at, known, billing) = (self.order.at, call.contacts.all()?, &self.order.billing);
-        let named =
-            billing.payers.iter().map(|payer| &payer.addressee).chain([&billing.addressee]).flat_map(|it| &it.contacts);
-        let unknown = named.filter(|login| !known.contains_key(*login));
-        let mut warnings = Vec::from_iter(
-            unknown.map(|login| format!("{login} has no mail address yet; `hourbook contact set` gives one")),
-        );
-        let before = call.state();
-        let stood = before.accounts.get(&self.name).zip(at).and_then(|(account, at)| account.billing_on(at));
-        let all = before.accounts.get(&self.name).into_iter().flat_map(|account| account.billing.keys());
-        let later = all.filter(|first| at.is_none() && **first > before.months.first_open_day());
-        warnings.extend(later.map(|first| format!("this takes the place of the payers that were to begin on {first}")));
-        let first_open = before.months.first_open_day();
-        let closed_parts = |billing: &Billing| {
-            let parts = billing
-                .parts()
-                .map(|(fund, part, last)| (fund.cloned(), part, last.filter(|last| *last < first_open.plus_days(-1))));
-            Vec::from_iter(parts)
-        };
-        if at.is_some_and(|at| at < first_open)
-            && closed_parts(stood.unwrap_or(&Billing::default())) != closed_parts(billing)
-        {
-            warnings.push(
-                "this changes who pays for closed months, so the next close credits that and invoices it anew".into(),
-            );
-        }
+        let mut warnings = unreachable_contacts(call, &self.order.billing)?;
+        warnings.extend(side_effects(&call.state(), &self.name, &self.order));
         let Committed { recorded, entry, .. } = call.commit(Command::SetBilling(self.name, self.order))?;
         Ok(Entered { recorded, dry_run: call.options.dry_run, changed: entry.is_some(), warnings })
     }
+}
+
+fn unreachable_contacts(call: &Call, billing: &Billing) -> Result<Vec<String>> {
+    let known = call.contacts.all()?;
+    let addressees = billing.payers.iter().map(|payer| &payer.addressee).chain([&billing.addressee]);
+    let unknown = addressees.flat_map(|it| &it.contacts).filter(|login| !known.contains_key(*login));
+    Ok(unknown.map(|login| format!("{login} has no mail address yet; `hourbook contact set` gives one")).collect())
+}
+
+/// An order without a day drops later payers, and one with a closed day may bill those months anew.
+fn side_effects(state: &State, name: &AccountName, order: &BillingOrder) -> Vec<String> {
+    let (account, first_open) = (state.accounts.get(name), state.months.first_open_day());
+    let Some(at) = order.at else {
+        let later = account.into_iter().flat_map(|account| account.billing.keys()).filter(|first| **first > first_open);
+        return later
+            .map(|first| format!("this takes the place of the payers that were to begin on {first}"))
+            .collect();
+    };
+    let closed_parts = |billing: &Billing| {
+        let cuts_closed_days = |last: &Day| *last < first_open.plus_days(-1);
+        Vec::from_iter(billing.parts().map(|(fund, part, last)| (fund.cloned(), part, last.filter(cuts_closed_days))))
+    };
+    let stood = account.and_then(|account| account.billing_on(at));
+    let bills_anew =
+        at < first_open && closed_parts(stood.unwrap_or(&Billing::default())) != closed_parts(&order.billing);
+    let warning = "this changes who pays for closed months, so the next close credits that and invoices it anew";
+    Vec::from_iter(bills_anew.then(|| warning.into()))
 }
 
 impl UseCase for api::ChargeAccount {

@@ -3,19 +3,12 @@
 use std::collections::BTreeMap;
 
 use hourbook_api::{DrawnFrom, DrawnInvoice};
-use hourbook_print::{
-    Align::{self, Left, Right},
-    Document, Table,
-};
+use hourbook_print::{Document, Table};
 use hourbook_reports::money::{Invoice, InvoiceKind, LineKind};
 use hourbook_types::{Cents, Day, Figure, Su};
 
-use super::papers::source;
+use super::papers::{columns, source};
 use crate::figures::grouped;
-
-fn columns(columns: &[(&str, Align)]) -> Vec<(String, Align)> {
-    columns.iter().map(|(name, align)| (name.to_string(), *align)).collect()
-}
 
 /// A credit note has none.
 pub fn due(invoice: &Invoice) -> Option<Day> {
@@ -48,12 +41,7 @@ pub fn invoice(drawn: &DrawnInvoice) -> Document {
     let currency = invoice.currency.to_string();
     let lines = Table {
         title: "Charges".into(),
-        columns: columns(&[
-            ("Item", Left),
-            ("Quantity", Right),
-            (&format!("{currency} each"), Right),
-            (&currency, Right),
-        ]),
+        columns: columns(&["Item", "Quantity", &format!("{currency} each"), &currency], 3),
         rows: rows.collect(),
         total: Some(vec!["Total".into(), String::new(), String::new(), figure(invoice.total)]),
     };
@@ -102,12 +90,7 @@ fn of_version_1(DrawnInvoice { invoice, checkpoint }: &DrawnInvoice) -> Document
     let terms = invoice.payment_terms.iter().map(|terms| ("Terms", terms.to_string()));
     let usage = Table {
         title: "Usage that no credit covered".into(),
-        columns: columns(&[
-            ("Item", Left),
-            ("SU", Right),
-            ("Price per SU", Right),
-            (&invoice.currency.to_string(), Right),
-        ]),
+        columns: columns(&["Item", "SU", "Price per SU", &invoice.currency.to_string()], 3),
         rows: rows.collect(),
         total: Some(vec!["Total".into(), figure(invoice.su), String::new(), figure(invoice.total)]),
     };
@@ -141,14 +124,7 @@ pub fn register(invoices: &[Invoice], checkpoint: &DrawnFrom) -> Document {
         let total: Cents = invoices.iter().map(|invoice| invoice.total).sum();
         Table {
             title: format!("In {currency}"),
-            columns: columns(&[
-                ("Number", Left),
-                ("Kind", Left),
-                ("Month", Left),
-                ("Account", Left),
-                ("SU", Right),
-                ("Total", Right),
-            ]),
+            columns: columns(&["Number", "Kind", "Month", "Account", "SU", "Total"], 2),
             total: Some(["Total", "", "", "", "", &figure(total)].map(String::from).into()),
             rows: invoices.into_iter().map(row).collect(),
         }

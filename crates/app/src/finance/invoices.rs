@@ -70,7 +70,9 @@ impl UseCase for api::GetInvoiceJobs {
         let (invoice, state) = (invoice(call, self.number)?, call.state());
         let (mut jobs, mut taken) = (JobsBilled::new(invoice.month.days()).map_err(Error::internal)?, Ok(()));
         call.engine.scan_account(&invoice.account, invoice.seq, |entry| {
-            taken = std::mem::replace(&mut taken, Ok(())).and_then(|()| jobs.take(&state, entry));
+            if taken.is_ok() {
+                taken = jobs.take(&state, entry);
+            }
         })?;
         let mut csv = Vec::new();
         taken.and_then(|()| jobs.write(&invoice, &mut csv)).map_err(Error::internal)?;

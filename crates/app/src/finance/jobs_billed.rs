@@ -84,7 +84,8 @@ impl JobsBilled {
 }
 
 fn row(entry: &Entry, day: Day, su: Su) -> String {
-    let (run, named) = (entry.runs().map(|(run, _)| run).chain(entry.report()).next(), entry.facts.outline().run);
+    let outline = entry.facts.outline();
+    let (run, named) = (entry.runs().map(|(run, _)| run).chain(entry.report()).next(), outline.run);
     let of_run = |cell: fn(&RunRecord) -> Option<String>| run.and_then(cell).unwrap_or_default();
     csv_line([
         day.to_string(),
@@ -101,6 +102,6 @@ fn row(entry: &Entry, day: Day, su: Su) -> String {
         of_run(|run| Some(run.elapsed_seconds.to_string())),
         su.to_string(),
         entry.seq.to_string(),
-        entry.facts.outline().reason.map(ToString::to_string).unwrap_or_default(),
+        outline.reason.map(ToString::to_string).unwrap_or_default(),
     ])
 }

@@ -22,7 +22,8 @@ fn text(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
-fn columns(names: &[&str], figures: usize) -> Vec<(String, Align)> {
+/// The last so many hold figures.
+pub(super) fn columns(names: &[&str], figures: usize) -> Vec<(String, Align)> {
     let align = |place| if place + figures < names.len() { Align::Left } else { Align::Right };
     names.iter().enumerate().map(|(place, name)| (name.to_string(), align(place))).collect()
 }

@@ -7,7 +7,7 @@ use hourbook_engine::{Lane, Outcome, Settle};
 use hourbook_reports::money::receivables;
 use hourbook_rules::{
     Command, Effect, PaymentOrder, Request, State,
-    billing::receivables::{Payment, outstanding},
+    billing::receivables::{Payment, outstanding_on},
 };
 use hourbook_sheets::{Faults, payments};
 use hourbook_types::{AccountName, Cents, Day, Price};
@@ -40,9 +40,7 @@ fn pay(call: &Call, invoice: u64, command: Command) -> Result<Paid> {
         return Err(Error::internal("a payment gave no entry"));
     };
     let (Payment { account, amount, currency, .. }, (books, _)) = (*payment, call.engine.bookkeeper()?);
-    let theirs = books.issued().iter().filter(|other| state.resolve(&other.account) == state.resolve(&account));
-    let open = outstanding(&state, theirs, Day::LAST).into_iter().find(|(other, _)| other.number == invoice);
-    let outstanding = open.map_or(Cents::ZERO, |(_, open)| open);
+    let outstanding = outstanding_on(&state, books.issued(), &account, invoice);
     Ok(Paid { recorded, dry_run: call.options.dry_run, invoice, account, amount, currency, outstanding })
 }
 

@@ -32,6 +32,13 @@ pub enum Witness {
     Live,
 }
 
+impl Witness {
+    /// Whether the report's times outrank those that the ledger has from a dump.
+    fn vouches_for(self, report: &RunRecord) -> bool {
+        self != Self::Dump || report.feed == Feed::Message
+    }
+}
+
 /// What to do about a report that repeats a known run.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Twin {
@@ -118,7 +125,7 @@ impl Screening {
         let mut unknown = Vec::new();
         for (report, sighting) in reports.iter().zip(look(self.witness)?) {
             let Sighting { offset, twin } = sighting;
-            let is_trusted = self.witness != Witness::Dump || report.feed == Feed::Message;
+            let is_trusted = self.witness.vouches_for(report);
             // An exact start says nothing against its source, and the run's end will find the twin.
             let is_explained = is_trusted && offset != Some(0) && (twin.is_some() || report.end.is_none());
             if !is_explained {
@@ -154,7 +161,7 @@ pub(crate) fn sightings(
         let report = routed.as_ref().unwrap_or(given);
         let near = shift::keys_near(decider, &report.cluster, report)?;
         let offset = shift::offset(decider, report, &near)?;
-        let is_trusted = witness != Witness::Dump || report.feed == Feed::Message;
+        let is_trusted = witness.vouches_for(report);
         let mut moved = shift::twin(decider, report, &near, witness == Witness::Correction)?;
         let mut elsewhere = None;
         if moved.is_none() && offset != Some(0) {

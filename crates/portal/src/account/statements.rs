@@ -18,7 +18,7 @@ use crate::{
     Shown, Trouble, Visitor, csv_file, in_path,
     kit::{
         Column::{Figure, Text},
-        Series, Table, bar_chart, card, cells, link, month_words, path, su,
+        Series, Table, bar_chart, card, cells, link, path, su,
     },
 };
 
@@ -51,7 +51,7 @@ pub(super) fn chart(months: &[(Month, Su)]) -> Markup {
 
 pub(super) fn listed(account: &Account, months: &[(Month, Su)]) -> Markup {
     let row = |(month, used): &(Month, Su)| {
-        let (name, words) = (account.name.as_str(), month_words(*month));
+        let (name, words) = (account.name.as_str(), month.in_words());
         let file = |ending: &str| {
             let to = path(&["accounts", name, "statements", &format!("{month}.{}", ending.to_lowercase())]);
             html! { a href=(to) aria-label={ (ending) " statement for " (words) } { (ending) } }

@@ -10,10 +10,7 @@ use serde::Deserialize;
 use super::{money, page, period::recent_months, sending};
 use crate::{
     Filters, Heading, Pages, Sent, Shown, Trouble, Visitor,
-    kit::{
-        Column, Field, Table, Tone, account_link, alert, card, cells, count, empty, message, month_words, or_dash,
-        sentence, su,
-    },
+    kit::{Column, Field, Table, Tone, account_link, alert, card, cells, count, empty, message, or_dash, sentence, su},
     staff::{Place, part_of},
 };
 
@@ -31,7 +28,7 @@ async fn list(visitor: Visitor) -> Shown {
     let closes = visitor.all(api::ListCloses {}).await?;
     let last_closed = closes.last().map(|close| close.month);
     let open: Vec<_> = recent_months(&visitor).into_iter().skip(1).filter(|month| Some(*month) > last_closed).collect();
-    let mut choice = Field::select("month", "Month", open.iter().map(|month| (month, month_words(*month))));
+    let mut choice = Field::select("month", "Month", open.iter().map(|month| (month, month.in_words())));
     if let Some(last) = last_closed {
         choice = choice.value(last.next());
     }
@@ -48,10 +45,10 @@ async fn list(visitor: Visitor) -> Shown {
         let (when, reason) = (visitor.time(*closed_at), or_dash(overriding.as_ref()));
         let months = sending::query(close.months());
         let papers = html! {
-            a href={ "/finance/archive.zip?" (months) } aria-label={ "Archive of " (month_words(*month)) } { "Archive (zip)" }
-            @if visitor.may::<api::MailMonths>() { " · " a href={ "/finance/mail?" (months) } aria-label={ "Send by mail, " (month_words(*month)) } { "Send by mail" } }
+            a href={ "/finance/archive.zip?" (months) } aria-label={ "Archive of " (month.in_words()) } { "Archive (zip)" }
+            @if visitor.may::<api::MailMonths>() { " · " a href={ "/finance/mail?" (months) } aria-label={ "Send by mail, " (month.in_words()) } { "Send by mail" } }
         };
-        cells![month_words(*month), when, actor, reason, count(accruals.len()), or_dash(*entry), papers]
+        cells![month.in_words(), when, actor, reason, count(accruals.len()), or_dash(*entry), papers]
     });
     let columns = [
         Column::Text("Through"),
@@ -82,7 +79,7 @@ async fn rehearse(visitor: Visitor, Filters(chosen): Filters<Chosen>, Filters(pl
     // With an override, a dry run lists what would block the close instead of being refused for it.
     let order = CloseOrder { month, overriding: Some(Text::fitted("dry run")), dry_run: true };
     let close = visitor.call(api::CloseMonth { order }).await?;
-    let name = month_words(month);
+    let name = month.in_words();
     let heading =
         Heading::new(format!("Close {name}")).under("Finance", "/finance").under("Month close", "/finance/months");
     if close.entry.is_some() {
@@ -155,5 +152,5 @@ async fn close(visitor: Visitor, sent: Sent) -> Shown {
     let order = CloseOrder { month: sent.required("month")?, overriding: sent.optional("override")?, dry_run: false };
     let warnings = visitor.call(api::CloseMonth { order: order.clone() }).await?.value.warnings;
     let notes: String = warnings.iter().take(WARNINGS_SHOWN).map(|warning| format!(" {}", sentence(warning))).collect();
-    Ok(visitor.done("/finance/months", format!("{} is closed.{notes}", month_words(order.month))))
+    Ok(visitor.done("/finance/months", format!("{} is closed.{notes}", order.month.in_words())))
 }

@@ -4,10 +4,7 @@ use hourbook_api::Months;
 use hourbook_rules::Month;
 use serde::Deserialize;
 
-use crate::{
-    Trouble, Visitor,
-    kit::{Field, month_words},
-};
+use crate::{Trouble, Visitor, kit::Field};
 
 /// How far back the lists of months reach. An address may name any.
 const YEARS_OFFERED: u8 = 10;
@@ -32,7 +29,7 @@ impl Period {
         months.sort_by(|a, b| b.cmp(a));
         months.dedup();
         [("from", "From", "The beginning"), ("through", "Through", "Today")].map(|(name, label, open)| {
-            let each = months.iter().map(|month| (month.to_string(), month_words(*month)));
+            let each = months.iter().map(|month| (month.to_string(), month.in_words()));
             Field::select(name, label, [(String::new(), open.into())].into_iter().chain(each))
         })
     }

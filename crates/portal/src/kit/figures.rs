@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 
-use hourbook_rules::Month;
 use hourbook_types::{Day, Instant, Zone};
 use maud::{Markup, html};
 
@@ -60,9 +59,4 @@ pub fn message(text: &str) -> Markup {
             @if index % 2 == 1 { code { (piece) } } @else { (piece) }
         }
     }
-}
-
-/// "March 2026"
-pub fn month_words(month: Month) -> String {
-    month.in_words()
 }

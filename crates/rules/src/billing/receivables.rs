@@ -49,6 +49,13 @@ impl State {
     }
 }
 
+/// What is owed on one of `invoices`, after every payment so far.
+pub fn outstanding_on(state: &State, invoices: &[Issued], account: &AccountName, number: u64) -> Cents {
+    let theirs = invoices.iter().filter(|other| state.resolve(&other.account) == state.resolve(account));
+    let open = outstanding(state, theirs, Day::LAST).into_iter().find(|(other, _)| other.number == number);
+    open.map_or(Cents::ZERO, |(_, open)| open)
+}
+
 /// What is owed on each of `invoices` after the payments up to and including the day `last`.
 ///
 /// A credit note pays its payer's earlier invoices, first those that it corrects. What is left of it is negative.

@@ -13,6 +13,7 @@ use utoipa::ToSchema;
 
 pub(crate) use self::seeing::{book_changes, state_tree};
 pub use self::wanted::Wanted;
+use crate::state::State;
 
 #[derive(Debug, Default, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
 pub struct Cluster {
@@ -44,6 +45,11 @@ impl Cluster {
         changes.extend(tree.into_iter().map(|(name, branch)| (name, Some(branch))));
         changes
     }
+}
+
+/// By its present name.
+fn parent_in(state: &State, branch: &Branch) -> AccountName {
+    state.resolve(branch.parent.as_ref().unwrap_or(&AccountName::ROOT)).clone()
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, BorshSerialize, BorshDeserialize)]

@@ -8,7 +8,7 @@ use std::{
 
 use hourbook_types::{AccountName, Branch, Instant, Label, MAX_TREE_DEPTH, Shares, Text, Tree};
 
-use super::{Conflict, Disputed, Stated};
+use super::{Conflict, Disputed, Stated, parent_in};
 use crate::{
     apply::{account_mut, cluster_mut},
     command::TreeChanges,
@@ -148,9 +148,7 @@ impl Seeing<'_> {
             let branch = account_mut(self.state, &present).branch.as_mut().filter(|_| !is_elsewhere);
             return branch.into_iter().for_each(|branch| branch.shares = Shares::Own(0));
         };
-        let parent_in =
-            |branch: &Branch| self.state.resolve(branch.parent.as_ref().unwrap_or(&AccountName::ROOT)).clone();
-        let (parent_before, parent) = (before.map(parent_in), parent_in(after));
+        let (parent_before, parent) = (before.map(|it| parent_in(self.state, it)), parent_in(self.state, after));
         let stated_parent = self.state.accounts.get(&present).and_then(|account| account.provenance.parent.as_ref());
         let stated_parent = stated_parent.map(|stated| self.state.resolve(&stated.value).clone());
         let speaks_for_it = present == *name || self.state.clusters[cluster].branch(&present).is_none();

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_types::{AccountName, Branch, Label, Shares, Text};
+use hourbook_types::{AccountName, Label, Shares, Text};
 
-use super::Cluster;
+use super::{Cluster, parent_in};
 use crate::{credit::account::Account, state::State};
 
 /// Of one account on one cluster.
@@ -37,9 +37,8 @@ impl Wanted {
             && (seen.is_some()
                 || !provenance.is_from_slurm && !former_names.iter().any(|old| cluster.deleted.contains(old)));
 
-        let parent_in = |branch: &Branch| state.resolve(branch.parent.as_ref().unwrap_or(&AccountName::ROOT)).clone();
         let due_parent = provenance.parent.as_ref().and_then(|stated| stated.due_on(on)).map(|it| state.resolve(it));
-        let parent = due_parent.cloned().or(seen.map(parent_in)).unwrap_or(AccountName::ROOT);
+        let parent = due_parent.cloned().or(seen.map(|it| parent_in(state, it))).unwrap_or(AccountName::ROOT);
         let due_shares = provenance.shares.as_ref().and_then(|stated| stated.due_on(on)).copied();
 
         let shares_of =
@@ -58,7 +57,7 @@ impl Wanted {
         Self {
             is_there: seen.is_some(),
             is_missing,
-            is_misplaced: own.is_some_and(|own| parent_in(own) != parent),
+            is_misplaced: own.is_some_and(|own| parent_in(state, own) != parent),
             parent,
             shares: due_shares.or(seen.filter(|_| is_missing).map(|branch| branch.shares)),
             joining,

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     billing::{
         fees::Cost,
-        receivables::{Issued, Payment, outstanding},
+        receivables::{Issued, Payment, outstanding_on},
     },
     command::{BillingOrder, Charge, MeterReading, PaymentOrder},
     entry::{Centre, Effect, EntryKind},
@@ -121,9 +121,7 @@ pub(super) fn pay(
     if day < invoice.month.days().start {
         return Err(Refusal::field("at", format!("invoice {number} is for {}; give a later day", invoice.month)));
     }
-    let theirs = invoices.iter().filter(|other| state.resolve(&other.account) == account);
-    let open = outstanding(state, theirs, Day::LAST).into_iter().find(|(other, _)| other.number == number);
-    let open = open.map_or(Cents::ZERO, |(_, open)| open);
+    let open = outstanding_on(state, invoices, account, number);
     let most = open.max(-open);
     let given = order.amount.as_ref().map(|price| price.amount_in(currency)).transpose();
     let amount = given.map_err(|remedy| Refusal::field("amount", remedy))?.unwrap_or(most);
