@@ -10,7 +10,10 @@ use tempfile::NamedTempFile;
 
 use super::Site;
 use crate::{
-    feeds::apache_kafka::secured::{allow_as_documented, configure, rdkafka_conf},
+    feeds::apache_kafka::{
+        await_trouble,
+        secured::{allow_as_documented, configure, rdkafka_conf},
+    },
     harness::{HEADER, Job, Ledger, Process, Ran, eventually, has},
     lab::Lab,
 };
@@ -177,7 +180,8 @@ fn jobs_run_with_the_ledger_one_secured_broker_and_all_three_killed_in_turn_and_
     agent.signal(Signal::KILL);
     fed.site.assert_runs("dave", "-t 5 -p gpu -G 1");
     fed.site.finish(&lasting);
-    fed.site.ledger.run("status").says("waiting for Kafka");
+    // A survey that began while the brokers were being killed names a partition instead, until the next is done.
+    await_trouble(&fed.site.ledger, "kafka", "waiting for Kafka");
     outage.join().unwrap();
 
     fed.kafka.start().unwrap();
