@@ -98,7 +98,7 @@ impl<'a> Asker<'a> {
         // Making the product's own client is also what sets up TLS for the process.
         let (client, mut listed, mut cursor) = (Client::over_tcp(url, Some(token.clone()))?, BTreeMap::new(), None);
         loop {
-            let balances = api::ListBalances { query: AccountQuery::default(), at: None };
+            let balances = api::ListBalances { query: AccountQuery::default(), at: None, unit: None };
             let page = client.call_with(balances, &Options::page(cursor, DEFAULT_PAGE_ITEMS))?;
             listed.extend(page.items.into_iter().map(|balance| (balance.account.to_string(), balance)));
             cursor = page.next;

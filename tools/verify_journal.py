@@ -4,7 +4,8 @@
     verify_journal.py JOURNAL CHECKPOINT KEYS
 
 It checks the signature, the root, the sequence, the sums, that no run is booked twice, and every charge's price.
-It prints each book's balance as JSON. It needs Python 3.11 and `cryptography`.
+It prints each book's balance as JSON, with the unit after the book unless it is SU.
+It needs Python 3.11 and `cryptography`.
 """
 
 import json
@@ -14,8 +15,10 @@ from bisect import bisect_right
 from collections import defaultdict
 from datetime import datetime, timedelta
 from decimal import Decimal, getcontext
+from fnmatch import fnmatchcase
 from fractions import Fraction
 from hashlib import sha256
+from math import ceil, floor
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -24,6 +27,7 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 Json = dict[str, Any]
+Book = tuple[str, str]
 NEWEST_VERSION = 2
 
 
@@ -60,34 +64,63 @@ def root_of(leaves: list[bytes]) -> bytes:
     return sha256(b"\1" + root_of(leaves[:split]) + root_of(leaves[split:])).digest()
 
 
-def price(policy: Json, run: Json, day: str) -> Decimal:
-    waived = [state.upper() for state in policy.get("waived_states", [])]
-    if day < policy.get("charging_starts", "") or run.get("state", "").upper() in waived:
-        return Decimal(0)
-    gpus = dict(run.get("gpu_types", {}))
-    gpus["untyped"] = gpus.get("untyped", 0) + run.get("gpus", 0) - sum(gpus.values())
+def unit_of(item: Json) -> str:
+    """One spelling for all of a unit's."""
+    return str(item.get("unit", "SU")).upper().replace(" ", "_").replace("-", "_")
+
+
+def fits(rate: Json, run: Json, gpus: dict[str, int]) -> bool:
     where = {
         "partitions": run.get("partition", "").split(",")[0].strip().lower(),
         "qos": run.get("qos"),
         "clusters": run["cluster"],
     }
-    for rate in policy["rates"]:
-        by_type = rate.get("gpu_types", {})
-        fits_gpus = "gpu" in rate or not by_type or all(kind in by_type for kind in gpus if gpus[kind])
-        if fits_gpus and all(key not in rate or name in map(str.lower, rate[key]) for key, name in where.items()):
-            break
-    else:
-        raise ValueError("it charges a run that no rate fits")
+    by_type = [terms["gpu_types"] for terms in (rate, rate.get("largest", {})) if "gpu_types" in terms and "gpu" not in terms]
+    return (
+        all(key not in rate or name in map(str.lower, rate[key]) for key, name in where.items())
+        and any(fnmatchcase(run.get("account", "(none)"), pattern) for pattern in rate.get("accounts", ["*"]))
+        and ("nodes" not in run or run["nodes"] >= rate.get("from_nodes", 0))
+        and all(kind in types for types in by_type for kind in gpus if gpus[kind])
+    )
+
+
+def terms_of(weights: Json, run: Json, gpus: dict[str, int]) -> list[Fraction]:
+    """What each resource costs an hour."""
     counts = {
         "core": run["cpus"],
         "node": run.get("nodes", 0),
         "memory_gib": Fraction(run.get("memory_mib", 0), 1024),
         "billing": run.get("billing", 0),
     }
-    hourly = sum(Fraction(rate.get(unit, 0)) * count for unit, count in counts.items())
-    hourly += sum(Fraction(by_type.get(kind, rate.get("gpu", 0))) * count for kind, count in gpus.items())
+    terms = [Fraction(weights.get(key, 0)) * count for key, count in counts.items()]
+    each_gpu = {kind: Fraction(weights.get("gpu_types", {}).get(kind, weights.get("gpu", 0))) for kind in gpus}
+    terms.append(sum((each_gpu[kind] * count for kind, count in gpus.items()), Fraction(0)))
+    held = run.get("tres", {})
+    for name, each in weights.get("tres", {}).items():
+        parts = [held[name]] if name in held else [held[typed] for typed in held if typed.startswith(f"{name}:")]
+        if Fraction(each):
+            require(None not in parts, f"it charges a run whose {name} could not be read")
+            terms.append(Fraction(each) * sum(parts))
+    return terms
+
+
+def price(policy: Json, run: Json, day: str) -> tuple[Decimal, str | None]:
+    """With its unit, unless it is waived."""
+    waived = [state.upper() for state in policy.get("waived_states", [])]
+    if day < policy.get("charging_starts", "") or run.get("state", "").upper() in waived:
+        return Decimal(0), None
+    gpus = dict(run.get("gpu_types", {}))
+    gpus["untyped"] = gpus.get("untyped", 0) + run.get("gpus", 0) - sum(gpus.values())
+    rate = next((rate for rate in policy["rates"] if fits(rate, run, gpus)), None)
+    if rate is None:
+        raise ValueError("it charges a run that no rate fits")
+    hourly = sum(terms_of(rate, run, gpus)) + max(terms_of(rate.get("largest", {}), run, gpus))
+    if "round" in rate:
+        hourly = Fraction(ceil(hourly) if rate["round"] == "up" else floor(hourly))
     factor = Fraction(rate.get("factor", 1)) * Fraction(policy.get("qos_factors", {}).get(run.get("qos"), 1))
-    return Decimal(round(hourly * factor * run["elapsed_seconds"] / 3600 * 10**6)) / 10**6
+    least = 0 if run.get("state") == "RESIZING" else rate.get("least_minutes", 0) * 60 - run.get("earlier_seconds", 0)
+    seconds = max(run["elapsed_seconds"], least)
+    return Decimal(round(hourly * factor * seconds / 3600 * 10**6)) / 10**6, unit_of(rate)
 
 
 class Ledger:
@@ -97,7 +130,7 @@ class Ledger:
         self.version = 1
         self.offsets: Json | None = None
         self.policies: list[tuple[str, int, Json]] = [("", 1, begin["policy"])]
-        self.books: dict[str, Decimal] = defaultdict(Decimal)
+        self.books: dict[Book, Decimal] = defaultdict(Decimal)
         self.runs: dict[tuple[str, str, str], tuple[int, Json]] = {}
         self.successors: dict[str, str] = {}
 
@@ -107,9 +140,11 @@ class Ledger:
         effect = entry.get("effect", {})
         self.follow_rules(command, facts, entry["recorded_at"])
         require(entry["v"] == self.version, f"its version should be {self.version}, and is {entry['v']}")
-        posted = {posting["book"]: Decimal(posting["amount"]) for posting in entry["postings"]}
+        posted = {(posting["book"], unit_of(posting)): Decimal(posting["amount"]) for posting in entry["postings"]}
         require(len(posted) == len(entry["postings"]), "it posts to a book twice")
-        require(sum(posted.values()) == 0, f"its postings should sum to 0, and sum to {sum(posted.values())}")
+        for _, unit in posted:
+            total = sum(amount for (_, its), amount in posted.items() if its == unit)
+            require(total == 0, f"its postings should sum to 0, and sum to {total}")
         for book, amount in posted.items():
             self.books[book] += amount
         if command == "set_policy":
@@ -122,7 +157,7 @@ class Ledger:
             due = {book: amount for book, amount in self.book_runs(entry["seq"], facts, effect["runs"]) if amount}
             require(due == posted, f"its postings should be {due}, and are {posted}")
         else:
-            require("centre:used" not in posted, "it charges for no run")
+            require(all(book != "centre:used" for book, _ in posted), "it charges for no run")
 
     def follow_rules(self, command: str, facts: Json, now: str) -> None:
         rules = facts.get("rules") if command == "begin" else facts if command == "upgrade" else None
@@ -144,17 +179,18 @@ class Ledger:
         offset = changes[passed - 1][1] if passed else self.offsets["initial"]
         return str((datetime.fromisoformat(instant) + timedelta(seconds=offset)).date())
 
-    def book_runs(self, seq: int, facts: Json, runs: Json) -> list[tuple[str, Decimal]]:
+    def book_runs(self, seq: int, facts: Json, runs: Json) -> list[tuple[Book, Decimal]]:
         """Gives the postings that its mends and bookings call for."""
-        due: dict[str, Decimal] = defaultdict(Decimal)
+        due: dict[Book, Decimal] = defaultdict(Decimal)
         mended = []
         for mend in runs.get("mends", []):
             booked_at, booking = self.runs.pop((facts["cluster"], mend["run"]["job"], mend["run"]["submit"]), (0, {}))
             is_same = all(booking.get(field) == mend[field] for field in ("status", "day", "amount"))
-            require(booked_at == mend["seq"] and is_same, "it mends a booking that does not stand")
+            require(booked_at == mend["seq"] and is_same and unit_of(booking) == unit_of(mend), "it mends a booking that does not stand")
             if mend["status"] == "charged":
-                due[self.book_of(mend)] += Decimal(mend["amount"])
-                mended.append((booking["day"], booking["amount"], booking["policy"]))
+                due[self.book_of(mend), unit_of(mend)] += Decimal(mend["amount"])
+                due["centre:used", unit_of(mend)] -= Decimal(mend["amount"])
+                mended.append((booking["day"], booking["amount"], unit_of(booking), booking["policy"]))
         for booking in runs["booked"]:
             run, day = booking.get("run", facts), booking["day"]
             key = (run["cluster"], str(run.get("job", run.get("shown"))), run["submit"])
@@ -163,13 +199,15 @@ class Ledger:
             started = self.day_of(run["start"])
             require(day == started, f"its day should be {started}, and is {day}")
             if booking["status"] == "charged":
-                amount = Decimal(booking["amount"])
-                due[self.book_of(run)] -= amount
-                if (day, booking["amount"], booking["policy"]) not in mended:
+                amount, unit = Decimal(booking["amount"]), unit_of(booking)
+                due[self.book_of(run), unit] -= amount
+                due["centre:used", unit] += amount
+                if (day, booking["amount"], unit, booking["policy"]) not in mended:
                     _, _, policy = max(version for version in self.policies if version[0] <= day)
-                    cost = price(policy, run, day)
+                    cost, its_unit = price(policy, run, day)
                     require(cost == amount, f"its price should be {cost:f}, and is {amount}")
-        return [*due.items(), ("centre:used", -sum(due.values(), Decimal(0)))]
+                    require(its_unit in (None, unit), f"its unit should be {its_unit}, and is {unit}")
+        return list(due.items())
 
     def book_of(self, run: Json) -> str:
         name = run.get("account", "(none)")
@@ -206,7 +244,10 @@ def verify(journal: Path, checkpoint: Path, keys: Path) -> Json:
         sys.exit(f"FAILED at {place}: {cause}")
     except (ArithmeticError, AttributeError, LookupError, TypeError) as cause:
         sys.exit(f"FAILED at {place}: it is malformed ({cause!r})")
-    books = {book: f"{amount.normalize():f}" for book, amount in sorted(ledger.books.items())}
+    books = {
+        book if unit == "SU" else f"{book} {unit}": f"{amount.normalize():f}"
+        for (book, unit), amount in sorted(ledger.books.items())
+    }
     return {"entries": len(leaves), "signed_entries": size, "root": root_of(leaves).hex(), "books": books}
 
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hourbook_reports::tree_changes::TreeChange;
 use hourbook_rules::{Amendment, Closure, Succession, credit::hardware::Storage};
-use hourbook_types::{AccountName, Day, Label, Shares, Su, Text};
+use hourbook_types::{AccountName, Day, Label, Shares, Su, Text, Unit};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -76,9 +76,13 @@ pub struct Account {
     pub project: Option<u32>,
     /// False for an account that never had members, which anyone may use.
     pub members_only: bool,
-    /// Each with their cap, or null.
+    /// Each with their cap in the policy's first unit, or null.
     #[schema(value_type = Object)]
     pub members: BTreeMap<Text, Option<Su>>,
+    /// Each member's caps in every unit. Left out in a ledger that has only SU.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(value_type = Object)]
+    pub caps: BTreeMap<Text, BTreeMap<Unit, Su>>,
     pub approved_qos: Vec<Label>,
     /// Why no job may start; null if they may.
     pub frozen: Option<Text>,
@@ -120,6 +124,9 @@ pub struct Opened {
     pub account: Account,
     /// Now.
     pub available: Su,
+    /// What its amounts are in. Left out for SU.
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

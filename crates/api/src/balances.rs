@@ -2,7 +2,7 @@
 
 use hourbook_reports::{history::BalanceHistory, outlook::Outlook};
 use hourbook_rules::{balance::Balance, credit::holds::Hold};
-use hourbook_types::{AccountName, Day, Su, Text};
+use hourbook_types::{AccountName, Day, Su, Text, Unit};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -23,6 +23,8 @@ operations! {
         param at: Option<Day>,
         /// As it was known after this entry.
         param as_of: Option<u64>,
+        /// The policy's first, if left out.
+        param unit: Option<Unit>,
         /// Also sums up each member's use, which takes longer.
         param members: Option<bool>,
     } -> Cached<Stated<BalanceDetail>> = get("/v1/accounts/{name}/balance").errors(&[UnknownAccount, NotFound]);
@@ -32,6 +34,8 @@ operations! {
         query query: AccountQuery,
         /// As this day begins: after its lapses and deposits, before its runs. Now, if left out.
         param at: Option<Day>,
+        /// The policy's first, if left out.
+        param unit: Option<Unit>,
     } -> Page<Balance> = get("/v1/balances").paged().errors(&[UnknownAccount]);
 
     /// Each account that a user is a member of or was charged on, as `sbank balance statement` shows them.
@@ -39,6 +43,8 @@ operations! {
         path name: Text,
         /// As this day begins: after its lapses and deposits, before its runs. Now, if left out.
         param at: Option<Day>,
+        /// The policy's first, if left out.
+        param unit: Option<Unit>,
     } -> Page<UserBalance> = get("/v1/users/{name}/balances").id("user_balances").paged();
 
     /// An account's balance as each day begins. After today it is a forecast, at the pace of the last 30 days.
@@ -48,6 +54,8 @@ operations! {
         param from: Option<Day>,
         /// The first day that is left out: at most 1,100 days after `from` and 731 after today. In 90 days if left out.
         param to: Option<Day>,
+        /// The policy's first, if left out.
+        param unit: Option<Unit>,
     } -> Stated<BalanceHistory> = get("/v1/accounts/{name}/history").errors(&[UnknownAccount]);
 }
 
@@ -63,6 +71,17 @@ pub struct BalanceDetail {
     /// Null unless `members=true` is asked for.
     pub members: Option<Vec<MemberUse>>,
     pub warnings: Vec<String>,
+    /// What it has in each other unit. Left out if there is none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_units: Vec<UnitBalance>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct UnitBalance {
+    pub unit: Unit,
+    pub balance: Su,
+    pub held: Su,
+    pub available: Su,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -89,10 +108,13 @@ pub struct UserBalance {
     /// To this user.
     pub available: Su,
     pub next_reallocation: Option<Day>,
+    /// What its amounts are in. Left out for SU.
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
 }
 
 impl GetBalance {
     pub fn now(name: &AccountName) -> Self {
-        Self { name: name.clone(), at: None, as_of: None, members: None }
+        Self { name: name.clone(), at: None, as_of: None, unit: None, members: None }
     }
 }

@@ -7,7 +7,7 @@ use hourbook_rules::{
     billing::payers::{Addressee, Billing, Payer},
 };
 use hourbook_sheets::Reading;
-use hourbook_types::{AccountName, Cents, Currency, Day, Figure, Label, ParseError, Su, Text};
+use hourbook_types::{AccountName, Cents, Currency, Day, Figure, Label, ParseError, Su, Text, Unit};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -132,6 +132,9 @@ pub struct ChargeRecord {
     /// Of a monthly one, if it ends.
     pub last_day: Option<Day>,
     pub reason: Option<Text>,
+    /// What its amounts are in. Left out in a ledger that has only SU.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Unit>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -166,6 +169,9 @@ pub struct Charged {
     pub first: Day,
     /// Now, or as it would be after a dry run.
     pub available: Su,
+    /// What its amounts are in. Left out for SU.
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

@@ -7,7 +7,7 @@ use std::{
 
 use hourbook_reports::controls::Controls;
 use hourbook_rules::clusters::{AgentSettings, Conflict};
-use hourbook_types::{AccountName, Instant, Label, Policy, RunKey, RunRecord, Su, Swept, Text, Tree};
+use hourbook_types::{AccountName, Instant, Label, Policy, RunKey, RunRecord, Su, Swept, Text, Tree, Unit};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
@@ -216,5 +216,9 @@ pub struct ClusterChanged {
     /// Runs that were booked under both names, and what their accounts get back.
     pub duplicates: usize,
     pub returned: Su,
+    /// The same for each unit. Left out in a ledger that has only SU.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(value_type = BTreeMap<String, Su>)]
+    pub by_unit: BTreeMap<Unit, Su>,
     pub warnings: Vec<String>,
 }

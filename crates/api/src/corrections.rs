@@ -1,7 +1,9 @@
 //! Refunds, transfers, reversals and repricing.
 
+use std::collections::BTreeMap;
+
 use hourbook_rules::{Transfer, credit::lots::Lot};
-use hourbook_types::{AccountName, Day, JobId, Label, Su, Text};
+use hourbook_types::{AccountName, Day, JobId, Label, Su, Text, Unit};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -22,7 +24,7 @@ operations! {
     TransferCredit { path name: AccountName, body order: Transfer } -> CreditMoved =
         post("/v1/accounts/{name}/transfers").id("transfer").dry_run().errors(&[UnknownAccount, NotFound]);
 
-    /// Takes back a grant, purchase, refund, hardware, storage, charge, payment or write-off that was entered by mistake.
+    /// Takes back a grant, purchase, extension, refund, hardware, storage, charge, payment or write-off made by mistake.
     /// Finance may take back only the last three.
     ReverseEntry { path seq: u64, body reversal: Reversal } -> CreditMoved =
         post("/v1/entries/{seq}/reversal").id("reverse").dry_run().errors(&[NotFound]);
@@ -75,8 +77,12 @@ pub struct RunsChanged {
     /// The same request came with this idempotency key before, and this is what it did then.
     pub repeated: bool,
     pub runs: u64,
-    /// What the accounts gain in all, or lose if negative.
+    /// What the accounts gain in all of the policy's first unit, or lose if negative.
     pub change: Su,
+    /// The same for each unit. Left out in a ledger that has only SU.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(value_type = BTreeMap<String, Su>)]
+    pub by_unit: BTreeMap<Unit, Su>,
     pub items: Vec<AccountChange>,
     /// Why runs that were chosen were left as they are; the first 20 reasons.
     pub warnings: Vec<String>,
@@ -88,6 +94,9 @@ pub struct AccountChange {
     pub runs: u64,
     /// What it gains, or loses if negative.
     pub change: Su,
+    /// What its amounts are in. Left out in a ledger that has only SU.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Unit>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -104,7 +113,7 @@ pub struct CreditMoved {
     pub dry_run: bool,
     /// The lots that a transfer made or a closing ends.
     pub lots: Vec<Lot>,
-    /// Each account concerned.
+    /// Each account concerned, in each of its units.
     pub accounts: Vec<Available>,
     pub warnings: Vec<String>,
 }
@@ -114,4 +123,7 @@ pub struct Available {
     pub account: AccountName,
     /// Now, or as it would be after a dry run.
     pub available: Su,
+    /// What its amounts are in. Left out for SU.
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
 }

@@ -1,7 +1,7 @@
-//! Grants and purchases.
+//! Grants, purchases and extensions.
 
-use hourbook_rules::{Grant, Purchase};
-use hourbook_types::{AccountName, Day, Money, Su};
+use hourbook_rules::{Extend, Grant, Purchase, credit::lots::LotId};
+use hourbook_types::{AccountName, Day, Money, Su, Unit};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -10,13 +10,17 @@ use crate::{answers::Recorded, operation::operations};
 operations! {
     tag = "deposits";
 
-    /// Gives an account credit.
+    /// Gives an account credit, once or in each of its periods.
     GiveGrant { path name: AccountName, body grant: Grant } -> Deposited =
-        post("/v1/accounts/{name}/grants").id("grant").errors(&[UnknownAccount, NotFound]);
+        post("/v1/accounts/{name}/grants").id("grant").dry_run().errors(&[UnknownAccount, NotFound]);
 
     /// Sells an account credit.
     SellCredit { path name: AccountName, body purchase: Purchase } -> Deposited =
-        post("/v1/accounts/{name}/purchases").id("purchase").errors(&[UnknownAccount, NotFound]);
+        post("/v1/accounts/{name}/purchases").id("purchase").dry_run().errors(&[UnknownAccount, NotFound]);
+
+    /// Gives granted credit a later day to lapse on, even after it has lapsed. Its entry can be reversed.
+    ExtendCredit { path name: AccountName, body order: Extend } -> Extended =
+        post("/v1/accounts/{name}/extensions").id("extend").dry_run().errors(&[UnknownAccount]);
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -30,6 +34,29 @@ pub struct Deposited {
     pub expires: Option<Day>,
     pub lapses_with_period: bool,
     pub price: Option<Money>,
-    /// Now.
+    /// Now, or as it would be after a dry run.
     pub available: Su,
+    /// It is given in each period, until `expires` or for good. Left out if it is not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub each_period: bool,
+    /// What its amounts are in. Left out for SU.
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Extended {
+    #[serde(flatten)]
+    pub recorded: Recorded,
+    pub dry_run: bool,
+    pub account: AccountName,
+    /// A grant for each period is named by its entry.
+    pub lots: Vec<LotId>,
+    /// They lapse as this day begins.
+    pub until: Day,
+    /// Now, or as it would be after a dry run.
+    pub available: Su,
+    /// What its amounts are in. Left out for SU.
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
 }

@@ -1,6 +1,8 @@
 //! Runs that were booked twice.
 
-use hourbook_types::{AccountName, Instant, JobId, Label, Su, Text};
+use std::collections::BTreeMap;
+
+use hourbook_types::{AccountName, Instant, JobId, Label, Su, Text, Unit};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -31,6 +33,9 @@ pub struct DoubleCharge {
     pub kept_cluster: Label,
     pub kept_job: JobId,
     pub kept_start: Instant,
+    /// What its amounts are in. Left out in a ledger that has only SU.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Unit>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -48,6 +53,10 @@ pub struct DuplicatesCorrected {
     pub seq: u64,
     pub dry_run: bool,
     pub runs: usize,
-    /// To all accounts together.
+    /// To all accounts together, in the policy's first unit.
     pub returned: Su,
+    /// The same for each unit. Left out in a ledger that has only SU.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(value_type = BTreeMap<String, Su>)]
+    pub by_unit: BTreeMap<Unit, Su>,
 }

@@ -1,7 +1,7 @@
 //! Why a job cost what it did.
 
 use hourbook_rules::EntryKind;
-use hourbook_types::{Feed, Instant, JobId, Label, Su, Text};
+use hourbook_types::{Feed, Instant, JobId, Label, Su, Text, Unit};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -46,4 +46,7 @@ pub struct Step {
     pub elapsed_seconds: Option<u32>,
     /// What the entry did to the account's balance.
     pub change: Su,
+    /// What its amounts are in. Left out in a ledger that has only SU.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Unit>,
 }

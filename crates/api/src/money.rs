@@ -1,7 +1,7 @@
 //! The roll-forward, costs, the general-ledger upload and invoices.
 
 use hourbook_reports::money::{Cost, Interval, Invoice, LedgerLine, Roll};
-use hourbook_types::{AccountName, Day};
+use hourbook_types::{AccountName, Day, Unit};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -23,6 +23,8 @@ operations! {
         /// Any of `month`, `school`, `department`, `account` and `fund`, joined by commas. Left out, there is one item
         /// of totals for each currency.
         param by: Option<String>,
+        /// Only the money for this credit. Left out, all money, and sums of credit are of the policy's first unit.
+        param unit: Option<Unit>,
     } -> Page<Cost> = get("/v1/costs").id("costs").paged();
 
     /// Balanced debits and credits for each month, under the account codes of the policy.

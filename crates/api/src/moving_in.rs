@@ -5,7 +5,7 @@ pub use hourbook_sheets::{
     comparison::{Comparison, Discrepancy},
     openings::OpeningTotals,
 };
-use hourbook_types::{Day, Su};
+use hourbook_types::{Day, Su, Unit};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -39,6 +39,9 @@ pub struct OpeningSheet {
     pub replace: bool,
     #[serde(default)]
     pub reading: Reading,
+    /// The policy's first, if left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Unit>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -55,6 +58,9 @@ pub struct MovedIn {
     #[serde(flatten)]
     pub totals: OpeningTotals,
     pub warnings: Vec<String>,
+    /// What its amounts are in. Left out for SU.
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -71,4 +77,7 @@ pub struct ComparisonSheet {
     pub tolerance: Su,
     #[serde(default)]
     pub reading: Reading,
+    /// The policy's first, if left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Unit>,
 }

@@ -68,6 +68,8 @@ pub struct PolicySet {
     pub dry_run: bool,
     /// How it differs from the policy that its first day had.
     pub items: Vec<Difference>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

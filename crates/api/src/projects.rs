@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use hourbook_rules::ProjectChange;
-use hourbook_types::{AccountName, Currency, Day, Figure, Label, ProjectRole, Purpose, Su, Text, Zone};
+use hourbook_types::{AccountName, Currency, Day, Label, ProjectRole, Purpose, Ratio, Su, Text, Unit, Zone};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -104,7 +104,17 @@ pub struct Offers {
     pub qos_on_request: Vec<Label>,
     /// Those that the policy names. Others may have a price too.
     pub partitions: Vec<Text>,
-    pub price_per_su: Option<Figure>,
+    pub price_per_su: Option<Ratio>,
     pub currency: Currency,
+    pub least_purchase: Option<Su>,
+    /// The policy's, from its first on, and then those of earlier policies. Left out in a ledger that has only SU.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub units: Vec<OfferedUnit>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct OfferedUnit {
+    pub unit: Unit,
+    pub price_per_su: Option<Ratio>,
     pub least_purchase: Option<Su>,
 }

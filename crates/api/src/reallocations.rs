@@ -1,7 +1,7 @@
 //! The turn of each account's period, and settling.
 
 use hourbook_rules::{balance::Reallocation, credit::settling::Settlement};
-use hourbook_types::{AccountName, Day};
+use hourbook_types::{AccountName, Day, Unit};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -28,6 +28,8 @@ pub struct ReallocationQuery {
     pub through: Option<Day>,
     /// Lists only this account's.
     pub account: Option<AccountName>,
+    /// Lists those of this unit; of the policy's first, if left out. Settling is always of all.
+    pub unit: Option<Unit>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

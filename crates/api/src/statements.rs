@@ -1,7 +1,7 @@
 //! Statements and receipts.
 
 use hourbook_reports::statement::Statement;
-use hourbook_types::{AccountName, Day, Instant, Money, Su, Text};
+use hourbook_types::{AccountName, Day, Instant, Money, Su, Text, Unit};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
@@ -17,6 +17,8 @@ operations! {
         query period: Period,
         /// As it was known after this entry.
         param as_of: Option<u64>,
+        /// Only this one. Left out, it is in the policy's first, and `other_units` has the rest.
+        param unit: Option<Unit>,
     } -> DrawnStatement = get("/v1/accounts/{name}/statement").also_as(PDF).errors(&[UnknownAccount, NotFound]);
 
     /// The receipt for a purchase of credit, by its entry.
@@ -71,4 +73,7 @@ pub struct Receipt {
     /// The sale has been taken back since.
     pub is_reversed: bool,
     pub checkpoint: DrawnFrom,
+    /// What its amounts are in. Left out for SU.
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
 }

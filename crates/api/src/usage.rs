@@ -8,7 +8,7 @@ use hourbook_reports::{
     usage::{Dimension, Filter, Measures},
 };
 use hourbook_rules::runs::{Flag, Status};
-use hourbook_types::{AccountName, Day, Feed, Figure, Instant, JobId, Label, Su, Text, policy::Algorithm};
+use hourbook_types::{AccountName, Day, Feed, Figure, Instant, JobId, Label, Su, Text, Unit, policy::Algorithm};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -20,7 +20,7 @@ operations! {
     /// Usage, grouped and filtered, in order of its keys.
     GetUsage {
         /// Any of `account`, `subtree`, `school`, `department`, `project`, `user`, `cluster`, `partition`, `qos`,
-        /// `gpu_type`, `day` and `month`, joined by commas. Left out, there is one item of totals.
+        /// `gpu_type`, `unit`, `day` and `month`, joined by commas. Left out, there is one item of totals.
         param by: Option<String>,
         query filter: Filter,
     } -> Page<UsageItem> = get("/v1/usage").id("usage").paged().errors(&[UnknownAccount, NotFound]);
@@ -41,7 +41,8 @@ operations! {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(from = "MeasuresFirst")]
 pub struct UsageItem {
-    /// A field for each name in `by`: text, or null where the runs had no such thing.
+    /// A field for each name in `by`: text, or null where the runs had no such thing. In a ledger with units there
+    /// is always `unit`, which is that of `charged`.
     #[serde(flatten)]
     #[schema(value_type = Object)]
     pub keys: serde_json::Map<String, serde_json::Value>,
@@ -119,6 +120,9 @@ pub struct Run {
     pub feed: Feed,
     /// The entry that booked it last.
     pub entry: u64,
+    /// What its amounts are in. Left out in a ledger that has only SU.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Unit>,
 }
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]

@@ -12,7 +12,7 @@ use std::{
 
 use hourbook_api::{File, Operation, Options, Recorded, Spec, wire::Output};
 use hourbook_rules::{Command, Decision, Entry, Request, Source, State};
-use hourbook_types::{Day, Text};
+use hourbook_types::{Day, Text, Unit};
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::sync::OwnedSemaphorePermit;
 
@@ -177,6 +177,11 @@ impl Call {
 
     pub(crate) fn today(&self, state: &State) -> Day {
         state.today(self.engine.now())
+    }
+
+    /// The one that was given, or else the first of the policy of that day or of today.
+    pub(crate) fn unit(&self, state: &State, given: Option<Unit>, at: Option<Day>) -> Result<Unit> {
+        Ok(state.unit(given, at.unwrap_or_else(|| self.today(state)))?)
     }
 
     pub(crate) fn window<K: Serialize + DeserializeOwned>(&self) -> Result<Window<K>> {

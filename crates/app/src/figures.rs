@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_types::{Cents, Currency, Su, spreadsheet::csv_line};
+use hourbook_types::{Cents, Currency, Su, Unit, spreadsheet::csv_line};
 use rust_decimal::RoundingStrategy;
 use serde_json::Value;
 
@@ -17,6 +17,23 @@ pub fn totals(amounts: impl Iterator<Item = (Currency, Cents)>) -> String {
     amounts.for_each(|(currency, amount)| *sums.entry(currency).or_default() += amount);
     let each = sums.iter().map(|(currency, sum)| format!("{} {currency}", grouped(&sum.to_string())));
     each.reduce(|all, one| all + " and " + &one).unwrap_or_else(|| Cents::ZERO.to_string())
+}
+
+/// The sum in each unit, such as `1,200.00 SU and 15.00 gpu-hour`.
+pub fn credit_totals(amounts: impl IntoIterator<Item = (Unit, Su)>) -> String {
+    let each = by_unit(amounts).into_iter().map(|(unit, sum)| format!("{} {unit}", su(sum)));
+    each.reduce(|all, one| all + " and " + &one).unwrap_or_else(|| format!("{} SU", su(Su::ZERO)))
+}
+
+/// Of an answer that has one sum and, in a ledger with units, `by_unit`.
+pub fn total_of(sum: Su, by_unit: &BTreeMap<Unit, Su>) -> String {
+    credit_totals(by_unit.clone().into_iter().chain(by_unit.is_empty().then_some((Unit::SU, sum))))
+}
+
+pub fn by_unit(amounts: impl IntoIterator<Item = (Unit, Su)>) -> BTreeMap<Unit, Su> {
+    let mut sums = BTreeMap::new();
+    amounts.into_iter().for_each(|(unit, amount)| *sums.entry(unit).or_default() += amount);
+    sums
 }
 
 /// For what is lacking, so that a grant of the figure shown is enough.

@@ -170,8 +170,8 @@ fn failure(error: Error) -> Result<Failure, Error> {
 
 fn check(decider: &mut Decider, found: &Entry) -> Result<(), Error> {
     let wrong = |cause: String| Err(Error::Unreadable { seq: found.seq, cause });
-    let sum: Su = found.postings.iter().map(|posting| posting.amount).sum();
-    if !sum.is_zero() {
+    let sum_in = |unit| found.postings.iter().filter(|it| it.unit == unit).map(|it| it.amount).sum::<Su>();
+    if let Some(sum) = found.postings.iter().map(|posting| sum_in(posting.unit)).find(|sum| !sum.is_zero()) {
         return wrong(format!("its postings sum to {sum}, not to zero"));
     }
     let outcome = decider.decide_again(found)?;

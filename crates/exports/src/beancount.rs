@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use hourbook_rules::{Book, State};
-use hourbook_types::policy::Head;
+use hourbook_types::{Unit, policy::Head};
 
 use crate::{Format, Heading, money::MoneyBook, rows::Booked, totals::Totals};
 
@@ -27,26 +27,29 @@ impl<W: Write> Format for Beancount<W> {
         {
             writeln!(out, "  {}  {amount} {}", money_name(&book), money.currency)?;
         }
-        entry.postings.iter().try_for_each(|posting| writeln!(out, "  {}  {} SU", name(&posting.book), posting.amount))
+        entry.postings.iter().try_for_each(|it| writeln!(out, "  {}  {} {}", name(&it.book), it.amount, it.unit.code()))
     }
 
     fn finish(&mut self, totals: &Totals, _: &State) -> io::Result<()> {
         let (out, eve) = (&mut self.0, totals.eve());
         writeln!(out)?;
-        for (book, _) in totals.books() {
-            writeln!(out, "{eve} open {} SU\n  book: {}", name(book), quoted(&book.to_string()))?;
+        for (book, units) in totals.units_by_book() {
+            let units = Vec::from_iter(units.iter().map(Unit::code)).join(",");
+            writeln!(out, "{eve} open {} {units}\n  book: {}", name(book), quoted(&book.to_string()))?;
         }
         totals.money_books.iter().try_for_each(|book| writeln!(out, "{eve} open {}", money_name(book)))?;
         if totals.openings().next().is_some() {
             writeln!(out, "\n{eve} * \"opening balances\"")?;
-            totals.openings().try_for_each(|(book, opening)| writeln!(out, "  {}  {opening} SU", name(book)))?;
+            totals
+                .openings()
+                .try_for_each(|(book, unit, opening)| writeln!(out, "  {}  {opening} {}", name(book), unit.code()))?;
         }
         writeln!(out)?;
         // An assertion holds as its day begins, and without `~ 0` lets a wrong last digit pass.
         let day = totals.last_day().plus_days(1);
-        totals
-            .books()
-            .try_for_each(|(book, sums)| writeln!(out, "{day} balance {}  {} ~ 0 SU", name(book), sums.closing()))
+        totals.books().try_for_each(|(book, unit, sums)| {
+            writeln!(out, "{day} balance {}  {} ~ 0 {}", name(book), sums.closing(), unit.code())
+        })
     }
 }
 

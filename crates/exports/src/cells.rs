@@ -53,7 +53,17 @@ const fn column(
     Column { name, title, width_characters, cell }
 }
 
-pub(crate) const COLUMNS: [Column; 24] = [
+/// The unit's comes last, so that the others keep their places.
+pub(crate) fn columns(has_units: bool) -> Vec<Column> {
+    let mut columns = Vec::from(COLUMNS);
+    if has_units {
+        columns.iter_mut().filter(|column| column.name == "amount").for_each(|column| column.title = "Amount");
+        columns.push(column("unit", "Unit", 16, |_, row| Cell::shown(row.unit.as_ref())));
+    }
+    columns
+}
+
+const COLUMNS: [Column; 24] = [
     column("seq", "Entry", 10, |booked, _| Cell::Count(booked.entry.seq)),
     column("booked_on", "Booked", 12, |booked, _| Cell::Day(booked.day)),
     column("kind", "Kind", 12, |booked, _| Cell::Text(booked.kind())),

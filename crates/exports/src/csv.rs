@@ -9,22 +9,23 @@ use hourbook_types::spreadsheet::push_text;
 
 use crate::{
     Format,
-    cells::{COLUMNS, Cell},
+    cells::{Cell, Column, columns},
     rows::Booked,
     rows::with_cents,
 };
 
-pub(crate) struct Csv<W>(Records<W>);
+pub(crate) struct Csv<W>(Records<W>, Vec<Column>);
 
 impl<W: Write> Csv<W> {
-    pub fn begin(out: W) -> io::Result<Self> {
-        Records::begin(out, COLUMNS.iter().map(|column| column.name)).map(Self)
+    pub fn begin(out: W, has_units: bool) -> io::Result<Self> {
+        let columns = columns(has_units);
+        Ok(Self(Records::begin(out, columns.iter().map(|column| column.name))?, columns))
     }
 }
 
 impl<W: Write> Format for Csv<W> {
     fn entry(&mut self, booked: &Booked) -> io::Result<()> {
-        booked.rows().try_for_each(|row| self.0.write(COLUMNS.iter().map(|column| (column.cell)(booked, &row))))
+        booked.rows().try_for_each(|row| self.0.write(self.1.iter().map(|column| (column.cell)(booked, &row))))
     }
 }
 

@@ -5,7 +5,7 @@
 use std::io::{self, Write};
 
 use hourbook_rules::{Book, Centre, Month};
-use hourbook_types::{Currency, Instant, Text, policy::Head};
+use hourbook_types::{Currency, Instant, Text, Unit, policy::Head};
 use rust_decimal::Decimal;
 
 use crate::{
@@ -15,8 +15,6 @@ use crate::{
     rows::with_cents,
     rows::{Booked, Row, decimal},
 };
-
-const UNIT: &str = "Service Units";
 
 struct Charge<'a> {
     booked: &'a Booked<'a>,
@@ -30,6 +28,8 @@ struct Charge<'a> {
     /// Names the unit price, as FOCUS asks of anything that has one.
     price_id: String,
     cost: Decimal,
+    unit: Unit,
+    sku: String,
     billing_period: (Instant, Instant),
     charge_period: (Instant, Instant),
 }
@@ -41,11 +41,10 @@ impl<'a> Charge<'a> {
         let policy = booked.state.policies.on(day);
         let kind =
             booked.state.accounts.get(row.account).and_then(|account| account.registration.as_ref()?.kind.as_ref());
-        let unit_price = policy
-            .usage_price(kind)
-            .map(|price| price.per_su)
-            .or(policy.purchase.price_per_su)
-            .map_or(Decimal::ZERO, decimal);
+        let unit = row.unit.unwrap_or_default();
+        let billed_at = policy.usage_price(policy.kind(kind), unit).map(|price| price.per_su);
+        let unit_price = billed_at.or(policy.purchase_price(unit)).map_or(Decimal::ZERO, |price| price.decimal());
+        let sku = unit.code().to_lowercase();
         let value = (-row.amount).decimal().saturating_mul(unit_price);
         let (category, cost) = match row.against {
             _ if let Some(money) = booked.money => ("Adjustment", decimal(money.amount)),
@@ -64,14 +63,16 @@ impl<'a> Charge<'a> {
             description: match row.job {
                 Some((cluster, job)) => format!("{kind} for job {job} on {}", ascii(cluster.as_str())),
                 None if let Some(money) = booked.money => ascii(&money.description),
-                None => format!("{kind} of service units"),
+                None => format!("{kind} of {}", if unit.is_su() { "service units" } else { unit.as_str() }),
             },
             account: ascii(row.account.as_str()),
             provider: ascii(policy.finance.organisation.as_ref().map_or("Hourbook", Text::as_str)),
             currency: booked.money.map_or(policy.currency, |money| money.currency),
             unit_price,
-            price_id: format!("su-{}-{}", policy.currency, with_cents(unit_price)),
+            price_id: format!("{sku}-{}-{}", policy.currency, with_cents(unit_price)),
             cost,
+            unit,
+            sku,
             billing_period: (calendar.start_of(month.start), calendar.start_of(month.end)),
             charge_period: ran.unwrap_or_else(|| (calendar.start_of(day), calendar.start_of(day.plus_days(1)))),
             row,
@@ -80,6 +81,10 @@ impl<'a> Charge<'a> {
 
     fn for_usage<'c>(&self, cell: Cell<'c>) -> Cell<'c> {
         if self.category == "Usage" { cell } else { Cell::Empty }
+    }
+
+    fn unit(&self) -> Cell<'_> {
+        self.for_usage(Cell::Text(if self.unit.is_su() { "Service Units" } else { self.unit.as_str() }))
     }
 
     fn quantity(&self) -> Cell<'_> {
@@ -109,7 +114,7 @@ const COLUMNS: &[Column] = &[
     ("ChargePeriodStart", |charge| Cell::Time(charge.charge_period.0)),
     ("CommitmentDiscountStatus", |_| Cell::Empty),
     ("ConsumedQuantity", |charge| charge.quantity()),
-    ("ConsumedUnit", |charge| charge.for_usage(Cell::Text(UNIT))),
+    ("ConsumedUnit", |charge| charge.unit()),
     ("ContractedCost", |charge| Cell::Decimal(charge.cost)),
     ("ContractedUnitPrice", |charge| charge.for_usage(Cell::Decimal(charge.unit_price))),
     ("EffectiveCost", |charge| Cell::Decimal(charge.cost)),
@@ -118,13 +123,13 @@ const COLUMNS: &[Column] = &[
     ("ListCost", |charge| Cell::Decimal(charge.cost)),
     ("ListUnitPrice", |charge| charge.for_usage(Cell::Decimal(charge.unit_price))),
     ("PricingQuantity", |charge| charge.quantity()),
-    ("PricingUnit", |charge| charge.for_usage(Cell::Text(UNIT))),
+    ("PricingUnit", |charge| charge.unit()),
     ("ProviderName", |charge| Cell::Text(&charge.provider)),
     ("PublisherName", |charge| Cell::Text(&charge.provider)),
     ("ServiceCategory", |_| Cell::Text("Compute")),
     ("ServiceName", |_| Cell::Text("Batch Computing")),
     ("ServiceSubcategory", |_| Cell::Text("Other (Compute)")),
-    ("SkuId", |charge| charge.for_usage(Cell::Text("su"))),
+    ("SkuId", |charge| charge.for_usage(Cell::Text(&charge.sku))),
     ("SkuMeter", |charge| charge.for_usage(Cell::Text("Compute Usage"))),
     ("SkuPriceDetails", |_| Cell::Empty),
     ("SkuPriceId", |charge| charge.for_usage(Cell::Text(&charge.price_id))),
@@ -142,11 +147,15 @@ const COLUMNS: &[Column] = &[
     ("x_Reason", |charge| charge.booked.reason().map_or(Cell::Empty, Cell::Text)),
 ];
 
-pub(crate) struct Focus<W>(Records<W>);
+/// That of `x_BalanceChange`.
+const UNIT_COLUMN: Column = ("x_Unit", |charge| Cell::shown(charge.row.unit.as_ref()));
+
+pub(crate) struct Focus<W>(Records<W>, Vec<Column>);
 
 impl<W: Write> Focus<W> {
-    pub fn begin(out: W) -> io::Result<Self> {
-        Records::begin(out, COLUMNS.iter().map(|(name, _)| *name)).map(Self)
+    pub fn begin(out: W, has_units: bool) -> io::Result<Self> {
+        let columns = Vec::from_iter(COLUMNS.iter().copied().chain(has_units.then_some(UNIT_COLUMN)));
+        Ok(Self(Records::begin(out, columns.iter().map(|(name, _)| *name))?, columns))
     }
 }
 
@@ -155,6 +164,6 @@ impl<W: Write> Format for Focus<W> {
         // Usage has its cost in its own rows, and a payment is none.
         let is_cost = booked.money.is_none_or(|money| matches!(money.head, Head::Meters | Head::Fees));
         let mut charges = booked.rows().filter(|_| is_cost).map(|row| Charge::of(booked, row));
-        charges.try_for_each(|charge| self.0.write(COLUMNS.iter().map(|(_, cell)| cell(&charge))))
+        charges.try_for_each(|charge| self.0.write(self.1.iter().map(|(_, cell)| cell(&charge))))
     }
 }

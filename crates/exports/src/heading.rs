@@ -40,11 +40,13 @@ pub struct Heading {
     pub root: String,
     /// Whether `seq` closed the period.
     pub is_closed: bool,
+    /// Whether a policy had named a unit by then. Until one does, tables have no column for it.
+    pub has_units: bool,
 }
 
 impl Heading {
     pub(crate) fn lines(&self) -> [(&'static str, String); 4] {
-        let Self { ledger, zone, period, seq, root, is_closed } = self;
+        let Self { ledger, zone, period, seq, root, is_closed, .. } = self;
         let status = if *is_closed {
             format!("Closed by entry {seq}; these figures are final")
         } else {

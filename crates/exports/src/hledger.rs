@@ -1,9 +1,12 @@
 //! A journal for hledger. It sorts by date itself, so the opening balances can come last.
 
-use std::io::{self, Write};
+use std::{
+    fmt,
+    io::{self, Write},
+};
 
 use hourbook_rules::{Book, State};
-use hourbook_types::AccountName;
+use hourbook_types::{AccountName, Unit};
 
 use crate::{Format, Heading, cells::Escaped, money::MoneyBook, rows::Booked, totals::Totals};
 
@@ -33,23 +36,41 @@ impl<W: Write> Format for Hledger<W> {
         entry
             .postings
             .iter()
-            .try_for_each(|posting| writeln!(out, "    {}  {} SU", name(&posting.book), posting.amount))
+            .try_for_each(|it| writeln!(out, "    {}  {} {}", name(&it.book), it.amount, Commodity(it.unit)))
     }
 
     fn finish(&mut self, totals: &Totals, _: &State) -> io::Result<()> {
         let out = &mut self.0;
         writeln!(out)?;
-        totals.books().try_for_each(|(book, _)| writeln!(out, "account {}", name(book)))?;
+        totals.units_by_book().keys().try_for_each(|book| writeln!(out, "account {}", name(book)))?;
         totals.money_books.iter().try_for_each(|book| writeln!(out, "account {}", money_name(book)))?;
         totals.currencies.iter().try_for_each(|currency| writeln!(out, "commodity 1000.00 {currency}"))?;
+        let mut named = totals.units().into_iter().filter_map(Unit::named);
+        named.try_for_each(|unit| writeln!(out, "commodity 1000.000000 {}", Commodity(unit)))?;
         if totals.openings().next().is_some() {
             writeln!(out, "\n{} * opening balances", totals.eve())?;
-            totals.openings().try_for_each(|(book, opening)| writeln!(out, "    {}  {opening} SU", name(book)))?;
+            totals.openings().try_for_each(|(book, unit, opening)| {
+                writeln!(out, "    {}  {opening} {}", name(book), Commodity(unit))
+            })?;
         }
         if totals.books().next().is_some() {
             writeln!(out, "\n{} * closing balances", totals.last_day())?;
         }
-        totals.books().try_for_each(|(book, sums)| writeln!(out, "    {}  0 SU = {} SU", name(book), sums.closing()))
+        totals.books().try_for_each(|(book, unit, sums)| {
+            writeln!(out, "    {}  0 {unit} = {} {unit}", name(book), sums.closing(), unit = Commodity(unit))
+        })
+    }
+}
+
+struct Commodity(Unit);
+
+impl fmt::Display for Commodity {
+    /// hledger wants quotes around one with a digit.
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.0.named().map(|unit| unit.code()) {
+            Some(code) if code.contains(|letter: char| letter.is_ascii_digit()) => write!(f, "\"{code}\""),
+            code => f.write_str(code.as_deref().unwrap_or("SU")),
+        }
     }
 }
 

@@ -62,12 +62,12 @@ impl<'a> Export<'a> {
         self
     }
 
-    pub fn csv(out: impl Write + 'a, period: Period) -> io::Result<Self> {
-        Ok(Self::new(period, csv::Csv::begin(out)?))
+    pub fn csv(out: impl Write + 'a, heading: Heading) -> io::Result<Self> {
+        Ok(Self::new(heading.period, csv::Csv::begin(out, heading.has_units)?))
     }
 
-    pub fn focus(out: impl Write + 'a, period: Period) -> io::Result<Self> {
-        Ok(Self::new(period, focus::Focus::begin(out)?))
+    pub fn focus(out: impl Write + 'a, heading: Heading) -> io::Result<Self> {
+        Ok(Self::new(heading.period, focus::Focus::begin(out, heading.has_units)?))
     }
 
     pub fn hledger(out: impl Write + 'a, heading: Heading) -> io::Result<Self> {

@@ -6,7 +6,7 @@ use hourbook_rules::{
     Book, Centre, Command, Effect, Entry, State,
     credit::lots::{Deposit, LotEvent, LotId, Origin},
 };
-use hourbook_types::{AccountName, Currency, Day, Instant, JobId, Label, RunRecord, Su, Text};
+use hourbook_types::{AccountName, Currency, Day, Instant, JobId, Label, RunRecord, Su, Text, Unit};
 use rust_decimal::Decimal;
 
 use crate::money::MoneyRow;
@@ -71,6 +71,8 @@ pub(crate) struct Row<'a> {
     pub account: &'a AccountName,
     /// What the account gains, or loses if negative.
     pub amount: Su,
+    /// Absent from a row of money.
+    pub unit: Option<Unit>,
     pub against: Book,
     pub job: Option<(&'a Label, JobId)>,
     pub run: Option<&'a RunRecord>,
@@ -84,7 +86,10 @@ impl<'a> Booked<'a> {
         let is_deposit = matches!(entry.effect, Some(Effect::Deposit(_) | Effect::Fee { .. }));
         let lot = settled.map(|movement| movement.lot).or(is_deposit.then(|| Origin::Entry(entry.seq).into()));
         let is_arrival = is_deposit || settled.is_some_and(|movement| movement.event == LotEvent::Arrival);
-        let papers = lot.and_then(|lot| if let Origin::Entry(seq) = lot.origin { deposits.0.get(&seq) } else { None });
+        let papers = lot.and_then(|lot| {
+            let (Origin::Entry(seq) | Origin::Award(seq, _)) = lot.origin else { return None };
+            deposits.0.get(&seq)
+        });
         Self {
             state,
             entry,
@@ -135,7 +140,7 @@ impl<'a> Booked<'a> {
     pub fn rows(&self) -> impl Iterator<Item = Row<'a>> {
         let of_money = self.money.map(|MoneyRow { account, amount, currency, .. }| {
             let (against, price) = (Book::Centre(Centre::Billed), Some((decimal(amount), *currency)));
-            Row { account, amount: Su::ZERO, against, job: None, run: None, price }
+            Row { account, amount: Su::ZERO, unit: None, against, job: None, run: None, price }
         });
         of_money.into_iter().chain(self.posted_rows())
     }
@@ -148,7 +153,15 @@ impl<'a> Booked<'a> {
             let run = self.run_of(account);
             let named = || self.entry.facts.outline().run.map(|(cluster, key)| (cluster, key.job));
             let job = run.map(|run| (&run.cluster, run.shown_id())).or_else(named);
-            Some(Row { account, amount: posting.amount, against, job, run, price: self.price(posting.amount) })
+            Some(Row {
+                account,
+                amount: posting.amount,
+                unit: Some(posting.unit),
+                against,
+                job,
+                run,
+                price: self.price(posting.amount),
+            })
         })
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hourbook_rules::{Book, Centre, Entry, Posting};
-use hourbook_types::{Currency, Day, Instant, Su};
+use hourbook_types::{Currency, Day, Instant, Su, Unit};
 
 use crate::{
     Period,
@@ -26,7 +26,7 @@ impl Sums {
 
 pub(crate) struct Totals {
     pub period: Period,
-    books: BTreeMap<Book, Sums>,
+    books: BTreeMap<(Book, Unit), Sums>,
     pub money_books: BTreeSet<MoneyBook>,
     pub currencies: BTreeSet<Currency>,
     /// The first and last days with postings in the period.
@@ -52,8 +52,8 @@ impl Totals {
         if self.period.to.is_some_and(|to| day >= to) {
             return;
         }
-        for Posting { book, amount } in &entry.postings {
-            let sums = self.books.entry(book.clone()).or_default();
+        for Posting { book, amount, unit } in &entry.postings {
+            let sums = self.books.entry((book.clone(), *unit)).or_default();
             if self.period.contains(day) {
                 *sums.moved.entry(centre_of(entry)).or_default() += *amount;
                 self.reach(day);
@@ -74,12 +74,24 @@ impl Totals {
     }
 
     /// Those with an opening balance or a posting: the accounts by name, then the centre's.
-    pub fn books(&self) -> impl Iterator<Item = (&Book, &Sums)> {
-        self.books.iter().filter(|(_, sums)| !sums.opening.is_zero() || !sums.moved.is_empty())
+    pub fn books(&self) -> impl Iterator<Item = (&Book, Unit, &Sums)> {
+        let used = self.books.iter().filter(|(_, sums)| !sums.opening.is_zero() || !sums.moved.is_empty());
+        used.map(|((book, unit), sums)| (book, *unit, sums))
     }
 
-    pub fn openings(&self) -> impl Iterator<Item = (&Book, Su)> {
-        self.books().map(|(book, sums)| (book, sums.opening)).filter(|(_, opening)| !opening.is_zero())
+    /// The same, each once with all its units.
+    pub fn units_by_book(&self) -> BTreeMap<&Book, Vec<Unit>> {
+        let mut units = BTreeMap::<_, Vec<_>>::new();
+        self.books().for_each(|(book, unit, _)| units.entry(book).or_default().push(unit));
+        units
+    }
+
+    pub fn units(&self) -> BTreeSet<Unit> {
+        self.books().map(|(_, unit, _)| unit).collect()
+    }
+
+    pub fn openings(&self) -> impl Iterator<Item = (&Book, Unit, Su)> {
+        self.books().map(|(book, unit, sums)| (book, unit, sums.opening)).filter(|(.., opening)| !opening.is_zero())
     }
 
     /// The day before the period, which opening balances are dated.

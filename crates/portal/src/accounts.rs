@@ -50,21 +50,25 @@ pub(super) async fn listed(
     cursor: Option<String>,
     rows: usize,
 ) -> Result<(Markup, Option<String>), Trouble> {
-    let balances = api::ListBalances { query: AccountQuery::default(), at: None };
+    let balances = api::ListBalances { query: AccountQuery::default(), at: None, unit: visitor.chosen_unit() };
+    let (available, used_lately) =
+        (format!("Available {}", visitor.unit()), format!("{} used in 30 days", visitor.unit()));
     let page = visitor.call_with(balances, Options::page(cursor, rows)).await?;
     let table = if visitor.offers.needs_credit {
         let row = |of: &Balance| cells![account_link(&of.account), su(of.available), su(of.held), su(of.balance)];
-        Table::new("Accounts", &[Text("Account"), Figure("Available SU"), Figure("Held"), Figure("Balance")])
+        Table::new("Accounts", &[Text("Account"), Figure(&available), Figure("Held"), Figure("Balance")])
             .rows(page.items.iter().map(row))
     } else {
-        let lately = Filter { from: Some(visitor.offers.today.plus_days(1 - PACE_DAYS as i32)), ..Filter::default() };
+        let lately = Filter {
+            from: Some(visitor.offers.today.plus_days(1 - PACE_DAYS as i32)),
+            unit: visitor.chosen_unit(),
+            ..Filter::default()
+        };
         let used = HashMap::<AccountName, _>::from_iter(visitor.usage_by(Dimension::Account, lately).await?);
         let used = |name| su(used.get(name).copied().unwrap_or_default().charged);
-        Table::new("Accounts", &[Text("Account"), Figure("SU used in 30 days")])
+        Table::new("Accounts", &[Text("Account"), Figure(&used_lately)])
             .rows(page.items.iter().map(|of| cells![account_link(&of.account), used(&of.account)]))
     };
-    Ok((
-        table.or(empty("No accounts yet", "They appear as projects are created and as Slurm reports jobs.")),
-        page.next,
-    ))
+    let table = table.or(empty("No accounts yet", "They appear as projects are created and as Slurm reports jobs."));
+    Ok((html! { (visitor.unit_switch()) (table) }, page.next))
 }

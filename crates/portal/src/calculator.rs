@@ -37,7 +37,9 @@ pub(super) fn form(visitor: &Visitor, accounts: Vec<String>) -> Markup {
 async fn show(visitor: Visitor, Filters(flags): Filters<JobFlags>) -> Shown {
     let mut accounts = Vec::new();
     if let Some(user) = &visitor.me.user {
-        let own = visitor.first(MAX_SUGGESTED_ACCOUNTS, api::ListUserBalances { name: user.clone(), at: None }).await?;
+        let own = visitor
+            .first(MAX_SUGGESTED_ACCOUNTS, api::ListUserBalances { name: user.clone(), at: None, unit: None })
+            .await?;
         accounts.extend(own.items.iter().map(|balance| balance.account.to_string()));
     }
     // Staff may ask about any account, so rules about its members are applied only on the visitor's own.

@@ -122,7 +122,10 @@ pub(super) fn signed_in(visitor: &Visitor, heading: &Heading, body: Markup) -> M
             (flash(visitor))
             (body)
         }
-        footer { "Amounts are in service units (SU). Days and times are those of " (visitor.offers.timezone) "." }
+        footer {
+            @if visitor.offers.units.is_empty() { "Amounts are in service units (SU). " }
+            "Days and times are those of " (visitor.offers.timezone) "."
+        }
     };
     document(&heading.title, html! {}, body)
 }

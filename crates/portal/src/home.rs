@@ -27,7 +27,11 @@ pub(super) fn pages() -> Pages {
 async fn show(visitor: Visitor) -> Shown {
     let user = visitor.me.user.as_ref();
     let own = match user {
-        Some(user) => Some(visitor.first(ROWS, api::ListUserBalances { name: user.clone(), at: None }).await?),
+        Some(user) => Some(
+            visitor
+                .first(ROWS, api::ListUserBalances { name: user.clone(), at: None, unit: visitor.chosen_unit() })
+                .await?,
+        ),
         None => None,
     };
     let has_accounts = own.as_ref().is_some_and(|own| !own.items.is_empty());
@@ -60,10 +64,13 @@ fn all_accounts() -> Markup {
 }
 
 fn own_accounts(visitor: &Visitor, own: &Page<UserBalance>) -> Markup {
+    let unit = visitor.unit();
+    let [available, by_you, by_all] =
+        [format!("Available {unit}"), format!("{unit} used by you"), format!("{unit} used by all")];
     let table = if visitor.offers.needs_credit {
         let columns = [
             Plain("Account"),
-            Figure("Available SU"),
+            Figure(&available),
             Figure("Used by you"),
             Figure("Used by all"),
             Plain("Next reallocation"),
@@ -79,13 +86,14 @@ fn own_accounts(visitor: &Visitor, own: &Page<UserBalance>) -> Markup {
         }))
     } else {
         let row = |of: &UserBalance| cells![account_link(&of.account), su(of.used), su(of.account_used)];
-        Table::new("Your accounts", &[Plain("Account"), Figure("SU used by you"), Figure("SU used by all")])
+        Table::new("Your accounts", &[Plain("Account"), Figure(&by_you), Figure(&by_all)])
             .rows(own.items.iter().map(row))
     };
     let advice = html! {
         "Ask the owner of a project or an account to add your login, " code { (visitor.me.actor) } "."
     };
     let body = html! {
+        (visitor.unit_switch())
         (table.or(empty("You are in no account yet", advice)))
         @if own.items.iter().any(|balance| balance.next_reallocation.is_some()) {
             p.hint { "Use counts from each account's last reallocation." }

@@ -93,9 +93,10 @@ async fn list(visitor: Visitor, Filters(wanted): Filters<Wanted>, filter: Result
 
 pub(super) fn table<'a>(visitor: &Visitor, label: &'a str, runs: &[Run]) -> Table<'a> {
     let are_running = runs.iter().all(|run| run.status == Status::Held);
+    let held = if visitor.offers.units.is_empty() { "SU held" } else { "Held" };
     let columns = [
         Text("Job"),
-        Figure(if are_running { "SU held" } else { "SU" }),
+        Figure(if are_running { held } else { visitor.credit_heading() }),
         Text("State"),
         Text("Account"),
         Text("User"),
@@ -110,7 +111,7 @@ pub(super) fn table<'a>(visitor: &Visitor, label: &'a str, runs: &[Run]) -> Tabl
         cells![
             html! { a href=(link(&["jobs", &run.job.to_string()], &[("cluster", &run.cluster)])) { (run.job) } },
             html! {
-                @if run.status == Status::Held && !are_running { span.muted { "holds " } } (su(run.charged + run.held))
+                @if run.status == Status::Held && !are_running { span.muted { "holds " } } (visitor.credit(run.charged + run.held, run.unit))
             },
             state(run),
             account_link(&run.account),
@@ -158,8 +159,8 @@ async fn explain(
 fn explained(visitor: &Visitor, explanation: &Explanation, number: usize) -> Markup {
     let Explanation { run, memory_mib, policy, arithmetic, refunded, history } = explanation;
     let title = match run.status {
-        Status::Held => format!("Holding {} SU until it ends", su(run.held)),
-        Status::Charged => format!("Charged {} SU", su(run.charged)),
+        Status::Held => format!("Holding {} {} until it ends", su(run.held), run.unit.unwrap_or_default()),
+        Status::Charged => format!("Charged {} {}", su(run.charged), run.unit.unwrap_or_default()),
         _ => "Not charged".into(),
     };
     let who_and_when = [
@@ -187,16 +188,28 @@ fn explained(visitor: &Visitor, explanation: &Explanation, number: usize) -> Mar
     ];
     let step = |step: &Step| {
         let source = step.source.clone().unwrap_or_else(|| step.actor.to_string());
-        cells![step.entry, step.kind.word().replace('_', " "), su(step.change), visitor.time(step.recorded_at), source]
+        cells![
+            step.entry,
+            step.kind.word().replace('_', " "),
+            visitor.credit(step.change, step.unit),
+            visitor.time(step.recorded_at),
+            source
+        ]
     };
     let (label, columns) = (
         format!("Journal entries of run {number}"),
-        [Text("Entry"), Text("Kind"), Figure("Change in SU"), Text("Recorded"), Prose("Source")],
+        [
+            Text("Entry"),
+            Text("Kind"),
+            Figure(if run.unit.is_some() { "Change" } else { "Change in SU" }),
+            Text("Recorded"),
+            Prose("Source"),
+        ],
     );
     let body = html! {
         pre { (arithmetic) }
         @if let Some(cause) = &run.unpriced_because { (alert(Tone::Warning, message(cause))) }
-        @if !refunded.is_zero() { (alert(Tone::Good, format!("{} SU of this were refunded.", su(*refunded)))) }
+        @if !refunded.is_zero() { (alert(Tone::Good, format!("{} {} of this were refunded.", su(*refunded), run.unit.unwrap_or_default()))) }
         @for flag in &run.flags {
             (alert(Tone::Warning, format!("Slurm's reports disagree: {}.", flag.word().replace('_', " "))))
         }

@@ -51,6 +51,7 @@ mod sign_in;
 mod staff;
 mod tokens;
 mod trouble;
+mod units;
 mod visitor;
 
 use std::sync::Arc;

@@ -93,10 +93,14 @@ pub fn controls(
         if *name == AccountName::ROOT || !(wanted.is_there || wanted.is_missing || tree.is_none()) {
             return None;
         }
-        let caps = Caps::new(account, holds(state, account, None, now));
+        let unit = policy.first_unit();
+        let caps = Caps::new(account, unit, holds(state, account, None, now));
         let of_user = |login: &Text| {
             let user = state.person(login);
-            let cap = caps.of(&user, used.get(name).and_then(|used| used.get(&*user)).copied().unwrap_or_default());
+            let cap = caps.of(
+                &user,
+                used.get(&(name.clone(), unit)).and_then(|used| used.get(&*user)).copied().unwrap_or_default(),
+            );
             let joining = wanted.joining.get(login);
             let own = user_controls(policy, account, ranks.factor(name, Some(&user)), cap);
             let person = Some(user.into_owned());
@@ -117,7 +121,7 @@ pub fn controls(
             is_missing: wanted.is_missing,
             is_misplaced: wanted.is_misplaced,
             shares: wanted.shares,
-            available: policy.is_prepaid(today).then(|| balance(state, name, account, None, now).available),
+            available: policy.is_prepaid(today).then(|| balance(state, name, account, unit, None, now).spendable()),
             part: None,
             is_funded: account.is_funded(),
             is_frozen: state.why_frozen(account, today).is_some(),

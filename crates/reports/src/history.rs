@@ -9,7 +9,7 @@ use hourbook_rules::{
         fold::{Horizon, changes},
     },
 };
-use hourbook_types::{Day, Su, policy::Timeline};
+use hourbook_types::{Day, Su, Unit, policy::Timeline};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -19,9 +19,12 @@ pub const MAX_DAYS: i32 = 1_100;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct BalanceHistory {
-    /// SU a day, over the last 30 days. The forecast charges it from tomorrow on.
+    /// Credit a day, over the last 30 days. The forecast charges it from tomorrow on.
     pub pace: Su,
     pub items: Vec<DailyBalance>,
+    /// Left out for SU.
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -36,6 +39,7 @@ pub struct DailyBalance {
 pub fn history(
     account: &Account,
     timeline: &Timeline,
+    unit: Unit,
     today: Day,
     days: Range<Day>,
 ) -> Result<BalanceHistory, Refusal> {
@@ -45,8 +49,8 @@ pub fn history(
     if days.end - today > FORECAST_DAYS {
         return Err(Refusal::field("to", format!("the forecast reaches {FORECAST_DAYS} days ahead")));
     }
-    let (going_on, pace) = at_its_pace(account, Horizon::EndOf(today));
-    let mut changes = changes(&going_on, timeline, days.end.plus_days(-1)).into_iter().peekable();
+    let (going_on, pace) = at_its_pace(account, unit, Horizon::EndOf(today));
+    let mut changes = changes(&going_on, timeline, unit, days.end.plus_days(-1)).into_iter().peekable();
     let mut balance = Su::ZERO;
     let items = (0..days.end - days.start).map(|offset| {
         let day = days.start.plus_days(offset);
@@ -55,5 +59,5 @@ pub fn history(
         }
         DailyBalance { day, balance, is_forecast: day > today }
     });
-    Ok(BalanceHistory { pace, items: items.collect() })
+    Ok(BalanceHistory { pace, items: items.collect(), unit })
 }

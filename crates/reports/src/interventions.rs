@@ -1,7 +1,9 @@
 //! The entries that an auditor asks about: those that a person decided, where the rest follow from Slurm and the policy.
 
-use hourbook_rules::{Book, Change, Command, Effect, Entry, EntryKind, ProjectChange, Resolution, Source, State};
-use hourbook_types::{AccountName, Day, Instant, Role, Su, Text, words};
+use hourbook_rules::{
+    Book, Change, Command, Effect, Entry, EntryKind, ProjectChange, Resolution, Source, State, credit::lots::Deposit,
+};
+use hourbook_types::{AccountName, Day, Instant, Role, Su, Text, Unit, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -34,6 +36,9 @@ pub struct Intervention {
     pub accounts: Vec<AccountName>,
     /// What it gave to accounts or took from them, or moved between two.
     pub amount: Su,
+    /// That of `amount`, in a ledger that has any but SU.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Unit>,
 }
 
 /// `state` is the one after the entry. A reversal counts from the day of the entry that it `reversed`, and undoes that.
@@ -63,12 +68,22 @@ pub fn intervention(state: &State, entry: &Entry, reversed: Option<&Entry>) -> O
         action,
         accounts,
         amount: reversed.map_or_else(|| amount(entry), |reversed| -amount(reversed)),
+        unit: state.shown(unit(reversed.unwrap_or(entry))),
     })
 }
 
+/// The last that it posts in, which for a run that changed its unit is the new one.
+fn unit(entry: &Entry) -> Unit {
+    match &entry.effect {
+        Some(Effect::Deposit(Deposit { unit, .. }) | Effect::Fee { unit, .. } | Effect::Extended { unit, .. }) => *unit,
+        _ => entry.postings.last().map_or(Unit::SU, |posting| posting.unit),
+    }
+}
+
 fn amount(entry: &Entry) -> Su {
-    let of_accounts = entry.postings.iter().filter(|posting| matches!(posting.book, Book::Account(_)));
-    match (&entry.effect, entry.change_to_accounts()) {
+    let unit = unit(entry);
+    let of_accounts = entry.postings.iter().filter(|it| matches!(it.book, Book::Account(_)) && it.unit == unit);
+    match (&entry.effect, entry.change_to_accounts(unit)) {
         // One that is dated ahead has no postings yet.
         (Some(Effect::Deposit(deposit)), _) => deposit.amount,
         (_, change) if change.is_zero() => of_accounts.map(|posting| posting.amount.max(Su::ZERO)).sum(),
@@ -103,6 +118,8 @@ fn told(state: &State, entry: &Entry) -> Option<String> {
         Command::JoinClusters { from, to, .. } => format!("made {from} a name of the cluster {to}"),
         Command::RenameUser { from, to, .. } => format!("renamed the user {from} to {to}"),
         Command::ConfirmDate(day) => format!("confirmed that the date was {day}"),
+        Command::Grant(name, grant) if grant.each_period => format!("granted credit to {name} for each period"),
+        Command::Extend(name, order) => format!("made credit of {name} lapse on {}", order.until),
         Command::Grant(name, _) => format!("granted credit to {name}"),
         Command::Purchase(name, _) => format!("sold credit to {name}"),
         Command::AddHardware(name, nodes) => format!("added {} nodes of {name}", nodes.nodes),
@@ -172,8 +189,10 @@ fn amended(name: &AccountName, change: &Change) -> String {
         Change::Owner(owner) => format!("made {owner} the owner of {name}"),
         Change::Frozen(true) => format!("froze {name}"),
         Change::Frozen(false) => format!("unfroze {name}"),
-        Change::Member { user, cap: Some(cap) } => format!("let {user} use {cap} SU of {name}"),
-        Change::Member { user, cap: None } => format!("let {user} use {name}"),
+        Change::Member { user, cap: Some(cap), unit } => {
+            format!("let {user} use {cap} {} of {name}", unit.unwrap_or_default())
+        }
+        Change::Member { user, cap: None, .. } => format!("let {user} use {name}"),
         Change::RemoveMember(user) => format!("removed {user} from {name}"),
         Change::Qos { name: qos, approved: true } => format!("approved QOS {qos} for {name}"),
         Change::Qos { name: qos, approved: false } => format!("withdrew QOS {qos} from {name}"),

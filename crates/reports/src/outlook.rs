@@ -2,10 +2,10 @@
 
 use hourbook_rules::credit::{
     account::Account,
-    fold::{Horizon, fold, kind_of},
+    fold::{Horizon, cuts_ahead, fold},
     reallocation::{Period, least_use_to_keep, next_grant},
 };
-use hourbook_types::{Day, Su, policy::Timeline};
+use hourbook_types::{Day, Su, Unit, policy::Timeline};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -17,10 +17,22 @@ pub(crate) const FORECAST_DAYS: i32 = 731;
 pub struct Outlook {
     /// Null if the account gets no grant each period.
     pub next_reallocation: Option<NextReallocation>,
-    /// SU a day, over the last 30 days.
+    /// Credit a day, over the last 30 days.
     pub pace: Su,
     /// The first day in overdraft at that pace, with the grants and lapses to come. Null if not within two years.
     pub runs_out: Option<Day>,
+    /// The next cut to its grant, if it has not used enough to be spared that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next_cut: Option<NextCut>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct NextCut {
+    pub day: Day,
+    /// What it would lose with no more use.
+    pub heading_for: Su,
+    /// How much more of the grant it must use before that day to lose nothing.
+    pub use_to_keep: Su,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -35,43 +47,78 @@ pub struct NextReallocation {
 }
 
 /// As seen from `horizon`: later charges are left out, and the pace takes their place.
-pub fn outlook(account: &Account, timeline: &Timeline, horizon: Horizon, period: Option<&Period>) -> Outlook {
-    let ((going_on, pace), first_unknown) = (at_its_pace(account, horizon), horizon.first_unknown());
-    let is_overdrawn = !fold(account, timeline, horizon).overdraft.is_zero();
+pub fn outlook(
+    account: &Account,
+    timeline: &Timeline,
+    unit: Unit,
+    horizon: Horizon,
+    period: Option<&Period>,
+) -> Outlook {
+    let ((at_its_pace, pace), first_unknown) = (at_its_pace(account, unit, horizon), horizon.first_unknown());
+    let is_overdrawn = !fold(account, timeline, unit, horizon).overdraft.is_zero();
     let last = first_unknown.plus_days(FORECAST_DAYS - 1).max(period.map_or(Day::FIRST, |period| period.ends));
-    let forecast = fold(&going_on, timeline, Horizon::EndOf(last));
+    let forecast = fold(&at_its_pace, timeline, unit, Horizon::EndOf(last));
     let overdrawn = forecast.overdrawn_days.iter().copied().find(|day| *day >= first_unknown);
 
     let next_reallocation = period.and_then(|period| {
-        let kind = kind_of(account.registration.as_ref()?, timeline.on(period.ends));
-        let at_this_pace = forecast.periods.iter().find(|next| next.starts == period.ends)?.grant;
-        let (day, heading_for) = (period.ends, next_grant(kind, Some(period)));
+        let (day, kind) = (period.ends, account.allowance(timeline.on(period.ends), unit));
+        let at_this_pace = forecast.periods.iter().find(|next| next.starts == day)?;
+        // Only bins follow use, and only a fold knows what is given beside the bin.
+        let heading_for = match (kind.and_then(|kind| kind.bins.as_ref()), at_this_pace.bin) {
+            (None, _) => at_this_pace.grant,
+            (Some(_), None) => next_grant(kind, Some(period)),
+            (Some(_), Some(_)) => period_at_rest(account, timeline, unit, first_unknown, day)?.grant,
+        };
         let use_to_keep = least_use_to_keep(kind, period).map(|least| least - period.measured(kind));
+        let at_this_pace = at_this_pace.grant;
         (!heading_for.is_zero()).then_some(NextReallocation { day, heading_for, at_this_pace, use_to_keep })
     });
-    Outlook { next_reallocation, pace, runs_out: if is_overdrawn { Some(horizon.day()) } else { overdrawn } }
+    let next_cut = period.and_then(|period| cuts(account, timeline, unit, horizon, period).into_iter().next());
+    Outlook { next_reallocation, pace, runs_out: if is_overdrawn { Some(horizon.day()) } else { overdrawn }, next_cut }
 }
 
-pub(crate) fn pace(account: &Account, first_unknown: Day) -> Su {
+/// Those that the account's use so far would not spare it, in order.
+pub(crate) fn cuts(
+    account: &Account,
+    timeline: &Timeline,
+    unit: Unit,
+    horizon: Horizon,
+    period: &Period,
+) -> Vec<NextCut> {
+    let mut cut_before = period.cut;
+    let ahead = cuts_ahead(account, timeline, horizon.day()).into_iter().filter_map(|(day, cuts)| {
+        let then = period_at_rest(account, timeline, unit, horizon.first_unknown(), day)?;
+        let heading_for = then.cut - std::mem::replace(&mut cut_before, then.cut);
+        let least = cuts.iter().filter(|cut| !cut.cut_percent.is_zero()).map(|cut| then.least_use(cut.under_percent));
+        (!heading_for.is_zero()).then_some(NextCut { day, heading_for, use_to_keep: least.max()? - then.grant_used })
+    });
+    ahead.collect()
+}
+
+/// As `day` begins, if nothing more is used.
+fn period_at_rest(account: &Account, timeline: &Timeline, unit: Unit, first_unknown: Day, day: Day) -> Option<Period> {
+    fold(&going_on(account, unit, first_unknown, Su::ZERO, 0), timeline, unit, Horizon::StartOf(day)).periods.pop()
+}
+
+pub(crate) fn pace(account: &Account, unit: Unit, first_unknown: Day) -> Su {
     let lately = first_unknown.plus_days(-(PACE_DAYS as i32))..first_unknown;
-    account.family().iter().map(|member| member.charges.within(lately.clone())).sum::<Su>().share(1, PACE_DAYS)
+    account.family().iter().map(|member| member.charges.of(unit).within(lately.clone())).sum::<Su>().share(1, PACE_DAYS)
 }
 
 /// The account as it would be if it were charged `pace` on so many `days`, and nothing else from the first of them.
-pub(crate) fn going_on(account: &Account, first_unknown: Day, pace: Su, days: i32) -> Account {
+pub(crate) fn going_on(account: &Account, unit: Unit, first_unknown: Day, pace: Su, days: i32) -> Account {
     let mut going_on = account.clone();
     going_on.charges.split_off(first_unknown);
     if !pace.is_zero() {
-        (0..days).for_each(|later| going_on.charges.add(first_unknown.plus_days(later), pace));
+        (0..days).for_each(|later| going_on.charges.add(unit, first_unknown.plus_days(later), pace));
     }
     going_on
 }
 
 /// The account with its pace charged on each day beyond `horizon`, and that pace.
-pub(crate) fn at_its_pace(account: &Account, horizon: Horizon) -> (Account, Su) {
+pub(crate) fn at_its_pace(account: &Account, unit: Unit, horizon: Horizon) -> (Account, Su) {
     let first_unknown = horizon.first_unknown();
-    let pace = pace(account, first_unknown);
-    let going_on =
-        going_on(account, first_unknown, pace, if account.is_closed(horizon.day()) { 0 } else { FORECAST_DAYS });
-    (going_on, pace)
+    let pace = pace(account, unit, first_unknown);
+    let days = if account.is_closed(horizon.day()) { 0 } else { FORECAST_DAYS };
+    (going_on(account, unit, first_unknown, pace, days), pace)
 }

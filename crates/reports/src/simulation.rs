@@ -11,7 +11,7 @@ use hourbook_rules::{
     fit_refunds,
     runs::{Run, Status, pricing::value_under},
 };
-use hourbook_types::{AccountName, Day, Policy, Su, policy::LotKind};
+use hourbook_types::{AccountName, Day, Policy, Su, Unit, policy::LotKind};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -24,7 +24,7 @@ pub struct Simulation {
     pub runs: u64,
 }
 
-/// One account's figures for the simulated days, as booked and as they would be.
+/// One account's figures in one unit for the simulated days, as booked and as they would be.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Compared {
     pub account: AccountName,
@@ -37,6 +37,9 @@ pub struct Compared {
     /// At the end of the last day.
     pub overdraft_before: Su,
     pub overdraft_after: Su,
+    /// Left out where both policies know only SU.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Unit>,
 }
 
 impl Simulation {
@@ -50,26 +53,29 @@ impl Simulation {
     pub fn reprice(&mut self, run: &Run) {
         // One that was booked since is not in the copy.
         if run.booked.status.counts_as_usage() && run.booked.seq <= self.before.seq {
-            let (status, amount) = value_under(self.after.policies.on(run.booked.day), run);
-            let payer =
-                charge(&mut self.after, run.facts.account_or_none(), run.booked.day, amount - run.booked.amount);
-            fit_refunds(payer, &run.facts.cluster, run.facts.key(), amount);
+            let Run { facts, booked } = run;
+            let (status, new) = value_under(self.after.policies.on(booked.day), run);
+            charge(&mut self.after, facts.account_or_none(), booked.day, booked.unit, -booked.amount);
+            let payer = charge(&mut self.after, facts.account_or_none(), booked.day, new.unit, new.amount);
+            fit_refunds(payer, &facts.cluster, facts.key(), new.unit, new.amount);
             self.unpriced_runs += u64::from(status == Status::Unpriced);
             self.runs += 1;
         }
     }
 
-    /// Every account that has any figure but zero.
+    /// Every account and unit that has any figure but zero.
     pub fn compare(&self) -> Vec<Compared> {
-        let figures = |state: &State, name| {
+        let figures = |state: &State, name, unit| {
             let account = &state.accounts[name];
-            let fold = fold(account, &state.policies, Horizon::EndOf(self.days.end.plus_days(-1)));
+            let fold = fold(account, &state.policies, unit, Horizon::EndOf(self.days.end.plus_days(-1)));
             let arrived = |kind| fold.moved(self.days.clone(), LotEvent::Arrival, &[kind]);
-            let charged = account.family().iter().map(|member| member.charges.within(self.days.clone())).sum();
+            let charged = account.family().iter().map(|member| member.charges.of(unit).within(self.days.clone())).sum();
             [charged, arrived(LotKind::Granted), arrived(LotKind::Converted), fold.overdraft]
         };
-        let compared = self.before.accounts.keys().filter_map(|name| {
-            let (before, after) = (figures(&self.before, name), figures(&self.after, name));
+        let units = self.after.policies.units();
+        let each = self.before.accounts.keys().flat_map(|name| units.iter().map(move |unit| (name, *unit)));
+        let compared = each.filter_map(|(name, unit)| {
+            let (before, after) = (figures(&self.before, name, unit), figures(&self.after, name, unit));
             ([before, after] != [[Su::ZERO; 4]; 2]).then(|| Compared {
                 account: name.clone(),
                 charged_before: before[0],
@@ -80,6 +86,7 @@ impl Simulation {
                 converted_after: after[2],
                 overdraft_before: before[3],
                 overdraft_after: after[3],
+                unit: self.after.shown(unit),
             })
         });
         compared.collect()

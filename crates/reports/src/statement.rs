@@ -15,7 +15,7 @@ use hourbook_rules::{
     runs::Status,
     v1,
 };
-use hourbook_types::{AccountName, Day, Su, Text, words};
+use hourbook_types::{AccountName, Day, Su, Text, Unit, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -79,13 +79,25 @@ pub struct Statement {
     /// What was billed and paid in the months that end in the period.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub money: Vec<MoneyLine>,
+    /// What its amounts are in. Left out for SU.
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
+    /// Unless one unit was asked for: the same for each other one that the account has anything in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(no_recursion)]
+    pub other_units: Vec<Statement>,
 }
 
 #[derive(Debug, Default, Clone)]
 struct Sheet {
+    units: BTreeMap<Unit, Sums>,
+    former_names: Vec<AccountName>,
+}
+
+#[derive(Debug, Default, Clone)]
+struct Sums {
     opening: Su,
     lines: BTreeMap<Subject, (Option<i64>, Su)>,
-    former_names: Vec<AccountName>,
 }
 
 /// The statements of all accounts, or of all the names that one has had, drawn up entry by entry.
@@ -99,6 +111,8 @@ pub struct Statements {
     given_up: BTreeSet<AccountName>,
     /// Of charges by hand, by their entries. Settling posts a monthly one without its reason.
     reasons: BTreeMap<u64, Text>,
+    /// By the first day of each policy so far.
+    first_units: BTreeMap<Day, Unit>,
 }
 
 impl Statements {
@@ -107,7 +121,8 @@ impl Statements {
     }
 
     pub fn of_all(days: Range<Day>) -> Self {
-        Self { days, names: None, sheets: BTreeMap::new(), given_up: BTreeSet::new(), reasons: BTreeMap::new() }
+        let (sheets, reasons, first_units) = Default::default();
+        Self { days, names: None, sheets, given_up: BTreeSet::new(), reasons, first_units }
     }
 
     fn wants(&self, name: &AccountName) -> bool {
@@ -132,20 +147,24 @@ impl Statements {
         if let Command::Charge(_, order) = &entry.facts {
             self.reasons.extend(order.reason.clone().map(|reason| (entry.seq, reason)));
         }
+        if let Command::Begin { policy, .. } | Command::SetPolicy { policy, .. } = &entry.facts {
+            let from = if let Some(Effect::Policy { from }) = entry.effect { from } else { Day::FIRST };
+            self.first_units.insert(from, policy.first_unit());
+        }
         let booked = state.booking_day(entry);
-        for Posting { book, amount } in &entry.postings {
+        for Posting { book, amount, unit } in &entry.postings {
             let Book::Account(name) = book else { continue };
             if !self.wants(name) {
                 continue;
             }
-            let sheet = self.sheets.entry(name.clone()).or_default();
+            let sheet = self.sheets.entry(name.clone()).or_default().units.entry(*unit).or_default();
             if booked < self.days.start {
                 sheet.opening += *amount;
             } else if booked < self.days.end {
                 let described = describe_use(state, entry, &self.reasons).unwrap_or_else(|| describe(entry, name));
                 let subject = subject(entry, described, state.calendar.day_of(entry.effective_at), booked);
                 let line = sheet.lines.entry(subject).or_default();
-                *line = (runs(entry, *amount).map(|more| line.0.unwrap_or(0) + more), line.1 + *amount);
+                *line = (runs(entry, *unit, *amount).map(|more| line.0.unwrap_or(0) + more), line.1 + *amount);
             }
         }
     }
@@ -173,9 +192,15 @@ impl Statements {
         self.sheets.keys().cloned().collect()
     }
 
-    /// `months` are those that the statement's last entry knew.
-    pub fn finish(&mut self, name: &AccountName, months: &[MonthBooks], issued: &[Issued]) -> Statement {
-        let Sheet { opening, lines, former_names } = self.sheets.remove(name).unwrap_or_default();
+    /// `months` are those that the statement's last entry knew. Without `only`, it is in the period's first unit.
+    pub fn finish(
+        &mut self,
+        name: &AccountName,
+        only: Option<Unit>,
+        months: &[MonthBooks],
+        issued: &[Issued],
+    ) -> Statement {
+        let Sheet { mut units, former_names } = self.sheets.remove(name).unwrap_or_default();
         // A month that closed under version 1 keeps the statement that it had.
         let months =
             months.iter().filter(|books| self.days.contains(&books.month.last_day()) && books.version != v1::VERSION);
@@ -189,6 +214,15 @@ impl Statements {
                 })
             })
         });
+        let first = self.first_units.range(..self.days.end).next_back().map(|(_, unit)| *unit);
+        let unit = only.or(first).unwrap_or_default();
+        let own = self.in_unit(name, unit, units.remove(&unit).unwrap_or_default());
+        let others = units.into_iter().map(|(unit, sums)| self.in_unit(name, unit, sums));
+        let others = others.filter(|other| only.is_none() && !(other.opening.is_zero() && other.items.is_empty()));
+        Statement { money: money.collect(), other_units: others.collect(), ..own }
+    }
+
+    fn in_unit(&self, name: &AccountName, unit: Unit, Sums { opening, lines }: Sums) -> Statement {
         let lines = lines.into_iter().map(|(subject, (runs, amount))| Line { subject, runs, amount });
         let items = Vec::from_iter(lines.filter(|line| !line.amount.is_zero()));
         let sum = |section| items.iter().filter(|line| line.subject.section == section).map(|line| line.amount).sum();
@@ -205,17 +239,20 @@ impl Statements {
             prior_period: sum(Section::PriorPeriod),
             closing: opening + items.iter().map(|line| line.amount).sum(),
             items,
-            money: money.collect(),
+            money: Vec::new(),
+            unit,
+            other_units: Vec::new(),
         }
     }
 }
 
 /// The runs that an entry adds to an account's charges. Those that cost nothing post nothing, and are not counted.
-fn runs(entry: &Entry, amount: Su) -> Option<i64> {
+fn runs(entry: &Entry, unit: Unit, amount: Su) -> Option<i64> {
     let Some(Effect::Runs { mends, booked }) = &entry.effect else { return None };
-    let charged = booked.iter().filter(|run| run.status == Status::Charged && !run.amount.is_zero()).count() as i64;
-    let mended = mends.iter().filter(|run| run.status == Status::Charged && !run.amount.is_zero()).count() as i64;
-    let accounts = entry.postings.iter().filter(|posting| matches!(posting.book, Book::Account(_))).count();
+    let counts = |status, its: Unit, amount: Su| status == Status::Charged && its == unit && !amount.is_zero();
+    let charged = booked.iter().filter(|run| counts(run.status, run.unit, run.amount)).count() as i64;
+    let mended = mends.iter().filter(|run| counts(run.status, run.unit, run.amount)).count() as i64;
+    let accounts = entry.postings.iter().filter(|it| matches!(it.book, Book::Account(_)) && it.unit == unit).count();
     // A run that proves to be another account's leaves one and joins the other.
     Some(if accounts < 2 {
         charged - mended
@@ -247,7 +284,7 @@ fn reversed_deposit(entry: &Entry) -> Option<u64> {
     (movement.event == LotEvent::Arrival && total.is_zero()).then_some(deposit)
 }
 
-/// Of meters, charges by hand, and use that no credit pays for.
+/// Of meters, charges by hand, cuts, and use that no credit pays for.
 fn describe_use(state: &State, entry: &Entry, reasons: &BTreeMap<u64, Text>) -> Option<(Section, String)> {
     let (event, origin) = match &entry.effect {
         Some(Effect::Settled(Settlement { movement, .. })) => (movement.event, movement.lot.origin),
@@ -263,6 +300,8 @@ fn describe_use(state: &State, entry: &Entry, reasons: &BTreeMap<u64, Text>) -> 
         }
         (LotEvent::Billing, _) => (Section::Transfers, "Use that is billed".into()),
         (LotEvent::CreditNote, _) => (Section::Transfers, "Refunds of use that was billed".into()),
+        (LotEvent::Cut, _) => (Section::Lapses, "Part of the grant taken back, as too little was used".into()),
+        (LotEvent::Forgiveness, _) => (Section::Deposits, "Overdraft forgiven".into()),
         (LotEvent::History, _) => (Section::Transfers, "History, which no credit pays for".into()),
         _ => return None,
     })

@@ -4,7 +4,7 @@ use std::ops::AddAssign;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_rules::runs::{Booked, Status};
-use hourbook_types::{AccountName, Calendar, Day, Label, RunRecord, Su, Text, words};
+use hourbook_types::{AccountName, Calendar, Day, Label, RunRecord, Su, Text, Unit, words};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -26,6 +26,8 @@ words! {
         Partition = "partition",
         Qos = "qos",
         GpuType = "gpu_type",
+        /// The credit that runs drew on.
+        Unit = "unit",
         Day = "day",
         Month = "month",
     }
@@ -46,6 +48,8 @@ pub struct Filter {
     pub partition: Option<Text>,
     pub qos: Option<Label>,
     pub gpu_type: Option<Label>,
+    /// Only runs that drew on this credit. Left out, all runs count, and sums of credit are of the policy's first unit.
+    pub unit: Option<Unit>,
     /// The first day that counts.
     pub from: Option<Day>,
     /// The first day that no longer counts.

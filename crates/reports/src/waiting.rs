@@ -12,7 +12,7 @@ use hourbook_rules::{
         lots::{LotEvent, Origin},
     },
 };
-use hourbook_types::{AccountName, Day, Instant, MAX_RUN_SECONDS, Su, Text, policy::LotKind, words};
+use hourbook_types::{AccountName, Day, Instant, MAX_RUN_SECONDS, Su, Text, Unit, policy::LotKind, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -63,6 +63,9 @@ pub struct Wait {
     pub next_credit: Option<NextCredit>,
     /// What was assumed.
     pub notes: Vec<String>,
+    /// What its amounts are in. Left out for SU.
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -106,13 +109,13 @@ pub fn wait<H: History>(state: &State, pending: &Pending, now: Instant, history:
     let Pending { job, user, beside } = pending;
     let (history, occasion) = (&AskedOnce::new(history), Occasion { user: user.clone(), at: None, now });
     let quote_of = |job: &JobRequest| quote(state, job, &occasion, history);
-    let Quote { account: name, cost, limit_seconds, mut reasons, notes, .. } = quote_of(job)?;
+    let Quote { account: name, cost, limit_seconds, mut reasons, notes, unit, .. } = quote_of(job)?;
 
     let unknown = Account::default();
     let account = state.accounts.get(&name).map_or(&unknown, Arc::as_ref);
-    let (balance, running) = (balance(state, &name, account, None, now), holdings(state, account, now));
+    let (balance, running) = (balance(state, &name, account, unit, None, now), holdings(state, account, unit, now));
     let needs_credit = state.policies.on(state.today(now)).admission.needs_credit;
-    let charged = |user: &Text, from| history.charged(&name, user, from);
+    let charged = |user: &Text, from| history.charged(&name, user, unit, from);
     let cap =
         cap_of(account, &balance, user.as_ref(), holds(state, account, None, now), charged)?.map(|cap| MemberCap {
             cap: cap.most,
@@ -122,11 +125,12 @@ pub fn wait<H: History>(state: &State, pending: &Pending, now: Instant, history:
         });
 
     // The less of what the account and the cap leave, where either binds.
-    let room = cap.iter().map(|cap| cap.left).chain(needs_credit.then_some(balance.available)).min();
+    let room = cap.iter().map(|cap| cap.left).chain(needs_credit.then_some(balance.spendable())).min();
     let fits = |cost: Su| room.is_none_or(|room| lacking(cost, room).is_zero());
     if fits(cost) && !fits(cost + *beside) {
         let (total, room) = (cost + *beside, room.unwrap_or_default().max(Su::ZERO));
-        reasons.push(format!("Its components start together and need {total} SU, and {room} is there; ask for less."));
+        reasons
+            .push(format!("Its components start together and need {total} {unit}, and {room} is there; ask for less."));
     }
     let is_endless = job.time == Some(TimeLimit::Unlimited);
     if is_endless && room.is_some() && !cost.is_zero() {
@@ -147,16 +151,17 @@ pub fn wait<H: History>(state: &State, pending: &Pending, now: Instant, history:
         beside: *beside,
         balance: balance.balance,
         held: balance.held,
-        available: balance.available,
-        shortfall: if needs_credit { lacking(cost + *beside, balance.available) } else { Su::ZERO },
+        available: balance.spendable(),
+        shortfall: if needs_credit { lacking(cost + *beside, balance.spendable()) } else { Su::ZERO },
         cap,
         running_jobs: running.len(),
         returnable: running.iter().map(|holding| holding.returnable).sum(),
         longest_limit_seconds: longest_minutes.map(|minutes| minutes * 60),
-        next_credit: next_credit(state, account, cost + *beside, now),
+        next_credit: next_credit(state, account, unit, cost + *beside, now),
         holds: running.into_iter().take(HOLDS_SHOWN).collect(),
         account: name,
         notes,
+        unit,
     })
 }
 
@@ -176,44 +181,53 @@ fn last_passing<E>(mut failing: u32, passes: impl Fn(u32) -> Result<bool, E>) ->
 }
 
 /// Those that hold anything, by the end of their limits.
-fn holdings(state: &State, account: &Account, now: Instant) -> Vec<Holding> {
+fn holdings(state: &State, account: &Account, unit: Unit, now: Instant) -> Vec<Holding> {
     let seconds = |span: i64| span.clamp(0, MAX_RUN_SECONDS) as u32;
     let holding = |hold: &Hold| {
         let (seconds_left, limit) = (seconds(hold.limit_ends - now), seconds(hold.limit_ends - hold.start));
         Holding { hold: hold.clone(), seconds_left, returnable: hold.amount.share(seconds_left, limit.max(1)) }
     };
-    let mut all: Vec<_> = holds(state, account, None, now).filter(|hold| !hold.amount.is_zero()).map(holding).collect();
+    let mut all: Vec<_> = holds(state, account, None, now)
+        .filter(|hold| hold.unit == unit && !hold.amount.is_zero())
+        .map(holding)
+        .collect();
     all.sort_by_key(|holding| holding.hold.limit_ends);
     all
 }
 
 /// The policy's credit is looked for within the forecast. A deposit is found however far ahead it is dated.
-fn next_credit(state: &State, account: &Account, needed: Su, now: Instant) -> Option<NextCredit> {
+fn next_credit(state: &State, account: &Account, unit: Unit, needed: Su, now: Instant) -> Option<NextCredit> {
     let (today, mut going_on) = (state.today(now), account.clone());
     for hold in holds(state, account, None, now) {
-        going_on.charges.add(state.calendar.day_of(hold.start), hold.amount);
+        going_on.charges.add(hold.unit, state.calendar.day_of(hold.start), hold.amount);
     }
     let family = account.family();
     let deposited = family.iter().flat_map(|member| member.deposits.values().map(|deposit| deposit.starts));
-    let forecast =
-        fold(&going_on, &state.policies, Horizon::StartOf(deposited.fold(today.plus_days(FORECAST_DAYS), Day::max)));
+    let forecast = fold(
+        &going_on,
+        &state.policies,
+        unit,
+        Horizon::StartOf(deposited.fold(today.plus_days(FORECAST_DAYS), Day::max)),
+    );
 
     let arrivals = forecast.movements.iter().filter(|(movement, _)| movement.event == LotEvent::Arrival);
     let arrivals = arrivals.map(|(movement, amount)| {
         let inflow = match (movement.lot.origin, movement.kind) {
-            (Origin::Period(_), _) => Inflow::Reallocation,
+            (Origin::Period(_) | Origin::Award(..), _) => Inflow::Reallocation,
             (_, LotKind::Converted) => Inflow::Conversion,
             _ => Inflow::Deposit,
         };
         (movement.day, inflow, *amount)
     });
     // A transfer posts for itself, so it is not among the fold's movements.
-    let transfers = account.received.iter().map(|lot| (lot.starts, Inflow::Deposit, lot.amount));
+    let transfers =
+        account.received.iter().filter(|lot| lot.unit == unit).map(|lot| (lot.starts, Inflow::Deposit, lot.amount));
     let mut due: Vec<_> = arrivals.chain(transfers).filter(|(day, ..)| *day > today).collect();
     let day = due.iter().map(|(day, ..)| *day).min()?;
     due.retain(|(due_on, ..)| *due_on == day);
 
-    let available = fold(&going_on, &state.policies, Horizon::StartOf(day)).balance();
+    let then = balance(state, &AccountName::NONE, &going_on, unit, Some(day), now);
+    let available = then.balance + then.leeway;
     Some(NextCredit {
         day,
         amount: due.iter().map(|(.., amount)| *amount).sum(),
@@ -227,7 +241,7 @@ fn next_credit(state: &State, account: &Account, needed: Su, now: Instant) -> Op
 struct AskedOnce<'a, H> {
     history: &'a H,
     ranks: OnceCell<Arc<Ranks>>,
-    charged: OnceCell<Su>,
+    charged: OnceCell<(Unit, Su)>,
 }
 
 impl<'a, H> AskedOnce<'a, H> {
@@ -247,7 +261,10 @@ impl<H: History> History for AskedOnce<'_, H> {
         kept(&self.ranks, || self.history.ranks())
     }
 
-    fn charged(&self, account: &AccountName, user: &Text, from: Option<Day>) -> Result<Su, H::Error> {
-        kept(&self.charged, || self.history.charged(account, user, from))
+    fn charged(&self, account: &AccountName, user: &Text, unit: Unit, from: Option<Day>) -> Result<Su, H::Error> {
+        match kept(&self.charged, || Ok((unit, self.history.charged(account, user, unit, from)?)))? {
+            (first, charged) if first == unit => Ok(charged),
+            _ => self.history.charged(account, user, unit, from),
+        }
     }
 }

@@ -1,16 +1,16 @@
 //! What an account has, as people ask for it.
 
-use hourbook_types::{AccountName, Day, Instant, Su, policy::LotKind};
+use hourbook_types::{AccountName, Day, Instant, Su, Unit, policy::LotKind};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
     credit::{
         account::Account,
-        fold::{Horizon, fold, kind_of},
+        fold::{Horizon, fold},
         holds::Hold,
         lots::{Lot, LotEvent},
-        reallocation::Period,
+        reallocation::{Period, is_zero},
     },
     state::State,
 };
@@ -38,20 +38,41 @@ pub struct Balance {
     pub period: Option<Period>,
     /// Use from before the ledger and the account's first credit. It is no overdraft, and no credit pays for it.
     pub history: Su,
+    /// What all its amounts are in. Left out for SU.
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
+    /// How far past what is available jobs may start, by the policy's `until_used_percent`.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub leeway: Su,
 }
 
 impl Balance {
     /// Credit that running jobs only hold has not run out, since they may give it back.
     pub fn has_run_out(&self) -> bool {
-        self.balance <= Su::ZERO
+        self.balance + self.leeway <= Su::ZERO
+    }
+
+    /// What new jobs may cost in all.
+    pub fn spendable(&self) -> Su {
+        self.available + self.leeway
     }
 }
 
 /// As of now, or as the day `at` begins.
-pub fn balance(state: &State, name: &AccountName, account: &Account, at: Option<Day>, now: Instant) -> Balance {
+pub fn balance(
+    state: &State,
+    name: &AccountName,
+    account: &Account,
+    unit: Unit,
+    at: Option<Day>,
+    now: Instant,
+) -> Balance {
     let horizon = at.map_or(Horizon::EndOf(state.today(now)), Horizon::StartOf);
-    let mut fold = fold(account, &state.policies, horizon);
-    let held = holds(state, account, at, now).map(|hold| hold.amount).sum();
+    let mut fold = fold(account, &state.policies, unit, horizon);
+    let held = held(state, account, unit, at, now);
+    let (day, policy) = (horizon.day(), state.policies.on(horizon.day()));
+    let period = fold.periods.pop().filter(|period| day < period.ends && !account.is_closed(day));
+    let until_used = period.as_ref().zip(policy.cycle(account.kind(policy)).until_used_percent);
     Balance {
         account: name.clone(),
         granted: fold.left(LotKind::Granted),
@@ -61,13 +82,19 @@ pub fn balance(state: &State, name: &AccountName, account: &Account, at: Option<
         balance: fold.balance(),
         held,
         available: fold.balance() - held,
-        period: fold.periods.pop().filter(|period| horizon.day() < period.ends && !account.is_closed(horizon.day())),
+        leeway: until_used.map_or(Su::ZERO, |(period, percent)| period.leeway(percent)),
+        period,
+        unit,
         history: fold.history,
         lots: fold.lots,
     }
 }
 
-/// Those that count now, or did as the day `at` began.
+pub fn held(state: &State, account: &Account, unit: Unit, at: Option<Day>, now: Instant) -> Su {
+    holds(state, account, at, now).filter(|hold| hold.unit == unit).map(|hold| hold.amount).sum()
+}
+
+/// Those of every unit that count now, or did as the day `at` began.
 pub fn holds<'a>(
     state: &State,
     account: &'a Account,
@@ -97,14 +124,23 @@ pub struct Reallocation {
     pub grant: Su,
     /// Credit from hardware that arrived that day.
     pub converted: Su,
+    /// Left out for SU.
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
 }
 
 /// Every one of the account's, up to and including the day `through`.
-pub fn reallocations(state: &State, name: &AccountName, account: &Account, through: Day) -> Vec<Reallocation> {
-    let fold = fold(account, &state.policies, Horizon::StartOf(through));
+pub fn reallocations(
+    state: &State,
+    name: &AccountName,
+    account: &Account,
+    unit: Unit,
+    through: Day,
+) -> Vec<Reallocation> {
+    let fold = fold(account, &state.policies, unit, Horizon::StartOf(through));
     let turns = fold.periods.iter().zip(fold.periods.iter().skip(1)).map(|(previous, next)| {
         let moved = |event, kinds: &[LotKind]| fold.moved(next.starts..next.starts.plus_days(1), event, kinds);
-        let kind = account.registration.as_ref().and_then(|opened| kind_of(opened, state.policies.on(next.starts)));
+        let kind = account.allowance(state.policies.on(next.starts), unit);
         Reallocation {
             account: name.clone(),
             day: next.starts,
@@ -113,6 +149,7 @@ pub fn reallocations(state: &State, name: &AccountName, account: &Account, throu
             lapsed: moved(LotEvent::Lapse, &[LotKind::Granted, LotKind::Converted]),
             grant: next.grant,
             converted: moved(LotEvent::Arrival, &[LotKind::Converted]),
+            unit,
         }
     });
     // An account whose kind has no grant each period may have nothing to show for a turn.

@@ -49,6 +49,7 @@ pub fn check(entry: &Entry) -> Result<(), Refusal> {
             | Effect::Removed { .. }
             | Effect::Storage(..)
             | Effect::Billing { .. }
+            | Effect::Extended { .. }
             | Effect::Stopped { .. }
             | Effect::Read { .. }
             | Effect::Transferred { .. }

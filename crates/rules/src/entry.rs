@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_types::{
-    AccountName, Day, Figure, Instant, ParseError, RunKey, RunRecord, Su, Text, spelling::as_text, words,
+    AccountName, Day, Figure, Instant, ParseError, RunKey, RunRecord, Su, Text, Unit, spelling::as_text, words,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,7 @@ use crate::{
     credit::{
         account::{Closing, Registration, Withdrawal},
         hardware::{Hardware, Removal, Storage},
-        lots::{Deposit, Lot},
+        lots::{Deposit, Lot, LotId},
         settling::Settlement,
     },
     months::{Accrual, Doubt},
@@ -43,7 +43,7 @@ pub struct Entry {
     /// What was decided, where the facts alone do not say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub effect: Option<Effect>,
-    /// They sum to zero.
+    /// Those of each unit sum to zero.
     pub postings: Vec<Posting>,
 }
 
@@ -120,6 +120,10 @@ words! {
         Billing = "billing",
         /// Use from before the ledger and the account's first credit was set aside.
         History = "history",
+        /// An overdraft was let go as its period ended.
+        Forgiveness = "forgiveness",
+        /// Credit was given another day to lapse on.
+        Extension = "extension",
         Payment = "payment",
         WriteOff = "write_off",
     }
@@ -157,6 +161,14 @@ pub enum Effect {
         ran_on: Option<Day>,
         day: Day,
         amount: Su,
+        #[serde(default, skip_serializing_if = "Unit::is_su")]
+        unit: Unit,
+    },
+    Extended {
+        /// A grant for each period is named by its entry.
+        lots: Vec<LotId>,
+        #[serde(default, skip_serializing_if = "Unit::is_su")]
+        unit: Unit,
     },
     Billing {
         from: Day,
@@ -164,6 +176,8 @@ pub enum Effect {
     Fee {
         cost: Cost,
         first: Day,
+        #[serde(default, skip_serializing_if = "Unit::is_su")]
+        unit: Unit,
     },
     /// A monthly charge falls due on no later day.
     Stopped {
@@ -188,7 +202,10 @@ pub enum Effect {
         closing: Closing,
         /// What was left, as known when it was closed.
         lots: Vec<Lot>,
+        /// In SU.
         overdraft: Su,
+        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+        other_overdrafts: BTreeMap<Unit, Su>,
     },
     Succeeded {
         /// Absent where at most one of the two had a cycle, and their whole histories were laid together.
@@ -250,6 +267,8 @@ pub struct Booking {
     pub status: Status,
     pub day: Day,
     pub amount: Su,
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
     /// The entry that set the policy which priced it.
     pub policy: u64,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -267,6 +286,8 @@ pub struct Correction {
     pub status: Status,
     pub day: Day,
     pub amount: Su,
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
 }
 
 impl Entry {
@@ -299,12 +320,13 @@ impl Entry {
 
     /// Each run that it books, with its facts.
     pub fn runs(&self) -> impl Iterator<Item = (&RunRecord, Booked)> {
-        self.bookings().iter().filter_map(|Booking { run, status, day, amount, policy, flags }| {
+        self.bookings().iter().filter_map(|Booking { run, status, day, amount, unit, policy, flags }| {
             let booked = Booked {
                 seq: self.seq,
                 status: *status,
                 day: *day,
                 amount: *amount,
+                unit: *unit,
                 policy: *policy,
                 flags: flags.clone(),
             };
@@ -312,11 +334,11 @@ impl Entry {
         })
     }
 
-    /// What it adds to the accounts' side of the books.
-    pub fn change_to_accounts(&self) -> Su {
+    /// What it adds to the accounts' side of the books, in one unit.
+    pub fn change_to_accounts(&self, unit: Unit) -> Su {
         self.postings
             .iter()
-            .filter(|posting| matches!(posting.book, Book::Account(_)))
+            .filter(|posting| matches!(posting.book, Book::Account(_)) && posting.unit == unit)
             .map(|posting| posting.amount)
             .sum()
     }
@@ -339,6 +361,7 @@ impl Entry {
                 Effect::Policy { .. }
                 | Effect::Opened(..)
                 | Effect::Deposit(..)
+                | Effect::Extended { .. }
                 | Effect::Storage(..)
                 | Effect::Billing { .. }
                 | Effect::Fee { .. }
@@ -364,6 +387,8 @@ pub struct Posting {
     pub book: Book,
     /// What the book gains, or loses if negative.
     pub amount: Su,
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
 }
 
 words! {
@@ -387,6 +412,8 @@ words! {
         Billed = "billed",
         /// Use from before the ledger, which is not paid for.
         History = "history",
+        /// Overdraft that was let go as its period ended.
+        Forgiven = "forgiven",
     }
 }
 

@@ -79,6 +79,9 @@ impl Limits {
         if let Some((field, day)) = command.outline().day {
             self.check_day(field, day, state.today(now))?;
         }
+        if let Command::Extend(_, order) = command {
+            self.check_day("until", order.until, state.today(now))?;
+        }
         if let Command::CreateProject(new) = command {
             self.check_title(&new.title)?;
         }

@@ -8,7 +8,11 @@ use std::{
 
 use hourbook_types::{Holder, Text};
 
-use crate::{credit::account::Account, state::State, v1};
+use crate::{
+    credit::account::{Account, MemberCaps},
+    state::State,
+    v1,
+};
 
 fn has_capitals(login: &Text) -> bool {
     login.as_str().bytes().any(|byte| byte.is_ascii_uppercase())
@@ -124,8 +128,8 @@ fn move_within(account: &mut Account, from: &Text, to: &Text) {
     let Account { branch, terms, provenance, holds, .. } = account;
     replace(terms.owner.as_mut(), from, to);
     holds.values_mut().for_each(|hold| replace(hold.user.as_mut(), from, to));
-    move_key(&mut terms.members, from, to, |old, new| old.into_iter().chain(new).min());
-    move_key(&mut provenance.former_caps, from, to, Ord::min);
+    move_key(&mut terms.members, from, to, lower_caps);
+    move_key(&mut provenance.former_caps, from, to, lower_caps);
     branch.iter_mut().for_each(|branch| move_key(&mut branch.users, from, to, |_, new| new));
     for users in [&mut terms.removed_members, &mut provenance.invited] {
         let was_there = users.remove(from);
@@ -136,10 +140,19 @@ fn move_within(account: &mut Account, from: &Text, to: &Text) {
         deleted.map(|(cluster, user)| (cluster, if user == *from { to.clone() } else { user })).collect();
     // Slurm's own rename looks like a deletion and a new member, who now gets the cap back.
     if account.admits(to)
-        && let Some(cap) = account.provenance.former_caps.remove(to)
+        && let Some(mut former) = account.provenance.former_caps.remove(to)
     {
-        account.terms.members.entry(to.clone()).or_default().get_or_insert(cap);
+        let caps = account.terms.members.entry(to.clone()).or_default();
+        former.append(caps);
+        *caps = former;
     }
+}
+
+fn lower_caps(mut caps: MemberCaps, others: MemberCaps) -> MemberCaps {
+    others
+        .into_iter()
+        .for_each(|(unit, cap)| _ = caps.entry(unit).and_modify(|own| *own = cap.min(*own)).or_insert(cap));
+    caps
 }
 
 fn replace(login: Option<&mut Text>, from: &Text, to: &Text) {

@@ -9,7 +9,7 @@ use std::{
 };
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_types::{AccountName, Day, Instant, JobId, Label, ParseError, Su, Text, spelling::as_text};
+use hourbook_types::{AccountName, Day, Instant, JobId, Label, ParseError, Su, Text, Unit, spelling::as_text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -170,4 +170,6 @@ pub struct Accrual {
     pub held: Su,
     /// What it had cost when the month ended.
     pub accrued: Su,
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
 }

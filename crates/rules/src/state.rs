@@ -8,7 +8,7 @@ use std::{
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_types::{
     AccountName, Appointment, Asked, Calendar, Day, Digest, Instant, Label, MAX_AHEAD_SECONDS, MAX_TREE_DEPTH, Project,
-    RequestKind, Swept, Text, Token,
+    RequestKind, Swept, Text, Token, Unit,
     policy::{Meter, Timeline},
 };
 use uuid::Uuid;
@@ -148,6 +148,30 @@ impl State {
             let known = Vec::from_iter(known).join(", ");
             Refusal::Unknown(format!("the policy has no meter {name}; it has [{known}], and [meters.NAME] adds one"))
         })
+    }
+
+    /// The one that was given, as its policy spells it, or else the first of that day's policy.
+    pub fn unit(&self, given: Option<Unit>, day: Day) -> Result<Unit, Refusal> {
+        let (Some(given), units) = (given, self.policies.units()) else {
+            return Ok(self.policies.on(day).first_unit());
+        };
+        units.iter().copied().find(|known| *known == given).ok_or_else(|| {
+            let known = Vec::from_iter(units.iter().map(Unit::as_str)).join(", ");
+            Refusal::field("unit", format!("the policy has no unit {given}; give one of [{known}]"))
+        })
+    }
+
+    /// For an answer's `unit`, which a ledger that knows only SU leaves out.
+    pub fn shown(&self, unit: Unit) -> Option<Unit> {
+        self.policies.has_named_units(self.seq).then_some(unit)
+    }
+
+    /// Those of that day's policy, and then any older one that the account has dealt in.
+    pub fn units_of(&self, account: &Account, day: Day) -> Vec<Unit> {
+        let mut units = self.policies.on(day).units();
+        let others = self.policies.units().iter().filter(|unit| !units.contains(unit) && account.deals_in(**unit));
+        units.extend(Vec::from_iter(others));
+        units
     }
 
     /// The name that stays, of a cluster that has had several.

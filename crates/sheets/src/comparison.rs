@@ -7,7 +7,7 @@ use hourbook_rules::{
     balance::{Balance, balance},
     credit::account::Account,
 };
-use hourbook_types::{AccountName, Day, Instant, Su};
+use hourbook_types::{AccountName, Day, Instant, Su, Unit};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -24,6 +24,7 @@ const FIGURES: [Column; 7] = [
 ];
 
 pub struct Terms {
+    pub unit: Unit,
     /// As this day begins, or else now.
     pub at: Option<Day>,
     /// The first day that `used` counts, or else that of each account's period.
@@ -40,6 +41,9 @@ pub struct Comparison {
     /// In order of account.
     pub items: Vec<Discrepancy>,
     pub warnings: Vec<String>,
+    /// What its amounts are in. Left out for SU.
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
 }
 
 /// A figure that differs, or an account that one side lacks.
@@ -76,9 +80,10 @@ pub fn compare(
     let theirs = gather(&mut sheet, &rows, state);
     let warnings = sheet.finish(|warnings| warnings)?;
 
-    let mut found = Comparison { compared: 0, agreeing: 0, items: Vec::new(), warnings };
+    let mut found = Comparison { compared: 0, agreeing: 0, items: Vec::new(), warnings, unit: terms.unit };
     for (name, Theirs { line, figures }) in &theirs {
-        let ours = state.accounts.get(name).map(|account| (account, balance(state, name, account, terms.at, now)));
+        let ours =
+            state.accounts.get(name).map(|account| (account, balance(state, name, account, terms.unit, terms.at, now)));
         let given = FIGURES.into_iter().zip(figures).filter_map(|(column, figure)| Some((column, (*figure)?)));
         let each = given.map(|(column, old)| {
             let ledger = ours.as_ref().map(|(account, balance)| figure(column, account, balance, terms));
@@ -93,7 +98,7 @@ pub fn compare(
         found.items.append(&mut differing);
     }
     for (name, account) in state.accounts.iter().filter(|(name, _)| !theirs.contains_key(*name)) {
-        let ledger = balance(state, name, account, terms.at, now).balance;
+        let ledger = balance(state, name, account, terms.unit, terms.at, now).balance;
         let opened =
             account.moved_in.as_ref().map(|moved| moved.day).or(account.registration.as_ref().map(|r| r.opened));
         // No bank lists a school, which only holds other accounts.
@@ -142,7 +147,7 @@ fn figure(column: Column, account: &Account, balance: &Balance, terms: &Terms) -
         Column::Used => {
             let from = terms.used_from.or(balance.period.as_ref().map(|period| period.starts));
             let days = from.unwrap_or(Day::FIRST)..terms.at.unwrap_or(Day::LAST);
-            account.family().iter().map(|member| member.charges.within(days.clone())).sum()
+            account.family().iter().map(|member| member.charges.of(terms.unit).within(days.clone())).sum()
         }
         _ => balance.balance,
     }

@@ -78,6 +78,8 @@ impl Record<'_> {
             billing: tres.billing,
             node_list: if node_list.is_empty() { None } else { node_list.parse::<Text>().ok() },
             seen_at: ran_for.map(|seconds| self.times.start.plus_seconds(seconds.into()).min(now)),
+            tres: tres.others,
+            earlier_seconds: None,
         };
         report.check(now).map_err(Fault::new)?;
         Ok(Some(report))

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_types::{Implausible, Label, MAX_GPU_TYPES};
+use hourbook_types::{Implausible, Label, MAX_GPU_TYPES, MAX_OTHER_TRES};
 
 use crate::{fault::Fault, number};
 
@@ -14,6 +14,8 @@ pub(crate) struct Tres {
     pub memory_mib: Option<u64>,
     pub billing: Option<u64>,
     pub gpu_types: BTreeMap<Label, u32>,
+    /// `None` for a count that cannot be read.
+    pub others: BTreeMap<Label, Option<u64>>,
     untyped_gpus: Option<u64>,
 }
 
@@ -30,14 +32,16 @@ impl Tres {
             let (entry, later) = cut(entries, b',').map_or((entries, None), |(entry, later)| (entry, Some(later)));
             let (name, count) = cut(entry, b'=').ok_or_else(|| invalid(entry))?;
             let (name, count) = (name.trim_ascii(), count.trim_ascii());
-            let read = if name.eq_ignore_ascii_case("mem") { number::mebibytes } else { number::count };
+            let is_in_mib =
+                ["mem", "bb/"].iter().any(|it| name.get(..3).is_some_and(|head| head.eq_ignore_ascii_case(it)));
+            let read = if is_in_mib { number::mebibytes } else { number::count };
             tres.add(name, || read(count).ok_or_else(|| invalid(entry)))?;
             rest = later;
         }
         Ok(Some(tres))
     }
 
-    /// Asks for the count only of a resource that matters, as others hold units and placeholders of their own.
+    /// `energy`, `pages` and `vmem` are measured rather than allocated, and are passed over.
     pub fn add(&mut self, name: &str, count: impl FnOnce() -> Result<u64, Fault>) -> Result<(), Fault> {
         let slot = match name {
             "cpu" => &mut self.cpus,
@@ -48,7 +52,11 @@ impl Tres {
             _ if name.bytes().any(|byte| byte.is_ascii_uppercase()) => {
                 return self.add(&name.to_ascii_lowercase(), count);
             }
-            _ => return name.strip_prefix("gres/gpu:").map_or(Ok(()), |kind| self.add_gpus(kind, count()?)),
+            _ if !name.contains('/') => return Ok(()),
+            _ => match name.strip_prefix("gres/gpu:") {
+                Some(kind) => return self.add_gpus(kind, count()?),
+                None => return self.add_other(name, count().ok()),
+            },
         };
         *slot = Some(count()?);
         Ok(())
@@ -61,6 +69,12 @@ impl Tres {
             *sum = sum.saturating_add(count.try_into().unwrap_or(u32::MAX));
         }
         if self.gpu_types.len() > MAX_GPU_TYPES { Err(Fault::new(Implausible::TooLarge)) } else { Ok(()) }
+    }
+
+    /// A count that cannot be read matters only if the policy prices it, so it rejects nothing.
+    fn add_other(&mut self, name: &str, count: Option<u64>) -> Result<(), Fault> {
+        self.others.extend(name.parse().ok().filter(|_| count != Some(0)).map(|name| (name, count)));
+        if self.others.len() > MAX_OTHER_TRES { Err(Fault::new(Implausible::TooLarge)) } else { Ok(()) }
     }
 
     /// The untyped entry is the total. Without it, the types add up to that.

@@ -9,12 +9,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::spelling::{ParseError, as_text};
+use crate::{
+    Cents, Ratio,
+    spelling::{ParseError, as_text},
+};
 
 const PLACES: u32 = 6;
 const MILLION: i128 = 1_000_000;
 
-/// An amount of service units, to six places.
+/// An amount of credit, in service units or any other [`Unit`](crate::Unit), to six places.
 #[derive(Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, BorshSerialize, BorshDeserialize)]
 #[derive(Add, AddAssign, Sub, SubAssign, Sum)]
 pub struct Su(Decimal);
@@ -120,7 +123,7 @@ impl std::ops::Neg for Su {
     }
 }
 
-/// A rate, factor or price: from 0 to 10^12, to six places.
+/// A level, percentage or sum of money: from 0 to 10^12, to six places.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
 pub struct Figure(Decimal);
 
@@ -251,10 +254,8 @@ impl Money {
     }
 
     /// What `amount` costs at `unit_price`, rounded half to even to the cent; `None` past 10^12.
-    pub fn for_units(amount: Su, unit_price: Figure, currency: Currency) -> Option<Self> {
-        let cents =
-            divide_half_even(amount.millionths().checked_mul(unit_price.millionths())?, MILLION * MILLION / 100);
-        let total = Su::from_ratio(cents * (MILLION / 100), 1)?;
+    pub fn for_units(amount: Su, unit_price: Ratio, currency: Currency) -> Option<Self> {
+        let total = Su::from_ratio(Cents::for_units(amount, unit_price).count().checked_mul(MILLION / 100)?, 1)?;
         Some(Self { amount: Figure(total.decimal()), currency })
     }
 }

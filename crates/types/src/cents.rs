@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use borsh::{BorshDeserialize, BorshSerialize};
 use derive_more::{Add, AddAssign, Neg, Sub, SubAssign, Sum};
 
-use crate::{Currency, Figure, ParseError, Su, divide_half_even, spelling::as_text};
+use crate::{Currency, Exact, Figure, ParseError, Ratio, Su, divide_half_even, spelling::as_text};
 
 const MILLIONTHS_A_CENT: i128 = 10_000;
 
@@ -21,11 +21,13 @@ impl Cents {
         Self(divide_half_even(price.millionths(), MILLIONTHS_A_CENT))
     }
 
-    pub fn for_units(units: Su, each: Figure) -> Self {
-        const SCALE: i128 = 1_000_000 * MILLIONTHS_A_CENT;
-        // The plain product could overflow. What is split off is even, so a half rounds as it would have.
-        let (pairs, rest) = (units.millionths() / (2 * SCALE), units.millionths() % (2 * SCALE));
-        Self(pairs * 2 * each.millionths() + divide_half_even(rest * each.millionths(), SCALE))
+    pub fn for_units(units: Su, each: Ratio) -> Self {
+        Self::rounding(Exact::from(units) * each.exact())
+    }
+
+    /// Of an exact sum in whole units of its currency. The largest amounts at the largest price stay far within range.
+    pub fn rounding(money: Exact) -> Self {
+        Self((money * Exact::whole(100)).rounded().unwrap_or(i128::MAX))
     }
 
     pub fn share(self, part: Su, whole: Su) -> Self {

@@ -5,11 +5,13 @@ mod amount;
 mod calendar;
 mod cents;
 mod digest;
+mod exact;
 pub mod hosts;
 mod name;
 mod offsets;
 pub mod policy;
 mod projects;
+mod ratio;
 mod report;
 mod requests;
 mod roles;
@@ -18,8 +20,9 @@ pub mod spreadsheet;
 mod sweeps;
 mod tokens;
 mod tree;
+mod unit;
 
 pub use self::{
-    amount::*, calendar::*, cents::*, digest::*, name::*, offsets::*, policy::Policy, projects::*, report::*,
-    requests::*, roles::*, spelling::ParseError, sweeps::*, tokens::*, tree::*,
+    amount::*, calendar::*, cents::*, digest::*, exact::*, name::*, offsets::*, policy::Policy, projects::*, ratio::*,
+    report::*, requests::*, roles::*, spelling::ParseError, sweeps::*, tokens::*, tree::*, unit::*,
 };

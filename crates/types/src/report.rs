@@ -15,6 +15,7 @@ use crate::{
 
 pub const MAX_UNITS: u32 = 100_000_000;
 pub const MAX_GPU_TYPES: usize = 64;
+pub const MAX_OTHER_TRES: usize = 256;
 pub const MAX_RUN_SECONDS: i64 = 5 * 366 * DAY_SECONDS;
 /// Of CPUs, GPUs or nodes in one run: ten million cores for eleven days.
 pub const MAX_UNIT_SECONDS: u64 = 10_000_000_000_000;
@@ -153,6 +154,12 @@ pub struct RunRecord {
     /// When a running job was seen like this, if that is known to be after its start. Its time limit may change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seen_at: Option<Instant>,
+    /// The other TRES that it held, by Slurm's name. One whose count could not be read has null.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tres: BTreeMap<Label, Option<u64>>,
+    /// For a later part of a resized job, under a policy with a least time: how long the parts before it ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier_seconds: Option<u32>,
 }
 
 /// Why a report cannot be true.
@@ -166,7 +173,9 @@ pub enum Implausible {
     Ahead(Instant),
     #[error("it lasts over five years; check Slurm's record")]
     TooLong,
-    #[error("it holds over 10^8 CPUs, GPUs or nodes, over 10^13 seconds of them, or over 64 GPU types")]
+    #[error(
+        "it holds over 10^8 CPUs, GPUs or nodes, over 10^13 seconds of them, over 64 GPU types or over 256 other TRES"
+    )]
     TooLarge,
     #[error("its GPU types add up to more than its GPUs")]
     TooManyTypedGpus,
@@ -190,6 +199,7 @@ impl RunRecord {
         } else if units > MAX_UNITS
             || u64::from(units) * seconds.unsigned_abs() > MAX_UNIT_SECONDS
             || self.gpu_types.len() > MAX_GPU_TYPES
+            || self.tres.len() > MAX_OTHER_TRES
         {
             Err(Implausible::TooLarge)
         } else if self.gpu_types.values().map(|count| u64::from(*count)).sum::<u64>() > self.gpu_count().into() {
@@ -229,6 +239,17 @@ impl RunRecord {
         let untyped = self.gpu_types.values().fold(self.gpu_count(), |left, typed| left.saturating_sub(*typed));
         let typed = self.gpu_types.iter().map(|(name, count)| (name, *count));
         typed.chain([(&UNTYPED, untyped)]).filter(|(_, count)| *count > 0)
+    }
+
+    /// Its count of another TRES, which is the sum of the types where Slurm gave no total. `None` if that is not known.
+    pub fn count_of(&self, tres: &Label) -> Option<u64> {
+        self.tres.get(tres).copied().unwrap_or_else(|| {
+            let is_type =
+                |name: &Label| name.as_str().strip_prefix(tres.as_str()).is_some_and(|it| it.starts_with(':'));
+            // Without allocated TRES, no GPUs are known either.
+            let mut typed = self.tres.iter().filter(|(name, _)| is_type(name));
+            typed.try_fold(self.gpus.map(|_| 0_u64)?, |sum, (_, count)| sum.checked_add((*count)?))
+        })
     }
 
     /// Seconds from start to end, suspended time included.

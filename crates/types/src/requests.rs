@@ -9,6 +9,7 @@ use crate::{
     amount::Su,
     calendar::Instant,
     name::{AccountName, Label, Text},
+    unit::Unit,
     words,
 };
 
@@ -28,10 +29,19 @@ pub enum RequestKind {
     /// A QOS that needs approval, such as one for long jobs.
     Qos { account: AccountName, name: Label },
     /// A grant.
-    Credit { account: AccountName, amount: Su },
+    Credit {
+        account: AccountName,
+        amount: Su,
+        /// The policy's first, if left out.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        unit: Option<Unit>,
+    },
     Purchase {
         account: AccountName,
         amount: Su,
+        /// The policy's first, if left out.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        unit: Option<Unit>,
         /// What pays for it.
         fund: Text,
         /// The order's number.
@@ -64,13 +74,18 @@ impl RequestKind {
         ruling?.amount.filter(|given| given != amount)
     }
 
+    pub fn unit(&self) -> Option<Unit> {
+        if let Self::Credit { unit, .. } | Self::Purchase { unit, .. } = self { *unit } else { None }
+    }
+
     pub fn in_words(&self) -> String {
+        let unit = self.unit().unwrap_or_default();
         match self {
             Self::Resource { project, name } => format!("{name} for project {project}"),
             Self::Renewal { project } => format!("a renewal of project {project}"),
             Self::Qos { account, name } => format!("QOS {name} for {account}"),
-            Self::Credit { account, amount } => format!("a grant of {amount} SU to {account}"),
-            Self::Purchase { account, amount, fund, .. } => format!("{amount} SU for {account}, paid from {fund}"),
+            Self::Credit { account, amount, .. } => format!("a grant of {amount} {unit} to {account}"),
+            Self::Purchase { account, amount, fund, .. } => format!("{amount} {unit} for {account}, paid from {fund}"),
         }
     }
 }

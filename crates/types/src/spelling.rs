@@ -62,11 +62,15 @@ impl<'de, T: FromStr<Err: fmt::Display>> Visitor<'de> for FromStrVisitor<T> {
     }
 
     fn visit_f64<E: de::Error>(self, number: f64) -> Result<T, E> {
-        // A float keeps 15 digits, and six are decimals.
+        // A float keeps 15 digits, and an amount may have six decimals.
+        let text = number.to_string();
         if number.abs() >= 1e9 {
             return Err(E::custom("a number this large loses its decimals unless it is in quotes; add them"));
         }
-        self.visit_str(&number.to_string())
+        if text.trim_start_matches(['-', '0', '.']).bytes().filter(u8::is_ascii_digit).count() > 15 {
+            return Err(E::custom("a number of over 15 digits loses the last unless it is in quotes; add them"));
+        }
+        self.visit_str(&text)
     }
 
     fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {

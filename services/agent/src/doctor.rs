@@ -1,6 +1,6 @@
 //! The ways in which a cluster's set-up lets jobs past the bank, stops those it should not, or loses their records.
 
-use hourbook_types::Figure;
+use hourbook_types::Ratio;
 use rust_decimal::Decimal;
 use serde::Serialize;
 
@@ -132,13 +132,13 @@ fn qos(survey: &Survey, found: &mut Findings) {
         found.error(is_prepaid && qos.limits_billing, trap, modify("GrpTRESMins=billing=-1"));
         let trap = format!("QOS {name} has its own GrpJobs, so jobs queued in it get past freezes and gates");
         found.warning(qos.limits_jobs, trap, modify("GrpJobs=-1"));
-        let factor = survey.policy().qos_factors.get(name.as_str()).copied().unwrap_or(Figure::ONE);
+        let factor = survey.policy().qos_factors.get(name.as_str()).copied().unwrap_or(Ratio::ONE);
         let differs = has.parse::<Decimal>().is_ok_and(|has| has != decimal(factor));
         let trap = format!("QOS {name} has UsageFactor {has}, and the policy charges {factor} times");
         found.error(is_prepaid && differs, trap, modify(&format!("UsageFactor={factor}")));
         let trap =
             format!("QOS {name} lacks UsageFactorSafe, so its jobs start or wait by their cost at the plain rate");
-        found.error(is_prepaid && factor != Figure::ONE && !qos.admits_by_factor, trap, modify(ADMIT_BY_FACTOR));
+        found.error(is_prepaid && factor != Ratio::ONE && !qos.admits_by_factor, trap, modify(ADMIT_BY_FACTOR));
     }
 }
 
@@ -179,7 +179,7 @@ fn billing(survey: &Survey, partition: &Partition, found: &mut Findings) {
     let first = rates(survey.policy(), &survey.cluster, name).next();
     let trap = format!("partition {name} is priced by QOS, which weights cannot follow");
     found.warning(first.is_some_and(|rate| !rate.qos.is_empty()), trap, "use qos_factors, or the submit hook");
-    let counts = |billing: Figure| decimal(billing) * Decimal::from(survey.settings.scale);
+    let counts = |billing: Ratio| decimal(billing) * Decimal::from(survey.settings.scale);
     let is_off = first.is_some_and(|rate| !rate.billing.is_zero() && counts(rate.billing) != Decimal::ONE);
     let trap = format!("on partition {name} a billing-hour costs another part of an SU than --scale says");
     found.error(is_off, trap, "make the rate's `billing` 1 divided by --scale");

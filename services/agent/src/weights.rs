@@ -2,15 +2,15 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use hourbook_types::{Figure, Label, Policy, policy::Rate};
+use hourbook_types::{Label, Policy, Ratio, policy::Rate};
 use rust_decimal::Decimal;
 
 /// By Slurm's lower-cased name of each resource. Memory is by the GiB, and no weight is zero.
 #[derive(Debug, Default, Clone, PartialEq)]
 pub struct Weights(BTreeMap<String, Decimal>);
 
-pub fn decimal(figure: Figure) -> Decimal {
-    figure.to_string().parse().expect("a figure is a decimal")
+pub fn decimal(figure: Ratio) -> Decimal {
+    figure.decimal()
 }
 
 /// The rates that may price a job on a partition, in the policy's order.
@@ -27,11 +27,11 @@ impl Weights {
     pub fn wanted(policy: &Policy, cluster: &Label, partition: &str, scale: u32) -> Option<Self> {
         let rate = rates(policy, cluster, partition).find(|rate| rate.qos.is_empty())?;
         // Slurm counts a typed GPU under both names, and takes no negative weight.
-        let any_gpu = decimal(rate.gpu_types.values().copied().fold(rate.gpu.unwrap_or_default(), Figure::min));
+        let any_gpu = decimal(rate.gpu_types.values().copied().fold(rate.gpu.unwrap_or_default(), Ratio::min));
         let plain = [("cpu", rate.core), ("mem", rate.memory_gib), ("node", rate.node)];
         let plain = plain.into_iter().map(|(name, each)| (name.to_owned(), decimal(each)));
         let typed = rate.gpu_types.iter().map(|(name, each)| (format!("gres/gpu:{name}"), decimal(*each) - any_gpu));
-        let times = decimal(rate.factor.unwrap_or(Figure::ONE)) * Decimal::from(scale);
+        let times = decimal(rate.factor.unwrap_or(Ratio::ONE)) * Decimal::from(scale);
         let all = plain.chain([("gres/gpu".into(), any_gpu)]).chain(typed);
         let weights = all.map(|(name, each)| Some((name, each.checked_mul(times)?))).collect::<Option<Vec<_>>>()?;
         rate.billing.is_zero().then(|| Self::of(weights))

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use hourbook_api::{
     self as api, NewPolicy, PolicyDifferences, PolicyName, PolicySet, PolicyVersion, Simulated, Stated,
 };
-use hourbook_reports::{simulation::Simulation, usage::Filter};
+use hourbook_reports::{cautions::cautions, simulation::Simulation, usage::Filter};
 use hourbook_rules::{Command, Refusal, State};
 use hourbook_types::{Day, Policy, policy::Version};
 
-use crate::{ADMINS, ANY_ROLE, Audience, BOOKKEEPERS, Call, Error, Load, Result, UseCase};
+use crate::{ADMINS, ANY_ROLE, Audience, BOOKKEEPERS, Call, Committed, Error, Load, Result, UseCase};
 
 fn describe(Version { seq, from, policy }: &Version) -> PolicyVersion {
     let from = Some(*from).filter(|from| *from > Day::FIRST);
@@ -49,8 +49,10 @@ impl UseCase for api::SetPolicy {
         let state = call.state();
         let policy = checked(&state, &toml)?;
         let items = state.policies.on(from.unwrap_or(call.today(&state))).differences(&policy);
-        let recorded = call.commit(Command::SetPolicy { policy: Arc::new(policy), from, reason })?.recorded;
-        Ok(PolicySet { recorded, dry_run: call.options.dry_run, items })
+        let Committed { recorded, entry, state } =
+            call.commit(Command::SetPolicy { policy: Arc::new(policy), from, reason })?;
+        let warnings = entry.iter().flat_map(|entry| cautions(&state, entry)).collect();
+        Ok(PolicySet { recorded, dry_run: call.options.dry_run, items, warnings })
     }
 }
 

@@ -3,12 +3,14 @@
 use hourbook_api::{self as api, Account, AccountQuery, NewAccount, Opened, Page, Stated};
 use hourbook_reports::tree_changes::deleted_on;
 use hourbook_rules::{Command, Opening, State, credit::account};
-use hourbook_types::AccountName;
+use hourbook_types::{AccountName, Day};
 
 use super::corrections::{available, move_credit};
 use crate::{ADMINS, Audience, Call, Committed, EVERYONE, INSPECTORS_TOO, Load, Result, UseCase};
 
-fn describe(state: &State, name: &AccountName, account: &account::Account) -> Account {
+fn describe(state: &State, name: &AccountName, account: &account::Account, today: Day) -> Account {
+    let unit = state.policies.on(today).first_unit();
+    let capped = account.terms.members.iter().filter(|(_, caps)| !caps.is_empty() && state.shown(unit).is_some());
     let (branch, registration) = (account.branch.clone().unwrap_or_default(), account.registration.as_ref());
     Account {
         name: name.clone(),
@@ -20,7 +22,12 @@ fn describe(state: &State, name: &AccountName, account: &account::Account) -> Ac
         owner: account.terms.owner.clone(),
         project: account.terms.project,
         members_only: account.is_members_only(),
-        members: account.members().into_iter().map(|user| (user.clone(), account.terms.cap(user.as_str()))).collect(),
+        members: account
+            .members()
+            .into_iter()
+            .map(|user| (user.clone(), account.terms.cap(user.as_str(), unit)))
+            .collect(),
+        caps: capped.map(|(user, caps)| (user.clone(), caps.clone())).collect(),
         users: branch.users,
         approved_qos: account.terms.approved_qos.iter().cloned().collect(),
         frozen: account.terms.frozen.clone(),
@@ -54,7 +61,7 @@ impl UseCase for api::ListAccounts {
     const LOAD: Load = Load::Instant;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        page_of(call, &self.query, describe)
+        page_of(call, &self.query, |state, name, account| describe(state, name, account, call.today(state)))
     }
 }
 
@@ -64,7 +71,10 @@ impl UseCase for api::GetAccount {
 
     fn run(self, call: &Call) -> Result<Self::Output> {
         let state = call.state();
-        Ok(Stated { seq: state.seq, value: describe(&state, &self.name, call.scope().account(&state, &self.name)?) })
+        Ok(Stated {
+            seq: state.seq,
+            value: describe(&state, &self.name, call.scope().account(&state, &self.name)?, call.today(&state)),
+        })
     }
 }
 
@@ -75,8 +85,9 @@ impl UseCase for api::OpenAccount {
         let NewAccount { name, kind, at, parent, shares } = self.new;
         let Committed { recorded, state, .. } =
             call.commit(Command::OpenAccount(name.clone(), Opening { kind, at, parent, shares }))?;
-        let account = describe(&state, &name, state.account(&name)?);
-        Ok(Opened { recorded, account, available: available(call, &state, &name)? })
+        let account = describe(&state, &name, state.account(&name)?, call.today(&state));
+        let unit = call.unit(&state, None, None)?;
+        Ok(Opened { recorded, account, available: available(call, &state, &name, unit)?, unit })
     }
 }
 

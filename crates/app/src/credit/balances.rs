@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hourbook_api::{self as api, BalanceDetail, Cached, MemberUse, Stated, UserBalance};
+use hourbook_api::{self as api, BalanceDetail, Cached, MemberUse, Stated, UnitBalance, UserBalance};
 use hourbook_engine::Engine;
 use hourbook_reports::{
     caps::{Cap, counts_from},
@@ -16,7 +16,7 @@ use hourbook_rules::{
     credit::{account::Account, fold::Horizon, holds::Hold},
     register,
 };
-use hourbook_types::{AccountName, Day, Instant, Su, Text};
+use hourbook_types::{AccountName, Day, Instant, Su, Text, Unit};
 
 use super::accounts::page_of;
 use crate::{Audience, Call, EVERYONE, Error, Load, Result, Scope, UseCase, try_map};
@@ -29,21 +29,21 @@ impl UseCase for api::GetBalance {
     const AUDIENCE: Audience = EVERYONE;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        let Self { name, at, as_of, members } = self;
+        let Self { name, at, as_of, unit, members } = self;
         let engine = &call.engine;
         let state = call.state();
         let now = engine.now();
         call.scope().check_account(&state, &name)?;
-        let make = |views| detail(views, &state, &name, at, now);
+        let make = |views| detail(views, &state, &name, unit, at, now);
         match (as_of, members.unwrap_or(false)) {
             (Some(_), true) => {
                 Err(Error::field("members", "members' use is not kept for earlier entries; ask for a statement"))
             }
             (Some(_), false) => {
                 let seq = engine.pin(None, as_of)?.seq;
-                detail(None, &engine.state_at(seq)?, &name, at, engine.entry(seq)?.recorded_at)
+                detail(None, &engine.state_at(seq)?, &name, unit, at, engine.entry(seq)?.recorded_at)
             }
-            (None, false) if at.is_none() => call.balances.get(&state, &name, now, || make(None)),
+            (None, false) if at.is_none() && unit.is_none() => call.balances.get(&state, &name, now, || make(None)),
             (None, members) => make(members.then_some(engine)),
         }
     }
@@ -63,7 +63,8 @@ impl UseCase for api::ListBalances {
 
     fn run(self, call: &Call) -> Result<Self::Output> {
         let now = call.engine.now();
-        page_of(call, &self.query, |state, name, account| balance(state, name, account, self.at, now))
+        let unit = call.unit(&call.state(), self.unit, self.at)?;
+        page_of(call, &self.query, |state, name, account| balance(state, name, account, unit, self.at, now))
     }
 }
 
@@ -71,14 +72,15 @@ impl UseCase for api::ListUserBalances {
     const AUDIENCE: Audience = EVERYONE;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        let Self { name: user, at } = self;
+        let Self { name: user, at, unit } = self;
         let state = call.state();
+        let unit = call.unit(&state, unit, at)?;
         let user = call.scope().user(&state, Some(user.clone()))?.unwrap_or(user);
         let window = call.window()?;
         let theirs =
             accounts_of(&call.engine, &state, call.scope(), &user)?.into_iter().map(|name| (name.clone(), name));
         let now = call.engine.now();
-        try_map(window.page_of_all(state.seq, theirs), |name| of_user(&call.engine, &state, name, &user, at, now))
+        try_map(window.page_of_all(state.seq, theirs), |name| of_user(&call.engine, &state, name, &user, unit, at, now))
     }
 }
 
@@ -92,7 +94,10 @@ impl UseCase for api::GetHistory {
         let from = self.from.unwrap_or(today.plus_days(-USUAL_DAYS_EACH_WAY));
         let to = self.to.unwrap_or(today.plus_days(USUAL_DAYS_EACH_WAY));
         let account = call.scope().account(&state, &self.name)?;
-        Ok(Stated { seq: state.seq, value: history(account, &state.policies, today, from..to)? })
+        Ok(Stated {
+            seq: state.seq,
+            value: history(account, &state.policies, call.unit(&state, self.unit, None)?, today, from..to)?,
+        })
     }
 }
 
@@ -101,18 +106,24 @@ fn detail(
     views: Option<&Engine>,
     state: &State,
     name: &AccountName,
+    unit: Option<Unit>,
     at: Option<Day>,
     now: Instant,
 ) -> Result<Cached<Stated<BalanceDetail>>> {
     let (account, horizon) = (state.account(name)?, at.map_or(Horizon::EndOf(state.today(now)), Horizon::StartOf));
-    let balance = balance(state, name, account, at, now);
-    let mut holding: Vec<_> = holds(state, account, at, now).collect();
+    let unit = state.unit(unit, horizon.day())?;
+    let others = state.units_of(account, horizon.day()).into_iter().filter(|other| *other != unit).map(|unit| {
+        let Balance { balance, held, available, .. } = balance(state, name, account, unit, at, now);
+        UnitBalance { unit, balance, held, available }
+    });
+    let (other_units, balance) = (others.collect(), balance(state, name, account, unit, at, now));
+    let mut holding: Vec<_> = holds(state, account, at, now).filter(|hold| hold.unit == unit).collect();
     holding.sort_by_key(|hold| std::cmp::Reverse(hold.amount));
     let mut warnings = register::warnings(state, account, horizon.day());
     warnings.extend(state.why_frozen(account, horizon.day()).map(|reason| format!("it is frozen: {reason}")));
     warnings.extend(account.closing.iter().map(|closing| format!("it is closed after {}", closing.day)));
     if !balance.overdraft.is_zero()
-        && account.usage_price(&state.policies, horizon.day()).is_some()
+        && account.usage_price(&state.policies, unit, horizon.day()).is_some()
         && state.policies.bills_from <= horizon.day()
     {
         warnings.push("use that no credit covers by the month's end is invoiced".into());
@@ -122,9 +133,10 @@ fn detail(
     let value = BalanceDetail {
         running_jobs: holding.len(),
         holds: holding.iter().copied().take(HOLDS_SHOWN).cloned().collect(),
-        outlook: outlook(account, &state.policies, horizon, balance.period.as_ref()),
+        outlook: outlook(account, &state.policies, unit, horizon, balance.period.as_ref()),
         members: views.map(|engine| members(engine, account, &balance, at, &holding)).transpose()?,
         warnings,
+        other_units,
         balance,
     };
     Ok(Stated { seq: state.seq, value }.into())
@@ -139,7 +151,8 @@ fn members(
     holding: &[&Hold],
 ) -> Result<Vec<MemberUse>> {
     let from = counts_from(balance);
-    let filter = Filter { account: Some(balance.account.clone()), from, to: at, ..Filter::default() };
+    let filter =
+        Filter { account: Some(balance.account.clone()), unit: Some(balance.unit), from, to: at, ..Filter::default() };
     let mut used: BTreeMap<Option<String>, Su> =
         account.members().into_iter().map(|user| (Some(user.to_string()), Su::ZERO)).collect();
     used.extend(
@@ -156,7 +169,7 @@ fn members(
         *held.entry(user).or_default() += hold.amount;
     }
     let each = used.into_iter().map(|(user, used)| {
-        let cap = user.as_deref().and_then(|user| account.terms.cap(user));
+        let cap = user.as_deref().and_then(|user| account.terms.cap(user, balance.unit));
         let held = held.get(&user).copied().unwrap_or_default();
         let available = cap.map_or(balance.available, |most| balance.available.min(Cap { most, used, held }.left()));
         MemberUse { user, used, held, cap, available }
@@ -179,12 +192,14 @@ fn of_user(
     state: &State,
     name: &AccountName,
     user: &Text,
+    unit: Unit,
     at: Option<Day>,
     now: Instant,
 ) -> Result<UserBalance> {
     let account = state.account(name)?;
-    let balance = balance(state, name, account, at, now);
-    let members = members(engine, account, &balance, at, &Vec::from_iter(holds(state, account, at, now)))?;
+    let balance = balance(state, name, account, unit, at, now);
+    let holding = Vec::from_iter(holds(state, account, at, now).filter(|hold| hold.unit == unit));
+    let members = members(engine, account, &balance, at, &holding)?;
     let account_used = members.iter().map(|member| member.used).sum();
     let own = members.into_iter().find(|member| member.user.as_deref() == Some(user.as_str()));
     Ok(UserBalance {
@@ -195,5 +210,6 @@ fn of_user(
         cap: own.as_ref().and_then(|own| own.cap),
         available: own.map_or(balance.available, |own| own.available),
         next_reallocation: balance.period.map(|period| period.ends),
+        unit,
     })
 }

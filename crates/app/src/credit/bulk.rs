@@ -7,11 +7,14 @@ use hourbook_engine::{DryRun, Engine, Error, Lane, Settle};
 use hourbook_reports::usage::Filter;
 use hourbook_rules::{
     Command, Decision, RefundRun, Refusal, Request, Source,
-    runs::{Run, Status, pricing::value_under},
+    runs::{
+        Run, Status,
+        pricing::{Priced, value_under},
+    },
 };
-use hourbook_types::{AccountName, Instant, Su, Text, hosts};
+use hourbook_types::{AccountName, Instant, Su, Text, Unit, hosts};
 
-use crate::{Call, Result};
+use crate::{Call, Result, figures::by_unit};
 
 const WARNINGS_SHOWN: usize = 20;
 
@@ -19,7 +22,7 @@ pub struct Bulk<'a> {
     engine: &'a Engine,
     actor: Text,
     rehearsal: Option<DryRun>,
-    changes: BTreeMap<AccountName, (u64, Su)>,
+    changes: BTreeMap<(AccountName, Unit), (u64, Su)>,
     warnings: BTreeSet<String>,
     repeated: bool,
 }
@@ -72,7 +75,7 @@ impl<'a> Bulk<'a> {
                     // A policy that lacks a rate must not take a charge back in silence.
                     let partition = run.facts.partition.as_ref().map_or("-", Text::as_str);
                     self.warn(format!("the policy gives no price to some runs on {partition}, which stay as they are"));
-                } else if value != (run.booked.status, run.booked.amount) {
+                } else if value != (run.booked.status, Priced { amount: run.booked.amount, unit: run.booked.unit }) {
                     let (cluster, reason) = (run.facts.cluster.clone(), order.reason.clone());
                     commands.push(Command::Reprice { cluster, run: run.facts.key(), reason });
                 }
@@ -120,8 +123,12 @@ impl<'a> Bulk<'a> {
                 }
             };
             let Some(account) = entry.accounts().next().map(|name| state.resolve(name)) else { continue };
-            let (runs, change) = self.changes.entry(account.clone()).or_default();
-            (*runs, *change) = (*runs + 1, *change + entry.change_to_accounts());
+            // A run that changes its unit counts once, under the new one.
+            let own = entry.bookings().first().map(|run| run.unit).or(entry.postings.first().map(|it| it.unit));
+            for unit in BTreeSet::from_iter(entry.postings.iter().map(|posting| posting.unit).chain(own)) {
+                let (runs, change) = self.changes.entry((account.clone(), unit)).or_default();
+                (*runs, *change) = (*runs + u64::from(own == Some(unit)), *change + entry.change_to_accounts(unit));
+            }
         }
         Ok(())
     }
@@ -131,18 +138,35 @@ impl<'a> Bulk<'a> {
         if !dry_run && !self.changes.is_empty() {
             self.engine.submit(Lane::Bulk, Vec::new(), Settle::All(None))?;
         }
-        let items = self.changes.into_iter().map(|(account, (runs, change))| AccountChange { account, runs, change });
+        let state = self.engine.state();
+        let (change, by_unit) =
+            totals(self.engine, self.changes.iter().map(|((_, unit), (_, change))| (*unit, *change)));
+        let items = self.changes.into_iter().map(|((account, unit), (runs, change))| AccountChange {
+            account,
+            runs,
+            change,
+            unit: state.shown(unit),
+        });
         let items: Vec<AccountChange> = items.collect();
         Ok(RunsChanged {
-            seq: self.engine.state().seq,
+            seq: state.seq,
             dry_run,
             repeated: self.repeated,
             runs: items.iter().map(|item| item.runs).sum(),
-            change: items.iter().map(|item| item.change).sum(),
+            change,
+            by_unit,
             items,
             warnings: self.warnings.into_iter().collect(),
         })
     }
+}
+
+/// The sum in the policy's first unit and, in a ledger with units, that in each.
+pub(crate) fn totals(engine: &Engine, amounts: impl Iterator<Item = (Unit, Su)>) -> (Su, BTreeMap<Unit, Su>) {
+    let (state, mut sums) = (engine.state(), by_unit(amounts));
+    let first = *sums.entry(state.policies.on(state.today(engine.now())).first_unit()).or_default();
+    sums.retain(|unit, _| state.shown(*unit).is_some());
+    (first, sums)
 }
 
 /// Slurm uses an id again, and a refund must not reach a stranger's job by it.

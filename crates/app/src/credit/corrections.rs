@@ -5,20 +5,24 @@ use std::collections::BTreeSet;
 use hourbook_api::{self as api, Available, CreditMoved};
 use hourbook_reports::cautions::cautions;
 use hourbook_rules::{Command, Effect, Entry, EntryKind, State, balance::balance};
-use hourbook_types::{AccountName, Role, Su};
+use hourbook_types::{AccountName, Role, Su, Unit};
 
 use super::bulk::Bulk;
 use crate::{ADMINS, Audience, Call, Committed, Error, Result, TREASURERS, UseCase, journal::entry_at};
 
-pub(crate) fn available(call: &Call, state: &State, name: &AccountName) -> Result<Su> {
-    Ok(balance(state, name, state.account(name)?, None, call.engine.now()).available)
+pub(crate) fn available(call: &Call, state: &State, name: &AccountName, unit: Unit) -> Result<Su> {
+    Ok(balance(state, name, state.account(name)?, unit, None, call.engine.now()).available)
 }
 
 pub(super) fn move_credit(call: &Call, command: Command) -> Result<CreditMoved> {
     let Committed { recorded, entry, state } = call.commit(command)?;
     let names: BTreeSet<_> = entry.iter().flat_map(Entry::accounts).map(|name| state.resolve(name)).collect();
-    let of = |name: &AccountName| Ok(Available { account: name.clone(), available: available(call, &state, name)? });
-    let accounts = names.into_iter().map(of).collect::<Result<_>>()?;
+    let mut accounts = Vec::new();
+    for name in names {
+        for unit in state.units_of(state.account(name)?, call.today(&state)) {
+            accounts.push(Available { account: name.clone(), available: available(call, &state, name, unit)?, unit });
+        }
+    }
     let warnings = entry.iter().flat_map(|entry| cautions(&state, entry)).collect();
     let mut moved = CreditMoved { recorded, dry_run: call.options.dry_run, lots: Vec::new(), accounts, warnings };
     if let Some(Effect::Transferred { given: lots, .. } | Effect::Closed { lots, .. }) = entry.and_then(|it| it.effect)

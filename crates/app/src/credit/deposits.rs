@@ -1,6 +1,6 @@
-//! Grants and purchases.
+//! Grants, purchases and extensions.
 
-use hourbook_api::{self as api, Deposited};
+use hourbook_api::{self as api, Deposited, Extended};
 use hourbook_rules::{
     Command, Effect,
     credit::lots::{Deposit, Expiry},
@@ -29,14 +29,40 @@ impl UseCase for api::SellCredit {
     }
 }
 
+impl UseCase for api::ExtendCredit {
+    const AUDIENCE: Audience = ADMINS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let (account, until) = (self.name.clone(), self.order.until);
+        let Committed { recorded, entry, state } = call.commit(Command::Extend(self.name, self.order))?;
+        let Some(Effect::Extended { lots, unit }) = entry.and_then(|entry| entry.effect) else {
+            return Err(Error::internal("an extension gave no entry"));
+        };
+        let available = available(call, &state, &account, unit)?;
+        Ok(Extended { recorded, dry_run: call.options.dry_run, account, lots, until, available, unit })
+    }
+}
+
 fn deposit(call: &Call, account: AccountName, command: Command) -> Result<Deposited> {
     let Committed { recorded, entry, state } = call.commit(command)?;
-    let Some(Effect::Deposit(Deposit { amount, starts, expiry, price, .. })) = entry.and_then(|entry| entry.effect)
+    let Some(Effect::Deposit(Deposit { amount, starts, expiry, price, unit, each_period, .. })) =
+        entry.and_then(|entry| entry.effect)
     else {
         return Err(Error::internal("a deposit gave no lot"));
     };
     let expires = if let Expiry::On(day) = expiry { Some(day) } else { None };
     let lapses_with_period = expiry == Expiry::WithPeriod;
-    let available = available(call, &state, &account)?;
-    Ok(Deposited { recorded, account, amount, starts, expires, lapses_with_period, price, available })
+    let available = available(call, &state, &account, unit)?;
+    Ok(Deposited {
+        recorded,
+        account,
+        amount,
+        starts,
+        expires,
+        lapses_with_period,
+        price,
+        available,
+        each_period,
+        unit,
+    })
 }

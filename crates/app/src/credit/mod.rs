@@ -9,4 +9,5 @@ mod hardware;
 mod moving_in;
 mod reallocations;
 
+pub(crate) use self::bulk::totals;
 pub(crate) use self::corrections::available;

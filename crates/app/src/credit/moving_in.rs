@@ -23,10 +23,11 @@ impl UseCase for api::MoveIn {
     const AUDIENCE: Audience = ADMINS;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        let OpeningSheet { csv, at, replace, reading } = self.sheet;
+        let OpeningSheet { csv, at, replace, reading, unit: given } = self.sheet;
         let state = call.state();
-        let mut openings = openings::read(&csv, &reading, state.policies.on(at), at)?;
-        let order = |balances| Command::MoveIn(MoveIn { at, replace, balances });
+        let unit = state.unit(given, at)?;
+        let mut openings = openings::read(&csv, &reading, state.policies.on(at), unit, at)?;
+        let order = |balances| Command::MoveIn(MoveIn { at, replace, balances, unit: given });
         // The rules stop at the first account that they refuse, so each is put to them alone, to list every line at fault.
         let mut faults = Faults::default();
         for (balance, line) in openings.balances.iter().zip(&openings.lines) {
@@ -41,12 +42,12 @@ impl UseCase for api::MoveIn {
         }
         openings.warnings.extend(strangers(&state, &openings));
         let Openings { balances, warnings, .. } = openings;
-        let totals = OpeningTotals::of(&balances, state.policies.on(at));
+        let totals = OpeningTotals::of(&balances, state.policies.on(at), unit);
         let accounts = balances.len();
         let Committed { recorded, entry, .. } = call.commit(order(balances))?;
         let moved_in =
             if let Some(Effect::MovedIn(opened)) = entry.and_then(|it| it.effect) { opened.len() } else { 0 };
-        Ok(MovedIn { recorded, dry_run: call.options.dry_run, at, accounts, moved_in, totals, warnings })
+        Ok(MovedIn { recorded, dry_run: call.options.dry_run, at, accounts, moved_in, totals, warnings, unit })
     }
 }
 
@@ -63,13 +64,14 @@ impl UseCase for api::Compare {
     const AUDIENCE: Audience = BOOKKEEPERS;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        let ComparisonSheet { csv, at, used_from, tolerance, reading } = self.sheet;
+        let ComparisonSheet { csv, at, used_from, tolerance, reading, unit } = self.sheet;
         if tolerance < Su::ZERO {
             return Err(Error::field("tolerance", "give 0 SU or more"));
         }
         let state = call.state();
+        let unit = call.unit(&state, unit, at)?;
         let value =
-            comparison::compare(&csv, &reading, &Terms { at, used_from, tolerance }, &state, call.engine.now())?;
+            comparison::compare(&csv, &reading, &Terms { unit, at, used_from, tolerance }, &state, call.engine.now())?;
         Ok(Stated { seq: state.seq, value })
     }
 }

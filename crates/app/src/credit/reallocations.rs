@@ -44,11 +44,12 @@ fn listed(service: &Service, query: &ReallocationQuery) -> Result<Reallocations>
         return Err(Error::field("through", "a forecast reaches 10 years ahead at most"));
     }
     query.account.iter().try_for_each(|name| state.account(name).map(drop))?;
+    let unit = state.unit(query.unit, through)?;
     let (mut items, mut settlements) = (Vec::new(), Vec::new());
     for (name, account) in
         state.accounts.iter().filter(|(name, _)| query.account.as_ref().is_none_or(|only| only == *name))
     {
-        let mut turns = reallocations(&state, name, account, through);
+        let mut turns = reallocations(&state, name, account, unit, through);
         let from = query.from.or(turns.last().map(|latest| latest.day)).unwrap_or(Day::FIRST);
         turns.retain(|turn| turn.day >= from);
         items.append(&mut turns);

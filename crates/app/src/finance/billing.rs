@@ -27,7 +27,7 @@ impl UseCase for api::GetBilling {
         let value = AccountBilling {
             arrangements: arrangements.collect(),
             open_from: Some(state.months.first_open_day()).filter(|day| *day > Day::FIRST),
-            charges: account.fees.iter().map(|(entry, fee)| charge_record(*entry, fee)).collect(),
+            charges: account.fees.iter().map(|(entry, fee)| charge_record(&state, *entry, fee)).collect(),
             meters: levels(&state, &self.name, account, call.today(&state)).collect(),
             account: self.name,
         };
@@ -35,14 +35,24 @@ impl UseCase for api::GetBilling {
     }
 }
 
-fn charge_record(entry: u64, Fee { cost, first, days, reason }: &Fee) -> ChargeRecord {
+fn charge_record(state: &State, entry: u64, Fee { cost, unit, first, days, reason }: &Fee) -> ChargeRecord {
     let (amount, price, currency) = match *cost {
         Cost::Su(amount) => (Some(amount), None, None),
         Cost::Money(price, currency) => (None, Some(price), Some(currency)),
     };
     let each_month = days.end != first.plus_days(1);
     let last_day = (each_month && days.end < Day::LAST).then(|| days.end.plus_days(-1));
-    ChargeRecord { entry, amount, price, currency, first: *first, each_month, last_day, reason: reason.clone() }
+    ChargeRecord {
+        entry,
+        amount,
+        price,
+        currency,
+        first: *first,
+        each_month,
+        last_day,
+        reason: reason.clone(),
+        unit: amount.and(state.shown(*unit)),
+    }
 }
 
 impl UseCase for api::SetBilling {
@@ -88,11 +98,12 @@ impl UseCase for api::ChargeAccount {
 
     fn run(self, call: &Call) -> Result<Self::Output> {
         let Committed { recorded, entry, state } = call.commit(Command::Charge(self.name.clone(), self.order))?;
-        let Some(Effect::Fee { first, .. }) = entry.and_then(|entry| entry.effect) else {
+        let Some(Effect::Fee { first, cost, unit }) = entry.and_then(|entry| entry.effect) else {
             return Err(Error::internal("a charge gave no entry"));
         };
-        let available = available(call, &state, &self.name)?;
-        Ok(Charged { recorded, dry_run: call.options.dry_run, account: self.name, first, available })
+        let unit = if let Cost::Su(_) = cost { unit } else { call.unit(&state, None, None)? };
+        let available = available(call, &state, &self.name, unit)?;
+        Ok(Charged { recorded, dry_run: call.options.dry_run, account: self.name, first, available, unit })
     }
 }
 

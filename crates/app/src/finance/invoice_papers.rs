@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use hourbook_api::{DrawnFrom, DrawnInvoice};
 use hourbook_print::{Document, Table};
 use hourbook_reports::money::{Invoice, InvoiceKind, LineKind};
-use hourbook_types::{Cents, Day, Figure, Su};
+use hourbook_types::{Cents, Day, Ratio, Su};
 
 use super::papers::{columns, source};
 use crate::figures::grouped;
@@ -35,7 +35,7 @@ pub fn invoice(drawn: &DrawnInvoice) -> Document {
     let rows = invoice.lines.iter().map(|line| {
         let quantity =
             line.quantity.zip(line.unit.as_ref()).map(|(quantity, unit)| format!("{} {unit}", figure(quantity)));
-        let each = line.unit_price.map(|each| grouped(&with_cents(each)));
+        let each = line.unit_price.map(with_cents);
         vec![line.description.clone(), quantity.unwrap_or_default(), each.unwrap_or_default(), figure(line.amount)]
     });
     let currency = invoice.currency.to_string();
@@ -48,12 +48,14 @@ pub fn invoice(drawn: &DrawnInvoice) -> Document {
     let has_usage = invoice.lines.iter().any(|line| line.kind == LineKind::Usage);
     let notes = [
         has_usage.then(|| {
-            "Computing is counted in service units (SU), with any reservation or storage that is priced so. The list of jobs has each. A job counts in the month in which it started.".into()
+            let is_in_su = invoice.lines.iter().filter_map(|line| line.credit_unit()).all(|unit| unit.is_su());
+            let what = if is_in_su { "service units (SU)" } else { "each line's unit" };
+            format!("Computing is counted in {what}, with any reservation or storage that is priced so. The list of jobs has each. A job counts in the month in which it started.")
         }),
         (invoice.su_from_credit > Su::ZERO).then(|| {
             format!(
-                "The account's credit paid for {} SU in this month, which are not billed.",
-                figure(invoice.su_from_credit)
+                "The account's credit paid for {} {} in this month, which are not billed.",
+                figure(invoice.su_from_credit), invoice.unit
             )
         }),
         (invoice.kind == InvoiceKind::CreditNote)
@@ -71,8 +73,8 @@ pub fn invoice(drawn: &DrawnInvoice) -> Document {
 }
 
 /// With two decimals, or all that it has.
-fn with_cents(price: Figure) -> String {
-    if price.millionths() % 10_000 == 0 { Cents::of(price).to_string() } else { price.to_string() }
+fn with_cents(price: Ratio) -> String {
+    if 100 % price.fraction().1 == 0 { figure(Cents::rounding(price.exact())) } else { figure(price.decimal()) }
 }
 
 /// An invoice that was issued stays the same bytes.
@@ -111,20 +113,30 @@ pub fn register(invoices: &[Invoice], checkpoint: &DrawnFrom) -> Document {
     let mut by_currency: BTreeMap<_, Vec<&Invoice>> = BTreeMap::new();
     invoices.iter().for_each(|invoice| by_currency.entry(invoice.currency).or_default().push(invoice));
     let tables = by_currency.into_iter().map(|(currency, invoices)| {
-        let row = |Invoice { number, kind, month, account, fund, su, total, .. }: &Invoice| {
+        let row = |Invoice { number, kind, month, account, fund, su, unit, total, .. }: &Invoice| {
             vec![
                 number.to_string(),
                 kind.title().into(),
                 month.to_string(),
                 fund.as_ref().map_or(account.to_string(), |fund| format!("{account}, {fund}")),
-                figure(su),
+                unit.named().map_or(figure(su), |unit| format!("{} {unit}", figure(su))),
                 figure(total),
             ]
         };
         let total: Cents = invoices.iter().map(|invoice| invoice.total).sum();
         Table {
             title: format!("In {currency}"),
-            columns: columns(&["Number", "Kind", "Month", "Account", "SU", "Total"], 2),
+            columns: columns(
+                &[
+                    "Number",
+                    "Kind",
+                    "Month",
+                    "Account",
+                    if invoices.iter().all(|it| it.unit.is_su()) { "SU" } else { "Use" },
+                    "Total",
+                ],
+                2,
+            ),
             total: Some(["Total", "", "", "", "", &figure(total)].map(String::from).into()),
             rows: invoices.into_iter().map(row).collect(),
         }

@@ -10,10 +10,10 @@ use std::{
 
 use hourbook_reports::money::Invoice;
 use hourbook_rules::{Book, Command, Entry, EntryKind, Month, State};
-use hourbook_types::{AccountName, Day, RunRecord, Su, spreadsheet::csv_line};
+use hourbook_types::{AccountName, Day, RunRecord, Su, Unit, spreadsheet::csv_line};
 
 const HEADER: &str =
-    "booked_on,kind,cluster,job,user,partition,qos,start,end,cpus,gpus,elapsed_seconds,su,entry,reason\n";
+    "booked_on,kind,cluster,job,user,partition,qos,start,end,cpus,gpus,elapsed_seconds,su,entry,reason";
 const BUFFER_BYTES: usize = 8 << 10;
 
 #[derive(Default)]
@@ -24,6 +24,8 @@ struct Rows {
 
 pub(super) struct JobsBilled {
     days: Range<Day>,
+    /// Whether there is a last column for the unit.
+    has_units: bool,
     spool: File,
     spooled_bytes: u64,
     /// By the name that each account has so far, which for a closed month is that of its invoice.
@@ -32,8 +34,15 @@ pub(super) struct JobsBilled {
 }
 
 impl JobsBilled {
-    pub fn new(days: Range<Day>) -> io::Result<Self> {
-        Ok(Self { days, spool: tempfile::tempfile()?, spooled_bytes: 0, rows: BTreeMap::new(), last_closed: None })
+    pub fn new(days: Range<Day>, has_units: bool) -> io::Result<Self> {
+        Ok(Self {
+            days,
+            has_units,
+            spool: tempfile::tempfile()?,
+            spooled_bytes: 0,
+            rows: BTreeMap::new(),
+            last_closed: None,
+        })
     }
 
     /// `state` is any from the entry on.
@@ -57,7 +66,7 @@ impl JobsBilled {
             let parts = self.rows.entry((Month::of(day), name.clone())).or_default();
             parts.extend(parts.is_empty().then(Rows::default));
             let rows = parts.last_mut().expect("there is one by now");
-            rows.latest += &row(entry, day, -posting.amount);
+            rows.latest += &row(entry, day, -posting.amount, self.has_units.then_some(posting.unit));
             if rows.latest.len() >= BUFFER_BYTES {
                 self.spool.write_all(rows.latest.as_bytes())?;
                 let start = self.spooled_bytes;
@@ -68,9 +77,9 @@ impl JobsBilled {
         Ok(())
     }
 
-    /// All that the account was charged or refunded in SU in the invoice's month, whatever paid for it.
+    /// All that the account was charged or refunded in credit in the invoice's month, whatever paid for it.
     pub fn write(&self, invoice: &Invoice, out: &mut impl Write) -> io::Result<()> {
-        out.write_all(HEADER.as_bytes())?;
+        writeln!(out, "{HEADER}{}", if self.has_units { ",unit" } else { "" })?;
         for rows in self.rows.get(&(invoice.month, invoice.account.clone())).into_iter().flatten() {
             for part in &rows.spooled {
                 let mut bytes = vec![0; (part.end - part.start) as usize];
@@ -83,11 +92,11 @@ impl JobsBilled {
     }
 }
 
-fn row(entry: &Entry, day: Day, su: Su) -> String {
+fn row(entry: &Entry, day: Day, su: Su, unit: Option<Unit>) -> String {
     let outline = entry.facts.outline();
     let (run, named) = (entry.runs().map(|(run, _)| run).chain(entry.report()).next(), outline.run);
     let of_run = |cell: fn(&RunRecord) -> Option<String>| run.and_then(cell).unwrap_or_default();
-    csv_line([
+    let cells = [
         day.to_string(),
         entry.kind.to_string(),
         named.map(|(cluster, _)| cluster.to_string()).unwrap_or_default(),
@@ -103,5 +112,6 @@ fn row(entry: &Entry, day: Day, su: Su) -> String {
         su.to_string(),
         entry.seq.to_string(),
         outline.reason.map(ToString::to_string).unwrap_or_default(),
-    ])
+    ];
+    csv_line(cells.into_iter().chain(unit.map(|unit| unit.to_string())))
 }

@@ -50,8 +50,9 @@ impl UseCase for api::ListCosts {
         let names = self.by.iter().flat_map(|names| names.split(',')).filter(|name| !name.is_empty());
         let by: Result<BTreeSet<CostKey>, _> = names.map(str::parse).collect();
         let by = Vec::from_iter(by.map_err(|bad| Error::field("by", bad))?);
+        let unit = self.unit.map(|unit| call.unit(&call.state(), Some(unit), None)).transpose()?;
         let (seq, months) = months_before(call, days.end)?;
-        Ok(call.window()?.page_of_rows(seq, money::costs(&months, &days, &by)))
+        Ok(call.window()?.page_of_rows(seq, money::costs(&months, &days, &by, unit)))
     }
 }
 

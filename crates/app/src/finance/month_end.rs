@@ -56,8 +56,11 @@ impl MonthEnd {
         months.retain(|books| days.contains(&books.month.days().start));
         let first = months.first().map(|books| books.month).filter(|_| days.start == Day::FIRST);
         let days = first.map_or(days.start, |month| month.days().start)..days.end;
-        let (mut drawn, mut jobs, mut policy) =
-            (Statements::of_all(days.clone()), JobsBilled::new(days.clone())?, Arc::default());
+        let (mut drawn, mut jobs, mut policy) = (
+            Statements::of_all(days.clone()),
+            JobsBilled::new(days.clone(), engine.state().policies.has_named_units(seq))?,
+            Arc::default(),
+        );
         engine.walk(seq, |state, entry, _| {
             if let Command::Begin { policy: set, .. } | Command::SetPolicy { policy: set, .. } = &entry.facts {
                 policy = set.clone();
@@ -66,8 +69,10 @@ impl MonthEnd {
             anyhow::Ok(jobs.take(state, entry)?)
         })?;
         let checkpoint = drawn_from(engine, seq)?;
-        let statements = drawn.names().into_iter().map(|name| drawn.finish(&name, &months, books.issued()));
-        let statements = statements.filter(|it| !(it.opening.is_zero() && it.items.is_empty() && it.money.is_empty()));
+        let statements = drawn.names().into_iter().map(|name| drawn.finish(&name, None, &months, books.issued()));
+        let statements = statements.filter(|it| {
+            !(it.opening.is_zero() && it.items.is_empty() && it.money.is_empty() && it.other_units.is_empty())
+        });
         let statements = statements.map(|statement| DrawnStatement {
             seq,
             is_closed: true,

@@ -4,9 +4,10 @@ use hourbook_api::{DrawnFrom, DrawnStatement, Receipt};
 use hourbook_print::{Align, Document, Table};
 use hourbook_reports::{
     money::MoneyLine,
-    statement::{Line, Section, Subject},
+    statement::{Line, Section, Statement, Subject},
 };
-use hourbook_types::{Policy, Su};
+use hourbook_types::{Policy, Su, Unit};
+use serde::Serialize;
 
 use crate::figures::{grouped, su};
 
@@ -28,8 +29,9 @@ pub(super) fn columns(names: &[&str], figures: usize) -> Vec<(String, Align)> {
     names.iter().enumerate().map(|(place, name)| (name.to_string(), align(place))).collect()
 }
 
-pub fn statement(drawn: &DrawnStatement) -> Document {
-    let statement = &drawn.statement;
+/// The summary of one unit, and its sections.
+fn tables(statement: &Statement) -> Vec<Table> {
+    let unit = statement.unit.as_str();
     let sections = [
         (Section::Deposits, "Deposits", statement.deposits),
         (Section::Charges, "Charges", statement.charges),
@@ -41,30 +43,40 @@ pub fn statement(drawn: &DrawnStatement) -> Document {
     let sums = [("Opening balance", statement.opening)].into_iter().chain(sections.map(|(_, title, sum)| (title, sum)));
     let summary = Table {
         title: "Summary".into(),
-        columns: columns(&["", "SU"], 1),
+        columns: columns(&["", unit], 1),
         rows: sums.map(|(title, sum)| vec![title.into(), su(sum)]).collect(),
         total: Some(vec!["Closing balance".into(), su(statement.closing)]),
     };
-    let details = sections.into_iter().map(|(section, title, sum)| detail(&statement.items, section, title, sum));
+    let details =
+        sections.into_iter().map(|(section, title, sum)| detail(&statement.items, section, title, (sum, unit)));
+    [summary].into_iter().chain(details.filter(|table| !table.rows.is_empty())).collect()
+}
+
+pub fn statement(drawn: &DrawnStatement) -> Document {
+    let statement = &drawn.statement;
+    let each = [statement].into_iter().chain(&statement.other_units).flat_map(|part| {
+        let unit = if statement.other_units.is_empty() { String::new() } else { format!(", {}", part.unit) };
+        tables(part).into_iter().map(move |table| Table { title: table.title.clone() + &unit, ..table })
+    });
     let status =
         if drawn.is_closed { "Final: these days are closed" } else { "Provisional: these days are not all closed" };
-    let units = "Amounts are service units (SU), shown to two places; totals are of the exact amounts. A job is charged on the \
-                 day it started.";
+    let is_in_su = statement.unit.is_su() && statement.other_units.is_empty();
+    let what = if is_in_su { "service units (SU)" } else { "in the unit above each column" };
+    let units = format!(
+        "Amounts are {what}, shown to two places; totals are of the exact amounts. A job is charged on the day it started."
+    );
     Document {
         issuer: None,
         issuer_address: Vec::new(),
         title: "Statement".into(),
         subtitle: format!("Account {}, {} to {}", statement.account, statement.from, statement.to.plus_days(-1)),
         facts: vec![("Status".into(), status.into())],
-        tables: [summary]
-            .into_iter()
-            .chain(details.chain([money(&statement.money)]).filter(|table| !table.rows.is_empty()))
-            .collect(),
-        footer: drawn.warnings.iter().cloned().chain([units.into()]).chain(source(&drawn.checkpoint)).collect(),
+        tables: each.chain(Some(money(&statement.money)).filter(|table| !table.rows.is_empty())).collect(),
+        footer: drawn.warnings.iter().cloned().chain([units]).chain(source(&drawn.checkpoint)).collect(),
     }
 }
 
-fn detail(lines: &[Line], section: Section, title: &str, sum: Su) -> Table {
+fn detail(lines: &[Line], section: Section, title: &str, (sum, unit): (Su, &str)) -> Table {
     let lines = lines.iter().filter(|line| line.subject.section == section);
     let count = |runs: i64| grouped(&runs.to_string());
     if section == Section::Charges {
@@ -74,7 +86,7 @@ fn detail(lines: &[Line], section: Section, title: &str, sum: Su) -> Table {
         };
         let runs = count(lines.clone().filter_map(|line| line.runs).sum());
         let (columns, total) =
-            (columns(&["User", "Partition", "Runs", "SU"], 2), vec!["Total".into(), String::new(), runs, su(sum)]);
+            (columns(&["User", "Partition", "Runs", unit], 2), vec!["Total".into(), String::new(), runs, su(sum)]);
         return Table { title: title.into(), columns, rows: lines.map(row).collect(), total: Some(total) };
     }
     let row = |Line { subject, amount, .. }: &Line| {
@@ -83,7 +95,7 @@ fn detail(lines: &[Line], section: Section, title: &str, sum: Su) -> Table {
         vec![text(subject.day), format!("{}{}", subject.description, who.concat()), text(subject.entry), su(*amount)]
     };
     let (columns, total) = (
-        columns(&["Booked", "Description", "Entry", "SU"], 2),
+        columns(&["Booked", "Description", "Entry", unit], 2),
         vec!["Total".into(), String::new(), String::new(), su(sum)],
     );
     Table { title: title.into(), columns, rows: lines.map(row).collect(), total: Some(total) }
@@ -122,7 +134,7 @@ pub fn receipt(receipt: &Receipt) -> Document {
         facts: facts.into_iter().filter_map(|(label, value)| Some((label.into(), value?))).collect(),
         tables: vec![Table {
             title: "Purchase".into(),
-            columns: columns(&["Item", "SU", "Price"], 2),
+            columns: columns(&["Item", receipt.unit.as_str(), "Price"], 2),
             rows: vec![vec!["Computing credit".into(), su(receipt.amount), price.clone()]],
             total: Some(vec!["Total".into(), su(receipt.amount), price]),
         }],
@@ -130,16 +142,34 @@ pub fn receipt(receipt: &Receipt) -> Document {
     }
 }
 
+#[derive(Serialize)]
+pub struct StatementRow {
+    #[serde(flatten)]
+    line: Line,
+    /// Left out of a statement that has only SU.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unit: Option<Unit>,
+}
+
 /// CSV has only rows, so the balances, the money and the checkpoint become rows too.
-pub fn statement_rows(drawn: &DrawnStatement) -> Vec<Line> {
-    let statement = &drawn.statement;
+pub fn statement_rows(drawn: &DrawnStatement) -> Vec<StatementRow> {
+    let first = &drawn.statement;
+    let has_units = !(first.unit.is_su() && first.other_units.is_empty());
+    let each = [first].into_iter().chain(&first.other_units).flat_map(|statement| {
+        let unit = has_units.then_some(statement.unit);
+        lines_of(statement, &drawn.checkpoint).into_iter().map(move |line| StatementRow { line, unit })
+    });
+    each.collect()
+}
+
+fn lines_of(statement: &Statement, checkpoint: &DrawnFrom) -> Vec<Line> {
     let balance = |section, day, description, amount| {
         let subject = Subject { section, day: Some(day), entry: None, description, user: None, partition: None };
         Line { subject, runs: None, amount }
     };
     let opening =
         balance(Section::Opening, statement.from, format!("Account {}", statement.account), statement.opening);
-    let origin = source(&drawn.checkpoint).join(" ");
+    let origin = source(checkpoint).join(" ");
     let closing = balance(Section::Closing, statement.to.plus_days(-1), origin, statement.closing);
     let money = statement.money.iter().map(|MoneyLine { month, description, invoice, amount, currency, .. }| {
         let invoice = invoice.map_or(String::new(), |number| format!(", invoice {number}"));

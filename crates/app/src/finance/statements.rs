@@ -44,7 +44,7 @@ impl UseCase for api::GetStatement {
 /// With the policy that names its issuer.
 fn draw(
     call: &Call,
-    api::GetStatement { name, period, as_of }: &api::GetStatement,
+    api::GetStatement { name, period, as_of, unit }: &api::GetStatement,
 ) -> Result<(DrawnStatement, Arc<Policy>)> {
     call.scope().check_account(&call.state(), name)?;
     let (mut drawn, pin, policy) = call.engine.statement(name, period.from..period.to, *as_of)?;
@@ -57,7 +57,8 @@ fn draw(
         true => months_before(call, period.to)?.1,
         false => books.closed_months().into_iter().filter(|books| books.seq <= pin.seq).collect(),
     };
-    let statement = drawn.finish(name, &months, books.issued());
+    let unit = unit.map(|unit| call.unit(&state, Some(unit), None)).transpose()?;
+    let statement = drawn.finish(name, unit, &months, books.issued());
     let last = period.to.plus_days(-1).min(call.today(&state));
     let is_behind =
         !pin.is_closed && as_of.is_none() && !unsettled(&state, account, last, call.engine.now()).is_empty();
@@ -92,6 +93,7 @@ impl UseCase for api::GetReceipt {
             expires: if let Expiry::On(day) = deposit.expiry { Some(day) } else { None },
             is_reversed: family.iter().all(|member| !member.deposits.contains_key(&seq)),
             checkpoint: drawn_from(&call.engine, seq)?,
+            unit: deposit.unit,
         })
     }
 

@@ -167,6 +167,7 @@ impl UseCase for api::RetireCluster {
             released,
             duplicates: 0,
             returned: Su::ZERO,
+            by_unit: Default::default(),
             warnings: Vec::from_iter(unswept),
         })
     }
@@ -198,6 +199,14 @@ impl UseCase for api::JoinCluster {
         let Committed { recorded, .. } = call.commit(command)?;
         let corrected = withdraw(call, &found, &reason)?;
         let (dry_run, duplicates, returned) = (corrected.dry_run, corrected.runs, corrected.returned);
-        Ok(ClusterChanged { recorded, dry_run, released: 0, duplicates, returned, warnings: Vec::new() })
+        Ok(ClusterChanged {
+            recorded,
+            dry_run,
+            released: 0,
+            duplicates,
+            returned,
+            by_unit: corrected.by_unit,
+            warnings: Vec::new(),
+        })
     }
 }

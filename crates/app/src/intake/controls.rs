@@ -37,7 +37,8 @@ impl UseCase for api::GetControls {
             let (account, user) = pool(&foreseen, run.account_or_none(), run.user.as_ref());
             *unbooked.entry((account.clone(), None)).or_default() += booking.amount;
             if let Some(user) = user {
-                *capped_use.entry(account.clone()).or_default().entry(user.clone()).or_default() += booking.amount;
+                *capped_use.entry((account.clone(), booking.unit)).or_default().entry(user.clone()).or_default() +=
+                    booking.amount;
                 *unbooked.entry((account, Some(user))).or_default() += booking.amount;
             }
         }

@@ -5,7 +5,7 @@ use hourbook_engine::{Lane, Settle, repeats::Duplicate};
 use hourbook_rules::{Command, Repetition, State};
 use hourbook_types::{Su, Text};
 
-use crate::{ADMINS, Audience, BOOKKEEPERS, Call, Load, Result, UseCase};
+use crate::{ADMINS, Audience, BOOKKEEPERS, Call, Load, Result, UseCase, credit::totals};
 
 fn describe(state: &State, Duplicate { differ_in, extra, kept }: &Duplicate) -> DoubleCharge {
     let account = state.resolve(extra.facts.account_or_none());
@@ -21,6 +21,7 @@ fn describe(state: &State, Duplicate { differ_in, extra, kept }: &Duplicate) -> 
         kept_cluster: kept.facts.cluster.clone(),
         kept_job: kept.facts.shown_id(),
         kept_start: kept.facts.start,
+        unit: state.shown(extra.booked.unit),
     }
 }
 
@@ -52,7 +53,8 @@ pub(super) fn withdraw(call: &Call, found: &[Duplicate], reason: &Text) -> Resul
     const BATCH_RUNS: usize = 4_096;
 
     let (state, dry_run) = (call.state(), call.options.dry_run);
-    let returned = found.iter().map(|pair| describe(&state, pair).amount).sum();
+    let amounts = found.iter().map(|pair| (pair.extra.booked.unit, describe(&state, pair).amount));
+    let (returned, by_unit) = totals(&call.engine, amounts);
     let request = |Duplicate { extra, .. }: &Duplicate| {
         let (cluster, run) = (extra.facts.cluster.clone(), extra.facts.key());
         call.request(Command::Withdraw(Repetition { cluster, run, retimed_as: None, reason: reason.clone() }))
@@ -60,5 +62,5 @@ pub(super) fn withdraw(call: &Call, found: &[Duplicate], reason: &Text) -> Resul
     for batch in found.chunks(BATCH_RUNS).filter(|_| !dry_run) {
         call.engine.submit(Lane::Bulk, batch.iter().map(request).collect(), Settle::Touched)?;
     }
-    Ok(DuplicatesCorrected { seq: call.state().seq, dry_run, runs: found.len(), returned })
+    Ok(DuplicatesCorrected { seq: call.state().seq, dry_run, runs: found.len(), returned, by_unit })
 }

@@ -65,14 +65,19 @@ fn history(engine: &Engine, mut wanted: Vec<u64>) -> Result<Vec<Step>> {
         wanted.extend(
             entry.mends().iter().map(|mend| mend.seq).filter(|mended| *mended < seq && !steps.contains_key(mended)),
         );
-        let (report, change) = (entry.report(), entry.change_to_accounts());
+        let unit = entry.bookings().first().map(|run| run.unit).or(entry.postings.first().map(|it| it.unit));
+        let (report, change) = (entry.report(), entry.change_to_accounts(unit.unwrap_or_default()));
+        let unit = unit.and_then(|unit| engine.state().shown(unit));
         let done = if entry.kind == EntryKind::Refund { "refunded" } else { "repriced" };
         let reason = entry.facts.outline().reason.map(|reason| format!("{done}: {reason}"));
         let source = reason.or_else(|| entry.source.as_ref().map(|source| place(Some(source))));
         let (feed, state) = (report.map(|report| report.feed), report.and_then(|report| report.state.clone()));
         let elapsed_seconds = report.filter(|report| report.end.is_some()).map(|report| report.elapsed_seconds);
         let Entry { kind, recorded_at, actor, .. } = entry;
-        steps.insert(seq, Step { entry: seq, kind, recorded_at, actor, source, feed, state, elapsed_seconds, change });
+        steps.insert(
+            seq,
+            Step { entry: seq, kind, recorded_at, actor, source, feed, state, elapsed_seconds, change, unit },
+        );
     }
     Ok(steps.into_values().collect())
 }

@@ -10,7 +10,7 @@ use hourbook_reports::{
 };
 use hourbook_rules::State;
 use hourbook_slurm::sbatch::Flags;
-use hourbook_types::{AccountName, Day, Su, Text};
+use hourbook_types::{AccountName, Day, Su, Text, Unit};
 
 use crate::{Audience, Call, EVERYONE, Error, Result, Service, UseCase};
 
@@ -70,9 +70,9 @@ impl History for Views<'_> {
         Ok(self.service.ranks.get(&self.service.engine, self.state, self.at)?)
     }
 
-    fn charged(&self, account: &AccountName, user: &Text, from: Option<Day>) -> Result<Su> {
+    fn charged(&self, account: &AccountName, user: &Text, unit: Unit, from: Option<Day>) -> Result<Su> {
         let (account, user) = (Some(account.clone()), Some(user.clone()));
-        let filter = Filter { account, user, from, to: self.at, ..Filter::default() };
+        let filter = Filter { account, user, unit: Some(unit), from, to: self.at, ..Filter::default() };
         Ok(self.service.engine.usage(&filter, &[])?.value.iter().map(|row| row.measures.charged).sum())
     }
 }

@@ -26,10 +26,11 @@ impl UseCase for api::GetUsage {
         }
         let (filter, sight) = call.scope().usage(&call.state(), self.filter)?;
         let answer = call.engine.usage_in_sight(&filter, &by, &sight)?;
+        let unit = call.engine.unit_summed(&filter, &by)?.and_then(|unit| call.state().shown(unit));
         let rest =
             answer.value.into_iter().filter(|row| window.is_ahead(&row.keys)).map(|UsageRow { keys, measures }| {
-                let named =
-                    by.iter().zip(&keys).map(|(dimension, key)| (dimension.to_string(), key.clone().into())).collect();
+                let named = by.iter().zip(&keys).map(|(dimension, key)| (dimension.to_string(), key.clone().into()));
+                let named = named.chain(unit.map(|unit| (Dimension::Unit.to_string(), unit.as_str().into()))).collect();
                 (keys, UsageItem { keys: named, measures })
             });
         Ok(window.page(answer.seq, rest))
@@ -93,6 +94,7 @@ pub(crate) fn describe(state: &State, runs::Run { facts, booked }: runs::Run) ->
         unpriced_because,
         feed: facts.feed,
         entry: booked.seq,
+        unit: state.shown(booked.unit),
         flags: booked.flags,
     }
 }

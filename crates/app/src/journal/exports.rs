@@ -58,6 +58,7 @@ fn write(engine: &Engine, format: ExportFormat, period: Period, pin: Pin, pipe: 
         let (state, root) = (engine.state(), engine.head_at(seq)?.root.to_string());
         Ok::<_, Error>(Heading {
             ledger: state.ledger,
+            has_units: state.policies.has_named_units(seq),
             zone: state.calendar.zone.clone(),
             period,
             seq,
@@ -67,9 +68,9 @@ fn write(engine: &Engine, format: ExportFormat, period: Period, pin: Pin, pipe: 
     };
     let reader = pipe.reader();
     let export = match format {
-        ExportFormat::Csv => Export::csv(pipe, period)?,
+        ExportFormat::Csv => Export::csv(pipe, heading()?)?,
         ExportFormat::Xlsx => Export::xlsx(pipe, heading()?)?,
-        ExportFormat::Focus => Export::focus(pipe, period)?,
+        ExportFormat::Focus => Export::focus(pipe, heading()?)?,
         ExportFormat::Hledger => Export::hledger(pipe, heading()?)?,
         ExportFormat::Beancount => Export::beancount(pipe, heading()?)?,
         ExportFormat::Journal => return write_lines(engine, period, seq, pipe),

@@ -134,6 +134,13 @@ impl UseCase for api::GetOffers {
         let ruled = policy.admission.partitions.iter().flat_map(|rules| &rules.names);
         let partitions: BTreeSet<_> =
             policy.rates.iter().flat_map(|rate| &rate.partitions).chain(ruled).cloned().collect();
+        let (first, mut units) = (policy.first_unit(), policy.units());
+        units.extend(Vec::from_iter(state.policies.units().iter().filter(|older| !units.contains(older))));
+        let units = units.into_iter().filter_map(|unit| state.shown(unit)).map(|unit| api::OfferedUnit {
+            unit,
+            price_per_su: policy.purchase_price(unit),
+            least_purchase: policy.least_purchase(None, unit),
+        });
         let value = Offers {
             today,
             timezone: state.calendar.zone.clone(),
@@ -143,9 +150,10 @@ impl UseCase for api::GetOffers {
             resources: policy.projects.resources.clone(),
             qos_on_request: policy.qos_on_request().cloned().collect(),
             partitions: partitions.into_iter().collect(),
-            price_per_su: policy.purchase.price_per_su,
+            price_per_su: policy.purchase_price(first),
             currency: policy.currency,
-            least_purchase: policy.purchase.least,
+            least_purchase: policy.least_purchase(None, first),
+            units: units.collect(),
         };
         Ok(Stated { seq: state.seq, value })
     }

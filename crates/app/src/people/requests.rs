@@ -13,7 +13,9 @@ fn describe(state: &State, caller: &Caller, number: u64, asked: &Asked) -> Reque
     Request {
         number,
         summary: wish.in_words()
-            + &wish.given_in_part(ruling.as_ref()).map_or(String::new(), |su| format!(" ({su} SU given)")),
+            + &wish
+                .given_in_part(ruling.as_ref())
+                .map_or(String::new(), |su| format!(" ({su} {} given)", wish.unit().unwrap_or_default())),
         project,
         project_title: project.and_then(|number| Some(state.projects.get(&number)?.title.clone())),
         status: ruling.as_ref().map_or("waiting", |ruling| ruling.verdict.word()).into(),
@@ -79,6 +81,11 @@ impl UseCase for api::Ask {
         if !call.caller.may_ask(&state, &wish) {
             return Err(Error::forbidden(format!("only the owner may ask for {}", wish.in_words())));
         }
+        // Named now, so that a later policy cannot change what was asked for.
+        let mut wish = wish;
+        if let RequestKind::Credit { unit, .. } | RequestKind::Purchase { unit, .. } = &mut wish {
+            *unit = state.shown(call.unit(&state, *unit, None)?);
+        }
         let committed = call.commit(Command::Ask { wish, reason })?;
         let number = committed.recorded.entry.ok_or_else(|| Error::internal("a request got no entry"))?;
         changed(call, number, committed)
@@ -121,19 +128,20 @@ fn changed(call: &Call, number: u64, Committed { recorded, state, .. }: Committe
 fn command_for(state: &State, number: u64, asked: &Asked, ruling: NewRuling) -> Result<Command, Refusal> {
     let (NewRuling { verdict, reason, amount }, request) = (ruling, Some(number));
     let given = |wished| match amount {
-        Some(amount) if amount > wished => {
-            Err(Refusal::field("amount", format!("give at most the {wished} SU asked for")))
-        }
+        Some(amount) if amount > wished => Err(Refusal::field(
+            "amount",
+            format!("give at most the {wished} {} asked for", asked.wish.unit().unwrap_or_default()),
+        )),
         _ => Ok(amount.unwrap_or(wished)),
     };
     Ok(match (verdict, asked.wish.clone()) {
-        (Verdict::Approved, RequestKind::Credit { account, amount }) => {
+        (Verdict::Approved, RequestKind::Credit { account, amount, unit }) => {
             let (amount, reason) = (given(amount)?, reason.or(Some(asked.reason.clone())));
-            Command::Grant(state.resolve(&account).clone(), Grant { amount, reason, request, ..Grant::default() })
+            Command::Grant(state.resolve(&account).clone(), Grant { amount, unit, reason, request, ..Grant::default() })
         }
-        (Verdict::Approved, RequestKind::Purchase { account, amount, fund, order }) => {
+        (Verdict::Approved, RequestKind::Purchase { account, amount, unit, fund, order }) => {
             let (amount, fund, reason) = (given(amount)?, Some(fund), reason.or(Some(asked.reason.clone())));
-            let purchase = Purchase { amount, fund, order, reason, request, ..Purchase::default() };
+            let purchase = Purchase { amount, unit, fund, order, reason, request, ..Purchase::default() };
             Command::Purchase(state.resolve(&account).clone(), purchase)
         }
         _ if amount.is_some() => {

@@ -58,6 +58,7 @@ mod tests {
             nodes: 1,
             start,
             amount: Default::default(),
+            unit: Default::default(),
             limit_ends: at(50),
             overdue_at: at(100),
         };

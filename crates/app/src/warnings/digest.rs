@@ -86,6 +86,7 @@ fn topic(kind: WarningKind) -> &'static str {
         WarningKind::LowBalance => "low balance",
         WarningKind::ProjectEnding => "project about to end",
         WarningKind::FundEnding => "fund about to end",
+        WarningKind::GrantCut => "grant about to be cut",
         WarningKind::BinDropping => "grant about to drop",
         WarningKind::CreditLapsing => "credit about to lapse",
     }

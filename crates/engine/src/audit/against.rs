@@ -6,10 +6,10 @@ use hourbook_rules::{
     Entry, State,
     runs::{
         Run, Status,
-        pricing::{type_gpus, value_under},
+        pricing::{Priced, type_gpus, value_under},
     },
 };
-use hourbook_types::{Instant, JobId, Label, RunKey, RunRecord, Zone};
+use hourbook_types::{Instant, JobId, Label, RunKey, RunRecord, Zone, policy::Rate};
 use serde::Serialize;
 
 use crate::{Error, books::Decider};
@@ -189,6 +189,16 @@ fn other_price(state: &State, row: &RunRecord, run: &Run) -> Option<String> {
     let facts = &mut dumped.facts;
     facts.state = row.state.clone().or(facts.state.take());
     facts.partition = row.partition.clone().or(facts.partition.take());
+    // Version 1 kept no other TRES, so they too count only where they change the price.
+    let has_other_tres = row.gpus.is_some() && row.tres != facts.tres;
+    let what = if has_other_tres && policy.rates.iter().flat_map(Rate::weights).any(|it| !it.tres.is_empty()) {
+        "TRES"
+    } else {
+        "nodes"
+    };
+    if has_other_tres {
+        facts.tres.clone_from(&row.tres);
+    }
     let mut typed = row.clone();
     type_gpus(policy, &mut typed);
     // Where the dump's nodes are of no known type, the run's own must not be either.
@@ -201,10 +211,10 @@ fn other_price(state: &State, row: &RunRecord, run: &Run) -> Option<String> {
         (facts.node_list, facts.gpu_types) = (typed.node_list, typed.gpu_types);
     }
     let [dumped, booked] = [&dumped, run].map(|run| match value_under(policy, run) {
-        (Status::Charged, amount) => format!("{amount} SU"),
+        (Status::Charged, Priced { amount, unit }) => format!("{amount} {unit}"),
         (status, _) => status.to_string(),
     });
-    (dumped != booked).then(|| format!("by its state, partition and nodes it should be {dumped}, and is {booked}"))
+    (dumped != booked).then(|| format!("by its state, partition and {what} it should be {dumped}, and is {booked}"))
 }
 
 /// Of what prices a run and says who pays. A field that the dump does not give cannot differ.

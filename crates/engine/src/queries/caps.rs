@@ -20,13 +20,15 @@ impl Engine {
 fn capped_use(Books { decider, listings, .. }: &mut Books, now: Instant) -> Result<CappedUse, Error> {
     let (state, catalogue) = (&decider.state, &listings.catalogue);
     let capped = state.accounts.iter().filter(|(_, account)| account.terms.has_caps());
-    let first_day = |name, account| counts_from(&balance(state, name, account, None, now)).unwrap_or(Day::FIRST);
+    // An account's periods are the same in every unit.
+    let unit = state.policies.on(state.today(now)).first_unit();
+    let first_day = |name, account| counts_from(&balance(state, name, account, unit, None, now)).unwrap_or(Day::FIRST);
     let firsts: BTreeMap<&AccountName, Day> = capped.map(|(name, account)| (name, first_day(name, account))).collect();
     let Some(earliest) = firsts.values().min() else { return Ok(CappedUse::new()) };
 
     let counted = (0_u32..).zip(&catalogue.profiles).filter_map(|(number, profile)| {
         let (account, user) = (state.resolve(&profile.account), state.person(profile.user.as_ref()?));
-        Some((number, (*firsts.get(account)?, account, user)))
+        Some((number, (*firsts.get(account)?, (account.clone(), profile.unit), user)))
     });
     let counted: HashMap<_, _> = counted.collect();
     // A period's first month is read by the day, and the rest by the month.
@@ -45,7 +47,7 @@ fn capped_use(Books { decider, listings, .. }: &mut Books, now: Instant) -> Resu
                 Grain::Day(day) => day >= *first && day.first_of_month() < *first,
             };
             if let Some((_, account, user)) = counted.get(profile).filter(counts) {
-                *used.entry(AccountName::clone(account)).or_default().entry(user.clone().into_owned()).or_default() +=
+                *used.entry(account.clone()).or_default().entry(user.clone().into_owned()).or_default() +=
                     measures.charged;
             }
         }

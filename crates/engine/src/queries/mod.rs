@@ -30,6 +30,7 @@ fn checked_days(state: &State, filter: &Filter) -> Result<Range<Day>, Refusal> {
         state.account(name)?;
     }
     filter.project.iter().try_for_each(|number| state.project(*number).map(drop))?;
+    state.unit(filter.unit, Day::LAST)?;
     days_between(filter.from, filter.to)
 }
 
@@ -50,6 +51,7 @@ fn admits_names(state: &State, filter: &Filter, profile: &Profile) -> bool {
     filter.user.as_ref().is_none_or(|login| Some(state.person(login)) == user_of(state, profile))
         && filter.cluster.as_ref().is_none_or(|name| state.cluster_named(name) == state.cluster_named(&profile.cluster))
         && fits(&filter.partition, profile.partition.as_ref())
+        && fits(&filter.unit, Some(&profile.unit))
         && fits(&filter.qos, profile.qos.as_ref())
 }
 

@@ -9,7 +9,7 @@ use hourbook_reports::{
 };
 use hourbook_rules::{State, unit_of};
 use hourbook_types::{
-    AccountName, Day, Instant,
+    AccountName, Day, Instant, Su, Unit,
     policy::{Algorithm, Fairshare, Window},
 };
 use indexmap::IndexSet;
@@ -41,12 +41,20 @@ impl Engine {
         by: &[Dimension],
         sees: &Sees,
     ) -> Result<Answer<Vec<UsageRow>>, Error> {
-        let mut answer = self.read(|books| grouped(books, filter, by, sees))?;
+        let counted = self.unit_summed(filter, by)?;
+        let mut answer = self.read(|books| grouped(books, filter, by, counted, sees))?;
         answer.value.sort_by(|a, b| a.keys.cmp(&b.keys));
         if by.is_empty() && answer.value.is_empty() {
             answer.value.push(UsageRow { keys: Vec::new(), measures: Measures::default() });
         }
         Ok(answer)
+    }
+
+    /// The one that a query's sums of credit are in; `None` if each row has its own.
+    pub fn unit_summed(&self, filter: &Filter, by: &[Dimension]) -> Result<Option<Unit>, Error> {
+        let state = self.state();
+        let last = filter.to.map_or(Day::LAST, |to| to.plus_days(-1)).min(state.today(self.now()));
+        Ok(Some(state.unit(filter.unit, last)?).filter(|_| !by.contains(&Dimension::Unit)))
     }
 
     /// As of now, or as the day `at` begins.
@@ -98,6 +106,7 @@ fn grouped(
     Books { decider, listings, .. }: &mut Books,
     filter: &Filter,
     by: &[Dimension],
+    counted: Option<Unit>,
     sees: &Sees,
 ) -> Result<Vec<UsageRow>, Error> {
     let (state, catalogue) = (&decider.state, &listings.catalogue);
@@ -119,6 +128,7 @@ fn grouped(
         follows_tree && *moved.entry(account).or_insert_with(|| state.has_moved(account))
     }));
 
+    let is_counted = Vec::from_iter(catalogue.profiles.iter().map(|it| counted.is_none_or(|unit| it.unit == unit)));
     let (by_day, by_month) = (by.contains(&Dimension::Day), by.contains(&Dimension::Month));
     let mut totals: HashMap<(usize, Day), Measures> = HashMap::default();
     for grain in grains(catalogue, days, by_day) {
@@ -136,7 +146,8 @@ fn grouped(
                 place => present_groups[place],
             };
             if let Some(group) = group {
-                *totals.entry((group, time)).or_default() += measures;
+                let charged = if is_counted[*profile as usize] { measures.charged } else { Su::ZERO };
+                *totals.entry((group, time)).or_default() += &Measures { charged, ..*measures };
             }
         }
     }
@@ -226,6 +237,7 @@ fn key<'a>(
         Dimension::Partition => profile.partition.as_ref().map(|partition| partition.as_str()),
         Dimension::Qos => profile.qos.as_ref().map(|qos| qos.as_str()),
         Dimension::GpuType => profile.gpu_type.as_ref().map(|gpu_type| gpu_type.as_str()),
+        Dimension::Unit => Some(profile.unit.as_str()),
         Dimension::Day | Dimension::Month => None,
     };
     name.map(Cow::Borrowed)

@@ -11,7 +11,7 @@ use hourbook_rules::{
     Entry, EntryKind, State,
     runs::{Booked, Run, Status},
 };
-use hourbook_types::{AccountName, Calendar, Day, Instant, Label, RunKey, RunRecord, Text};
+use hourbook_types::{AccountName, Calendar, Day, Instant, Label, RunKey, RunRecord, Text, Unit};
 use indexmap::IndexSet;
 
 use self::summaries::Summaries;
@@ -32,6 +32,7 @@ pub(crate) struct Profile {
     pub partition: Option<Text>,
     pub qos: Option<Label>,
     pub gpu_type: Option<Label>,
+    pub unit: Unit,
 }
 
 /// The small part, which stays in memory and is saved with the snapshot.
@@ -48,7 +49,7 @@ pub(crate) struct Catalogue {
 }
 
 impl Catalogue {
-    fn profile(&mut self, run: &RunRecord, gpu_type: Option<&Label>) -> u32 {
+    fn profile(&mut self, run: &RunRecord, unit: Unit, gpu_type: Option<&Label>) -> u32 {
         let profile = Profile {
             account: run.account_or_none().clone(),
             user: run.user.clone(),
@@ -56,6 +57,7 @@ impl Catalogue {
             partition: run.partition.clone(),
             qos: run.qos.clone(),
             gpu_type: gpu_type.cloned(),
+            unit,
         };
         self.profiles.insert_full(profile).0 as u32
     }
@@ -176,7 +178,8 @@ impl Listings {
         way: Way,
     ) -> Result<(), Error> {
         let first_type = run.gpus_by_type().next().map(|(gpu_type, _)| gpu_type);
-        let listed = Listed { start: run.start, key: run.key(), profile: self.catalogue.profile(run, first_type) };
+        let listed =
+            Listed { start: run.start, key: run.key(), profile: self.catalogue.profile(run, booked.unit, first_type) };
         let page = &mut self.runs.change(store, &booked.day)?.0;
         match way {
             Way::In => page.insert(listed, (booked.status, !booked.flags.is_empty())),
@@ -188,7 +191,11 @@ impl Listings {
         self.catalogue.longest_run_seconds = self.catalogue.longest_run_seconds.max(run.span_seconds().unwrap_or(0));
 
         for (day, gpu_type, measures) in spread(calendar, run, booked) {
-            let profile = if gpu_type == first_type { listed.profile } else { self.catalogue.profile(run, gpu_type) };
+            let profile = if gpu_type == first_type {
+                listed.profile
+            } else {
+                self.catalogue.profile(run, booked.unit, gpu_type)
+            };
             if day != booked.day {
                 self.catalogue.days.insert(day);
                 self.summaries.forget(day);

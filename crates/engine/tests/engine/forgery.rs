@@ -6,7 +6,7 @@ use hourbook_engine::{Engine, Error, Folder, Lane, Settle, audit::verify_folder}
 use hourbook_journal::Journal;
 use hourbook_reports::usage::{Dimension, Filter};
 use hourbook_rules::{Command, Nodes, Purchase, balance::balance};
-use hourbook_types::{Branch, RunRecord, policy::Fairshare};
+use hourbook_types::{Branch, RunRecord, Unit, policy::Fairshare};
 use serde_json::{Value, json};
 
 use crate::ledger::{DAY, Ledger, all_runs, ask, hour, open, report, running, the};
@@ -49,7 +49,7 @@ fn forge(seq: u64, values: &[(&str, Value)]) -> Result<(), Error> {
     engine.runs(&all_runs())?;
     engine.fairshare(&Fairshare::default(), None)?;
     let state = engine.state();
-    balance(&state, &the("lab"), state.account(&the("lab"))?, Some(the("2199-12-31")), engine.now());
+    balance(&state, &the("lab"), state.account(&the("lab"))?, Unit::SU, Some(the("2199-12-31")), engine.now());
     engine.close()
 }
 

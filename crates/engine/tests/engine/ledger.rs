@@ -18,7 +18,7 @@ use hourbook_rules::{
     balance::{Balance, balance},
 };
 use hourbook_types::{
-    Feed, Instant, Policy, RunRecord,
+    Feed, Instant, Policy, RunRecord, Unit,
     policy::{Fairshare, preset},
 };
 use tempfile::TempDir;
@@ -101,7 +101,7 @@ impl Ledger {
 
     pub fn balance(&self, name: &str, day: Option<&str>) -> Balance {
         let state = self.engine.state();
-        balance(&state, &the(name), state.account(&the(name)).unwrap(), day.map(the), self.engine.now())
+        balance(&state, &the(name), state.account(&the(name)).unwrap(), Unit::SU, day.map(the), self.engine.now())
     }
 
     pub fn lines(&self) -> Vec<String> {
@@ -222,6 +222,8 @@ pub fn hour(job: u32, start: i64, cpus: u32) -> RunRecord {
         billing: None,
         node_list: None,
         seen_at: None,
+        tres: Default::default(),
+        earlier_seconds: None,
     }
 }
 

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fs};
 use hourbook_engine::{Engine, Settle};
 use hourbook_reports::usage::{Dimension, Filter};
 use hourbook_rules::{Book, Request, balance::balance, runs::Status};
-use hourbook_types::Su;
+use hourbook_types::{Su, Unit};
 use proptest::{
     collection::vec,
     prelude::*,
@@ -113,7 +113,7 @@ pub fn check_balances(engine: &Engine, truth: &[Ran], deposits: &[Deposit]) {
             (mornings(lab, truth, deposits, upgraded, LAST_DAY), state.account(&the(lab)).unwrap());
         let eves_and_turns = TURNS[..6].iter().flat_map(|turn| [turn - 1, *turn]);
         for today in (0..=LAST_DAY).step_by(25).chain(eves_and_turns) {
-            let b = balance(&state, &the(lab), account, Some(day(today)), engine.now());
+            let b = balance(&state, &the(lab), account, Unit::SU, Some(day(today)), engine.now());
             let found = [b.converted, b.granted, b.purchased, b.overdraft, b.period.map_or(Su::ZERO, |p| p.grant)];
             assert_eq!(found.map(millionths), expected[today as usize], "the balance of {lab} on {}", day(today));
         }

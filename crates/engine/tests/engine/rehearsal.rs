@@ -6,7 +6,7 @@ use std::sync::{
 };
 
 use hourbook_engine::Settle;
-use hourbook_types::{Feed, RunRecord};
+use hourbook_types::{Feed, RunRecord, Unit};
 use uuid::Uuid;
 
 use crate::ledger::{DAY, Ledger, grant, hour, keyed, open, reject, report, running, the};
@@ -62,5 +62,5 @@ fn a_run_that_is_booked_while_it_is_foreseen_counts_once() {
         turns.wait();
         foreseeing.join().unwrap()
     });
-    assert_eq!(foreseen.account(&the("lab")).unwrap().posted_balance(), the("99966"));
+    assert_eq!(foreseen.account(&the("lab")).unwrap().posted_balance(Unit::SU), the("99966"));
 }

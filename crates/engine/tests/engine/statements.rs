@@ -21,7 +21,7 @@ struct Closer {
 
 fn drawn(ledger: &Ledger, name: &AccountName, month: Month) -> (Statement, u64) {
     let (mut statements, pin, _) = ledger.engine.statement(name, month.days(), None).unwrap();
-    (statements.finish(name, &[], &[]), pin.seq)
+    (statements.finish(name, None, &[], &[]), pin.seq)
 }
 
 impl Closer {

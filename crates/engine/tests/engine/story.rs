@@ -133,7 +133,11 @@ impl Story {
                 overdraft: the(self.dice.pick(&["0", "0", "900"])),
                 lots: LotKind::ALL.iter().copied().map(lot).collect(),
             };
-            self.add(&["cove"], &[], Command::MoveIn(MoveIn { at: day(MOVE_DAY), replace, balances: vec![balance] }));
+            self.add(
+                &["cove"],
+                &[],
+                Command::MoveIn(MoveIn { at: day(MOVE_DAY), replace, balances: vec![balance], unit: None }),
+            );
         }
     }
 
@@ -142,7 +146,13 @@ impl Story {
         policy.timezone = the("Etc/GMT+8");
         let partitions = vec![the("highmem"), the("novel")];
         policy.finance.usage_price_per_su = self.dice.one_in(2).then(|| the("0.02"));
-        let disk = Meter { measure: the("TB"), free: the("1"), su_per_hour: Some(the("0.7")), price_per_month: None };
+        let disk = Meter {
+            measure: the("TB"),
+            free: the("1"),
+            su_per_hour: Some(the("0.7")),
+            unit: None,
+            price_per_month: None,
+        };
         policy.meters.insert(the("disk"), disk);
         policy.rates.insert(0, Rate { partitions, core: the("3"), ..Rate::default() });
         self.add(&[], &[], Command::SetPolicy { policy: Arc::new(policy), from: Some(day(POLICY_DAY)), reason: None })
@@ -238,7 +248,7 @@ impl Story {
         let (name, mut after) = (self.any_but(&[]), Vec::new());
         for change in [
             Change::Owner(the(&asset)),
-            Change::Member { user: the(&asset), cap: Some(amount) },
+            Change::Member { user: the(&asset), cap: Some(amount), unit: None },
             Change::RemoveMember(the(&asset)),
             Change::Frozen(true),
             Change::Qos { name: the("high"), approved: true },
@@ -254,7 +264,10 @@ impl Story {
         let amount = Some(the(&self.dice.roll(1..50_000).to_string()));
         let command = move |seqs: &[u64]| {
             let lot = Some(LotId { origin: Origin::Entry(seqs[bought]), merge: merged.map(|step| seqs[step]) });
-            Command::Transfer(the(from), Transfer { to: the(to), amount, lot, kind: None, at, reason: the("shared") })
+            Command::Transfer(
+                the(from),
+                Transfer { to: the(to), amount, unit: None, lot, kind: None, at, reason: the("shared") },
+            )
         };
         self.add_with(&[from, to], &Vec::from_iter(merged.into_iter().chain([bought])), Box::new(command));
     }

@@ -1,4 +1,4 @@
-//! A workbook: a summary, then the rows on as many sheets as they need.
+//! A workbook: a summary, then the rows on as many sheets as they need, then a summary for each other unit.
 
 mod summary;
 
@@ -11,20 +11,20 @@ use rust_xlsxwriter::{DocProperties, ExcelDateTime, Format as Style, FormatAlign
 
 use crate::{
     Format, Heading,
-    cells::{COLUMNS, Cell},
+    cells::{Cell, Column, columns},
     rows::Booked,
     totals::Totals,
 };
 
 /// Excel's limit for one sheet.
 pub(crate) const MAX_ROWS: u32 = 1_048_576;
-const LAST_COLUMN: u16 = COLUMNS.len() as u16 - 1;
 /// Excel's number for 1 January 1970.
 const EPOCH_SERIAL: f64 = 25_569.0;
 
 pub(crate) struct Xlsx<W> {
     out: W,
     heading: Heading,
+    columns: Vec<Column>,
     workbook: Workbook,
     styles: Styles,
     most_rows: u32,
@@ -64,7 +64,16 @@ impl<W: Write + Send> Xlsx<W> {
         };
         let (mut workbook, most_rows) = (Workbook::new(), most_rows.clamp(2, MAX_ROWS));
         workbook.add_worksheet().set_name("Summary").map_err(failed)?;
-        let mut xlsx = Self { out, heading, workbook, styles, most_rows, sheets: 0, next_row: 0 };
+        let mut xlsx = Self {
+            out,
+            columns: columns(heading.has_units),
+            heading,
+            workbook,
+            styles,
+            most_rows,
+            sheets: 0,
+            next_row: 0,
+        };
         xlsx.add_sheet().map_err(failed)?;
         Ok(xlsx)
     }
@@ -76,7 +85,7 @@ impl<W: Write + Send> Xlsx<W> {
         sheet.set_freeze_panes(1, 4)?.set_repeat_rows(0, 0)?.set_landscape().set_print_fit_to_pages(2, 0);
         sheet.set_repeat_columns(0, 0)?.set_footer("&L&A&RPage &P of &N");
         let title = title_style().set_align(FormatAlign::Center);
-        for (place, column) in (0..).zip(&COLUMNS) {
+        for (place, column) in (0..).zip(&self.columns) {
             sheet.set_column_width(place, column.width_characters)?;
             sheet.write_string_with_format(0, place, column.title, &title)?;
         }
@@ -84,7 +93,8 @@ impl<W: Write + Send> Xlsx<W> {
     }
 
     fn end_sheet(&mut self) -> Result<(), XlsxError> {
-        self.workbook.worksheet_from_index(self.sheets)?.autofilter(0, 0, self.next_row - 1, LAST_COLUMN).map(drop)
+        let last_column = self.columns.len() as u16 - 1;
+        self.workbook.worksheet_from_index(self.sheets)?.autofilter(0, 0, self.next_row - 1, last_column).map(drop)
     }
 
     fn write_rows(&mut self, booked: &Booked) -> Result<(), XlsxError> {
@@ -94,7 +104,7 @@ impl<W: Write + Send> Xlsx<W> {
                 self.add_sheet()?;
             }
             let sheet = self.workbook.worksheet_from_index(self.sheets)?;
-            for (place, column) in (0..).zip(&COLUMNS) {
+            for (place, column) in (0..).zip(&self.columns) {
                 let cell = (column.cell)(booked, &row);
                 write_cell(sheet, (self.next_row, place), cell, &self.styles, &self.heading.zone)?;
             }
@@ -105,7 +115,12 @@ impl<W: Write + Send> Xlsx<W> {
 
     fn save(&mut self, totals: &Totals, state: &State) -> Result<(), XlsxError> {
         self.end_sheet()?;
-        summary::write(self.workbook.worksheet_from_index(0)?, &self.heading, totals, state)?;
+        let first = state.policies.on(totals.last_day().min(state.today(totals.recorded_at))).first_unit();
+        summary::write(self.workbook.worksheet_from_index(0)?, &self.heading, totals, state, first)?;
+        for unit in totals.units().into_iter().filter(|unit| *unit != first) {
+            let sheet = self.workbook.add_worksheet().set_name(format!("In {unit}"))?;
+            summary::write(sheet, &self.heading, totals, state, unit)?;
+        }
         // Left alone, it would be the present time.
         let created = ExcelDateTime::from_timestamp(totals.recorded_at.epoch_seconds())?;
         self.workbook.set_properties(&DocProperties::new().set_creation_datetime(&created));

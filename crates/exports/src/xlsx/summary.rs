@@ -1,7 +1,7 @@
-//! The first sheet: each account's opening balance, movements and closing balance.
+//! Each account's opening balance, movements and closing balance, in one unit.
 
 use hourbook_rules::{Book, Centre, State};
-use hourbook_types::{Su, Text};
+use hourbook_types::{Su, Text, Unit};
 use rust_xlsxwriter::{Format as Style, FormatAlign, FormatBorder, Worksheet, XlsxError};
 
 use super::title_style;
@@ -28,6 +28,7 @@ fn title(movement: Option<Centre>) -> &'static str {
         Some(Centre::Fees) => "Other charges",
         Some(Centre::Billed) => "Billed",
         Some(Centre::History) => "History",
+        Some(Centre::Forgiven) => "Forgiven",
         None => "Transferred",
     }
 }
@@ -35,7 +36,7 @@ fn title(movement: Option<Centre>) -> &'static str {
 /// Those of billing are there only where they are used, so that earlier months' workbooks stay as they were.
 fn movements(totals: &Totals) -> Vec<Option<Centre>> {
     let is_shown =
-        |centre: &Centre| *centre <= Centre::Opening || totals.books().any(|(book, _)| *book == Book::Centre(*centre));
+        |centre: &Centre| *centre <= Centre::Opening || totals.books().any(|(book, ..)| *book == Book::Centre(*centre));
     Centre::ALL.iter().copied().filter(is_shown).map(Some).chain([None]).collect()
 }
 
@@ -44,16 +45,23 @@ fn figures(sums: &Sums, movements: &[Option<Centre>]) -> Vec<Su> {
     [sums.opening].into_iter().chain(moved).chain([sums.closing()]).collect()
 }
 
-pub(super) fn write(sheet: &mut Worksheet, heading: &Heading, totals: &Totals, state: &State) -> Result<(), XlsxError> {
+pub(super) fn write(
+    sheet: &mut Worksheet,
+    heading: &Heading,
+    totals: &Totals,
+    state: &State,
+    unit: Unit,
+) -> Result<(), XlsxError> {
     let organisation = state.policies.on(totals.last_day()).finance.organisation.as_ref();
-    let name = format!("{}: accounts in service units (SU)", organisation.map_or("Hourbook", Text::as_str));
+    let what = unit.named().map_or("service units (SU)".into(), |unit| unit.to_string());
+    let name = format!("{}: accounts in {what}", organisation.map_or("Hourbook", Text::as_str));
     sheet.write_string_with_format(0, 0, name, &Style::new().set_bold().set_font_size(14))?;
     for (row, (label, value)) in (2..).zip(heading.lines()) {
         sheet.write_string_with_format(row, 0, label, &Style::new().set_bold())?.write_string(row, 1, value)?;
     }
 
     let movements = movements(totals);
-    let accounts = totals.books().filter_map(|(book, sums)| match book {
+    let accounts = totals.books().filter(|(_, its, _)| *its == unit).filter_map(|(book, _, sums)| match book {
         Book::Account(name) => Some((name.as_str(), figures(sums, &movements))),
         Book::Centre(_) => None,
     });

@@ -168,12 +168,11 @@ fn charges(visitor: &Visitor, known: &AccountBilling) -> Markup {
                 (stop.quiet().folded("End it").submit("End"))
             }
         };
-        cells![or_dash(reason.as_ref()), when, or_dash(amount.map(|amount| su(amount) + " SU").or(price)), reversal(visitor, *entry)]
+        cells![or_dash(reason.as_ref()), when, or_dash(amount.map(|amount| format!("{} {}", su(amount), charge.unit.unwrap_or_default())).or(price)), reversal(visitor, *entry)]
     });
     let columns = [Column::Prose("For"), Column::Text("When"), Column::Figure("Cost"), Column::Text("Entry")];
+    let what = Field::text("reason", "What it is for").required().hint("Invoices and statements show it.");
     let fields = [
-        Field::text("reason", "What it is for").required().hint("Invoices and statements show it."),
-        Field::amount("amount", "SU").hint("They draw on credit."),
         Field::amount("price", format!("Or a price, {}", visitor.offers.currency)).hint("It is invoiced."),
         Field::date("at", "Day").hint("If empty, today."),
         Field::checkbox("each_month", "Again each month"),
@@ -181,14 +180,16 @@ fn charges(visitor: &Visitor, known: &AccountBilling) -> Markup {
     html! {
         (Table::new("Charges", &columns).rows(rows).or(empty("No charges", "A reservation, consulting or a fee would stand here.")))
         @if visitor.may::<api::ChargeAccount>() {
-            (visitor.form(address(&known.account, "charges")).fields(fields).in_a_row().folded("Add a charge").submit("Charge"))
+            (visitor.form(address(&known.account, "charges")).field(what).fields(visitor.amount_fields(|amount| amount.hint("They draw on credit."))).fields(fields).in_a_row().folded("Add a charge").submit("Charge"))
         }
     }
 }
 
 async fn charge(visitor: Visitor, Path(name): Path<String>, sent: Sent) -> Shown {
+    let amount = sent.amount("amount")?;
     let order = Charge {
-        amount: sent.amount("amount")?,
+        amount,
+        unit: sent.optional("unit")?.filter(|_| amount.is_some()),
         price: sent.number("price")?,
         at: sent.optional("at")?,
         each_month: sent.is_ticked("each_month"),

@@ -37,23 +37,31 @@ pub(super) fn pages() -> Pages {
 
 async fn show(visitor: Visitor, Path(name): Path<String>) -> Shown {
     let account = visitor.call(api::GetAccount { name: in_path(&name)? }).await?;
-    let detail = visitor.call(api::GetBalance { members: Some(true), ..api::GetBalance::now(&account.name) }).await?;
+    let detail = visitor
+        .call(api::GetBalance {
+            members: Some(true),
+            unit: visitor.chosen_unit(),
+            ..api::GetBalance::now(&account.name)
+        })
+        .await?;
     // Where use is only tracked, a balance is just all use so far with a minus before it.
     let has_credit = visitor.offers.needs_credit || !detail.balance.lots.is_empty();
+    let unit = detail.balance.unit;
     let months = statements::months(&visitor, &account).await?;
     let warnings = detail.warnings.iter().filter(|warning| has_credit || !warning.contains("without credit"));
     let body = html! {
+        (visitor.unit_switch())
         @for warning in warnings { (alert(Tone::Warning, sentence(warning))) }
         @if has_credit && !detail.balance.history.is_zero() {
-            (alert(Tone::Info, format!("It used {} SU before it had credit here. No credit pays for that.", su(detail.balance.history))))
+            (alert(Tone::Info, format!("It used {} {unit} before it had credit here. No credit pays for that.", su(detail.balance.history))))
         }
         @if has_credit {
             (credit::overview(&visitor, &account, &detail).await?)
         } @else {
             (use_so_far(&detail))
-            (statements::chart(&months))
+            (statements::chart(&months, unit))
         }
-        .columns { (members(&account, &detail)) (statements::listed(&account, &months)) }
+        .columns { (members(&account, &detail)) (statements::listed(&account, &months, unit)) }
         (latest_jobs(&visitor, &account).await?)
     };
     Ok(visitor.page(heading(&visitor, &account), body))
@@ -80,8 +88,8 @@ fn heading(visitor: &Visitor, account: &Account) -> Heading {
 fn use_so_far(detail: &BalanceDetail) -> Markup {
     let used = detail.members.iter().flatten().map(|member| member.used).sum();
     tiles([
-        tile("SU used", su(used), since(detail)),
-        tile("SU a day", su(detail.outlook.pace), "over the last 30 days"),
+        tile(format!("{} used", detail.balance.unit), su(used), since(detail)),
+        tile(format!("{} a day", detail.balance.unit), su(detail.outlook.pace), "over the last 30 days"),
         tile("Running", counted(detail.running_jobs, "job"), "Jobs here need no credit"),
     ])
 }
@@ -106,7 +114,8 @@ fn members(account: &Account, detail: &BalanceDetail) -> Markup {
     });
     let others = rest.iter().map(|member| member.used).sum();
     let others = (!rest.is_empty()).then(|| cells![counted(rest.len(), "other"), su(others), share(others), ""]);
-    let columns = [Text("Member"), Figure("SU used"), Figure("Share"), Figure("Cap")];
+    let used = format!("{} used", detail.balance.unit);
+    let columns = [Text("Member"), Figure(&used), Figure("Share"), Figure("Cap")];
     let has_caps = shown.iter().any(|member| member.cap.is_some());
     let table = Table::new("Use by member", &columns[..if has_caps { 4 } else { 3 }]).rows(rows.chain(others));
     let nobody = empty("No members yet", "People appear here when they are added, or run a job.");

@@ -10,7 +10,7 @@ use hourbook_reports::{
     usage::{Dimension, Filter},
 };
 use hourbook_rules::Month;
-use hourbook_types::Su;
+use hourbook_types::{Su, Unit};
 use maud::{Markup, html};
 use serde_json::json;
 
@@ -33,23 +33,28 @@ pub(super) async fn months(visitor: &Visitor, account: &Account) -> Result<Vec<(
     let earlier = |month: &Month| Some(Month::of(month.days().start.plus_days(-1)));
     let months: Vec<_> = std::iter::successors(Some(Month::of(today)), earlier).take(MAX_MONTHS).collect();
     let from = months.last().map(|month| month.days().start);
-    let used = visitor
-        .usage_by::<Month>(Dimension::Month, Filter { account: Some(account.name.clone()), from, ..Filter::default() });
+    let used = visitor.usage_by::<Month>(
+        Dimension::Month,
+        Filter { account: Some(account.name.clone()), unit: visitor.chosen_unit(), from, ..Filter::default() },
+    );
     let used = BTreeMap::from_iter(used.await?.into_iter().map(|(month, used)| (month.days().start, used.charged)));
     let first = used.keys().copied().chain(account.opened).fold(today, Ord::min);
     let months = months.into_iter().take_while(|month| first < month.days().end);
     Ok(months.map(|month| (month, used.get(&month.days().start).copied().unwrap_or_default())).collect())
 }
 
-pub(super) fn chart(months: &[(Month, Su)]) -> Markup {
+pub(super) fn chart(months: &[(Month, Su)], unit: Unit) -> Markup {
     let charted = months.iter().take(MONTHS_CHARTED).rev();
     let (names, values): (Vec<_>, _) =
         charted.map(|(month, used)| (month.days().start.date().strftime("%b").to_string(), used.approximate())).unzip();
-    let series = [Series { name: "SU used".into(), values }];
-    card("Use by month", bar_chart("SU used in each month. The list of statements has the figures.", &names, &series))
+    let series = [Series { name: format!("{unit} used"), values }];
+    card(
+        "Use by month",
+        bar_chart(&format!("{unit} used in each month. The list of statements has the figures."), &names, &series),
+    )
 }
 
-pub(super) fn listed(account: &Account, months: &[(Month, Su)]) -> Markup {
+pub(super) fn listed(account: &Account, months: &[(Month, Su)], unit: Unit) -> Markup {
     let row = |(month, used): &(Month, Su)| {
         let (name, words) = (account.name.as_str(), month.in_words());
         let file = |ending: &str| {
@@ -59,7 +64,8 @@ pub(super) fn listed(account: &Account, months: &[(Month, Su)]) -> Markup {
         let jobs = link(&["jobs"], &json!({ "account": name, "month": month }));
         cells![html! { a href=(jobs) { (words) } }, su(*used), html! { (file("PDF")) " · " (file("CSV")) }]
     };
-    let columns = [Text("Month"), Figure("SU used"), Figure("Statement")];
+    let used = format!("{unit} used");
+    let columns = [Text("Month"), Figure(&used), Figure("Statement")];
     let (latest, earlier) = months.split_at(months.len().min(MONTHS_UNFOLDED));
     let body = html! {
         (Table::new("Statements", &columns).rows(latest.iter().map(row)))
@@ -78,7 +84,7 @@ pub(super) async fn download(visitor: Visitor, Path((name, file)): Path<(String,
         return Err(Trouble::new(StatusCode::NOT_FOUND, "a statement's file is named like 2026-03.pdf or 2026-03.csv"));
     };
     let period = Period { from: month.days().start, to: month.days().end };
-    let statement = api::GetStatement { name: in_path(&name)?, period, as_of: None };
+    let statement = api::GetStatement { name: in_path(&name)?, period, as_of: None, unit: None };
     if ending == "pdf" {
         return visitor.download(statement).await;
     }

@@ -41,7 +41,9 @@ async fn list(visitor: Visitor, Filters(wanted): Filters<Search>, Filters(place)
     let closed = Vec::from_iter(accounts.iter().filter(|account| account.closed.is_some()));
     let ((shown, more), mut rows) = (part_of(&visitor, &accounts, place), Vec::new());
     for account in shown {
-        let detail = visitor.call(api::GetBalance::now(&account.name)).await?;
+        let detail = visitor
+            .call(api::GetBalance { unit: visitor.chosen_unit(), ..api::GetBalance::now(&account.name) })
+            .await?;
         rows.push(cells![
             html! { (account_link(&account.name)) " " (state(account)) },
             su(detail.balance.available),
@@ -51,8 +53,9 @@ async fn list(visitor: Visitor, Filters(wanted): Filters<Search>, Filters(place)
             or_dash(account.owner.as_ref()),
         ]);
     }
+    let [available, held] = ["Available", "Held"].map(|what| format!("{what} {}", visitor.unit()));
     let columns = [
-        &[Column::Text("Account"), Column::Figure("Available SU"), Column::Figure("Held SU")][..],
+        &[Column::Text("Account"), Column::Figure(&available), Column::Figure(&held)][..],
         &["Below", "Kind", "Owner"].map(Column::Text),
     ];
     let table = Table::new("Accounts", &columns.concat())
@@ -68,7 +71,7 @@ async fn list(visitor: Visitor, Filters(wanted): Filters<Search>, Filters(place)
             @if visitor.may::<api::OpenAccount>() { (opening(&visitor).await?) }
             @if visitor.may::<api::ReopenAccount>() && !closed.is_empty() { (reopening(&visitor, &closed)) }
         }
-        (card(counted(accounts.len(), "account"), html! { (table) (more) }))
+        (card(counted(accounts.len(), "account"), html! { (visitor.unit_switch()) (table) (more) }))
     };
     Ok(page(&visitor, "Accounts", "Choose one for its balance, its jobs and its statements.", body))
 }
@@ -103,8 +106,8 @@ async fn open(visitor: Visitor, sent: Sent) -> Shown {
         parent: sent.optional("parent")?,
         shares: None,
     };
-    let Opened { account, available, .. } = visitor.call(api::OpenAccount { new }).await?;
-    let notice = format!("{} is open, with {} SU available.", account.name, su(available));
+    let Opened { account, available, unit, .. } = visitor.call(api::OpenAccount { new }).await?;
+    let notice = format!("{} is open, with {} {unit} available.", account.name, su(available));
     Ok(visitor.done(&link(&["admin", "accounts"], &[("search", &account.name)]), notice))
 }
 
@@ -120,7 +123,7 @@ async fn reopen(visitor: Visitor, sent: Sent) -> Shown {
     let reopened = moved
         .accounts
         .iter()
-        .map(|it| format!("{} is open again, with {} SU available.", it.account, su(it.available)));
+        .map(|it| format!("{} is open again, with {} {} available.", it.account, su(it.available), it.unit));
     let notice = Vec::from_iter(reopened.chain(moved.warnings.iter().map(|warning| sentence(warning)))).join(" ");
     Ok(visitor.done("/admin/accounts", notice))
 }

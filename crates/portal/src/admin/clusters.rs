@@ -2,6 +2,7 @@
 
 use hourbook_api::{self as api, Because, ClusterStatus, DuplicatesOrder, Joining};
 use hourbook_app::UseCase;
+use hourbook_app::figures::total_of;
 use hourbook_types::{JobId, Label};
 use maud::{Markup, html};
 
@@ -103,8 +104,10 @@ async fn join(visitor: Visitor, sent: Sent) -> Shown {
     let order = Joining { to: sent.required("to")?, reason: sent.required("reason")? };
     let joined = visitor.call(api::JoinCluster { name: sent.required("name")?, order }).await?;
     let runs = counted(joined.duplicates, "run");
-    Ok(visitor
-        .done("/admin/clusters", format!("They are one cluster. Taken back: {runs}, of {} SU.", su(joined.returned))))
+    Ok(visitor.done(
+        "/admin/clusters",
+        format!("They are one cluster. Taken back: {runs}, of {}.", total_of(joined.returned, &joined.by_unit)),
+    ))
 }
 
 async fn duplicates(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
@@ -112,9 +115,12 @@ async fn duplicates(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
     let run = |job: &JobId, cluster: &Label, start| html! { (job) " on " (cluster) ", from " (visitor.time(start)) };
     let rows = found.items.iter().map(|it| {
         let (extra, kept) = (run(&it.job, &it.cluster, it.start), run(&it.kept_job, &it.kept_cluster, it.kept_start));
-        cells![account_link(&it.account), extra, kept, su(it.amount)]
+        cells![account_link(&it.account), extra, kept, visitor.credit(it.amount, it.unit)]
     });
-    let columns = [&["Account", "Extra booking", "The one that stays"].map(Column::Text)[..], &[Column::Figure("SU")]];
+    let columns = [
+        &["Account", "Extra booking", "The one that stays"].map(Column::Text)[..],
+        &[Column::Figure(visitor.credit_heading())],
+    ];
     let table = Table::new("Runs charged twice", &columns.concat())
         .rows(rows)
         .or(empty("No run is charged twice", "None is booked under two ids, times or clusters."));
@@ -134,6 +140,10 @@ async fn duplicates(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
 async fn correct(visitor: Visitor, sent: Sent) -> Shown {
     let order = DuplicatesOrder { entries: Vec::new(), reason: sent.required("reason")? };
     let corrected = visitor.call(api::CorrectDuplicates { order }).await?;
-    let notice = format!("Taken back: {}, of {} SU.", counted(corrected.runs, "run"), su(corrected.returned));
+    let notice = format!(
+        "Taken back: {}, of {}.",
+        counted(corrected.runs, "run"),
+        total_of(corrected.returned, &corrected.by_unit)
+    );
     Ok(visitor.done("/admin/duplicates", notice))
 }

@@ -1,8 +1,8 @@
-//! Granting and selling credit.
+//! Granting, extending and selling credit.
 
 use hourbook_api as api;
 use hourbook_app::UseCase;
-use hourbook_rules::{EntryKind, Grant};
+use hourbook_rules::{EntryKind, Extend, Grant};
 use hourbook_types::AccountName;
 use maud::html;
 
@@ -10,33 +10,41 @@ use super::page;
 use crate::{
     Filters, Pages, Sent, Shown, Visitor,
     finance::purchases,
-    kit::{Field, card, card_with, paging, su},
+    kit::{Field, card, card_with, day_words, paging, su},
     staff::Place,
 };
 
 pub(super) fn pages() -> Pages {
-    Pages::new().get("/admin/deposits", api::ListEntries::AUDIENCE, list).post(
-        "/admin/grants",
-        api::GiveGrant::AUDIENCE,
-        grant,
-    )
+    Pages::new()
+        .get("/admin/deposits", api::ListEntries::AUDIENCE, list)
+        .post("/admin/grants", api::GiveGrant::AUDIENCE, grant)
+        .post("/admin/extensions", api::ExtendCredit::AUDIENCE, extend)
 }
 
 async fn list(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
     let (grants, next) = purchases::recent(&visitor, EntryKind::Grant, place.cursor).await?;
     let (bought, _) = purchases::recent(&visitor, EntryKind::Purchase, None).await?;
+    let account = || Field::text("account", "Account").required();
     let fields = [
-        Field::text("account", "Account").required(),
-        Field::amount("amount", "SU").required(),
         Field::date("at", "From").hint("If empty, today."),
         Field::date("expires", "Lapses on").hint("If empty, as the policy says."),
         Field::text("reason", "Reason"),
+        Field::checkbox("each_period", "Again each period"),
     ];
+    let granting = visitor.form("/admin/grants").field(account()).fields(visitor.amount_fields(Field::required));
+    let extending = visitor.form("/admin/extensions").field(account()).fields(visitor.unit_field()).fields([
+        Field::date("until", "New day to lapse on").required(),
+        Field::text("lot", "Only this lot").hint("If empty, its grants."),
+        Field::text("reason", "Reason"),
+    ]);
     let body = html! {
         @if visitor.may::<api::SellCredit>() {
             .columns.roomy {
                 @if visitor.may::<api::GiveGrant>() {
-                    (card("Grant credit", visitor.form("/admin/grants").fields(fields).in_a_row().submit("Grant")))
+                    (card("Grant credit", html! {
+                        (granting.fields(fields).in_a_row().submit("Grant"))
+                        (extending.in_a_row().folded("Put off a lapse").submit("Extend"))
+                    }))
                 }
                 (card("Record a purchase", purchases::form(&visitor)))
             }
@@ -55,8 +63,26 @@ async fn grant(visitor: Visitor, sent: Sent) -> Shown {
         expires: sent.optional("expires")?,
         reason: sent.optional("reason")?,
         request: None,
+        unit: sent.optional("unit")?,
+        each_period: sent.is_ticked("each_period"),
     };
     let given = visitor.call(api::GiveGrant { name: account.clone(), grant }).await?;
-    let notice = format!("{account} was granted {} SU, and has {} available.", su(given.amount), su(given.available));
+    let (amount, each) = (su(given.amount), if given.each_period { " each period" } else { "" });
+    let notice =
+        format!("{account} was granted {amount} {}{each}, and has {} available.", given.unit, su(given.available));
+    Ok(visitor.done("/admin/deposits", notice))
+}
+
+async fn extend(visitor: Visitor, sent: Sent) -> Shown {
+    let (until, lot, unit) = (sent.required("until")?, sent.optional("lot")?, sent.optional("unit")?);
+    let order = Extend { until, lot, unit, at: None, reason: sent.optional("reason")? };
+    let done = visitor.call(api::ExtendCredit { name: sent.required("account")?, order }).await?;
+    let (lots, available) = (Vec::from_iter(done.lots.iter().map(ToString::to_string)).join(", "), su(done.available));
+    let notice = format!(
+        "The credit of {} in {lots} lapses on {}. It has {available} {} available.",
+        done.account,
+        day_words(until),
+        done.unit
+    );
     Ok(visitor.done("/admin/deposits", notice))
 }

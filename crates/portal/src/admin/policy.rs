@@ -10,7 +10,7 @@ use serde_json::json;
 use super::page;
 use crate::{
     Filters, Form, Heading, Pages, Sent, Shown, Trouble, Visitor,
-    kit::{Column, Field, Table, Tone, badge, card, cells, day, day_words, empty, link, or_dash},
+    kit::{Column, Field, Table, Tone, alert, badge, card, cells, day, day_words, empty, link, or_dash, sentence},
 };
 
 const HERE: &str = "/admin/policy";
@@ -78,6 +78,7 @@ async fn propose(visitor: Visitor, sent: Sent) -> Shown {
     }
     let form = form(&visitor, &new).or_button("confirmed", seen, "Confirm: set this policy");
     let body = html! {
+        @for warning in &tried.warnings { (alert(Tone::Warning, sentence(warning))) }
         (card(format!("What would change from {}", day_words(from)), differences(&tried.items)))
         (card("Confirm it, or edit it further", form.submit(PREVIEW)))
     };

@@ -2,6 +2,7 @@
 
 use axum::http::StatusCode;
 use hourbook_api::{self as api, RepriceOrder, RunSelection};
+use hourbook_app::figures::total_of;
 use hourbook_app::{UseCase, access::ANY_ROLE};
 use hourbook_reports::usage::Filter;
 use hourbook_rules::runs::Status;
@@ -11,7 +12,7 @@ use serde::Deserialize;
 use super::page;
 use crate::{
     Filters, Pages, Sent, Shown, Trouble, Visitor,
-    kit::{Column, Field, Table, account_link, card, cells, counted, empty, link, message, or_dash, paging, su},
+    kit::{Column, Field, Table, account_link, card, cells, counted, empty, link, message, or_dash, paging},
     staff::Place,
 };
 
@@ -65,6 +66,7 @@ async fn reprice(visitor: Visitor, sent: Sent) -> Shown {
         let detail = "no run could be priced; set a policy that has their rates, from a day before they started";
         return Err(Trouble::new(StatusCode::CONFLICT, detail));
     }
-    let notice = format!("Priced {}, at {} SU in all.", counted(changed.runs as usize, "run"), su(-changed.change));
+    let cost = total_of(-changed.change, &changed.by_unit.iter().map(|(unit, change)| (*unit, -*change)).collect());
+    let notice = format!("Priced {}, at {cost} in all.", counted(changed.runs as usize, "run"));
     Ok(visitor.done("/admin/unpriced", notice))
 }

@@ -7,7 +7,7 @@ use super::{moved, question::Question};
 use crate::{Sent, Visitor, kit::Field};
 
 /// Each parameter with its name.
-const FILTERS: [(&str, &str); 8] = [
+const FILTERS: [(&str, &str); 9] = [
     ("subtree", "School or department"),
     ("project", "Project number"),
     ("account", "Account"),
@@ -16,6 +16,7 @@ const FILTERS: [(&str, &str); 8] = [
     ("gpu_type", "GPU type"),
     ("qos", "QOS"),
     ("cluster", "Cluster"),
+    ("unit", "Unit"),
 ];
 const VIEW: [&str; 5] = ["by", "measure", "step", "from", "through"];
 
@@ -30,7 +31,8 @@ pub fn controls(visitor: &Visitor, question: &Question, choices: Vec<Field>) -> 
         .fields(choices)
         .field(Field::date("from", "From").value(question.days.start))
         .field(Field::date("through", "Through").value(question.days.end.plus_days(-1)));
-    let narrowing = keeping(&VIEW).fields(FILTERS.map(|(name, label)| Field::text(name, label)));
+    let offered = FILTERS.into_iter().filter(|(name, _)| *name != "unit" || visitor.offers.units.len() > 1);
+    let narrowing = keeping(&VIEW).fields(offered.map(|(name, label)| Field::text(name, label)));
     html! {
         section.card.controls aria-label="What is shown" {
             (view.submit("Show"))

@@ -15,9 +15,7 @@ use super::{
 };
 use crate::{
     Filters, Shown, Trouble, Visitor,
-    kit::{
-        Column, Table, Tone, account_link, badge, card_with, cells, count, duration, empty, link, or_dash, paging, su,
-    },
+    kit::{Column, Table, Tone, account_link, badge, card_with, cells, count, duration, empty, link, or_dash, paging},
     staff::{Place, download_button},
 };
 
@@ -32,14 +30,14 @@ fn runs(question: &Question) -> api::ListRuns {
 pub async fn show(visitor: Visitor, question: Question, Filters(place): Filters<Place>) -> Shown {
     let runs = place.page(&visitor, runs(&question)).await?;
     let columns = [
-        &[Column::Text("Job"), Column::Figure("SU")][..],
+        &[Column::Text("Job"), Column::Figure(visitor.credit_heading())][..],
         &["Started", "User", "Account", "Partition"].map(Column::Text),
         &["CPUs", "GPUs", "Ran for"].map(Column::Figure),
     ];
     let rows = runs.items.iter().map(|run| {
         cells![
             html! { a href=(link(&["jobs", &run.job.to_string()], &[("cluster", &run.cluster)])) { (run.job) } },
-            charge(run),
+            charge(&visitor, run),
             visitor.time(run.start),
             or_dash(run.user.as_ref()),
             account_link(&run.account),
@@ -60,10 +58,10 @@ pub async fn show(visitor: Visitor, question: Question, Filters(place): Filters<
     Ok(page(&visitor, "Jobs", lead(&question), body))
 }
 
-fn charge(run: &Run) -> Markup {
+fn charge(visitor: &Visitor, run: &Run) -> Markup {
     match run.status {
-        Status::Charged => html! { (su(run.charged)) },
-        Status::Held => badge(Tone::Info, format!("{} held", su(run.held))),
+        Status::Charged => html! { (visitor.credit(run.charged, run.unit)) },
+        Status::Held => badge(Tone::Info, format!("{} held", visitor.credit(run.held, run.unit))),
         other => badge(Tone::Warning, other.word()),
     }
 }
@@ -71,6 +69,7 @@ fn charge(run: &Run) -> Markup {
 /// It may hold millions of runs, so it is sent a page at a time. If a later page fails, so does the connection.
 pub async fn download(visitor: Visitor, question: Question) -> Shown {
     let runs = runs(&question);
+    let header = format!("{}\n", fields(&visitor).join(","));
     let (first, next) = lines(&visitor, runs.clone(), None).await?;
     let rest = stream::try_unfold(next, move |cursor: Option<String>| {
         let (visitor, runs) = (visitor.clone(), runs.clone());
@@ -79,12 +78,16 @@ pub async fn download(visitor: Visitor, question: Question) -> Shown {
             lines(&visitor, runs, cursor).await.map(Some).map_err(|trouble| trouble.detail)
         }
     });
-    let begun = stream::iter([format!("{}\n", FIELDS.join(",")).into_bytes(), first].map(Ok));
+    let begun = stream::iter([header.into_bytes(), first].map(Ok));
     let headers = [
         (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
         (header::CONTENT_DISPOSITION, "attachment; filename=\"jobs.csv\""),
     ];
     Ok((headers, Body::from_stream(begun.chain(rest))).into_response())
+}
+
+fn fields(visitor: &Visitor) -> Vec<&'static str> {
+    FIELDS.into_iter().chain(fields!(Run: unit).into_iter().filter(|_| !visitor.offers.units.is_empty())).collect()
 }
 
 /// One page as CSV, and the cursor of the next.
@@ -94,5 +97,6 @@ async fn lines(
     cursor: Option<String>,
 ) -> Result<(Vec<u8>, Option<String>), Trouble> {
     let Page { items, next, .. } = visitor.call_with(runs, Options::page(cursor, MAX_PAGE_ITEMS)).await?;
-    Ok((items.iter().map(|run| csv_row(&json!(run), &FIELDS)).collect::<String>().into_bytes(), next))
+    let fields = fields(visitor);
+    Ok((items.iter().map(|run| csv_row(&json!(run), &fields)).collect::<String>().into_bytes(), next))
 }

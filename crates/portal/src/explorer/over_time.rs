@@ -89,10 +89,14 @@ pub async fn chart(
         series.push(sized(grouping.name(group.key.as_deref()), &parts));
     }
     series.extend(Some(sized("Other".into(), &others)).filter(|other| other.values.iter().any(|size| *size > 0.0)));
-    let label = format!("{} each {step}, by {}. The table below has the totals.", measure.name(), grouping.noun());
+    let label = format!(
+        "{} each {step}, by {}. The table below has the totals.",
+        measure.name(&visitor.unit()),
+        grouping.noun()
+    );
     Ok(html! {
         @if series.is_empty() || axis.keys.is_empty() {
-            p.muted { "There are no " (measure.name()) " to draw. Choose another measure or period." }
+            p.muted { "There are no " (measure.name(&visitor.unit())) " to draw. Choose another measure or period." }
         } @else {
             (bar_chart(&label, &axis.labels, &series))
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use axum::{extract::FromRequestParts, http::request::Parts};
 use hourbook_api::{self as api, AccountQuery};
 use hourbook_reports::usage::{Dimension, Filter, Measures};
-use hourbook_types::{AccountName, Appointment, Day, words};
+use hourbook_types::{AccountName, Appointment, Day, Unit, words};
 use serde::Deserialize;
 
 use crate::{
@@ -21,9 +21,9 @@ words! {
 }
 
 impl Measure {
-    pub fn name(self) -> &'static str {
+    pub fn name(self, unit: &Unit) -> &str {
         match self {
-            Self::Su => "SU",
+            Self::Su => unit.as_str(),
             Self::CpuHours => "CPU-hours",
             Self::GpuHours => "GPU-hours",
             Self::Runs => "Runs",

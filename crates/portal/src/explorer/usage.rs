@@ -28,10 +28,10 @@ async fn ranked(visitor: &Visitor, question: &Question, grouping: &Grouping) -> 
 pub async fn show(visitor: Visitor, question: Question, Filters(place): Filters<Place<usize>>) -> Shown {
     let grouping = Grouping::of(&visitor, &question, None).await?;
     let rows = ranked(&visitor, &question, &grouping).await?;
-    let (total, measure) = (total(&rows), question.measure);
+    let (total, measure, unit) = (total(&rows), question.measure, visitor.unit());
     let choices = vec![
         grouping.field(),
-        Field::select("measure", "Measure", Measure::ALL.iter().map(|measure| (measure, measure.name()))),
+        Field::select("measure", "Measure", Measure::ALL.iter().map(|measure| (measure, measure.name(&unit)))),
         Field::select("step", "Bars", [("", "Automatic"), ("month", "By month"), ("day", "By day")]),
     ];
     let note = |of| match total.unpriced {
@@ -40,13 +40,14 @@ pub async fn show(visitor: Visitor, question: Question, Filters(place): Filters<
     };
     let download = |to, words| download_button(&moved(&visitor, to, &[]), words);
     let body = html! {
+        (visitor.unit_switch())
         (controls(&visitor, &question, choices))
         @if rows.is_empty() {
             (no_usage())
         } @else {
-            (tiles(Measure::ALL.iter().map(|each| tile(each.name(), each.figure(&total), note(*each)))))
+            (tiles(Measure::ALL.iter().map(|each| tile(each.name(&unit), each.figure(&total), note(*each)))))
             (card_with(
-                format!("{} each {}", measure.name(), question.step),
+                format!("{} each {}", measure.name(&unit), question.step),
                 download("/explore/over-time.csv", "Download over time"),
                 over_time::chart(&visitor, &question, &grouping, &rows).await?,
             ))
@@ -66,12 +67,13 @@ pub fn no_usage() -> Markup {
 
 fn table(visitor: &Visitor, grouping: &Grouping, measure: Measure, rows: &[Row], place: Place<usize>) -> Markup {
     let (total, (shown, more)) = (total(rows), part_of(visitor, rows, place));
+    let unit = visitor.unit();
     // The chosen measure comes first, so that a phone shows it without scrolling.
     let others = || Measure::ALL.iter().copied().filter(|other| *other != measure);
-    let share_of = format!("Share of {}", measure.name());
+    let share_of = format!("Share of {}", measure.name(&unit));
     let mut columns =
-        vec![Column::Text(name_of(grouping.by)), Column::Figure(measure.name()), Column::Figure(&share_of)];
-    columns.extend(others().map(|other| Column::Figure(other.name())));
+        vec![Column::Text(name_of(grouping.by)), Column::Figure(measure.name(&unit)), Column::Figure(&share_of)];
+    columns.extend(others().map(|other| Column::Figure(other.name(&unit))));
     let line = |name: Markup, measures: &Measures| {
         let share = measure.size(measures) / measure.size(&total);
         let share = html! { @if share.is_finite() { (percent(share)) " " (meter(share)) } @else { "–" } };

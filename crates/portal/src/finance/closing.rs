@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::{money, page, period::recent_months, sending};
 use crate::{
     Filters, Heading, Pages, Sent, Shown, Trouble, Visitor,
-    kit::{Column, Field, Table, Tone, account_link, alert, card, cells, count, empty, message, or_dash, sentence, su},
+    kit::{Column, Field, Table, Tone, account_link, alert, card, cells, count, empty, message, or_dash, sentence},
     staff::{Place, part_of},
 };
 
@@ -122,11 +122,20 @@ fn invoices(visitor: &Visitor, close: &Close, place: Place<usize>) -> Markup {
     let rows = shown.iter().map(|it| {
         let (name, total) =
             (format!("{} {}", it.kind.title(), it.number), format!("{} {}", money(it.total), it.currency));
-        cells![name, account_link(&it.account), or_dash(it.fund.as_ref()), it.month, su(it.su), total]
+        cells![
+            name,
+            account_link(&it.account),
+            or_dash(it.fund.as_ref()),
+            it.month,
+            visitor.credit(it.su, it.unit),
+            total
+        ]
     });
-    let columns =
-        [&["Document", "Account", "Fund", "Month"].map(Column::Text)[..], &["SU", "Total"].map(Column::Figure)]
-            .concat();
+    let columns = [
+        &["Document", "Account", "Fund", "Month"].map(Column::Text)[..],
+        &[visitor.credit_heading(), "Total"].map(Column::Figure),
+    ]
+    .concat();
     let sum = totals(close.invoices.iter().map(|invoice| (invoice.currency, invoice.total)));
     let table = Table::new("Invoices to come", &columns).rows(rows).total(cells!["All", "", "", "", "", sum]);
     html! { (table.or(empty("Nothing to invoice", "No account is billed for these months."))) (more) }
@@ -136,10 +145,18 @@ fn accruals(visitor: &Visitor, close: &Close, place: Place<usize>) -> Markup {
     let (shown, more) = part_of(visitor, &close.accruals, place);
     let rows = shown.iter().map(|accrual| {
         let (account, user) = (account_link(&accrual.account), or_dash(accrual.user.as_ref()));
-        cells![accrual.job, account, user, visitor.time(accrual.start), su(accrual.accrued), su(accrual.held)]
+        cells![
+            accrual.job,
+            account,
+            user,
+            visitor.time(accrual.start),
+            visitor.credit(accrual.accrued, accrual.unit),
+            visitor.credit(accrual.held, accrual.unit)
+        ]
     });
+    let figures = if visitor.offers.units.is_empty() { ["Accrued SU", "Held SU"] } else { ["Accrued", "Held"] };
     let names = ["Job", "Account", "User", "Started"].map(Column::Text);
-    let table = Table::new("Accruals", &[&names[..], &["Accrued SU", "Held SU"].map(Column::Figure)].concat())
+    let table = Table::new("Accruals", &[&names[..], &figures.map(Column::Figure)].concat())
         .rows(rows)
         .or(empty("Nothing to accrue", "No job that began before the month's end is still running."));
     html! { (table) (more) }

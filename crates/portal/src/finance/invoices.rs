@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::{money, page, payments::invoice_path, period::Period};
 use crate::{
     Filters, Pages, Shown, Visitor, in_path,
-    kit::{Column, Field, Table, account_link, card_with, cells, day, empty, or_dash, paging, su},
+    kit::{Column, Field, Table, account_link, card_with, cells, day, empty, or_dash, paging},
     staff::{Place, download_button},
 };
 
@@ -42,17 +42,19 @@ async fn list(
             or_dash(invoice.fund.as_ref()),
             invoice.month,
             day(invoice.issued),
-            su(invoice.su),
+            visitor.credit(invoice.su, invoice.unit),
             format!("{} {}", money(invoice.total), invoice.currency),
             html! { a href=(invoice_path(invoice.number)) aria-label={ "Payments and jobs of " (name) } { "Payments and jobs" } },
         ]
     });
     let names = ["Document", "Account", "Fund", "Month", "Issued"].map(Column::Text);
     let advice = "They are issued as a month closes, for priced usage that no credit covered, and for meters and fees.";
-    let table =
-        Table::new("Invoices", &[&names[..], &["SU", "Total"].map(Column::Figure), &[Column::Text("More")]].concat())
-            .rows(rows)
-            .or(empty("No invoices here", advice));
+    let table = Table::new(
+        "Invoices",
+        &[&names[..], &[visitor.credit_heading(), "Total"].map(Column::Figure), &[Column::Text("More")]].concat(),
+    )
+    .rows(rows)
+    .or(empty("No invoices here", advice));
     let form = visitor.filter_form("/finance/invoices").field(Field::text("account", "Account"));
     let register = format!("/finance/invoices.pdf?{}", visitor.uri.query().unwrap_or_default());
     let body = html! {

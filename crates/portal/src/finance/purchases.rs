@@ -36,19 +36,24 @@ async fn list(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
 
 pub fn form(visitor: &Visitor) -> Markup {
     let offers = &visitor.offers;
-    let usual = offers.price_per_su.map_or("The policy has no price for an SU.".into(), |each| {
-        format!("If empty, {each} {} for each SU.", offers.currency)
-    });
-    let least = offers.least_purchase.map(|least| format!("At least {}.", su(least))).unwrap_or_default();
+    let usual = match offers.price_per_su {
+        _ if offers.units.len() > 1 => "If empty, the policy's for that unit.".into(),
+        Some(each) => format!("If empty, {each} {} for each {}.", offers.currency, visitor.unit()),
+        None => "The policy has no price for an SU.".into(),
+    };
+    let least = offers.least_purchase.filter(|_| offers.units.len() <= 1);
+    let least = least.map(|least| format!("At least {}.", su(least))).unwrap_or_default();
+    let form = visitor.form("/finance/purchases").field(Field::text("account", "Account").required());
     let fields = [
-        Field::text("account", "Account").required(),
-        Field::amount("amount", "SU").required().hint(least),
         Field::amount("price", format!("Price, {}", offers.currency)).hint(usual),
         Field::text("fund", "Fund").hint("What pays for it."),
         Field::text("order", "Order"),
         Field::date("at", "From").hint("If empty, today."),
     ];
-    visitor.form("/finance/purchases").fields(fields).in_a_row().submit("Record the purchase")
+    form.fields(visitor.amount_fields(|amount| amount.required().hint(least)))
+        .fields(fields)
+        .in_a_row()
+        .submit("Record the purchase")
 }
 
 async fn record(visitor: Visitor, sent: Sent) -> Shown {
@@ -59,11 +64,13 @@ async fn record(visitor: Visitor, sent: Sent) -> Shown {
         price: sent.number("price")?,
         fund: sent.optional("fund")?,
         order: sent.optional("order")?,
+        unit: sent.optional("unit")?,
         ..Purchase::default()
     };
     let sold = visitor.call(api::SellCredit { name: account.clone(), purchase }).await?;
     let price = sold.price.map(|price| format!(" for {price}")).unwrap_or_default();
-    let notice = format!("{account} bought {} SU{price}, and has {} available.", su(sold.amount), su(sold.available));
+    let notice =
+        format!("{account} bought {} {}{price}, and has {} available.", su(sold.amount), sold.unit, su(sold.available));
     Ok(visitor.done(sent.text(sent::BACK_FIELD).unwrap_or("/finance/purchases"), notice))
 }
 
@@ -80,7 +87,7 @@ pub async fn recent(
     let (label, advice) = (format!("Recent {kind}s"), "Each appears here as it is recorded.");
     let columns = [
         Column::Text("Account"),
-        Column::Figure("SU"),
+        Column::Figure(visitor.credit_heading()),
         Column::Prose("Details"),
         Column::Text("Recorded"),
         Column::Text("By"),
@@ -100,5 +107,15 @@ fn row(visitor: &Visitor, entry: &Entry) -> Vec<Markup> {
         or_dash(entry.facts.outline().reason)
     };
     let account = entry.accounts().next().map(account_link).unwrap_or_default();
-    cells![account, su(entry.change_to_accounts()), details, visitor.time(entry.recorded_at), entry.actor, entry.seq]
+    let amount = match &entry.effect {
+        Some(Effect::Deposit(deposit)) if deposit.each_period => {
+            visitor.credit(deposit.amount, deposit.unit) + " each period"
+        }
+        Some(Effect::Deposit(deposit)) => visitor.credit(deposit.amount, deposit.unit),
+        _ => {
+            let unit = entry.postings.first().map(|posting| posting.unit).unwrap_or_default();
+            visitor.credit(entry.change_to_accounts(unit), unit)
+        }
+    };
+    cells![account, amount, details, visitor.time(entry.recorded_at), entry.actor, entry.seq]
 }

@@ -107,8 +107,9 @@ async fn costs(
     Filters(CostsBy { by }): Filters<CostsBy>,
     Filters(place): Filters<Place<usize>>,
 ) -> Shown {
-    let totals = visitor.all(api::ListCosts { months: period.months()?, by: None }).await?;
-    let mut costs = visitor.all(api::ListCosts { months: period.months()?, by: Some(by.to_string()) }).await?;
+    let totals = visitor.all(api::ListCosts { months: period.months()?, by: None, unit: None }).await?;
+    let mut costs =
+        visitor.all(api::ListCosts { months: period.months()?, by: Some(by.to_string()), unit: None }).await?;
     costs.sort_by_key(|cost| std::cmp::Reverse((cost.month, cost.cost, cost.granted_value)));
     let line = |name: String, cost: &Cost| {
         let Cost { prepaid_used, forfeited, billed, hardware, storage, granted_value, converted_value, .. } = *cost;
@@ -151,7 +152,7 @@ async fn download_costs(
     Filters(period): Filters<Period>,
     Filters(CostsBy { by }): Filters<CostsBy>,
 ) -> Shown {
-    let costs = visitor.all(api::ListCosts { months: period.months()?, by: Some(by.to_string()) }).await?;
+    let costs = visitor.all(api::ListCosts { months: period.months()?, by: Some(by.to_string()), unit: None }).await?;
     let figures = fields!(Cost:
         currency, bought, prepaid_used, forfeited, billed, hardware, storage, cost, granted_value, converted_value,
         purchased_su, granted_su, converted_su, uncovered_su, closed, seq

@@ -40,7 +40,8 @@ pub(super) async fn show(visitor: Visitor, Path(number): Path<u32>) -> Shown {
 
 async fn accounts(visitor: &Visitor, project: &Project) -> Result<Markup, Trouble> {
     let from = visitor.offers.today.plus_days(1 - RECENT_DAYS);
-    let lately = Filter { project: Some(project.number), from: Some(from), ..Filter::default() };
+    let lately =
+        Filter { project: Some(project.number), unit: visitor.chosen_unit(), from: Some(from), ..Filter::default() };
     let used = HashMap::<AccountName, _>::from_iter(visitor.usage_by(Dimension::Account, lately).await?);
     let mut rows = Vec::new();
     for name in &project.accounts {
@@ -55,19 +56,18 @@ async fn accounts(visitor: &Visitor, project: &Project) -> Result<Markup, Troubl
         };
         let mut row = cells![account_link(name), purpose, count(runs), su(charged)];
         if visitor.offers.needs_credit {
-            let detail = visitor.call(api::GetBalance::now(name)).await?;
+            let detail =
+                visitor.call(api::GetBalance { unit: visitor.chosen_unit(), ..api::GetBalance::now(name) }).await?;
             row.push(html! { (su(detail.balance.available)) });
         }
         rows.push(row);
     }
-    let mut columns = vec![
-        Column::Text("Account"),
-        Column::Prose("For"),
-        Column::Figure("Jobs, 30 days"),
-        Column::Figure("SU, 30 days"),
-    ];
-    columns.extend(visitor.offers.needs_credit.then_some(Column::Figure("Available SU")));
+    let (used, available) = (format!("{}, 30 days", visitor.unit()), format!("Available {}", visitor.unit()));
+    let mut columns =
+        vec![Column::Text("Account"), Column::Prose("For"), Column::Figure("Jobs, 30 days"), Column::Figure(&used)];
+    columns.extend(visitor.offers.needs_credit.then_some(Column::Figure(&available)));
     let body = html! {
+        (visitor.unit_switch())
         (Table::new("Accounts", &columns).rows(rows).or(empty("No accounts", "They were merged into others.")))
         @if let Some(first) = project.accounts.first() {
             p.muted { "A job names its account: " code.nowrap { "sbatch --account=" (first) } }

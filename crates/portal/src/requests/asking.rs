@@ -1,7 +1,7 @@
 //! What an owner may ask for: one form for each thing that the policy offers.
 
-use hourbook_api::{self as api, NewRequest, Project, RequestChanged, RequestQuery};
-use hourbook_types::{AccountName, ProjectRole, RequestKind, account_name};
+use hourbook_api::{self as api, NewRequest, OfferedUnit, Project, RequestChanged, RequestQuery};
+use hourbook_types::{AccountName, ProjectRole, RequestKind, Unit, account_name};
 use maud::{Markup, html};
 
 use super::{request_path, title_of};
@@ -90,16 +90,20 @@ fn for_accounts(visitor: &Visitor, accounts: &[AccountName]) -> Vec<Markup> {
         ));
     }
     if offers.needs_credit {
-        let amount = || Field::amount("amount", "SU").required();
-        let grant = form(visitor, "credit", only(), with(vec![amount()]), "Request credit");
+        let amount = || visitor.amount_fields(Field::required);
+        let grant = form(visitor, "credit", only(), with(amount()), "Request credit");
         cards.push(card("More credit", html! { p.muted { "A grant from the centre, at no cost." } (grant) }));
-        let paid =
-            vec![amount(), Field::text("fund", "Fund that pays").required(), Field::text("order", "Order number")];
+        let mut paid = amount();
+        paid.extend([Field::text("fund", "Fund that pays").required(), Field::text("order", "Order number")]);
+        let only_su =
+            OfferedUnit { unit: Unit::SU, price_per_su: offers.price_per_su, least_purchase: offers.least_purchase };
         let terms = html! {
             p.muted {
                 "Finance records it."
-                @if let Some(price) = offers.price_per_su { " One SU costs " (price) " " (offers.currency) "." }
-                @if let Some(least) = offers.least_purchase { " The usual minimum is " (su(least)) " SU." }
+                @for OfferedUnit { unit, price_per_su, least_purchase } in offers.units.iter().chain(offers.units.is_empty().then_some(&only_su)) {
+                    @if let Some(price) = price_per_su { " One " (unit) " costs " (price) " " (offers.currency) "." }
+                    @if let Some(least) = least_purchase { " The usual minimum is " (su(*least)) " " (unit) "." }
+                }
             }
         };
         cards.push(card(
@@ -116,10 +120,10 @@ pub(super) async fn ask(visitor: Visitor, sent: Sent) -> Shown {
         Some("resource") => RequestKind::Resource { project: sent.required("project")?, name: sent.required("name")? },
         Some("renewal") => RequestKind::Renewal { project: sent.required("project")? },
         Some("qos") => RequestKind::Qos { account: account()?, name: sent.required("name")? },
-        Some("credit") => RequestKind::Credit { account: account()?, amount: amount()? },
+        Some("credit") => RequestKind::Credit { account: account()?, amount: amount()?, unit: sent.optional("unit")? },
         Some("purchase") => {
             let (fund, order) = (sent.required("fund")?, sent.optional("order")?);
-            RequestKind::Purchase { account: account()?, amount: amount()?, fund, order }
+            RequestKind::Purchase { account: account()?, amount: amount()?, unit: sent.optional("unit")?, fund, order }
         }
         _ => return Err(Trouble::field("kind", "the form is out of date; load its page again")),
     };

@@ -33,8 +33,12 @@ fn title_of(Request { wish, ruling, .. }: &Request) -> String {
         RequestKind::Resource { name, .. } => format!("Access to {name}"),
         RequestKind::Renewal { .. } => "Renewal".into(),
         RequestKind::Qos { name, .. } => format!("QOS {name}"),
-        RequestKind::Credit { amount, .. } => format!("Grant of {part}{} SU", su(*amount)),
-        RequestKind::Purchase { amount, .. } => format!("Purchase of {part}{} SU", su(*amount)),
+        RequestKind::Credit { amount, unit, .. } => {
+            format!("Grant of {part}{} {}", su(*amount), unit.unwrap_or_default())
+        }
+        RequestKind::Purchase { amount, unit, .. } => {
+            format!("Purchase of {part}{} {}", su(*amount), unit.unwrap_or_default())
+        }
     }
 }
 
@@ -76,7 +80,9 @@ fn particulars(visitor: &Visitor, request: &Request) -> Markup {
     rows.push(("Reason", html! { (request.reason) }));
     if let Some(ruling) = &request.ruling {
         rows.push(("Decided", html! { "by " (ruling.by) ", " (visitor.time(ruling.at)) }));
-        rows.extend(ruling.amount.map(|amount| ("Given", html! { (su(amount)) " SU" })));
+        rows.extend(
+            ruling.amount.map(|amount| ("Given", html! { (su(amount)) " " (request.wish.unit().unwrap_or_default()) })),
+        );
         rows.extend(
             ruling.reason.iter().filter(|note| **note != request.reason).map(|note| ("Note", html! { (note) })),
         );
@@ -86,7 +92,8 @@ fn particulars(visitor: &Visitor, request: &Request) -> Markup {
 
 fn decision(visitor: &Visitor, request: &Request) -> Markup {
     let is_credit = matches!(request.wish, RequestKind::Credit { .. } | RequestKind::Purchase { .. });
-    let less = Field::amount("amount", "Give less").hint("In SU. Leave it empty to give what was asked.");
+    let less = Field::amount("amount", "Give less")
+        .hint(format!("In {}. Leave it empty to give what was asked.", request.wish.unit().unwrap_or_default()));
     visitor
         .form(request_path(request.number))
         // In a field of one line, Enter would approve what the note was meant to decline.

@@ -7,7 +7,7 @@ use hourbook_rules::{
     billing::fees::Cost,
     credit::{account::Account, fold::DayOfUse},
 };
-use hourbook_types::{AccountName, Cents, Day, Su, Text, divide_half_even, policy::Timeline};
+use hourbook_types::{AccountName, Cents, Day, Exact, Su, Text, Unit, divide_half_even, policy::Timeline};
 
 use super::{
     flows::{Flow, Flows, Item, Share},
@@ -23,7 +23,7 @@ pub(super) struct Bills<'a> {
 
 impl Bills<'_> {
     /// `owed` has each change in a day's uncovered use, with the day of the change.
-    pub fn add_all(mut self, owed: Vec<(Day, DayOfUse, Su)>, last: Day) {
+    pub fn add_all(mut self, owed: Vec<(Unit, Day, DayOfUse, Su)>, last: Day) {
         self.add_usage(owed);
         self.add_member(self.account, last.plus_days(1));
     }
@@ -43,26 +43,30 @@ impl Bills<'_> {
         self.months.entry(month).or_default().add(item, su, money);
     }
 
-    fn add_usage(&mut self, owed: Vec<(Day, DayOfUse, Su)>) {
+    fn add_usage(&mut self, owed: Vec<(Unit, Day, DayOfUse, Su)>) {
         let mut changes = BTreeMap::<_, Su>::new();
-        owed.into_iter().for_each(|(day, since, su)| *changes.entry((Month::of(day), since)).or_default() += su);
+        for (unit, day, since, su) in owed {
+            *changes.entry((unit, Month::of(day), since)).or_default() += su;
+        }
         let mut years = BTreeMap::<_, BTreeMap<Month, Vec<(Day, Su)>>>::new();
-        for ((month, DayOfUse { day, merge }), su) in changes.into_iter().filter(|(_, su)| !su.is_zero()) {
+        for ((unit, month, DayOfUse { day, merge }), su) in changes.into_iter().filter(|(_, su)| !su.is_zero()) {
             let (member, policy) = (self.account.member(merge), self.timeline.prices_on(day));
-            let price = member.usage_price(self.timeline, day);
+            let price = member.usage_price(self.timeline, unit, day);
             if price.is_none_or(|price| price.tiers.is_empty()) {
                 let flow = Flow::Owed(Month::of(day), price.map(|price| price.per_su));
-                self.add(month, self.item(member, day, flow), su, Cents::ZERO);
+                self.add(month, Item { unit, ..self.item(member, day, flow) }, su, Cents::ZERO);
             }
-            let year = years.entry((merge, policy.currency, policy.finance.fiscal_year(day)));
+            let year = years.entry((merge, unit, policy.currency, policy.finance.fiscal_year(day)));
             year.or_default().entry(month).or_default().push((day, su));
         }
-        years.into_iter().for_each(|((merge, ..), changes)| self.add_tiered(self.account.member(merge), changes));
+        for ((merge, unit, ..), changes) in years {
+            self.add_tiered(self.account.member(merge), unit, changes);
+        }
     }
 
     /// Each month takes what the fiscal year has come to by its end, less what the year had come to before.
-    fn add_tiered(&mut self, member: &Account, changes: BTreeMap<Month, Vec<(Day, Su)>>) {
-        let price_on = |day: Day| member.usage_price(self.timeline, day);
+    fn add_tiered(&mut self, member: &Account, unit: Unit, changes: BTreeMap<Month, Vec<(Day, Su)>>) {
+        let price_on = |day: Day| member.usage_price(self.timeline, unit, day);
         if changes.values().flatten().all(|(day, _)| price_on(*day).is_none_or(|price| price.tiers.is_empty())) {
             return;
         }
@@ -72,7 +76,7 @@ impl Bills<'_> {
             let (mut year, mut sums) = (Year::default(), Flows::default());
             for (day, su, price) in days.iter().filter_map(|(day, su)| Some((*day, *su, price_on(*day)?))) {
                 for (each, su, money) in year.take(su, price).into_iter().filter(|_| !price.tiers.is_empty()) {
-                    sums.add(self.item(member, day, Flow::Tiered(Month::of(day), each)), su, money);
+                    sums.add(Item { unit, ..self.item(member, day, Flow::Tiered(Month::of(day), each)) }, su, money);
                 }
             }
             let flows = self.months.entry(month).or_default();
@@ -111,7 +115,7 @@ impl Bills<'_> {
             let (Flow::Meter(_, each), days) = (item.flow, i128::from(month.days().end - month.days().start)) else {
                 continue;
             };
-            let money = Cents::from_ratio(measure_days * each.millionths(), days * 10_000_000_000);
+            let money = Cents::rounding(Exact::new(measure_days, days * 1_000_000) * each.exact());
             self.add(month, item, Su::from_millionths(divide_half_even(measure_days, days)), money);
         }
     }

@@ -8,7 +8,7 @@ use hourbook_rules::{
     billing::{payers::Addressee, receivables::Issued},
 };
 use hourbook_types::{
-    AccountName, Day, Text,
+    AccountName, Day, Text, Unit,
     policy::{Finance, Timeline},
 };
 
@@ -31,20 +31,22 @@ pub struct MonthBooks {
     /// By account and fund.
     pub(super) addressees: Arc<BTreeMap<(AccountName, Option<Text>), Addressee>>,
     pub(super) terms: Finance,
+    /// What a sum of credit is in, where it names no unit.
+    pub(super) first_unit: Unit,
     pub(super) flows: Arc<Flows>,
-    pub(super) units: Arc<BTreeMap<AccountName, Unit>>,
+    pub(super) affiliations: Arc<BTreeMap<AccountName, Affiliation>>,
 }
 
 /// Where an account belongs.
 #[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
-pub(super) struct Unit {
+pub(super) struct Affiliation {
     pub school: Option<AccountName>,
     pub department: Option<AccountName>,
 }
 
-fn unit_of(state: &State, account: &AccountName) -> Unit {
+fn affiliation(state: &State, account: &AccountName) -> Affiliation {
     let (school, department) = hourbook_rules::unit_of(state.ancestry(account));
-    Unit { school: school.cloned(), department: department.cloned() }
+    Affiliation { school: school.cloned(), department: department.cloned() }
 }
 
 /// That of the day `last` or, if the fund did not pay then, of the last time that it did, or else the first.
@@ -126,7 +128,8 @@ impl Drawn {
             booked.absorb(&flows);
             flows.deduct(std::mem::take(&mut before).as_ref(), state);
             let flows = flows.billed(&booked);
-            let units = flows.iter().map(|(item, ..)| (item.account.clone(), unit_of(state, &item.account))).collect();
+            let affiliations =
+                flows.iter().map(|(item, ..)| (item.account.clone(), affiliation(state, &item.account))).collect();
             let addressees = flows.iter().filter(|(item, ..)| item.flow.is_billed()).filter_map(|(item, ..)| {
                 Some(((item.account.clone(), item.fund.clone()), addressee_of(state, item, month.last_day())?))
             });
@@ -138,7 +141,8 @@ impl Drawn {
                 first_invoice: 0,
                 addressees: Arc::new(addressees.collect()),
                 terms: terms_on(&state.policies, month.last_day().min(last)),
-                units: Arc::new(units),
+                affiliations: Arc::new(affiliations),
+                first_unit: state.policies.on(month.last_day().min(last)).first_unit(),
                 flows: Arc::new(flows),
             });
         }

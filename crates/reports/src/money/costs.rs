@@ -3,11 +3,14 @@
 use std::{collections::BTreeMap, ops::Range};
 
 use hourbook_rules::Month;
-use hourbook_types::{AccountName, Cents, Currency, Day, Su, Text, policy::LotKind, words};
+use hourbook_types::{AccountName, Cents, Currency, Day, Su, Text, Unit, policy::LotKind, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{MonthBooks, flows::Flow};
+use super::{
+    MonthBooks,
+    flows::{Flow, Item},
+};
 
 words! {
     CostKey { Month = "month", School = "school", Department = "department", Account = "account", Fund = "fund" }
@@ -46,20 +49,24 @@ pub struct Cost {
 }
 
 /// Of the months within `days`, each with the account tree that it closed with.
-pub fn costs(months: &[MonthBooks], days: &Range<Day>, by: &[CostKey]) -> Vec<Cost> {
+///
+/// With `only`, of the money for that unit alone. Without, of all money, and the sums of credit are of the first unit.
+pub fn costs(months: &[MonthBooks], days: &Range<Day>, by: &[CostKey], only: Option<Unit>) -> Vec<Cost> {
     let months: Vec<_> = months.iter().filter(|books| days.contains(&books.month.days().start)).collect();
     let drawn_from = |month: Option<Month>| {
         let books = months.iter().rfind(|books| month.is_none_or(|month| month == books.month));
         books.map_or((false, 0), |books| (books.closed.is_some(), books.seq))
     };
     let wants = |key| by.contains(&key);
-    let mut rows = BTreeMap::new();
+    let (mut rows, counted) = (BTreeMap::new(), only.or(months.last().map(|books| books.first_unit)));
     for books in &months {
         let is_cost = |flow| {
             !matches!(flow, Flow::MovedIn | Flow::Transferred | Flow::Refunded | Flow::Paid(_) | Flow::WrittenOff(_))
         };
-        for (item, su, money) in books.flows.iter().filter(|(item, ..)| is_cost(item.flow)) {
-            let unit = &books.units[&item.account];
+        let is_wanted = |item: &Item| only.is_none_or(|only| item.flow.is_for_credit() && item.unit == only);
+        for (item, su, money) in books.flows.iter().filter(|(item, ..)| is_cost(item.flow) && is_wanted(item)) {
+            let (unit, su) =
+                (&books.affiliations[&item.account], if Some(item.unit) == counted { su } else { Su::ZERO });
             let key = (
                 wants(CostKey::Month).then_some(books.month),
                 unit.school.as_ref().filter(|_| wants(CostKey::School) || wants(CostKey::Department)),

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_rules::{Month, State};
-use hourbook_types::{AccountName, Cents, Currency, Day, Figure, Su, Text, divide_half_even, policy::LotKind};
+use hourbook_types::{
+    AccountName, Cents, Currency, Day, Figure, Ratio, Su, Text, Unit, divide_half_even, policy::LotKind,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
 pub(super) enum Flow {
@@ -16,13 +18,13 @@ pub(super) enum Flow {
     Forfeited,
     Refunded,
     /// Free credit that was used, and what an SU of it was worth.
-    Given(LotKind, Option<Figure>),
+    Given(LotKind, Option<Ratio>),
     /// Usage of that month that no credit covers, and what an SU of it is billed at.
-    Owed(Month, Option<Figure>),
+    Owed(Month, Option<Ratio>),
     /// The same under tiers, where it is the fiscal year's total that is rounded.
-    Tiered(Month, Figure),
+    Tiered(Month, Ratio),
     /// With the price of one measure for a month. Its quantity stands in the place of SU.
-    Meter(Month, Figure),
+    Meter(Month, Ratio),
     /// A charge by hand, with its entry.
     Fee(Day, u64),
     Hardware,
@@ -35,6 +37,11 @@ pub(super) enum Flow {
 impl Flow {
     pub fn is_prepaid(self) -> bool {
         self <= Self::Refunded
+    }
+
+    /// Whether it is about credit, or use that credit could have paid for.
+    pub fn is_for_credit(self) -> bool {
+        self.is_prepaid() || matches!(self, Self::Given(..) | Self::Owed(..) | Self::Tiered(..))
     }
 
     /// The month that an invoice's line is about, if it makes one.
@@ -56,6 +63,8 @@ pub(super) struct Item {
     pub account: AccountName,
     pub currency: Currency,
     pub flow: Flow,
+    /// That of its credit or use.
+    pub unit: Unit,
     pub fund: Option<Text>,
     /// A meter's name, or the reason of a charge by hand.
     pub name: Option<Text>,
@@ -75,7 +84,16 @@ pub(super) struct Share {
 
 impl Item {
     pub fn new(account: &AccountName, currency: Currency, flow: Flow) -> Self {
-        Self { account: account.clone(), currency, flow, fund: None, name: None, measure: None, payers: Vec::new() }
+        Self {
+            account: account.clone(),
+            currency,
+            flow,
+            unit: Unit::SU,
+            fund: None,
+            name: None,
+            measure: None,
+            payers: Vec::new(),
+        }
     }
 
     fn priced(&self, (su, money): (Su, Cents)) -> (Su, Cents) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hourbook_rules::{Month, billing::receivables::Issued, v1};
-use hourbook_types::{AccountName, Cents, Currency, Day, Su, Text, policy::Finance, words};
+use hourbook_types::{AccountName, Cents, Currency, Day, Su, Text, Unit, policy::Finance, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -38,6 +38,7 @@ pub struct Invoice {
     /// Its name at the time.
     pub account: AccountName,
     pub currency: Currency,
+    /// Of its usage in `unit`. Its lines have any other.
     pub su: Su,
     pub total: Cents,
     /// The entry that closed its month.
@@ -55,6 +56,9 @@ pub struct Invoice {
     pub issuer_address: Vec<Text>,
     /// What the account's credit paid for in that month.
     pub su_from_credit: Su,
+    /// What those two are in: the first that it bills. Left out for SU.
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
 }
 
 impl Invoice {
@@ -100,8 +104,10 @@ impl MonthBooks {
         let numbered =
             by_payer.into_iter().zip(self.first_invoice..).map(|(((account, currency, fund), lines), number)| {
                 let addressee = self.addressees.get(&(account.clone(), fund.clone())).cloned().unwrap_or_default();
-                let covered =
-                    self.flows.of(account).filter(|(item, ..)| matches!(item.flow, Flow::Earned | Flow::Given(..)));
+                let billed = lines.iter().filter_map(InvoiceLine::credit_unit);
+                let unit = billed.min_by_key(|unit| *unit != self.first_unit).unwrap_or(self.first_unit);
+                let covered = self.flows.of(account).filter(|(item, ..)| item.unit == unit);
+                let covered = covered.filter(|(item, ..)| matches!(item.flow, Flow::Earned | Flow::Given(..)));
                 let total = lines.iter().map(|line| line.amount).sum();
                 Invoice {
                     number,
@@ -110,7 +116,7 @@ impl MonthBooks {
                     month: self.month,
                     account: account.clone(),
                     currency,
-                    su: lines.iter().map(|line| line.su).sum(),
+                    su: lines.iter().filter(|line| line.credit_unit() == Some(unit)).map(|line| line.su).sum(),
                     total,
                     seq: self.seq,
                     issuer: self.terms.organisation.clone(),
@@ -122,6 +128,7 @@ impl MonthBooks {
                     due: is_current.then(|| self.terms.due(issued)),
                     issuer_address: self.terms.address.clone(),
                     su_from_credit: covered.map(|(_, su, _)| su).sum(),
+                    unit,
                 }
             });
         numbered.collect()

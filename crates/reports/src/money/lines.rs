@@ -1,7 +1,7 @@
 //! The lines of an invoice, and a statement's lines in money.
 
 use hourbook_rules::Month;
-use hourbook_types::{AccountName, Cents, Currency, Figure, Su, Text, words};
+use hourbook_types::{AccountName, Cents, Currency, Ratio, Su, Text, Unit, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -21,7 +21,7 @@ pub struct InvoiceLine {
     /// 0 unless it is usage.
     pub su: Su,
     /// Null unless it is usage.
-    pub price_per_su: Option<Figure>,
+    pub price_per_su: Option<Ratio>,
     pub amount: Cents,
     pub kind: LineKind,
     pub description: String,
@@ -29,19 +29,25 @@ pub struct InvoiceLine {
     #[schema(value_type = Option<String>)]
     pub quantity: Option<Su>,
     pub unit: Option<String>,
-    pub unit_price: Option<Figure>,
+    pub unit_price: Option<Ratio>,
     /// The fund that would have paid it, had it not ended.
     pub ended_fund: Option<Text>,
 }
 
 impl InvoiceLine {
+    /// `None` unless it is usage.
+    pub fn credit_unit(&self) -> Option<Unit> {
+        self.unit.as_ref().filter(|_| self.kind == LineKind::Usage)?.parse().ok()
+    }
+
     /// For the invoice of `month`. `None` if the item is not billed.
     pub(super) fn of(month: Month, (item, quantity, amount): (&Item, Su, Cents)) -> Option<Self> {
         let usage_month = item.flow.month_billed()?;
         let (name, when) = (item.name.as_ref().map_or("Other charge", Text::as_str), usage_month.in_words());
         let (kind, mut description, unit, unit_price) = match item.flow {
             Flow::Owed(_, Some(each)) | Flow::Tiered(_, each) => {
-                (LineKind::Usage, format!("Computing in {when}"), Some("SU".into()), Some(each))
+                let what = item.unit.named().map_or("Computing".into(), |unit| format!("Use of {unit}"));
+                (LineKind::Usage, format!("{what} in {when}"), Some(item.unit.to_string()), Some(each))
             }
             Flow::Meter(_, each) => {
                 let unit = item.measure.as_ref().map(|measure| format!("{measure}-months"));

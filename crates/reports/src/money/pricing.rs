@@ -11,7 +11,7 @@ use hourbook_rules::{
     },
 };
 use hourbook_types::{
-    AccountName, Cents, Day, Su,
+    AccountName, Cents, Day, Su, Unit,
     policy::{LotKind, Timeline},
 };
 
@@ -35,7 +35,10 @@ pub(super) fn flows(state: &State, references: &References, last: Day, priced: &
     let mut pricer = Pricer { timeline: &state.policies, references, months: BTreeMap::new() };
     let mut transfers: BTreeMap<_, Vec<&Lot>> = BTreeMap::new();
     for (giver, taken, given) in &references.transfers {
-        transfers.entry((state.resolve(giver), taken.day, taken.lot.origin, taken.amount)).or_default().push(given);
+        transfers
+            .entry((state.resolve(giver), taken.day, (taken.unit, taken.lot.origin), taken.amount))
+            .or_default()
+            .push(given);
     }
     let basis = Some((last, state.policies.clone()));
     let still_holds = std::mem::replace(&mut priced.basis, basis) == priced.basis;
@@ -46,30 +49,31 @@ pub(super) fn flows(state: &State, references: &References, last: Day, priced: &
         if priced.accounts.contains_key(name) {
             continue;
         }
-        let mut purses: BTreeMap<LotId, Purse> = BTreeMap::new();
+        let mut purses: BTreeMap<(Unit, LotId), Purse> = BTreeMap::new();
         let mut owed = Vec::new();
-        for (day, step) in steps(account, &state.policies, last) {
+        let in_unit = |&unit| steps(account, &state.policies, unit, last).into_iter().map(move |step| (unit, step));
+        for (unit, (day, step)) in state.policies.units().iter().flat_map(in_unit) {
             match step {
-                Step::Arrived(lot) => _ = purses.insert(lot.id, pricer.arrive(name, lot)),
+                Step::Arrived(lot) => _ = purses.insert((unit, lot.id), pricer.arrive(name, lot)),
                 Step::Used { lot, amount } => {
-                    let purse = purses.get_mut(&lot).expect("a lot arrives before it is used");
+                    let purse = purses.get_mut(&(unit, lot)).expect("a lot arrives before it is used");
                     let money = purse.spend(amount);
                     pricer.use_up((name, account), day, &purse.lot, amount, money);
                 }
                 Step::Ended { lot, amount, is_repaid } => {
-                    let purse = purses.get_mut(&lot).expect("a lot arrives before it ends");
+                    let purse = purses.get_mut(&(unit, lot)).expect("a lot arrives before it ends");
                     let (flow, money) = (if is_repaid { Flow::Refunded } else { Flow::Forfeited }, purse.spend(amount));
                     pricer.prepaid(name, day, &purse.lot, flow, amount, money);
                 }
                 Step::Withdrawn { lot, amount, lacking } => {
-                    let given = transfers.get_mut(&(name, day, lot.origin, amount)).and_then(Vec::pop);
+                    let given = transfers.get_mut(&(name, day, (unit, lot.origin), amount)).and_then(Vec::pop);
                     let given = given.expect("every withdrawal was read from a transfer");
-                    let released = purses.get_mut(&lot).map_or(Cents::ZERO, |purse| purse.give(given, lacking));
+                    let released = purses.get_mut(&(unit, lot)).map_or(Cents::ZERO, |purse| purse.give(given, lacking));
                     pricer.prepaid(name, day, given, Flow::Transferred, -amount, -price_of(given));
                     // What a late run took from the lot is paid by other credit after all, so it was not earned here.
                     pricer.use_up((name, account), day, given, -lacking, released - price_of(given));
                 }
-                Step::Owed { since, amount } => owed.push((day, since, amount)),
+                Step::Owed { since, amount } => owed.push((unit, day, since, amount)),
             }
         }
         Bills { name, account, timeline: &state.policies, months: &mut pricer.months }.add_all(owed, last);
@@ -157,7 +161,7 @@ impl Pricer<'_> {
         if is_paid_for(lot) {
             let currency = lot.price.map_or(self.timeline.prices_on(lot.starts).currency, |price| price.currency);
             let fund = self.references.fund_of(lot.id.origin);
-            self.add(day, Item { fund, ..Item::new(account, currency, flow) }, su, money);
+            self.add(day, Item { fund, unit: lot.unit, ..Item::new(account, currency, flow) }, su, money);
         }
     }
 
@@ -166,9 +170,14 @@ impl Pricer<'_> {
             return self.prepaid(name, day, lot, Flow::Earned, su, money);
         }
         let policy = self.timeline.prices_on(day);
-        let billed_at = || Some(account.usage_price(self.timeline, day)?.per_su);
-        let each = policy.finance.value_per_su.or(policy.purchase.price_per_su).or_else(billed_at);
-        self.add(day, Item::new(name, policy.currency, Flow::Given(lot.kind, each)), su, Cents::ZERO);
+        let billed_at = || Some(account.usage_price(self.timeline, lot.unit, day)?.per_su);
+        let each = policy.value(lot.unit).or_else(billed_at);
+        self.add(
+            day,
+            Item { unit: lot.unit, ..Item::new(name, policy.currency, Flow::Given(lot.kind, each)) },
+            su,
+            Cents::ZERO,
+        );
     }
 }
 

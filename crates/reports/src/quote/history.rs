@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use hourbook_types::{AccountName, Day, Su, Text};
+use hourbook_types::{AccountName, Day, Su, Text, Unit};
 
 use crate::fairshare::{Standing, window::Allocation};
 
@@ -14,7 +14,7 @@ pub trait History {
     fn ranks(&self) -> Result<Arc<Ranks>, Self::Error>;
 
     /// What the user was charged on the account from that day until the quote.
-    fn charged(&self, account: &AccountName, user: &Text, from: Option<Day>) -> Result<Su, Self::Error>;
+    fn charged(&self, account: &AccountName, user: &Text, unit: Unit, from: Option<Day>) -> Result<Su, Self::Error>;
 }
 
 /// Fairshare standings, by account.

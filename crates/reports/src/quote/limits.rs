@@ -2,7 +2,7 @@
 
 use hourbook_rules::credit::holds::Hold;
 use hourbook_types::{
-    Figure, Label, MAX_RUN_SECONDS, Policy, Text,
+    Label, MAX_RUN_SECONDS, Policy, Ratio, Text,
     policy::{Algorithm, PastAllocation},
 };
 
@@ -12,8 +12,9 @@ use super::{
 
 const MAX_MINUTES: u32 = (MAX_RUN_SECONDS / 60) as u32;
 
-pub(super) fn whole_minutes(hours: Figure) -> u32 {
-    (hours.millionths() * 60 / 1_000_000).try_into().unwrap_or(MAX_MINUTES)
+pub(super) fn whole_minutes(hours: Ratio) -> u32 {
+    let (above, below) = hours.fraction();
+    (above * 60 / below).try_into().unwrap_or(MAX_MINUTES)
 }
 
 pub(super) fn limits_groups(policy: &Policy) -> bool {

@@ -12,7 +12,7 @@ pub mod snapshot;
 mod trial;
 
 use hourbook_rules::State;
-use hourbook_types::{AccountName, Day, Instant, Label, Su, Text};
+use hourbook_types::{AccountName, Day, Instant, Label, Su, Text, Unit};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -57,6 +57,9 @@ pub struct Quote {
     pub nearest: Option<String>,
     /// What the quote assumed, and what else bears on the job.
     pub notes: Vec<String>,
+    /// What `cost` and `available` are in. Left out for SU.
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
 }
 
 struct Objection {
@@ -88,5 +91,6 @@ pub fn quote<H: History>(state: &State, job: &JobRequest, occasion: &Occasion, h
         reasons,
         nearest: nearest.map(|job| job.flags()),
         notes: trial.notes,
+        unit: payer.policy.first_unit(),
     })
 }

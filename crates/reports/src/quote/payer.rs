@@ -43,9 +43,10 @@ impl<'a, H: History> Payer<'a, H> {
         let (name, day) = (state.resolve(name), at.unwrap_or(state.today(*now)));
         let (account, mut available, mut cap) = (state.accounts.get(name).map(Arc::as_ref), Su::ZERO, None);
         if let Some(account) = account {
-            let balance = balance(state, name, account, *at, *now);
-            available = balance.available;
-            let charged = |user: &Text, from| history.charged(name, user, from);
+            let unit = state.policies.on(day).first_unit();
+            let balance = balance(state, name, account, unit, *at, *now);
+            available = balance.spendable();
+            let charged = |user: &Text, from| history.charged(name, user, unit, from);
             cap = cap_of(account, &balance, user.as_ref(), holds(state, account, *at, *now), charged)?;
         }
         let (policy, unstated) = (state.policies.on(day), Unstated::default());

@@ -150,7 +150,9 @@ impl<H: History> Payer<'_, H> {
             billing: Some(given.cpus),
             node_list: None,
             seen_at: None,
+            tres: Default::default(),
+            earlier_seconds: None,
         };
-        price(self.policy, &run, self.day, seconds)
+        price(self.policy, &run, self.day, seconds).map(|priced| priced.amount)
     }
 }

@@ -3,8 +3,8 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use hourbook_rules::{State, balance::holds, credit::account::Account};
-use hourbook_types::{AccountName, Day, Instant, Su, policy::Timeline};
+use hourbook_rules::{State, balance::held, credit::account::Account};
+use hourbook_types::{AccountName, Day, Instant, Su, Unit, policy::Timeline};
 
 use super::{Thresholds, Warning, credit};
 
@@ -17,7 +17,7 @@ pub struct Forecasts {
 struct Forecast {
     /// While this is held, any change to the account makes a new one.
     account: Arc<Account>,
-    held: Su,
+    held: Vec<Su>,
     warnings: Vec<Warning>,
 }
 
@@ -34,14 +34,17 @@ impl Forecasts {
         if self.made_under != terms {
             *self = Self { made_under: terms, ..Self::default() };
         }
-        let mut all = Vec::new();
+        let (mut all, units) = (Vec::new(), state.policies.on(today).units());
         for (name, account) in &state.accounts {
             if !wanted(name, account) || !credit::matters(state, account, today) {
                 continue;
             }
-            let held = holds(state, account, None, now).map(|hold| hold.amount).sum();
+            let held = Vec::from_iter(units.iter().map(|unit| held(state, account, *unit, None, now)));
             if !self.by_account.get(name).is_some_and(|kept| Arc::ptr_eq(&kept.account, account) && kept.held == held) {
-                let warnings = credit::of(&state.policies, name, account, thresholds, today, held);
+                let of = |(unit, held): (&Unit, &Su)| {
+                    credit::of(&state.policies, (name, account), *unit, thresholds, today, *held)
+                };
+                let warnings = units.iter().zip(&held).flat_map(of).collect();
                 self.by_account.insert(name.clone(), Forecast { account: account.clone(), held, warnings });
             }
             all.extend_from_slice(&self.by_account[name].warnings);

@@ -27,6 +27,7 @@ words! {
         LowBalance = "low_balance",
         ProjectEnding = "project_ending",
         FundEnding = "fund_ending",
+        GrantCut = "grant_cut",
         BinDropping = "bin_dropping",
         CreditLapsing = "credit_lapsing",
     }
@@ -35,7 +36,7 @@ words! {
 impl WarningKind {
     /// Whether it would be wrong while runs are missing.
     pub fn follows_usage(self) -> bool {
-        matches!(self, Self::LowBalance | Self::BinDropping | Self::CreditLapsing)
+        matches!(self, Self::LowBalance | Self::GrantCut | Self::BinDropping | Self::CreditLapsing)
     }
 }
 
@@ -78,6 +79,7 @@ pub struct Thresholds {
     pub runs_out_days: u16,
     pub lapse_days: u16,
     pub bin_days: u16,
+    pub cut_days: u16,
     pub project_days: u16,
     pub fund_days: u16,
     pub request_seconds: u32,
@@ -92,6 +94,7 @@ impl Default for Thresholds {
             runs_out_days: 14,
             lapse_days: 14,
             bin_days: 30,
+            cut_days: 45,
             project_days: 30,
             fund_days: 30,
             request_seconds: 0,
@@ -110,6 +113,7 @@ impl Thresholds {
             ("runs_out_days", self.runs_out_days.into(), days.clone()),
             ("lapse_days", self.lapse_days.into(), days.clone()),
             ("bin_days", self.bin_days.into(), days.clone()),
+            ("cut_days", self.cut_days.into(), days.clone()),
             ("project_days", self.project_days.into(), days.clone()),
             ("fund_days", self.fund_days.into(), days),
             ("kafka_seconds", self.kafka_seconds, seconds.clone()),

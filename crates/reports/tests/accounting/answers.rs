@@ -7,7 +7,7 @@ use hourbook_reports::{
     simulation::Simulation,
 };
 use hourbook_rules::{credit::fold::Horizon, runs::pricing::arithmetic};
-use hourbook_types::{RunRecord, Su};
+use hourbook_types::{RunRecord, Su, Unit};
 
 use crate::{
     bank::{shipped, the},
@@ -18,7 +18,7 @@ use crate::{
 fn outlook_on(day: &str, script: &str) -> Outlook {
     let bank = play(&shipped("hpc3"), script);
     let (account, period) = (bank.state.account(&the("lab")).unwrap(), bank.balance("lab", Some(day)).period);
-    outlook(account, &bank.state.policies, Horizon::StartOf(the(day)), period.as_ref())
+    outlook(account, &bank.state.policies, Unit::SU, Horizon::StartOf(the(day)), period.as_ref())
 }
 
 #[test]
@@ -48,7 +48,11 @@ fn credit_runs_out_on_the_first_day_that_it_does_not_cover() {
         ("2026-01-29 use lab 1001", "0", Some("2026-03-01")),
     ] {
         let found = outlook_on("2026-03-01", &format!("2026-01-01 open lab kind=personal\n {runs}"));
-        assert_eq!(found, Outlook { next_reallocation: None, pace: the(pace), runs_out: runs_out.map(the) }, "{runs}");
+        assert_eq!(
+            found,
+            Outlook { next_reallocation: None, pace: the(pace), runs_out: runs_out.map(the), next_cut: None },
+            "{runs}"
+        );
     }
 }
 

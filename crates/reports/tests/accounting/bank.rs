@@ -10,7 +10,7 @@ use hourbook_rules::{
     limits::Limits,
     runs::{Job, Run},
 };
-use hourbook_types::{Instant, Offsets, Policy, RunRecord, Su, policy::preset};
+use hourbook_types::{Instant, Offsets, Policy, RunRecord, Su, Unit, policy::preset};
 
 pub fn the<T: FromStr<Err: Debug>>(text: &str) -> T {
     text.parse().unwrap()
@@ -78,7 +78,9 @@ impl Bank {
     }
 
     fn record(&mut self, entry: &Entry) {
-        assert_eq!(entry.postings.iter().map(|posting| posting.amount).sum::<Su>(), Su::ZERO);
+        for unit in entry.postings.iter().map(|posting| posting.unit) {
+            assert_eq!(entry.postings.iter().filter(|it| it.unit == unit).map(|it| it.amount).sum::<Su>(), Su::ZERO);
+        }
         assert_eq!(bounds::check(entry), Ok(()));
         assert_eq!(serde_json::from_str::<Entry>(&serde_json::to_string(entry).unwrap()).unwrap(), *entry);
         apply(&mut self.state, entry);
@@ -127,12 +129,20 @@ impl Bank {
     }
 
     pub fn balance(&self, name: &str, at: Option<&str>) -> Balance {
-        balance(&self.state, &the(name), self.state.account(&the(name)).unwrap(), at.map(the), self.now)
+        self.balance_in(name, Unit::SU, at)
+    }
+
+    pub fn balance_in(&self, name: &str, unit: Unit, at: Option<&str>) -> Balance {
+        balance(&self.state, &the(name), self.state.account(&the(name)).unwrap(), unit, at.map(the), self.now)
     }
 
     /// The sum of a book's postings.
     pub fn posted(&self, book: &str) -> Su {
+        self.posted_in(book, Unit::SU)
+    }
+
+    pub fn posted_in(&self, book: &str, unit: Unit) -> Su {
         let (book, postings) = (the::<Book>(book), self.entries.iter().flat_map(|entry| &entry.postings));
-        postings.filter(|posting| posting.book == book).map(|posting| posting.amount).sum()
+        postings.filter(|posting| posting.book == book && posting.unit == unit).map(|posting| posting.amount).sum()
     }
 }

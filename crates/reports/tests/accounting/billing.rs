@@ -184,7 +184,7 @@ fn payers_share_a_bill_to_the_cent_and_an_ended_funds_part_goes_to_the_account()
     assert_eq!(bills(&bank), expected);
     let warnings = Vec::from_iter(invoices(&books(&bank)).iter().flat_map(|invoice| invoice.warnings()));
     assert!(warnings.len() == 1 && warnings[0].contains("fund C had ended, so 33.34 USD"), "{warnings:?}");
-    let by_fund = costs(&books(&bank), &EVER, &[CostKey::Fund]).into_iter().map(|row| row.billed.to_string());
+    let by_fund = costs(&books(&bank), &EVER, &[CostKey::Fund], None).into_iter().map(|row| row.billed.to_string());
     assert_eq!(Vec::from_iter(by_fund), ["33.34", "33.66", "33.67", "0.33"]);
     let lines = general_ledger(&books(&bank), &EVER).unwrap();
     let of_b = lines.iter().filter(|line| line.head == Head::Receivable && line.fund == Some(the("B")));

@@ -2,7 +2,7 @@
 
 use hourbook_reports::money::{Interval, general_ledger, invoices, receivables, roll_forward};
 use hourbook_rules::{Command, EntryKind, Month};
-use hourbook_types::{Cents, Day, Su, divide_half_even, policy::Head};
+use hourbook_types::{Cents, Day, Su, Unit, divide_half_even, policy::Head};
 
 use crate::{
     bank::{Bank, the},
@@ -150,7 +150,8 @@ fn check(bank: &Bank, model: &Model, month: Month, seed: u64) {
 
 /// From the journal and the invoices alone.
 fn check_that_all_is_paid_once(bank: &Bank, model: &Model, seed: u64) {
-    let posted = |kind| bank.entries.iter().filter(|it| it.kind == kind).map(|it| it.change_to_accounts()).sum::<Su>();
+    let posted =
+        |kind| bank.entries.iter().filter(|it| it.kind == kind).map(|it| it.change_to_accounts(Unit::SU)).sum::<Su>();
     let (balance, (uncovered, left)) = (bank.balance("lab", None), model.before(YEAR + 50));
     let used = -posted(EntryKind::Charge) - posted(EntryKind::Refund);
     let by_credit = posted(EntryKind::Grant) + posted(EntryKind::Purchase) + posted(EntryKind::Lapse)

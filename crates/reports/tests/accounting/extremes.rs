@@ -57,6 +57,7 @@ fn a_price_past_the_largest_amount_leaves_the_run_unpriced() {
             the("2026-03-02"),
             seconds,
         )
+        .map(|priced| priced.amount)
     };
     assert_eq!(priced("rates = [{ core = 1000000000000 }]", &row(0, 0, 1, 1), 3_600), Ok(Su::MAX));
     assert_eq!(priced("rates = [{ core = 1000000000000 }]", &row(0, 0, 1, 1), 3_601), Err(Unpriced::TooDear));

@@ -5,7 +5,7 @@ use hourbook_rules::{
     credit::fold::{Horizon, fold},
     register::assets,
 };
-use hourbook_types::{MAX_UNITS, RunRecord, Su};
+use hourbook_types::{MAX_UNITS, RunRecord, Su, Unit};
 
 use crate::{
     bank::{Bank, shipped, the},
@@ -84,5 +84,8 @@ fn forged_merges_make_neither_an_endless_walk_nor_a_bottomless_fold() {
     let (name, state) = (the("a300"), &bank.state);
     assert!(state.ancestry(&name).count() <= 65);
     assert!(state.accounts[&name].family().len() <= 64);
-    assert_eq!(fold(&state.accounts[&name], &state.policies, Horizon::EndOf(the("2026-03-01"))).balance(), the("5"));
+    assert_eq!(
+        fold(&state.accounts[&name], &state.policies, Unit::SU, Horizon::EndOf(the("2026-03-01"))).balance(),
+        the("5")
+    );
 }

@@ -5,7 +5,7 @@ use hourbook_reports::{
     outlook::outlook,
 };
 use hourbook_rules::{Refusal, credit::fold::Horizon};
-use hourbook_types::{Day, Su};
+use hourbook_types::{Day, Su, Unit};
 
 use crate::{
     bank::{Bank, shipped, the},
@@ -15,7 +15,7 @@ use crate::{
 const TODAY: &str = "2027-03-01";
 
 fn of(bank: &Bank, name: &str, from: &str, to: &str) -> Result<BalanceHistory, Refusal> {
-    history(bank.state.account(&the(name)).unwrap(), &bank.state.policies, the(TODAY), the(from)..the(to))
+    history(bank.state.account(&the(name)).unwrap(), &bank.state.policies, Unit::SU, the(TODAY), the(from)..the(to))
 }
 
 #[test]
@@ -47,12 +47,12 @@ fn each_past_day_agrees_with_the_balance_at_that_day() {
 #[test]
 fn the_forecast_runs_out_on_the_day_that_the_outlook_names() {
     let bank = play(&shipped("hpc3"), "2027-01-30 open lab\n 2027-02-20 use lab 60000");
-    let BalanceHistory { pace, items } = of(&bank, "lab", "2027-03-02", "2027-06-01").unwrap();
+    let BalanceHistory { pace, items, .. } = of(&bank, "lab", "2027-03-02", "2027-06-01").unwrap();
     assert_eq!([pace, items[0].balance, items[1].balance], ["2000", "40000", "38000"].map(the::<Su>));
     assert!(items.iter().all(|item| item.is_forecast));
 
     let account = bank.state.account(&the("lab")).unwrap();
-    let runs_out = outlook(account, &bank.state.policies, Horizon::EndOf(the(TODAY)), None).runs_out;
+    let runs_out = outlook(account, &bank.state.policies, Unit::SU, Horizon::EndOf(the(TODAY)), None).runs_out;
     let first_morning_in_debt = items.iter().find(|item| item.balance < Su::ZERO).unwrap().day;
     assert_eq!(runs_out, Some(first_morning_in_debt.plus_days(-1)));
 }

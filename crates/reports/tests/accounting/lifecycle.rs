@@ -1,7 +1,7 @@
 //! Terms, closing, renames and merges.
 
 use hourbook_rules::credit::account::Terms;
-use hourbook_types::MAX_TREE_DEPTH;
+use hourbook_types::{MAX_TREE_DEPTH, Unit};
 
 use crate::{
     bank::{shipped, the},
@@ -30,7 +30,7 @@ fn terms_change_who_may_use_an_account_and_no_charge() {
            2026-04-01 close lab
            - amend lab owner=bo ! is closed"#,
     );
-    let (members, approved_qos) = ([(the("bo"), Some(the("50")))].into(), [the("high")].into());
+    let (members, approved_qos) = ([(the("bo"), [(Unit::SU, the("50"))].into())].into(), [the("high")].into());
     let terms = Terms {
         owner: Some(the("ada")),
         project: None,

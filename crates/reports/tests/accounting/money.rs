@@ -150,7 +150,7 @@ fn what_changes_in_a_closed_month_shows_in_the_first_open_one() {
     let months =
         ["2026-01 USD 0.00 0.00 150.00 10.00 0.00 0.00 140.00", "2026-03 USD 140.00 0.00 -43.00 20.00 0.00 0.00 77.00"];
     assert_eq!(rolls(&bank, Interval::Month), months);
-    let march = costs(&books(&bank), &(the("2026-03-01")..the("2026-04-01")), &[CostKey::Account]);
+    let march = costs(&books(&bank), &(the("2026-03-01")..the("2026-04-01")), &[CostKey::Account], None);
     let march = march.iter().map(|row| format!("{} {} {}", row.account.as_ref().unwrap(), row.bought, row.cost));
     assert_eq!(Vec::from_iter(march), ["new -50.00 20.00", "old 7.00 0.00"]);
 }
@@ -176,7 +176,7 @@ fn costs_follow_the_fund_through_transfers_and_the_account_up_the_tree() {
            2026-01-04 use other 1500"#,
     );
     let rows = |by: &[CostKey]| {
-        let rows = costs(&books(&bank), &EVER, by).into_iter().map(|c| {
+        let rows = costs(&books(&bank), &EVER, by, None).into_iter().map(|c| {
             let keys = [c.school, c.department].into_iter().flatten().map(|name| name.to_string());
             let keys = Vec::from_iter(keys.chain(c.fund.map(|fund| fund.to_string()))).join("/");
             format!(

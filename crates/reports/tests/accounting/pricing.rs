@@ -22,7 +22,10 @@ fn toml(text: &str) -> Policy {
 
 #[track_caller]
 fn check(policy: &Policy, run: RunRecord, expected: Result<&str, Unpriced>) {
-    assert_eq!(price(policy, &run, the("2026-03-02"), run.elapsed_seconds), expected.map(the));
+    assert_eq!(
+        price(policy, &run, the("2026-03-02"), run.elapsed_seconds).map(|priced| priced.amount),
+        expected.map(the)
+    );
 }
 
 #[test]

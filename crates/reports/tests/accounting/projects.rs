@@ -2,7 +2,7 @@
 
 use hourbook_reports::controls::{Controls, controls};
 use hourbook_rules::{Command, Opening};
-use hourbook_types::{Policy, ProjectRole, Verdict, policy::preset};
+use hourbook_types::{Policy, ProjectRole, Unit, Verdict, policy::preset};
 use serde_json::{Value, json};
 
 use crate::{
@@ -128,7 +128,7 @@ fn a_number_skips_accounts_that_are_there_unless_it_is_to_take_them_over() {
     let projects = ["pr_2_general", "pr_2_cds_gpu", "pr_20_general", "pr_3_general"];
     assert_eq!(projects.map(|name| bank.state.project_of(&the(name))), [Some(2), Some(2), None, Some(3)]);
     assert_eq!(bank.members_in_slurm("pr_2_general"), "old pia");
-    assert_eq!(bank.state.accounts["pr_2_cds_gpu"].terms.members["old"], Some(the("5")));
+    assert_eq!(bank.state.accounts["pr_2_cds_gpu"].terms.cap("old", Unit::SU), Some(the("5")));
     bank.refuses(with(create("a", "b"), "number", json!(2)), "another project's");
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hourbook_reports::quote::{History, JobRequest, Memory, Occasion, Ranks, TimeLimit, quote};
 use hourbook_rules::{Change, Closure, Command};
-use hourbook_types::{AccountName, Day, Policy, Su, Text, policy::PRESETS};
+use hourbook_types::{AccountName, Day, Policy, Su, Text, Unit, policy::PRESETS};
 
 use crate::{
     bank::{Bank, shipped, the},
@@ -85,9 +85,9 @@ fn default_needs_credit() {
 fn members_caps_and_the_state_of_the_account() {
     let mut bank = hpc3();
     bank.denies("-A lba", "did you mean lab?", "");
-    bank.amend(Change::Member { user: the("bo"), cap: None });
+    bank.amend(Change::Member { user: the("bo"), cap: None, unit: None });
     bank.denies("", "ada is not a member", "");
-    bank.amend(Change::Member { user: the("ada"), cap: Some(the("10")) });
+    bank.amend(Change::Member { user: the("ada"), cap: Some(the("10")), unit: None });
     bank.ran("lab", "standard", 3, 1);
     bank.ran("lab", "standard", 2, 0);
     bank.denies("-t 6", "5 is left of the user's cap of 10", "-t 05:00:00");
@@ -106,7 +106,7 @@ impl History for Unasked {
         Err("ranks")
     }
 
-    fn charged(&self, _: &AccountName, _: &Text, _: Option<Day>) -> Result<Su, Self::Error> {
+    fn charged(&self, _: &AccountName, _: &Text, _: Unit, _: Option<Day>) -> Result<Su, Self::Error> {
         Err("charges")
     }
 }

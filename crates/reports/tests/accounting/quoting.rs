@@ -8,7 +8,7 @@ use hourbook_reports::{
 };
 use hourbook_rules::{Amendment, Change, Command, Opening};
 use hourbook_types::{
-    AccountName, Day, Policy, RunRecord, Su, Text,
+    AccountName, Day, Policy, RunRecord, Su, Text, Unit,
     policy::{Algorithm, preset},
 };
 
@@ -73,7 +73,7 @@ impl History for Bank {
         Ok(Arc::new(Ranks::new(self.standings())))
     }
 
-    fn charged(&self, account: &AccountName, user: &Text, from: Option<Day>) -> Result<Su, Infallible> {
+    fn charged(&self, account: &AccountName, user: &Text, _: Unit, from: Option<Day>) -> Result<Su, Infallible> {
         let theirs = self.runs.iter().filter(|run| {
             (run.facts.account_or_none(), run.facts.user.as_ref()) == (account, Some(user))
                 && run.booked.status.counts_as_usage()

@@ -1,6 +1,7 @@
 //! The half-yearly grant of `hpc3`.
 
 use hourbook_rules::{Command, Grant, Nodes, balance::reallocations};
+use hourbook_types::Unit;
 
 use crate::{
     bank::{Bank, hpc3_with, shipped, the},
@@ -148,7 +149,8 @@ fn a_forecast_lists_each_turn() {
     let mut bank = Bank::new(&shipped("hpc3"), the("2026-06-01T20:00:00Z"));
     bank.open("lab", "2026-01-30");
     bank.report(&costing(&bank, 1, the("2026-05-01"), "30000"));
-    let turns = reallocations(&bank.state, &the("lab"), bank.state.account(&the("lab")).unwrap(), the("2027-01-30"));
+    let turns =
+        reallocations(&bank.state, &the("lab"), bank.state.account(&the("lab")).unwrap(), Unit::SU, the("2027-01-30"));
     let turns = turns
         .iter()
         .map(|t| format!("{} {} of {}, {} lapse, {} next", t.day, t.used, t.previous_grant, t.lapsed, t.grant));

@@ -38,6 +38,8 @@ pub fn row(submit: i64, start: i64, end: i64, cpus: u32) -> RunRecord {
         billing: Some(cpus.into()),
         node_list: None,
         seen_at: None,
+        tres: Default::default(),
+        earlier_seconds: None,
     }
 }
 

@@ -19,6 +19,7 @@ fn run(start: &str, end: &str, cpus: u32) -> RunRecord {
 fn check(zone: &str, run: RunRecord, expected: &[&str]) {
     let zone = Calendar::from(the::<Zone>(zone));
     let booked = Booked {
+        unit: Default::default(),
         seq: 2,
         status: Status::Charged,
         day: zone.day_of(run.start),

@@ -89,7 +89,7 @@ fn a_policy_that_only_tracks_finds_no_shortfall() {
 #[test]
 fn a_cap_counts_the_users_own_charges_and_holds() {
     let mut bank = centre(&shipped("hpc3"));
-    bank.amend(Change::Member { user: the("ada"), cap: Some(the("50")) });
+    bank.amend(Change::Member { user: the("ada"), cap: Some(the("50")), unit: None });
     bank.ran("lab", "standard", 1, 10);
     bank.start(1, "bo", 10, 5);
     bank.start(2, "ada", 10, 2);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hourbook_types::{AccountName, Day};
+use hourbook_types::{AccountName, Day, Unit};
 
 use super::accounts::account_mut;
 use crate::{
@@ -24,11 +24,13 @@ pub(super) fn set_billing(account: &mut Account, order: &BillingOrder, from: Day
     account.billing.insert(from, order.billing.clone());
 }
 
-pub(super) fn charge(account: &mut Account, entry: &Entry, order: &Charge, cost: Cost, first: Day) {
+pub(super) fn charge(account: &mut Account, entry: &Entry, order: &Charge, (cost, unit): (Cost, Unit), first: Day) {
     let last = if order.each_month { order.last_day.unwrap_or(Day::LAST) } else { first };
-    account.fees.insert(entry.seq, Fee { cost, first, days: first..last.plus_days(1), reason: order.reason.clone() });
+    account
+        .fees
+        .insert(entry.seq, Fee { cost, unit, first, days: first..last.plus_days(1), reason: order.reason.clone() });
     if let (Cost::Su(total), false) = (cost, entry.postings.is_empty()) {
-        let movement = Movement::of_use(first, LotEvent::Use, Origin::Entry(entry.seq));
+        let movement = Movement::of_use(first, LotEvent::Use, Origin::Entry(entry.seq), unit);
         account.posted.insert(movement, Posted { total, seq: entry.seq });
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use hourbook_types::{AccountName, Day, Figure, Su, policy::LotKind};
+use hourbook_types::{AccountName, Figure, Su, policy::LotKind};
 
 use super::{accounts::account_mut, refunds};
 use crate::{
@@ -15,24 +15,25 @@ use crate::{
     state::State,
 };
 
-/// A deposit that is dated ahead has no postings yet.
+/// A deposit that is dated ahead, or is for each period, has no postings yet.
 pub(super) fn deposit(account: &mut Account, entry: &Entry, deposit: &Deposit) {
     account.deposits.insert(entry.seq, deposit.clone());
     if !entry.postings.is_empty() {
-        post_arrival(account, entry.seq, deposit.starts, Origin::Entry(entry.seq).into(), deposit.kind, deposit.amount);
+        let Deposit { starts: day, kind, unit, amount, .. } = *deposit;
+        let arrival = Movement { day, event: LotEvent::Arrival, lot: Origin::Entry(entry.seq).into(), kind, unit };
+        post_arrival(account, entry.seq, arrival, amount);
     }
 }
 
 pub(super) fn refund(state: &mut State, seq: u64, payer: &AccountName, refund: Refund) {
-    let Refund { day, amount, ran_as, .. } = refund.clone();
+    let Refund { day, amount, unit, ran_as, .. } = refund.clone();
     refunds::place(state, seq, refund);
     let account = account_mut(state, payer);
     let lot = LotId { origin: Origin::Refunds(day), merge: account.merged_on(&ran_as, day).map(|old| old.seq) };
-    post_arrival(account, seq, day, lot, LotKind::Granted, amount);
+    post_arrival(account, seq, Movement { day, event: LotEvent::Arrival, lot, kind: LotKind::Granted, unit }, amount);
 }
 
-fn post_arrival(account: &mut Account, seq: u64, day: Day, lot: LotId, kind: LotKind, amount: Su) {
-    let arrival = Movement { day, event: LotEvent::Arrival, lot, kind };
+fn post_arrival(account: &mut Account, seq: u64, arrival: Movement, amount: Su) {
     let posted = account.posted.entry(arrival).or_insert(Posted { total: Su::ZERO, seq });
     *posted = Posted { total: posted.total + amount, seq };
 }
@@ -57,6 +58,7 @@ pub(super) fn reverse(state: &mut State, seq: u64, accounts: &[AccountName]) {
     accounts.iter().for_each(|name| refunds::reverse(account_mut(state, name), seq));
     change_families(state, accounts, |account| {
         account.deposits.remove(&seq);
+        account.extensions.remove(&seq);
         account.hardware.remove(&seq);
         account.storage.remove(&seq);
         account.fees.remove(&seq);

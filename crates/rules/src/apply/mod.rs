@@ -23,7 +23,10 @@ pub use self::{refunds::fit_refunds, runs::charge, succession::succeed};
 use crate::{
     clusters::book_changes,
     command::{Command, Grant, Purchase, Source},
-    credit::account::{Posted, Refund},
+    credit::{
+        account::{Posted, Refund},
+        lots::Extension,
+    },
     entry::{Effect, Entry},
     state::State,
 };
@@ -76,7 +79,7 @@ pub fn apply(state: &mut State, entry: &Entry) {
         (Command::MoveIn(order), Some(Effect::MovedIn(registrations))) => {
             accounts::move_in(state, order, registrations)
         }
-        (Command::Amend(name, amendment), _) => accounts::amend(account_mut(state, name), amendment),
+        (Command::Amend(name, amendment), _) => accounts::amend(state, name, amendment, state.today(entry.recorded_at)),
         (Command::Close(name, _), Some(Effect::Closed { closing, .. })) => {
             account_mut(state, name).closing = Some(*closing)
         }
@@ -96,7 +99,11 @@ pub fn apply(state: &mut State, entry: &Entry) {
                 projects::rule(state, entry, *request, Verdict::Approved, reason, Some(*amount));
             }
         }
-        (Command::Refund(order), Some(Effect::Refunded { account, ran_as, run, ran_on, day, amount, .. })) => {
+        (Command::Extend(name, order), Some(Effect::Extended { lots, unit })) => {
+            let extension = Extension { lots: lots.clone(), unit: *unit, until: order.until };
+            account_mut(state, name).extensions.insert(seq, extension);
+        }
+        (Command::Refund(order), Some(Effect::Refunded { account, ran_as, run, ran_on, day, amount, unit, .. })) => {
             let refund = Refund {
                 cluster: order.cluster.clone(),
                 run: *run,
@@ -105,6 +112,7 @@ pub fn apply(state: &mut State, entry: &Entry) {
                 day: *day,
                 asked: order.amount,
                 amount: *amount,
+                unit: *unit,
             };
             credit::refund(state, seq, account, refund);
         }
@@ -131,8 +139,8 @@ pub fn apply(state: &mut State, entry: &Entry) {
         (Command::SetBilling(name, order), Some(Effect::Billing { from })) => {
             billing::set_billing(account_mut(state, name), order, *from);
         }
-        (Command::Charge(name, order), Some(Effect::Fee { cost, first })) => {
-            billing::charge(account_mut(state, name), entry, order, *cost, *first);
+        (Command::Charge(name, order), Some(Effect::Fee { cost, first, unit })) => {
+            billing::charge(account_mut(state, name), entry, order, (*cost, *unit), *first);
         }
         (Command::StopCharge(charge, _), Some(Effect::Stopped { account, last })) => {
             billing::stop_charge(state, account, *charge, *last);
@@ -179,6 +187,7 @@ pub fn apply(state: &mut State, entry: &Entry) {
             | Command::OpenAccount(..)
             | Command::Grant(..)
             | Command::Purchase(..)
+            | Command::Extend(..)
             | Command::AddHardware(..)
             | Command::RemoveHardware(..)
             | Command::SellStorage(..)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_types::{AccountName, Label, RunKey, Su};
+use hourbook_types::{AccountName, Label, RunKey, Su, Unit};
 
 use super::accounts::account_mut;
 use crate::{
@@ -37,6 +37,7 @@ pub(super) fn follow(state: &mut State, entry: &Entry) {
             .or_else(|| entry.runs().find(|(run, _)| run.keys().any(|key| key == mend.run)))
             .or_else(|| entry.runs().next().filter(|_| entry.bookings().len() == 1));
         let heir_day = heir.as_ref().map(|(_, booked)| booked.day);
+        let unit = heir.as_ref().filter(|(_, it)| it.status == Status::Charged).map_or(mend.unit, |(_, it)| it.unit);
         let retimed_as = if let Command::Withdraw(repetition) = &entry.facts { repetition.retimed_as } else { None };
         let without_heir =
             retimed_as.map_or((mend.run, &mend.account, Su::ZERO), |run| (run, &mend.account, mend.amount));
@@ -44,7 +45,7 @@ pub(super) fn follow(state: &mut State, entry: &Entry) {
             (run.key(), run.account_or_none(), if booked.status == Status::Charged { booked.amount } else { Su::ZERO })
         });
         let ran_on = heir_day.unwrap_or(retimed_as.map_or(mend.day, |run| state.calendar.day_of(run.submit)));
-        refunds.values_mut().for_each(|refund| refund.ran_on = refund.ran_on.and(Some(ran_on)));
+        refunds.values_mut().for_each(|refund| (refund.ran_on, refund.unit) = (refund.ran_on.and(Some(ran_on)), unit));
         heirs.entry(key).or_insert((name, charge, Refunds::new())).2.append(&mut refunds);
     }
     for (run, (name, charge, mut refunds)) in heirs {
@@ -56,18 +57,20 @@ pub(super) fn follow(state: &mut State, entry: &Entry) {
 /// The run's other refunds become what they would have been without this one.
 pub(super) fn reverse(account: &mut Account, seq: u64) {
     let Some(reversed) = account.family().into_iter().find_map(|member| member.refunds.get(&seq)) else { return };
-    let (cluster, run) = (reversed.cluster.clone(), reversed.run);
+    let (cluster, run, unit) = (reversed.cluster.clone(), reversed.run, reversed.unit);
     let refunded = account.refunds_of(&cluster, run).map(|(_, refund)| refund.amount).sum();
     account.change_family(&mut |member| _ = member.refunds.remove(&seq));
-    fit_refunds(account, &cluster, run, refunded);
+    fit_refunds(account, &cluster, run, unit, refunded);
 }
 
 /// To a new charge, for a run that stays with its account.
-pub fn fit_refunds(account: &mut Account, cluster: &Label, run: RunKey, charge: Su) {
+pub fn fit_refunds(account: &mut Account, cluster: &Label, run: RunKey, unit: Unit, charge: Su) {
     let mut fitted = of_run(account, cluster, run);
     share(&mut fitted, charge);
     for (seq, Refund { amount, .. }) in fitted {
-        account.change_family(&mut |member| _ = member.refunds.entry(seq).and_modify(|refund| refund.amount = amount));
+        account.change_family(&mut |member| {
+            _ = member.refunds.entry(seq).and_modify(|it| (it.amount, it.unit) = (amount, unit))
+        });
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hourbook_types::{AccountName, Day, Su};
+use hourbook_types::{AccountName, Day, Su, Unit};
 
 use super::accounts::account_mut;
 use crate::{
@@ -24,7 +24,7 @@ pub(super) fn apply_runs(state: &mut State, entry: &Entry) {
         let payer = state.resolve(&mend.account).clone();
         account_mut(state, &payer).holds.remove(&(mend.seq, mend.run));
         if mend.status == Status::Charged {
-            charge(state, &mend.account, mend.day, -mend.amount);
+            charge(state, &mend.account, mend.day, mend.unit, -mend.amount);
         }
     }
     for (run, booked) in entry.runs() {
@@ -44,10 +44,11 @@ pub(super) fn apply_runs(state: &mut State, entry: &Entry) {
             nodes: run.nodes.unwrap_or(1),
             start: run.start,
             amount: booked.amount,
+            unit: booked.unit,
             limit_ends: run.start.plus_seconds(holds::limit_seconds(&state.policies.on(booked.day).holds, run).into()),
             overdue_at: holds::overdue_at(&state.policies.on(booked.day).holds, run),
         });
-        let account = charge(state, run.account_or_none(), booked.day, amount);
+        let account = charge(state, run.account_or_none(), booked.day, booked.unit, amount);
         account.holds.extend(hold.map(|hold| ((entry.seq, run.key()), hold)));
     }
 }
@@ -57,10 +58,10 @@ fn lacks_price(status: Status) -> bool {
 }
 
 /// `name` is the one that Slurm used, which may be an old one.
-pub fn charge<'a>(state: &'a mut State, name: &AccountName, day: Day, amount: Su) -> &'a mut Account {
+pub fn charge<'a>(state: &'a mut State, name: &AccountName, day: Day, unit: Unit, amount: Su) -> &'a mut Account {
     let account = account_mut(state, &state.resolve(name).clone());
     if !amount.is_zero() {
-        account.payer_of(name, day).charges.add(day, amount);
+        account.payer_of(name, day).charges.add(unit, day, amount);
     }
     account
 }

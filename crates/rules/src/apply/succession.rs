@@ -84,7 +84,7 @@ fn take_provenance(new: &mut Account, old: Provenance) {
 
 fn hand_over_charges(old: &mut Account, new: &mut Account, first: Day) {
     billing::hand_over(old, new, first);
-    old.charges.split_off(first).into_iter().for_each(|(day, amount)| new.charges.add(day, amount));
+    old.charges.split_off(first).into_iter().for_each(|(unit, day, amount)| new.charges.add(unit, day, amount));
 }
 
 fn add_posted(new: &mut Account, posted: impl Iterator<Item = (Movement, Posted)>) {
@@ -104,6 +104,7 @@ fn lay_together(new: &mut Account, mut old: Account) {
         new.billing = old.billing;
     }
     new.deposits.append(&mut old.deposits);
+    new.extensions.append(&mut old.extensions);
     new.storage.append(&mut old.storage);
     new.refunds.append(&mut old.refunds);
     new.received.append(&mut old.received);

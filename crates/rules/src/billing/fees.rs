@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_types::{Cents, Currency, Day, Su, Text};
+use hourbook_types::{Cents, Currency, Day, Su, Text, Unit};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,7 @@ pub enum Cost {
 #[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
 pub struct Fee {
     pub cost: Cost,
+    pub unit: Unit,
     /// It falls due on this day of each month.
     pub first: Day,
     /// Only within these, which are a single day unless it is monthly.

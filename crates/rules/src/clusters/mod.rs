@@ -6,13 +6,14 @@ mod wanted;
 use std::collections::{BTreeMap, BTreeSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_types::{AccountName, Branch, Instant, Label, Shares, Su, Swept, Text, Tree, words};
+use hourbook_types::{AccountName, Branch, Instant, Label, Shares, Swept, Text, Tree, words};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub(crate) use self::seeing::{book_changes, state_tree};
 pub use self::wanted::Wanted;
+use crate::credit::account::MemberCaps;
 use crate::state::State;
 
 #[derive(Debug, Default, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
@@ -126,7 +127,7 @@ pub struct Provenance {
     /// Someone was deleted in Slurm, so an empty list of members no longer lets everyone in.
     pub has_lost_members: bool,
     /// Of members who were deleted in Slurm, for when they are added again.
-    pub former_caps: BTreeMap<Text, Su>,
+    pub former_caps: BTreeMap<Text, MemberCaps>,
     pub parent: Option<Stated<AccountName>>,
     pub shares: Option<Stated<Shares>>,
 }

@@ -223,7 +223,7 @@ impl Seeing<'_> {
         }
         account.provenance.deleted.remove(&(self.changes.cluster.clone(), user.clone()));
         if let Some(cap) = account.provenance.former_caps.remove(user) {
-            account.terms.members.entry(user.clone()).or_insert(Some(cap));
+            account.terms.members.entry(user.clone()).or_insert(cap);
         }
         let known = account.branch.get_or_insert_default().users.entry(user.clone()).or_insert(shares);
         if !keeps_shares {

@@ -1,6 +1,6 @@
 //! Payers, charges by hand, readings and payments.
 
-use hourbook_types::{AccountName, Day, Figure, Label, Price, Su, Text};
+use hourbook_types::{AccountName, Day, Figure, Label, Price, Su, Text, Unit};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -26,6 +26,9 @@ pub struct Charge {
     /// It draws on credit, as a run does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub amount: Option<Su>,
+    /// The policy's first, if left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Unit>,
     /// It is billed, in the policy's currency.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub price: Option<Price>,

@@ -1,6 +1,6 @@
 //! A bank's daily work. Each of these says why, and its entry says who.
 
-use hourbook_types::{AccountName, Day, Label, RunKey, Su, Text, policy::LotKind};
+use hourbook_types::{AccountName, Day, Label, RunKey, Su, Text, Unit, policy::LotKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -30,6 +30,9 @@ pub struct Transfer {
     /// All that is left, if left out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub amount: Option<Su>,
+    /// The policy's first, if left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Unit>,
     /// Only from this lot.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lot: Option<LotId>,
@@ -40,6 +43,25 @@ pub struct Transfer {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub at: Option<Day>,
     pub reason: Text,
+}
+
+/// Gives granted credit a later day to lapse on.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Extend {
+    /// It lapses as this day begins.
+    pub until: Day,
+    /// Only this lot, of any kind. `entry:N` names a grant for each period, which may also be ended sooner.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lot: Option<LotId>,
+    /// The policy's first, if left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Unit>,
+    /// The day whose credit is meant; today, if left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at: Option<Day>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Text>,
 }
 
 /// Changes who may use an account.
@@ -61,6 +83,9 @@ pub enum Change {
         /// The most they may be charged in a period, or in all if the account has no cycle.
         #[serde(default)]
         cap: Option<Su>,
+        /// That of the cap; the policy's first, if left out. Their caps in other units stay.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        unit: Option<Unit>,
     },
     RemoveMember(Text),
     /// Approves a QOS that needs it, or takes that back.
@@ -104,4 +129,7 @@ pub struct MoveIn {
     #[serde(default)]
     pub replace: bool,
     pub balances: Vec<OpeningBalance>,
+    /// The policy's first, if left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Unit>,
 }

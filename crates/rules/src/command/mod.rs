@@ -11,7 +11,7 @@ use std::sync::Arc;
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_types::{
     AccountName, Appointment, Day, Digest, Figure, Instant, Label, Offsets, Policy, RequestKind, Role, RunKey,
-    RunRecord, Shares, Su, Swept, Text, Tree, Verdict, Zone, words,
+    RunRecord, Shares, Su, Swept, Text, Tree, Unit, Verdict, Zone, words,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -21,7 +21,7 @@ use uuid::Uuid;
 pub use self::{
     billing::{BillingOrder, Charge, MeterReading, PaymentOrder, Stop},
     clusters::{Repetition, TreeChanges},
-    daily::{Amendment, Change, Closure, MoveIn, RefundRun, Succession, Transfer},
+    daily::{Amendment, Change, Closure, Extend, MoveIn, RefundRun, Succession, Transfer},
     projects::{Founding, ProjectChange},
     register::{Nodes, RemoveNodes, StorageSale},
 };
@@ -88,6 +88,7 @@ pub enum Command {
     SeeTrees(Vec<TreeChanges>),
     Grant(AccountName, Grant),
     Purchase(AccountName, Purchase),
+    Extend(AccountName, Extend),
     AddHardware(AccountName, Box<Nodes>),
     /// Of the asset with that name or entry number.
     RemoveHardware(Text, RemoveNodes),
@@ -106,7 +107,7 @@ pub enum Command {
     /// Against the invoice with this number.
     Pay(u64, PaymentOrder),
     WriteOff(u64, PaymentOrder),
-    /// Takes back a grant, purchase, refund, hardware, storage, charge, payment or write-off that was entered by mistake.
+    /// Takes back a grant, purchase, extension, refund, hardware, storage, charge, payment or write-off made by mistake.
     Reverse {
         entry: u64,
         reason: Text,
@@ -349,6 +350,7 @@ impl Command {
             Self::Grant(name, Grant { at, reason, .. }) | Self::Purchase(name, Purchase { at, reason, .. }) => {
                 Outline::of_account(name).dated("at", *at).because(reason)
             }
+            Self::Extend(name, Extend { at, reason, .. }) => Outline::of_account(name).dated("at", *at).because(reason),
             Self::SetBilling(name, BillingOrder { at, reason, .. }) => {
                 Outline::of_account(name).dated("at", at.filter(|at| *at > Day::FIRST)).because(reason)
             }
@@ -375,7 +377,7 @@ impl Command {
                 Outline::mentioning(nodes.split.keys().chain([buyer])).dated("at", nodes.at)
             }
             Self::RemoveHardware(_, order) => of_effect().dated("at", order.at).because(&order.reason),
-            Self::MoveIn(MoveIn { at, replace, balances }) => {
+            Self::MoveIn(MoveIn { at, replace, balances, .. }) => {
                 Outline::mentioning(balances.iter().map(|it| &it.account)).dated("at", Some(*at)).overriding(*replace)
             }
             Self::Refund(RefundRun { cluster, run, at, reason, .. }) => {
@@ -473,6 +475,12 @@ pub struct Grant {
     /// The request that it approves.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub request: Option<u64>,
+    /// The policy's first, if left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Unit>,
+    /// It is given anew in each of the account's periods, until `expires` or for good.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub each_period: bool,
 }
 
 /// Credit that is paid for.
@@ -497,6 +505,9 @@ pub struct Purchase {
     /// The request that it approves.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub request: Option<u64>,
+    /// The policy's first, if left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Unit>,
 }
 
 /// A row or message that could not be booked. Its bytes are kept outside the journal, under `id`.

@@ -7,8 +7,8 @@ use std::{
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_types::{
-    AccountName, Branch, Day, Label, RunKey, RunRecord, Shares, Su, Text,
-    policy::{Timeline, UsagePrice},
+    AccountName, Branch, Day, Label, Policy, RunKey, RunRecord, Shares, Su, Text, Unit,
+    policy::{Kind, Timeline, UsagePrice},
     words,
 };
 use schemars::JsonSchema;
@@ -18,9 +18,10 @@ use utoipa::ToSchema;
 use crate::billing::{fees::Fee, meters::Readings, payers::Billing};
 use crate::clusters::{Provenance, Stated};
 use crate::credit::{
+    charges::Charges,
     hardware::{Stake, Storage},
     holds::Hold,
-    lots::{Deposit, Lot, LotEvent, LotId, Movement},
+    lots::{Deposit, Expiry, Extension, Lot, LotEvent, LotId, Movement, Origin},
     moving_in::MovedIn,
 };
 
@@ -37,8 +38,9 @@ pub struct Account {
     pub moved_in: Option<MovedIn>,
     pub closing: Option<Closing>,
     pub terms: Terms,
-    /// This and the next four are by the entry that made each.
+    /// This and the next five are by the entry that made each.
     pub deposits: BTreeMap<u64, Deposit>,
+    pub extensions: BTreeMap<u64, Extension>,
     pub hardware: BTreeMap<u64, Stake>,
     pub storage: BTreeMap<u64, Storage>,
     pub refunds: BTreeMap<u64, Refund>,
@@ -52,7 +54,7 @@ pub struct Account {
     pub withdrawals: Vec<Withdrawal>,
     /// Accounts that had a cycle of their own until they were merged into this one.
     pub merged: Vec<Merged>,
-    pub charges: DailyCharges,
+    pub charges: Charges,
     /// By the entry that made each, and its run.
     pub holds: BTreeMap<(u64, RunKey), Hold>,
     /// What the journal holds for each arrival and lapse, those of merged accounts included.
@@ -114,25 +116,61 @@ impl Account {
         self.moved_in.as_ref().map_or(Day::FIRST, |moved| moved.day).max(days.start)..end.min(days.end)
     }
 
-    pub fn usage_price<'a>(&self, timeline: &'a Timeline, day: Day) -> Option<UsagePrice<'a>> {
-        timeline.prices_on(day).usage_price(self.registration.as_ref().and_then(|it| it.kind.as_ref()))
+    /// Absent until it is opened.
+    pub fn kind<'a>(&self, policy: &'a Policy) -> Option<&'a Kind> {
+        policy.kind(self.registration.as_ref()?.kind.as_ref())
+    }
+
+    /// What its kind is given in one unit.
+    pub fn allowance<'a>(&self, policy: &'a Policy, unit: Unit) -> Option<&'a Kind> {
+        policy.allowance(self.kind(policy), unit)
+    }
+
+    /// One that was never opened is billed as the default kind is.
+    pub fn usage_price<'a>(&self, timeline: &'a Timeline, unit: Unit, day: Day) -> Option<UsagePrice<'a>> {
+        let policy = timeline.prices_on(day);
+        policy.usage_price(policy.kind(self.registration.as_ref().and_then(|it| it.kind.as_ref())), unit)
+    }
+
+    /// The day that each extended lot now lapses on.
+    pub fn extended(&self, unit: Unit) -> BTreeMap<LotId, Day> {
+        let its = self.extensions.values().filter(|extension| extension.unit == unit);
+        its.flat_map(|extension| extension.lots.iter().map(|lot| (*lot, extension.until))).collect()
+    }
+
+    /// The day that the grant for each period of that entry stops on, if it does.
+    pub fn award_ends(&self, seq: u64) -> Option<Day> {
+        let deposit = self.deposits.get(&seq)?;
+        let given = if let Expiry::On(day) = deposit.expiry { Some(day) } else { None };
+        self.extended(deposit.unit).remove(&Origin::Entry(seq).into()).or(given)
+    }
+
+    /// Whether it has had any credit or use in that unit.
+    pub fn deals_in(&self, unit: Unit) -> bool {
+        self.posted.keys().any(|movement| movement.unit == unit)
+            || self.holds.values().any(|hold| hold.unit == unit && !hold.amount.is_zero())
+            || self.family().into_iter().any(|member| {
+                !member.charges.of(unit).days().is_empty()
+                    || member.deposits.values().any(|deposit| deposit.unit == unit)
+                    || member.received.iter().any(|lot| lot.unit == unit)
+            })
     }
 
     pub fn billing_on(&self, day: Day) -> Option<&Billing> {
         self.billing.range(..=day).next_back().map(|(_, billing)| billing)
     }
 
-    /// The sum of its postings.
-    pub fn posted_balance(&self) -> Su {
+    /// The sum of its postings in one unit.
+    pub fn posted_balance(&self, unit: Unit) -> Su {
         let signed = |(movement, posted): (&Movement, &Posted)| {
             if movement.event.is_gain() { posted.total } else { -posted.total }
         };
         let unsettled = self.family().into_iter().map(|account| {
-            account.received.iter().map(|lot| lot.amount).sum::<Su>()
-                - account.withdrawals.iter().map(|taken| taken.amount).sum()
-                - account.charges.days().iter().map(|(_, amount)| *amount).sum()
+            account.received.iter().filter(|lot| lot.unit == unit).map(|lot| lot.amount).sum::<Su>()
+                - account.withdrawals.iter().filter(|taken| taken.unit == unit).map(|taken| taken.amount).sum()
+                - account.charges.of(unit).days().iter().map(|(_, amount)| *amount).sum()
         });
-        self.posted.iter().map(signed).chain(unsettled).sum()
+        self.posted.iter().filter(|(movement, _)| movement.unit == unit).map(signed).chain(unsettled).sum()
     }
 
     /// What has been refunded of a run's charge.
@@ -191,12 +229,12 @@ impl Account {
         self.admits(user) || self.terms.removed_members.contains(user) || self.provenance.former_caps.contains_key(user)
     }
 
-    /// Gives the cap that they had.
-    pub(crate) fn forget_member(&mut self, user: &Text) -> Option<Su> {
+    /// Gives the caps that they had.
+    pub(crate) fn forget_member(&mut self, user: &Text) -> Option<MemberCaps> {
         self.branch.iter_mut().for_each(|branch| _ = branch.users.remove(user));
         self.provenance.invited.remove(user);
         self.provenance.deleted.retain(|(_, deleted)| deleted != user);
-        self.terms.members.remove(user).flatten()
+        self.terms.members.remove(user).filter(|caps| !caps.is_empty())
     }
 
     pub(crate) fn remove_member(&mut self, user: &Text) {
@@ -230,21 +268,23 @@ pub struct Terms {
     pub project: Option<u32>,
     /// Why no job may start.
     pub frozen: Option<Text>,
-    /// Each with the most they may be charged in a period, or in all if the account has no cycle.
-    pub members: BTreeMap<Text, Option<Su>>,
+    pub members: BTreeMap<Text, MemberCaps>,
     /// All who were ever removed. Once there is one, an empty list of members no longer lets everyone in.
     pub removed_members: BTreeSet<Text>,
     /// Each QOS that needs approval and has it.
     pub approved_qos: BTreeSet<Label>,
 }
 
+/// By unit, the most that a member may be charged in a period, or in all if the account has no cycle.
+pub type MemberCaps = BTreeMap<Unit, Su>;
+
 impl Terms {
-    pub fn cap(&self, user: &str) -> Option<Su> {
-        *self.members.get(user)?
+    pub fn cap(&self, user: &str, unit: Unit) -> Option<Su> {
+        self.members.get(user)?.get(&unit).copied()
     }
 
     pub fn has_caps(&self) -> bool {
-        self.members.values().any(Option::is_some)
+        self.members.values().any(|caps| !caps.is_empty())
     }
 }
 
@@ -276,6 +316,7 @@ pub struct Refund {
     pub asked: Option<Su>,
     /// It follows a corrected charge, so that the refunds of a run never exceed it.
     pub amount: Su,
+    pub unit: Unit,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema, BorshSerialize, BorshDeserialize)]
@@ -284,6 +325,8 @@ pub struct Withdrawal {
     pub day: Day,
     pub lot: LotId,
     pub amount: Su,
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
 }
 
 #[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
@@ -308,45 +351,4 @@ pub struct Posted {
     pub total: Su,
     /// The last entry that changed it.
     pub seq: u64,
-}
-
-/// In order of day. A plain list, because each batch copies the accounts that it touches.
-#[derive(Debug, Default, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
-pub struct DailyCharges(Vec<(Day, Su)>);
-
-impl DailyCharges {
-    pub fn days(&self) -> &[(Day, Su)] {
-        &self.0
-    }
-
-    pub fn on(&self, days: Range<Day>) -> &[(Day, Su)] {
-        let later = &self.0[self.0.partition_point(|(day, _)| *day < days.start)..];
-        &later[..later.partition_point(|(day, _)| *day < days.end)]
-    }
-
-    pub fn within(&self, days: Range<Day>) -> Su {
-        self.on(days).iter().map(|(_, amount)| *amount).sum()
-    }
-
-    pub fn add(&mut self, day: Day, amount: Su) {
-        // Most charges are of the latest day, and a search would fetch much of the list from memory.
-        let found = match self.0.last() {
-            Some((last, _)) if *last < day => Err(self.0.len()),
-            Some((last, _)) if *last == day => Ok(self.0.len() - 1),
-            _ => self.0.binary_search_by_key(&day, |(day, _)| *day),
-        };
-        let place = found.unwrap_or_else(|place| {
-            self.0.insert(place, (day, Su::ZERO));
-            place
-        });
-        self.0[place].1 += amount;
-        if self.0[place].1.is_zero() {
-            self.0.remove(place);
-        }
-    }
-
-    /// Removes and returns those of `first` and later days.
-    pub fn split_off(&mut self, first: Day) -> Vec<(Day, Su)> {
-        self.0.split_off(self.0.partition_point(|(day, _)| *day < first))
-    }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_types::{
-    Day, Figure, Label, Money, Su, Text,
+    Day, Exact, Figure, Label, Money, Su, Text, Unit,
     policy::{Conversion, LotKind, PartPeriod, Timeline},
 };
 use schemars::JsonSchema;
@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 
 use crate::credit::{
     lots::{Lot, Origin},
-    reallocation::Span,
+    spans::Span,
 };
 
 /// Like nodes that were bought together.
@@ -81,11 +81,9 @@ impl Hardware {
 
     /// `part / whole` of a year's credit for one node, rounded once.
     fn earned(&self, terms: &Conversion, part: i128, whole: i128) -> Option<Su> {
-        let (cores, gpus) = (i128::from(self.cores_per_node), i128::from(self.gpus_per_node));
-        let hourly = terms.core.millionths() * cores + terms.gpu.millionths() * gpus;
-        let (available, of) = terms.availability.fraction();
-        let yearly = hourly.checked_mul(i128::from(terms.hours_a_year) * available)?;
-        Su::from_ratio(yearly.checked_mul(part)?, of * whole)
+        let hourly = terms.core.exact() * Exact::whole(self.cores_per_node.into())
+            + terms.gpu.exact() * Exact::whole(self.gpus_per_node.into());
+        (hourly * Exact::whole(terms.hours_a_year.into()) * terms.availability.into() * Exact::new(part, whole)).su()
     }
 }
 
@@ -105,10 +103,12 @@ impl Stake {
     }
 
     /// Its lot in one period of conversions, which lapses with that period.
-    pub(crate) fn lot_in(&self, seq: u64, span: Span, timeline: &Timeline) -> Option<Lot> {
-        let (hardware, days) = (&self.hardware, span.ends - span.starts);
+    pub(crate) fn lot_in(&self, seq: u64, span: Span, timeline: &Timeline, unit: Unit) -> Option<Lot> {
+        let (hardware, days) = (&self.hardware, span.ends - span.after_months(0));
         let starts = hardware.starts.max(span.starts);
-        let terms = timeline.on(starts).conversion.as_ref()?;
+        let policy = timeline.on(starts);
+        let terms =
+            policy.conversion.as_ref().filter(|terms| terms.unit.unwrap_or_else(|| policy.first_unit()) == unit)?;
         let earning_ends = hardware.ends(terms).min(span.ends);
         let node_days = hardware.cohorts().map(|(nodes, leaves)| {
             let days_covered = earning_ends.min(leaves) - starts;

@@ -1,7 +1,7 @@
 //! Credit set aside for a running job.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_types::{HOUR_SECONDS, Instant, JobId, Label, MAX_RUN_SECONDS, RunRecord, Su, Text, policy::Holds};
+use hourbook_types::{HOUR_SECONDS, Instant, JobId, Label, MAX_RUN_SECONDS, RunRecord, Su, Text, Unit, policy::Holds};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -15,6 +15,8 @@ pub struct Hold {
     pub nodes: u32,
     pub start: Instant,
     pub amount: Su,
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
     /// When its time limit is reached.
     pub limit_ends: Instant,
     /// When it stops counting, if no end has been reported by then.

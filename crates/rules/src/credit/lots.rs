@@ -3,7 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_types::{Day, Money, ParseError, Su, policy::LotKind, spelling::as_text, words};
+use hourbook_types::{Day, Money, ParseError, Su, Unit, policy::LotKind, spelling::as_text, words};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -31,6 +31,8 @@ pub enum Origin {
     Overdraft,
     /// No lot: the meter with that place in `State::meters`.
     Meter(u32),
+    /// What the grant of that entry gives each period, from that day.
+    Award(u64, Day),
 }
 
 /// Names a lot within its account.
@@ -59,6 +61,7 @@ impl fmt::Display for LotId {
             Origin::Opening => f.write_str("opening"),
             Origin::Period(day) => write!(f, "period:{day}"),
             Origin::Hardware(seq, day) => write!(f, "hardware:{seq}:{day}"),
+            Origin::Award(seq, day) => write!(f, "award:{seq}:{day}"),
             Origin::Entry(seq) => write!(f, "entry:{seq}"),
             Origin::Refunds(day) => write!(f, "refunds:{day}"),
             Origin::Transfer(seq, part) => write!(f, "transfer:{seq}:{part}"),
@@ -81,6 +84,7 @@ impl FromStr for LotId {
                 ["opening"] => Origin::Opening,
                 ["period", day] => Origin::Period(day.parse().ok()?),
                 ["hardware", seq, day] => Origin::Hardware(seq.parse().ok()?, day.parse().ok()?),
+                ["award", seq, day] => Origin::Award(seq.parse().ok()?, day.parse().ok()?),
                 ["entry", seq] => Origin::Entry(seq.parse().ok()?),
                 ["refunds", day] => Origin::Refunds(day.parse().ok()?),
                 ["transfer", seq, part] => Origin::Transfer(seq.parse().ok()?, part.parse().ok()?),
@@ -110,11 +114,14 @@ pub struct Lot {
     pub expires: Option<Day>,
     /// What was paid for `amount`.
     pub price: Option<Money>,
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
 }
 
 impl Lot {
+    /// In SU, until the fold or a transfer gives it its unit.
     pub(crate) fn new(origin: Origin, kind: LotKind, amount: Su, starts: Day, expires: Option<Day>) -> Self {
-        Self { id: origin.into(), kind, amount, left: amount, starts, expires, price: None }
+        Self { id: origin.into(), kind, amount, left: amount, starts, expires, price: None, unit: Unit::SU }
     }
 
     /// What `part` of it was paid for.
@@ -142,6 +149,19 @@ pub struct Deposit {
     pub expiry: Expiry,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub price: Option<Money>,
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
+    /// It is given anew in each period, until it expires.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub each_period: bool,
+}
+
+/// Another day for some lots to lapse on.
+#[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
+pub struct Extension {
+    pub lots: Vec<LotId>,
+    pub unit: Unit,
+    pub until: Day,
 }
 
 words! {
@@ -150,6 +170,8 @@ words! {
     LotEvent {
         Lapse = "lapse",
         Arrival = "arrival",
+        /// A part of a period's grant is taken back, as too little of it was used.
+        Cut = "cut",
         /// It lapses or is forfeited because its account closes.
         Closing = "closing",
         /// Its account closes, and its price goes back to the buyer.
@@ -162,12 +184,14 @@ words! {
         CreditNote = "credit_note",
         /// Use is history, which is not paid for.
         History = "history",
+        /// The overdraft is let go as its period ends.
+        Forgiveness = "forgiveness",
     }
 }
 
 impl LotEvent {
     pub fn is_gain(self) -> bool {
-        matches!(self, Self::Arrival | Self::Billing | Self::History)
+        matches!(self, Self::Arrival | Self::Billing | Self::History | Self::Forgiveness)
     }
 }
 
@@ -193,12 +217,14 @@ pub struct Movement {
     pub event: LotEvent,
     pub lot: LotId,
     pub kind: LotKind,
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
 }
 
 impl Movement {
     /// One that concerns no lot, so that its kind says nothing.
-    pub(crate) fn of_use(day: Day, event: LotEvent, origin: Origin) -> Self {
-        Self { day, event, lot: origin.into(), kind: LotKind::Granted }
+    pub(crate) fn of_use(day: Day, event: LotEvent, origin: Origin, unit: Unit) -> Self {
+        Self { day, event, lot: origin.into(), kind: LotKind::Granted, unit }
     }
 
     /// Whether it is part of an opening balance, and so neither a sale nor a grant.

@@ -1,7 +1,9 @@
 //! What an account had in the bank that Hourbook takes over from.
 
+use std::collections::BTreeMap;
+
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_types::{AccountName, Currency, Day, Figure, Label, Su, policy::LotKind};
+use hourbook_types::{AccountName, Currency, Day, Figure, Label, Su, Unit, policy::LotKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -48,5 +50,5 @@ pub struct CarriedLot {
 pub struct MovedIn {
     pub day: Day,
     pub currency: Currency,
-    pub balance: OpeningBalance,
+    pub balances: BTreeMap<Unit, OpeningBalance>,
 }

@@ -1,43 +1,11 @@
 //! An account's periods, and the grant that each one brings.
 
 use hourbook_types::{
-    Day, Figure, Policy, Su,
-    policy::{Bins, Kind, Measure, Step, Timeline},
+    Day, Figure, Su,
+    policy::{Bins, Kind, Measure, Step},
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-
-/// From the day `starts` until the day `ends` begins.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Span {
-    pub starts: Day,
-    pub ends: Day,
-    pub months: u32,
-}
-
-/// The periods that begin from `opened` to `through`, each as long as the policy of its first day says.
-///
-/// Months count from `opened` itself, so 31 August is followed by the last of February and then by 31 August.
-pub(crate) fn spans(
-    opened: Day,
-    through: Day,
-    timeline: &Timeline,
-    months_of: fn(&Policy) -> Option<u32>,
-) -> Vec<Span> {
-    let mut spans = Vec::new();
-    if timeline.versions().iter().all(|version| months_of(&version.policy).is_none()) {
-        return spans;
-    }
-    let (mut starts, mut months_so_far) = (opened, 0);
-    while starts <= through && starts < Day::LAST {
-        let months = months_of(timeline.on(starts));
-        months_so_far += months.unwrap_or(1);
-        let ends = opened.plus_months(months_so_far);
-        spans.extend(months.map(|months| Span { starts, ends, months }));
-        starts = ends;
-    }
-    spans
-}
 
 /// One period of an account's cycle.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -45,14 +13,29 @@ pub struct Period {
     pub starts: Day,
     /// The day of the next reallocation.
     pub ends: Day,
+    /// Its kind's, and those made by hand for each period.
     pub grant: Su,
     /// Drawn from this period's own grant.
     pub grant_used: Su,
     /// Every charge of the period, whatever paid for it.
     pub charged: Su,
+    /// Taken back from the grant, as too little of it was used in time.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub cut: Su,
+    /// Its bin, where the grant is another amount.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bin: Option<Su>,
+}
+
+pub(crate) fn is_zero(amount: &Su) -> bool {
+    amount.is_zero()
 }
 
 impl Period {
+    pub fn bin(&self) -> Su {
+        self.bin.unwrap_or(self.grant)
+    }
+
     /// The use that the next bin follows.
     pub fn measured(&self, kind: Option<&Kind>) -> Su {
         match kind.and_then(|kind| kind.bins.as_ref()).map(|bins| bins.measure) {
@@ -62,9 +45,10 @@ impl Period {
     }
 }
 
+/// The whole grant that a kind's allowance gives next.
 pub fn next_grant(kind: Option<&Kind>, previous: Option<&Period>) -> Su {
     match (kind.and_then(|kind| kind.bins.as_ref()), previous.filter(|period| !period.grant.is_zero())) {
-        (Some(bins), Some(previous)) => next_bin(bins, previous.grant, previous.measured(kind)),
+        (Some(bins), Some(previous)) => next_bin(bins, previous, previous.measured(kind)),
         (Some(bins), None) => bins.first,
         (None, _) => kind.and_then(|kind| kind.period_grant).unwrap_or(Su::ZERO),
     }
@@ -79,13 +63,13 @@ pub fn least_use_to_keep(kind: Option<&Kind>, period: &Period) -> Option<Su> {
         .filter_map(|(above, below)| Su::from_ratio(period.grant.millionths() * above, 100 * below));
     let thresholds = thresholds.chain(bins.steps.iter().filter_map(|step| step.under_su));
     let candidates = thresholds.flat_map(|exact| [exact, exact + Su::SMALLEST]).chain([used]);
-    candidates.filter(|more| *more >= used && next_bin(bins, period.grant, *more) >= period.grant).min()
+    candidates.filter(|more| *more >= used && next_bin(bins, period, *more) >= period.bin()).min()
 }
 
-fn next_bin(bins: &Bins, grant: Su, used: Su) -> Su {
+fn next_bin(bins: &Bins, period: &Period, used: Su) -> Su {
     // After a change of policy the last grant may be no bin any more; it then counts as the one below.
-    let present = bins.amounts.partition_point(|amount| *amount <= grant).saturating_sub(1);
-    let moved = bins.steps.iter().find(|step| fits(step, grant, used)).map_or(0, |step| step.move_bins);
+    let present = bins.amounts.partition_point(|amount| *amount <= period.bin()).saturating_sub(1);
+    let moved = bins.steps.iter().find(|step| fits(step, period.grant, used)).map_or(0, |step| step.move_bins);
     let next = bins.amounts.get(present.saturating_add_signed(moved.into())).or(bins.amounts.last());
     next.copied().unwrap_or(Su::ZERO)
 }

@@ -1,5 +1,7 @@
 //! The difference between what the fold gives and what the journal holds.
 
+use std::collections::BTreeMap;
+
 use hourbook_types::{Day, Instant, Su};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -33,7 +35,10 @@ pub struct Settlement {
 pub fn unsettled(state: &State, account: &Account, through: Day, now: Instant) -> Vec<Settlement> {
     // What is billed for a day, or metered in its month, is known only from later days.
     let known = if state.version == v1::VERSION { through } else { through.max(state.today(state.latest_time(now))) };
-    let mut due = fold(account, &state.policies, Horizon::EndOf(known)).movements;
+    let mut due = BTreeMap::new();
+    for unit in state.policies.units() {
+        due.append(&mut fold(account, &state.policies, *unit, Horizon::EndOf(known)).movements);
+    }
     due.retain(|movement, _| movement.day <= through);
     for movement in account.posted.keys().take_while(|movement| movement.day <= through) {
         due.entry(*movement).or_default();

@@ -6,10 +6,7 @@ use super::{Draft, dated};
 use crate::{
     apply,
     command::Opening,
-    credit::{
-        account::{Account, Registration},
-        fold::kind_of,
-    },
+    credit::account::{Account, Registration},
     entry::{Effect, EntryKind},
     refusal::Refusal,
     state::State,
@@ -69,9 +66,8 @@ pub(super) fn in_use<'a>(state: &'a State, name: &AccountName, day: Day) -> Resu
 
 pub(super) fn check_same_pool(state: &State, day: Day, both: [(&AccountName, &Account); 2]) -> Result<(), Refusal> {
     let policy = state.policies.on(day);
-    let unopened = Registration { kind: None, opened: day };
     let pools =
-        both.map(|(_, account)| kind_of(account.registration.as_ref().unwrap_or(&unopened), policy)?.pool.as_ref());
+        both.map(|(_, it)| policy.kind(it.registration.as_ref().and_then(|it| it.kind.as_ref()))?.pool.as_ref());
     if pools[0] != pools[1] {
         let [from, to] =
             [0, 1].map(|side| format!("{} ({})", both[side].0, pools[side].map_or("no pool", Label::as_str)));

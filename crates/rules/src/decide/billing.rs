@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use hourbook_types::{AccountName, Cents, Day, Figure, Instant, Label};
+use hourbook_types::{AccountName, Cents, Day, Figure, Instant, Label, Unit};
 
 use super::{
     Draft,
@@ -61,9 +61,16 @@ pub(super) fn charge(state: &State, name: &AccountName, order: &Charge, now: Ins
     if order.last_day.is_some_and(|last| last < first || !order.each_month) {
         return Err(Refusal::field("last_day", format!("it is for a monthly charge, and on or after {first}")));
     }
-    let mut draft = Draft::dated(EntryKind::Fee, state, first, Effect::Fee { cost, first });
+    let unit = match cost {
+        Cost::Su(_) => state.unit(order.unit, first)?,
+        Cost::Money(..) if order.unit.is_none() => Unit::SU,
+        Cost::Money(..) => {
+            return Err(Refusal::field("unit", "a price draws on no credit; give an amount, or no unit"));
+        }
+    };
+    let mut draft = Draft::dated(EntryKind::Fee, state, first, Effect::Fee { cost, first, unit });
     if let Some(amount) = order.amount.filter(|_| first <= state.today(now)) {
-        draft.post(name, -amount, Centre::Fees);
+        draft.post(name, unit, -amount, Centre::Fees);
     }
     Ok(draft)
 }

@@ -38,18 +38,27 @@ pub(super) fn refund(state: &State, job: &Job, order: &RefundRun, now: Instant) 
     }
     let (account, ran_as) = (in_use(state, name, day)?, facts.account_or_none());
     check_moved_in_by(account.merged_on(ran_as, day).map_or(account, |merged| &merged.account), day)?;
+    let unit = booked.unit;
     let refundable = booked.amount - account.refunded(facts);
     order.amount.into_iter().try_for_each(check_amount)?;
     let amount = order.amount.unwrap_or(refundable);
     if amount > refundable {
-        return Err(Refusal::field("amount", format!("only {refundable} SU of its charge are not refunded yet")));
+        return Err(Refusal::field("amount", format!("only {refundable} {unit} of its charge are not refunded yet")));
     }
     let ran_as = (ran_as != name).then(|| ran_as.clone());
     let ran_on = (state.version != v1::VERSION).then_some(booked.day);
-    let effect =
-        Effect::Refunded { account: name.clone(), ran_as, run: facts.key(), charge: booked.seq, ran_on, day, amount };
+    let effect = Effect::Refunded {
+        account: name.clone(),
+        ran_as,
+        run: facts.key(),
+        charge: booked.seq,
+        ran_on,
+        day,
+        amount,
+        unit,
+    };
     let mut draft = Draft::dated(EntryKind::Refund, state, day, effect);
-    draft.post(name, amount, Centre::Refunded);
+    draft.post(name, unit, amount, Centre::Refunded);
     Ok((!amount.is_zero()).then_some(draft))
 }
 
@@ -61,9 +70,10 @@ pub(super) fn transfer(state: &State, from: &AccountName, order: &Transfer, now:
     }
     check_same_pool(state, day, [(from, giver), (&order.to, taker)])?;
     check_moved_in_by(taker, day)?;
-    let mut lots = fold(giver, &state.policies, Horizon::EndOf(day)).lots;
+    let unit = state.unit(order.unit, day)?;
+    let mut lots = fold(giver, &state.policies, unit, Horizon::EndOf(day)).lots;
     // A backdated transfer must not take what a later one has taken.
-    for later in giver.withdrawals.iter().filter(|taken| taken.day > day) {
+    for later in giver.withdrawals.iter().filter(|taken| taken.day > day && taken.unit == unit) {
         lots.iter_mut().filter(|lot| lot.id == later.lot).for_each(|lot| lot.left -= later.amount.min(lot.left));
     }
     lots.retain(|lot| order.lot.is_none_or(|id| id == lot.id) && order.kind.is_none_or(|kind| kind == lot.kind));
@@ -72,13 +82,14 @@ pub(super) fn transfer(state: &State, from: &AccountName, order: &Transfer, now:
     let amount = order.amount.unwrap_or(left);
     if left.is_zero() || amount > left {
         let remedy =
-            format!("{from} has {left} SU of that credit left on {day}; `hourbook balance {from}` lists its lots");
+            format!("{from} has {left} {unit} of that credit left on {day}; `hourbook balance {from}` lists its lots");
         return Err(Refusal::field("amount", remedy));
     }
     check_amount(amount)?;
-    let now_has = balance(state, from, giver, None, now);
+    let now_has = balance(state, from, giver, unit, None, now);
     if !now_has.held.is_zero() && amount > now_has.available {
-        let remedy = format!("running jobs hold {} SU of {from}, so only {} are free", now_has.held, now_has.available);
+        let remedy =
+            format!("running jobs hold {} {unit} of {from}, so only {} are free", now_has.held, now_has.available);
         return Err(Refusal::field("amount", remedy));
     }
 
@@ -87,13 +98,13 @@ pub(super) fn transfer(state: &State, from: &AccountName, order: &Transfer, now:
         let amount = lot.left.min(wanted);
         wanted -= amount;
         if !amount.is_zero() {
-            taken.push(Withdrawal { day, lot: lot.id, amount });
+            taken.push(Withdrawal { day, lot: lot.id, amount, unit });
             let new = Lot::new(Origin::Transfer(state.seq + 1, part), lot.kind, amount, day, lot.expires);
-            given.push(Lot { price: lot.price_of(amount), ..new });
+            given.push(Lot { price: lot.price_of(amount), unit, ..new });
         }
     }
     let mut draft = Draft::dated(EntryKind::Transfer, state, day, Effect::Transferred { taken, given });
-    draft.post_between(Book::Account(order.to.clone()), amount, Book::Account(from.clone()));
+    draft.post_between(Book::Account(order.to.clone()), unit, amount, Book::Account(from.clone()));
     Ok(draft)
 }
 
@@ -105,6 +116,7 @@ pub(super) fn reverse(state: &State, seq: u64) -> Result<Draft, Refusal> {
     let concerned = state.accounts.iter().filter(|(_, account)| {
         account.family().iter().any(|member| {
             member.deposits.contains_key(&seq)
+                || member.extensions.contains_key(&seq)
                 || member.hardware.contains_key(&seq)
                 || member.storage.contains_key(&seq)
                 || member.refunds.contains_key(&seq)
@@ -115,8 +127,8 @@ pub(super) fn reverse(state: &State, seq: u64) -> Result<Draft, Refusal> {
     let accounts: Vec<AccountName> = concerned.map(|(name, _)| name).chain(paid).cloned().collect();
     if accounts.is_empty() {
         return Err(Refusal::Conflict(format!(
-            "entry {seq} is reversed already, or is no grant, purchase, refund, hardware, storage, charge, payment or \
-             write-off entered by hand; `hourbook entries --account NAME` lists them"
+            "entry {seq} is reversed already, or is no grant, purchase, extension, refund, hardware, storage, charge, \
+             payment or write-off entered by hand; `hourbook entries --account NAME` lists them"
         )));
     }
     Ok(Draft { effect: Some(Effect::Reversed { accounts }), ..Draft::plain(EntryKind::Reversal) })

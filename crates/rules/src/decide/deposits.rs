@@ -7,7 +7,6 @@ use crate::{
     command::{Grant, Purchase},
     credit::{
         account::Account,
-        fold::kind_of,
         lots::{Deposit, Expiry, LotEvent, Origin},
         settling::unsettled,
     },
@@ -17,31 +16,45 @@ use crate::{
 };
 
 pub(super) fn grant(state: &State, name: &AccountName, grant: &Grant, now: Instant) -> Result<Draft, Refusal> {
-    let (_, starts) = depositor(state, name, grant.amount, grant.at, now)?;
+    let (account, starts) = depositor(state, name, grant.amount, grant.at, now)?;
+    if grant.each_period {
+        check_has_periods(state, name, account, starts)?;
+    }
     let expiry = match grant.expires {
         Some(day) if day <= starts => {
             return Err(Refusal::field("expires", format!("give a day after the grant's first, {starts}")));
         }
         Some(day) => Expiry::On(day),
-        None if state.policies.on(starts).credit.manual_grants_lapse => Expiry::WithPeriod,
+        None if state.policies.on(starts).credit.manual_grants_lapse && !grant.each_period => Expiry::WithPeriod,
         None => Expiry::Never,
     };
-    Ok(deposit(state, name, Deposit { kind: LotKind::Granted, amount: grant.amount, starts, expiry, price: None }, now))
+    let (unit, amount, each_period) = (state.unit(grant.unit, starts)?, grant.amount, grant.each_period);
+    let given = Deposit { kind: LotKind::Granted, amount, starts, expiry, price: None, unit, each_period };
+    Ok(deposit(state, name, given, now))
+}
+
+/// Otherwise a grant for each period would give nothing, and say nothing.
+fn check_has_periods(state: &State, name: &AccountName, account: &Account, first: Day) -> Result<(), Refusal> {
+    let later = state.policies.versions().iter().filter(|version| version.from > first).map(|it| &*it.policy);
+    let mut policies = later.chain([state.policies.on(first)]);
+    let remedy = match &account.registration {
+        None => format!("{name} has no periods until it is opened; run `hourbook account open {name}` first"),
+        Some(_) if policies.any(|policy| policy.cycle(account.kind(policy)).months.is_some()) => return Ok(()),
+        Some(_) => format!("the policy gives {name} no periods; set cycle_months in [credit] or in its kind"),
+    };
+    Err(Refusal::field("each_period", remedy))
 }
 
 pub(super) fn purchase(state: &State, name: &AccountName, order: &Purchase, now: Instant) -> Result<Draft, Refusal> {
     let ((account, starts), amount) = (depositor(state, name, order.amount, order.at, now)?, order.amount);
-    let policy = state.policies.on(starts);
-    let kind = account.registration.as_ref().and_then(|registration| kind_of(registration, policy));
-    if let Some(least) =
-        kind.and_then(|kind| kind.least_purchase).or(policy.purchase.least).filter(|least| amount < *least)
-    {
+    let (policy, unit) = (state.policies.on(starts), state.unit(order.unit, starts)?);
+    if let Some(least) = policy.least_purchase(account.kind(policy), unit).filter(|least| amount < *least) {
         return Err(Refusal::field(
             "amount",
-            format!("the smallest purchase for {name} is {least} SU; buy that or more"),
+            format!("the smallest purchase for {name} is {least} {unit}; buy that or more"),
         ));
     }
-    let price = match (order.price, policy.purchase.price_per_su) {
+    let price = match (order.price, policy.purchase_price(unit)) {
         (Some(total), _) => Some(Money { amount: total, currency: policy.currency }),
         (None, Some(each)) => Some(
             Money::for_units(amount, each, policy.currency)
@@ -51,7 +64,12 @@ pub(super) fn purchase(state: &State, name: &AccountName, order: &Purchase, now:
     };
     let expiry =
         policy.purchase.forfeited_after_months.map_or(Expiry::Never, |months| Expiry::On(starts.plus_months(months)));
-    Ok(deposit(state, name, Deposit { kind: LotKind::Purchased, amount, starts, expiry, price }, now))
+    Ok(deposit(
+        state,
+        name,
+        Deposit { kind: LotKind::Purchased, amount, starts, expiry, price, unit, each_period: false },
+        now,
+    ))
 }
 
 /// The account that a deposit is for, and its first day.
@@ -87,13 +105,13 @@ pub(super) fn check_amount(amount: Su) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// A deposit dated ahead has no postings yet. Settling makes them on its day.
+/// A deposit dated ahead has no postings yet, nor has one for each period. Settling makes them on their days.
 fn deposit(state: &State, name: &AccountName, deposit: Deposit, now: Instant) -> Draft {
-    let (amount, starts) = (deposit.amount, deposit.starts);
+    let Deposit { amount, starts, unit, each_period, .. } = deposit;
     let (kind, centre) = posted_as(LotEvent::Arrival, deposit.kind);
     let mut draft = Draft::dated(kind, state, starts, Effect::Deposit(deposit));
-    if starts <= state.today(now) {
-        draft.post(name, amount, centre);
+    if starts <= state.today(now) && !each_period {
+        draft.post(name, unit, amount, centre);
     }
     draft
 }
@@ -106,9 +124,10 @@ fn posted_as(event: LotEvent, kind: LotKind) -> (EntryKind, Centre) {
         (LotEvent::Use, _) => (EntryKind::Fee, Centre::Fees),
         (LotEvent::Billing | LotEvent::CreditNote, _) => (EntryKind::Billing, Centre::Billed),
         (LotEvent::History, _) => (EntryKind::History, Centre::History),
+        (LotEvent::Forgiveness, _) => (EntryKind::Forgiveness, Centre::Forgiven),
         (LotEvent::Repayment, _) => (EntryKind::Lapse, Centre::Repaid),
         (LotEvent::Lapse | LotEvent::Closing, LotKind::Purchased) => (EntryKind::Lapse, Centre::Forfeited),
-        (LotEvent::Lapse | LotEvent::Closing, _) => (EntryKind::Lapse, Centre::Lapsed),
+        (LotEvent::Lapse | LotEvent::Closing | LotEvent::Cut, _) => (EntryKind::Lapse, Centre::Lapsed),
     }
 }
 
@@ -132,7 +151,7 @@ pub(super) fn settle(state: &State, name: &AccountName, through: Day, now: Insta
             (_, event) => posted_as(event, movement.kind),
         };
         let mut draft = Draft::dated(kind, state, movement.day, Effect::Settled(settlement));
-        draft.post(name, change, centre);
+        draft.post(name, movement.unit, change, centre);
         draft
     }))
 }

@@ -1,6 +1,8 @@
 //! What happens to an account after it is opened: new terms, a new name, a merge, its closing.
 
-use hourbook_types::{AccountName, Day, Instant, Su, Tree, policy::LotKind};
+use std::collections::BTreeMap;
+
+use hourbook_types::{AccountName, Day, Instant, Su, Tree, Unit, policy::LotKind};
 
 use super::{
     Draft,
@@ -48,7 +50,9 @@ pub(super) fn amend(
         Change::Member { cap: Some(cap), .. } if !(Su::ZERO..=Su::MAX).contains(cap) => {
             return Err(Refusal::field("cap", "give from 0 to 10^12 SU"));
         }
-        Change::Member { user, cap } => terms.members.get(user) != Some(cap),
+        Change::Member { user, cap, unit } => {
+            terms.cap(user.as_str(), state.unit(*unit, state.today(now))?) != *cap || !terms.members.contains_key(user)
+        }
         Change::RemoveMember(user) if !account.members().contains(user) => {
             return Err(Refusal::Unknown(format!("{user} is no member of {name}; `hourbook account show` lists them")));
         }
@@ -64,19 +68,22 @@ pub(super) fn close(state: &State, name: &AccountName, closure: &Closure, now: I
         return Err(Refusal::Conflict(format!("{name} is closed already, after {}", closing.day)));
     }
     check_can_end(name, account, None, day)?;
-    let last = fold(account, &state.policies, Horizon::EndOf(day));
-    let paid_for = last.left(LotKind::Purchased) + bought_after(account, day);
-    if closure.purchased.is_none() && !paid_for.is_zero() {
-        let remedy = format!("{paid_for} purchased SU are left; say `forfeit` or `repay`, or transfer them first");
-        return Err(Refusal::field("purchased", remedy));
+    let (mut lots, mut overdrafts) = (Vec::new(), BTreeMap::new());
+    for &unit in state.policies.units() {
+        let last = fold(account, &state.policies, unit, Horizon::EndOf(day));
+        let paid_for = last.left(LotKind::Purchased) + bought_after(account, unit, day);
+        if closure.purchased.is_none() && !paid_for.is_zero() {
+            let remedy =
+                format!("{paid_for} purchased {unit} are left; say `forfeit` or `repay`, or transfer them first");
+            return Err(Refusal::field("purchased", remedy));
+        }
+        overdrafts.extend((!last.overdraft.is_zero()).then_some((unit, last.overdraft)));
+        lots.extend(last.lots);
     }
     let closing = Closing { day, purchased: closure.purchased.unwrap_or(Fate::Forfeit) };
-    Ok(Draft::dated(
-        EntryKind::Closure,
-        state,
-        day,
-        Effect::Closed { closing, lots: last.lots, overdraft: last.overdraft },
-    ))
+    let overdraft = overdrafts.remove(&Unit::SU).unwrap_or_default();
+    let effect = Effect::Closed { closing, lots, overdraft, other_overdrafts: overdrafts };
+    Ok(Draft::dated(EntryKind::Closure, state, day, effect))
 }
 
 /// It posts nothing itself. Settling then gives back what the close ended, and what has fallen due since.
@@ -88,12 +95,12 @@ pub(super) fn reopen(state: &State, name: &AccountName) -> Result<Draft, Refusal
 }
 
 /// Purchased credit that has yet to arrive, and would end as it did.
-fn bought_after(account: &Account, day: Day) -> Su {
+fn bought_after(account: &Account, unit: Unit, day: Day) -> Su {
     let lots = account.family().into_iter().flat_map(|member| {
-        let deposits = member.deposits.values().map(|deposit| (deposit.kind, deposit.starts, deposit.amount));
-        deposits.chain(member.received.iter().map(|lot| (lot.kind, lot.starts, lot.amount)))
+        let deposits = member.deposits.values().map(|it| ((it.kind, it.unit), it.starts, it.amount));
+        deposits.chain(member.received.iter().map(|lot| ((lot.kind, lot.unit), lot.starts, lot.amount)))
     });
-    lots.filter(|(kind, starts, _)| *kind == LotKind::Purchased && *starts > day).map(|(_, _, amount)| amount).sum()
+    lots.filter(|(sort, starts, _)| *sort == (LotKind::Purchased, unit) && *starts > day).map(|(.., su)| su).sum()
 }
 
 /// Credit that a later transfer took would otherwise leave the account twice.
@@ -173,7 +180,9 @@ fn succeed(
         check_shape(&after, &Tree::new())?;
     }
     let mut draft = Draft::dated(EntryKind::Succession, state, day, Effect::Succeeded { merged_on });
-    draft.post_between(Book::Account(to.clone()), old.posted_balance(), Book::Account(from.clone()));
+    for &unit in state.policies.units() {
+        draft.post_between(Book::Account(to.clone()), unit, old.posted_balance(unit), Book::Account(from.clone()));
+    }
     Ok(draft)
 }
 

@@ -5,6 +5,7 @@ mod billing;
 mod clusters;
 mod corrections;
 mod deposits;
+mod extensions;
 mod lifecycle;
 mod months;
 mod moving_in;
@@ -18,7 +19,7 @@ mod versions;
 
 use std::sync::Arc;
 
-use hourbook_types::{AccountName, Day, Instant, Su};
+use hourbook_types::{AccountName, Day, Instant, Su, Unit};
 
 pub(crate) use self::months::billable_history;
 pub use self::{billing::is_news, deposits::check_not_ahead};
@@ -81,15 +82,15 @@ impl Draft {
     }
 
     /// Moves `amount` from the centre's book to the account, or back if it is negative.
-    fn post(&mut self, account: &AccountName, amount: Su, centre: Centre) {
-        self.post_between(Book::Account(account.clone()), amount, Book::Centre(centre));
+    fn post(&mut self, account: &AccountName, unit: Unit, amount: Su, centre: Centre) {
+        self.post_between(Book::Account(account.clone()), unit, amount, Book::Centre(centre));
     }
 
-    fn post_between(&mut self, to: Book, amount: Su, from: Book) {
+    fn post_between(&mut self, to: Book, unit: Unit, amount: Su, from: Book) {
         for (book, amount) in [(to, amount), (from, -amount)] {
-            match self.postings.iter_mut().find(|posting| posting.book == book) {
+            match self.postings.iter_mut().find(|posting| posting.book == book && posting.unit == unit) {
                 Some(posting) => posting.amount += amount,
-                None => self.postings.push(Posting { book, amount }),
+                None => self.postings.push(Posting { book, amount, unit }),
             }
         }
         self.postings.retain(|posting| !posting.amount.is_zero());
@@ -118,13 +119,14 @@ pub fn decide(state: &State, recalled: &Recalled, request: &Request, now: Instan
         Command::ImportTree(tree) => accounts::import_tree(state, tree)?,
         Command::SeeTrees(seen) => clusters::see_trees(state, seen),
         Command::Grant(name, grant) => {
-            requests::check_approves(state, grant.request, name, false, now)?;
+            requests::check_approves(state, grant.request, (name, grant.unit), false, now)?;
             Some(deposits::grant(state, name, grant, now)?)
         }
         Command::Purchase(name, purchase) => {
-            requests::check_approves(state, purchase.request, name, true, now)?;
+            requests::check_approves(state, purchase.request, (name, purchase.unit), true, now)?;
             Some(deposits::purchase(state, name, purchase, now)?)
         }
+        Command::Extend(name, order) => Some(extensions::extend(state, name, order, now)?),
         Command::AddHardware(name, nodes) => Some(register::add(state, name, nodes, now)?),
         Command::RemoveHardware(asset, order) => Some(register::remove(state, asset, order, now)?),
         Command::SellStorage(name, sale) => Some(register::sell_storage(state, name, sale, now)?),

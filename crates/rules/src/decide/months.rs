@@ -49,15 +49,21 @@ fn earlier_history(state: &State, month: Month, today: Day) -> Option<Su> {
     Some(billable_history(state, month.days().start) - state.months.invoiced_history).filter(|new| *new > Su::ZERO)
 }
 
-/// The charges for runs before the day `end` that are history, and have a price.
+/// The charges for runs before the day `end` that are history, and have a price. It only tells whether there are
+/// more than at the last close, so it adds up all units.
 pub(crate) fn billable_history(state: &State, end: Day) -> Su {
     let timeline = &state.policies;
     let accounts = state.accounts.values().filter(|_| timeline.ever(|policy| policy.has_usage_price()));
-    let days = accounts.flat_map(|account| account.family()).flat_map(|member| {
-        let first = member.moved_in.as_ref().map_or(Day::FIRST, |moved| moved.day);
-        let history = member.charges.on(first..end.min(member.history_ends(timeline)));
-        history.iter().filter(|(day, _)| member.usage_price(timeline, *day).is_some_and(|it| !it.per_su.is_zero()))
-    });
+    let members = accounts.flat_map(|account| account.family());
+    let days = members.flat_map(|member| timeline.units().iter().map(move |unit| (member, *unit))).flat_map(
+        |(member, unit)| {
+            let first = member.moved_in.as_ref().map_or(Day::FIRST, |moved| moved.day);
+            let history = member.charges.of(unit).on(first..end.min(member.history_ends(timeline)));
+            history
+                .iter()
+                .filter(move |(day, _)| member.usage_price(timeline, unit, *day).is_some_and(|it| !it.per_su.is_zero()))
+        },
+    );
     days.map(|(_, amount)| *amount).sum()
 }
 
@@ -109,6 +115,7 @@ fn accruals(state: &State, ends_at: Instant) -> Vec<Accrual> {
             user: hold.user.clone(),
             start: hold.start,
             held: hold.amount,
+            unit: hold.unit,
             accrued: hold.amount.share(seconds(ends_at), seconds(hold.limit_ends)),
         }
     });

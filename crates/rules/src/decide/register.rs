@@ -159,7 +159,7 @@ pub(super) fn sell_storage(
     let (terms, currency) = (&policy.storage, policy.currency);
     let backup = if sale.backup { terms.backup_price_per_tb } else { Some(Figure::ZERO) };
     let each = terms.price_per_tb.zip(backup).and_then(|(first, second)| Figure::sum([first, second]));
-    let listed = each.and_then(|each| Money::for_units(Su::whole(sale.terabytes.into()), each, currency));
+    let listed = each.and_then(|each| Money::for_units(Su::whole(sale.terabytes.into()), each.into(), currency));
     let price = sale.price.map(|amount| Money { amount, currency }).or(listed);
     let storage = Storage { terabytes: sale.terabytes, backup: sale.backup, price, starts };
     Ok(Draft::dated(EntryKind::Storage, state, starts, Effect::Storage(storage)))

@@ -1,6 +1,6 @@
 //! Requests and their answers. Credit and purchases are approved by the deposit itself, which names the request.
 
-use hourbook_types::{AccountName, Asked, Day, Instant, Label, RequestKind, Verdict, account_name};
+use hourbook_types::{AccountName, Asked, Day, Instant, Label, RequestKind, Unit, Verdict, account_name};
 
 use super::{
     Draft,
@@ -34,19 +34,20 @@ pub(super) fn answer(state: &State, number: u64, verdict: Verdict, now: Instant)
     Ok(Draft { effect, ..Draft::plain(EntryKind::Ruling) })
 }
 
-/// A deposit may approve only a waiting request of its own kind, for its own account.
+/// A deposit may approve only a waiting request of its own kind, for its own account and unit.
 pub(super) fn check_approves(
     state: &State,
     number: Option<u64>,
-    name: &AccountName,
+    (name, unit): (&AccountName, Option<Unit>),
     is_purchase: bool,
     now: Instant,
 ) -> Result<(), Refusal> {
     let Some(number) = number else { return Ok(()) };
     let wish = &waiting(state, number)?.wish;
+    let [unit, wished] = [unit, wish.unit()].map(|given| state.unit(given, state.today(now)).ok());
     match (wish, is_purchase) {
         (RequestKind::Credit { account, .. }, false) | (RequestKind::Purchase { account, .. }, true)
-            if state.resolve(account) == name =>
+            if state.resolve(account) == name && unit == wished =>
         {
             check_not_ended(state, wish, state.today(now))
         }
@@ -93,12 +94,14 @@ fn granting(state: &State, wish: &RequestKind, now: Instant) -> Result<Option<Ef
             let months = policy.projects.months(project.purpose);
             Ok(Some(Effect::Renewed { ends: months.map(|months| from.plus_months(months).plus_days(-1)) }))
         }
-        RequestKind::Credit { account, amount } => {
+        RequestKind::Credit { account, amount, unit } => {
+            state.unit(*unit, today)?;
             in_use(state, account, today)?;
             deposits::check_amount(*amount).map(|()| None)
         }
-        RequestKind::Purchase { account, amount, .. } => {
-            deposits::purchase(state, account, &Purchase { amount: *amount, ..Purchase::default() }, now).map(|_| None)
+        RequestKind::Purchase { account, amount, unit, .. } => {
+            deposits::purchase(state, account, &Purchase { amount: *amount, unit: *unit, ..Purchase::default() }, now)
+                .map(|_| None)
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::{
     refusal::Refusal,
     runs::{
         Job, Judge, Resolved, Run, Status,
-        pricing::{price, type_gpus},
+        pricing::{Priced, price, type_gpus, value},
         same_run,
     },
     state::State,
@@ -32,7 +32,7 @@ pub(super) fn withdraw(state: &State, job: &Job, run: RunKey) -> Option<Draft> {
     let effect = Some(Effect::Runs { mends: vec![mend(run)], booked: Vec::new() });
     let mut draft = Draft { effective_at: Some(facts.start), effect, ..Draft::plain(kind_of(&[run], &[])) };
     if booked.status == Status::Charged {
-        draft.post(state.resolve(facts.account_or_none()), booked.amount, Centre::Used);
+        draft.post(state.resolve(facts.account_or_none()), booked.unit, booked.amount, Centre::Used);
     }
     Some(draft)
 }
@@ -93,10 +93,10 @@ fn rebook(state: &State, job: &Job, cause: Cause, now: Instant) -> Draft {
     let mut draft = Draft::plain(kind_of(&mended, &fresh));
     draft.effective_at = fresh.first().map(|(facts, _)| facts).or(report).map(|facts| facts.start);
     for run in mended.iter().filter(|run| run.booked.status == Status::Charged) {
-        draft.post(state.resolve(run.facts.account_or_none()), run.booked.amount, Centre::Used);
+        draft.post(state.resolve(run.facts.account_or_none()), run.booked.unit, run.booked.amount, Centre::Used);
     }
     for (facts, booking) in fresh.iter().filter(|(_, booking)| booking.status == Status::Charged) {
-        draft.post(state.resolve(facts.account_or_none()), -booking.amount, Centre::Used);
+        draft.post(state.resolve(facts.account_or_none()), booking.unit, -booking.amount, Centre::Used);
     }
     let with_facts = |(facts, booking)| Booking { run: (report != Some(&facts)).then(|| Box::new(facts)), ..booking };
     let booked = fresh.into_iter().map(with_facts).collect();
@@ -116,24 +116,27 @@ fn has_vanished(facts: &RunRecord, earlier: Option<&Run>, cause: Cause) -> bool 
 fn book(state: &State, resolved: &Resolved, day: Day, earlier: Option<&Run>, now: Instant) -> Booking {
     let version = state.policies.version_on(day);
     let policy = &version.policy;
+    let nothing = || Priced::nothing(policy);
     let valued = |run: &RunRecord| match run.end {
-        Some(_) => price(policy, run, day, run.elapsed_seconds)
-            .map_or((Status::Unpriced, Su::ZERO), |su| (Status::Charged, su)),
-        None if now >= holds::overdue_at(&policy.holds, run) => (Status::Overdue, Su::ZERO),
-        None => (Status::Held, price(policy, run, day, holds::limit_seconds(&policy.holds, run)).unwrap_or(Su::ZERO)),
+        Some(_) => value(policy, run, day),
+        None if now >= holds::overdue_at(&policy.holds, run) => (Status::Overdue, nothing()),
+        None => {
+            let held = price(policy, run, day, holds::limit_seconds(&policy.holds, run));
+            (Status::Held, held.unwrap_or_else(|_| nothing()))
+        }
     };
-    let value = if resolved.waits { (Status::Waiting, Su::ZERO) } else { valued(&resolved.facts) };
+    let value = if resolved.waits { (Status::Waiting, nothing()) } else { valued(&resolved.facts) };
     // A report that only confirms a charge must not reprice it under a policy that was backdated since.
     let confirmed = earlier.filter(|run| {
         (run.booked.status, run.booked.day) == (Status::Charged, day)
             && size(&run.facts) == size(&resolved.facts)
             && valued(&run.facts) == value
     });
-    let (status, amount, policy) = match confirmed {
-        Some(Run { booked, .. }) => (booked.status, booked.amount, booked.policy),
-        None => (value.0, value.1, version.seq),
+    let (status, amount, unit, policy) = match confirmed {
+        Some(Run { booked, .. }) => (booked.status, booked.amount, booked.unit, booked.policy),
+        None => (value.0, value.1.amount, value.1.unit, version.seq),
     };
-    Booking { run: None, status, day, amount, policy, flags: resolved.flags.clone() }
+    Booking { run: None, status, day, amount, unit, policy, flags: resolved.flags.clone() }
 }
 
 fn size(run: &RunRecord) -> [u32; 3] {
@@ -143,7 +146,8 @@ fn size(run: &RunRecord) -> [u32; 3] {
 fn stands(run: &Run, facts: &RunRecord, booking: &Booking) -> bool {
     let booked = &run.booked;
     run.facts == *facts
-        && (booked.status, booked.amount, &booked.flags) == (booking.status, booking.amount, &booking.flags)
+        && (booked.status, booked.amount, booked.unit) == (booking.status, booking.amount, booking.unit)
+        && booked.flags == booking.flags
 }
 
 fn mend(Run { facts, booked }: &Run) -> Correction {
@@ -155,6 +159,7 @@ fn mend(Run { facts, booked }: &Run) -> Correction {
         status: booked.status,
         day: booked.day,
         amount: booked.amount,
+        unit: booked.unit,
     }
 }
 
@@ -163,6 +168,7 @@ fn kind_of(mended: &[&Run], fresh: &[(RunRecord, Booking)]) -> EntryKind {
     for Run { facts, booked } in mended.iter().filter(|run| run.booked.status.counts_as_usage()) {
         let confirmed = new.iter().position(|(other, booking)| {
             (booking.status, booking.day, booking.amount) == (booked.status, booked.day, booked.amount)
+                && booking.unit == booked.unit
                 && (other.account_or_none(), size(other)) == (facts.account_or_none(), size(facts))
         });
         let Some(place) = confirmed else { return EntryKind::Adjustment };

@@ -6,7 +6,7 @@ use hourbook_types::{Instant, RunRecord};
 
 use super::{
     Flag, Run,
-    resize::{Part, part_of, pinned_to_cut, same_job},
+    resize::{Part, earlier_seconds, part_of, pinned_to_cut, same_job},
 };
 use crate::{state::State, v1};
 
@@ -29,6 +29,13 @@ impl Judge<'_> {
     pub fn resolve(&self, reports: &[&RunRecord]) -> Vec<Resolved> {
         let mut runs = resolve(self, reports);
         runs.iter_mut().for_each(|run| self.take_latest_limit(&mut run.facts));
+        for place in 1..runs.len() {
+            let policy = self.state.policies.on(self.state.calendar.day_of(runs[place].facts.start));
+            if policy.rates.iter().any(|rate| rate.least_minutes.is_some()) {
+                let before = runs[..place].iter().map(|run| &run.facts);
+                runs[place].facts.earlier_seconds = earlier_seconds(&runs[place].facts, before);
+            }
+        }
         runs
     }
 
@@ -179,6 +186,10 @@ fn fill_gaps(winner: &mut RunRecord, loser: RunRecord) {
     }
     winner.memory_mib = winner.memory_mib.or(loser.memory_mib);
     winner.billing = winner.billing.or(loser.billing);
+    for (name, count) in loser.tres {
+        let known = winner.tres.entry(name).or_default();
+        *known = known.or(count);
+    }
     winner.job = winner.job.or(loser.job);
     winner.shown = winner.shown.or(loser.shown);
     winner.limit_seconds = winner.limit_seconds.or(loser.limit_seconds);

@@ -6,7 +6,7 @@ pub mod pricing;
 mod resize;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_types::{Day, RunRecord, Su, words};
+use hourbook_types::{Day, RunRecord, Su, Unit, words};
 use schemars::JsonSchema;
 
 pub(crate) use self::merge::{Judge, Resolved, same_run};
@@ -55,6 +55,7 @@ pub struct Booked {
     pub day: Day,
     /// Charged or held.
     pub amount: Su,
+    pub unit: Unit,
     /// The entry that set the policy which priced it.
     pub policy: u64,
     pub flags: Vec<Flag>,

@@ -76,6 +76,20 @@ pub(super) fn part_of(report: &RunRecord, all: &[&RunRecord]) -> Part {
     Part { facts, waits }
 }
 
+/// How long the parts ran that led up to `part`, if any did. `parts` are in order.
+pub(super) fn earlier_seconds<'a>(
+    part: &RunRecord,
+    parts: impl DoubleEndedIterator<Item = &'a RunRecord>,
+) -> Option<u32> {
+    let (mut start, mut sum) = (part.start, None::<u32>);
+    for earlier in parts.rev().filter(|other| other.is_resizing() && same_job(part, other)) {
+        if earlier.end == Some(start) {
+            (start, sum) = (earlier.start, Some(sum.unwrap_or(0).saturating_add(earlier.elapsed_seconds)));
+        }
+    }
+    sum
+}
+
 fn span(report: &RunRecord) -> u32 {
     report.span_seconds().and_then(|seconds| seconds.try_into().ok()).unwrap_or(0)
 }

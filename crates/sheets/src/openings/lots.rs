@@ -1,7 +1,7 @@
 //! The lots of one row.
 
 use hourbook_rules::credit::moving_in::CarriedLot;
-use hourbook_types::{Day, Figure, Money, Policy, Su, policy::LotKind};
+use hourbook_types::{Day, Figure, Money, Policy, Su, Unit, policy::LotKind};
 
 use super::TERMS;
 use crate::{column::Column, sheet::Sheet, table::Row};
@@ -10,6 +10,7 @@ pub(super) struct Lots<'a> {
     pub sheet: &'a mut Sheet,
     pub row: &'a Row,
     pub policy: &'a Policy,
+    pub unit: Unit,
     pub day: Day,
 }
 
@@ -93,13 +94,15 @@ impl Lots<'_> {
 
     fn price(&mut self, remainder: Su) -> Option<Figure> {
         match (self.figure(Column::Price), self.figure(Column::UnitPrice)) {
-            (Some(total), None) if Some(total) == self.policy.purchase.price_per_su && remainder > Su::whole(1) => {
+            (Some(total), None)
+                if Some(total.into()) == self.policy.purchase_price(self.unit) && remainder > Su::whole(1) =>
+            {
                 let warning = "price is taken as that of the whole remainder; if it is per SU, head it unit_price";
                 self.sheet.warnings.add(self.row.line, warning);
                 Some(total)
             }
             (total, None) => total,
-            (total, Some(each)) => match Money::for_units(remainder, each, self.policy.currency) {
+            (total, Some(each)) => match Money::for_units(remainder, each.into(), self.policy.currency) {
                 Some(price) if total.is_none_or(|total| total == price.amount) => Some(price.amount),
                 Some(price) => {
                     self.sheet.refuse(self.row, Column::Price, format!("is not the {price} of unit_price; give one"))

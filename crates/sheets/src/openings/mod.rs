@@ -6,7 +6,7 @@ mod totals;
 use std::collections::BTreeMap;
 
 use hourbook_rules::credit::moving_in::{CarriedLot, OpeningBalance};
-use hourbook_types::{AccountName, Day, Label, Policy, Su, policy::LotKind};
+use hourbook_types::{AccountName, Day, Label, Policy, Su, Unit, policy::LotKind};
 
 use self::lots::Lots;
 pub use self::totals::OpeningTotals;
@@ -47,7 +47,7 @@ struct Gathered {
 }
 
 /// `policy` is that of `day`, the day of the move.
-pub fn read(text: &str, reading: &Reading, policy: &Policy, day: Day) -> Result<Openings, Faults> {
+pub fn read(text: &str, reading: &Reading, policy: &Policy, unit: Unit, day: Day) -> Result<Openings, Faults> {
     let (mut sheet, rows) = Sheet::read(text, &[&OWN[..], &LONG, &TERMS, &WIDE].concat(), reading, policy.currency)?;
     let is_wide = WIDE.iter().any(|column| sheet.has(*column));
     if is_wide && LONG.iter().any(|column| sheet.has(*column)) {
@@ -68,7 +68,7 @@ pub fn read(text: &str, reading: &Reading, policy: &Policy, day: Day) -> Result<
         let faults_before = sheet.faults.count();
         account.take_own_cells(&mut sheet, row);
         let is_sound = sheet.faults.count() == faults_before;
-        let mut lots = Lots { sheet: &mut sheet, row, policy, day };
+        let mut lots = Lots { sheet: &mut sheet, row, policy, unit, day };
         if is_wide {
             let other_grants = is_sound.then(|| account.beyond_period_grant(&mut lots)).flatten();
             account.lots = lots.of_wide_row(other_grants);
@@ -80,7 +80,7 @@ pub fn read(text: &str, reading: &Reading, policy: &Policy, day: Day) -> Result<
     for (name, account) in accounts {
         let (line, balance) = (account.line, account.finish(name, policy));
         if !is_wide {
-            warn_of_doubles(&mut sheet, line, &balance, policy);
+            warn_of_doubles(&mut sheet, line, &balance, policy, unit);
         }
         lines.push(line);
         balances.push(balance);
@@ -111,7 +111,7 @@ impl Gathered {
 
     /// The column `granted` is all granted credit, as `balance` shows it, so the rest of the period's grant is in it.
     fn beyond_period_grant(&mut self, lots: &mut Lots) -> Option<Su> {
-        let grant = period_grant(value(&self.bin), value(&self.kind).as_ref(), lots.policy);
+        let grant = period_grant(value(&self.bin), value(&self.kind).as_ref(), lots.policy, lots.unit);
         let is_needed = lots.sheet.has(Column::Granted) && self.grant_used.is_none() && !grant.is_zero();
         let granted = match lots.sheet.text(lots.row, Column::Granted) {
             None if lots.sheet.is_dash(lots.row, Column::Granted) => Su::ZERO,
@@ -166,18 +166,19 @@ fn agree<T: PartialEq + std::fmt::Display>(
     }
 }
 
-fn period_grant(bin: Option<Su>, kind: Option<&Label>, policy: &Policy) -> Su {
-    let of_kind = || policy.kinds.get(kind.or(policy.credit.default_kind.as_ref())?)?.period_grant;
-    bin.or_else(of_kind).filter(|_| policy.credit.cycle_months.is_some()).unwrap_or_default()
+fn period_grant(bin: Option<Su>, kind: Option<&Label>, policy: &Policy, unit: Unit) -> Su {
+    let kind = policy.kind(kind);
+    let of_kind = || policy.allowance(kind, unit)?.period_grant;
+    bin.or_else(of_kind).filter(|_| policy.cycle(kind).months.is_some()).unwrap_or_default()
 }
 
-fn grant_left(balance: &OpeningBalance, policy: &Policy) -> Su {
-    (period_grant(balance.bin, balance.kind.as_ref(), policy) - balance.grant_used).max(Su::ZERO)
+fn grant_left(balance: &OpeningBalance, policy: &Policy, unit: Unit) -> Su {
+    (period_grant(balance.bin, balance.kind.as_ref(), policy, unit) - balance.grant_used).max(Su::ZERO)
 }
 
 /// Either may be meant, so neither is a fault.
-fn warn_of_doubles(sheet: &mut Sheet, line: u64, balance: &OpeningBalance, policy: &Policy) {
-    let rest = grant_left(balance, policy);
+fn warn_of_doubles(sheet: &mut Sheet, line: u64, balance: &OpeningBalance, policy: &Policy, unit: Unit) {
+    let rest = grant_left(balance, policy, unit);
     if balance.lots.iter().any(|lot| lot.kind == LotKind::Granted && lot.remainder == rest) {
         let warning = "a granted lot equals the rest of the period's grant, and comes on top of it; \
                        if they are the same credit, leave the lot out";

@@ -1,7 +1,7 @@
 //! What a file adds up to, to hold against the old bank's own totals.
 
 use hourbook_rules::credit::moving_in::OpeningBalance;
-use hourbook_types::{Figure, Money, Policy, Su, policy::LotKind};
+use hourbook_types::{Figure, Money, Policy, Su, Unit, policy::LotKind};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -19,10 +19,11 @@ pub struct OpeningTotals {
 }
 
 impl OpeningTotals {
-    pub fn of(balances: &[OpeningBalance], policy: &Policy) -> Self {
+    pub fn of(balances: &[OpeningBalance], policy: &Policy, unit: Unit) -> Self {
         let lots = || balances.iter().flat_map(|balance| &balance.lots);
         let left = |kind| lots().filter(|lot| lot.kind == kind).map(|lot| lot.remainder).sum::<Su>();
-        let granted = left(LotKind::Granted) + balances.iter().map(|balance| super::grant_left(balance, policy)).sum();
+        let granted =
+            left(LotKind::Granted) + balances.iter().map(|balance| super::grant_left(balance, policy, unit)).sum();
         let (converted, purchased) = (left(LotKind::Converted), left(LotKind::Purchased));
         let overdraft = balances.iter().map(|balance| balance.overdraft).sum();
         let price = Figure::sum(lots().filter_map(|lot| lot.price));

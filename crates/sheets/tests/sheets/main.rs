@@ -20,7 +20,7 @@ wren,lab,2022-02-03,12500,12500,310,,,,
 static HPC3: LazyLock<Policy> = LazyLock::new(|| Policy::from_toml(preset("hpc3").unwrap()).unwrap());
 
 fn read_with(text: &str, reading: &Reading) -> Result<Openings, Faults> {
-    openings::read(text, reading, &HPC3, "2024-07-01".parse().unwrap())
+    openings::read(text, reading, &HPC3, Default::default(), "2024-07-01".parse().unwrap())
 }
 
 fn read(text: &str) -> Result<Openings, Faults> {

@@ -14,7 +14,7 @@ fn same(text: &str) -> Vec<String> {
 fn the_clean_file_adds_up() {
     let found = read(CLEAN).unwrap();
     let OpeningTotals { granted, converted, purchased, overdraft, balance, price } =
-        OpeningTotals::of(&found.balances, &HPC3);
+        OpeningTotals::of(&found.balances, &HPC3, Default::default());
     let totals = [granted, converted, purchased, overdraft, balance].map(|total| total.to_string());
     assert_eq!(totals, ["33749.5", "1234.25", "20000", "310", "54673.75"]);
     assert_eq!((price.unwrap().to_string(), found.lines, found.warnings), ("200.00 USD".into(), vec![2, 4], vec![]));

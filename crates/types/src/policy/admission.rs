@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    Ratio,
     amount::Figure,
     name::{Label, Text},
 };
@@ -101,10 +102,10 @@ pub struct PartitionRules {
     /// Every job is given its nodes whole, as with `--exclusive`.
     pub whole_nodes: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub most_hours: Option<Figure>,
+    pub most_hours: Option<Ratio>,
     /// What a job that sets no time limit is given, as by Slurm's `DefaultTime`. Left out, the most.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub default_hours: Option<Figure>,
+    pub default_hours: Option<Ratio>,
     /// In one job.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub most_nodes: Option<u32>,
@@ -154,7 +155,7 @@ pub struct QosRules {
     pub factor_over: Option<Figure>,
     /// Takes the place of the partition's.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub most_hours: Option<Figure>,
+    pub most_hours: Option<Ratio>,
 }
 
 impl QosRules {

@@ -1,12 +1,11 @@
 //! Sizes that a policy must keep to, and settings that cannot be what was meant. A stored policy is not held to these, so
 //! a release may add to them.
 
-use std::{borrow::Borrow, collections::BTreeMap};
+use std::collections::BTreeMap;
 
-use super::{BadPolicy, PartitionRules, Policy, Rate, check::require};
-use crate::{hosts, name::Text};
+use super::{BadPolicy, PartitionRules, Policy, check::require, check_rates::check_names};
+use crate::hosts;
 
-const MAX_RATES: usize = 1_000;
 const MAX_GPU_NODES: usize = 50_000;
 const MAX_CAPACITIES: usize = 1_000;
 /// Each is held against all the others, so the work grows with their square.
@@ -20,6 +19,7 @@ impl Policy {
     pub fn check(&self) -> Result<(), BadPolicy> {
         self.check_sizes()?;
         self.check_rates()?;
+        self.check_units()?;
         self.check_sound()?;
         self.check_gpu_nodes()?;
         self.check_places()
@@ -27,7 +27,10 @@ impl Policy {
 
     fn check_sizes(&self) -> Result<(), BadPolicy> {
         let admission = &self.admission;
-        let of_rates = self.rates.iter().map(|rate| rate.partitions.len() + rate.qos.len() + rate.clusters.len());
+        let of_rates = self
+            .rates
+            .iter()
+            .map(|rate| rate.partitions.len() + rate.qos.len() + rate.clusters.len() + rate.accounts.len());
         for (field, names) in [
             ("rates", of_rates.sum::<usize>()),
             ("capacity", self.capacity.iter().map(|table| table.partitions.len()).sum()),
@@ -38,20 +41,6 @@ impl Policy {
         let tables = admission.nodes.len() + admission.partitions.len() + admission.routes.len() + admission.qos.len();
         require(tables <= MAX_TABLES, "admission", "give 1,000 shapes, partitions, routes and QOS at most")?;
         require(self.capacity.len() <= MAX_CAPACITIES, "capacity", "give 1,000 [[capacity]] tables at most")
-    }
-
-    fn check_rates(&self) -> Result<(), BadPolicy> {
-        let count_fits = (1..=MAX_RATES).contains(&self.rates.len());
-        require(count_fits, "rates", "give 1 to 1,000 [[rates]] tables; `hourbook policy preset default` shows one")?;
-        for (place, rate) in self.rates.iter().enumerate() {
-            let field = format!("rates, number {}", place + 1);
-            check_names(&rate.partitions, &field)?;
-            if let Some(earlier) = self.rates[..place].iter().position(|earlier| hides(earlier, rate)) {
-                let remedy = format!("it can never apply, as number {} fits all its runs; put it first", earlier + 1);
-                return require(false, &field, &remedy);
-            }
-        }
-        Ok(())
     }
 
     fn check_gpu_nodes(&self) -> Result<(), BadPolicy> {
@@ -96,20 +85,4 @@ impl Policy {
         }
         Ok(())
     }
-}
-
-fn hides(earlier: &Rate, later: &Rate) -> bool {
-    fn covers<T: Borrow<str>>(earlier: &[T], later: &[T]) -> bool {
-        let lists = |name: &T| earlier.iter().any(|listed| listed.borrow().eq_ignore_ascii_case(name.borrow()));
-        earlier.is_empty() || !later.is_empty() && later.iter().all(lists)
-    }
-    covers(&earlier.partitions, &later.partitions)
-        && covers(&earlier.qos, &later.qos)
-        && covers(&earlier.clusters, &later.clusters)
-        && (earlier.gpu.is_some() || earlier.gpu_types.is_empty())
-}
-
-fn check_names(names: &[Text], field: &str) -> Result<(), BadPolicy> {
-    let joined = names.iter().any(|name| name.as_str().contains(','));
-    require(!joined, field, "list each partition on its own, as in [\"a\", \"b\"]")
 }

@@ -4,13 +4,13 @@
 use std::ops::RangeInclusive;
 
 use super::{BadPolicy, Bins, Conversion, Kind, LotKind, PastAllocation, Policy, Tier, Window};
-use crate::amount::{Figure, Su};
+use crate::{Figure, Ratio, Su, Unit};
 
 pub(super) const MONTHS: RangeInclusive<u32> = 1..=1_200;
 const HOURS: RangeInclusive<u32> = 1..=43_800;
 
 pub(super) fn require(holds: bool, field: &str, remedy: &str) -> Result<(), BadPolicy> {
-    if holds { Ok(()) } else { Err(BadPolicy(format!("{field}: {remedy}"))) }
+    if holds { Ok(()) } else { Err(BadPolicy { message: format!("{field}: {remedy}"), field: field.into() }) }
 }
 
 pub(super) fn within(value: Option<u32>, range: RangeInclusive<u32>, field: &str) -> Result<(), BadPolicy> {
@@ -28,7 +28,12 @@ impl Policy {
         within(Some(self.holds.hours_without_limit), HOURS, "holds.hours_without_limit")?;
         within(Some(self.holds.grace_hours), HOURS, "holds.grace_hours")?;
         self.check_credit()?;
-        self.kinds.iter().try_for_each(|(name, kind)| self.check_kind(kind, &format!("kinds.{name}")))?;
+        self.check_periods()?;
+        for (name, kind) in &self.kinds {
+            self.check_kind(kind, self.first_unit(), &format!("kinds.{name}"))?;
+            let field = |unit| format!("kinds.{name}.units.{unit}");
+            kind.units.keys().try_for_each(|unit| self.check_kind(kind, *unit, &field(unit)))?;
+        }
         self.conversion.iter().try_for_each(check_conversion)?;
         depositable(self.purchase.least, "purchase.least")?;
         within(self.purchase.forfeited_after_months, MONTHS, "purchase.forfeited_after_months")?;
@@ -46,9 +51,10 @@ impl Policy {
         within(finance.payment_days, 0..=366, "finance.payment_days")?;
         require(finance.address.len() <= 12, "finance.address", "give 12 lines at most")?;
         check_tiers(&finance.usage_tiers, finance.usage_price_per_su, "finance.usage_tiers")?;
-        for (name, kind) in &self.kinds {
-            let price = kind.usage_price_per_su.or(finance.usage_price_per_su);
-            check_tiers(&kind.usage_tiers, price, &format!("kinds.{name}.usage_tiers"))?;
+        for (unit, own) in &self.units {
+            depositable(own.least_purchase, &format!("units.{unit}.least_purchase"))?;
+            let price = self.usage_price(None, *unit).map(|price| price.per_su);
+            check_tiers(&own.usage_tiers, price, &format!("units.{unit}.usage_tiers"))?;
         }
         require(self.meters.len() <= 100, "meters", "give 100 at most")?;
         self.meters.iter().try_for_each(|(name, meter)| {
@@ -71,21 +77,23 @@ impl Policy {
         let mut order = credit.spending_order.clone();
         order.sort();
         require(order == LotKind::ALL, "credit.spending_order", "list converted, granted and purchased, once each")?;
-        within(credit.cycle_months, MONTHS, "credit.cycle_months")?;
-        let lapses_with_nothing = credit.manual_grants_lapse && credit.cycle_months.is_none();
+        let lapses_with_nothing = credit.manual_grants_lapse && !self.has_periods();
         require(!lapses_with_nothing, "credit.manual_grants_lapse", "it needs credit.cycle_months")?;
         let default_is_known = credit.default_kind.as_ref().is_none_or(|kind| self.kinds.contains_key(kind));
         require(default_is_known, "credit.default_kind", "name one of the [kinds.NAME] tables")
     }
 
-    fn check_kind(&self, kind: &Kind, field: &str) -> Result<(), BadPolicy> {
+    fn check_kind(&self, whole: &Kind, unit: Unit, field: &str) -> Result<(), BadPolicy> {
+        let Some(kind) = self.allowance(Some(whole), unit) else { return Ok(()) };
+        let price = self.usage_price(Some(whole), unit).map(|price| price.per_su);
+        check_tiers(&kind.usage_tiers, price, &format!("{field}.usage_tiers"))?;
         depositable(kind.opening_grant, &format!("{field}.opening_grant"))?;
         depositable(kind.period_grant, &format!("{field}.period_grant"))?;
         depositable(kind.least_purchase, &format!("{field}.least_purchase"))?;
         require(kind.period_grant.is_none() || kind.bins.is_none(), field, "give period_grant or bins, not both")?;
         let periodic = kind.period_grant.is_some() || kind.bins.is_some();
         require(
-            !periodic || self.credit.cycle_months.is_some(),
+            !periodic || self.cycle(Some(whole)).months.is_some(),
             field,
             "a grant each period needs credit.cycle_months",
         )?;
@@ -108,7 +116,7 @@ fn check_bins(bins: &Bins, field: &str) -> Result<(), BadPolicy> {
     require(!bins.steps.is_empty(), &steps, "give at least one, as in { move = 0 }")
 }
 
-fn check_tiers(tiers: &[Tier], first_price: Option<Figure>, field: &str) -> Result<(), BadPolicy> {
+fn check_tiers(tiers: &[Tier], first_price: Option<Ratio>, field: &str) -> Result<(), BadPolicy> {
     let has_price = tiers.is_empty() || first_price.is_some();
     require(has_price, field, "give usage_price_per_su too, which is the price before the first tier")?;
     require(tiers.len() <= 20, field, "give 20 at most")?;

@@ -4,7 +4,7 @@ use super::{
     BadPolicy, NodeShape, PartitionRules, Policy,
     check::{require, within},
 };
-use crate::amount::Figure;
+use crate::{Figure, Ratio};
 
 const MAX_IN_A_NODE: u32 = 1_000_000;
 
@@ -66,7 +66,7 @@ fn check_shape(shape: &NodeShape, field: &str) -> Result<(), BadPolicy> {
     require(!shape.bundled || divides, &format!("{field}.bundled"), "give gpus, and cores that they divide evenly")
 }
 
-fn check_hours(hours: Option<Figure>, field: &str) -> Result<(), BadPolicy> {
+fn check_hours(hours: Option<Ratio>, field: &str) -> Result<(), BadPolicy> {
     let fits = hours.is_none_or(|hours| (0.1..=43_800.0).contains(&hours.approximate()));
     require(fits, field, "give from 0.1 to 43800 hours")
 }

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    Ratio,
     amount::{Figure, Su},
     calendar::Day,
     name::Text,
@@ -56,13 +57,13 @@ pub struct Finance {
     pub fiscal_year_starts: Option<u32>,
     /// For a site that bills afterwards: the price of usage that no credit covers. Left out, nothing is invoiced.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub usage_price_per_su: Option<Figure>,
+    pub usage_price_per_su: Option<Ratio>,
     /// Other prices, once an account's fiscal year has come to so much.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub usage_tiers: Vec<Tier>,
     /// What an SU of granted or converted credit is worth. Left out, what one is sold or billed for.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub value_per_su: Option<Figure>,
+    pub value_per_su: Option<Ratio>,
     /// Printed on each invoice, such as when and where to pay.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub payment_terms: Option<Text>,
@@ -84,13 +85,13 @@ pub struct Tier {
     /// It begins once so many SU of the year are billed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from_su: Option<Su>,
-    pub price_per_su: Figure,
+    pub price_per_su: Ratio,
 }
 
 /// What usage that no credit covers is billed at.
 #[derive(Debug, Clone, Copy)]
 pub struct UsagePrice<'a> {
-    pub per_su: Figure,
+    pub per_su: Ratio,
     /// Rising.
     pub tiers: &'a [Tier],
 }

@@ -4,7 +4,7 @@ use rust_decimal::Decimal;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{amount::Figure, name::Text};
+use crate::{Figure, Ratio, Text, Unit};
 
 /// It has `su_per_hour` or `price_per_month`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -17,10 +17,13 @@ pub struct Meter {
     pub free: Figure,
     /// The credit that each measure above `free` draws.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub su_per_hour: Option<Figure>,
+    pub su_per_hour: Option<Ratio>,
+    /// The credit that it draws on. Left out, the policy's first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Unit>,
     /// What each measure above `free` is billed. A part of a month goes by its days.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub price_per_month: Option<Figure>,
+    pub price_per_month: Option<Ratio>,
 }
 
 /// A size's power of a thousand or of 1,024, and which of the two, if its spelling says.

@@ -4,15 +4,20 @@ mod admission;
 mod advice;
 mod check;
 mod check_admission;
+mod check_periods;
+mod check_rates;
 mod credit;
 mod difference;
 mod equipment;
 mod fairshare;
 mod finance;
+mod lines;
 mod meters;
+mod periods;
 mod projects;
 mod rates;
 mod timeline;
+mod units;
 
 use std::collections::BTreeMap;
 
@@ -27,12 +32,14 @@ pub use self::{
     fairshare::{Algorithm, Fairshare, PastAllocation, Window},
     finance::{Finance, Head, Tier, UsagePrice},
     meters::Meter,
+    periods::{Cut, Cycle, DayOfYear, FirstPeriod, Overdraft},
     projects::Projects,
-    rates::{Holds, Rate},
+    rates::{AccountPattern, Holds, Largest, Rate, Rounding, Weights},
     timeline::{Timeline, Version},
+    units::UnitPrices,
 };
 use crate::{
-    amount::{Currency, Figure},
+    Currency, Ratio, Unit,
     calendar::{Day, Zone},
     name::{Label, Text},
     spelling::abridged,
@@ -57,8 +64,18 @@ pub fn preset(name: &str) -> Option<&'static str> {
 
 /// What is wrong with a policy, and where.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct BadPolicy(String);
+#[error("{message}")]
+pub struct BadPolicy {
+    message: String,
+    /// The setting, as in `kinds.lab.bins` or `rates, number 2`.
+    field: String,
+}
+
+impl BadPolicy {
+    fn of_file(message: String) -> Self {
+        Self { message, field: String::new() }
+    }
+}
 
 /// A centre's rules.
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -79,7 +96,7 @@ pub struct Policy {
     pub rates: Vec<Rate>,
     /// Multiplies the price of a run in that QOS.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub qos_factors: BTreeMap<Label, Figure>,
+    pub qos_factors: BTreeMap<Label, Ratio>,
     /// The nodes that have each type of GPU, as lists such as `gm[001-020]`, for GPUs that Slurm gives no type.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub gpu_nodes: BTreeMap<Label, Vec<Text>>,
@@ -106,36 +123,25 @@ pub struct Policy {
     pub meters: BTreeMap<Label, Meter>,
     #[serde(skip_serializing_if = "Projects::is_default")]
     pub projects: Projects,
+    /// The prices of each unit but the first.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub units: BTreeMap<Unit, UnitPrices>,
 }
 
 impl Policy {
     pub fn from_toml(text: &str) -> Result<Self, BadPolicy> {
         if text.len() > MAX_POLICY_BYTES {
-            return Err(BadPolicy("a policy may be 1 MiB at most; is this the right file?".into()));
+            return Err(BadPolicy::of_file("a policy may be 1 MiB at most; is this the right file?".into()));
         }
-        let policy: Self = toml::from_str(text).map_err(|error| BadPolicy(abridged(error.to_string().trim_end())))?;
-        policy.check()?;
+        let policy: Self =
+            toml::from_str(text).map_err(|error| BadPolicy::of_file(abridged(error.to_string().trim_end())))?;
+        policy.check().map_err(|fault| fault.placed_in(text))?;
         Ok(policy)
     }
 
     /// Whether a job that starts on this day needs credit.
     pub fn is_prepaid(&self, day: Day) -> bool {
         self.admission.needs_credit && self.charging_starts.is_none_or(|first| first <= day)
-    }
-
-    /// For an account of that kind, or else of the default one. A kind's own price comes without the centre's tiers.
-    pub fn usage_price(&self, kind: Option<&Label>) -> Option<UsagePrice<'_>> {
-        let kind = kind.or(self.credit.default_kind.as_ref()).and_then(|kind| self.kinds.get(kind));
-        let own = kind.filter(|kind| kind.usage_price_per_su.is_some() || !kind.usage_tiers.is_empty());
-        Some(UsagePrice {
-            per_su: own.and_then(|kind| kind.usage_price_per_su).or(self.finance.usage_price_per_su)?,
-            tiers: own.map_or(&self.finance.usage_tiers, |kind| &kind.usage_tiers),
-        })
-    }
-
-    /// Whether the usage of any kind of account is billed.
-    pub fn has_usage_price(&self) -> bool {
-        self.finance.usage_price_per_su.is_some() || self.kinds.values().any(|kind| kind.usage_price_per_su.is_some())
     }
 
     pub fn to_toml(&self) -> String {

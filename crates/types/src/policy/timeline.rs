@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Meter, Policy};
 use crate::{
+    Unit,
     calendar::Day,
     name::Label,
     spelling::{read_json, write_json},
@@ -30,6 +31,10 @@ pub struct Timeline {
     #[borsh(serialize_with = "write_json", deserialize_with = "read_json")]
     closed: Vec<Version>,
     first_open: Day,
+    /// All that any policy has had, in the order they came.
+    units: Vec<Unit>,
+    /// The entry that first named a unit other than SU.
+    units_named_by: Option<u64>,
     /// The day of the ledger's first entry. No later use is history.
     pub made: Day,
     /// From this day on, history and billed use leave the overdraft. Under version 1 of the rules they never do.
@@ -42,6 +47,8 @@ impl Default for Timeline {
             versions: vec![Version { seq: 0, from: Day::FIRST, policy: Arc::default() }],
             closed: Vec::new(),
             first_open: Day::FIRST,
+            units: Vec::new(),
+            units_named_by: None,
             made: Day::FIRST,
             bills_from: Day::LAST,
         }
@@ -72,6 +79,23 @@ impl Timeline {
         policy.meters.get(name).filter(|_| policy.charging_starts.is_none_or(|first| first <= day))
     }
 
+    /// Every one that credit may be in.
+    pub fn units(&self) -> &[Unit] {
+        &self.units
+    }
+
+    /// Whether there was any but SU, after that entry.
+    pub fn has_named_units(&self, seq: u64) -> bool {
+        self.units_named_by.is_some_and(|first| first <= seq)
+    }
+
+    fn add_units(&mut self, policy: &Policy, seq: u64) {
+        for unit in policy.units() {
+            self.units_named_by = self.units_named_by.or(unit.named().map(|_| seq));
+            self.units.extend((!self.units.contains(&unit)).then_some(unit));
+        }
+    }
+
     pub fn versions(&self) -> &[Version] {
         &self.versions
     }
@@ -83,6 +107,7 @@ impl Timeline {
 
     /// For a simulation: one policy from a day on, in place of all that begin later.
     pub fn replace_from(&mut self, from: Day, policy: Policy) {
+        self.add_units(&policy, 0);
         self.first_open = self.first_open.min(from);
         self.versions.retain(|version| version.from < from);
         self.versions.push(Version { seq: 0, from, policy: Arc::new(policy) });
@@ -90,6 +115,7 @@ impl Timeline {
 
     /// A version takes the place of one that begins on the same day.
     pub fn insert(&mut self, version: Version) {
+        self.add_units(&version.policy, version.seq);
         match self.versions.binary_search_by_key(&version.from, |known| known.from) {
             Ok(place) => self.versions[place] = version,
             Err(place) => self.versions.insert(place, version),

@@ -7,7 +7,7 @@ const GROUPS: [(&str, &str); 7] = [
     ("For researchers", "balance quote why jobs explain project request token"),
     (
         "For admins: accounts and credit",
-        "account grant refund transfer reverse reallocate hardware user role contact sign-in",
+        "account grant extend refund transfer reverse reallocate hardware user role contact sign-in",
     ),
     (
         "For admins: policy and upkeep",

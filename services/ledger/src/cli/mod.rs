@@ -77,6 +77,7 @@ enum Command {
     MoveIn(credit::moving_in::MoveIn),
     Compare(credit::moving_in::Compare),
     Grant(credit::deposits::GiveGrant),
+    Extend(credit::deposits::ExtendCredit),
     Purchase(credit::deposits::Sell),
     #[command(subcommand)]
     Hardware(credit::hardware::Hardware),
@@ -222,6 +223,7 @@ fn run(command: Command, globals: &Globals) -> Done {
         Command::SignIn(sign_ins) => Session::run(globals, |session| sign_ins.run(session)),
         Command::Contact(contacts) => Session::run(globals, |session| contacts.run(session)),
         Command::Warnings(warnings) => Session::run(globals, |session| warnings.run(session)),
+        Command::Extend(extend) => Session::run(globals, |session| extend.run(session)),
         Command::Grant(grant) => Session::run(globals, |session| grant.run(session)),
         Command::Purchase(purchase) => Session::run(globals, |session| purchase.run(session)),
         Command::Hardware(hardware) => Session::run(globals, |session| hardware.run(session)),

@@ -52,7 +52,8 @@ impl Results {
         let usage = client.call(api::GetUsage { by: None, filter: Filter::default() })?.items.pop();
         let usage = usage.map(|total| total.measures).unwrap_or_default();
         let accounts = client.call(api::ListAccounts { query: AccountQuery::default() })?.items;
-        let mut balances = client.call(api::ListBalances { query: AccountQuery::default(), at: None })?.items;
+        let mut balances =
+            client.call(api::ListBalances { query: AccountQuery::default(), at: None, unit: None })?.items;
         // Schools have no credit of their own.
         balances.retain(|balance| accounts.iter().any(|it| it.name == balance.account && it.opened.is_some()));
         check(&published.totals, &status, &usage, balances.iter().map(|balance| balance.held).sum())?;

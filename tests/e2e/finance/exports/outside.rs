@@ -201,7 +201,8 @@ fn rows_past_a_sheets_limit_go_on_to_the_next() {
     let state = engine.state();
     for (most_rows, lengths) in [(4, vec![4, 4, 3]), (5, vec![5, 5])] {
         let (period, zone, root) = (Period::default(), state.calendar.zone.clone(), engine.head().root.to_string());
-        let heading = Heading { ledger: state.ledger, zone, period, seq: state.seq, root, is_closed: false };
+        let heading =
+            Heading { has_units: false, ledger: state.ledger, zone, period, seq: state.seq, root, is_closed: false };
         let file = File::create(ledger.path("split.xlsx")).unwrap();
         let mut export = Export::xlsx_with_sheets_of(most_rows, file, heading).unwrap();
         engine.walk(state.seq, |state, entry, day| anyhow::Ok(export.take(state, entry, day)?)).unwrap();

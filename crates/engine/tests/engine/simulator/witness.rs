@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hourbook_engine::{Engine, Receipt, audit, sha256};
 use hourbook_reports::usage::Filter;
 use hourbook_rules::{Book, Centre, Command, Entry, EntryKind, Source, balance::balance};
-use hourbook_types::Text;
+use hourbook_types::{Text, Unit};
 
 use super::world::{FIRST_PLAIN_JOB, World};
 use crate::{
@@ -113,7 +113,7 @@ impl Witness {
         for lab in LABS.map(the) {
             // A clock that was ahead has posted for days that are still to come.
             let is_due = |entry: &&Entry| state.today(entry.effective_at) <= state.today(now);
-            let folded = balance(&state, &lab, state.account(&lab).unwrap(), None, now).balance;
+            let folded = balance(&state, &lab, state.account(&lab).unwrap(), Unit::SU, None, now).balance;
             assert_eq!(self.posted(&Book::Account(lab.clone()), is_due), millionths(folded), "the postings of {lab}");
         }
         let kept = self.kept_bytes(engine);

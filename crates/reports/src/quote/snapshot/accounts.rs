@@ -59,7 +59,12 @@ pub(super) fn lines<E>(
     for name in state.accounts.keys().chain(state.aliases.keys()).collect::<BTreeSet<_>>() {
         match state.accounts.get(name) {
             Some(account) => {
-                sources.write_account(&mut text, name, account, &balance(state, name, account, None, now));
+                sources.write_account(
+                    &mut text,
+                    name,
+                    account,
+                    &balance(state, name, account, policy.first_unit(), None, now),
+                );
                 sources.write_users(&mut text, name, account);
             }
             None => Line::begin(&mut text, format_args!("{name}\t")).one("renamed", state.resolve(name)).end(),
@@ -93,11 +98,11 @@ impl Sources<'_> {
 
     fn write_users(&self, text: &mut String, name: &AccountName, account: &Account) {
         let factors: BTreeMap<&Text, f64> = self.ranks.user_factors(name).filter(|_| self.has_gates).collect();
-        let caps = Caps::new(account, holds(self.state, account, None, self.now));
+        let caps = Caps::new(account, self.policy.first_unit(), holds(self.state, account, None, self.now));
         let leaving = BTreeSet::from_iter(
             account.terms.removed_members.iter().filter(|user| self.is_leaving(name, account, user)),
         );
-        let capped = account.terms.members.iter().filter(|(_, cap)| cap.is_some()).map(|(user, _)| user);
+        let capped = account.terms.members.iter().filter(|(_, caps)| !caps.is_empty()).map(|(user, _)| user);
         // The hook looks a login up in lower case.
         let logins = capped.chain(factors.keys().copied()).chain(leaving.iter().copied()).flat_map(|user| {
             let former = self.former_logins.get(user).into_iter().flatten().copied();
@@ -107,7 +112,12 @@ impl Sources<'_> {
             let mut line = Line::begin(text, format_args!("{name}\t{login}"))
                 .flag("is_removed", leaving.contains(user))
                 .each("factor", factors.get(user).copied().map(exactly));
-            let used = self.used.get(name).and_then(|users| users.get(user)).copied().unwrap_or_default();
+            let used = self
+                .used
+                .get(&(name.clone(), self.policy.first_unit()))
+                .and_then(|users| users.get(user))
+                .copied()
+                .unwrap_or_default();
             if let Some(Cap { most, used, held }) = caps.of(user, used) {
                 line = line.one("cap", most).one("left", most - used).one("held", held);
             }

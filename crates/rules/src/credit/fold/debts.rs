@@ -110,9 +110,16 @@ impl Fold {
         }
     }
 
+    /// Lets go of all that is owed. What is billable has been billed by then.
+    pub(super) fn forgive(&mut self, day: Day) {
+        let owed = std::mem::take(&mut self.overdraft);
+        self.debts.owed.clear();
+        self.add(Movement::of_use(day, LotEvent::Forgiveness, Origin::Overdraft, self.unit), owed);
+    }
+
     fn let_go(&mut self, dated: Day, Debt { since, amount, nature }: &Debt) {
         let event = if nature.is_billable { LotEvent::Billing } else { LotEvent::History };
-        self.add(Movement::of_use(dated, event, Origin::Overdraft), *amount);
+        self.add(Movement::of_use(dated, event, Origin::Overdraft, self.unit), *amount);
         self.history += if nature.is_history { *amount } else { Su::ZERO };
         if let Some(day) = since.and_then(|since| self.debts.billable_days.get_mut(&since)) {
             day.billed += *amount;
@@ -138,7 +145,7 @@ impl Fold {
             debt.amount -= cancelled;
             rest -= cancelled;
         }
-        self.add(Movement::of_use(day, LotEvent::CreditNote, Origin::Overdraft), invoiced);
+        self.add(Movement::of_use(day, LotEvent::CreditNote, Origin::Overdraft, self.unit), invoiced);
         self.trail.note(day, || Step::Owed { since, amount: -share });
         amount - share
     }

@@ -2,28 +2,29 @@
 
 mod arrivals;
 mod debts;
+mod periods;
 mod trail;
 mod usage;
 
 use std::{collections::BTreeMap, iter::successors};
 
 use hourbook_types::{
-    Day, Policy, Su,
-    policy::{Kind, LotKind, Timeline},
+    Day, Policy, Su, Unit,
+    policy::{LotKind, Overdraft, Timeline},
 };
 
 use self::{
     arrivals::{Arrival, arrivals, billable_refunds, cycle},
     debts::{Debts, Nature},
+    periods::cut_days,
     trail::Trail,
     usage::Natures,
 };
-pub use self::{debts::DayOfUse, trail::Step};
+pub use self::{debts::DayOfUse, periods::cuts_ahead, trail::Step};
 use crate::credit::{
-    account::{Account, Closing, Fate, Merged, Registration, Withdrawal},
-    lots::{Lot, LotEvent, LotId, Movement, Origin},
-    moving_in::MovedIn,
-    reallocation::{Period, Span, next_grant},
+    account::{Account, Closing, Fate, Merged, Withdrawal},
+    lots::{Lot, LotEvent, LotId, Movement},
+    reallocation::Period,
 };
 
 /// Where the fold stops.
@@ -59,26 +60,29 @@ pub struct Fold {
     pub periods: Vec<Period>,
     /// All that settling posts, so far.
     pub movements: BTreeMap<Movement, Su>,
-    /// The lot whose use decides the next bin.
-    period_lot: Option<LotId>,
+    unit: Unit,
+    /// Those that make up the present period's grant, its kind's first.
+    period_lots: Vec<LotId>,
+    extended: BTreeMap<LotId, Day>,
     debts: Debts,
     trail: Trail,
 }
 
-pub fn fold(account: &Account, timeline: &Timeline, horizon: Horizon) -> Fold {
-    fold_onto(Trail::default(), account, timeline, horizon, &mut |_, _| {})
+/// Units never mix, so each has a fold of its own.
+pub fn fold(account: &Account, timeline: &Timeline, unit: Unit, horizon: Horizon) -> Fold {
+    fold_onto(Trail::default(), account, timeline, unit, horizon, &mut |_, _| {})
 }
 
 /// All that the fold does up to the end of `last`. The steps of each lot are in order.
-pub fn steps(account: &Account, timeline: &Timeline, last: Day) -> Vec<(Day, Step)> {
-    fold_onto(Trail::kept(), account, timeline, Horizon::EndOf(last), &mut |_, _| {}).trail.into_steps()
+pub fn steps(account: &Account, timeline: &Timeline, unit: Unit, last: Day) -> Vec<(Day, Step)> {
+    fold_onto(Trail::kept(), account, timeline, unit, Horizon::EndOf(last), &mut |_, _| {}).trail.into_steps()
 }
 
 /// The balance as each day begins and ends on which anything happens, in order, up to the end of `last`.
-pub fn changes(account: &Account, timeline: &Timeline, last: Day) -> Vec<(Horizon, Su)> {
+pub fn changes(account: &Account, timeline: &Timeline, unit: Unit, last: Day) -> Vec<(Horizon, Su)> {
     let mut changes = Vec::new();
     let mut note = |reached, fold: &Fold| changes.push((reached, fold.balance()));
-    fold_onto(Trail::default(), account, timeline, Horizon::EndOf(last), &mut note);
+    fold_onto(Trail::default(), account, timeline, unit, Horizon::EndOf(last), &mut note);
     changes
 }
 
@@ -86,25 +90,28 @@ fn fold_onto(
     trail: Trail,
     account: &Account,
     timeline: &Timeline,
+    unit: Unit,
     horizon: Horizon,
     watch: &mut dyn FnMut(Horizon, &Fold),
 ) -> Fold {
     let last = horizon.day();
     let first_charged = account.moved_in.as_ref().map_or(Day::FIRST, |moved| moved.day);
     let cycle = cycle(account, timeline, last);
-    let arrivals = arrivals(account, timeline, &cycle, last);
-    let (natures, bills_from) = (Natures::of(account, timeline), timeline.bills_from);
-    let refunds = billable_refunds(account, timeline, &cycle);
-    let mut fold = Fold { trail, ..Fold::default() };
+    let arrivals = arrivals(account, timeline, unit, &cycle, last);
+    let (natures, bills_from) = (Natures::of(account, timeline, unit), timeline.bills_from);
+    let refunds = billable_refunds(account, timeline, unit, &cycle);
+    let mut fold = Fold { trail, unit, extended: account.extended(unit), ..Fold::default() };
     let charges = fold.daily_use(account, timeline, first_charged..horizon.first_unknown());
     // Before an upgrade's day, history is overdraft like any other use.
     let (history, charges) =
         charges.split_at(charges.partition_point(|(day, _)| bills_from <= *day && *day < natures.history_ends));
     fold.take_history(history, &natures);
-    fold.history += account.charges.within(Day::FIRST..first_charged.min(horizon.first_unknown()));
+    fold.history += account.charges.of(unit).within(Day::FIRST..first_charged.min(horizon.first_unknown()));
 
     let mut days: Vec<Day> = charges.iter().map(|(day, _)| *day).collect();
-    days.extend(cycle.iter().flat_map(|span| [span.starts, span.ends]));
+    days.extend(cycle.iter().flat_map(|span| [span.starts, span.ends, span.lapses]));
+    let cuts = cut_days(account, timeline, &cycle);
+    days.extend(cuts.keys().chain(fold.extended.values()));
     days.extend(arrivals.iter().flat_map(|arrival| [Some(arrival.lot.starts), arrival.lot.expires]).flatten());
     days.extend(refunds.iter().flat_map(|(_, lot)| [Some(lot.starts), lot.expires]).flatten());
     days.extend(account.withdrawals.iter().map(|taken| taken.day).chain(account.closing.map(|closing| closing.day)));
@@ -127,18 +134,21 @@ fn fold_onto(
     let (mut charges, mut refunds) = (charges.iter().peekable(), refunds.into_iter().peekable());
     for day in days {
         let (policy, has_begun_only) = (timeline.on(day), horizon == Horizon::StartOf(day));
-        let kind = || account.registration.as_ref().and_then(|registration| kind_of(registration, policy));
-        let turns = || fold.periods.last().is_some_and(|period| period.ends == day);
-        if natures.has_prices && day >= bills_from && (turns() || month_ends.binary_search(&day).is_ok()) {
+        let turns = fold.periods.last().is_some_and(|period| period.ends == day);
+        if natures.has_prices && day >= bills_from && (turns || month_ends.binary_search(&day).is_ok()) {
             fold.bill(day.plus_days(-1).max(bills_from), day);
         } else if day == bills_from {
             fold.bill(day, day.first_of_month());
         }
+        if turns && policy.cycle(account.kind(policy)).overdraft == Overdraft::Forgiven {
+            fold.forgive(day);
+        }
         fold.lapse(day);
+        cuts.get(&day).into_iter().for_each(|cuts| fold.cut(day, cuts));
         let span = cycle.next_if(|span| span.starts.max(first_charged) == day && !account.is_closed(day.plus_days(-1)));
         match account.moved_in.as_ref().filter(|moved| moved.day == day) {
-            Some(moved) => fold.move_in(moved, account.charges.within(Day::FIRST..day), span, kind()),
-            None => span.into_iter().for_each(|span| fold.reallocate(span, kind())),
+            Some(moved) => fold.move_in(moved, account, policy, span),
+            None => span.into_iter().for_each(|span| fold.reallocate(span, account, policy)),
         }
         while let Some(arrival) = arrivals.next_if(|arrival| arrival.lot.starts == day) {
             fold.receive(arrival);
@@ -146,13 +156,14 @@ fn fold_onto(
         for (merged, earlier) in inherited.extract_if(.., |(merged, _)| merged.day == day) {
             fold.overdraft += earlier.overdraft;
             fold.debts.inherit(earlier.debts, merged.seq);
-            fold.lots.extend(earlier.lots.into_iter().map(|lot| Lot { id: lot.id.merged_by(merged.seq), ..lot }));
+            earlier.lots.into_iter().for_each(|lot| fold.keep(Lot { id: lot.id.merged_by(merged.seq), ..lot }));
         }
         while let Some((since, lot)) = refunds.next_if(|(since, lot)| lot.starts == day && since.day < day) {
             fold.refund(since, lot);
         }
         let nature = natures.on(day);
-        account.withdrawals.iter().filter(|taken| taken.day == day).for_each(|taken| fold.withdraw(taken, nature));
+        let withdrawals = account.withdrawals.iter().filter(|taken| taken.day == day && taken.unit == unit);
+        withdrawals.for_each(|taken| fold.withdraw(taken, nature));
         watch(Horizon::StartOf(day), &fold);
         if let Some((_, charged)) = charges.next_if(|(charged_on, _)| *charged_on == day) {
             fold.periods
@@ -178,10 +189,6 @@ fn fold_onto(
     fold
 }
 
-pub fn kind_of<'a>(registration: &Registration, policy: &'a Policy) -> Option<&'a Kind> {
-    policy.kinds.get(registration.kind.as_ref().or(policy.credit.default_kind.as_ref())?)
-}
-
 impl Fold {
     pub fn left(&self, kind: LotKind) -> Su {
         self.lots.iter().filter(|lot| lot.kind == kind).map(|lot| lot.left).sum()
@@ -203,7 +210,7 @@ impl Fold {
     }
 
     fn record(&mut self, day: Day, event: LotEvent, lot: &Lot, amount: Su) {
-        self.movements.insert(Movement { day, event, lot: lot.id, kind: lot.kind }, amount);
+        self.movements.insert(Movement { day, event, lot: lot.id, kind: lot.kind, unit: self.unit }, amount);
     }
 
     fn add(&mut self, movement: Movement, amount: Su) {
@@ -220,7 +227,7 @@ impl Fold {
     /// Folds a merged account up to its last morning. Its movements are this account's to settle.
     fn take_merged(&mut self, merged: &Merged, timeline: &Timeline, horizon: Horizon) -> Self {
         let until = if horizon.day() < merged.day { horizon } else { Horizon::StartOf(merged.day) };
-        let mut earlier = fold_onto(self.trail.like(), &merged.account, timeline, until, &mut |_, _| {});
+        let mut earlier = fold_onto(self.trail.like(), &merged.account, timeline, self.unit, until, &mut |_, _| {});
         self.trail.take_steps(&mut earlier.trail, merged.seq);
         self.history += earlier.history;
         self.movements.extend(earlier.movements.iter().map(|(movement, su)| (movement.merged_by(merged.seq), *su)));
@@ -233,53 +240,34 @@ impl Fold {
         }
     }
 
-    fn reallocate(&mut self, span: Span, kind: Option<&Kind>) {
-        let grant = next_grant(kind, self.periods.last());
-        self.begin_period(span, grant, Su::ZERO, Origin::Period(span.starts), span.starts);
-    }
-
-    fn begin_period(&mut self, Span { starts, ends, .. }: Span, grant: Su, used: Su, origin: Origin, day: Day) {
-        self.periods.push(Period { starts, ends, grant, grant_used: used.min(grant), charged: used });
-        self.period_lot = Some(origin.into());
-        let lot = Lot::new(origin, LotKind::Granted, grant - used.min(grant), day, Some(ends));
-        self.receive(Arrival { lot, is_settled: true });
-    }
-
-    /// The old bank's figures stand in for all that came before.
-    fn move_in(
-        &mut self,
-        MovedIn { day, balance, .. }: &MovedIn,
-        history: Su,
-        span: Option<Span>,
-        kind: Option<&Kind>,
-    ) {
-        let lot = Lot::new(Origin::History, LotKind::Granted, history, *day, None);
-        self.record(*day, LotEvent::Arrival, &lot, history);
-        self.record(*day, LotEvent::Lapse, &lot, balance.overdraft);
-        self.owe(None, balance.overdraft, Nature::default());
-        if let Some(span) = span {
-            let grant = balance.bin.unwrap_or_else(|| next_grant(kind, None));
-            self.begin_period(span, grant, balance.grant_used, Origin::Carried(0), *day);
-        }
-    }
-
-    fn receive(&mut self, Arrival { lot, is_settled }: Arrival) {
+    fn receive(&mut self, Arrival { lot, is_settled, is_of_period }: Arrival) {
         if !lot.amount.is_zero() {
             if is_settled {
                 self.record(lot.starts, LotEvent::Arrival, &lot, lot.amount);
             }
+            if is_of_period {
+                self.add_to_period(&lot);
+            }
+            let lot = Lot { unit: self.unit, ..lot };
             self.trail.note(lot.starts, || Step::Arrived(lot.clone()));
-            self.lots.push(lot);
+            self.keep(lot);
         }
+    }
+
+    fn keep(&mut self, lot: Lot) {
+        self.lots.push(Lot { expires: self.extended.get(&lot.id).copied().or(lot.expires), ..lot });
     }
 
     /// The part of it that was not billed joins its day's lot.
     fn refund(&mut self, since: DayOfUse, lot: Lot) {
-        self.add(Movement { day: lot.starts, event: LotEvent::Arrival, lot: lot.id, kind: lot.kind }, lot.amount);
+        self.add(
+            Movement { day: lot.starts, event: LotEvent::Arrival, lot: lot.id, kind: lot.kind, unit: self.unit },
+            lot.amount,
+        );
         let credit = self.refund_billed(lot.starts, since, lot.amount);
         match self.lots.iter_mut().find(|known| known.id == lot.id) {
             Some(known) => (known.amount, known.left) = (known.amount + credit, known.left + credit),
-            None => self.receive(Arrival { lot: Lot { amount: credit, left: credit, ..lot }, is_settled: false }),
+            None => self.receive(Arrival::posted(Lot { amount: credit, left: credit, ..lot })),
         }
     }
 
@@ -299,7 +287,7 @@ impl Fold {
     fn spend(&mut self, day: Day, policy: &Policy) {
         let turn = |kind| policy.credit.spending_order.iter().position(|listed| *listed == kind);
         // The period's own grant is the older of two that begin together.
-        let is_other = |lot: &Lot| Some(lot.id) != self.period_lot;
+        let is_other = |lot: &Lot| Some(&lot.id) != self.period_lots.first();
         self.lots
             .sort_by_key(|lot| (turn(lot.kind), lot.expires.unwrap_or(Day::LAST), lot.starts, is_other(lot), lot.id));
         for place in 0..self.lots.len() {
@@ -310,7 +298,7 @@ impl Fold {
             let (id, drawn) = (*id, self.overdraft.min(*left));
             *left -= drawn;
             self.repay(day, id, drawn);
-            if let Some(period) = self.periods.last_mut().filter(|it| day < it.ends && Some(id) == self.period_lot) {
+            if let Some(period) = self.periods.last_mut().filter(|it| day < it.ends && self.period_lots.contains(&id)) {
                 period.grant_used += drawn;
             }
         }

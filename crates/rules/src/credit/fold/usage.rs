@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::BTreeMap, ops::Range};
 
-use hourbook_types::{Day, Su, policy::Timeline};
+use hourbook_types::{Day, Exact, Su, Unit, policy::Timeline};
 
 use super::{Fold, debts::Nature};
 use crate::{
@@ -17,18 +17,19 @@ use crate::{
 pub(super) struct Natures<'a> {
     account: &'a Account,
     timeline: &'a Timeline,
+    unit: Unit,
     pub has_prices: bool,
     pub history_ends: Day,
 }
 
 impl<'a> Natures<'a> {
-    pub fn of(account: &'a Account, timeline: &'a Timeline) -> Self {
+    pub fn of(account: &'a Account, timeline: &'a Timeline, unit: Unit) -> Self {
         let has_prices = timeline.ever(|policy| policy.has_usage_price());
-        Self { account, timeline, has_prices, history_ends: account.history_ends(timeline) }
+        Self { account, timeline, unit, has_prices, history_ends: account.history_ends(timeline) }
     }
 
     pub fn on(&self, day: Day) -> Nature {
-        let is_billable = self.has_prices && self.account.usage_price(self.timeline, day).is_some();
+        let is_billable = self.has_prices && self.account.usage_price(self.timeline, self.unit, day).is_some();
         Nature { is_billable, is_history: day < self.history_ends }
     }
 }
@@ -41,12 +42,13 @@ impl Fold {
         timeline: &Timeline,
         days: Range<Day>,
     ) -> Cow<'a, [(Day, Su)]> {
-        let (runs, open) = (account.charges.on(days.clone()), account.days_in_use(days));
+        let unit = self.unit;
+        let (runs, open) = (account.charges.of(unit).on(days.clone()), account.days_in_use(days));
         let mut others = Vec::new();
-        for (seq, fee) in &account.fees {
+        for (seq, fee) in account.fees.iter().filter(|(_, fee)| fee.unit == unit) {
             let Cost::Su(amount) = fee.cost else { continue };
             for day in fee.due_within(&open) {
-                self.add(Movement::of_use(day, LotEvent::Use, Origin::Entry(*seq)), amount);
+                self.add(Movement::of_use(day, LotEvent::Use, Origin::Entry(*seq), unit), amount);
                 others.push((day, amount));
             }
         }
@@ -54,12 +56,15 @@ impl Fold {
         for (name, readings) in account.meters.iter().filter(|(name, _)| draws_credit(*name)) {
             let costs = readings.each_day(open.clone()).filter_map(|(day, level)| {
                 let meter = timeline.meter_on(name, day)?;
-                let hourly = level.less(meter.free)?.millionths() * meter.su_per_hour?.millionths();
-                Some((day, Su::from_ratio(24 * hourly, 1_000_000).unwrap_or(Su::MAX)))
+                let each = meter
+                    .su_per_hour
+                    .filter(|_| meter.unit.unwrap_or_else(|| timeline.prices_on(day).first_unit()) == unit)?;
+                let daily = Exact::from(level.less(meter.free)?) * each.exact() * Exact::whole(24);
+                Some((day, daily.su().unwrap_or(Su::MAX)))
             });
             let costs = Vec::from_iter(costs);
             for (month, days) in by_month(&costs) {
-                let movement = Movement::of_use(month.start, LotEvent::Use, Origin::Meter(readings.number));
+                let movement = Movement::of_use(month.start, LotEvent::Use, Origin::Meter(readings.number), unit);
                 self.add(movement, days.iter().map(|(_, amount)| *amount).sum());
             }
             others.extend(costs);

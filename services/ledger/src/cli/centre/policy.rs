@@ -13,7 +13,7 @@ use serde_json::json;
 use crate::cli::{
     Done, Globals, Session,
     files::{preset_names, read_policy},
-    output::{columns, show, show_items},
+    output::{columns, show, show_items, warn},
 };
 
 /// Show, check and change the centre's rules
@@ -106,6 +106,7 @@ impl Policies {
                 let new = NewPolicy { toml: read_policy(&file)?.0, from, reason };
                 Session::run(globals, |session| {
                     let set = session.client.call_with(api::SetPolicy { new }, &Options::dry_run(dry_run))?;
+                    warn(&set.warnings);
                     let from = from.map_or("today".into(), |day| day.to_string());
                     show_items(output, &set, (&set.items, DIFFERENCES), |table| match set.recorded.entry {
                         _ if set.items.is_empty() => {

@@ -8,7 +8,7 @@ use hourbook_types::{Day, Su};
 use crate::cli::{
     Done, Globals, Session,
     files::read_policy,
-    output::{columns, show_items, su},
+    output::{columns, credit_totals, show_items, su},
 };
 
 /// Run past days under another policy on a scratch copy, and compare each account's figures
@@ -44,11 +44,17 @@ impl Simulate {
                 );
             }
             show_items(session.output, &result, (&result.items, COLUMNS), |accounts| {
-                let total = |figure: fn(&Compared) -> Su| su(result.items.iter().map(figure).sum());
+                let total = |figure: fn(&Compared) -> Su| match result.items.iter().any(|item| item.unit.is_some()) {
+                    true => {
+                        credit_totals(result.items.iter().map(|item| (item.unit.unwrap_or_default(), figure(item))))
+                    }
+                    false => su(result.items.iter().map(figure).sum()),
+                };
+                let unit = if result.items.iter().any(|item| item.unit.is_some()) { "" } else { " SU" };
                 let (before, after) = (total(|item| item.charged_before), total(|item| item.charged_after));
                 let Simulated { from, to, runs, .. } = result;
                 format!(
-                    "{accounts}The {runs} runs from {from} until {to} cost {before} SU, and would cost {after}. Nothing was changed."
+                    "{accounts}The {runs} runs from {from} until {to} cost {before}{unit}, and would cost {after}. Nothing was changed."
                 )
             })
         })

@@ -1,13 +1,13 @@
 use clap::Subcommand;
 use hourbook_api::{self as api, Account, AccountQuery, NewAccount};
 use hourbook_rules::credit::hardware::Storage;
-use hourbook_types::{AccountName, Day, Label, Shares, Su, Text};
+use hourbook_types::{AccountName, Day, Label, Shares, Su, Text, Unit};
 
 use super::{lifecycle::Lifecycle, tree::ImportTree};
 use crate::cli::{
     Done, Globals, Session,
     finance::payers::SetBilling,
-    output::{columns, or_dash, pairs, su},
+    output::{columns, credit_totals, or_dash, pairs, su},
 };
 
 /// Open, import, list and change accounts
@@ -71,7 +71,11 @@ impl Accounts {
                 session.show(api::OpenAccount { new: NewAccount { name, kind, at, parent, shares } }, |opened| {
                     let Account { name, kind, opened: day, .. } = &opened.account;
                     let (kind, day) = (or_dash(kind), or_dash(day));
-                    format!("Opened {name} ({kind}) from {day}. It has {} SU available.", su(opened.available))
+                    format!(
+                        "Opened {name} ({kind}) from {day}. It has {} {} available.",
+                        su(opened.available),
+                        opened.unit
+                    )
                 })
             }),
             Self::List { subtree, flagged } => Session::run(globals, |session| {
@@ -93,7 +97,8 @@ fn for_people(account: &Account) -> String {
     }
     let member = |(user, cap): (&Text, &Option<Su>)| {
         let shares = account.users.get(user).map_or(String::new(), |shares| format!(", shares {shares}"));
-        format!("{user}{shares}{}", cap.map_or(String::new(), |cap| format!(", cap {} SU", su(cap))))
+        let caps = account.caps.get(user).cloned().or(cap.map(|cap| [(Unit::SU, cap)].into()));
+        format!("{user}{shares}{}", caps.map_or(String::new(), |caps| format!(", cap {}", credit_totals(caps))))
     };
     let storage = |sale: &Storage| {
         format!("{} TB{} from {}", sale.terabytes, if sale.backup { " with backup" } else { "" }, sale.starts)

@@ -1,11 +1,12 @@
 use clap::Args;
-use hourbook_api::{self as api, AccountQuery, BalanceDetail, MemberUse, ReallocationQuery, UserBalance};
+use hourbook_api::{self as api, AccountQuery, BalanceDetail, MemberUse, ReallocationQuery, UnitBalance, UserBalance};
+use hourbook_app::figures::su_rounded_up;
 use hourbook_reports::outlook::PACE_DAYS;
 use hourbook_rules::{
     balance::{Balance, Reallocation},
     credit::{holds::Hold, lots::Lot},
 };
-use hourbook_types::{AccountName, Day, Su, Text};
+use hourbook_types::{AccountName, Day, Su, Text, Unit};
 
 use crate::cli::{
     Done, Session,
@@ -30,6 +31,9 @@ pub struct ShowBalance {
     /// List this user's accounts, with their own use beside each account's
     #[arg(long, short, conflicts_with_all = ["name", "subtree"])]
     user: Option<Text>,
+    /// Which credit, such as gpu-hour [default: the policy's first]
+    #[arg(long)]
+    unit: Option<Unit>,
 }
 
 columns! { pub BALANCE_COLUMNS for Balance:
@@ -46,19 +50,21 @@ columns! { USER_COLUMNS for UserBalance:
     account, used "OWN USE": Su, account_used "ACCOUNT'S USE": Su, limit: Su, cap: Su, available: Su, next_reallocation,
 }
 
+columns!(UNIT_COLUMNS for UnitBalance: unit, balance: Su, held: Su, available: Su);
+
 const HOLDS_SHOWN: usize = 10;
 
 impl ShowBalance {
     pub fn run(self, session: &Session) -> Done {
-        let Self { name, at, as_of, subtree, user } = self;
+        let Self { name, at, as_of, subtree, user, unit } = self;
         if let Some(user) = user {
-            return session.list(api::ListUserBalances { name: user, at }, USER_COLUMNS);
+            return session.list(api::ListUserBalances { name: user, at, unit }, USER_COLUMNS);
         }
         let Some(name) = name else {
             let query = AccountQuery { subtree, flagged: None };
-            return session.list(api::ListBalances { query, at }, BALANCE_COLUMNS);
+            return session.list(api::ListBalances { query, at, unit }, BALANCE_COLUMNS);
         };
-        let detail = session.client.call(api::GetBalance { name, at, as_of, members: Some(as_of.is_none()) })?;
+        let detail = session.client.call(api::GetBalance { name, at, as_of, unit, members: Some(as_of.is_none()) })?;
         show(session.output, &*detail, || for_people(&detail, at, as_of))
     }
 }
@@ -78,7 +84,7 @@ fn for_people(detail: &BalanceDetail, at: Option<Day>, as_of: Option<u64>) -> St
     let when = Vec::from_iter(when.chain(as_of.map(|seq| format!("as known after entry {seq}")))).join(", ");
     let when = if when.is_empty() { "now" } else { &when };
     let mut parts = vec![
-        format!("{}, {when}, in SU", balance.account),
+        format!("{}, {when}, in {}", balance.account, balance.unit),
         pairs(figures.map(|(label, amount)| (label, su(amount))), true),
     ];
     parts.extend((!balance.lots.is_empty()).then(|| table(LOT_COLUMNS, &balance.lots)));
@@ -91,13 +97,17 @@ fn for_people(detail: &BalanceDetail, at: Option<Day>, as_of: Option<u64>) -> St
         detail.members.iter().filter(|members| !members.is_empty()).map(|members| table(MEMBER_COLUMNS, members)),
     );
     parts.push(prospects(detail).join("\n"));
+    parts.extend((!detail.other_units.is_empty()).then(|| {
+        format!("Its other credit, which --unit shows in full:\n{}", table(UNIT_COLUMNS, &detail.other_units))
+    }));
     parts.join("\n\n")
 }
 
 fn prospects(BalanceDetail { balance, outlook, warnings, .. }: &BalanceDetail) -> Vec<String> {
+    let unit = balance.unit;
     let history = (!balance.history.is_zero()).then(|| su(balance.history));
     let mut lines = Vec::from_iter(
-        history.map(|used| format!("History: {used} SU, used before it had credit here. No credit pays for it.")),
+        history.map(|used| format!("History: {used} {unit}, used before it had credit here. No credit pays for it.")),
     );
     if let Some((period, next)) = balance.period.as_ref().zip(outlook.next_reallocation.as_ref()) {
         let (used, grant, percent) =
@@ -115,7 +125,23 @@ fn prospects(BalanceDetail { balance, outlook, warnings, .. }: &BalanceDetail) -
                 .map(|more| format!("Using {} more of the grant by then keeps its bin.", su(more))),
         );
     }
-    let pace = format!("At {} SU a day, the pace of the last {PACE_DAYS} days,", su(outlook.pace));
+    lines.extend(balance.period.iter().filter(|it| !it.cut.is_zero()).map(|period| {
+        format!("{} of this period's grant were taken back, as too little was used in time.", su(period.cut))
+    }));
+    lines.extend(outlook.next_cut.iter().map(|cut| {
+        let (lost, more) = (su(cut.heading_for), su_rounded_up(cut.use_to_keep));
+        format!(
+            "With no more use, {lost} of the grant are taken back on {}. Using {more} more by then keeps them.",
+            cut.day
+        )
+    }));
+    lines.extend((!balance.leeway.is_zero()).then(|| {
+        format!(
+            "By the policy's until_used_percent, new jobs may cost {} in all.",
+            su(balance.spendable().max(Su::ZERO))
+        )
+    }));
+    let pace = format!("At {} {unit} a day, the pace of the last {PACE_DAYS} days,", su(outlook.pace));
     // An account that is not in use may never have had credit.
     let is_in_use = !outlook.pace.is_zero() || !balance.overdraft.is_zero();
     lines.extend(match outlook.runs_out {
@@ -146,6 +172,9 @@ pub struct Reallocate {
     /// Show only this account's
     #[arg(long, value_name = "NAME")]
     account: Option<AccountName>,
+    /// Show those of this credit, such as gpu-hour [default: the policy's first]
+    #[arg(long)]
+    unit: Option<Unit>,
     /// Post nothing
     #[arg(long)]
     dry_run: bool,
@@ -159,7 +188,8 @@ columns! { pub REALLOCATION_COLUMNS for Reallocation:
 
 impl Reallocate {
     pub fn run(self, session: &Session) -> Done {
-        let query = ReallocationQuery { from: self.from, through: self.through, account: self.account };
+        let query =
+            ReallocationQuery { from: self.from, through: self.through, account: self.account, unit: self.unit };
         let answer = match self.dry_run {
             true => session.client.call(api::ListReallocations { query })?,
             false => session.client.call(api::Reallocate { query })?,

@@ -3,7 +3,7 @@ use hourbook_api::{
     self as api, AccountChange, CreditMoved, Operation, Options, RefundOrder, RepriceOrder, Reversal, RunsChanged,
 };
 use hourbook_rules::credit::lots::LotId;
-use hourbook_types::{AccountName, Day, JobId, Label, Su, Text, policy::LotKind};
+use hourbook_types::{AccountName, Day, JobId, Label, Su, Text, Unit, policy::LotKind};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::balances::LOT_COLUMNS;
@@ -45,8 +45,10 @@ impl Why {
         let moved = session.client.call_with(operation, &Options::dry_run(self.dry_run))?;
         warn(&moved.warnings);
         show(session.output, &moved, || {
-            let accounts =
-                moved.accounts.iter().map(|one| format!("{} has {} SU available.\n", one.account, su(one.available)));
+            let accounts = moved
+                .accounts
+                .iter()
+                .map(|one| format!("{} has {} {} available.\n", one.account, su(one.available), one.unit));
             let last = moved
                 .recorded
                 .entry
@@ -61,9 +63,12 @@ impl Why {
         let changed = session.client.call_with(operation, &Options::dry_run(self.dry_run))?;
         warn(&changed.warnings);
         show_items(session.output, &changed, (&changed.items, COLUMNS), |accounts| {
-            let (way, change) =
-                if changed.change < Su::ZERO { ("lose", -changed.change) } else { ("gain", changed.change) };
-            let total = format!("Runs {verb}: {}. The accounts {way} {} SU in all.", changed.runs, su(change));
+            let sums = if changed.by_unit.is_empty() { &[(Unit::SU, changed.change)].into() } else { &changed.by_unit };
+            let each = sums.iter().map(|(unit, change)| {
+                format!("{} {} {unit}", if *change < Su::ZERO { "lose" } else { "gain" }, su(*change.max(&-*change)))
+            });
+            let each = Vec::from_iter(each).join(" and ");
+            let total = format!("Runs {verb}: {}. The accounts {each} in all.", changed.runs);
             format!("{accounts}{total}\n{}", if changed.dry_run { DRY_RUN } else { "" })
         })
     }
@@ -162,6 +167,9 @@ pub struct Transfer {
     /// All that is left
     #[arg(long, conflicts_with = "amount")]
     all: bool,
+    /// Which credit, such as gpu-hour [default: the policy's first]
+    #[arg(long)]
+    unit: Option<Unit>,
     /// Only granted, converted or purchased credit
     #[arg(long)]
     kind: Option<LotKind>,
@@ -177,15 +185,16 @@ pub struct Transfer {
 
 impl Transfer {
     pub fn run(self, session: &Session) -> Done {
-        let Self { from, to, amount, kind, lot, at, why, .. } = self;
-        let order = hourbook_rules::Transfer { to: to.clone(), amount, lot, kind, at, reason: why.reason.clone() };
+        let Self { from, to, amount, unit, kind, lot, at, why, .. } = self;
+        let order =
+            hourbook_rules::Transfer { to: to.clone(), amount, unit, lot, kind, at, reason: why.reason.clone() };
         why.move_credit(session, api::TransferCredit { name: from.clone(), order }, |moved| {
             format!("From {from} to {to}:\n{}\n", table(LOT_COLUMNS, &moved.lots))
         })
     }
 }
 
-/// Take back a grant, purchase, refund, hardware, storage, charge, payment or write-off that was entered by mistake
+/// Take back a grant, purchase, extension, refund, hardware, storage, charge, payment or write-off made by mistake
 #[derive(Args)]
 #[command(after_help = "Example:\n  hourbook reverse 57 --reason 'one zero too many'")]
 pub struct Reverse {

@@ -1,41 +1,92 @@
 use clap::Args;
-use hourbook_api::{self as api, Deposited, Recorded};
-use hourbook_rules::{Grant, Purchase};
-use hourbook_types::{AccountName, Day, Figure, Su, Text};
+use hourbook_api::{self as api, Deposited, Extended, Recorded};
+use hourbook_rules::{Extend, Grant, Purchase, credit::lots::LotId};
+use hourbook_types::{AccountName, Day, Figure, Su, Text, Unit};
 
-use crate::cli::{Done, Session, output::su};
+use super::corrections::DRY_RUN;
+use crate::cli::{Done, Session, finance::Remark, output::su};
 
 #[derive(Args)]
 struct Credit {
     /// The account
     name: AccountName,
-    /// How many service units
+    /// How many service units, or of --unit
     #[arg(value_name = "SU", allow_negative_numbers = true)]
     amount: Su,
     /// Its first day [default: today]
     #[arg(long, value_name = "DATE")]
     at: Option<Day>,
-    /// Why, for the journal
+    /// Which credit, such as gpu-hour [default: the policy's first]
     #[arg(long)]
-    reason: Option<Text>,
+    unit: Option<Unit>,
+    #[command(flatten)]
+    remark: Remark,
 }
 
 /// Give an account credit
 #[derive(Args)]
-#[command(after_help = "Example:\n  hourbook grant kelp-lab 25000 --reason 'conference deadline'")]
+#[command(after_help = "Example:
+  hourbook grant kelp-lab 25000 --reason 'conference deadline'
+  hourbook grant kelp-lab 4000 --unit gpu-hour --each-period --until 2028-01-01")]
 pub struct GiveGrant {
     #[command(flatten)]
     credit: Credit,
-    /// What is left lapses as this day begins [default: as the policy says]
-    #[arg(long, value_name = "DATE")]
+    /// What is left lapses as this day begins [default: as the policy says, or never with --each-period]
+    #[arg(long, value_name = "DATE", visible_alias = "until")]
     expires: Option<Day>,
+    /// Give it anew in each of the account's periods; each lapses as a period's own grant does
+    #[arg(long)]
+    each_period: bool,
 }
 
 impl GiveGrant {
     pub fn run(self, session: &Session) -> Done {
-        let Credit { name, amount, at, reason } = self.credit;
-        let grant = Grant { amount, at, expires: self.expires, reason, request: None };
-        session.show(api::GiveGrant { name, grant }, |deposited| report("Granted", deposited))
+        let Self { credit: Credit { name, amount, at, unit, remark }, expires, each_period } = self;
+        let grant = Grant { amount, at, expires, reason: remark.reason.clone(), request: None, unit, each_period };
+        remark.show(session, api::GiveGrant { name, grant }, |deposited| report("Granted", deposited))
+    }
+}
+
+/// Give granted credit a later day to lapse on, even after it has lapsed
+#[derive(Args)]
+#[command(
+    after_help = "It extends the grants that were made by hand; if there are none, the period's own grant; and without \
+that, whatever lapsed last. `hourbook reverse ENTRY` takes it back.
+
+Example:
+  hourbook extend kelp-lab --until 2027-10-01 --reason 'no-cost extension'"
+)]
+pub struct ExtendCredit {
+    /// The account
+    name: AccountName,
+    /// It lapses as this day begins
+    #[arg(long, value_name = "DATE")]
+    until: Day,
+    /// Only this lot, of any kind; entry:N names a grant for each period, which may also be ended sooner
+    #[arg(long)]
+    lot: Option<LotId>,
+    /// Which credit, such as gpu-hour [default: the policy's first]
+    #[arg(long)]
+    unit: Option<Unit>,
+    /// The day whose credit is meant [default: today]
+    #[arg(long, value_name = "DATE")]
+    at: Option<Day>,
+    #[command(flatten)]
+    remark: Remark,
+}
+
+impl ExtendCredit {
+    pub fn run(self, session: &Session) -> Done {
+        let Self { name, until, lot, unit, at, remark } = self;
+        let order = Extend { until, lot, unit, at, reason: remark.reason.clone() };
+        remark.show(session, api::ExtendCredit { name, order }, |extended| {
+            let Extended { recorded, account, lots, available, unit, .. } = extended;
+            let lots = Vec::from_iter(lots.iter().map(LotId::to_string)).join(", ");
+            format!(
+                "The credit of {account} in {lots} lasts until {until} begins.\n{}",
+                outcome(recorded, *available, *unit)
+            )
+        })
     }
 }
 
@@ -58,26 +109,29 @@ pub struct Sell {
 
 impl Sell {
     pub fn run(self, session: &Session) -> Done {
-        let Self { credit: Credit { name, amount, at, reason }, price, fund, order } = self;
-        let purchase = Purchase { amount, at, price, fund, order, reason, request: None };
-        session.show(api::SellCredit { name, purchase }, |deposited| report("Sold", deposited))
+        let Self { credit: Credit { name, amount, at, unit, remark }, price, fund, order } = self;
+        let purchase = Purchase { amount, at, price, fund, order, reason: remark.reason.clone(), request: None, unit };
+        remark.show(session, api::SellCredit { name, purchase }, |deposited| report("Sold", deposited))
     }
 }
 
 fn report(verb: &str, deposited: &Deposited) -> String {
-    let Deposited { account, amount, starts, .. } = deposited;
+    let Deposited { account, amount, starts, unit, .. } = deposited;
     let price = deposited.price.map_or(String::new(), |price| format!(" for {price}"));
     let until = match deposited.expires {
         Some(day) => format!("until {day} begins"),
+        None if deposited.each_period => "for good".into(),
         None if deposited.lapses_with_period => "to the end of the account's period, if it has a cycle".into(),
         None => "with no expiry".into(),
     };
-    let outcome = outcome(&deposited.recorded, deposited.available);
-    format!("{verb} {account} {} SU{price}, from {starts} {until}.\n{outcome}", su(*amount))
+    let outcome = outcome(&deposited.recorded, deposited.available, *unit);
+    let each = if deposited.each_period { " each period" } else { "" };
+    format!("{verb} {account} {} {unit}{each}{price}, from {starts} {until}.\n{outcome}", su(*amount))
 }
 
-fn outcome(recorded: &Recorded, available: Su) -> String {
-    let entry = recorded.entry.unwrap_or(recorded.seq);
+fn outcome(recorded: &Recorded, available: Su, unit: Unit) -> String {
+    let available = format!("{} {unit} available", su(available));
+    let Some(entry) = recorded.entry else { return format!("The account would have {available}. {DRY_RUN}") };
     let booked = if recorded.repeated { "Booked before under this key, as entry" } else { "Entry" };
-    format!("{booked} {entry}. The account has {} SU available.", su(available))
+    format!("{booked} {entry}. The account has {available}.")
 }

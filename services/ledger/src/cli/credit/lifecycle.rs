@@ -8,7 +8,7 @@ use hourbook_rules::{
     Amendment, Change, Closure, Succession,
     credit::{account::Fate, lots::Lot},
 };
-use hourbook_types::{AccountName, Day, Label, Su, Text, policy::LotKind};
+use hourbook_types::{AccountName, Day, Label, Su, Text, Unit, policy::LotKind};
 
 use super::corrections::Why;
 use crate::cli::{Done, Exit, Globals, Session, output::su};
@@ -34,6 +34,9 @@ pub enum Lifecycle {
         /// The most they may be charged in a period, or in all if there is no cycle [default: no cap]
         #[arg(long, value_name = "SU")]
         cap: Option<Su>,
+        /// The credit that the cap is in; caps in others stay [default: the policy's first]
+        #[arg(long)]
+        unit: Option<Unit>,
     },
     /// Remove a member
     #[command(after_help = "Example:\n  hourbook account remove-member kelp-lab ines --reason graduated")]
@@ -146,7 +149,7 @@ impl Lifecycle {
             move |_: &CreditMoved| told
         };
         let (Subject { name, reason }, change) = match self {
-            Self::AddMember { subject, user, cap } => (subject, Change::Member { user, cap }),
+            Self::AddMember { subject, user, cap, unit } => (subject, Change::Member { user, cap, unit }),
             Self::RemoveMember { subject, user } => (subject, Change::RemoveMember(user)),
             Self::Owner { subject, user } => (subject, Change::Owner(user)),
             Self::Approve { subject, qos, withdraw } => (subject, Change::Qos { name: qos, approved: !withdraw }),
@@ -186,7 +189,9 @@ fn fates(name: &AccountName, closed: &CreditMoved, purchased: Option<Fate>) -> S
         (LotKind::Purchased, ..) => "are forfeited".into(),
         _ => "lapse".into(),
     };
-    let lots =
-        closed.lots.iter().map(|lot| format!("\n  {} {} SU of {} {}", su(lot.left), lot.kind, lot.id, fate(lot)));
+    let lots = closed
+        .lots
+        .iter()
+        .map(|lot| format!("\n  {} {} {} of {} {}", su(lot.left), lot.kind, lot.unit, lot.id, fate(lot)));
     format!("{name} closes.{}", lots.collect::<String>())
 }

@@ -1,6 +1,6 @@
 use clap::Args;
 use hourbook_api::{self as api, Comparison, ComparisonSheet, Discrepancy, MovedIn, OpeningSheet, Options};
-use hourbook_types::{Day, Su};
+use hourbook_types::{Day, Su, Unit};
 
 use crate::cli::{
     Done, Exit, Globals, Session,
@@ -26,6 +26,9 @@ pub struct MoveIn {
     /// Take these figures for accounts that are open already
     #[arg(long)]
     replace: bool,
+    /// The credit that the figures are in; give each unit a file [default: the policy's first]
+    #[arg(long)]
+    unit: Option<Unit>,
     /// Check the file and add it up, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -34,7 +37,7 @@ pub struct MoveIn {
 impl MoveIn {
     pub fn run(self, globals: &Globals) -> Done {
         let (csv, reading) = self.sheet.read()?;
-        let sheet = OpeningSheet { csv, at: self.at, replace: self.replace, reading };
+        let sheet = OpeningSheet { csv, at: self.at, replace: self.replace, reading, unit: self.unit };
         Session::run(globals, |session| {
             let moved = session.client.call_with(api::MoveIn { sheet }, &Options::dry_run(self.dry_run))?;
             warn(&moved.warnings);
@@ -44,16 +47,16 @@ impl MoveIn {
 }
 
 /// Totals are not rounded, since they are to be matched exactly.
-fn describe(MovedIn { recorded, dry_run, at, accounts, moved_in, totals, .. }: &MovedIn) -> String {
+fn describe(MovedIn { recorded, dry_run, at, accounts, moved_in, totals, unit, .. }: &MovedIn) -> String {
     let exact = |amount: Su| grouped(&amount.to_string());
     let rows = [
-        ("Accounts", grouped(&accounts.to_string())),
-        ("Granted SU", exact(totals.granted)),
-        ("Converted SU", exact(totals.converted)),
-        ("Purchased SU", exact(totals.purchased)),
-        ("Overdraft SU", exact(totals.overdraft)),
-        ("Balance SU", exact(totals.balance)),
-        ("Paid for it", or_dash(&totals.price)),
+        ("Accounts".into(), grouped(&accounts.to_string())),
+        (format!("Granted {unit}"), exact(totals.granted)),
+        (format!("Converted {unit}"), exact(totals.converted)),
+        (format!("Purchased {unit}"), exact(totals.purchased)),
+        (format!("Overdraft {unit}"), exact(totals.overdraft)),
+        (format!("Balance {unit}"), exact(totals.balance)),
+        ("Paid for it".into(), or_dash(&totals.price)),
     ];
     let outcome = match recorded.entry {
         _ if *moved_in == 0 => "All had moved in with these figures already; nothing was changed.".into(),
@@ -85,6 +88,9 @@ pub struct Compare {
     /// The first day that the column used counts [default: that of each account's period]
     #[arg(long, value_name = "DATE")]
     used_from: Option<Day>,
+    /// Which credit, such as gpu-hour [default: the policy's first]
+    #[arg(long)]
+    unit: Option<Unit>,
 }
 
 columns! { COLUMNS for Discrepancy:
@@ -99,16 +105,17 @@ fn side(figure: Option<Su>) -> String {
 impl Compare {
     pub fn run(self, globals: &Globals) -> Done {
         let ((csv, reading), tolerance) = (self.sheet.read()?, self.tolerance);
-        let sheet = ComparisonSheet { csv, at: self.at, used_from: self.used_from, tolerance, reading };
+        let sheet =
+            ComparisonSheet { csv, at: self.at, used_from: self.used_from, tolerance, reading, unit: self.unit };
         Session::run(globals, |session| {
             let found = session.client.call(api::Compare { sheet })?;
-            let Comparison { compared, agreeing, items, warnings } = &found.value;
+            let Comparison { compared, agreeing, items, warnings, unit } = &found.value;
             warn(warnings);
             show_items(session.output, &found, (items, COLUMNS), |table| {
                 let only_ours = items.iter().filter(|item| item.old_bank.is_none()).count();
                 let only_theirs = items.iter().filter(|item| item.ledger.is_none()).count();
                 format!(
-                    "{table}{agreeing} of {compared} accounts agree within {tolerance} SU. \
+                    "{table}{agreeing} of {compared} accounts agree within {tolerance} {unit}. \
                      Missing from the file: {only_ours}. Missing from the ledger: {only_theirs}."
                 )
             })?;

@@ -1,7 +1,7 @@
 use clap::{ArgGroup, Args};
 use hourbook_api::{self as api, ChargeRecord};
 use hourbook_rules::{Charge, Stop};
-use hourbook_types::{AccountName, Day, Price, Su};
+use hourbook_types::{AccountName, Day, Price, Su, Unit};
 
 use super::Remark;
 use crate::cli::{
@@ -25,6 +25,9 @@ pub struct ChargeAccount {
     /// So many service units, which draw on its credit as a job's do
     #[arg(value_name = "SU", allow_negative_numbers = true)]
     amount: Option<Su>,
+    /// Which credit, such as gpu-hour [default: the policy's first]
+    #[arg(long, requires = "amount")]
+    unit: Option<Unit>,
     /// So much money, which goes on its next invoice
     #[arg(long, value_name = "MONEY", allow_negative_numbers = true)]
     price: Option<Price>,
@@ -50,15 +53,17 @@ columns! { COLUMNS for ChargeRecord:
 
 impl ChargeAccount {
     pub fn run(self, session: &Session) -> Done {
-        let Self { name, amount, price, at, each_month, last_day, stop, remark } = self;
+        let Self { name, amount, unit, price, at, each_month, last_day, stop, remark } = self;
         let reason = remark.reason.clone();
-        if let Some(cost) = amount.map(|amount| su(amount) + " SU").or(price.as_ref().map(Price::to_string)) {
-            let order = Charge { amount, price, at, each_month, last_day, reason };
+        if let Some(cost) = amount.map(su).or(price.as_ref().map(Price::to_string)) {
+            let order = Charge { amount, unit, price, at, each_month, last_day, reason };
             return remark.show(session, api::ChargeAccount { name, order }, |charged| {
                 let when = if each_month { "each month from" } else { "on" };
-                let left = amount.map_or(String::new(), |_| format!(" It has {} SU available.", su(charged.available)));
+                let unit = amount.map_or(String::new(), |_| format!(" {}", charged.unit));
+                let left =
+                    amount.map_or(String::new(), |_| format!(" It has {}{unit} available.", su(charged.available)));
                 let outcome = remark.outcome(&charged.recorded, true);
-                format!("{} is charged {cost} {when} {}.{left}\n{outcome}", charged.account, charged.first)
+                format!("{} is charged {cost}{unit} {when} {}.{left}\n{outcome}", charged.account, charged.first)
             });
         }
         if stop.is_none() && (at.is_some() || reason.is_some()) {

@@ -24,7 +24,7 @@ use super::{
 pub struct Remark {
     /// What it is for, for the journal
     #[arg(long)]
-    reason: Option<Text>,
+    pub reason: Option<Text>,
     /// Say what would happen, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -32,7 +32,7 @@ pub struct Remark {
 
 impl Remark {
     /// As `Session::show`, after any `warnings` that the answer has.
-    fn show<O>(&self, session: &Session, operation: O, for_people: impl FnOnce(&O::Output) -> String) -> Done
+    pub fn show<O>(&self, session: &Session, operation: O, for_people: impl FnOnce(&O::Output) -> String) -> Done
     where
         O: Operation<Output: Serialize + DeserializeOwned>,
     {

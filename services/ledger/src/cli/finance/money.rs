@@ -6,7 +6,7 @@ use hourbook_api::{self as api, DrawnInvoice, Months, Operation};
 use hourbook_app::finance::invoice_papers;
 use hourbook_reports::money::{Cost, CostKey, Interval, Invoice, LedgerLine, Roll};
 use hourbook_rules::Month;
-use hourbook_types::{AccountName, Day};
+use hourbook_types::{AccountName, Day, Unit};
 use serde_json::json;
 
 use super::{months, payments, statements::plain};
@@ -35,6 +35,9 @@ pub enum Finance {
         /// Any of month, school, department, account and fund
         #[arg(long, value_name = "KEYS", value_delimiter = ',', default_value = "fund")]
         by: Vec<CostKey>,
+        /// Only the money for this credit [default: all money, with sums of credit in the policy's first unit]
+        #[arg(long)]
+        unit: Option<Unit>,
         #[command(flatten)]
         span: Span,
     },
@@ -149,13 +152,13 @@ impl Finance {
             Self::RollForward { by, span } => {
                 session.list(api::RollForward { months: span.months(), by: Some(by) }, ROLLS)
             }
-            Self::Costs { by, span } => {
+            Self::Costs { by, unit, span } => {
                 // Two schools may each have accounts that are in no department.
                 let is_shown =
                     |key: &&CostKey| by.contains(key) || **key == CostKey::School && by.contains(&CostKey::Department);
                 let columns = Column::after_keys(CostKey::ALL.iter().filter(is_shown).map(|key| key.word()), COSTS);
                 let by = Some(Vec::from_iter(by.iter().map(|key| key.word())).join(","));
-                session.list(api::ListCosts { months: span.months(), by }, &columns)
+                session.list(api::ListCosts { months: span.months(), by, unit }, &columns)
             }
             Self::GeneralLedger(span) if session.output == Format::Csv => {
                 print_file(session, api::GeneralLedger { months: span.months() })

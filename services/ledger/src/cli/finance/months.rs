@@ -15,7 +15,7 @@ use crate::cli::{
     Done, Exit, Session,
     credit::corrections::DRY_RUN,
     files::Download,
-    output::{columns, show, show_items, su, table, warn},
+    output::{columns, credit_totals, show, show_items, table, warn},
 };
 
 /// Close a month and all before it, for good, which issues their invoices; without a month, list the closes
@@ -104,8 +104,9 @@ fn for_people(Close { month, entry, accruals, invoices, .. }: &Close) -> String 
     parts.push(if accruals.is_empty() {
         format!("{outcome} No job of that time was still running.")
     } else {
-        let (running, accrued) = (table(ACCRUAL_COLUMNS, accruals), su(accruals.iter().map(|it| it.accrued).sum()));
-        format!("{running}\n\n{outcome} These jobs had accrued {accrued} SU; each is booked when it ends.")
+        let (running, accrued) =
+            (table(ACCRUAL_COLUMNS, accruals), credit_totals(accruals.iter().map(|it| (it.unit, it.accrued))));
+        format!("{running}\n\n{outcome} These jobs had accrued {accrued}; each is booked when it ends.")
     });
     parts.join("\n\n")
 }

@@ -5,7 +5,7 @@ use hourbook_api::{self as api, Period};
 use hourbook_app::finance::papers;
 use hourbook_print::{Align, Document};
 use hourbook_rules::Month;
-use hourbook_types::{AccountName, Day};
+use hourbook_types::{AccountName, Day, Unit};
 
 use crate::cli::{
     Done, Session, WrongUsage,
@@ -30,6 +30,9 @@ pub struct ShowStatement {
     /// As it was known after this entry
     #[arg(long, value_name = "SEQ")]
     as_of: Option<u64>,
+    /// Only this credit [default: the policy's first, and then each other that the account has]
+    #[arg(long)]
+    unit: Option<Unit>,
     /// Save it as a PDF
     #[arg(long, value_name = "FILE")]
     pdf: Option<PathBuf>,
@@ -40,7 +43,7 @@ impl ShowStatement {
         let days = self.month.map(Month::days).or(self.from.zip(self.to).map(|(from, to)| from..to));
         let days = days.ok_or_else(|| WrongUsage("give --month, or --from and --to".into()))?;
         let period = Period { from: days.start, to: days.end };
-        let statement = api::GetStatement { name: self.name, period, as_of: self.as_of };
+        let statement = api::GetStatement { name: self.name, period, as_of: self.as_of, unit: self.unit };
         if let Some(path) = self.pdf {
             return Download::to(path)?.save(session.client.download(statement)?);
         }

@@ -5,7 +5,7 @@ use hourbook_types::Label;
 use crate::cli::{
     Done, Session,
     credit::corrections::Why,
-    output::{columns, or_dash, su, warn},
+    output::{columns, or_dash, total_of, warn},
 };
 
 /// List clusters, retire one, or join two names of one
@@ -55,10 +55,8 @@ impl Clusters {
             Self::Join { name, into, why } => {
                 let order = Joining { to: into.clone(), reason: why.reason.clone() };
                 why.show(session, api::JoinCluster { name: name.clone(), order }, |joined| {
-                    let (runs, returned) = (joined.duplicates, su(joined.returned));
-                    format!(
-                        "{name} is a name of {into}. Runs that were booked under both: {runs}; {returned} SU go back."
-                    )
+                    let (runs, returned) = (joined.duplicates, total_of(joined.returned, &joined.by_unit));
+                    format!("{name} is a name of {into}. Runs that were booked under both: {runs}; {returned} go back.")
                 })
             }
         }

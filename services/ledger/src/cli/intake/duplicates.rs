@@ -4,7 +4,7 @@ use hourbook_api::{self as api, DoubleCharge, DuplicatesOrder};
 use crate::cli::{
     Done, Session,
     credit::corrections::Why,
-    output::{columns, su},
+    output::{columns, total_of},
 };
 
 /// Find and correct runs that were charged twice, under two ids, times or clusters
@@ -34,7 +34,8 @@ impl Duplicates {
         let Self::Correct { entries, why } = self else { return session.list(api::ListDuplicates {}, COLUMNS) };
         let order = DuplicatesOrder { entries, reason: why.reason.clone() };
         why.show(session, api::CorrectDuplicates { order }, |corrected| {
-            format!("Runs taken back: {}. The accounts gain {} SU in all.", corrected.runs, su(corrected.returned))
+            let returned = total_of(corrected.returned, &corrected.by_unit);
+            format!("Runs taken back: {}. The accounts gain {returned} in all.", corrected.runs)
         })
     }
 }

@@ -67,7 +67,7 @@ fn for_people(Explanation { run, memory_mib, policy, arithmetic, refunded, histo
         (if run.status == Status::Held { "Holds" } else { "Charge" }, arithmetic.clone()),
         ("Counts on", run.day.to_string()),
     ];
-    rows.extend((!refunded.is_zero()).then(|| ("Refunded", format!("{refunded} SU"))));
+    rows.extend((!refunded.is_zero()).then(|| ("Refunded", format!("{refunded} {}", run.unit.unwrap_or_default()))));
     rows.extend(run.flags.iter().map(|flag| ("Flag", flag.word().replace('_', " "))));
     format!("{}\n\n{}", pairs(rows, false), table(HISTORY, history))
 }

@@ -7,7 +7,7 @@ use hourbook_reports::{
     usage::{Dimension, Filter},
 };
 use hourbook_rules::runs::Status;
-use hourbook_types::{AccountName, Day, Figure, JobId, Label, Text, policy::Algorithm};
+use hourbook_types::{AccountName, Day, Figure, JobId, Label, Text, Unit, policy::Algorithm};
 use serde_json::{Value, json};
 
 use crate::cli::{
@@ -49,12 +49,15 @@ struct FilterFlags {
     /// Only this type of GPU
     #[arg(long, value_name = "TYPE")]
     gpu_type: Option<Label>,
+    /// Only runs that drew on this credit [default: all runs, with sums of credit in the policy's first unit]
+    #[arg(long)]
+    unit: Option<Unit>,
 }
 
 impl From<FilterFlags> for Filter {
     fn from(flags: FilterFlags) -> Self {
-        let FilterFlags { from, to, account, subtree, project, user, cluster, partition, qos, gpu_type } = flags;
-        Self { from, to, account, subtree, project, user, cluster, partition, qos, gpu_type }
+        let FilterFlags { from, to, account, subtree, project, user, cluster, partition, qos, gpu_type, unit } = flags;
+        Self { from, to, account, subtree, project, user, cluster, partition, qos, gpu_type, unit }
     }
 }
 
@@ -62,7 +65,7 @@ impl From<FilterFlags> for Filter {
 #[derive(Args)]
 #[command(after_help = "Example:\n  hourbook usage --by account,month --from 2026-01-01 --to 2026-07-01")]
 pub struct Usage {
-    /// Any of account, subtree, school, department, project, user, cluster, partition, qos, gpu_type, day and month [default: one total]
+    /// Any of account, subtree, school, department, project, user, cluster, partition, qos, gpu_type, unit, day and month [default: one total]
     #[arg(long, value_name = "KEY,...", value_delimiter = ',')]
     by: Vec<Dimension>,
     #[command(flatten)]
@@ -112,7 +115,7 @@ columns! { RUN_COLUMNS for Run:
 
 fn standing(run: &Run) -> String {
     let state = match run.status {
-        Status::Held => format!("running, holds {} SU", su(run.held)),
+        Status::Held => format!("running, holds {} {}", su(run.held), run.unit.unwrap_or_default()),
         Status::Charged => or_dash(&run.state),
         Status::Unpriced => format!("unpriced: {}", or_dash(&run.unpriced_because)),
         Status::Waiting | Status::Overdue => run.status.to_string(),

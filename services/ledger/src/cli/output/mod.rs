@@ -9,6 +9,7 @@ use clap::ValueEnum;
 use comfy_table::{CellAlignment, Table, presets};
 use hourbook_app::figures::csv_row;
 use hourbook_types::spreadsheet::csv_line;
+use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -18,7 +19,7 @@ pub use self::{
     stdout::Stdout,
 };
 use super::{Done, Exit};
-pub use hourbook_app::figures::{grouped, su};
+pub use hourbook_app::figures::{credit_totals, grouped, su, total_of};
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, ValueEnum)]
 pub enum Format {
@@ -63,7 +64,7 @@ pub struct List {
     heads: Vec<(String, bool)>,
     fields: Vec<&'static str>,
     /// Of a table.
-    pub rows: Vec<Vec<String>>,
+    pub rows: Vec<Row>,
     csv_fields: Option<Vec<String>>,
     json_items: Option<usize>,
 }
@@ -92,7 +93,7 @@ impl List {
     pub fn finish(self) -> Done {
         match self.format {
             Format::Table if self.rows.is_empty() => writeln!(Stdout, "None.")?,
-            Format::Table => writeln!(Stdout, "{}", grid(&self.heads, self.rows))?,
+            Format::Table => writeln!(Stdout, "{}", grid_with_units(self.heads, self.rows))?,
             Format::Json => writeln!(Stdout, "\n]}}")?,
             Format::Csv if self.csv_fields.is_some() => {}
             Format::Csv => writeln!(Stdout, "{}", self.fields.join(","))?,
@@ -103,17 +104,39 @@ impl List {
 
 pub fn table<T: Serialize>(columns: &[Column<T>], items: &[T]) -> String {
     let rows = items.iter().map(|item| row(columns, item, &json!(item)));
-    grid(&Vec::from_iter(columns.iter().map(Column::head)), rows.collect())
+    grid_with_units(Vec::from_iter(columns.iter().map(Column::head)), rows.collect())
 }
 
 /// Labels with their values, which are aligned to the right if they are `figures`.
-pub fn pairs(rows: impl IntoIterator<Item = (&'static str, String)>, figures: bool) -> String {
+pub fn pairs(rows: impl IntoIterator<Item = (impl Into<String>, String)>, figures: bool) -> String {
     let rows = rows.into_iter().map(|(label, value)| vec![label.into(), value]);
     grid(&[(String::new(), false), (String::new(), figures)], rows.collect())
 }
 
-pub fn row<T>(columns: &[Column<T>], item: &T, json: &Value) -> Vec<String> {
-    columns.iter().map(|column| column.cell(item, json)).collect()
+pub struct Row {
+    cells: Vec<String>,
+    /// Of its amounts, if its item names one.
+    unit: Option<String>,
+}
+
+pub fn row<T>(columns: &[Column<T>], item: &T, json: &Value) -> Row {
+    let cells = columns.iter().map(|column| column.cell(item, json)).collect();
+    Row { cells, unit: json["unit"].as_str().map(String::from) }
+}
+
+/// Where any row names a unit, that gets a column and the headings no longer say SU.
+fn grid_with_units(mut heads: Vec<(String, bool)>, mut rows: Vec<Row>) -> String {
+    if rows.iter().any(|row| row.unit.is_some()) {
+        for (head, _) in &mut heads {
+            *head = if head == "SU" { "amount".into() } else { head.trim_end_matches(" SU").into() };
+        }
+        let last_figure = heads.iter().rposition(|(_, is_figure)| *is_figure);
+        if let Some(last) = last_figure.filter(|_| heads.iter().all(|(head, _)| head != "unit")) {
+            heads.insert(last + 1, ("unit".into(), false));
+            rows.iter_mut().for_each(|row| row.cells.insert(last + 1, row.unit.take().unwrap_or("-".into())));
+        }
+    }
+    grid(&heads, rows.into_iter().map(|row| row.cells).collect())
 }
 
 /// Each column is its heading, and whether it holds figures.
@@ -134,12 +157,13 @@ pub fn grid(columns: &[(String, bool)], rows: Vec<Vec<String>>) -> String {
 /// Every field of the items, under a header that is written once.
 fn write_csv(items: &[Value], fields: &mut Option<Vec<String>>) -> io::Result<()> {
     let mut text = String::new();
-    for (item, known) in items.iter().filter_map(|item| Some((item, item.as_object()?))) {
-        if fields.is_none() {
-            text += &csv_line(known.keys());
-        }
-        text += &csv_row(item, fields.get_or_insert_with(|| known.keys().cloned().collect()));
+    if fields.is_none() && !items.is_empty() {
+        // Some fields are left out of the items that lack them.
+        let names = IndexSet::<_>::from_iter(items.iter().filter_map(Value::as_object).flat_map(|known| known.keys()));
+        text += &csv_line(&names);
+        *fields = Some(names.into_iter().cloned().collect());
     }
+    text.extend(fields.iter().flat_map(|fields| items.iter().map(move |item| csv_row(item, fields))));
     Stdout.write_all(text.as_bytes())
 }
 

@@ -1,6 +1,6 @@
 use clap::{Args, Subcommand};
 use hourbook_api::{self as api, NewRequest, NewRuling, Request, RequestQuery};
-use hourbook_types::{AccountName, Label, RequestKind, Su, Text, Verdict};
+use hourbook_types::{AccountName, Label, RequestKind, Su, Text, Unit, Verdict};
 
 use crate::cli::{
     Done, Session,
@@ -46,6 +46,9 @@ pub enum Requests {
         account: AccountName,
         /// How many SU
         amount: Su,
+        /// Which credit, such as gpu-hour [default: the policy's first]
+        #[arg(long)]
+        unit: Option<Unit>,
         #[command(flatten)]
         plea: Plea,
     },
@@ -56,6 +59,9 @@ pub enum Requests {
         account: AccountName,
         /// How many SU
         amount: Su,
+        /// Which credit, such as gpu-hour [default: the policy's first]
+        #[arg(long)]
+        unit: Option<Unit>,
         /// What pays for it
         #[arg(long)]
         fund: Text,
@@ -144,9 +150,9 @@ impl Requests {
             Self::Show { number } => return session.show(api::GetRequest { request: number }, |it| in_words(it)),
             Self::Resource { project, name, plea } => ask(RequestKind::Resource { project, name }, plea)?,
             Self::Qos { account, name, plea } => ask(RequestKind::Qos { account, name }, plea)?,
-            Self::Credit { account, amount, plea } => ask(RequestKind::Credit { account, amount }, plea)?,
-            Self::Purchase { account, amount, fund, order, plea } => {
-                ask(RequestKind::Purchase { account, amount, fund, order }, plea)?
+            Self::Credit { account, amount, unit, plea } => ask(RequestKind::Credit { account, amount, unit }, plea)?,
+            Self::Purchase { account, amount, unit, fund, order, plea } => {
+                ask(RequestKind::Purchase { account, amount, unit, fund, order }, plea)?
             }
             Self::Renewal { project, plea } => ask(RequestKind::Renewal { project }, plea)?,
             Self::Approve { number, amount, reason } => rule(number, Verdict::Approved, reason, amount)?,
@@ -167,7 +173,9 @@ fn in_words(request: &Request) -> String {
         let note = ruling.reason.as_ref().filter(|note| **note != request.reason);
         let note = note.map_or(String::new(), |reason| format!(": {reason}"));
         rows.push(("Decided", format!("by {} at {}{note}", ruling.by, ruling.at)));
-        rows.extend(ruling.amount.map(|amount| ("Given", format!("{} SU, in entry {}", su(amount), ruling.entry))));
+        rows.extend(ruling.amount.map(|amount| {
+            ("Given", format!("{} {}, in entry {}", su(amount), request.wish.unit().unwrap_or_default(), ruling.entry))
+        }));
     }
     pairs(rows, false)
 }
