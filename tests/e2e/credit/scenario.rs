@@ -199,7 +199,7 @@ fn su(millionths: i64) -> Su {
 
 fn balances(client: &Client, at: Option<Date>) -> BTreeMap<String, Balance> {
     let at = at.map(|day| day.to_string().parse().unwrap());
-    let page = client.call(ListBalances { query: Default::default(), at }).unwrap();
+    let page = client.call(ListBalances { query: Default::default(), at, unit: None }).unwrap();
     page.items.into_iter().map(|balance| (balance.account.to_string(), balance)).collect()
 }
 
