@@ -5,7 +5,7 @@ use hourbook_rules::{
     Nodes, RemoveNodes, StorageSale,
     credit::hardware::{Hardware, Storage},
 };
-use hourbook_types::{AccountName, Day, Figure, Su, Text};
+use hourbook_types::{AccountName, Day, Figure, Su, Text, Unit};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -51,6 +51,9 @@ pub struct Asset {
     pub under_warranty: u32,
     /// What the nodes that have not left earn in a whole year; null for the centre's own, or if the policy converts none.
     pub yearly: Option<Su>,
+    /// That of `yearly`. Left out for SU.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Unit>,
     /// The day its earning stops, unless it is removed before.
     pub ends: Option<Day>,
     #[serde(flatten)]

@@ -1,7 +1,7 @@
 //! The centre's rules over time.
 
 use hourbook_reports::simulation::Compared;
-use hourbook_types::{Day, Policy, Text, policy::Difference};
+use hourbook_types::{Day, Policy, Text, Unit, policy::Difference};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -97,6 +97,8 @@ pub struct SimulationOrder {
     pub from: Option<Day>,
     /// The first day that no longer counts; tomorrow if left out.
     pub to: Option<Day>,
+    /// Only this credit. Left out, each account has a row for each unit.
+    pub unit: Option<Unit>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

@@ -1,8 +1,10 @@
 //! Accounts and their credit.
 
+pub mod centres;
 mod corrections;
 pub mod daily_work;
 mod fairshare;
 mod moving_in;
 mod scenario;
 mod trees;
+pub mod units;

@@ -154,7 +154,7 @@ fn a_bad_request_gets_a_problem_and_appends_nothing() {
         (grants, Some(r#"{"amount": "10", "date": "2025-01-01"}"#.into()), 422, "unknown field `date`"),
         (grants, Some(format!(r#"{{"amount": {}}}"#, "[".repeat(100_000))), 422, "amount"),
         (grants, Some(" ".repeat((2 << 20) + 1)), 413, "limit"),
-        ("/v1/accounts/kelp/grants?dry_run=true", Some(r#"{"amount": "10"}"#.into()), 400, "no parameter"),
+        ("/v1/accounts/kelp/grants?dryrun=true", Some(r#"{"amount": "10"}"#.into()), 400, "no parameter"),
         ("/v1/reallocations", Some(r#"{"dry_run": true}"#.into()), 400, "no body is taken"),
         ("/v1/imports", Some("{}".into()), 415, "curl -F"),
     ] {

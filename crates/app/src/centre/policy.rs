@@ -77,14 +77,20 @@ impl UseCase for api::Simulate {
         if from >= to || to > tomorrow.plus_months(12) {
             return Err(Error::field("to", "give a day after from, and a year ahead at most"));
         }
-        let mut simulation = Simulation::new(state.clone(), checked(&state, &self.order.toml)?, from..to);
+        let policy = checked(&state, &self.order.toml)?;
+        // The other policy may bring a unit that the ledger has never had.
+        let only = self.order.unit;
+        state.unit(only.filter(|unit| !policy.units().contains(unit)), from)?;
+        let mut simulation = Simulation::new(state.clone(), policy, from..to);
         let filter = Filter { from: Some(from), to: Some(to), ..Filter::default() };
         call.engine.each_page_of_runs(&filter, None, None, |page| {
             page.iter().for_each(|run| simulation.reprice(run));
             if call.is_abandoned() { Err(hourbook_engine::Error::Stopped) } else { Ok(()) }
         })?;
         let Simulation { runs, unpriced_runs, .. } = simulation;
-        Ok(Simulated { seq: state.seq, from, to, runs, unpriced_runs, items: simulation.compare() })
+        let mut items = simulation.compare();
+        items.retain(|item| only.is_none_or(|unit| item.unit.unwrap_or_default() == unit));
+        Ok(Simulated { seq: state.seq, from, to, runs, unpriced_runs, items })
     }
 }
 

@@ -14,13 +14,15 @@ use crate::{
 
 fn describe(state: &State, entry: u64, register::Asset { hardware, owners }: register::Asset, day: Day) -> Asset {
     let is_the_centres = owners.iter().all(|(name, _)| **name == AccountName::ROOT);
-    let terms = state.policies.on(hardware.starts).conversion.as_ref().filter(|_| !is_the_centres);
+    let policy = state.policies.on(hardware.starts);
+    let terms = policy.conversion.as_ref().filter(|_| !is_the_centres);
     Asset {
         entry,
         owners: owners.into_iter().map(|(account, percent)| Owner { account: account.clone(), percent }).collect(),
         in_service: hardware.nodes_in_service(day),
         under_warranty: hardware.nodes_under_warranty(day),
         yearly: terms.and_then(|terms| hardware.yearly(terms, day)),
+        unit: terms.and_then(|terms| terms.unit.unwrap_or_else(|| policy.first_unit()).named()),
         ends: terms.map(|terms| hardware.ends(terms)),
         hardware: hardware.clone(),
     }

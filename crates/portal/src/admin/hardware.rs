@@ -9,7 +9,7 @@ use maud::{Markup, html};
 use super::page;
 use crate::{
     Filters, Pages, Sent, Shown, Trouble, Visitor,
-    kit::{Column, Field, Table, account_link, card, cells, counted, day, empty, or_dash, paging, sentence, su},
+    kit::{Column, Field, Table, account_link, card, cells, counted, day, empty, or_dash, paging, sentence},
     staff::Place,
 };
 
@@ -22,13 +22,14 @@ pub(super) fn pages() -> Pages {
 
 async fn list(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
     let assets = place.page(&visitor, api::ListHardware { query: AssetQuery::default() }).await?;
+    let yearly = if visitor.offers.units.is_empty() { "SU a year" } else { "Credit a year" };
     let columns = [
         &["Asset", "Owner", "Each node"].map(Column::Text)[..],
-        &["In service", "SU a year", "Price"].map(Column::Figure),
+        &["In service", yearly, "Price"].map(Column::Figure),
         &["From", "Warranty ends"].map(Column::Text),
     ];
     let table = Table::new("Register", &columns.concat())
-        .rows(assets.items.iter().map(row))
+        .rows(assets.items.iter().map(|asset| row(&visitor, asset)))
         .or(empty("No hardware is recorded", "Nodes give utilisation its capacity, and may earn their buyer credit."));
     let body = html! {
         @if visitor.may::<api::AddHardware>() {
@@ -47,7 +48,7 @@ fn name(asset: &Asset) -> String {
     asset.hardware.asset.as_ref().map_or(asset.entry.to_string(), Text::to_string)
 }
 
-fn row(asset: &Asset) -> Vec<Markup> {
+fn row(visitor: &Visitor, asset: &Asset) -> Vec<Markup> {
     let hardware = &asset.hardware;
     let owners = html! {
         @for owner in &asset.owners {
@@ -67,7 +68,7 @@ fn row(asset: &Asset) -> Vec<Markup> {
         owners,
         shape,
         format!("{} of {}", asset.in_service, hardware.nodes),
-        or_dash(asset.yearly.map(su)),
+        or_dash(asset.yearly.map(|yearly| visitor.credit(yearly, asset.unit))),
         or_dash(hardware.price),
         day(hardware.starts),
         day(hardware.warranty_ends),

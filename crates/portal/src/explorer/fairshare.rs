@@ -18,7 +18,8 @@ pub async fn show(visitor: Visitor, Filters(query): Filters<FairshareQuery>, Fil
     let standings = place.page(&visitor, api::GetFairshare { query: query.clone() }).await?;
     let top = standings.items.iter().map(|standing| standing.depth).min().unwrap_or(0);
     let is_window = standings.items.iter().any(|standing| standing.allocation.is_some());
-    let figures = ["Factor", "Shares", if is_window { "Node-hours used" } else { "Recent usage, SU" }];
+    let recent = if visitor.offers.units.is_empty() { "Recent usage, SU" } else { "Recent usage" };
+    let figures = ["Factor", "Shares", if is_window { "Node-hours used" } else { recent }];
     let rows = standings.items.iter().map(|standing| {
         cells![
             name(&visitor, standing, top),

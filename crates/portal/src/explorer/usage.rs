@@ -91,11 +91,17 @@ fn table(visitor: &Visitor, grouping: &Grouping, measure: Measure, rows: &[Row],
     }
 }
 
+/// The charges in a file are in one unit, which only its name says.
+fn file_name(visitor: &Visitor, by: impl std::fmt::Display) -> String {
+    let unit = visitor.chosen_unit().map_or(String::new(), |unit| format!("-in-{}", unit.code().to_lowercase()));
+    format!("usage-by-{by}{unit}.csv")
+}
+
 pub async fn download(visitor: Visitor, question: Question) -> Shown {
     let grouping = Grouping::of(&visitor, &question, None).await?;
     let items: Vec<_> =
         ranked(&visitor, &question, &grouping).await?.iter().map(|row| grouping.for_download(row)).collect();
-    csv_file(&format!("usage-by-{}.csv", grouping.by), &[&grouping.key_fields()[..], &FIELDS].concat(), &items)
+    csv_file(&file_name(&visitor, grouping.by), &[&grouping.key_fields()[..], &FIELDS].concat(), &items)
 }
 
 /// Every group in every period, where the chart has only the largest.
@@ -104,5 +110,5 @@ pub async fn download_over_time(visitor: Visitor, question: Question) -> Shown {
     let rows = usage(&visitor, &question.filter, &[question.step.dimension(), grouping.by]).await?;
     let items: Vec<_> = rows.iter().map(|row| grouping.for_download(row)).collect();
     let fields = [&[step], &grouping.key_fields()[..], &FIELDS].concat();
-    csv_file(&format!("usage-by-{}-and-{step}.csv", grouping.by), &fields, &items)
+    csv_file(&file_name(&visitor, format!("{}-and-{step}", grouping.by)), &fields, &items)
 }

@@ -20,6 +20,10 @@ pub fn shipped(name: &str) -> Policy {
     Policy::from_toml(preset(name).unwrap()).unwrap()
 }
 
+pub fn toml(text: &str) -> Policy {
+    Policy::from_toml(text).unwrap()
+}
+
 /// The `hpc3` preset with one piece of its text replaced.
 pub fn hpc3_with(old: &str, new: &str) -> Policy {
     let text = preset("hpc3").unwrap();

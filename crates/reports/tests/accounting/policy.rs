@@ -31,7 +31,8 @@ fn each_preset_survives_being_written_out() {
 fn a_misspelt_field_or_value_is_shown_on_its_line() {
     check("node = 40", "nodes = 40", &["line ", "nodes", "expected one of"]);
     check("node = 40", "node = -40", &["node = -40", "a number from 0 to 10^12"]);
-    check("node = 40", "node = 0.0000001", &["node = ", "at most 6 decimals"]);
+    check("node = 40", "node = 0.0000000000001", &["node = ", "12 decimals"]);
+    check("node = 40", "node = '1/0'", &["line ", "node = '1/0'", "zero"]);
     check("node = 40", "node = nan", &["node = nan", "write digits"]);
     check("node = 40", "node = 99999999999.000001", &["node = ", "in quotes"]);
     check("least = 10000", "least = '10,000'", &["least = ", "no separators"]);
@@ -97,4 +98,55 @@ fn a_new_policy_must_be_sound_keep_the_kinds_in_use_and_differ() {
     bank.refuses(set(Policy::default()), "the policy is wrong: rates");
     bank.refuses(set(Policy::from_toml("[[rates]]").unwrap()), "keep a [kinds.lab] table");
     assert_eq!(bank.ask(set(shipped("hpc3"))), Ok(Decision::Nothing));
+}
+
+#[test]
+fn a_contradiction_is_named_by_its_line() {
+    let rates = "[[rates]]\npartitions = ['gpu']\nunit = 'gpu-hour'\ngpu = 1\n[[rates]]\ncore = 1\n";
+    for (more, line, words) in [
+        ("[[rates]]\nfrom_nodes = 8\nnode = 1", 7, "number 2 fits all its runs"),
+        ("[units.gpu-hours]\nprice_per_su = 1", 7, "gpu-hours is an unknown unit"),
+        ("[kinds.lab]\nopening_grant = 1\n[kinds.lab.units.tb]\nopening_grant = 1", 9, "[SU, gpu-hour]"),
+        ("[kinds.lab.units.gpu-hour]\ncycle_months = 3", 7, "the same for every unit"),
+        ("[purchase]\nprice_per_su = 1\n[units.su]\nprice_per_su = 2", 9, "say it once"),
+        ("[meters.disk]\nmeasure = 'TB'\nprice_per_month = 1\nunit = 'tb'", 10, "draws on no credit"),
+        ("[credit]\n\ncycle_starts = '06-01'", 9, "give cycle_months too"),
+        ("[credit]\ncycle_months = 5\ncycle_starts = '06-01'", 8, "1, 2, 3, 4, 6 or 12"),
+        ("[credit]\ncycle_months = 12\ncycle_starts = '02-29'", 9, "a day that every year has"),
+        ("[kinds.lab]\ncycle_months = 3\nuntil_used_percent = 0", 9, "above 0"),
+        (
+            "[credit]\ncycle_months = 3\ncuts = [\n{ after_months = 3, under_percent = 1, cut_percent = 1 }]",
+            10,
+            "within",
+        ),
+        (
+            "[credit]\ncycle_months = 3\ncuts = [{ after_months = 1, under_percent = 20, cut_percent = 1 },\n\
+             { after_months = 1, under_percent = 10, cut_percent = 2 }]",
+            10,
+            "put it first",
+        ),
+    ] {
+        let error = Policy::from_toml(&format!("{rates}{more}")).unwrap_err().to_string();
+        assert!(error.contains(&format!("line {line}")) && error.contains(words), "{more}: {error}");
+    }
+}
+
+#[test]
+fn a_rate_that_could_never_charge_is_refused() {
+    for (rates, words) in [
+        ("{ tres = { cpu = 1 } }", "write `core`"),
+        ("{ tres = { nvme = 1 } }", "such as \"gres/nvme\""),
+        ("{ largest = { tres = { 'gres/gpu:a100' = 1 } } }", "write `gpu_types`"),
+        ("{ tres = { energy = 1 } }", "no rate can price it"),
+        ("{ largest = {} }", "give its terms"),
+        ("{ accounts = ['m[0-9]*'] }", "with * for any letters"),
+        ("{ accounts = ['m*'] }, { accounts = ['m1?_g'] }", "can never apply"),
+        ("{ from_nodes = 2 }, { from_nodes = 4 }", "can never apply"),
+    ] {
+        let error = Policy::from_toml(&format!("rates = [{rates}]")).unwrap_err().to_string();
+        assert!(error.contains("line 1") && error.contains(words), "{rates}: {error}");
+    }
+    for rates in ["{ from_nodes = 4 }, { from_nodes = 2 }", "{ accounts = ['m?'] }, { accounts = ['m*'] }"] {
+        assert!(Policy::from_toml(&format!("rates = [{rates}]")).is_ok(), "{rates}");
+    }
 }

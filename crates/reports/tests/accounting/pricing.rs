@@ -4,24 +4,20 @@ use hourbook_rules::runs::pricing::{Unpriced, price};
 use hourbook_types::{Policy, RunRecord};
 
 use crate::{
-    bank::{Bank, hpc3_with, shipped, the},
+    bank::{Bank, hpc3_with, shipped, the, toml},
     reports::{in_state, on, row, with_gpus},
 };
 
-fn hour(partition: &str, cpus: u32, gpus: u32) -> RunRecord {
+pub fn hour(partition: &str, cpus: u32, gpus: u32) -> RunRecord {
     on(partition, with_gpus(gpus, &[], row(0, 0, 3_600, cpus)))
 }
 
-fn in_qos(qos: &str, run: RunRecord) -> RunRecord {
+pub fn in_qos(qos: &str, run: RunRecord) -> RunRecord {
     RunRecord { qos: Some(the(qos)), ..run }
 }
 
-fn toml(text: &str) -> Policy {
-    Policy::from_toml(text).unwrap()
-}
-
 #[track_caller]
-fn check(policy: &Policy, run: RunRecord, expected: Result<&str, Unpriced>) {
+pub fn check(policy: &Policy, run: RunRecord, expected: Result<&str, Unpriced>) {
     assert_eq!(
         price(policy, &run, the("2026-03-02"), run.elapsed_seconds).map(|priced| priced.amount),
         expected.map(the)

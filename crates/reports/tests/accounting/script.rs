@@ -4,12 +4,13 @@
 //! - `use NAME SU job=N` is a run, which one with a higher `take` corrects. `refund` and `reprice` name its job.
 //! - `! words` at the end of a line is the refusal that it must meet, and `! nothing` says that it appends nothing.
 //! - `has NAME FIELD=SU...` is the balance as that day begins, so far as the lines above tell; a field left out is 0.
+//! - `unit=UNIT` says which credit a line is about. A run's unit is that of the rate for its `partition`.
 //! - `lots NAME KIND/LEFT/EXPIRES/PRICE...` lists its lots then, and `book BOOK SU` is the sum of a book's postings.
 
 use std::collections::BTreeMap;
 
 use hourbook_rules::{Command, Decision};
-use hourbook_types::{Policy, RunRecord, Su};
+use hourbook_types::{Policy, RunRecord, Su, Unit};
 use serde_json::{Map, Value, json};
 
 use crate::{
@@ -52,7 +53,11 @@ pub fn go_on(bank: &mut Bank, script: &str) {
 fn check_books(bank: &mut Bank, line: &str) {
     for name in Vec::from_iter(bank.state.accounts.keys().map(ToString::to_string)) {
         bank.settle(&name);
-        assert_eq!(bank.posted(&format!("account:{name}")), bank.balance(&name, None).balance, "{name} after {line}");
+        for unit in bank.state.policies.on(bank.state.today(bank.now)).units() {
+            let (posted, folded) =
+                (bank.posted_in(&format!("account:{name}"), unit), bank.balance_in(&name, unit, None));
+            assert_eq!(posted, folded.balance, "{unit} of {name} after {line}");
+        }
     }
     for old in bank.state.aliases.keys() {
         assert_eq!(bank.posted(&format!("account:{old}")), Su::ZERO, "{old} after {line}");
@@ -60,14 +65,15 @@ fn check_books(bank: &mut Bank, line: &str) {
 }
 
 fn check(bank: &Bank, words: &[&str], fields: &BTreeMap<&str, &str>, line: &str) {
+    let unit = fields.get("unit").map_or(Unit::SU, |unit| the(unit));
     if words[1] == "book" {
-        return assert_eq!(bank.posted(words[2]), the(words[3]), "{line}");
+        return assert_eq!(bank.posted_in(words[2], unit), the(words[3]), "{line}");
     }
-    let b = bank.balance(words[2], Some(words[0]));
+    let b = bank.balance_in(words[2], unit, Some(words[0]));
     if words[1] == "has" {
         let given = |field| the::<Su>(fields.get(field).unwrap_or(&"0"));
-        let expected = ["granted", "converted", "purchased", "overdraft"].map(given);
-        return assert_eq!([b.granted, b.converted, b.purchased, b.overdraft], expected, "{line}");
+        let expected = ["granted", "converted", "purchased", "overdraft", "leeway"].map(given);
+        return assert_eq!([b.granted, b.converted, b.purchased, b.overdraft, b.leeway], expected, "{line}");
     }
     let lots = b.lots.iter().map(|lot| {
         let expires = lot.expires.map_or("-".into(), |day| day.to_string());

@@ -5,7 +5,7 @@ use hourbook_rules::{Command, Founding, ProjectChange};
 use hourbook_types::{DAY_SECONDS, Policy, Purpose, RequestKind, RunRecord, Swept, Text, Verdict};
 
 use crate::{
-    bank::{Bank, shipped, the},
+    bank::{Bank, shipped, the, toml},
     script::{go_on, play},
     statement::costing,
 };
@@ -235,4 +235,33 @@ fn kept_forecasts_follow_each_entry_and_each_day() {
     bank.now = bank.now.plus_seconds(115 * DAY_SECONDS);
     compare(&bank);
     assert!(seen.windows(2).all(|pair| pair[0] != pair[1]), "{seen:#?}");
+}
+
+#[test]
+fn a_cut_is_announced_45_days_ahead_with_the_use_that_averts_it() {
+    let policy = |starts: &str| {
+        let cuts = "cuts = [{ after_months = 4, under_percent = 10, cut_percent = 30 }]";
+        toml(&format!("rates = [{{ core = 1 }}]\n[credit]\ncycle_months = 12\ncycle_starts = '{starts}'\n{cuts}"))
+    };
+    let awarded = "2026-12-20 open kelp; 2026-12-20 grant kelp 1000 each_period=true";
+    let cases = [
+        ("", "300 SU of the grant of kelp are taken back on 2027-04-15. To keep them, use another 100 SU"),
+        ("2027-02-01 use kelp 50", "285 SU of the grant of kelp are taken back on 2027-04-15"),
+        ("2027-02-01 use kelp 100", ""),
+    ];
+    check(&policy("12-15"), WarningKind::GrantCut, awarded, &cases);
+    check(&policy("12-16"), WarningKind::GrantCut, awarded, &[("", "")]);
+}
+
+#[test]
+fn each_unit_runs_low_on_its_own() {
+    let policy = toml("rates = [{ partitions = ['gpu'], core = 1, unit = 'gpu-hour' }, { core = 1 }]");
+    let cases = [
+        ("2026-02-01 use kelp 89 partition=gpu", ""),
+        ("2026-02-01 use kelp 90 partition=gpu", "kelp has 10 gpu-hour available, of the 100 gpu-hour"),
+        ("2026-02-01 use kelp 900", "kelp has 100 SU available"),
+    ];
+    check(&policy, WarningKind::LowBalance, &format!("{FUNDED}; 2026-01-01 grant kelp 100 unit=gpu-hour"), &cases);
+    // An account that has neither had nor used a unit is not out of it.
+    check(&policy, WarningKind::LowBalance, FUNDED, &[("", "")]);
 }

@@ -1,13 +1,18 @@
 //! Gives credit another day to lapse on.
 
-use hourbook_types::{AccountName, Day, Instant, Unit, policy::LotKind};
+use std::collections::BTreeSet;
+
+use hourbook_types::{
+    AccountName, Day, Instant, Unit,
+    policy::{LotKind, Timeline},
+};
 
 use super::{Draft, accounts::in_use, dated};
 use crate::{
     command::Extend,
     credit::{
         account::Account,
-        fold::{Fold, Horizon, fold},
+        fold::{Horizon, Step, fold, steps},
         lots::{LotEvent, LotId, Origin},
     },
     entry::{Effect, EntryKind},
@@ -20,13 +25,15 @@ struct Ending {
     lot: LotId,
     kind: LotKind,
     lapses: Day,
+    /// Such a lot is extended too, since a run's correction may yet give some of it back.
+    is_spent: bool,
 }
 
 /// It posts nothing itself. Settling takes back a lapse that no longer stands.
 pub(super) fn extend(state: &State, name: &AccountName, order: &Extend, now: Instant) -> Result<Draft, Refusal> {
     let (day, until) = (dated(state, order.at, now), order.until);
     let (account, unit) = (in_use(state, name, day)?, state.unit(order.unit, day)?);
-    let endings = endings(account, unit, &fold(account, &state.policies, unit, Horizon::EndOf(day)), day);
+    let endings = endings(account, &state.policies, unit, day);
     let lots = match order.lot {
         Some(lot) => check_named(account, unit, &endings, lot, until).map(|()| vec![lot])?,
         None => usual(endings, day, until),
@@ -40,17 +47,23 @@ pub(super) fn extend(state: &State, name: &AccountName, order: &Extend, now: Ins
     Ok(Draft { effect: Some(Effect::Extended { lots, unit }), ..Draft::plain(EntryKind::Extension) })
 }
 
-fn endings(account: &Account, unit: Unit, fold: &Fold, day: Day) -> Vec<Ending> {
-    let live = fold.lots.iter().filter_map(|lot| Some(Ending { lot: lot.id, kind: lot.kind, lapses: lot.expires? }));
+fn endings(account: &Account, timeline: &Timeline, unit: Unit, day: Day) -> Vec<Ending> {
+    let (fold, extended) = (fold(account, timeline, unit, Horizon::EndOf(day)), account.extended(unit));
+    let lapsed = fold.movements.keys().filter(|it| it.event == LotEvent::Lapse).map(|it| it.lot);
+    let unspent = BTreeSet::from_iter(fold.lots.iter().map(|lot| lot.id).chain(lapsed));
+    let arrived = steps(account, timeline, unit, day).into_iter().filter_map(|(_, step)| {
+        let Step::Arrived(lot) = step else { return None };
+        let lapses = extended.get(&lot.id).copied().or(lot.expires)?;
+        Some(Ending { lot: lot.id, kind: lot.kind, lapses, is_spent: !unspent.contains(&lot.id) })
+    });
     // A merged account's lot may have lapsed before the merge, out of this account's reach.
-    let lapsed =
-        fold.movements.keys().filter(|it| it.event == LotEvent::Lapse && !it.moves_in() && it.lot.merge.is_none());
-    let lapsed = lapsed.map(|it| Ending { lot: it.lot, kind: it.kind, lapses: it.day });
+    let arrived = arrived.filter(|ending| ending.lot.merge.is_none() || ending.lapses > day);
     let awards = account.deposits.iter().filter(|(_, it)| it.each_period && it.unit == unit && it.starts <= day);
     let awards = awards.filter_map(|(seq, deposit)| {
-        Some(Ending { lot: Origin::Entry(*seq).into(), kind: deposit.kind, lapses: account.award_ends(*seq)? })
+        let lapses = account.award_ends(*seq)?;
+        Some(Ending { lot: Origin::Entry(*seq).into(), kind: deposit.kind, lapses, is_spent: false })
     });
-    live.chain(lapsed).chain(awards).collect()
+    arrived.chain(awards).collect()
 }
 
 /// Grants made by hand; without any, the period's own; without that, whatever lapsed last.
@@ -64,8 +77,8 @@ fn usual(mut endings: Vec<Ending>, day: Day, until: Day) -> Vec<LotId> {
         Origin::Period(_) | Origin::Award(..) | Origin::Carried(0) | Origin::Refunds(_) => (1, day),
         _ => (2, day),
     };
-    let best = endings.iter().map(rank).max();
-    endings.iter().filter(|ending| Some(rank(ending)) == best).map(|ending| ending.lot).collect()
+    let best = endings.iter().max_by_key(|ending| (!ending.is_spent, rank(ending))).map(rank);
+    endings.iter().filter(|ending| Some(rank(ending)) >= best).map(|ending| ending.lot).collect()
 }
 
 fn check_named(account: &Account, unit: Unit, endings: &[Ending], lot: LotId, until: Day) -> Result<(), Refusal> {

@@ -15,7 +15,10 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::{AWKWARD_TEXT, Balances, awkward, balances, export, quarter, rows, summed, summed_rows, text};
-use crate::harness::{Ledger, Process, Ran, repository};
+use crate::{
+    credit::units::two_units,
+    harness::{Ledger, Process, Ran, repository},
+};
 
 fn python() -> Command {
     let checkers = env::var_os("HOURBOOK_CHECKERS").expect("HOURBOOK_CHECKERS is set by .ci/export-checkers");
@@ -170,6 +173,23 @@ fn a_closed_month_and_an_empty_period_have_their_balances() {
             assert_eq!(reader(&ledger, period), wanted, "{period}");
         }
     }
+}
+
+#[test]
+#[ignore = "needs the programs of .ci/export-checkers"]
+fn each_unit_is_a_commodity_of_its_own() {
+    let ledger = two_units();
+    for period in ["", "--from 2025-01-11"] {
+        let totals = hledger(&saved(&ledger, "hledger", period), "balance ^account:kelp --strict --no-total -O csv");
+        totals.exits(0).says("45").says("GPU_HOUR, 900");
+        let found = read("beancount", saved(&ledger, "beancount", period));
+        assert_eq!((&found["errors"], &found["balances"]["account:kelp"]), (&json!([]), &json!("900")));
+        let sheets = read("xlsx", saved(&ledger, "xlsx", period));
+        let closing = |sheet| cells(sheet)[8].last().unwrap()[1].clone();
+        let summaries = sheets.as_array().unwrap().iter().filter(|sheet| sheet["name"] != "Entries");
+        assert_eq!(Vec::from_iter(summaries.map(closing)), ["900.000000", "45.000000"]);
+    }
+    assert_eq!(focus_failures(saved(&ledger, "focus", "")), [""; 0]);
 }
 
 #[test]

@@ -8,7 +8,10 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::tampering::{Evidence, TAMPERS, signed_with_a_retired_key};
-use crate::harness::{Job, Ledger, Process, Ran, answer, eventually, has, repository};
+use crate::{
+    credit::centres::centres,
+    harness::{Job, Ledger, Process, Ran, answer, eventually, has, repository},
+};
 
 fn demo_year() -> Ledger {
     let ledger = Ledger::unmade();
@@ -60,6 +63,27 @@ fn the_python_verifier_accepts_the_demo_year_and_agrees_on_its_balances() {
     for account in balances {
         let theirs = verdict["books"].get(format!("account:{}", account["account"].as_str().unwrap()));
         assert_eq!(theirs.unwrap_or(&json!("0")), &account["balance"], "{account}");
+    }
+}
+
+#[test]
+#[ignore = "needs Python with cryptography"]
+fn the_python_verifier_prices_every_example_centres_jobs_itself() {
+    for (centre, ledger) in centres() {
+        ledger.save("audit key", "key");
+        ledger.save("audit checkpoint", "note");
+        ledger.save("export --format journal", "journal");
+        has(&python(&ledger, "note").exits(0).json(), json!({ "root": ledger.json("audit verify")["root"] }));
+        if centre == "lumi" {
+            let journal = ledger.journal();
+            for (from, to, cause) in [
+                (r#""round":"up""#, r#""round":"down""#, "its price should be"),
+                (r#"["standard-g"],"unit":"gpu-hour""#, r#"["standard-g"],"unit":"other""#, "its unit should be"),
+            ] {
+                ledger.write("journal", journal.replace(from, to));
+                python(&ledger, "note").exits(1).says(cause);
+            }
+        }
     }
 }
 

@@ -6,7 +6,10 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::visit::Browser;
-use crate::harness::{HEADER, Job, Ledger, Served, has};
+use crate::{
+    credit::units::two_units,
+    harness::{HEADER, Job, Ledger, Served, has},
+};
 
 const POLICY: &str = "[[rates]]\npartitions = ['standard']\ncore = 1\n";
 
@@ -131,4 +134,19 @@ fn an_audit_of_the_folder_leaves_its_verdict_and_does_without_if_it_cannot() {
     fs::create_dir(&note).unwrap();
     ledger.run("audit verify").exits(0).says("The verdict is not noted");
     assert_eq!(ledger.journal(), before);
+}
+
+#[test]
+fn a_unit_is_awarded_extended_and_shown_apart() {
+    let ledger = two_units();
+    let (token, served) = (ledger.token("admin"), ledger.serve(""));
+    let browser = Browser::signed_in(&served.url, &token);
+    browser.get("/accounts/kelp").shows("900.00").shows("gpu-hour");
+    browser.get("/accounts/kelp?unit=gpu-hour").shows("45.00").lacks("900.00");
+
+    let whose = [("account", "reef"), ("unit", "gpu-hour")];
+    let award = [("amount", "7"), ("each_period", "true"), ("at", "2025-01-01"), ("expires", "2025-07-01")];
+    browser.submit("/admin/deposits", "/admin/grants", &[&whose[..], &award].concat()).is(200);
+    browser.submit("/admin/deposits", "/admin/extensions", &[&whose[..], &[("until", "2025-11-01")]].concat()).is(200);
+    has(&ledger.json("balance reef --unit gpu-hour --at 2025-10-31"), json!({ "granted": "7" }));
 }

@@ -286,10 +286,9 @@ impl Fold {
     /// Draws the overdraft, which has the day's charges by now: by kind, then earliest expiry, then oldest.
     fn spend(&mut self, day: Day, policy: &Policy) {
         let turn = |kind| policy.credit.spending_order.iter().position(|listed| *listed == kind);
-        // The period's own grant is the older of two that begin together.
-        let is_other = |lot: &Lot| Some(&lot.id) != self.period_lots.first();
-        self.lots
-            .sort_by_key(|lot| (turn(lot.kind), lot.expires.unwrap_or(Day::LAST), lot.starts, is_other(lot), lot.id));
+        // Of lots that begin together the period's own go first, so its use is the same whichever was booked first.
+        let rank = |lot: &Lot| self.period_lots.iter().position(|id| *id == lot.id).map_or(2, |place| place.min(1));
+        self.lots.sort_by_key(|lot| (turn(lot.kind), lot.expires.unwrap_or(Day::LAST), lot.starts, rank(lot), lot.id));
         for place in 0..self.lots.len() {
             if self.overdraft.is_zero() {
                 break;

@@ -101,11 +101,13 @@ impl Fold {
     pub(super) fn cut(&mut self, day: Day, cuts: &[Cut]) {
         let Some(period) = self.periods.last().filter(|period| day < period.ends) else { return };
         let Some(cut) = cuts.iter().find(|cut| period.grant_used < period.least_use(cut.under_percent)) else { return };
-        let mut taken = Su::ZERO;
+        let (mut rest, mut taken) = (Su::ZERO, Su::ZERO);
         for place in 0..self.lots.len() {
             let lot = self.lots[place].clone();
-            let amount = percent_of(lot.left, cut.cut_percent).su().unwrap_or(lot.left);
-            if self.period_lots.contains(&lot.id) && !amount.is_zero() {
+            rest += if self.period_lots.contains(&lot.id) { lot.left } else { Su::ZERO };
+            // The whole is rounded, so it does not matter how many lots hold it.
+            let amount = percent_of(rest, cut.cut_percent).su().unwrap_or(rest) - taken;
+            if !amount.is_zero() {
                 self.record(day, LotEvent::Cut, &lot, amount);
                 self.trail.note(day, || Step::Ended { lot: lot.id, amount, is_repaid: false });
                 self.lots[place].left -= amount;

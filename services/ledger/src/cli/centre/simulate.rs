@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use clap::Args;
 use hourbook_api::{self as api, Simulated, SimulationOrder};
 use hourbook_reports::simulation::Compared;
-use hourbook_types::{Day, Su};
+use hourbook_types::{Day, Su, Unit};
 
 use crate::cli::{
     Done, Globals, Session,
@@ -24,6 +24,9 @@ pub struct Simulate {
     /// The first day that no longer counts [default: tomorrow]
     #[arg(long, value_name = "DATE")]
     to: Option<Day>,
+    /// Only this credit, such as gpu-hour [default: every unit]
+    #[arg(long)]
+    unit: Option<Unit>,
 }
 
 columns! { COLUMNS for Compared:
@@ -34,7 +37,7 @@ columns! { COLUMNS for Compared:
 
 impl Simulate {
     pub fn run(self, globals: &Globals) -> Done {
-        let order = SimulationOrder { toml: read_policy(&self.file)?.0, from: self.from, to: self.to };
+        let order = SimulationOrder { toml: read_policy(&self.file)?.0, from: self.from, to: self.to, unit: self.unit };
         Session::run(globals, |session| {
             let result = session.client.call(api::Simulate { order })?;
             if result.unpriced_runs > 0 {

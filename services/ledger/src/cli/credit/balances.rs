@@ -100,6 +100,7 @@ fn for_people(detail: &BalanceDetail, at: Option<Day>, as_of: Option<u64>) -> St
     parts.extend((!detail.other_units.is_empty()).then(|| {
         format!("Its other credit, which --unit shows in full:\n{}", table(UNIT_COLUMNS, &detail.other_units))
     }));
+    parts.retain(|part| !part.is_empty());
     parts.join("\n\n")
 }
 

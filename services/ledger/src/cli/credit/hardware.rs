@@ -171,7 +171,9 @@ fn for_people(HardwareChanged { recorded, hardware: asset, .. }: &HardwareChange
         );
     }
     let earning = match asset.yearly.zip(asset.ends) {
-        Some((yearly, ends)) => format!("They earn {} SU a year until {ends}.", su(yearly)),
+        Some((yearly, ends)) => {
+            format!("They earn {} {} a year until {ends}.", su(yearly), asset.unit.unwrap_or_default())
+        }
         None => "They convert into no credit.".into(),
     };
     let shape = format!("{} × ({} cores, {} GPUs)", nodes.nodes, nodes.cores_per_node, nodes.gpus_per_node);

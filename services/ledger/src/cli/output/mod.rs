@@ -128,7 +128,11 @@ pub fn row<T>(columns: &[Column<T>], item: &T, json: &Value) -> Row {
 fn grid_with_units(mut heads: Vec<(String, bool)>, mut rows: Vec<Row>) -> String {
     if rows.iter().any(|row| row.unit.is_some()) {
         for (head, _) in &mut heads {
-            *head = if head == "SU" { "amount".into() } else { head.trim_end_matches(" SU").into() };
+            *head = if head == "SU" {
+                "amount".into()
+            } else {
+                head.trim_end_matches(" SU").trim_start_matches("SU ").into()
+            };
         }
         let last_figure = heads.iter().rposition(|(_, is_figure)| *is_figure);
         if let Some(last) = last_figure.filter(|_| heads.iter().all(|(head, _)| head != "unit")) {
