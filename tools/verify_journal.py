@@ -75,7 +75,8 @@ def fits(rate: Json, run: Json, gpus: dict[str, int]) -> bool:
         "qos": run.get("qos"),
         "clusters": run["cluster"],
     }
-    by_type = [terms["gpu_types"] for terms in (rate, rate.get("largest", {})) if "gpu_types" in terms and "gpu" not in terms]
+    weights = (rate, rate.get("largest", {}))
+    by_type = [terms["gpu_types"] for terms in weights if "gpu_types" in terms and "gpu" not in terms]
     return (
         all(key not in rate or name in map(str.lower, rate[key]) for key, name in where.items())
         and any(fnmatchcase(run.get("account", "(none)"), pattern) for pattern in rate.get("accounts", ["*"]))
@@ -186,7 +187,8 @@ class Ledger:
         for mend in runs.get("mends", []):
             booked_at, booking = self.runs.pop((facts["cluster"], mend["run"]["job"], mend["run"]["submit"]), (0, {}))
             is_same = all(booking.get(field) == mend[field] for field in ("status", "day", "amount"))
-            require(booked_at == mend["seq"] and is_same and unit_of(booking) == unit_of(mend), "it mends a booking that does not stand")
+            is_same = is_same and unit_of(booking) == unit_of(mend)
+            require(booked_at == mend["seq"] and is_same, "it mends a booking that does not stand")
             if mend["status"] == "charged":
                 due[self.book_of(mend), unit_of(mend)] += Decimal(mend["amount"])
                 due["centre:used", unit_of(mend)] -= Decimal(mend["amount"])

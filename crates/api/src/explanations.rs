@@ -1,5 +1,7 @@
 //! Why a job cost what it did.
 
+use std::collections::BTreeMap;
+
 use hourbook_rules::EntryKind;
 use hourbook_types::{Feed, Instant, JobId, Label, Su, Text, Unit};
 use serde::{Deserialize, Serialize};
@@ -23,6 +25,9 @@ pub struct Explanation {
     #[serde(flatten)]
     pub run: Run,
     pub memory_mib: Option<u64>,
+    /// What else it was allocated, by Slurm's names. A count that could not be read is null.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tres: BTreeMap<Label, Option<u64>>,
     /// The version that priced it.
     pub policy: PolicyName,
     /// The sum that gives its charge or its hold.

@@ -2,7 +2,10 @@
 //!
 //! Only use, its refunds, and meters and charges in money have a cost, or a purchase would count twice. Other rows are there for `x_BalanceChange`.
 
-use std::io::{self, Write};
+use std::{
+    borrow::Cow,
+    io::{self, Write},
+};
 
 use hourbook_rules::{Book, Centre, Month};
 use hourbook_types::{Currency, Instant, Text, Unit, policy::Head};
@@ -28,7 +31,7 @@ struct Charge<'a> {
     /// Names the unit price, as FOCUS asks of anything that has one.
     price_id: String,
     cost: Decimal,
-    unit: Unit,
+    unit_name: Cow<'static, str>,
     sku: String,
     billing_period: (Instant, Instant),
     charge_period: (Instant, Instant),
@@ -71,7 +74,7 @@ impl<'a> Charge<'a> {
             unit_price,
             price_id: format!("{sku}-{}-{}", policy.currency, with_cents(unit_price)),
             cost,
-            unit,
+            unit_name: unit_name(unit),
             sku,
             billing_period: (calendar.start_of(month.start), calendar.start_of(month.end)),
             charge_period: ran.unwrap_or_else(|| (calendar.start_of(day), calendar.start_of(day.plus_days(1)))),
@@ -84,7 +87,7 @@ impl<'a> Charge<'a> {
     }
 
     fn unit(&self) -> Cell<'_> {
-        self.for_usage(Cell::Text(if self.unit.is_su() { "Service Units" } else { self.unit.as_str() }))
+        self.for_usage(Cell::Text(&self.unit_name))
     }
 
     fn quantity(&self) -> Cell<'_> {
@@ -148,6 +151,17 @@ const COLUMNS: &[Column] = &[
 ];
 
 /// That of `x_BalanceChange`.
+/// FOCUS wants words that each begin with a letter: `Gpu Hour`, `A10080 Hour`.
+fn unit_name(unit: Unit) -> Cow<'static, str> {
+    let Some(unit) = unit.named() else { return "Service Units".into() };
+    let words = unit.as_str().split([' ', '-', '_']).filter_map(|word| word.split_at_checked(1));
+    let words = words.map(|(first, rest)| match first.parse::<u8>() {
+        Ok(_) => format!("{first}{rest}"),
+        Err(_) => format!(" {}{rest}", first.to_uppercase()),
+    });
+    words.collect::<String>().trim().to_owned().into()
+}
+
 const UNIT_COLUMN: Column = ("x_Unit", |charge| Cell::shown(charge.row.unit.as_ref()));
 
 pub(crate) struct Focus<W>(Records<W>, Vec<Column>);

@@ -51,11 +51,13 @@ pub(super) async fn listed(
     rows: usize,
 ) -> Result<(Markup, Option<String>), Trouble> {
     let balances = api::ListBalances { query: AccountQuery::default(), at: None, unit: visitor.chosen_unit() };
-    let (available, used_lately) =
-        (format!("Available {}", visitor.unit()), format!("{} used in 30 days", visitor.unit()));
+    let available = format!("Available {}", visitor.unit());
+    let used_lately = format!("{} used in 30 days", visitor.unit());
     let page = visitor.call_with(balances, Options::page(cursor, rows)).await?;
     let table = if visitor.offers.needs_credit {
-        let row = |of: &Balance| cells![account_link(&of.account), su(of.available), su(of.held), su(of.balance)];
+        let row = |of: &Balance| {
+            cells![visitor.account_link_in_unit(&of.account), su(of.available), su(of.held), su(of.balance)]
+        };
         Table::new("Accounts", &[Text("Account"), Figure(&available), Figure("Held"), Figure("Balance")])
             .rows(page.items.iter().map(row))
     } else {

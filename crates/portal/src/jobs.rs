@@ -157,7 +157,7 @@ async fn explain(
 }
 
 fn explained(visitor: &Visitor, explanation: &Explanation, number: usize) -> Markup {
-    let Explanation { run, memory_mib, policy, arithmetic, refunded, history } = explanation;
+    let Explanation { run, memory_mib, tres, policy, arithmetic, refunded, history } = explanation;
     let title = match run.status {
         Status::Held => format!("Holding {} {} until it ends", su(run.held), run.unit.unwrap_or_default()),
         Status::Charged => format!("Charged {} {}", su(run.charged), run.unit.unwrap_or_default()),
@@ -173,6 +173,7 @@ fn explained(visitor: &Visitor, explanation: &Explanation, number: usize) -> Mar
         ("Time limit", html! { (or_dash(run.limit_seconds.map(|seconds| duration(seconds.into())))) }),
         ("Counts on", day(run.day)),
     ];
+    let others = tres.iter().map(|(name, held)| format!("{name} {}", or_dash(held.map(count))));
     let resources = [
         ("Cluster", html! { (run.cluster) }),
         ("Partition", html! { (or_dash(run.partition.as_ref())) }),
@@ -181,6 +182,7 @@ fn explained(visitor: &Visitor, explanation: &Explanation, number: usize) -> Mar
         ("Cores", html! { (count(run.cpus)) }),
         ("GPUs", html! { (or_dash(run.gpus)) @for (kind, gpus) in &run.gpu_types { " (" (gpus) " " (kind) ")" } }),
         ("Memory", html! { (or_dash(memory_mib.map(|mib| count(mib) + " MiB"))) }),
+        ("Other resources", html! { (or_dash(others.reduce(|all, one| all + ", " + &one))) }),
         (
             "Policy",
             html! { (or_dash(policy.name.as_ref())) @if let Some(from) = policy.from { ", from " (day(from)) } },

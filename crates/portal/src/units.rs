@@ -1,12 +1,12 @@
 //! Pages in a ledger with several kinds of credit. One that adds credit up shows the unit that its address names.
 
 use hourbook_api::OfferedUnit;
-use hourbook_types::{Su, Unit};
+use hourbook_types::{AccountName, Su, Unit};
 use maud::{Markup, html};
 
 use crate::{
     Sent, Visitor,
-    kit::{Field, changed, su},
+    kit::{Field, account_link, changed, path, su},
 };
 
 impl Visitor {
@@ -35,6 +35,12 @@ impl Visitor {
                 }
             }
         }
+    }
+
+    /// It leads to the account in the unit that this page shows.
+    pub fn account_link_in_unit(&self, name: &AccountName) -> Markup {
+        let Some(unit) = self.chosen_unit() else { return account_link(name) };
+        html! { a href={ (path(&["accounts", name.as_str()])) "?unit=" (unit.code()) } { (name) } }
     }
 
     /// A form's amount of credit, and the choice of its unit where there is one.

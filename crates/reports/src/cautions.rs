@@ -46,7 +46,8 @@ fn passed_on(state: &State, name: &AccountName, deposit: u64) -> Option<String> 
     let is_its = |origin| matches!(origin, Origin::Entry(seq) | Origin::Hardware(seq, _) | Origin::Award(seq, _) if seq == deposit);
     let withdrawals = state.accounts.get(name)?.family().into_iter().flat_map(|member| &member.withdrawals);
     let its = Vec::from_iter(withdrawals.filter(|taken| is_its(taken.lot.origin)));
-    let (amount, unit) = (its.iter().map(|taken| taken.amount).sum::<Su>(), its.first()?.unit);
+    let amount = its.iter().map(|taken| taken.amount).sum::<Su>();
+    let unit = its.first()?.unit;
     (!amount.is_zero()).then(|| {
         format!(
             "{name} transferred {amount} {unit} of entry {deposit} away. Those stay valid, with any price, and its other \

@@ -31,7 +31,7 @@ pub struct NextCut {
     pub day: Day,
     /// What it would lose with no more use.
     pub heading_for: Su,
-    /// How much more of the grant it must use before that day to lose nothing.
+    /// How much more it must use before that day to lose nothing.
     pub use_to_keep: Su,
 }
 
@@ -61,7 +61,8 @@ pub fn outlook(
     let overdrawn = forecast.overdrawn_days.iter().copied().find(|day| *day >= first_unknown);
 
     let next_reallocation = period.and_then(|period| {
-        let (day, kind) = (period.ends, account.allowance(timeline.on(period.ends), unit));
+        let day = period.ends;
+        let kind = account.allowance(timeline.on(period.ends), unit);
         let at_this_pace = forecast.periods.iter().find(|next| next.starts == day)?;
         // Only bins follow use, and only a fold knows what is given beside the bin.
         let heading_for = match (kind.and_then(|kind| kind.bins.as_ref()), at_this_pace.bin) {
@@ -90,7 +91,11 @@ pub(crate) fn cuts(
         let then = period_at_rest(account, timeline, unit, horizon.first_unknown(), day)?;
         let heading_for = then.cut - std::mem::replace(&mut cut_before, then.cut);
         let least = cuts.iter().filter(|cut| !cut.cut_percent.is_zero()).map(|cut| then.least_use(cut.under_percent));
-        (!heading_for.is_zero()).then_some(NextCut { day, heading_for, use_to_keep: least.max()? - then.grant_used })
+        (!heading_for.is_zero()).then_some(NextCut {
+            day,
+            heading_for,
+            use_to_keep: least.max()? - then.use_against_cuts(),
+        })
     });
     ahead.collect()
 }

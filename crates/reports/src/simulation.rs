@@ -57,7 +57,7 @@ impl Simulation {
             let (status, new) = value_under(self.after.policies.on(booked.day), run);
             charge(&mut self.after, facts.account_or_none(), booked.day, booked.unit, -booked.amount);
             let payer = charge(&mut self.after, facts.account_or_none(), booked.day, new.unit, new.amount);
-            fit_refunds(payer, &facts.cluster, facts.key(), new.unit, new.amount);
+            fit_refunds(payer, &facts.cluster, facts.key(), booked.amount, new);
             self.unpriced_runs += u64::from(status == Status::Unpriced);
             self.runs += 1;
         }
@@ -75,7 +75,8 @@ impl Simulation {
         let units = self.after.policies.units();
         let each = self.before.accounts.keys().flat_map(|name| units.iter().map(move |unit| (name, *unit)));
         let compared = each.filter_map(|(name, unit)| {
-            let (before, after) = (figures(&self.before, name, unit), figures(&self.after, name, unit));
+            let before = figures(&self.before, name, unit);
+            let after = figures(&self.after, name, unit);
             ([before, after] != [[Su::ZERO; 4]; 2]).then(|| Compared {
                 account: name.clone(),
                 charged_before: before[0],

@@ -70,9 +70,10 @@ pub fn balance(
     let horizon = at.map_or(Horizon::EndOf(state.today(now)), Horizon::StartOf);
     let mut fold = fold(account, &state.policies, unit, horizon);
     let held = held(state, account, unit, at, now);
-    let (day, policy) = (horizon.day(), state.policies.on(horizon.day()));
+    let day = horizon.day();
+    let policy = state.policies.on(horizon.day());
+    let leeway = policy.cycle(account.kind(policy)).until_used_percent.map(|percent| fold.leeway(day, percent));
     let period = fold.periods.pop().filter(|period| day < period.ends && !account.is_closed(day));
-    let until_used = period.as_ref().zip(policy.cycle(account.kind(policy)).until_used_percent);
     Balance {
         account: name.clone(),
         granted: fold.left(LotKind::Granted),
@@ -82,7 +83,7 @@ pub fn balance(
         balance: fold.balance(),
         held,
         available: fold.balance() - held,
-        leeway: until_used.map_or(Su::ZERO, |(period, percent)| period.leeway(percent)),
+        leeway: leeway.filter(|_| period.is_some()).unwrap_or_default(),
         period,
         unit,
         history: fold.history,

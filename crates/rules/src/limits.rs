@@ -72,6 +72,9 @@ impl Limits {
         if let Command::Begin { policy, .. } | Command::SetPolicy { policy, .. } = command {
             policy.check()?;
         }
+        if let Command::SetPolicy { policy, from, .. } = command {
+            policy.check_against(state.policies.on(from.unwrap_or(state.today(now))))?;
+        }
         // Whoever has an old login now must not be given what belongs to its last holder.
         if let Some(login) = command.login().filter(|login| state.holder_of(login) != *state.person(login)) {
             return Err(Refusal::Conflict(format!("{login} is an old login of {}; use that", state.person(login))));

@@ -32,7 +32,8 @@ pub fn examples() -> Vec<Example> {
 }
 
 fn row(job: u32, [cluster, partition, qos, tres]: [&str; 4], seconds: u64) -> String {
-    let (end, limit) = (NOON + seconds, seconds.div_ceil(60));
+    let end = NOON + seconds;
+    let limit = seconds.div_ceil(60);
     format!(
         "{cluster}|{job}|{job}|ines|lab|{partition}|{qos}|COMPLETED|{NOON}|{NOON}|{end}|{seconds}|{limit}|n1|{tres}"
     )
@@ -58,7 +59,8 @@ pub fn centres() -> impl Iterator<Item = (String, Ledger)> {
 
 #[test]
 fn each_centres_jobs_cost_what_its_guide_says() {
-    let (examples, mut checked) = (examples(), 0);
+    let examples = examples();
+    let mut checked = 0;
     for (centre, ledger) in centres() {
         for run in ledger.items("jobs --from 2025-02-01 --to 2025-03-01") {
             let example = &examples[run["job"].as_str().unwrap().parse::<usize>().unwrap() - 1];

@@ -79,15 +79,16 @@ fn a_new_rate_is_simulated_and_repriced_in_its_unit() {
 #[test]
 fn an_award_is_previewed_granted_and_extended() {
     let ledger = two_units();
-    let (award, before) =
-        ("grant reef 7 --unit gpu-hour --each-period --at 2025-01-01 --until 2025-07-01", ledger.journal());
+    let award = "grant reef 7 --unit gpu-hour --each-period --at 2025-01-01 --until 2025-07-01";
+    let before = ledger.journal();
     ledger.json(&format!("{award} --dry-run"));
     assert_eq!(ledger.journal(), before);
     ledger.json(award);
     let granted = |day: &str| ledger.json(&format!("balance reef --unit gpu-hour --at {day}"))["granted"].clone();
     assert_eq!(["2025-06-30", "2025-07-01"].map(granted), ["7", "0"]);
 
-    let (extend, before) = ("extend reef --unit gpu-hour --until 2025-11-01 --reason late", ledger.journal());
+    let extend = "extend reef --unit gpu-hour --until 2025-11-01 --reason late";
+    let before = ledger.journal();
     ledger.run(&format!("{extend} --dry-run")).exits(0).says("2025-11-01");
     assert_eq!(ledger.journal(), before);
     ledger.json(extend);

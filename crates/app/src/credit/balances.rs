@@ -116,7 +116,8 @@ fn detail(
         let Balance { balance, held, available, .. } = balance(state, name, account, unit, at, now);
         UnitBalance { unit, balance, held, available }
     });
-    let (other_units, balance) = (others.collect(), balance(state, name, account, unit, at, now));
+    let other_units = others.collect();
+    let balance = balance(state, name, account, unit, at, now);
     let mut holding: Vec<_> = holds(state, account, at, now).filter(|hold| hold.unit == unit).collect();
     holding.sort_by_key(|hold| std::cmp::Reverse(hold.amount));
     let mut warnings = register::warnings(state, account, horizon.day());

@@ -163,7 +163,8 @@ impl<'a> Bulk<'a> {
 
 /// The sum in the policy's first unit and, in a ledger with units, that in each.
 pub(crate) fn totals(engine: &Engine, amounts: impl Iterator<Item = (Unit, Su)>) -> (Su, BTreeMap<Unit, Su>) {
-    let (state, mut sums) = (engine.state(), by_unit(amounts));
+    let state = engine.state();
+    let mut sums = by_unit(amounts);
     let first = *sums.entry(state.policies.on(state.today(engine.now())).first_unit()).or_default();
     sums.retain(|unit, _| state.shown(*unit).is_some());
     (first, sums)

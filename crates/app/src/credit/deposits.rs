@@ -33,7 +33,8 @@ impl UseCase for api::ExtendCredit {
     const AUDIENCE: Audience = ADMINS;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        let (account, until) = (self.name.clone(), self.order.until);
+        let account = self.name.clone();
+        let until = self.order.until;
         let Committed { recorded, entry, state } = call.commit(Command::Extend(self.name, self.order))?;
         let Some(Effect::Extended { lots, unit }) = entry.and_then(|entry| entry.effect) else {
             return Err(Error::internal("an extension gave no entry"));

@@ -68,11 +68,9 @@ impl UseCase for api::GetInvoiceJobs {
 
     fn run(self, call: &Call) -> Result<Self::Output> {
         let (invoice, state) = (invoice(call, self.number)?, call.state());
-        let (mut jobs, mut taken) = (
-            JobsBilled::new(invoice.month.days(), state.policies.has_named_units(invoice.seq))
-                .map_err(Error::internal)?,
-            Ok(()),
-        );
+        let mut jobs = JobsBilled::new(invoice.month.days(), state.policies.has_named_units(invoice.seq))
+            .map_err(Error::internal)?;
+        let mut taken = Ok(());
         call.engine.scan_account(&invoice.account, invoice.seq, |entry| {
             if taken.is_ok() {
                 taken = jobs.take(&state, entry);

@@ -56,11 +56,9 @@ impl MonthEnd {
         months.retain(|books| days.contains(&books.month.days().start));
         let first = months.first().map(|books| books.month).filter(|_| days.start == Day::FIRST);
         let days = first.map_or(days.start, |month| month.days().start)..days.end;
-        let (mut drawn, mut jobs, mut policy) = (
-            Statements::of_all(days.clone()),
-            JobsBilled::new(days.clone(), engine.state().policies.has_named_units(seq))?,
-            Arc::default(),
-        );
+        let mut drawn = Statements::of_all(days.clone());
+        let mut jobs = JobsBilled::new(days.clone(), engine.state().policies.has_named_units(seq))?;
+        let mut policy = Arc::default();
         engine.walk(seq, |state, entry, _| {
             if let Command::Begin { policy: set, .. } | Command::SetPolicy { policy: set, .. } = &entry.facts {
                 policy = set.clone();

@@ -148,7 +148,7 @@ pub struct StatementRow {
     line: Line,
     /// Left out of a statement that has only SU.
     #[serde(skip_serializing_if = "Option::is_none")]
-    unit: Option<Unit>,
+    pub unit: Option<Unit>,
 }
 
 /// CSV has only rows, so the balances, the money and the checkpoint become rows too.

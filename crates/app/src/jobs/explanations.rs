@@ -49,6 +49,7 @@ fn explained(engine: &Engine, run: Run) -> Result<Explanation> {
     let entries = account.refunds_of(&facts.cluster, facts.key()).map(|(seq, _)| *seq).chain([booked.seq]).collect();
     Ok(Explanation {
         memory_mib: facts.memory_mib,
+        tres: facts.tres.clone(),
         policy: PolicyName { entry: booked.policy, from, name: policy.name.clone() },
         arithmetic,
         refunded: account.refunded(facts),
@@ -66,7 +67,8 @@ fn history(engine: &Engine, mut wanted: Vec<u64>) -> Result<Vec<Step>> {
             entry.mends().iter().map(|mend| mend.seq).filter(|mended| *mended < seq && !steps.contains_key(mended)),
         );
         let unit = entry.bookings().first().map(|run| run.unit).or(entry.postings.first().map(|it| it.unit));
-        let (report, change) = (entry.report(), entry.change_to_accounts(unit.unwrap_or_default()));
+        let report = entry.report();
+        let change = entry.change_to_accounts(unit.unwrap_or_default());
         let unit = unit.and_then(|unit| engine.state().shown(unit));
         let done = if entry.kind == EntryKind::Refund { "refunded" } else { "repriced" };
         let reason = entry.facts.outline().reason.map(|reason| format!("{done}: {reason}"));

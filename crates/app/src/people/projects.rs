@@ -134,7 +134,8 @@ impl UseCase for api::GetOffers {
         let ruled = policy.admission.partitions.iter().flat_map(|rules| &rules.names);
         let partitions: BTreeSet<_> =
             policy.rates.iter().flat_map(|rate| &rate.partitions).chain(ruled).cloned().collect();
-        let (first, mut units) = (policy.first_unit(), policy.units());
+        let first = policy.first_unit();
+        let mut units = policy.units();
         units.extend(Vec::from_iter(state.policies.units().iter().filter(|older| !units.contains(older))));
         let units = units.into_iter().filter_map(|unit| state.shown(unit)).map(|unit| api::OfferedUnit {
             unit,

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use axum::{extract::Path, http::StatusCode};
 use hourbook_api::{self as api, Account, Period};
-use hourbook_app::{fields, finance::papers};
+use hourbook_app::{
+    fields,
+    finance::papers::{self, StatementRow},
+};
 use hourbook_reports::{
     statement::Line,
     usage::{Dimension, Filter},
@@ -90,5 +93,6 @@ pub(super) async fn download(visitor: Visitor, Path((name, file)): Path<(String,
     }
     let lines = papers::statement_rows(&visitor.call(statement).await?);
     let fields = fields!(Line: subject.section, subject.day, subject.entry, subject.description, subject.user, subject.partition, runs, amount);
-    csv_file(&format!("statement-{name}-{file}"), &fields, &lines)
+    let unit = fields!(StatementRow: unit).into_iter().filter(|_| lines.iter().any(|row| row.unit.is_some()));
+    csv_file(&format!("statement-{name}-{file}"), &Vec::from_iter(fields.into_iter().chain(unit)), &lines)
 }

@@ -67,17 +67,21 @@ async fn grant(visitor: Visitor, sent: Sent) -> Shown {
         each_period: sent.is_ticked("each_period"),
     };
     let given = visitor.call(api::GiveGrant { name: account.clone(), grant }).await?;
-    let (amount, each) = (su(given.amount), if given.each_period { " each period" } else { "" });
+    let amount = su(given.amount);
+    let each = if given.each_period { " each period" } else { "" };
     let notice =
         format!("{account} was granted {amount} {}{each}, and has {} available.", given.unit, su(given.available));
     Ok(visitor.done("/admin/deposits", notice))
 }
 
 async fn extend(visitor: Visitor, sent: Sent) -> Shown {
-    let (until, lot, unit) = (sent.required("until")?, sent.optional("lot")?, sent.optional("unit")?);
+    let until = sent.required("until")?;
+    let lot = sent.optional("lot")?;
+    let unit = sent.optional("unit")?;
     let order = Extend { until, lot, unit, at: None, reason: sent.optional("reason")? };
     let done = visitor.call(api::ExtendCredit { name: sent.required("account")?, order }).await?;
-    let (lots, available) = (Vec::from_iter(done.lots.iter().map(ToString::to_string)).join(", "), su(done.available));
+    let lots = Vec::from_iter(done.lots.iter().map(ToString::to_string)).join(", ");
+    let available = su(done.available);
     let notice = format!(
         "The credit of {} in {lots} lapses on {}. It has {available} {} available.",
         done.account,

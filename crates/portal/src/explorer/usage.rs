@@ -28,7 +28,9 @@ async fn ranked(visitor: &Visitor, question: &Question, grouping: &Grouping) -> 
 pub async fn show(visitor: Visitor, question: Question, Filters(place): Filters<Place<usize>>) -> Shown {
     let grouping = Grouping::of(&visitor, &question, None).await?;
     let rows = ranked(&visitor, &question, &grouping).await?;
-    let (total, measure, unit) = (total(&rows), question.measure, visitor.unit());
+    let total = total(&rows);
+    let measure = question.measure;
+    let unit = visitor.unit();
     let choices = vec![
         grouping.field(),
         Field::select("measure", "Measure", Measure::ALL.iter().map(|measure| (measure, measure.name(&unit)))),

@@ -62,7 +62,8 @@ async fn accounts(visitor: &Visitor, project: &Project) -> Result<Markup, Troubl
         }
         rows.push(row);
     }
-    let (used, available) = (format!("{}, 30 days", visitor.unit()), format!("Available {}", visitor.unit()));
+    let used = format!("{}, 30 days", visitor.unit());
+    let available = format!("Available {}", visitor.unit());
     let mut columns =
         vec![Column::Text("Account"), Column::Prose("For"), Column::Figure("Jobs, 30 days"), Column::Figure(&used)];
     columns.extend(visitor.offers.needs_credit.then_some(Column::Figure(&available)));

@@ -58,15 +58,16 @@ pub fn costs(months: &[MonthBooks], days: &Range<Day>, by: &[CostKey], only: Opt
         books.map_or((false, 0), |books| (books.closed.is_some(), books.seq))
     };
     let wants = |key| by.contains(&key);
-    let (mut rows, counted) = (BTreeMap::new(), only.or(months.last().map(|books| books.first_unit)));
+    let mut rows = BTreeMap::new();
+    let counted = only.or(months.last().map(|books| books.first_unit));
     for books in &months {
         let is_cost = |flow| {
             !matches!(flow, Flow::MovedIn | Flow::Transferred | Flow::Refunded | Flow::Paid(_) | Flow::WrittenOff(_))
         };
         let is_wanted = |item: &Item| only.is_none_or(|only| item.flow.is_for_credit() && item.unit == only);
         for (item, su, money) in books.flows.iter().filter(|(item, ..)| is_cost(item.flow) && is_wanted(item)) {
-            let (unit, su) =
-                (&books.affiliations[&item.account], if Some(item.unit) == counted { su } else { Su::ZERO });
+            let unit = &books.affiliations[&item.account];
+            let su = if Some(item.unit) == counted { su } else { Su::ZERO };
             let key = (
                 wants(CostKey::Month).then_some(books.month),
                 unit.school.as_ref().filter(|_| wants(CostKey::School) || wants(CostKey::Department)),

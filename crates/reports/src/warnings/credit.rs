@@ -111,8 +111,9 @@ impl Prospect<'_> {
         let mut overdrawn = self.forecast.overdrawn_days.iter();
         let runs_out = overdrawn.find(|day| self.is_within(self.thresholds.runs_out_days, **day));
         let su = |amount| self.su(amount);
-        let (left, pace, credit) =
-            (su(available), su(self.pace), self.unit.named().map_or("credit".into(), |unit| format!("{unit} credit")));
+        let left = su(available);
+        let pace = su(self.pace);
+        let credit = self.unit.named().map_or("credit".into(), |unit| format!("{unit} credit"));
         let summary = match runs_out {
             _ if !self.present.overdraft.is_zero() => format!("{name} is overdrawn by {}", su(self.present.overdraft)),
             _ if available <= Su::ZERO && !held.is_zero() => {
@@ -141,10 +142,13 @@ impl Prospect<'_> {
 
     fn bin(&self) -> Option<Warning> {
         let period = self.present.periods.last().filter(|last| self.is_within(self.thresholds.bin_days, last.ends))?;
-        let (name, day, su) = (self.name, period.ends, |amount| self.su(amount));
+        let name = self.name;
+        let day = period.ends;
+        let su = |amount| self.su(amount);
         let kind = self.account.allowance(self.policies.on(day), self.unit).filter(|kind| kind.bins.is_some())?;
         let next = self.forecast.periods.iter().find(|next| next.starts == day && next.bin() < period.bin())?;
-        let (from, to) = (su(period.bin()), su(next.bin()));
+        let from = su(period.bin());
+        let to = su(next.bin());
         let summary = format!("At its present pace, the grant of {name} drops from {from} to {to} on {day}");
         let advice = match least_use_to_keep(Some(kind), period) {
             Some(least) => {
@@ -161,7 +165,8 @@ impl Prospect<'_> {
         let ahead = period.map(|it| cuts(self.account, self.policies, self.unit, Horizon::EndOf(self.today), it));
         let soon = ahead.into_iter().flatten().filter(|cut| self.is_within(self.thresholds.cut_days, cut.day));
         let each = soon.map(|NextCut { day, heading_for, use_to_keep }| {
-            let (name, lost) = (self.name, self.su(heading_for));
+            let name = self.name;
+            let lost = self.su(heading_for);
             let summary = format!("With no more use, {lost} of the grant of {name} are taken back on {day}");
             let advice = format!("To keep them, use another {} before that day.", self.su(use_to_keep));
             Warning::new(WarningKind::GrantCut, &self.episode(day), summary, advice)

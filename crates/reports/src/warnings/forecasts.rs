@@ -34,7 +34,8 @@ impl Forecasts {
         if self.made_under != terms {
             *self = Self { made_under: terms, ..Self::default() };
         }
-        let (mut all, units) = (Vec::new(), state.policies.on(today).units());
+        let mut all = Vec::new();
+        let units = state.policies.on(today).units();
         for (name, account) in &state.accounts {
             if !wanted(name, account) || !credit::matters(state, account, today) {
                 continue;

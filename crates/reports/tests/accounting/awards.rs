@@ -100,3 +100,12 @@ fn a_grant_that_is_spent_is_extended_for_what_may_come_back() {
         2026-08-01 lots lab granted/40/2027-01-01/-";
     play(&shipped("default"), script);
 }
+
+#[test]
+fn an_award_is_extended_before_it_begins() {
+    let script = "2026-01-01 open lab
+        2026-04-01 grant lab 900 each_period=true expires=2026-07-01
+        2026-03-01 extend lab until=2026-10-01
+        2026-09-30 has lab granted=900";
+    play(&quarters(""), script);
+}

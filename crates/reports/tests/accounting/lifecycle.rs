@@ -30,7 +30,8 @@ fn terms_change_who_may_use_an_account_and_no_charge() {
            2026-04-01 close lab
            - amend lab owner=bo ! is closed"#,
     );
-    let (members, approved_qos) = ([(the("bo"), [(Unit::SU, the("50"))].into())].into(), [the("high")].into());
+    let members = [(the("bo"), [(Unit::SU, the("50"))].into())].into();
+    let approved_qos = [the("high")].into();
     let terms = Terms {
         owner: Some(the("ada")),
         project: None,

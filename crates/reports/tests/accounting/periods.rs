@@ -151,11 +151,25 @@ fn a_run_that_is_reported_late_undoes_the_cut() {
 }
 
 #[test]
-fn which_of_two_grants_was_booked_first_decides_no_cut() {
-    let policy = toml(&format!("rates = [{{ core = 1 }}]\n[credit]\nmanual_grants_lapse = true\n{CUTS}"));
-    let (own, other) = ("2026-01-01 grant lab 1000", "2026-01-01 grant lab 1000 expires=2027-01-01");
-    for (first, second) in [(own, other), (other, own)] {
-        let rest = "2026-02-01 use lab 200\n2026-05-01 has lab granted=1800";
-        play(&policy, &format!("2026-01-01 open lab\n{first}\n{second}\n{rest}"));
-    }
+fn a_grant_by_hand_that_lapses_with_the_period_is_cut_as_its_own_is() {
+    let script = "2026-01-01 open lab
+        2026-01-01 grant lab 1000 expires=2027-01-01
+        2026-01-01 grant lab 50 expires=2026-12-31
+        2026-05-01 has lab granted=750";
+    play(&toml(&format!("rates = [{{ core = 1 }}]\n[credit]\n{CUTS}")), script);
+}
+
+#[test]
+fn use_that_carried_over_credit_paid_for_averts_a_cut() {
+    let script = "2025-12-01 open lab\n2026-02-01 use lab 700\n2026-09-01 has lab granted=1700";
+    play(&terms(&format!("carry_periods = 1\n{CUTS}")), script);
+}
+
+#[test]
+fn an_award_that_has_ended_gives_no_room_to_run_on() {
+    let script = "2026-01-01 open lab
+        2026-01-01 grant lab 1000 each_period=true expires=2026-02-01
+        2026-01-31 has lab granted=2200 leeway=660
+        2026-02-01 has lab granted=1200 leeway=360";
+    play(&terms(&format!("{QUARTERS}\nuntil_used_percent = 130")), script);
 }

@@ -76,7 +76,8 @@ impl Terms {
 
     /// Of a grant that begins today.
     fn part(&self, whole: i128, today: Day) -> i128 {
-        let (starts, ends) = (self.month(today, 0), self.month(today, self.months));
+        let starts = self.month(today, 0);
+        let ends = self.month(today, self.months);
         let (left, of) = match self.first_period {
             "by_days" => (ends - today, ends - starts),
             "by_months" => {
@@ -111,7 +112,8 @@ impl Event {
         let day = pick(dice, &[day, day, terms.month(day, 0).max(terms.opened)]);
         let ends = [day.plus_days(1 + dice.below(300) as i32), terms.month(day, terms.months * (1 + terms.carry))];
         let ends = pick(dice, &ends);
-        let (plain, extended) = (Deed::Grant(ends, ends), Deed::Grant(ends, ends.plus_days(40)));
+        let plain = Deed::Grant(ends, ends);
+        let extended = Deed::Grant(ends, ends.plus_days(40));
         let deed = pick(dice, &[Deed::Use, Deed::Use, Deed::Use, Deed::Use, plain, extended, Deed::Award(ends)]);
         let most = if matches!(deed, Deed::Use) { pick(dice, &[60, 1_500]) } else { 400 };
         Self { day, unit: pick(dice, &[0, 1]), su: 1 + i128::from(dice.below(most)), deed }
@@ -136,7 +138,8 @@ impl Event {
 struct Lot {
     lapses: Day,
     starts: Day,
-    is_by_hand: bool,
+    /// It is no part of a period's grant.
+    is_apart: bool,
     left: i128,
 }
 
@@ -144,15 +147,21 @@ struct Lot {
 struct Model {
     lots: Vec<Lot>,
     overdraft: i128,
-    /// These three are of the present period's grant.
-    grant: i128,
+    /// The parts of the present period's grant, each with its end.
+    grant: Vec<(i128, Day)>,
     used: i128,
+    charged: i128,
     cut: i128,
     cuts_made: usize,
     times_forgiven: usize,
 }
 
 impl Model {
+    /// What has not ended by that day.
+    fn granted(&self, day: Day) -> i128 {
+        self.grant.iter().filter(|(_, ends)| *ends > day).map(|(amount, _)| amount).sum()
+    }
+
     fn begin_day(&mut self, terms: &Terms, unit: usize, events: &[Event], today: Day) {
         let first = terms.month(today, 0);
         let turns = today == first.max(terms.opened);
@@ -161,9 +170,12 @@ impl Model {
         }
         self.lots.retain(|lot| lot.lapses > today);
         let mut due = terms.cuts.iter().filter(|cut| !turns && terms.month(today, cut.0) == today);
-        if let Some((.., percent)) = due.find(|(_, under, _)| self.used * 100 < self.grant * under) {
-            let (mut rest, mut taken) = (0, 0);
-            for lot in self.lots.iter_mut().filter(|lot| !lot.is_by_hand && lot.starts >= first) {
+        if let Some((.., percent)) =
+            due.find(|(_, under, _)| self.used.max(self.charged) * 100 < self.granted(Day::FIRST) * under)
+        {
+            let mut rest = 0;
+            let mut taken = 0;
+            for lot in self.lots.iter_mut().filter(|lot| !lot.is_apart && lot.starts >= first) {
                 rest += lot.left;
                 let so_far = divide_half_even(rest * percent, 100);
                 (lot.left, taken) = (lot.left - (so_far - taken), so_far);
@@ -171,7 +183,7 @@ impl Model {
             (self.cut, self.cuts_made) = (self.cut + taken, self.cuts_made + 1);
         }
         if turns {
-            (self.grant, self.used, self.cut) = (0, 0, 0);
+            (self.grant, self.used, self.charged, self.cut) = Default::default();
         }
         let mut own = Vec::from_iter(turns.then_some((terms.grants[unit], Day::LAST)));
         for event in events {
@@ -179,38 +191,43 @@ impl Model {
                 Deed::Award(ends) if (event.day == today || turns && event.day < today) && today < ends => {
                     own.push((event.su, ends));
                 }
-                Deed::Grant(_, lapses) if event.day == today => {
-                    self.lots.push(Lot { lapses, starts: today, is_by_hand: true, left: event.su * SU });
+                Deed::Grant(ends, lapses) if event.day == today => {
+                    let is_apart = ends != terms.month(today, terms.months * (1 + terms.carry));
+                    self.grant.extend((!is_apart).then_some((event.su * SU, ends)));
+                    self.lots.push(Lot { lapses, starts: today, is_apart, left: event.su * SU });
                 }
                 _ => {}
             }
         }
         for (whole, ends) in own {
-            let (left, lapses) = (terms.part(whole, today), terms.month(today, terms.months * (1 + terms.carry)));
-            self.grant += left;
-            self.lots.push(Lot { lapses: lapses.min(ends), starts: today, is_by_hand: false, left });
+            let left = terms.part(whole, today);
+            let lapses = terms.month(today, terms.months * (1 + terms.carry));
+            self.grant.push((left, lapses.min(ends)));
+            self.lots.push(Lot { lapses: lapses.min(ends), starts: today, is_apart: false, left });
         }
         self.spend(0, first);
     }
 
     fn spend(&mut self, amount: i128, first: Day) {
         self.overdraft += amount;
+        self.charged += amount;
         self.lots.sort();
         for lot in &mut self.lots {
             let drawn = lot.left.min(self.overdraft);
             (lot.left, self.overdraft) = (lot.left - drawn, self.overdraft - drawn);
-            self.used += if !lot.is_by_hand && lot.starts >= first { drawn } else { 0 };
+            self.used += if !lot.is_apart && lot.starts >= first { drawn } else { 0 };
         }
     }
 }
 
 /// How often the model cut and forgave.
 fn compare(banks: &[Bank], terms: &Terms, unit: usize, events: &[Event], seed: u64) -> [usize; 2] {
-    let (mut model, name) = (Model::default(), the::<Unit>(UNITS[unit].0));
+    let mut model = Model::default();
+    let name = the::<Unit>(UNITS[unit].0);
     let events = Vec::from_iter(events.iter().copied().filter(|event| event.unit == unit));
     for today in (0..DAYS + 100).map(day).filter(|today| *today >= terms.opened) {
         model.begin_day(terms, unit, &events, today);
-        let leeway = divide_half_even((model.grant - model.cut) * (terms.until_percent - 100), 100);
+        let leeway = divide_half_even((model.granted(today) - model.cut).max(0) * (terms.until_percent - 100), 100);
         let expected = [model.lots.iter().map(|lot| lot.left).sum(), model.overdraft, leeway];
         for bank in banks.iter().filter(|_| (today - terms.opened) % 9 == 0) {
             let found = bank.balance_in("lab", name, Some(&today.to_string()));
@@ -225,7 +242,8 @@ fn compare(banks: &[Bank], terms: &Terms, unit: usize, events: &[Event], seed: u
 
 #[test]
 fn balances_are_the_models_in_any_order_of_arrival() {
-    let (mut cuts, mut forgiven) = (0, 0);
+    let mut cuts = 0;
+    let mut forgiven = 0;
     for seed in 0..60 {
         let mut dice = Dice(seed);
         let terms = Terms::drawn(&mut dice);

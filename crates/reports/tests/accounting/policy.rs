@@ -106,6 +106,7 @@ fn a_contradiction_is_named_by_its_line() {
     for (more, line, words) in [
         ("[[rates]]\nfrom_nodes = 8\nnode = 1", 7, "number 2 fits all its runs"),
         ("[units.gpu-hours]\nprice_per_su = 1", 7, "gpu-hours is an unknown unit"),
+        ("[units.gpu-hour]\n[units.GPU_HOUR]", 8, "are one name"),
         ("[kinds.lab]\nopening_grant = 1\n[kinds.lab.units.tb]\nopening_grant = 1", 9, "[SU, gpu-hour]"),
         ("[kinds.lab.units.gpu-hour]\ncycle_months = 3", 7, "the same for every unit"),
         ("[purchase]\nprice_per_su = 1\n[units.su]\nprice_per_su = 2", 9, "say it once"),
@@ -141,6 +142,9 @@ fn a_rate_that_could_never_charge_is_refused() {
         ("{ largest = {} }", "give its terms"),
         ("{ accounts = ['m[0-9]*'] }", "with * for any letters"),
         ("{ accounts = ['m*'] }, { accounts = ['m1?_g'] }", "can never apply"),
+        ("{ partitions = ['a'] }, { partitions = ['b'] }, { partitions = ['b', 'a'] }", "numbers 1, 2 fit all"),
+        ("{ gpu_types = { a = 1, b = 1 } }, { gpu_types.a = 2 }", "can never apply"),
+        ("{ tres = { 'gres/NVME' = 1, 'gres/nvme' = 2 } }", "are one name"),
         ("{ from_nodes = 2 }, { from_nodes = 4 }", "can never apply"),
     ] {
         let error = Policy::from_toml(&format!("rates = [{rates}]")).unwrap_err().to_string();

@@ -106,3 +106,13 @@ fn a_resized_job_pays_the_least_time_once_in_any_order() {
         parts.reverse();
     }
 }
+
+#[test]
+fn a_run_is_not_free_because_its_gpus_are_unknown() {
+    let policy = toml("rates = [{ partitions = ['free'] }, { partitions = ['typed'], gpu_types.a = 1 }, { gpu = 1 }]");
+    let unknown = |partition| RunRecord { gpus: None, ..hour(partition, 4, 0) };
+    check(&policy, unknown("x"), Err(Unpriced::CountMissing));
+    check(&policy, unknown("typed"), Err(Unpriced::CountMissing));
+    check(&policy, unknown("free"), Ok("0"));
+    check(&policy, hour("x", 4, 0), Ok("0"));
+}

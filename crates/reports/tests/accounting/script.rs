@@ -54,8 +54,8 @@ fn check_books(bank: &mut Bank, line: &str) {
     for name in Vec::from_iter(bank.state.accounts.keys().map(ToString::to_string)) {
         bank.settle(&name);
         for unit in bank.state.policies.on(bank.state.today(bank.now)).units() {
-            let (posted, folded) =
-                (bank.posted_in(&format!("account:{name}"), unit), bank.balance_in(&name, unit, None));
+            let posted = bank.posted_in(&format!("account:{name}"), unit);
+            let folded = bank.balance_in(&name, unit, None);
             assert_eq!(posted, folded.balance, "{unit} of {name} after {line}");
         }
     }

@@ -1,5 +1,7 @@
 //! Several kinds of credit in one account, which never mix.
 
+use std::sync::Arc;
+
 use hourbook_reports::money::invoices;
 use hourbook_rules::Command;
 use hourbook_types::{Policy, RunRecord, Su, Unit};
@@ -34,7 +36,7 @@ fn credit_in_one_unit_pays_for_nothing_in_another() {
 }
 
 #[test]
-fn the_first_unit_is_su_while_any_rate_names_none() {
+fn the_first_unit_is_su_while_any_rate_draws_on_that() {
     assert_eq!(policy("").units(), [Unit::SU, the("gpu-hour")]);
     let named = toml("rates = [{ qos = ['a'], unit = 'x' }, { unit = 'y' }]");
     assert_eq!(named.units(), [the("x"), the("y")]);
@@ -62,6 +64,28 @@ fn repricing_moves_a_charge_to_the_unit_of_its_new_rate() {
         2026-02-02 has lab granted=100
         2026-02-02 has lab overdraft=80 unit=gpu-hour";
     go_on(&mut bank, script);
+}
+
+#[test]
+fn a_refund_stays_the_same_part_of_a_charge_that_moves_to_another_unit() {
+    let script = "2026-01-01 open lab\n2026-02-01 use lab 80 job=1 partition=gpu\n2026-02-02 refund 1 amount=20";
+    let mut bank = play(&toml("rates = [{ core = 1 }]"), script);
+    bank.set_policy(&toml("rates = [{ core = 0.1, unit = 'node-hour' }]"), "2026-01-15");
+    go_on(&mut bank, "- reprice 1\n2026-02-03 has lab\n2026-02-03 has lab overdraft=6 unit=node-hour");
+}
+
+#[test]
+fn a_new_rate_does_not_hand_grants_to_another_unit() {
+    let with = |rate: &str, kind: &str| {
+        toml(&format!("rates = [{rate} {{ node = 1, unit = 'x' }}]\n[{kind}]\nopening_grant = 5"))
+    };
+    let mut bank = play(&with("", "kinds.lab"), "2026-01-01 open lab kind=lab");
+    let set = |policy| Command::SetPolicy { policy: Arc::new(policy), from: None, reason: None };
+    for rate in ["{ qos = ['a'], core = 1 },", "{ qos = ['a'], core = 1, unit = 'y' },"] {
+        bank.refuses(set(with(rate, "kinds.lab")), "the first unit would change from x to");
+    }
+    bank.take(set(with("{ qos = ['free'] },", "kinds.lab")));
+    bank.take(set(with("{ qos = ['a'], core = 1 },", "kinds.lab.units.x")));
 }
 
 #[test]

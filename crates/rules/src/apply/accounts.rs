@@ -48,7 +48,8 @@ pub(super) fn move_in(state: &mut State, order: &MoveIn, registrations: &BTreeMa
 
 pub(super) fn amend(state: &mut State, name: &AccountName, Amendment { change, reason }: &Amendment, today: Day) {
     let given = if let Change::Member { unit, .. } = change { *unit } else { None };
-    let (unit, account) = (state.unit(given, today).unwrap_or_default(), account_mut(state, name));
+    let unit = state.unit(given, today).unwrap_or_default();
+    let account = account_mut(state, name);
     let terms = &mut account.terms;
     match change {
         Change::Owner(owner) => terms.owner = Some(owner.clone()),

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_types::{AccountName, Label, RunKey, Su, Unit};
+use hourbook_types::{AccountName, Exact, Label, RunKey, Su};
 
 use super::accounts::account_mut;
 use crate::{
     command::Command,
     credit::account::{Account, Refund},
     entry::Entry,
-    runs::Status,
+    runs::{Status, pricing::Priced},
     state::State,
 };
 
@@ -37,7 +37,9 @@ pub(super) fn follow(state: &mut State, entry: &Entry) {
             .or_else(|| entry.runs().find(|(run, _)| run.keys().any(|key| key == mend.run)))
             .or_else(|| entry.runs().next().filter(|_| entry.bookings().len() == 1));
         let heir_day = heir.as_ref().map(|(_, booked)| booked.day);
-        let unit = heir.as_ref().filter(|(_, it)| it.status == Status::Charged).map_or(mend.unit, |(_, it)| it.unit);
+        if let Some((_, booked)) = heir.as_ref().filter(|(_, booked)| booked.status == Status::Charged) {
+            convert(&mut refunds, mend.amount, Priced { amount: booked.amount, unit: booked.unit });
+        }
         let retimed_as = if let Command::Withdraw(repetition) = &entry.facts { repetition.retimed_as } else { None };
         let without_heir =
             retimed_as.map_or((mend.run, &mend.account, Su::ZERO), |run| (run, &mend.account, mend.amount));
@@ -45,7 +47,7 @@ pub(super) fn follow(state: &mut State, entry: &Entry) {
             (run.key(), run.account_or_none(), if booked.status == Status::Charged { booked.amount } else { Su::ZERO })
         });
         let ran_on = heir_day.unwrap_or(retimed_as.map_or(mend.day, |run| state.calendar.day_of(run.submit)));
-        refunds.values_mut().for_each(|refund| (refund.ran_on, refund.unit) = (refund.ran_on.and(Some(ran_on)), unit));
+        refunds.values_mut().for_each(|refund| refund.ran_on = refund.ran_on.and(Some(ran_on)));
         heirs.entry(key).or_insert((name, charge, Refunds::new())).2.append(&mut refunds);
     }
     for (run, (name, charge, mut refunds)) in heirs {
@@ -57,20 +59,30 @@ pub(super) fn follow(state: &mut State, entry: &Entry) {
 /// The run's other refunds become what they would have been without this one.
 pub(super) fn reverse(account: &mut Account, seq: u64) {
     let Some(reversed) = account.family().into_iter().find_map(|member| member.refunds.get(&seq)) else { return };
-    let (cluster, run, unit) = (reversed.cluster.clone(), reversed.run, reversed.unit);
+    let cluster = reversed.cluster.clone();
+    let run = reversed.run;
+    let unit = reversed.unit;
     let refunded = account.refunds_of(&cluster, run).map(|(_, refund)| refund.amount).sum();
     account.change_family(&mut |member| _ = member.refunds.remove(&seq));
-    fit_refunds(account, &cluster, run, unit, refunded);
+    fit_refunds(account, &cluster, run, refunded, Priced { amount: refunded, unit });
 }
 
 /// To a new charge, for a run that stays with its account.
-pub fn fit_refunds(account: &mut Account, cluster: &Label, run: RunKey, unit: Unit, charge: Su) {
+pub fn fit_refunds(account: &mut Account, cluster: &Label, run: RunKey, old_charge: Su, charge: Priced) {
     let mut fitted = of_run(account, cluster, run);
-    share(&mut fitted, charge);
-    for (seq, Refund { amount, .. }) in fitted {
-        account.change_family(&mut |member| {
-            _ = member.refunds.entry(seq).and_modify(|it| (it.amount, it.unit) = (amount, unit))
-        });
+    convert(&mut fitted, old_charge, charge);
+    share(&mut fitted, charge.amount);
+    for (seq, refund) in fitted {
+        account.change_family(&mut |member| _ = member.refunds.entry(seq).and_modify(|it| it.clone_from(&refund)));
+    }
+}
+
+/// Where the charge has moved to another unit, each refund stays the same part of it.
+fn convert(refunds: &mut Refunds, old_charge: Su, charge: Priced) {
+    for refund in refunds.values_mut().filter(|refund| refund.unit != charge.unit) {
+        let part = |asked: Su| Exact::new(asked.min(old_charge).millionths(), old_charge.millionths().max(1));
+        refund.asked = refund.asked.map(|asked| (part(asked) * charge.amount.into()).su().unwrap_or(charge.amount));
+        refund.unit = charge.unit;
     }
 }
 

@@ -104,7 +104,8 @@ impl Stake {
 
     /// Its lot in one period of conversions, which lapses with that period.
     pub(crate) fn lot_in(&self, seq: u64, span: Span, timeline: &Timeline, unit: Unit) -> Option<Lot> {
-        let (hardware, days) = (&self.hardware, span.ends - span.after_months(0));
+        let hardware = &self.hardware;
+        let days = span.ends - span.after_months(0);
         let starts = hardware.starts.max(span.starts);
         let policy = timeline.on(starts);
         let terms =

@@ -53,7 +53,9 @@ pub(crate) fn spans<'a>(
     if cycles.clone().next().is_none() {
         return spans;
     }
-    let (mut starts, mut anchor, mut months_before) = (opened, opened, 0);
+    let mut starts = opened;
+    let mut anchor = opened;
+    let mut months_before = 0;
     while starts <= through && starts < Day::LAST {
         let cycle = cycle_of(timeline.on(starts));
         let Some(months) = cycle.months else {

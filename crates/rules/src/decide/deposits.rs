@@ -28,7 +28,9 @@ pub(super) fn grant(state: &State, name: &AccountName, grant: &Grant, now: Insta
         None if state.policies.on(starts).credit.manual_grants_lapse && !grant.each_period => Expiry::WithPeriod,
         None => Expiry::Never,
     };
-    let (unit, amount, each_period) = (state.unit(grant.unit, starts)?, grant.amount, grant.each_period);
+    let unit = state.unit(grant.unit, starts)?;
+    let amount = grant.amount;
+    let each_period = grant.each_period;
     let given = Deposit { kind: LotKind::Granted, amount, starts, expiry, price: None, unit, each_period };
     Ok(deposit(state, name, given, now))
 }
@@ -47,7 +49,8 @@ fn check_has_periods(state: &State, name: &AccountName, account: &Account, first
 
 pub(super) fn purchase(state: &State, name: &AccountName, order: &Purchase, now: Instant) -> Result<Draft, Refusal> {
     let ((account, starts), amount) = (depositor(state, name, order.amount, order.at, now)?, order.amount);
-    let (policy, unit) = (state.policies.on(starts), state.unit(order.unit, starts)?);
+    let policy = state.policies.on(starts);
+    let unit = state.unit(order.unit, starts)?;
     if let Some(least) = policy.least_purchase(account.kind(policy), unit).filter(|least| amount < *least) {
         return Err(Refusal::field(
             "amount",

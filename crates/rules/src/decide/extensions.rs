@@ -1,6 +1,6 @@
 //! Gives credit another day to lapse on.
 
-use std::collections::BTreeSet;
+use std::{cmp::Reverse, collections::BTreeSet, ops::Range};
 
 use hourbook_types::{
     AccountName, Day, Instant, Unit,
@@ -12,31 +12,54 @@ use crate::{
     command::Extend,
     credit::{
         account::Account,
-        fold::{Horizon, Step, fold, steps},
-        lots::{LotEvent, LotId, Origin},
+        fold::{Step, steps},
+        lots::{LotId, Origin},
     },
     entry::{Effect, EntryKind},
     refusal::Refusal,
     state::State,
 };
 
-/// Credit that lapses, or has.
+/// Credit that lapses, or has. A lot that is spent counts too, so that no run's report changes what is extended.
 struct Ending {
     lot: LotId,
     kind: LotKind,
     lapses: Day,
-    /// Such a lot is extended too, since a run's correction may yet give some of it back.
-    is_spent: bool,
+    claim: Claim,
+}
+
+/// Unless a lot is named, those with the strongest are extended.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Claim {
+    LapsedOn(Day),
+    NotBegun(Reverse<Day>),
+    /// A period's grant, a refund or a transfer.
+    Current,
+    ByHand,
+}
+
+impl Ending {
+    fn new(lot: LotId, kind: LotKind, valid: Range<Day>, day: Day) -> Self {
+        let claim = match lot.origin {
+            _ if valid.end <= day => Claim::LapsedOn(valid.end),
+            _ if valid.start > day => Claim::NotBegun(Reverse(valid.start)),
+            Origin::Entry(_) | Origin::Carried(1..) => Claim::ByHand,
+            _ => Claim::Current,
+        };
+        Self { lot, kind, lapses: valid.end, claim }
+    }
 }
 
 /// It posts nothing itself. Settling takes back a lapse that no longer stands.
 pub(super) fn extend(state: &State, name: &AccountName, order: &Extend, now: Instant) -> Result<Draft, Refusal> {
-    let (day, until) = (dated(state, order.at, now), order.until);
-    let (account, unit) = (in_use(state, name, day)?, state.unit(order.unit, day)?);
+    let day = dated(state, order.at, now);
+    let until = order.until;
+    let account = in_use(state, name, day)?;
+    let unit = state.unit(order.unit, day)?;
     let endings = endings(account, &state.policies, unit, day);
     let lots = match order.lot {
         Some(lot) => check_named(account, unit, &endings, lot, until).map(|()| vec![lot])?,
-        None => usual(endings, day, until),
+        None => with_strongest_claim(endings, until),
     };
     if lots.is_empty() {
         return Err(Refusal::Conflict(format!(
@@ -48,37 +71,30 @@ pub(super) fn extend(state: &State, name: &AccountName, order: &Extend, now: Ins
 }
 
 fn endings(account: &Account, timeline: &Timeline, unit: Unit, day: Day) -> Vec<Ending> {
-    let (fold, extended) = (fold(account, timeline, unit, Horizon::EndOf(day)), account.extended(unit));
-    let lapsed = fold.movements.keys().filter(|it| it.event == LotEvent::Lapse).map(|it| it.lot);
-    let unspent = BTreeSet::from_iter(fold.lots.iter().map(|lot| lot.id).chain(lapsed));
-    let arrived = steps(account, timeline, unit, day).into_iter().filter_map(|(_, step)| {
+    let extended = account.extended(unit);
+    let deposits = account.deposits.iter().filter(|(_, deposit)| deposit.unit == unit);
+    let last = deposits.clone().map(|(_, deposit)| deposit.starts).fold(day, Day::max);
+    let lots = steps(account, timeline, unit, last).into_iter().filter_map(|(_, step)| {
         let Step::Arrived(lot) = step else { return None };
         let lapses = extended.get(&lot.id).copied().or(lot.expires)?;
-        Some(Ending { lot: lot.id, kind: lot.kind, lapses, is_spent: !unspent.contains(&lot.id) })
+        // A merged account's lot may have lapsed before the merge, out of this account's reach.
+        let is_in_reach = lot.id.merge.is_none() || lapses > day;
+        let is_known = lot.starts <= day || matches!(lot.id.origin, Origin::Entry(_));
+        (is_in_reach && is_known).then(|| Ending::new(lot.id, lot.kind, lot.starts..lapses, day))
     });
-    // A merged account's lot may have lapsed before the merge, out of this account's reach.
-    let arrived = arrived.filter(|ending| ending.lot.merge.is_none() || ending.lapses > day);
-    let awards = account.deposits.iter().filter(|(_, it)| it.each_period && it.unit == unit && it.starts <= day);
-    let awards = awards.filter_map(|(seq, deposit)| {
-        let lapses = account.award_ends(*seq)?;
-        Some(Ending { lot: Origin::Entry(*seq).into(), kind: deposit.kind, lapses, is_spent: false })
+    let awards = deposits.filter(|(_, deposit)| deposit.each_period).filter_map(|(seq, award)| {
+        Some(Ending::new(Origin::Entry(*seq).into(), award.kind, award.starts..account.award_ends(*seq)?, day))
     });
-    arrived.chain(awards).collect()
+    lots.chain(awards).collect()
 }
 
-/// Grants made by hand; without any, the period's own; without that, whatever lapsed last.
-fn usual(mut endings: Vec<Ending>, day: Day, until: Day) -> Vec<LotId> {
+fn with_strongest_claim(mut endings: Vec<Ending>, until: Day) -> Vec<LotId> {
     endings.retain(|ending| ending.kind == LotKind::Granted && ending.lapses < until);
     // An award that ends is extended as a whole, and each of its grants goes on lapsing with its period.
-    let whole = Vec::from_iter(endings.iter().map(|ending| ending.lot));
+    let whole = BTreeSet::from_iter(endings.iter().map(|ending| ending.lot));
     endings.retain(|it| !matches!(it.lot.origin, Origin::Award(seq, _) if whole.contains(&Origin::Entry(seq).into())));
-    let rank = |ending: &Ending| match ending.lot.origin {
-        _ if ending.lapses <= day => (0, ending.lapses),
-        Origin::Period(_) | Origin::Award(..) | Origin::Carried(0) | Origin::Refunds(_) => (1, day),
-        _ => (2, day),
-    };
-    let best = endings.iter().max_by_key(|ending| (!ending.is_spent, rank(ending))).map(rank);
-    endings.iter().filter(|ending| Some(rank(ending)) >= best).map(|ending| ending.lot).collect()
+    let strongest = endings.iter().map(|ending| ending.claim).max();
+    endings.iter().filter(|ending| Some(ending.claim) == strongest).map(|ending| ending.lot).collect()
 }
 
 fn check_named(account: &Account, unit: Unit, endings: &[Ending], lot: LotId, until: Day) -> Result<(), Refusal> {

@@ -68,7 +68,8 @@ pub(super) fn close(state: &State, name: &AccountName, closure: &Closure, now: I
         return Err(Refusal::Conflict(format!("{name} is closed already, after {}", closing.day)));
     }
     check_can_end(name, account, None, day)?;
-    let (mut lots, mut overdrafts) = (Vec::new(), BTreeMap::new());
+    let mut lots = Vec::new();
+    let mut overdrafts = BTreeMap::new();
     for &unit in state.policies.units() {
         let last = fold(account, &state.policies, unit, Horizon::EndOf(day));
         let paid_for = last.left(LotKind::Purchased) + bought_after(account, unit, day);

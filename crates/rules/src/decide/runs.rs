@@ -13,6 +13,7 @@ use crate::{
         same_run,
     },
     state::State,
+    v1,
 };
 
 /// A report that cannot be true is refused even where it would lose, so that it is on record in any order.
@@ -117,8 +118,9 @@ fn book(state: &State, resolved: &Resolved, day: Day, earlier: Option<&Run>, now
     let version = state.policies.version_on(day);
     let policy = &version.policy;
     let nothing = || Priced::nothing(policy);
+    let price = if state.version == v1::VERSION { v1::price } else { price };
     let valued = |run: &RunRecord| match run.end {
-        Some(_) => value(policy, run, day),
+        Some(_) => value(policy, price(policy, run, day, run.elapsed_seconds)),
         None if now >= holds::overdue_at(&policy.holds, run) => (Status::Overdue, nothing()),
         None => {
             let held = price(policy, run, day, holds::limit_seconds(&policy.holds, run));

@@ -68,12 +68,12 @@ impl Priced {
 pub fn value_under(policy: &Policy, run: &Run) -> (Status, Priced) {
     let mut facts = run.facts.clone();
     type_gpus(policy, &mut facts);
-    value(policy, &facts, run.booked.day)
+    value(policy, price(policy, &facts, run.booked.day, facts.elapsed_seconds))
 }
 
 /// Of a run that has ended.
-pub(crate) fn value(policy: &Policy, run: &RunRecord, day: Day) -> (Status, Priced) {
-    match price(policy, run, day, run.elapsed_seconds) {
+pub(crate) fn value(policy: &Policy, price: Result<Priced, Unpriced>) -> (Status, Priced) {
+    match price {
         Ok(priced) => (Status::Charged, priced),
         Err(_) => (Status::Unpriced, Priced::nothing(policy)),
     }
@@ -81,6 +81,17 @@ pub(crate) fn value(policy: &Policy, run: &RunRecord, day: Day) -> (Status, Pric
 
 /// What `seconds` of the run's allocation cost, for a run that starts on `day`.
 pub fn price(policy: &Policy, run: &RunRecord, day: Day, seconds: u32) -> Result<Priced, Unpriced> {
+    let priced = price_as_reported(policy, run, day, seconds)?;
+    // A run must not be free only because no report has counted its GPUs.
+    let with_a_gpu = || price_as_reported(policy, &RunRecord { gpus: Some(1), ..run.clone() }, day, seconds);
+    if priced.amount.is_zero() && run.gpus.is_none() && with_a_gpu() != Ok(priced) {
+        return Err(Unpriced::CountMissing);
+    }
+    Ok(priced)
+}
+
+/// GPUs that no report has counted cost nothing.
+pub(crate) fn price_as_reported(policy: &Policy, run: &RunRecord, day: Day, seconds: u32) -> Result<Priced, Unpriced> {
     if waiver(policy, run, day).is_some() {
         let unit = rate_of(policy, run).map_or_else(|| policy.first_unit(), |rate| rate.unit);
         return Ok(Priced { amount: Su::ZERO, unit });
@@ -202,7 +213,8 @@ pub fn arithmetic(policy: &Policy, run: &RunRecord, day: Day, seconds: u32) -> S
     };
     let Some(rate) = rate_of(policy, run) else { return String::new() };
     let largest = rate.compared().into_iter().flat_map(|weights| terms(weights, run)).fold(None, |so_far, term| {
-        let (words, is_gpu) = (term.in_words(), term.gpu_type.is_some());
+        let words = term.in_words();
+        let is_gpu = term.gpu_type.is_some();
         Some(match so_far {
             Some((list, was_gpu)) => (format!("{list}{} {words}", if was_gpu && is_gpu { " +" } else { "," }), is_gpu),
             None => (words, is_gpu),

@@ -81,7 +81,8 @@ pub(super) fn earlier_seconds<'a>(
     part: &RunRecord,
     parts: impl DoubleEndedIterator<Item = &'a RunRecord>,
 ) -> Option<u32> {
-    let (mut start, mut sum) = (part.start, None::<u32>);
+    let mut start = part.start;
+    let mut sum = None::<u32>;
     for earlier in parts.rev().filter(|other| other.is_resizing() && same_job(part, other)) {
         if earlier.end == Some(start) {
             (start, sum) = (earlier.start, Some(sum.unwrap_or(0).saturating_add(earlier.elapsed_seconds)));

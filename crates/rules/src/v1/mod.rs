@@ -39,6 +39,9 @@ pub fn offsets(zone: &Zone) -> Option<Offsets> {
     })
 }
 
+/// A run was charged 0 if its rate priced only GPUs, and no report had counted them.
+pub(crate) use crate::runs::pricing::price_as_reported as price;
+
 /// A gap began at the last message of any partition, and so missed a loss on one while the others were being read.
 pub fn gap_start(months: &Months) -> Option<Instant> {
     months.heard_at

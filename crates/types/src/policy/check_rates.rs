@@ -1,9 +1,9 @@
 //! Rates and units that cannot be what was meant. A stored policy is not held to these.
 
-use std::borrow::Borrow;
+use std::{borrow::Borrow, collections::BTreeSet};
 
 use super::{
-    BadPolicy, Kind, Policy, Rate,
+    BadPolicy, Kind, Policy, Rate, Weights,
     check::{require, within},
 };
 use crate::{Label, Text, Unit};
@@ -19,16 +19,32 @@ impl Policy {
         for (place, rate) in self.rates.iter().enumerate() {
             let field = format!("rates, number {}", place + 1);
             check_rate(rate, &field)?;
-            if let Some(earlier) = self.rates[..place].iter().position(|earlier| hides(earlier, rate)) {
-                let remedy = format!("it can never apply, as number {} fits all its runs; put it first", earlier + 1);
-                return require(false, &field, &remedy);
+            if let Some(earlier) = hidden_by(&self.rates[..place], rate) {
+                let remedy = format!("it can never apply, as {earlier} all its runs; put it first");
+                require(false, &field, &remedy)?;
             }
         }
         Ok(())
     }
 
+    /// Grants and prices that name no unit must not pass to another by the way, as when a rate is added on top.
+    pub fn check_against(&self, earlier: &Self) -> Result<(), BadPolicy> {
+        let old = earlier.first_unit();
+        let new = self.first_unit();
+        let names_none = self.purchase.price_per_su.or(self.finance.usage_price_per_su).is_some()
+            || self.kinds.values().any(|kind| allowance_alone(kind) != Kind::default())
+            || self.conversion.as_ref().is_some_and(|terms| terms.unit.is_none())
+            || self.meters.values().any(|meter| meter.su_per_hour.is_some() && meter.unit.is_none());
+        let remedy = format!(
+            "the first unit would change from {old} to {new}, and with it every grant and price that names none. Give \
+             each rate its unit and put one for {old} first, or name their unit, as in [kinds.KIND.units.{old}] and [units.{old}]"
+        );
+        require(old == new || !names_none || !self.units().contains(&old), "rates", &remedy)
+    }
+
     pub(super) fn check_units(&self) -> Result<(), BadPolicy> {
-        let (units, first) = (self.units(), self.first_unit());
+        let units = self.units();
+        let first = self.first_unit();
         require(units.len() <= MAX_UNITS, "rates", "name 16 units at most")?;
         let known = Vec::from_iter(units.iter().map(Unit::as_str)).join(", ");
         let check_known = |unit: &Unit, field: &str| {
@@ -39,7 +55,8 @@ impl Policy {
         self.conversion.iter().flat_map(|terms| &terms.unit).try_for_each(|it| check_known(it, "conversion.unit"))?;
         for (unit, own) in &self.units {
             check_known(unit, &format!("units.{unit}"))?;
-            let (finance, purchase) = (&self.finance, &self.purchase);
+            let finance = &self.finance;
+            let purchase = &self.purchase;
             let is_twice = own.price_per_su.and(purchase.price_per_su).is_some()
                 || own.least_purchase.and(purchase.least).is_some()
                 || own.usage_price_per_su.and(finance.usage_price_per_su).is_some()
@@ -101,19 +118,37 @@ fn misnamed(tres: &Label) -> Option<&'static str> {
     })
 }
 
-fn hides(earlier: &Rate, later: &Rate) -> bool {
+/// Names the earlier rates that between them take all its runs, partition by partition.
+fn hidden_by(earlier: &[Rate], rate: &Rate) -> Option<String> {
+    let first_to_hide = |partitions: &[Text]| earlier.iter().position(|it| hides(it, rate, partitions));
+    let places: BTreeSet<usize> = match first_to_hide(&rate.partitions) {
+        Some(place) => [place].into(),
+        None => rate.partitions.chunks(1).map(first_to_hide).collect::<Option<_>>()?,
+    };
+    let numbers = Vec::from_iter(places.iter().map(|place| (place + 1).to_string()));
+    match &numbers[..] {
+        [] => None,
+        [number] => Some(format!("number {number} fits")),
+        _ => Some(format!("numbers {} fit", numbers.join(", "))),
+    }
+}
+
+fn hides(earlier: &Rate, later: &Rate, partitions: &[Text]) -> bool {
     fn covers<T>(earlier: &[T], later: &[T], fits: impl Fn(&T, &T) -> bool) -> bool {
         earlier.is_empty() || !later.is_empty() && later.iter().all(|name| earlier.iter().any(|it| fits(it, name)))
     }
     fn is_same<T: Borrow<str>>(one: &T, other: &T) -> bool {
         one.borrow().eq_ignore_ascii_case(other.borrow())
     }
-    covers(&earlier.partitions, &later.partitions, is_same)
+    fn has_only(later: Weights, earlier: Weights) -> bool {
+        !later.takes_any_gpu() && later.gpu_types.keys().all(|name| earlier.gpu_types.contains_key(name))
+    }
+    covers(&earlier.partitions, partitions, is_same)
         && covers(&earlier.qos, &later.qos, is_same)
         && covers(&earlier.clusters, &later.clusters, is_same)
         && covers(&earlier.accounts, &later.accounts, |earlier, later| earlier.covers(later))
         && earlier.from_nodes.unwrap_or(1) <= later.from_nodes.unwrap_or(1)
-        && earlier.weights().all(|weights| weights.takes_any_gpu())
+        && earlier.weights().all(|weights| weights.takes_any_gpu() || later.weights().any(|it| has_only(it, weights)))
 }
 
 pub(super) fn check_names(names: &[Text], field: &str) -> Result<(), BadPolicy> {

@@ -135,6 +135,7 @@ impl Policy {
         }
         let policy: Self =
             toml::from_str(text).map_err(|error| BadPolicy::of_file(abridged(error.to_string().trim_end())))?;
+        lines::check_spellings(text)?;
         policy.check().map_err(|fault| fault.placed_in(text))?;
         Ok(policy)
     }

@@ -15,7 +15,8 @@ pub struct DayOfYear(Day);
 impl DayOfYear {
     /// The period that `day` is in begins so many months after the day returned. `months` divides a year.
     pub fn period_of(self, day: Day, months: u32) -> (Day, u32) {
-        let (date, own) = (day.date(), self.0.date());
+        let date = day.date();
+        let own = self.0.date();
         let passed = (i32::from(date.year() - own.year()) * 12 + i32::from(date.month() - own.month())).max(0) as u32;
         let passed = passed.saturating_sub((self.0.plus_months(passed) > day).into());
         (self.0, passed - passed % months.max(1))

@@ -104,6 +104,11 @@ impl Weights<'_> {
         self.gpu_types.get(gpu_type).copied().or(self.gpu).unwrap_or(Ratio::ZERO)
     }
 
+    fn are_zero(&self) -> bool {
+        let each = [&self.core, &self.node, &self.memory_gib, &self.billing].into_iter().chain(&self.gpu);
+        each.chain(self.gpu_types.values()).chain(self.tres.values()).all(Ratio::is_zero)
+    }
+
     /// Whether it fits a GPU of a type that it does not name.
     pub fn takes_any_gpu(&self) -> bool {
         self.gpu.is_some() || self.gpu_types.is_empty()
@@ -119,6 +124,10 @@ impl Rate {
     pub fn compared(&self) -> Option<Weights<'_>> {
         let Largest { core, gpu, ref gpu_types, node, memory_gib, billing, ref tres } = *self.largest.as_ref()?;
         Some(Weights { core, gpu, gpu_types, node, memory_gib, billing, tres })
+    }
+
+    pub fn is_free(&self) -> bool {
+        self.factor.is_some_and(|factor| factor.is_zero()) || self.weights().all(|weights| weights.are_zero())
     }
 
     /// Those of the sum, and then those of `largest`.
@@ -143,7 +152,8 @@ impl AccountPattern {
 
     /// True only if it fits all that `other` does.
     pub(super) fn covers(&self, other: &Self) -> bool {
-        let (own, other) = (self.to_string(), other.to_string());
+        let own = self.to_string();
+        let other = other.to_string();
         own == other || self.0.matches(&other) && !(own.contains('?') && other.contains('*'))
     }
 }

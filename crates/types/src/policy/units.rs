@@ -26,16 +26,21 @@ pub struct UnitPrices {
 }
 
 impl Policy {
+    /// Those that the rates draw on. A free rate that names none draws on nothing.
+    fn units_of_rates(&self) -> impl Iterator<Item = Unit> + Clone {
+        self.rates.iter().filter(|rate| !(rate.unit.is_su() && rate.is_free())).map(|rate| rate.unit)
+    }
+
     /// SU if any rate draws on that, so that naming a unit for some rates changes nothing for the others.
     pub fn first_unit(&self) -> Unit {
-        let first = self.rates.first().filter(|_| !self.rates.iter().any(|rate| rate.unit.is_su()));
-        first.map_or(Unit::SU, |rate| rate.unit)
+        let mut units = self.units_of_rates();
+        units.clone().find(Unit::is_su).or_else(|| units.next()).unwrap_or_default()
     }
 
     /// The first, and then the others as rates and meters name them.
     pub fn units(&self) -> Vec<Unit> {
         let mut units = vec![self.first_unit()];
-        for unit in self.rates.iter().map(|rate| rate.unit).chain(self.meters.values().filter_map(|it| it.unit)) {
+        for unit in self.units_of_rates().chain(self.meters.values().filter_map(|it| it.unit)) {
             units.extend((!units.contains(&unit)).then_some(unit));
         }
         units

@@ -17,7 +17,8 @@ fn as_admin() -> (Ledger, Served, Browser) {
     let ledger = Ledger::unmade();
     ledger.write("policy.toml", POLICY);
     ledger.run("init --policy policy.toml").exits(0);
-    let (token, served) = (ledger.token("admin"), ledger.serve(""));
+    let token = ledger.token("admin");
+    let served = ledger.serve("");
     let browser = Browser::signed_in(&served.url, &token);
     (ledger, served, browser)
 }
@@ -139,7 +140,8 @@ fn an_audit_of_the_folder_leaves_its_verdict_and_does_without_if_it_cannot() {
 #[test]
 fn a_unit_is_awarded_extended_and_shown_apart() {
     let ledger = two_units();
-    let (token, served) = (ledger.token("admin"), ledger.serve(""));
+    let token = ledger.token("admin");
+    let served = ledger.serve("");
     let browser = Browser::signed_in(&served.url, &token);
     browser.get("/accounts/kelp").shows("900.00").shows("gpu-hour");
     browser.get("/accounts/kelp?unit=gpu-hour").shows("45.00").lacks("900.00");

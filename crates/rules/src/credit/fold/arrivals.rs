@@ -102,7 +102,9 @@ fn by_hand(account: &Account, timeline: &Timeline, unit: Unit, cycle: &[Span]) -
         };
         // It is the only grant that some centres make, so their terms on a period's grant must reach it.
         let is_measured = |terms: Cycle| !terms.cuts.is_empty() || terms.until_used_percent.is_some();
-        let is_of_period = deposit.expiry == Expiry::WithPeriod && is_measured(terms_on(starts));
+        let is_of_period = kind == LotKind::Granted
+            && is_measured(terms_on(starts))
+            && expires.is_some_and(|day| Some(day) == end_of_period(cycle, starts));
         let lot = Lot { price, ..Lot::new(Origin::Entry(*seq), kind, amount, starts, expires) };
         arrivals.push(Arrival { is_of_period, ..Arrival::settled(lot) });
     }

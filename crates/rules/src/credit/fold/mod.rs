@@ -62,7 +62,7 @@ pub struct Fold {
     pub movements: BTreeMap<Movement, Su>,
     unit: Unit,
     /// Those that make up the present period's grant, its kind's first.
-    period_lots: Vec<LotId>,
+    period_lots: Vec<Lot>,
     extended: BTreeMap<LotId, Day>,
     debts: Debts,
     trail: Trail,
@@ -98,7 +98,8 @@ fn fold_onto(
     let first_charged = account.moved_in.as_ref().map_or(Day::FIRST, |moved| moved.day);
     let cycle = cycle(account, timeline, last);
     let arrivals = arrivals(account, timeline, unit, &cycle, last);
-    let (natures, bills_from) = (Natures::of(account, timeline, unit), timeline.bills_from);
+    let natures = Natures::of(account, timeline, unit);
+    let bills_from = timeline.bills_from;
     let refunds = billable_refunds(account, timeline, unit, &cycle);
     let mut fold = Fold { trail, unit, extended: account.extended(unit), ..Fold::default() };
     let charges = fold.daily_use(account, timeline, first_charged..horizon.first_unknown());
@@ -144,7 +145,9 @@ fn fold_onto(
             fold.forgive(day);
         }
         fold.lapse(day);
-        cuts.get(&day).into_iter().for_each(|cuts| fold.cut(day, cuts));
+        if let Some(cuts) = cuts.get(&day) {
+            fold.cut(day, cuts);
+        }
         let span = cycle.next_if(|span| span.starts.max(first_charged) == day && !account.is_closed(day.plus_days(-1)));
         match account.moved_in.as_ref().filter(|moved| moved.day == day) {
             Some(moved) => fold.move_in(moved, account, policy, span),
@@ -287,8 +290,12 @@ impl Fold {
     fn spend(&mut self, day: Day, policy: &Policy) {
         let turn = |kind| policy.credit.spending_order.iter().position(|listed| *listed == kind);
         // Of lots that begin together the period's own go first, so its use is the same whichever was booked first.
-        let rank = |lot: &Lot| self.period_lots.iter().position(|id| *id == lot.id).map_or(2, |place| place.min(1));
-        self.lots.sort_by_key(|lot| (turn(lot.kind), lot.expires.unwrap_or(Day::LAST), lot.starts, rank(lot), lot.id));
+        let mut lots = std::mem::take(&mut self.lots);
+        lots.sort_by_key(|lot| {
+            let place = self.place_in_period(lot.id).unwrap_or(usize::MAX);
+            (turn(lot.kind), lot.expires.unwrap_or(Day::LAST), lot.starts, place, lot.id)
+        });
+        self.lots = lots;
         for place in 0..self.lots.len() {
             if self.overdraft.is_zero() {
                 break;
@@ -297,7 +304,8 @@ impl Fold {
             let (id, drawn) = (*id, self.overdraft.min(*left));
             *left -= drawn;
             self.repay(day, id, drawn);
-            if let Some(period) = self.periods.last_mut().filter(|it| day < it.ends && self.period_lots.contains(&id)) {
+            let is_of_period = self.place_in_period(id).is_some();
+            if let Some(period) = self.periods.last_mut().filter(|period| day < period.ends && is_of_period) {
                 period.grant_used += drawn;
             }
         }

@@ -10,7 +10,7 @@ use hourbook_types::{
 use super::{Fold, Step, arrivals::Arrival, debts::Nature};
 use crate::credit::{
     account::Account,
-    lots::{Lot, LotEvent, Origin},
+    lots::{Lot, LotEvent, LotId, Origin},
     moving_in::MovedIn,
     reallocation::{Period, next_grant},
     spans::Span,
@@ -43,10 +43,9 @@ impl Period {
         Su::from_millionths(millionths.rounded().unwrap_or_default())
     }
 
-    /// How far past its credit the account may start jobs.
-    pub fn leeway(&self, until_used_percent: Figure) -> Su {
-        let grant = self.grant - self.cut;
-        (percent_of(grant, until_used_percent) - grant.into()).su().unwrap_or(Su::MAX)
+    /// All use spares it a cut, since carried-over or other credit may be spent before its own grant.
+    pub fn use_against_cuts(&self) -> Su {
+        self.grant_used.max(self.charged)
     }
 }
 
@@ -58,26 +57,42 @@ pub fn cuts_ahead(account: &Account, timeline: &Timeline, today: Day) -> BTreeMa
 }
 
 impl Fold {
+    /// How far past its credit the account may start jobs on that day. An award that has ended gives it no room.
+    pub fn leeway(&self, day: Day, until_used_percent: Figure) -> Su {
+        let Some(period) = self.periods.last() else { return Su::ZERO };
+        let ended = self.period_lots.iter().filter(|lot| lot.expires.is_some_and(|expires| expires <= day));
+        let grant = (period.grant - period.cut - ended.map(|lot| lot.amount).sum()).max(Su::ZERO);
+        (percent_of(grant, until_used_percent) - grant.into()).su().unwrap_or(Su::MAX)
+    }
+
+    /// Its place among the lots of the present period's grant.
+    pub(super) fn place_in_period(&self, id: LotId) -> Option<usize> {
+        self.period_lots.iter().position(|lot| lot.id == id)
+    }
+
     pub(super) fn reallocate(&mut self, span: Span, account: &Account, policy: &Policy) {
         let allowance = account.allowance(policy, self.unit);
         let whole = next_grant(allowance, self.periods.last());
         let grant = span.part_of(whole, span.starts, policy.cycle(account.kind(policy)).first_period);
         self.begin_period(span, grant, Su::ZERO, Origin::Period(span.starts), span.starts);
         let bin = allowance.and_then(|it| it.bins.as_ref()).map(|_| whole).filter(|bin| *bin != grant);
-        self.periods.last_mut().into_iter().for_each(|period| period.bin = bin);
+        if let Some(period) = self.periods.last_mut() {
+            period.bin = bin;
+        }
     }
 
     fn begin_period(&mut self, Span { starts, ends, lapses, .. }: Span, grant: Su, used: Su, origin: Origin, day: Day) {
         let grant_used = used.min(grant);
         self.periods.push(Period { starts, ends, grant, grant_used, charged: used, cut: Su::ZERO, bin: None });
-        self.period_lots.clear();
-        self.period_lots.push(origin.into());
-        self.receive(Arrival::settled(Lot::new(origin, LotKind::Granted, grant - grant_used, day, Some(lapses))));
+        let lot = Lot::new(origin, LotKind::Granted, grant - grant_used, day, Some(lapses));
+        self.period_lots = vec![lot.clone()];
+        self.receive(Arrival::settled(lot));
     }
 
     /// The old bank's figures stand in for all that came before.
     pub(super) fn move_in(&mut self, moved: &MovedIn, account: &Account, policy: &Policy, span: Option<Span>) {
-        let (day, balance) = (moved.day, moved.balances.get(&self.unit));
+        let day = moved.day;
+        let balance = moved.balances.get(&self.unit);
         let (bin, used, overdraft) = balance.map_or_else(Default::default, |it| (it.bin, it.grant_used, it.overdraft));
         let history = account.charges.of(self.unit).within(Day::FIRST..day);
         let lot = Lot::new(Origin::History, LotKind::Granted, history, day, None);
@@ -94,17 +109,20 @@ impl Fold {
         if let Some(period) = self.periods.last_mut().filter(|period| lot.starts < period.ends) {
             period.bin = Some(period.bin()).filter(|bin| !bin.is_zero());
             period.grant += lot.amount;
-            self.period_lots.push(lot.id);
+            self.period_lots.push(lot.clone());
         }
     }
 
     pub(super) fn cut(&mut self, day: Day, cuts: &[Cut]) {
         let Some(period) = self.periods.last().filter(|period| day < period.ends) else { return };
-        let Some(cut) = cuts.iter().find(|cut| period.grant_used < period.least_use(cut.under_percent)) else { return };
-        let (mut rest, mut taken) = (Su::ZERO, Su::ZERO);
+        let Some(cut) = cuts.iter().find(|cut| period.use_against_cuts() < period.least_use(cut.under_percent)) else {
+            return;
+        };
+        let mut rest = Su::ZERO;
+        let mut taken = Su::ZERO;
         for place in 0..self.lots.len() {
             let lot = self.lots[place].clone();
-            rest += if self.period_lots.contains(&lot.id) { lot.left } else { Su::ZERO };
+            rest += if self.place_in_period(lot.id).is_some() { lot.left } else { Su::ZERO };
             // The whole is rounded, so it does not matter how many lots hold it.
             let amount = percent_of(rest, cut.cut_percent).su().unwrap_or(rest) - taken;
             if !amount.is_zero() {
@@ -114,6 +132,8 @@ impl Fold {
                 taken += amount;
             }
         }
-        self.periods.last_mut().into_iter().for_each(|period| period.cut += taken);
+        if let Some(period) = self.periods.last_mut() {
+            period.cut += taken;
+        }
     }
 }

@@ -43,7 +43,8 @@ impl Fold {
         days: Range<Day>,
     ) -> Cow<'a, [(Day, Su)]> {
         let unit = self.unit;
-        let (runs, open) = (account.charges.of(unit).on(days.clone()), account.days_in_use(days));
+        let runs = account.charges.of(unit).on(days.clone());
+        let open = account.days_in_use(days);
         let mut others = Vec::new();
         for (seq, fee) in account.fees.iter().filter(|(_, fee)| fee.unit == unit) {
             let Cost::Su(amount) = fee.cost else { continue };

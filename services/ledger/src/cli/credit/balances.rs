@@ -130,7 +130,8 @@ fn prospects(BalanceDetail { balance, outlook, warnings, .. }: &BalanceDetail) -
         format!("{} of this period's grant were taken back, as too little was used in time.", su(period.cut))
     }));
     lines.extend(outlook.next_cut.iter().map(|cut| {
-        let (lost, more) = (su(cut.heading_for), su_rounded_up(cut.use_to_keep));
+        let lost = su(cut.heading_for);
+        let more = su_rounded_up(cut.use_to_keep);
         format!(
             "With no more use, {lost} of the grant are taken back on {}. Using {more} more by then keeps them.",
             cut.day
@@ -142,11 +143,15 @@ fn prospects(BalanceDetail { balance, outlook, warnings, .. }: &BalanceDetail) -
             su(balance.spendable().max(Su::ZERO))
         )
     }));
-    let pace = format!("At {} {unit} a day, the pace of the last {PACE_DAYS} days,", su(outlook.pace));
+    let pace = match outlook.pace.is_zero() {
+        true => "With no more jobs,".into(),
+        false => format!("At {} {unit} a day, the pace of the last {PACE_DAYS} days,", su(outlook.pace)),
+    };
     // An account that is not in use may never have had credit.
     let is_in_use = !outlook.pace.is_zero() || !balance.overdraft.is_zero();
     lines.extend(match outlook.runs_out {
         _ if balance.has_run_out() && is_in_use => Some("Its credit has run out.".into()),
+        _ if !balance.overdraft.is_zero() => Some("It is in overdraft.".into()),
         Some(day) => Some(format!("{pace} its credit runs out on {day}.")),
         None => (!outlook.pace.is_zero()).then(|| format!("{pace} its credit lasts over two years.")),
     });

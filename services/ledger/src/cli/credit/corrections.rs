@@ -64,7 +64,8 @@ impl Why {
         warn(&changed.warnings);
         show_items(session.output, &changed, (&changed.items, COLUMNS), |accounts| {
             let sums = if changed.by_unit.is_empty() { &[(Unit::SU, changed.change)].into() } else { &changed.by_unit };
-            let each = sums.iter().map(|(unit, change)| {
+            let has_changes = sums.values().any(|change| !change.is_zero());
+            let each = sums.iter().filter(|(_, change)| !(has_changes && change.is_zero())).map(|(unit, change)| {
                 format!("{} {} {unit}", if *change < Su::ZERO { "lose" } else { "gain" }, su(*change.max(&-*change)))
             });
             let each = Vec::from_iter(each).join(" and ");

@@ -142,7 +142,7 @@ columns! { LEDGER_LINES for LedgerLine:
 }
 
 columns! { INVOICES for Invoice:
-    number, kind = |invoice| invoice.kind.word().replace('_', " "), issued, due, month, account, fund, su: Su, total: Su, currency,
+    number, kind = |invoice| invoice.kind.word().replace('_', " "), issued, due, month, account, fund, su "SU": Su, total: Su, currency,
     seq "ENTRY",
 }
 

@@ -44,7 +44,7 @@ columns!(CLOSE_COLUMNS for Close: month, entry, closed_at "CLOSED", actor "BY", 
 
 columns!(ACCRUAL_COLUMNS for Accrual: account, job, user, start "STARTED", accrued: Su, held: Su);
 
-columns!(INVOICE_COLUMNS for Invoice: number "INVOICE", month, account, fund, su: Su, total: Su, currency);
+columns!(INVOICE_COLUMNS for Invoice: number "INVOICE", month, account, fund, su "SU": Su, total: Su, currency);
 
 #[derive(Serialize)]
 struct MonthEnd<'a, T> {
@@ -104,8 +104,8 @@ fn for_people(Close { month, entry, accruals, invoices, .. }: &Close) -> String 
     parts.push(if accruals.is_empty() {
         format!("{outcome} No job of that time was still running.")
     } else {
-        let (running, accrued) =
-            (table(ACCRUAL_COLUMNS, accruals), credit_totals(accruals.iter().map(|it| (it.unit, it.accrued))));
+        let running = table(ACCRUAL_COLUMNS, accruals);
+        let accrued = credit_totals(accruals.iter().map(|it| (it.unit, it.accrued)));
         format!("{running}\n\n{outcome} These jobs had accrued {accrued}; each is booked when it ends.")
     });
     parts.join("\n\n")

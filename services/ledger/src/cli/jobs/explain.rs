@@ -38,9 +38,10 @@ impl Explain {
     }
 }
 
-fn for_people(Explanation { run, memory_mib, policy, arithmetic, refunded, history }: &Explanation) -> String {
+fn for_people(Explanation { run, memory_mib, tres, policy, arithmetic, refunded, history }: &Explanation) -> String {
     let types: String = run.gpu_types.iter().map(|(name, count)| format!(" ({count} {name})")).collect();
     let (gpus, nodes, memory) = (or_dash(&run.gpus), or_dash(&run.nodes), or_dash(memory_mib));
+    let others: String = tres.iter().map(|(name, count)| format!(", {name} {}", or_dash(count))).collect();
     let since = policy.from.map_or(String::new(), |from| format!(", from {from}"));
     let mut rows = vec![
         ("Job", format!("{} on {}, submitted {}", run.job, run.cluster, run.submit)),
@@ -49,7 +50,7 @@ fn for_people(Explanation { run, memory_mib, policy, arithmetic, refunded, histo
         (
             "Allocated",
             format!(
-                "cores {}, GPUs {gpus}{types}, MiB {memory}, nodes {nodes} ({})",
+                "cores {}, GPUs {gpus}{types}, MiB {memory}{others}, nodes {nodes} ({})",
                 run.cpus,
                 or_dash(&run.node_list)
             ),

@@ -29,7 +29,11 @@ pub struct Entries {
 columns!(COLUMNS for Entry: seq "ENTRY", kind, effective_at "EFFECTIVE", actor, postings = postings);
 
 fn postings(entry: &Entry) -> String {
-    Vec::from_iter(entry.postings.iter().map(|posting| format!("{} {}", posting.book, su(posting.amount)))).join("  ")
+    let each = entry.postings.iter().map(|posting| {
+        let unit = posting.unit.named().map_or(String::new(), |unit| format!(" {unit}"));
+        format!("{} {}{unit}", posting.book, su(posting.amount))
+    });
+    Vec::from_iter(each).join("  ")
 }
 
 impl Entries {

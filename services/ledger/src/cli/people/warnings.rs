@@ -14,7 +14,7 @@ pub enum Warnings {
     /// List what is due now, whether it was sent or not
     #[command(after_help = "Example:\n  hourbook warnings list --kind low_balance")]
     List {
-        /// low_balance, credit_lapsing, bin_dropping, request_waiting, project_ending or feed_stalled
+        /// low_balance, credit_lapsing, bin_dropping, grant_cut, request_waiting, project_ending, fund_ending or feed_stalled
         #[arg(long)]
         kind: Option<WarningKind>,
         /// Only this account's
