@@ -11,6 +11,9 @@
 #   SLURM_ROOT      a system that install-slurm.sh made, whose /usr takes the place of the machine's
 #   EXTRA_CONF      lines for the end of slurm.conf, which outrank earlier ones
 #   EXTRA_DBD_CONF  the same for slurmdbd.conf
+#   CPU_NODES       settings for the nodes c1 to c3, which outrank the usual 2 sockets of 16 cores and 256000 MiB
+#   GPU_NODE        the same for g1
+#   GRES            resources that every node has besides g1's GPUs, such as nvme:800
 #   PARTITIONS      in place of the PartitionName lines
 #   HOOK            a folder with a job_submit.lua, which is copied beside slurm.conf
 #   CLUSTER         its name, if not lab
@@ -140,10 +143,10 @@ PriorityCalcPeriod=1
 PriorityWeightFairshare=10000
 PriorityWeightQOS=1000
 NodeName=DEFAULT Sockets=2 CoresPerSocket=16 ThreadsPerCore=1 RealMemory=256000
-NodeName=c1 NodeHostname=ctl NodeAddr=127.0.0.1 Port=26821
-NodeName=c2 NodeHostname=ctl NodeAddr=127.0.0.1 Port=26822
-NodeName=c3 NodeHostname=ctl NodeAddr=127.0.0.1 Port=26823
-NodeName=g1 NodeHostname=ctl NodeAddr=127.0.0.1 Port=26825 Gres=gpu:kepler:2,gpu:volta:2
+NodeName=c1 NodeHostname=ctl NodeAddr=127.0.0.1 Port=26821 ${GRES:+Gres=$GRES} ${CPU_NODES:-}
+NodeName=c2 NodeHostname=ctl NodeAddr=127.0.0.1 Port=26822 ${GRES:+Gres=$GRES} ${CPU_NODES:-}
+NodeName=c3 NodeHostname=ctl NodeAddr=127.0.0.1 Port=26823 ${GRES:+Gres=$GRES} ${CPU_NODES:-}
+NodeName=g1 NodeHostname=ctl NodeAddr=127.0.0.1 Port=26825 Gres=gpu:kepler:2,gpu:volta:2${GRES:+,$GRES} ${GPU_NODE:-}
 ${PARTITIONS:-$partitions}
 ${EXTRA_CONF:-}
 X
