@@ -24,7 +24,7 @@ operations! {
         query flags: JobFlags,
         /// Whose job it is. Left out, the rules about single users are passed over.
         param user: Option<Text>,
-        /// The SU that the other components of a heterogeneous job need of the same account.
+        /// What the other components of a heterogeneous job need of the same account, in the same unit.
         param beside: Option<Su>,
     } -> Stated<Wait> = get("/v1/waiting").errors(&[UnknownAccount, NotFound, InvalidInput]);
 }
@@ -46,14 +46,24 @@ pub struct JobFlags {
     pub ntasks_per_node: Option<String>,
     pub cpus_per_task: Option<String>,
     pub cpus_per_gpu: Option<String>,
+    /// The least CPUs on each node.
+    pub mincpus: Option<String>,
+    pub threads_per_core: Option<String>,
+    pub ntasks_per_core: Option<String>,
+    /// Such as `nomultithread`.
+    pub hint: Option<String>,
     /// `[TYPE:]COUNT`, in all.
     pub gpus: Option<String>,
     /// `[TYPE:]COUNT`
     pub gpus_per_node: Option<String>,
     /// `[TYPE:]COUNT`
     pub gpus_per_task: Option<String>,
-    /// On each node, such as `gpu:a100:2`.
+    /// On each node, such as `gpu:a100:2,nvme:100`.
     pub gres: Option<String>,
+    /// Such as `cpu=4,gres/nvme=10`.
+    pub tres_per_task: Option<String>,
+    /// Such as `ansys:4`.
+    pub licenses: Option<String>,
     /// On each node, such as `16G`.
     pub mem: Option<String>,
     pub mem_per_cpu: Option<String>,

@@ -28,6 +28,8 @@ pub(super) fn form(visitor: &Visitor, accounts: Vec<String>) -> Markup {
         Field::amount("ntasks", "Tasks").hint("One core each"),
         Field::text("gpus", "GPUs").hint("2, or a100:2"),
         Field::text("mem", "Memory a node").hint("Such as 16G"),
+        Field::text("gres", "Other resources").hint("On each node, such as nvme:100"),
+        Field::text("licenses", "Licences").hint("Such as ansys:4"),
         Field::text("time", "Time limit").value("1:00:00").hint("H:MM:SS or D-HH"),
         Field::checkbox("exclusive", "Whole nodes"),
     ];
@@ -58,9 +60,14 @@ async fn show(visitor: Visitor, Filters(flags): Filters<JobFlags>) -> Shown {
 
 fn answer(visitor: &Visitor, quote: &Quote) -> Markup {
     let limit = duration(quote.limit_seconds.into());
-    let mut figures = vec![tile("Cost in SU", su(quote.cost), format!("if it runs for all of {limit}"))];
+    let mut figures =
+        vec![tile(format!("Cost in {}", quote.unit), su(quote.cost), format!("if it runs for all of {limit}"))];
     if visitor.offers.needs_credit {
-        figures.push(tile("Available SU", su(quote.available), html! { "on " (account_link(&quote.account)) }));
+        figures.push(tile(
+            format!("Available {}", quote.unit),
+            su(quote.available),
+            html! { "on " (account_link(&quote.account)) },
+        ));
     }
     let given = [
         ("Partition", html! { (or_dash(quote.partition.as_ref())) }),
@@ -70,6 +77,7 @@ fn answer(visitor: &Visitor, quote: &Quote) -> Markup {
         ("GPUs", html! { (count(quote.gpus)) @if let Some(kind) = &quote.gpu_type { " (" (kind) ")" } }),
         ("Memory", html! { (or_dash(quote.memory_mib.map(|mib| count(mib) + " MiB"))) }),
     ];
+    let given = given.into_iter().chain(quote.tres.iter().map(|(name, all)| (name.as_str(), html! { (count(*all)) })));
     let why_not = html! {
         ul { @for reason in &quote.reasons { li { (sentence(reason)) } } }
         @if let Some(flags) = &quote.nearest { p { "The nearest request that would pass:" } pre { "sbatch " (flags) } }

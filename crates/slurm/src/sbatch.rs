@@ -1,13 +1,14 @@
 //! sbatch's flags, from a command line or a batch script, turned into a request for a job.
 
 mod options;
+mod resources;
 mod script;
 mod values;
 
 use std::collections::BTreeMap;
 
-use hourbook_reports::quote::{JobRequest, Memory};
-use hourbook_types::ParseError;
+use hourbook_reports::quote::{JobRequest, Memory, Per};
+use hourbook_types::{Label, ParseError};
 
 pub use self::script::{Script, read_script};
 
@@ -17,7 +18,7 @@ pub use self::script::{Script, read_script};
 pub struct BadRequest(String);
 
 /// The long names of the flags that bear on a quote.
-pub const FLAGS: [&str; 19] = [
+pub const FLAGS: [&str; 25] = [
     "account",
     "clusters",
     "constraint",
@@ -28,15 +29,21 @@ pub const FLAGS: [&str; 19] = [
     "gpus-per-node",
     "gpus-per-task",
     "gres",
+    "hint",
+    "licenses",
     "mem",
     "mem-per-cpu",
     "mem-per-gpu",
+    "mincpus",
     "nodes",
     "ntasks",
+    "ntasks-per-core",
     "ntasks-per-node",
     "partition",
     "qos",
+    "threads-per-core",
     "time",
+    "tres-per-task",
 ];
 
 /// sbatch takes one of each group.
@@ -77,7 +84,11 @@ impl Flags {
             }
         }
         let mut job = JobRequest::default();
-        self.iter().try_for_each(|(flag, value)| read(&mut job, flag, value))?;
+        // As in sbatch, a hint gives way to the options that it stands for.
+        let is_overruled = ["ntasks-per-core", "threads-per-core"].iter().any(|flag| self.0.contains_key(flag));
+        self.iter()
+            .filter(|(flag, _)| *flag != "hint" || !is_overruled)
+            .try_for_each(|(flag, value)| read(&mut job, flag, value))?;
         Ok(job)
     }
 }
@@ -99,18 +110,40 @@ fn read_value(job: &mut JobRequest, flag: &str, value: &str) -> Result<(), Parse
         "ntasks-per-node" => job.tasks_per_node = Some(values::count(value)?),
         "cpus-per-task" => job.cpus_per_task = Some(values::count(value)?),
         "cpus-per-gpu" => job.cpus_per_gpu = Some(values::count(value)?),
+        "mincpus" => job.min_cpus = Some(values::count(value)?),
+        "threads-per-core" => job.threads_per_core = Some(values::count(value)?),
+        "ntasks-per-core" => job.tasks_per_core = Some(values::count(value)?),
+        "hint" => (job.threads_per_core, job.tasks_per_core) = values::hint(value)?,
+        "licenses" => add_resources(job, Per::Job, resources::licenses(value)?),
+        "gres" => {
+            let (gpus, others) = resources::gres(value)?;
+            add_resources(job, Per::Node, others);
+            return add_gpus(job, flag, value, gpus);
+        }
+        "tres-per-task" => {
+            let resources::PerTask { cpus, gpus, others } = resources::per_task(value)?;
+            if cpus.is_some_and(|cpus| job.cpus_per_gpu.is_some() || job.cpus_per_task.is_some_and(|it| it != cpus)) {
+                return Err(ParseError::new(value, "to be given with another flag for CPUs: give one of them"));
+            }
+            job.cpus_per_task = job.cpus_per_task.or(cpus);
+            add_resources(job, Per::Task, others);
+            return add_gpus(job, flag, value, gpus);
+        }
         "mem" => job.memory = Some(Memory::PerNode(values::mib(value)?)),
         "mem-per-cpu" => job.memory = Some(Memory::PerCpu(values::mib(value)?)),
         "mem-per-gpu" => job.memory = Some(Memory::PerGpu(values::mib(value)?)),
         "exclusive" => job.exclusive = values::exclusive(value)?,
         "time" => job.time = Some(values::time(value)?),
-        _ => return read_gpus(job, flag, value),
+        _ => return add_gpus(job, flag, value, values::gpus(value)?),
     }
     Ok(())
 }
 
-fn read_gpus(job: &mut JobRequest, flag: &str, value: &str) -> Result<(), ParseError> {
-    let (gpu_type, count) = if flag == "gres" { values::gres(value)? } else { values::gpus(value)? };
+fn add_resources(job: &mut JobRequest, per: Per, counts: Vec<(Label, u64)>) {
+    job.resources.extend(counts.into_iter().filter(|(_, count)| *count > 0).map(|(name, count)| ((per, name), count)));
+}
+
+fn add_gpus(job: &mut JobRequest, flag: &str, value: &str, (gpu_type, count): values::Gpus) -> Result<(), ParseError> {
     if count == 0 {
         return Ok(());
     }
@@ -120,11 +153,11 @@ fn read_gpus(job: &mut JobRequest, flag: &str, value: &str) -> Result<(), ParseE
     job.gpu_type = job.gpu_type.take().or(gpu_type);
     let field = match flag {
         "gpus" => &mut job.gpus,
-        "gpus-per-task" => &mut job.gpus_per_task,
+        "gpus-per-task" | "tres-per-task" => &mut job.gpus_per_task,
         _ => &mut job.gpus_per_node,
     };
     match field.replace(count) {
-        Some(_) => Err(ParseError::new(value, "to be given with --gpus-per-node: give one of them")),
+        Some(_) => Err(ParseError::new(value, "to be given with another flag for the same GPUs: give one of them")),
         None => Ok(()),
     }
 }

@@ -1,5 +1,7 @@
 -- The fields of a snapshot's line: `key=value`, between tabs. No name or reason can hold a tab or a line's end.
 
+local exact = require("hourbook.exact")
+
 local fields = {}
 
 ---Each kind takes a value and what earlier fields of that key came to.
@@ -17,15 +19,15 @@ function fields.number(value)
   return tonumber(value) or error("the snapshot has " .. value .. " in place of a number", 0)
 end
 
----A decimal as a whole number over a power of ten, since a float cannot hold 0.1.
+---A float cannot hold 0.1.
 function fields.fraction(value)
-  local whole, places = value:match("^([^.]*)%.?(.*)$")
-  return { above = fields.number(whole .. places .. ".0"), below = 10 ^ #places }
+  return exact.read(value) or error("the snapshot has " .. value .. " in place of a price", 0)
 end
 
+---Of an amount, which has six decimals at most.
 function fields.millionths(value)
-  local fraction = fields.fraction(value)
-  return fraction.above * (1e6 / fraction.below)
+  local before, places = value:match("^([^.]*)%.?(.*)$")
+  return fields.number(before .. places .. ("0"):rep(6 - #places) .. ".0")
 end
 
 function fields.list(value, list)
@@ -41,12 +43,25 @@ function fields.set(value, set)
   return set
 end
 
----Of `NAME=SU`, in millionths.
-function fields.prices(value, prices)
-  local name, price = value:match("^(.*)=(.-)$")
-  prices = prices or {}
-  prices[name] = fields.millionths(price)
-  return prices
+---For `NAME=VALUE`, with values of that kind.
+---@param kind Kind
+---@return Kind
+function fields.by_name(kind)
+  return function(field, values)
+    local name, value = field:match("^(.*)=(.-)$")
+    values = values or {}
+    values[name] = kind(value)
+    return values
+  end
+end
+
+---Of names in which `*` stands for any letters and `?` for one, as Lua's patterns.
+function fields.patterns(value, list)
+  local wildcards = { ["*"] = ".*", ["?"] = "[^\128-\191][\128-\191]*" }
+  local pattern = value:gsub("%*+", "*"):gsub("[%^$()%%.%[%]*+?-]", function(sign)
+    return wildcards[sign] or "%" .. sign
+  end)
+  return fields.list("^" .. pattern .. "$", list)
 end
 
 ---Keys that `kinds` lacks are passed over.

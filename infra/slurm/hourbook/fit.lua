@@ -1,23 +1,29 @@
 -- Whether a job fits the nodes of one place. It follows crates/reports/src/quote/fit.rs.
 
-local allocation = require("hourbook.allocation")
+local cores = require("hourbook.cores")
+local counts = require("hourbook.counts")
 local places = require("hourbook.places")
 
 local ceil, max, min = math.ceil, math.max, math.min
 
 local function overfull(trial, job)
-  local shape, asked, before = trial.place.shape, trial.asked, #trial.reasons
+  local place, shape, asked, before = trial.place, trial.place.shape, trial.asked, #trial.reasons
   local function check(there, wanted, unit)
-    if there and there > 0 and wanted > there then
+    if there and wanted > there then
       trial:object("A node of %s has %.0f %s, and the job asks for %.0f on one; ask for less on each.",
-        trial.place.name, there, unit, wanted)
+        place.name, there, unit, wanted)
     end
   end
-  local cores = max(ceil(asked.tasks / asked.nodes) * (job.cpus_per_task or 1), ceil(asked.cpus / asked.nodes))
-  check(shape.gpus, ceil(asked.gpus / asked.nodes), "GPUs")
-  check(shape.cores, cores, "cores")
-  check(allocation.node_mib(shape), ceil(asked.mib / asked.nodes), "MiB of memory")
-  local needed = allocation.nodes_needed(shape, job)
+  local for_tasks = max(ceil(asked.tasks / asked.nodes) * place.memory.cpus_a_task, cores.least_cpus(place, job))
+  local usable = cores.usable_cpus(place)
+  check(place.gpus, ceil(counts.named_gpus(job, asked) / asked.nodes), "GPUs")
+  local there = usable and for_tasks > usable and usable or shape.cores
+  check(there, max(for_tasks, ceil(asked.cpus / asked.nodes)), "cores")
+  check(shape.mib, ceil(asked.mib / asked.nodes), "MiB of memory")
+  for _, name in ipairs(shape.tres_names or {}) do
+    check(shape.tres[name], ceil((trial.tres[name] or 0) / asked.nodes), "of " .. name)
+  end
+  local needed = place.nodes_needed
   if #trial.reasons == before and needed > asked.nodes then
     trial:object("The job's tasks and GPUs need %.0f nodes, not %.0f; raise --nodes.", needed, asked.nodes)
   end
@@ -31,7 +37,7 @@ local function cores_for_gpus(trial, job)
   end
   -- An outline has only the least of its cores. Whole nodes come with the cores they have.
   local allowed = min(max(cpus, job.is_outline and 0 or least * gpus), (most or math.huge) * max(gpus, 1))
-  local is_settled = allocation.is_whole(place, job) and shape.cores or job.is_outline and job.gpus_per_node
+  local is_settled = places.is_whole(place, job) and shape.cores or job.is_outline and job.gpus_per_node
   if allowed ~= cpus and not is_settled then
     local range = most and ("%.0f to %.0f"):format(max(least, 1), most) or ("at least %.0f"):format(least)
     trial:object("A GPU on %s goes with %s cores, and the job has %.0f for %.0f; ask for %.0f cores.",
@@ -46,7 +52,7 @@ local fit = {}
 ---@param job Job
 function fit.check(trial, policy, job)
   local place, shape, asked = trial.place, trial.place.shape, trial.asked
-  if max(asked.cpus, asked.gpus) > allocation.MOST_UNITS then
+  if max(asked.cpus, asked.gpus) > counts.MOST_UNITS then
     trial:object("The job asks for over 10^8 cores or GPUs; check its counts.")
   end
   if not places.meets_constraint(place, job, policy) then
@@ -56,7 +62,8 @@ function fit.check(trial, policy, job)
     trial:object("There are no GPUs on %s; choose a partition that has them.", place.name)
   end
   if not places.has_gpu_type(place, job) then
-    trial:object("The GPUs on %s are %s, not %s; ask for those.", place.name, shape.gpu_type, job.gpu_type)
+    local there = shape.gpu_type or table.concat(shape.gpu_names, " and ")
+    trial:object("The GPUs on %s are %s, not %s; ask for those.", place.name, there, job.gpu_type)
   end
   if not shape.bundled and job.gpus and job.gpus < asked.nodes then
     trial:object("Each of the job's %.0f nodes needs a GPU; ask for fewer nodes.", asked.nodes)

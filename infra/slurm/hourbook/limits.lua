@@ -82,7 +82,7 @@ local function limit_time(trial, policy, job)
   end
 end
 
-local limits = {}
+local limits = { LONGEST_MINUTES = LONGEST_MINUTES }
 
 ---Also settles the trial's QOS and minutes.
 ---@param trial Trial

@@ -6,6 +6,12 @@
 ---@field name string for messages
 ---@field rules table
 ---@field shape table
+---@field memory Memory this and the rest are for one job, once `allocation.settle` has been called
+---@field threads Threads
+---@field gpus number? those of a node that the job could use
+---@field cpus_a_gpu number
+---@field tasks_a_node number
+---@field nodes_needed number
 
 ---Slurm checks a job's partitions only after the hook, and waits for it meanwhile.
 local MOST_PLACES = 1024
@@ -15,6 +21,10 @@ local places = {}
 ---@param job Job
 function places.wants_gpus(job)
   return (job.gpus or job.gpus_per_node or job.gpus_per_task) ~= nil
+end
+
+function places.is_whole(place, job)
+  return job.exclusive or place.rules.whole_nodes
 end
 
 ---A job without GPUs is kept off nodes that have them, where it has a choice.
@@ -28,7 +38,13 @@ local function suits_gpus(place, job)
 end
 
 function places.has_gpu_type(place, job)
-  return not (job.gpu_type and place.shape.gpu_type) or job.gpu_type == place.shape.gpu_type
+  local wanted, only, several = job.gpu_type, place.shape.gpu_type, place.shape.gpu_types
+  return not (wanted and (only or several)) or wanted == only or several ~= nil and several[wanted] ~= nil
+end
+
+local function has_usual_gpus(place, job)
+  local usual = places.wants_gpus(job) and not job.gpu_type and place.rules.default_gpu_type
+  return not usual or usual == place.shape.gpu_type or (place.shape.gpu_types or {})[usual] ~= nil
 end
 
 local function join(level, holds)
@@ -100,7 +116,7 @@ function places.of(policy, job)
   if not found[1] then
     add_shapes(found, policy, nil)
   end
-  for _, test in ipairs({ places.meets_constraint, suits_gpus, places.has_gpu_type }) do
+  for _, test in ipairs({ places.meets_constraint, suits_gpus, places.has_gpu_type, has_usual_gpus }) do
     found = narrowed(found, test, job, policy)
   end
   return found

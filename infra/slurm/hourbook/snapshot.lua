@@ -4,18 +4,23 @@ local fields = require("hourbook.fields")
 local policy = require("hourbook.policy")
 
 local text, flag, number, millionths = fields.text, fields.flag, fields.number, fields.millionths
+local by_unit = fields.by_name(millionths)
 
-local FORMAT, ENDING, LONGEST_HEAD_BYTES = "hourbook-snapshot\tversion=1\t", "end\n", 512
+local FORMAT, ENDING, LONGEST_HEAD_BYTES = "^hourbook%-snapshot\tversion=[12]\t", "end\n", 512
 local HEAD = { made = number, cluster = text, policy_bytes = number, account_bytes = number }
 local ACCOUNT = {
   renamed = text, balance = millionths, held = millionths, kind = text, closed = text, frozen = text,
   approved_qos = fields.set, factor = number, group = text, node_cap = number, is_past = flag,
+  balance_in = by_unit, held_in = by_unit,
 }
-local USER = { is_removed = flag, cap = millionths, left = millionths, held = millionths, factor = number }
+local USER = {
+  is_removed = flag, cap = millionths, left = millionths, held = millionths, factor = number,
+  cap_in = by_unit, left_in = by_unit, held_in = by_unit,
+}
 
 ---@class Payer
 ---@field name string the account's present one
----@field account table with the keys of ACCOUNT; amounts are in millionths of an SU
+---@field account table with the keys of ACCOUNT; amounts are in millionths
 ---@field user table with the keys of USER
 
 local known_lines, known_policy
@@ -28,7 +33,7 @@ end
 
 local function read_head(file, path, max_age_seconds)
   local line = (file:read(LONGEST_HEAD_BYTES) or ""):match("^[^\n]*")
-  check(line:sub(1, #FORMAT) == FORMAT, path, "is not a snapshot of version 1; use the hook of the ledger's release")
+  check(line:find(FORMAT), path, "is not a snapshot of version 1 or 2; use the hook of the ledger's release")
   local head = fields.read(line, HEAD)
   check(head.account_bytes, path, "is cut short")
   head.policy_begins = #line + 1

@@ -5,6 +5,7 @@ local fit = require("hourbook.fit")
 local limits = require("hourbook.limits")
 local places = require("hourbook.places")
 local pricing = require("hourbook.pricing")
+local resources = require("hourbook.resources")
 
 ---@class Trial
 ---@field place Place
@@ -12,7 +13,9 @@ local pricing = require("hourbook.pricing")
 ---@field qos string?
 ---@field minutes number
 ---@field most_minutes number? set if the job is too long
----@field cost number in millionths of an SU; 0 if it has no price
+---@field tres table<string, number>
+---@field cost number in millionths of its unit; 0 if it has no price
+---@field unit string
 ---@field reasons string[]
 local Trial = {}
 Trial.__index = Trial
@@ -22,50 +25,56 @@ function Trial:object(reason, ...)
 end
 
 local function try_in(place, policy, payer, job)
+  allocation.settle(place, job)
   local asked = allocation.asked(place, job)
-  local trial = setmetatable({ place = place, asked = asked, qos = job.qos, reasons = {} }, Trial)
+  local given, tres = allocation.given(policy.terms, place, job, asked), resources.other_tres(place, job, asked)
+  local trial = setmetatable({ place = place, asked = asked, tres = tres, qos = job.qos, reasons = {} }, Trial)
   fit.check(trial, policy, job)
   limits.check(trial, policy, payer, job)
-  local cost, cause = pricing.cost(policy, {
+  local cost, unit_or_cause = pricing.cost(policy, {
+    account = payer.name,
     partition = place.partition,
     qos = trial.qos or "normal",
-    gpu_type = place.shape.gpu_type or job.gpu_type,
-    size = allocation.given(place.shape, job, asked),
+    size = given,
+    gpu_mixes = resources.gpu_mixes(place, job, given),
+    tres = tres,
     minutes = trial.minutes,
   })
   if not cost then
-    trial:object("The job has no price on %s, as %s; check its partition, QOS and GPU type.", place.name, cause)
+    local reason = "The job has no price on %s, as %s; check its partition, QOS and GPU type."
+    trial:object(reason, place.name, unit_or_cause)
   end
-  trial.cost = cost or 0
+  trial.cost, trial.unit = cost or 0, cost and unit_or_cause or pricing.SU
   return trial
 end
 
----In the dearest place that takes the job or, if none does, in the dearest with the fewest reasons against it.
+---In the places that take the job or, if none does, in those with the fewest reasons against it.
 local function try_with_one_qos(policy, payer, job)
-  local best
+  local best = {}
   for _, place in ipairs(places.of(policy, job)) do
     local trial = try_in(place, policy, payer, job)
-    if not best or #trial.reasons < #best.reasons or #trial.reasons == #best.reasons and trial.cost > best.cost then
-      best = trial
+    if not best[1] or #trial.reasons < #best[1].reasons then
+      best = { trial }
+    elseif #trial.reasons == #best[1].reasons then
+      best[#best + 1] = trial
     end
   end
   return best
 end
 
----Slurm may start a job that lists several QOS in any of them, so the worst one decides.
+---Slurm may start a job in any place that takes it, and in any QOS that it lists.
 ---@param policy Policy
 ---@param payer Payer
 ---@param job Job
----@return Trial
-function Trial.best(policy, payer, job)
-  local worst
+---@return Trial[] trials never empty
+function Trial.all(policy, payer, job)
+  local all = {}
   for qos in (job.qos or ""):gmatch("[^,]+") do
-    local trial = try_with_one_qos(policy, payer, setmetatable({ qos = qos }, { __index = job }))
-    if not worst or #trial.reasons > #worst.reasons or #trial.reasons == #worst.reasons and trial.cost > worst.cost then
-      worst = trial
+    for _, trial in ipairs(try_with_one_qos(policy, payer, setmetatable({ qos = qos }, { __index = job }))) do
+      all[#all + 1] = trial
     end
   end
-  return worst or try_with_one_qos(policy, payer, job)
+  return all[1] and all or try_with_one_qos(policy, payer, job)
 end
 
 return Trial

@@ -19,17 +19,23 @@ use crate::harness::{Ledger, Served, answer, repository};
 struct Bank {
     served: Served,
     ledger: Ledger,
-    cluster: &'static str,
+    cluster: String,
     token: String,
     http: reqwest::blocking::Client,
 }
 
 impl Bank {
-    fn new(policy: &str, cluster: &'static str) -> Self {
+    fn new(policy: &str, cluster: &str) -> Self {
         let ledger = Ledger::unmade();
         ledger.write("policy.toml", policy);
         ledger.run("init --policy policy.toml").exits(0);
-        Self { token: ledger.token("admin"), served: ledger.serve(""), ledger, cluster, http: crate::harness::http() }
+        Self {
+            token: ledger.token("admin"),
+            served: ledger.serve(""),
+            ledger,
+            cluster: cluster.into(),
+            http: crate::harness::http(),
+        }
     }
 
     /// One command a line, split as a shell would.
@@ -58,8 +64,8 @@ impl Bank {
 
     /// `flags` go by their long names.
     #[track_caller]
-    fn quote<'a>(&self, user: &'a str, flags: impl IntoIterator<Item = (&'a str, &'a str)>) -> Quote {
-        let fields = flags.into_iter().chain([("user", user), ("clusters", self.cluster)]);
+    fn quote<'a>(&'a self, user: &'a str, flags: impl IntoIterator<Item = (&'a str, &'a str)>) -> Quote {
+        let fields = flags.into_iter().chain([("user", user), ("clusters", self.cluster.as_str())]);
         let fields = fields.map(|(flag, value)| (flag.replace('-', "_"), value));
         let url = reqwest::Url::parse_with_params(&format!("{}/v1/quote", self.served.url), fields).unwrap();
         let (status, body) = answer(self.http.get(url).bearer_auth(&self.token));
@@ -68,7 +74,7 @@ impl Bank {
     }
 
     fn hook(&self, lua: &str) -> Hook {
-        Hook::start(lua, &repository("infra/slurm/job_submit.lua"), &self.snapshot_path(), self.cluster)
+        Hook::start(lua, &repository("infra/slurm/job_submit.lua"), &self.snapshot_path(), &self.cluster)
     }
 }
 

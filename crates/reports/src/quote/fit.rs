@@ -1,6 +1,6 @@
 //! Whether a job fits the nodes of one place.
 
-use hourbook_types::{MAX_UNITS, policy::Admission};
+use hourbook_types::{Label, MAX_UNITS, policy::Admission};
 
 use super::{
     JobRequest, Memory, Objection,
@@ -26,8 +26,9 @@ impl Place<'_> {
         if shape.gpus == Some(0) && job.wants_gpus() {
             object(format!("There are no GPUs on {name}; choose a partition that has them."), None);
         }
-        if let Some((wanted, there)) = job.gpu_type.as_ref().zip(shape.gpu_type.as_ref()).filter(|(a, b)| a != b) {
-            let mended = job.with(|job| job.gpu_type = Some(there.clone()));
+        if let Some(wanted) = job.gpu_type.as_ref().filter(|_| !self.has_gpu_type(job)) {
+            let mended = job.with(|job| job.gpu_type = self.gpu_types().next().cloned());
+            let there = Vec::from_iter(self.gpu_types().map(Label::as_str)).join(" and ");
             object(format!("The GPUs on {name} are {there}, not {wanted}; ask for those."), Some(mended));
         }
         if !shape.bundled && count(job.gpus).is_some_and(|gpus| gpus < asked.nodes) {
@@ -47,21 +48,33 @@ impl Place<'_> {
                 format!("A node of {name} has {there}, and the job asks for {wanted} on one; ask for less on each.");
             found.push(Objection { reason, mended: spread.clone().or(Some(mended)) });
         };
-        if let Some(there) = count(self.shape.gpus).filter(|there| asked.gpus > there * nodes) {
+        let gpus = job.named_gpus(asked);
+        if let Some(there) = self.gpus_for(job).filter(|there| gpus > there * nodes) {
             let mended = job.with(|job| {
                 (job.gpus, job.gpus_per_node, job.gpus_per_task) = (None, Some(narrow(there)), None);
             });
-            object(format!("{there} GPUs"), asked.gpus.div_ceil(nodes).to_string(), mended);
+            object(format!("{there} GPUs"), gpus.div_ceil(nodes).to_string(), mended);
         }
-        let cores =
-            (asked.tasks.div_ceil(nodes) * count(job.cpus_per_task).unwrap_or(1)).max(asked.cpus.div_ceil(nodes));
-        if let Some(there) = count(self.shape.cores).filter(|there| cores > *there) {
-            object(format!("{there} cores"), cores.to_string(), with_cores(job, asked, there * nodes));
+        let for_tasks = (asked.tasks.div_ceil(nodes) * self.cpus_a_task(job)).max(self.least_cpus(job));
+        let cores = for_tasks.max(asked.cpus.div_ceil(nodes));
+        let too_few = self.usable_cpus(job).filter(|usable| for_tasks > *usable);
+        if let Some(there) = too_few.or(count(self.shape.cores).filter(|there| cores > *there)) {
+            let mended = match self.rules.most_memory_per_cpu_mib.filter(|_| self.cpus_for_memory(job) > there) {
+                Some(most) => job.with(|job| job.memory = Some(Memory::PerNode(there * u64::from(most)))),
+                None => with_cores(job, asked, (there / self.cpus_for_each(job)).max(1) * nodes),
+            };
+            object(format!("{there} cores"), cores.to_string(), mended);
         }
         let mib = asked.memory_mib.unwrap_or(0).div_ceil(nodes);
-        if let Some(there) = self.node_mib().filter(|there| mib > *there) {
+        if let Some(there) = self.shape.mib().filter(|there| mib > *there) {
             let mended = job.with(|job| job.memory = Some(Memory::PerNode(there)));
             object(format!("{} of memory", size(there)), size(mib), mended);
+        }
+        for (name, wanted) in self.other_tres(job, asked) {
+            if let Some(there) = self.shape.tres.get(&name).filter(|there| wanted.div_ceil(nodes) > **there) {
+                let mended = job.with(|job| job.resources.retain(|(_, other), _| *other != name));
+                object(format!("{there} of {name}"), wanted.div_ceil(nodes).to_string(), mended);
+            }
         }
         if found.is_empty() && spread.is_some() {
             let reason = format!("The job's tasks and GPUs need {needed} nodes, not {nodes}; raise --nodes.");
@@ -104,6 +117,7 @@ impl Place<'_> {
 /// Keeps the job's tasks if it set their cores and they divide `cpus`; otherwise each core becomes a task.
 fn with_cores(job: &JobRequest, asked: Size, cpus: u64) -> JobRequest {
     job.with(|job| {
+        job.min_cpus = None;
         if job.cpus_per_task.or(job.cpus_per_gpu).is_some() && cpus.is_multiple_of(asked.tasks) {
             (job.cpus_per_task, job.cpus_per_gpu) = (Some(narrow(cpus / asked.tasks)), None);
             return;

@@ -6,7 +6,7 @@ use hourbook_types::{AccountName, Day, Su, Text, Unit};
 
 use crate::fairshare::{Standing, window::Allocation};
 
-/// Each is asked once at most, and only if a rule needs it.
+/// Each is asked once at most for a unit, and only if a rule needs it.
 pub trait History {
     type Error;
 

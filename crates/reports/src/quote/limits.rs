@@ -12,7 +12,7 @@ use super::{
 
 const MAX_MINUTES: u32 = (MAX_RUN_SECONDS / 60) as u32;
 
-pub(super) fn whole_minutes(hours: Ratio) -> u32 {
+pub fn whole_minutes(hours: Ratio) -> u32 {
     let (above, below) = hours.fraction();
     (above * 60 / below).try_into().unwrap_or(MAX_MINUTES)
 }

@@ -1,15 +1,20 @@
 //! What a job would be given, what it would cost, and whether it may run.
 
 mod allocation;
+mod cores;
 mod fit;
 mod history;
 mod limits;
+mod memory;
 mod nearest;
 mod payer;
 mod places;
 mod request;
+mod resources;
 pub mod snapshot;
 mod trial;
+
+use std::collections::BTreeMap;
 
 use hourbook_rules::State;
 use hourbook_types::{AccountName, Day, Instant, Label, Su, Text, Unit};
@@ -19,7 +24,8 @@ use utoipa::ToSchema;
 use self::{fit::narrow, payer::Payer};
 pub use self::{
     history::{History, Ranks},
-    request::{JobRequest, Memory, TimeLimit, clock},
+    limits::whole_minutes,
+    request::{JobRequest, Memory, Per, TimeLimit, clock},
 };
 
 /// Who asks, and when.
@@ -50,6 +56,10 @@ pub struct Quote {
     pub gpu_type: Option<Label>,
     /// Over all its nodes; null if neither the job nor the policy says.
     pub memory_mib: Option<u64>,
+    /// Licences and generic resources other than GPUs, such as `gres/nvme`. Left out if it has none.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(value_type = Object)]
+    pub tres: BTreeMap<Label, u64>,
     pub limit_seconds: u32,
     /// Every reason against it; none if it is allowed.
     pub reasons: Vec<String>,
@@ -71,7 +81,7 @@ struct Objection {
 /// It fails only if `history` does.
 pub fn quote<H: History>(state: &State, job: &JobRequest, occasion: &Occasion, history: &H) -> Result<Quote, H::Error> {
     let account = job.account.clone().unwrap_or(AccountName::NONE);
-    let payer = Payer::new(state, &account, occasion, history)?;
+    let payer = Payer::new(state, &account, occasion, history);
     let (trial, mut reasons) = (payer.try_job(job)?, payer.bars());
     let nearest = if reasons.is_empty() && !trial.objections.is_empty() { payer.nearest(job)? } else { None };
     reasons.extend(trial.objections.into_iter().map(|objection| objection.reason));
@@ -79,18 +89,19 @@ pub fn quote<H: History>(state: &State, job: &JobRequest, occasion: &Occasion, h
         account: payer.name.clone(),
         allowed: reasons.is_empty(),
         cost: trial.cost,
-        available: payer.available,
+        available: payer.purse(trial.unit)?.available,
         partition: trial.partition,
         qos: trial.qos,
         nodes: narrow(trial.given.nodes),
         cpus: narrow(trial.given.cpus),
         gpus: narrow(trial.given.gpus),
-        gpu_type: trial.gpu_type,
+        gpu_type: trial.gpu_mix.keys().next().filter(|_| trial.gpu_mix.len() == 1).cloned(),
         memory_mib: trial.given.memory_mib,
+        tres: trial.tres,
         limit_seconds: trial.minutes.saturating_mul(60),
         reasons,
         nearest: nearest.map(|job| job.flags()),
         notes: trial.notes,
-        unit: payer.policy.first_unit(),
+        unit: trial.unit,
     })
 }

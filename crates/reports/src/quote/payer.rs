@@ -1,15 +1,19 @@
 //! The account and user of a quote, and the rules about them that hold wherever the job runs.
 
-use std::{cell::OnceCell, sync::Arc};
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::BTreeMap,
+    sync::Arc,
+};
 
 use hourbook_rules::{
     State,
     balance::{balance, holds},
     credit::{account::Account, holds::Hold},
 };
-use hourbook_types::{AccountName, Day, Label, Policy, Su, Text};
+use hourbook_types::{AccountName, Day, Label, Policy, Su, Text, Unit};
 
-use super::{History, JobRequest, Objection, Occasion, Ranks, TimeLimit, places::Unstated};
+use super::{History, JobRequest, Objection, Occasion, Ranks, TimeLimit, places::Unstated, trial::Trial};
 use crate::caps::{Cap, cap_of};
 
 pub(super) struct Payer<'a, H> {
@@ -20,11 +24,17 @@ pub(super) struct Payer<'a, H> {
     pub unstated: Unstated,
     pub name: &'a AccountName,
     pub account: Option<&'a Account>,
-    pub available: Su,
-    cap: Option<Cap>,
+    purses: RefCell<BTreeMap<Unit, Purse>>,
     history: &'a H,
     ranks: OnceCell<Arc<Ranks>>,
     running: OnceCell<Vec<(&'a AccountName, &'a Hold)>>,
+}
+
+/// What a job may draw on, in one unit.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Purse {
+    pub available: Su,
+    cap: Option<Cap>,
 }
 
 pub(super) fn kind_under<'a>(policy: &'a Policy, account: Option<&'a Account>) -> Option<&'a Label> {
@@ -33,25 +43,34 @@ pub(super) fn kind_under<'a>(policy: &'a Policy, account: Option<&'a Account>) -
 }
 
 impl<'a, H: History> Payer<'a, H> {
-    pub fn new(
-        state: &'a State,
-        name: &'a AccountName,
-        occasion: &'a Occasion,
-        history: &'a H,
-    ) -> Result<Self, H::Error> {
-        let Occasion { user, at, now } = occasion;
-        let (name, day) = (state.resolve(name), at.unwrap_or(state.today(*now)));
-        let (account, mut available, mut cap) = (state.accounts.get(name).map(Arc::as_ref), Su::ZERO, None);
-        if let Some(account) = account {
-            let unit = state.policies.on(day).first_unit();
-            let balance = balance(state, name, account, unit, *at, *now);
-            available = balance.spendable();
-            let charged = |user: &Text, from| history.charged(name, user, unit, from);
-            cap = cap_of(account, &balance, user.as_ref(), holds(state, account, *at, *now), charged)?;
+    pub fn new(state: &'a State, name: &'a AccountName, occasion: &'a Occasion, history: &'a H) -> Self {
+        let name = state.resolve(name);
+        let day = occasion.at.unwrap_or(state.today(occasion.now));
+        Self {
+            state,
+            occasion,
+            day,
+            policy: state.policies.on(day),
+            unstated: Unstated::default(),
+            name,
+            account: state.accounts.get(name).map(Arc::as_ref),
+            purses: RefCell::default(),
+            history,
+            ranks: OnceCell::new(),
+            running: OnceCell::new(),
         }
-        let (policy, unstated) = (state.policies.on(day), Unstated::default());
-        let (ranks, running) = (OnceCell::new(), OnceCell::new());
-        Ok(Self { state, occasion, day, policy, unstated, name, account, available, cap, history, ranks, running })
+    }
+
+    pub fn purse(&self, unit: Unit) -> Result<Purse, H::Error> {
+        let Some(account) = self.account else { return Ok(Purse::default()) };
+        if let Some(known) = self.purses.borrow().get(&unit) {
+            return Ok(*known);
+        }
+        let Occasion { user, at, now } = self.occasion;
+        let balance = balance(self.state, self.name, account, unit, *at, *now);
+        let charged = |user: &Text, from| self.history.charged(self.name, user, unit, from);
+        let cap = cap_of(account, &balance, user.as_ref(), holds(self.state, account, *at, *now), charged)?;
+        Ok(*self.purses.borrow_mut().entry(unit).or_insert(Purse { available: balance.spendable(), cap }))
     }
 
     pub fn ranks(&self) -> Result<&Ranks, H::Error> {
@@ -96,24 +115,25 @@ impl<'a, H: History> Payer<'a, H> {
         reasons
     }
 
-    pub fn shortfalls(&self, job: &JobRequest, cost: Su, minutes: u32) -> Vec<Objection> {
-        let (name, available, mut found) = (self.name, self.available, Vec::new());
+    pub fn shortfalls(&self, job: &JobRequest, trial: &Trial) -> Result<Vec<Objection>, H::Error> {
+        let Trial { cost, unit, minutes, .. } = *trial;
+        let Purse { available, cap } = self.purse(unit)?;
+        let (name, mut found) = (self.name, Vec::new());
         let mut object = |left: Su, reason: String| {
             let covered = left.millionths().max(0) * i128::from(minutes) / cost.millionths().max(1);
             let shorter = u32::try_from(covered).ok().filter(|minutes| *minutes > 0).map(TimeLimit::Minutes);
             found.push(Objection { reason, mended: shorter.map(|time| job.with(|job| job.time = Some(time))) });
         };
-        let needs = format!("The job needs {cost} SU for its whole time limit");
+        let needs = format!("The job needs {cost} {unit} for its whole time limit");
         if self.policy.admission.needs_credit && self.account.is_some() && cost > available.max(Su::ZERO) {
             let remedy = "ask for less time or fewer resources, or add credit";
             object(available, format!("{needs}, and account {name} has {available} available; {remedy}."));
         }
-        if let Some((cap, left)) =
-            self.cap.map(|cap| (cap.most, cap.left())).filter(|(_, left)| cost > Su::ZERO.max(*left))
+        if let Some((cap, left)) = cap.map(|cap| (cap.most, cap.left())).filter(|(_, left)| cost > Su::ZERO.max(*left))
         {
             let (left, remedy) = (left.max(Su::ZERO), "ask for less, or for a higher cap");
             object(left, format!("{needs}, and {left} is left of the user's cap of {cap} on {name}; {remedy}."));
         }
-        found
+        Ok(found)
     }
 }

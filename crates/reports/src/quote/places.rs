@@ -1,17 +1,18 @@
 //! Where a job might run: its partitions after routing, and their shapes of node.
 
 use hourbook_types::{
-    Text,
+    Label, Text,
     policy::{Admission, NodeShape, PartitionRules},
 };
 
-use super::JobRequest;
+use super::{JobRequest, cores::Layout};
 
 #[derive(Clone, Copy)]
 pub(super) struct Place<'a> {
     pub partition: Option<&'a str>,
     pub rules: &'a PartitionRules,
     pub shape: &'a NodeShape,
+    pub layouts: &'static [Layout],
 }
 
 /// What holds where the policy says nothing.
@@ -31,17 +32,20 @@ pub(super) fn places<'a>(admission: &'a Admission, unstated: &'a Unstated, job: 
     partitions.extend(partitions.is_empty().then_some(None));
 
     let mut places = Vec::new();
+    let layouts = Layout::possible(admission);
     for partition in partitions {
         let rules = admission.rules_of(partition).unwrap_or(&unstated.0);
         let mut shapes: Vec<_> = rules.nodes.iter().filter_map(|name| admission.nodes.get(name)).collect();
         shapes.extend(shapes.is_empty().then_some(&unstated.1));
-        places.extend(shapes.into_iter().map(|shape| Place { partition, rules, shape }));
+        places.extend(shapes.into_iter().map(|shape| Place { partition, rules, shape, layouts }));
     }
     // Each test narrows the choice only if something passes it, so that a refusal is about the closest place.
-    let tests: [&dyn Fn(&Place) -> bool; 3] =
-        [&|place| place.meets_constraint(admission, job), &|place| place.suits_gpus(job), &|place| {
-            place.has_gpu_type(job)
-        }];
+    let tests: [&dyn Fn(&Place) -> bool; 4] = [
+        &|place| place.meets_constraint(admission, job),
+        &|place| place.suits_gpus(job),
+        &|place| place.has_gpu_type(job),
+        &|place| place.has_usual_gpus(job),
+    ];
     for test in tests {
         if places.iter().any(test) {
             places.retain(test);
@@ -63,7 +67,17 @@ impl Place<'_> {
     }
 
     pub fn has_gpu_type(&self, job: &JobRequest) -> bool {
-        job.gpu_type.as_ref().zip(self.shape.gpu_type.as_ref()).is_none_or(|(wanted, there)| wanted == there)
+        let is_known = self.gpu_types().next().is_some();
+        job.gpu_type.as_ref().is_none_or(|wanted| !is_known || self.gpu_types().any(|there| there == wanted))
+    }
+
+    fn has_usual_gpus(&self, job: &JobRequest) -> bool {
+        let usual = self.rules.default_gpu_type.as_ref().filter(|_| job.wants_gpus() && job.gpu_type.is_none());
+        usual.is_none_or(|usual| self.gpu_types().any(|there| there == usual))
+    }
+
+    pub fn gpu_types(&self) -> impl Iterator<Item = &Label> {
+        self.shape.gpu_type.iter().chain(self.shape.gpu_types.keys())
     }
 
     /// Left to right, as Slurm reads it. A feature that the policy never names is taken to be everywhere.

@@ -1,5 +1,7 @@
 //! A job as sbatch would be asked for it.
 
+use std::collections::BTreeMap;
+
 use hourbook_types::{AccountName, Label, Text};
 
 /// Counts are at least 1.
@@ -16,14 +18,30 @@ pub struct JobRequest {
     pub tasks_per_node: Option<u32>,
     pub cpus_per_task: Option<u32>,
     pub cpus_per_gpu: Option<u32>,
+    /// On each node.
+    pub min_cpus: Option<u32>,
+    /// How many of each core's threads it uses.
+    pub threads_per_core: Option<u32>,
+    /// [`JobRequest::EVERY_THREAD`] for `--hint=multithread`.
+    pub tasks_per_core: Option<u32>,
     pub gpus: Option<u32>,
     pub gpus_per_node: Option<u32>,
     pub gpus_per_task: Option<u32>,
     pub gpu_type: Option<Label>,
     pub memory: Option<Memory>,
+    /// Licences, and generic resources other than GPUs, by Slurm's names for them as TRES.
+    pub resources: BTreeMap<(Per, Label), u64>,
     pub constraint: Option<Text>,
     pub exclusive: bool,
     pub time: Option<TimeLimit>,
+}
+
+/// What a count of a resource is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Per {
+    Job,
+    Node,
+    Task,
 }
 
 /// In MiB.
@@ -42,6 +60,8 @@ pub enum TimeLimit {
 }
 
 impl JobRequest {
+    pub const EVERY_THREAD: u32 = u32::MAX;
+
     pub(super) fn wants_gpus(&self) -> bool {
         self.gpus.or(self.gpus_per_node).or(self.gpus_per_task).is_some()
     }
@@ -71,6 +91,14 @@ impl JobRequest {
             TimeLimit::Minutes(minutes) => clock(minutes),
             TimeLimit::Unlimited => "0".into(),
         });
+        let resources = |wanted: Per, prefix: &str| {
+            let asked = self.resources.iter().filter(|((per, _), _)| *per == wanted);
+            let entries = asked.map(|((_, name), count)| {
+                format!("{}:{count}", name.as_str().strip_prefix(prefix).unwrap_or(name.as_str()))
+            });
+            word(entries.reduce(|list, entry| format!("{list},{entry}")))
+        };
+        let uses_every_thread = self.tasks_per_core == Some(Self::EVERY_THREAD);
         let flags = [
             ("-A ", word(self.account.as_ref())),
             ("-M ", word(self.cluster.as_ref())),
@@ -81,10 +109,17 @@ impl JobRequest {
             ("--ntasks-per-node=", word(self.tasks_per_node)),
             ("-c ", word(self.cpus_per_task)),
             ("--cpus-per-gpu=", word(self.cpus_per_gpu)),
+            ("--mincpus=", word(self.min_cpus)),
+            ("--threads-per-core=", word(self.threads_per_core)),
+            ("--ntasks-per-core=", word(self.tasks_per_core.filter(|_| !uses_every_thread))),
+            ("--hint=multithread", uses_every_thread.then(String::new)),
             ("-G ", typed(self.gpus)),
             ("--gpus-per-node=", typed(self.gpus_per_node)),
             ("--gpus-per-task=", typed(self.gpus_per_task)),
             ("--mem", memory),
+            ("--gres=", resources(Per::Node, "gres/")),
+            ("--tres-per-task=", resources(Per::Task, "")),
+            ("-L ", resources(Per::Job, "license/")),
             ("-C ", word(self.constraint.as_ref())),
             ("--exclusive", self.exclusive.then(String::new)),
             ("-t ", time),

@@ -1,9 +1,12 @@
 //! One job, tried in each place that it might run.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::BTreeMap};
 
-use hourbook_rules::runs::pricing::{Unpriced, price};
-use hourbook_types::{Feed, Label, RunRecord, Su, Text, policy::Rate};
+use hourbook_rules::runs::pricing::{Priced, Unpriced, price};
+use hourbook_types::{
+    Feed, Label, RunRecord, Su, Text, Unit,
+    policy::{Rate, Weights},
+};
 
 use super::{
     History, JobRequest, Objection,
@@ -11,15 +14,18 @@ use super::{
     fit::narrow,
     payer::Payer,
     places::{Place, places},
+    resources::GpuMix,
 };
 
 pub(super) struct Trial {
     pub partition: Option<Text>,
     pub qos: Option<Label>,
-    pub gpu_type: Option<Label>,
     pub given: Size,
+    pub gpu_mix: GpuMix,
+    pub tres: BTreeMap<Label, u64>,
     pub minutes: u32,
     pub cost: Su,
+    pub unit: Unit,
     pub objections: Vec<Objection>,
     pub notes: Vec<String>,
 }
@@ -28,49 +34,77 @@ impl Trial {
     pub fn object(&mut self, reason: String, mended: Option<JobRequest>) {
         self.objections.push(Objection { reason, mended });
     }
+
+    /// `others` are the job's trials in the other places that take it.
+    fn note_choices(&mut self, others: &[Trial]) {
+        let partitions = |is_wanted: &dyn Fn(&Trial) -> bool| {
+            let mut names: Vec<&str> = Vec::new();
+            for other in others.iter().filter(|other| other.partition != self.partition && is_wanted(other)) {
+                names.extend(other.partition.as_ref().map(Text::as_str).filter(|name| !names.contains(name)));
+            }
+            Some(names.join(" or ")).filter(|names| !names.is_empty())
+        };
+        let alike = partitions(&|other| other.unit == self.unit)
+            .map(|names| format!("It may run on {names} instead, for no more; the charge follows where it runs."));
+        let unlike = partitions(&|other| other.unit != self.unit)
+            .map(|names| format!("It may run on {names} instead, and then draws on another unit than {}.", self.unit));
+        let differs =
+            |other: &Trial| other.partition == self.partition && (other.given, other.cost) != (self.given, self.cost);
+        let by_node =
+            "The partition has several kinds of node, and the quote is for the dearest; -C or a GPU's type chooses.";
+        let by_node = others.iter().any(differs).then(|| by_node.into());
+        self.notes.extend([alike, unlike, by_node].into_iter().flatten());
+    }
 }
 
 impl<H: History> Payer<'_, H> {
-    /// Slurm may start a job that lists several QOS in any of them, so the worst one decides.
+    /// Slurm may start a job in any place that takes it, and in any QOS that it lists, so the worst of them decides.
     pub fn try_job(&self, job: &JobRequest) -> Result<Trial, H::Error> {
         let listed = job.qos.iter().flat_map(|list| list.as_str().split(',')).filter_map(|name| name.parse().ok());
-        let trials = listed.map(|qos: Label| self.try_with_one_qos(&job.with(|job| job.qos = Some(qos))));
-        let trials = trials.collect::<Result<Vec<_>, _>>()?;
-        let mut trial = match trials.into_iter().min_by_key(|trial| Reverse((trial.objections.len(), trial.cost))) {
-            Some(worst) => worst,
-            None => self.try_with_one_qos(job)?,
-        };
-        trial.objections.extend(self.shortfalls(job, trial.cost, trial.minutes));
+        let mut choices = Vec::from_iter(listed.map(|qos: Label| job.with(|job| job.qos = Some(qos))));
+        choices.extend(choices.is_empty().then(|| job.clone()));
+        let mut outcomes = Vec::new();
+        for choice in &choices {
+            let mut trials = self.try_with_one_qos(choice)?;
+            let shortfalls = trials.iter().map(|trial| self.shortfalls(job, trial)).collect::<Result<Vec<_>, _>>()?;
+            let by_place = shortfalls.into_iter().enumerate();
+            let worst = by_place.min_by_key(|(place, shortfalls)| Reverse((shortfalls.len(), trials[*place].cost)));
+            let (place, shortfalls) = worst.expect("a job has a place");
+            let mut trial = trials.remove(place);
+            trials.retain(|other| other.objections.is_empty());
+            trials.sort_by_key(|other| -other.cost);
+            trial.note_choices(&trials);
+            outcomes.push((trial, shortfalls));
+        }
+        let worst = outcomes
+            .into_iter()
+            .min_by_key(|(it, shortfalls)| Reverse((it.objections.len(), shortfalls.len(), it.cost)));
+        let (mut trial, shortfalls) = worst.expect("a job has a QOS");
+        trial.objections.extend(shortfalls);
         Ok(trial)
     }
 
-    /// In the dearest place that takes the job or, if none does, in the dearest with the fewest objections.
-    fn try_with_one_qos(&self, job: &JobRequest) -> Result<Trial, H::Error> {
+    /// In the places that take the job or, if none does, in those with the fewest objections.
+    fn try_with_one_qos(&self, job: &JobRequest) -> Result<Vec<Trial>, H::Error> {
         let places = places(&self.policy.admission, &self.unstated, job);
         let mut trials = places.iter().map(|place| self.try_in(place, job)).collect::<Result<Vec<_>, _>>()?;
-        trials.sort_by_key(|trial| (trial.objections.len(), -trial.cost));
-        let mut trial = trials.remove(0);
-        let mut others: Vec<&str> = Vec::new();
-        for other in trials.iter().filter(|other| other.objections.is_empty() && other.partition != trial.partition) {
-            others.extend(other.partition.as_ref().map(Text::as_str).filter(|name| !others.contains(name)));
-        }
-        if !others.is_empty() {
-            let others = others.join(" or ");
-            trial.notes.push(format!("It may run on {others} instead, for no more; the charge follows where it runs."));
-        }
-        Ok(trial)
+        let fewest = trials.iter().map(|trial| trial.objections.len()).min();
+        trials.retain(|trial| Some(trial.objections.len()) == fewest);
+        Ok(trials)
     }
 
     fn try_in(&self, place: &Place, job: &JobRequest) -> Result<Trial, H::Error> {
         let asked = place.asked(job);
-        let given = place.given(job, asked);
+        let (given, doubts) = place.given(job, asked);
         let mut trial = Trial {
             partition: place.partition.and_then(|name| name.parse().ok()),
             qos: job.qos.clone(),
-            gpu_type: place.shape.gpu_type.clone().or(job.gpu_type.clone()).filter(|_| given.gpus > 0),
             given,
+            gpu_mix: GpuMix::new(),
+            tres: place.other_tres(job, given),
             minutes: 0,
             cost: Su::ZERO,
+            unit: self.policy.first_unit(),
             objections: place.misfits(&self.policy.admission, job, asked),
             notes: Vec::new(),
         };
@@ -78,35 +112,38 @@ impl<H: History> Payer<'_, H> {
         self.limit_nodes(place, job, asked, &mut trial);
         self.limit_group(place, job, asked, &mut trial)?;
         self.limit_time(place, job, &mut trial);
+        trial.notes.extend(doubts.into_iter().map(|doubt| doubt.note().into()));
         self.cost(place, job, &mut trial);
         Ok(trial)
     }
 
+    /// With the dearest GPUs that Slurm may give it.
     fn cost(&self, place: &Place, job: &JobRequest, trial: &mut Trial) {
-        let mut priced = self.price_as_run(job, trial);
-        if priced == Err(Unpriced::NoRate) && trial.gpu_type.is_none() && trial.given.gpus > 0 {
-            // The rates go by type and Slurm may give any, so the dearest is assumed.
-            let mut dearest = None;
-            for name in self.policy.rates.iter().flat_map(|rate| rate.gpu_types.keys()) {
-                trial.gpu_type = Some(name.clone());
-                dearest = dearest.max(self.price_as_run(job, trial).ok().map(|cost| (cost, name)));
-            }
-            trial.gpu_type = dearest.map(|(_, name)| name.clone());
-            priced = dearest.map(|(cost, _)| cost).ok_or(Unpriced::NoRate);
+        let all_weights = || self.policy.rates.iter().flat_map(Rate::weights);
+        let priced = |mix: GpuMix| (self.price_as_run(job, trial, &mix), mix);
+        let mut prices = Vec::from_iter(place.gpu_mixes(job, trial.given).into_iter().map(priced));
+        let goes_by_type = prices.iter().any(|(price, _)| *price != prices[0].0);
+        if matches!(&prices[..], [(Err(Unpriced::NoRate), mix)] if mix.is_empty()) && trial.given.gpus > 0 {
+            // The rates go by type, and the policy does not say which are there.
+            let types = all_weights().flat_map(|weights| weights.gpu_types.keys());
+            let typed = types.map(|name| priced([(name.clone(), narrow(trial.given.gpus))].into()));
+            prices.extend(typed.filter(|(price, _)| price.is_ok()));
         }
-        match priced {
-            Ok(cost) => trial.cost = cost,
+        let (price, mix) =
+            prices.into_iter().max_by_key(|(price, mix)| (price.ok(), mix.clone())).expect("it has a mix");
+        trial.gpu_mix = mix;
+        match price {
+            Ok(Priced { amount, unit }) => (trial.cost, trial.unit) = (amount, unit),
             Err(cause) => {
                 let remedy = "check its partition, QOS, cluster and GPU type against `hourbook policy show`";
                 trial.object(format!("The job has no price on {}, as {cause}; {remedy}.", place.name()), None);
             }
         }
-        let any_rate = |test: fn(&Rate) -> bool| self.policy.rates.iter().any(test);
-        let Size { nodes, tasks, .. } = trial.given;
+        let any_rate = |test: fn(Weights) -> bool| all_weights().any(test);
         let doubts = [
             (
-                job.tasks_per_node.is_some_and(|each| u64::from(each) * nodes > tasks) && !place.is_whole(job),
-                "The tasks do not fill --ntasks-per-node on every node. Slurm may give the cores for that many, and charge them.",
+                goes_by_type,
+                "The nodes have several types of GPU, and the quote is for the dearest; name one to be sure.",
             ),
             (
                 place.is_whole(job) && place.shape.cores.is_none(),
@@ -122,7 +159,7 @@ impl<H: History> Payer<'_, H> {
     }
 
     /// Through the report that Slurm would send, so that the quote is the charge.
-    fn price_as_run(&self, job: &JobRequest, trial: &Trial) -> Result<Su, Unpriced> {
+    fn price_as_run(&self, job: &JobRequest, trial: &Trial, gpu_mix: &GpuMix) -> Result<Priced, Unpriced> {
         let (given, seconds, start) = (trial.given, trial.minutes.saturating_mul(60), self.occasion.now);
         let label = |name: &str| name.parse::<Label>().expect("a plain word");
         let run = RunRecord {
@@ -145,14 +182,14 @@ impl<H: History> Payer<'_, H> {
             cpus: narrow(given.cpus),
             nodes: Some(narrow(given.nodes)),
             gpus: Some(narrow(given.gpus)),
-            gpu_types: trial.gpu_type.iter().map(|name| (name.clone(), narrow(given.gpus))).collect(),
+            gpu_types: gpu_mix.clone(),
             memory_mib: given.memory_mib,
             billing: Some(given.cpus),
             node_list: None,
             seen_at: None,
-            tres: Default::default(),
+            tres: trial.tres.iter().map(|(name, count)| (name.clone(), Some(*count))).collect(),
             earlier_seconds: None,
         };
-        price(self.policy, &run, self.day, seconds).map(|priced| priced.amount)
+        price(self.policy, &run, self.day, seconds)
     }
 }

@@ -1,6 +1,7 @@
 //! The accounting, driven as the writer drives it. Expected figures are worked out from the published rules.
 
 mod accounts;
+mod allocations;
 mod answers;
 mod awards;
 mod bank;

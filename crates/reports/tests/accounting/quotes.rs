@@ -25,7 +25,8 @@ fn hpc3_rates() {
         bank.allows(&format!("-p {partition} -n 8"), "8");
     }
     assert_eq!(bank.allows("-A cuda -p gpu -G 1", "34").cpus, 2);
-    assert_eq!(bank.allows("-A cuda -p gpu32 -G 1", "68").cpus, 4);
+    assert_eq!(bank.allows("-A cuda -p gpu32 -G rtx6000:1", "68").cpus, 4);
+    assert_eq!(bank.allows("-A cuda -p gpu32 -G 1", "34").cpus, 2);
     assert_eq!(bank.allows("-A cuda -p gpu32 -G l40s:1", "34").cpus, 2);
     bank.allows("-A cuda -p gpu -G 1 -c 8", "40");
     bank.allows("-p maxmem -N 1 -n 20", "40");
@@ -70,8 +71,6 @@ fn hpc3_limits_and_kinds() {
     );
     assert_eq!((unlimited("-A ada -c 6").cost, unlimited("-A ada -c 6").allowed), (the("288"), true));
     bank.denies("-p maxmem -t 7-0:01", "7-00:00:00 at most", "-p maxmem -t 7-00:00:00");
-    let is_doubted = |flags| bank.quote(flags).notes.iter().any(|note| note.contains("do not fill"));
-    assert!(is_doubted("-N 2 -n 6 --ntasks-per-node=4") && !is_doubted("-N 2 -n 8 --ntasks-per-node=4"));
     assert!(!bank.quote_of(&JobRequest { time: Some(TimeLimit::Unlimited), ..job("") }).allowed);
 }
 
@@ -126,8 +125,8 @@ fn a_day_has_its_own_credit_and_history_is_read_only_for_a_rule() {
 #[test]
 fn no_count_overflows() {
     let most = Some(u32::MAX);
-    for (name, _) in PRESETS {
-        let bank = centre(&shipped(name));
+    for (name, text) in PRESETS.iter().chain([&("threads", crate::allocations::CLUSTER)]) {
+        let bank = centre(&Policy::from_toml(text).unwrap());
         for given in 0..256 {
             let one = |place: u32| most.filter(|_| given >> place & 1 == 1);
             let huge = JobRequest {
@@ -136,6 +135,9 @@ fn no_count_overflows() {
                 tasks_per_node: one(2),
                 cpus_per_task: most,
                 cpus_per_gpu: one(3),
+                min_cpus: one(1),
+                threads_per_core: one(4),
+                tasks_per_core: one(5),
                 gpus: one(4),
                 gpus_per_node: one(5),
                 gpus_per_task: one(6),
@@ -191,9 +193,16 @@ fn wrong_admission() {
         (r#"kinds = ["staff"]"#, r#"kinds = ["stuff"]"#, "number 1, kinds"),
         (r#"names = ["lava"]"#, r#"names = ["Geyser"]"#, "number 2, names: an earlier table"),
         (r#"names = ["lava"]"#, r#"names = ["a,b"]"#, "on its own"),
-        ("most_hours = 0.5", "most_hours = 0", "from 0.1 to"),
+        ("most_hours = 0.5", "most_hours = 0", "from a minute"),
         ("most_hours = 8", "factor_over = 25", "admission.qos.night.factor_over"),
         ("most_nodes = 3", "chains = { gap_minutes = 1, least_jobs = 1 }", "chains.least_jobs"),
+        ("cores = 96", "cores = 96, threads_per_core = 5", "must divide `cores`"),
+        ("cores = 32", "memory_mib = 1", "leave out memory_gib"),
+        ("cores = 32", "gpu_types = { l4 = 1 }", "add up to `gpus`"),
+        ("cores = 32", "tres = { nvme = 1 }", "admission.nodes.mixed.tres"),
+        ("most_nodes = 3", "default_gpu_type = 'l4'", "a type that the partition's nodes have"),
+        ("most_nodes = 3", "default_memory_per_cpu_mib = 1, default_memory_per_node_mib = 1", "not both"),
+        ("default_partition = \"any\"", "slurm_release = '24'", "sinfo --version"),
         ("cores = 96", "cores = 0", "admission.nodes.plain.cores"),
         ("cores = 96", "cores = 96, bundled = true", "divide evenly"),
         ("cores = 96", "most_cores_per_gpu = 2", "with gpus = 0"),

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, convert::Infallible, sync::Arc};
 
 use hourbook_reports::{
     fairshare::{self, Standing, window},
-    quote::{History, JobRequest, Memory, Occasion, Quote, Ranks, TimeLimit, quote},
+    quote::{History, JobRequest, Memory, Occasion, Per, Quote, Ranks, TimeLimit, quote},
 };
 use hourbook_rules::{Amendment, Change, Command, Opening};
 use hourbook_types::{
@@ -54,6 +54,15 @@ pub fn job(flags: &str) -> JobRequest {
             "-c" => job.cpus_per_task = Some(the(value)),
             "--ntasks-per-node" => job.tasks_per_node = Some(the(value)),
             "--mem" => job.memory = Some(Memory::PerNode(1_024 * the::<u64>(value.trim_end_matches('G')))),
+            "--mem-per-cpu" => job.memory = Some(Memory::PerCpu(the(value))),
+            "--mincpus" => job.min_cpus = Some(the(value)),
+            "--threads-per-core" => job.threads_per_core = Some(the(value)),
+            "--ntasks-per-core" => job.tasks_per_core = Some(the(value)),
+            "--gres" | "-L" => {
+                let (name, count) = value.split_once(':').unwrap();
+                let (per, kind) = if flag == "-L" { (Per::Job, "license") } else { (Per::Node, "gres") };
+                job.resources.insert((per, the(&format!("{kind}/{name}"))), the(count));
+            }
             "--exclusive" => job.exclusive = true,
             "-t" => {
                 let (days, clock) = value.split_once('-').unwrap_or(("0", value));
@@ -135,11 +144,12 @@ impl Bank {
             gpus: Some(quote.gpus),
             gpu_types: quote.gpu_type.iter().map(|name| (name.clone(), quote.gpus)).collect(),
             memory_mib: quote.memory_mib,
+            tres: quote.tres.iter().map(|(name, count)| (name.clone(), Some(*count))).collect(),
             ..row(self.now - at(0), self.now - at(0), after.now - at(0), quote.cpus)
         };
         after.report(&run);
         let booked = &after.runs.last().unwrap().booked;
-        assert_eq!((booked.status.word(), booked.amount), ("charged", quote.cost), "{flags}");
+        assert_eq!((booked.status.word(), booked.amount, booked.unit), ("charged", quote.cost, quote.unit), "{flags}");
         quote
     }
 

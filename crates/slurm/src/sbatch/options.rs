@@ -1,20 +1,23 @@
 //! The names of sbatch's options, and which of them take a value.
 
+use std::collections::BTreeSet;
+
 use super::FLAGS;
 
 /// They change what a job is given in ways that a quote does not follow.
-const UNFOLLOWED: &str = "array cores-per-socket core-spec exclude extra-node-info gpus-per-socket hint mincpus nodefile \
-    nodelist ntasks-per-core ntasks-per-gpu ntasks-per-socket sockets-per-node thread-spec threads-per-core tres-per-task";
+const UNFOLLOWED: &str = "bb bbf cores-per-socket core-spec exclude extra-node-info gpus-per-socket gres-flags mem-update \
+    nodefile nodelist ntasks-per-gpu ntasks-per-socket ntasks-per-tres overcommit prefer resources segment sockets-per-node \
+    spread-job thread-spec time-min use-min-nodes";
 
-const OTHERS_WITH_VALUE: &str = "acctg-freq batch bb bbf begin chdir cluster-constraint comment container container-id \
-    cpu-freq deadline delay-boot dependency distribution error export export-file extra gid gpu-bind gpu-freq gres-flags \
-    input job-name kill-on-invalid-dep licenses mail-type mail-user mcs-label mem-bind network open-mode output prefer \
-    priority profile reservation segment signal switches time-min tmp tres-bind uid wait-all-nodes wckey workdir wrap";
+const OTHERS_WITH_VALUE: &str = "acctg-freq array batch begin chdir cluster-constraint comment container container-id \
+    container-type cpu-freq deadline delay-boot dependency distribution error export export-file extra gid gpu-bind \
+    gpu-freq input job-name kill-on-invalid-dep mail-type mail-user mcs-label mem-bind network open-mode output power \
+    priority profile reservation signal switches tmp tres-bind uid wait-all-nodes wckey workdir wrap";
 
 /// These take none, or one only after `=`.
-const WITHOUT_VALUE: &str = "contiguous exclusive get-user-env hold ignore-pbs nice no-kill no-requeue oom-kill-step \
-    overcommit oversubscribe parsable propagate quiet reboot requeue resv-ports spread-job stepmgr test-only \
-    use-min-nodes verbose wait";
+const WITHOUT_VALUE: &str = "consolidate-segments contiguous exclusive get-user-env hold ignore-pbs nice no-kill no-requeue \
+    oom-kill-step overcommit oversubscribe parsable propagate quiet reboot requeue resv-ports spread-job spread-segments \
+    stepmgr test-only use-min-nodes verbose wait";
 
 const SHORT: &str = "A:account a:array B:extra-node-info b:begin C:constraint c:cpus-per-task D:chdir d:dependency \
     e:error F:nodefile G:gpus H:hold i:input J:job-name k:no-kill L:licenses M:clusters m:distribution N:nodes n:ntasks \
@@ -34,7 +37,7 @@ pub fn by_name(name: &str) -> Vec<&'static str> {
     };
     match all().find(|known| *known == name) {
         Some(known) => vec![known],
-        None => all().filter(|known| known.starts_with(name)).collect(),
+        None => BTreeSet::from_iter(all().filter(|known| known.starts_with(name))).into_iter().collect(),
     }
 }
 
@@ -46,6 +49,10 @@ pub fn needs_value(name: &str) -> bool {
     !WITHOUT_VALUE.split_whitespace().any(|known| known == name)
 }
 
-pub fn is_unfollowed(name: &str) -> bool {
-    UNFOLLOWED.split_whitespace().any(|known| known == name)
+pub fn is_unfollowed(name: &str, value: &str) -> bool {
+    match name {
+        // Its other values only order the tasks within what the job is given.
+        "distribution" => ["arbitrary", "plane", "pack"].iter().any(|word| value.to_ascii_lowercase().contains(word)),
+        _ => UNFOLLOWED.split_whitespace().any(|known| known == name),
+    }
 }

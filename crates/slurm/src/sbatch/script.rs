@@ -94,6 +94,7 @@ impl Script {
             if options::needs_value(name) || name == "no-kill" {
                 return self.option(line, name, Some(letters.as_str()).filter(|value| !value.is_empty()), rest);
             }
+            self.option(line, name, None, rest)?;
         }
         Ok(())
     }
@@ -108,8 +109,10 @@ impl Script {
         self.ignores_foreign |= name == "ignore-pbs";
         if name == "array" {
             self.warn(line, "the quote is for one task of the array, and each is charged");
-        } else if options::is_unfollowed(name) {
+        } else if options::is_unfollowed(name, &value) {
             self.warn(line, &format!("the quote leaves out --{name}, which may change what the job is given"));
+        } else if name == "licenses" && value.contains('|') {
+            self.warn(line, "the quote counts all of --licenses, and the job is given only one");
         }
         if FLAGS.contains(&name) { self.flags.set(name, &value) } else { Ok(()) }
     }

@@ -1,13 +1,13 @@
 //! The values of sbatch's flags.
 
-use hourbook_reports::quote::TimeLimit;
+use hourbook_reports::quote::{JobRequest, TimeLimit};
 use hourbook_types::{Label, MAX_RUN_SECONDS, MAX_UNITS, ParseError, Text};
 
 const MAX_PARTITIONS: usize = 32;
 /// 1,024 TiB.
 const MAX_MIB: u64 = 1 << 30;
 
-fn digits(text: &str) -> Option<u64> {
+pub fn digits(text: &str) -> Option<u64> {
     text.parse().ok().filter(|_| text.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
@@ -45,8 +45,11 @@ pub fn partitions(text: &str) -> Result<Text, ParseError> {
     text.parse()
 }
 
+/// Their type, if one is named, and their count.
+pub type Gpus = (Option<Label>, u32);
+
 /// `[TYPE:]COUNT`
-pub fn gpus(text: &str) -> Result<(Option<Label>, u32), ParseError> {
+pub fn gpus(text: &str) -> Result<Gpus, ParseError> {
     let wrong = || ParseError::new(text, "a count of GPUs of one type, such as 2 or a100:2");
     let (gpu_type, count) = text.rsplit_once(':').map_or((None, text), |(name, count)| (Some(name), count));
     if gpu_type.is_some_and(|name| name.contains([',', ':'])) {
@@ -55,26 +58,14 @@ pub fn gpus(text: &str) -> Result<(Option<Label>, u32), ParseError> {
     Ok((gpu_type.map(str::parse).transpose().map_err(|_| wrong())?, number(count).ok_or_else(wrong)?))
 }
 
-/// The GPUs among `NAME[:TYPE][:COUNT],...`. Other resources have no price.
-pub fn gres(text: &str) -> Result<(Option<Label>, u32), ParseError> {
-    let wrong = || ParseError::new(text, "a list with GPUs of one type, such as gpu:2 or gpu:a100:2");
-    let mut found = None;
-    for entry in text.split(',').map(str::trim) {
-        let entry = entry.strip_prefix("gres/").or(entry.strip_prefix("gres:")).unwrap_or(entry);
-        let (name, rest) = entry.split_once(':').unwrap_or((entry, "1"));
-        if name.is_empty() || name.to_ascii_lowercase().starts_with("gpu=") {
-            return Err(wrong());
-        }
-        if name.eq_ignore_ascii_case("gpu") {
-            // A type may begin with a digit, as 2080ti does.
-            let is_type = !rest.contains(':') && number(rest).is_none() && rest.contains(char::is_alphabetic);
-            let asked = if is_type { gpus(&format!("{rest}:1")) } else { gpus(rest) };
-            if found.replace(asked.map_err(|_| wrong())?).is_some() {
-                return Err(wrong());
-            }
-        }
+/// The threads and the tasks for each core that it stands for.
+pub fn hint(text: &str) -> Result<(Option<u32>, Option<u32>), ParseError> {
+    // Of several, the last decides.
+    match text.rsplit(',').next().unwrap_or_default().to_ascii_lowercase().as_str() {
+        "nomultithread" | "compute_bound" | "memory_bound" => Ok((Some(1), None)),
+        "multithread" => Ok((None, Some(JobRequest::EVERY_THREAD))),
+        _ => Err(ParseError::new(text, "nomultithread, multithread, compute_bound or memory_bound")),
     }
-    Ok(found.unwrap_or_default())
 }
 
 /// Kibibytes are rounded up.

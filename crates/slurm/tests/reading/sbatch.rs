@@ -37,7 +37,7 @@ fn times() {
 fn counts_gpus_and_memory() {
     check("-N2-4 -n 1k -c4", "-N 2-4 -n 1024 -c 4");
     check("--nodes 1-15:4 --tasks-per-node=2", "-N 1-13 --ntasks-per-node=2");
-    check("--gres=tmp:10G,gpu", "--gpus-per-node=1");
+    check("--gres=tmp:10G,gpu", "--gpus-per-node=1 --gres=tmp:10737418240");
     check("--gres=gpu:2080ti", "--gpus-per-node=2080ti:1");
     check("--gres=gpu:V100:2 -G 4", "-G v100:4 --gpus-per-node=v100:2");
     check("--gres=gpu:0 --mem 16gb", "--mem=16G");
@@ -50,6 +50,40 @@ fn counts_gpus_and_memory() {
     refused("-G a:1 --gpus-per-node=b:1", "ask for one type");
     refused("--gres=gpu:1 --gpus-per-node=1", "give one of them");
     refused("--mem=1G --mem-per-cpu=1G", "do not go together");
+}
+
+#[test]
+fn threads_and_other_resources() {
+    check("--hint=nomultithread --mincpus 4", "--mincpus=4 --threads-per-core=1");
+    check("--hint=multithread", "--hint=multithread");
+    check("--hint=nomultithread --ntasks-per-core=2", "--ntasks-per-core=2");
+    check("--gres=nvme:fast:100,fpga -L Ansys@db:4,matlab", "--gres=fpga:1,nvme:fast:100 -L ansys@db:4,matlab:1");
+    check(
+        "--tres-per-task=cpu=4,gres/gpu:a100=1,gres/nvme:9,license/x=2",
+        "-c 4 --gpus-per-task=a100:1 --tres-per-task=gres/nvme:9,license/x:2",
+    );
+    refused("--hint=fast", "nomultithread, multithread");
+    refused("--gres=nvme:-1", "gpu:a100:2,nvme:100");
+    refused("--gres=nvme:9999999P", "gpu:a100:2,nvme:100");
+    refused("-L a:b:1", "a list of licences");
+    refused("--tres-per-task=mem=1", "cpu=4,gres/gpu=1");
+    refused("-c 2 --tres-per-task=cpu=3", "give one of them");
+}
+
+#[test]
+fn an_option_that_a_quote_does_not_follow_is_named() {
+    let warnings = |line: &str| read_script(&format!("#!/bin/sh\n#SBATCH {line}\n")).unwrap().warnings.concat();
+    for (line, name) in [
+        ("-HO", "--overcommit"),
+        ("--spread-job", "--spread-job"),
+        ("-m plane=2", "--distribution"),
+        ("--time-min=5", "--time-min"),
+        ("--ntasks-per-gpu=2", "--ntasks-per-gpu"),
+        ("-L 'a|b'", "--licenses"),
+    ] {
+        assert!(warnings(line).contains(name), "{line}");
+    }
+    assert_eq!(warnings("-m block:cyclic --hint=nomultithread --mincpus=2 -H"), "");
 }
 
 #[test]

@@ -19,6 +19,9 @@ pub struct Admission {
     pub default_partition: Option<Text>,
     /// Whether what is available must cover a job's whole time limit. A job that costs nothing needs none.
     pub needs_credit: bool,
+    /// Such as `"24.11"`, since releases count a few jobs' CPUs differently. Left out, a quote takes the higher count.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slurm_release: Option<Text>,
     /// The shapes of node, by name.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub nodes: BTreeMap<Label, NodeShape>,
@@ -37,6 +40,7 @@ impl Default for Admission {
         Self {
             default_partition: None,
             needs_credit: true,
+            slurm_release: None,
             nodes: BTreeMap::new(),
             partitions: Vec::new(),
             routes: BTreeMap::new(),
@@ -50,6 +54,12 @@ impl Admission {
         *self == Self::default()
     }
 
+    /// Its year and month.
+    pub fn release(&self) -> Option<(u8, u8)> {
+        let (year, month) = self.slurm_release.as_ref()?.as_str().split_once('.')?;
+        year.parse().ok().zip(month.parse().ok()).filter(|(_, month)| (1..=12).contains(month))
+    }
+
     pub fn rules_of(&self, partition: Option<&str>) -> Option<&PartitionRules> {
         self.partitions.iter().find(|rules| rules.fits(partition))
     }
@@ -59,15 +69,28 @@ impl Admission {
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct NodeShape {
+    /// Slurm's CPUs, which are threads where a core has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cores: Option<u32>,
+    /// How many of those make a core. A job is given whole cores, and charged for all their threads.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub threads_per_core: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memory_gib: Option<u32>,
+    /// In place of `memory_gib`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory_mib: Option<u32>,
     /// 0 for a node that has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gpus: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gpu_type: Option<Label>,
+    /// In place of `gpu_type`, for a node with several: how many it has of each.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub gpu_types: BTreeMap<Label, u32>,
+    /// Its other generic resources, such as `gres/nvme`. A whole node comes with all of them.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub tres: BTreeMap<Label, u64>,
     /// What `--constraint` finds it by, besides its GPU type.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub features: Vec<Label>,
@@ -85,6 +108,13 @@ pub struct NodeShape {
 }
 
 impl NodeShape {
+    /// Each is a choice that a quote prices.
+    pub const MAX_GPU_TYPES: usize = 16;
+
+    pub fn mib(&self) -> Option<u64> {
+        self.memory_mib.map(u64::from).or(self.memory_gib.map(|gib| u64::from(gib) * 1_024))
+    }
+
     pub fn has_feature(&self, name: &str) -> bool {
         self.features.iter().chain(&self.gpu_type).any(|feature| feature.as_str().eq_ignore_ascii_case(name))
     }
@@ -101,6 +131,24 @@ pub struct PartitionRules {
     pub nodes: Vec<Label>,
     /// Every job is given its nodes whole, as with `--exclusive`.
     pub whole_nodes: bool,
+    /// Tasks do not share a core unless the job says so, as by Slurm's `CR_ONE_TASK_PER_CORE`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub one_task_per_core: bool,
+    /// What a job gets that asks for GPUs and names no type. Left out, a quote assumes the dearest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default_gpu_type: Option<Label>,
+    /// For a job that names no memory, as by Slurm's `DefMemPerCPU`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default_memory_per_cpu_mib: Option<u32>,
+    /// In its place, as by `DefMemPerNode`; 0 is all that a node has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default_memory_per_node_mib: Option<u32>,
+    /// In the place of both for a job that asks for GPUs, as by `DefMemPerGPU`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default_memory_per_gpu_mib: Option<u32>,
+    /// A job that asks for more is given more CPUs, as by `MaxMemPerCPU`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub most_memory_per_cpu_mib: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub most_hours: Option<Ratio>,
     /// What a job that sets no time limit is given, as by Slurm's `DefaultTime`. Left out, the most.

@@ -3,7 +3,7 @@
 //! It must refuse exactly what a quote refuses while nothing runs, with as many reasons and at the same cost. Jobs are
 //! then started, and what a quote refuses only because of them must wait.
 
-use std::process::Command;
+use std::{fs, process::Command};
 
 use hourbook_reports::quote::{Quote, TimeLimit};
 use hourbook_slurm::sbatch::Flags;
@@ -12,6 +12,7 @@ use jiff::{Timestamp, ToSpan};
 use rand::{SeedableRng, rngs::StdRng};
 
 use super::{Bank, requests::Request, stand_in::Answer};
+use crate::harness::repository;
 
 const REQUESTS: usize = 600;
 const BOUNDARIES: usize = 8;
@@ -78,6 +79,11 @@ fn furnish(bank: &Bank, policy: &Policy, partition: &str) {
          account freeze frozen --reason '100% \"unpaid\" ]] %s =\\'
          account close closed --reason test"
     ));
+    for unit in &policy.units()[1..] {
+        let grants = [("rich", 900_000), ("heavy", 700), ("busy", 300), ("team", 40_000), ("solo", 9)];
+        grants.iter().for_each(|(name, amount)| bank.run(&format!("grant {name} {amount} --unit {}", unit.code())));
+        bank.run(&format!("account add-member team ines --cap 60 --unit {} --reason test", unit.code()));
+    }
     if policy.admission.qos.contains_key("long") {
         bank.run("account approve rich long --reason test\n account approve heavy long --reason test");
     }
@@ -99,7 +105,8 @@ fn boundaries(bank: &Bank, requests: &[Request]) -> Vec<Request> {
     for (place, (quote, request)) in paid.take(BOUNDARIES).enumerate() {
         for (name, su) in [("exact", quote.cost), ("short", quote.cost - "0.000001".parse::<Su>().unwrap())] {
             let name = format!("{name}{place}");
-            bank.run(&format!("grant {name} {su}\n account add-member team {name} --cap {su} --reason test"));
+            let amount = format!("{su} --unit {}", quote.unit.code());
+            bank.run(&format!("grant {name} {amount}\n account add-member team {name} --cap {amount} --reason test"));
             found.extend([request.with("account", &name), request.by(&name)]);
         }
     }
@@ -202,4 +209,34 @@ fn under_nyu() {
 #[ignore = "needs lua5.1"]
 fn under_a_policy_with_every_kind_of_price() {
     check(include_str!("intricate.toml"), "Mixed", &["in QOS low", "is of kind", "no price", "at least 3"]);
+}
+
+#[test]
+#[ignore = "needs lua5.1"]
+fn under_a_policy_with_units_threads_and_exact_prices() {
+    let words = ["GPU hour for its", "big-mem is left of your cap", "of gres/nvme", "kepler and volta", "has 16 cores"];
+    for release in ["", "slurm_release = '22.05'", "slurm_release = '26.05'"] {
+        check(&include_str!("units.toml").replace("[admission]", &format!("[admission]\n{release}")), "smt", &words);
+    }
+}
+
+#[test]
+#[ignore = "needs lua5.1"]
+fn prices_under_each_example_policy() {
+    let examples = Vec::from_iter(fs::read_dir(repository("examples/policies")).unwrap().map(|it| it.unwrap().path()));
+    assert!(examples.len() >= 10);
+    for file in examples.iter().map(|path| fs::read_to_string(path).unwrap()) {
+        let policy = Policy::from_toml(&file).unwrap();
+        let cluster = policy.rates[0].clusters.first().map_or("tern", |name| name.as_str());
+        let (bank, mut dice) = (Bank::new(&file, cluster), StdRng::seed_from_u64(4));
+        bank.run("account open kelp\n account open m1_g\n grant kelp 500");
+        bank.refresh();
+        let (mut hook, mut priced) = (bank.hook("lua5.1"), 0);
+        for request in (0..REQUESTS / 6).map(|_| Request::made_up(&mut dice, &policy, "kelp m1_g", USERS)) {
+            let quote = bank.quote(&request.user, request.pairs());
+            compare(&bank, &request, &quote, &hook.call(&format!("{} with_cost=1", request.job_desc())));
+            priced += usize::from(!quote.cost.is_zero());
+        }
+        assert!(priced > REQUESTS / 60, "{:?}: too few requests have a price", policy.name);
+    }
 }

@@ -174,3 +174,21 @@ fn a_change_is_not_refused_for_what_slurm_does_not_show() {
     assert_eq!(hook.call(&format!("{queued} account=kelp")).told, "");
     assert!(hook.call(&format!("{queued} qos=long")).is_refused);
 }
+
+#[test]
+#[ignore = "needs lua5.1"]
+fn a_partitions_own_memory_settings_count_where_the_policy_has_none() {
+    let bank = Bank::new("rates = [{ core = 1, memory_gib = 1 }]", "tern");
+    bank.run("account open kelp");
+    bank.refresh();
+    let mut hook = bank.hook("lua5.1");
+    for (fields, cost) in [
+        ("part.cpu.def_mem_per_node=0", "2"),
+        ("part.cpu.def_mem_per_cpu=2048", "6"),
+        ("part.cpu.def_mem_per_node=1024", "3"),
+        ("part.cpu.max_mem_per_cpu=1024 min_mem_per_cpu=3072", "12"),
+    ] {
+        let answer = hook.call(&format!("account=kelp partition=cpu num_tasks=2 time_limit=60 with_cost=1 {fields}"));
+        assert_eq!(answer.cost, cost, "{fields}");
+    }
+}

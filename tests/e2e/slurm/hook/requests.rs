@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_reports::quote::{Memory, TimeLimit};
+use hourbook_reports::quote::{Memory, Per, TimeLimit};
 use hourbook_slurm::sbatch::Flags;
 use hourbook_types::Policy;
 use rand::{RngExt, rngs::StdRng, seq::IndexedRandom};
@@ -50,6 +50,13 @@ impl Request {
             ("gpus-per-task", 0.08, &gpus),
             (memory, 0.3, "0 1 333 4G 128G 129G 600G"),
             ("constraint", 0.15, "amd nvidia AMD&mi50 mi100|mi250 [amd*2|fast] (volta|kepler)&other amd&nvidia fast"),
+            ("mincpus", 0.1, "2 3 8 33"),
+            ("hint", 0.1, "nomultithread multithread"),
+            ("threads-per-core", 0.05, "1 2"),
+            ("ntasks-per-core", 0.08, "1 1 2"),
+            ("gres", 0.15, "nvme:100 nvme:fast:801 nvme:3k,fpga"),
+            ("licenses", 0.1, "ansys ansys:3,other:2"),
+            ("tres-per-task", 0.05, "gres/nvme=7 license/ansys=2"),
             ("exclusive", 0.12, "true true user"),
             ("time", 0.9, &minutes),
         ] {
@@ -88,11 +95,21 @@ impl Request {
             Memory::PerGpu(mib) => format!("mem_per_tres={gpu}:{mib}"),
         });
         let minutes = job.time.map(|time| if let TimeLimit::Minutes(minutes) = time { minutes } else { u32::MAX });
+        let listed = |wanted: Per, gpus: Option<String>| {
+            let others = job.resources.iter().filter(|((per, _), _)| *per == wanted).map(|((_, name), count)| {
+                match (wanted, self.is_recent) {
+                    (Per::Job, _) => format!("{}:{count}", name.as_str().trim_start_matches("license/")),
+                    (Per::Node, false) => format!("{}:{count}", name.as_str().replace('/', ":")),
+                    _ => format!("{name}:{count}"),
+                }
+            });
+            others.chain(gpus).reduce(|list, entry| format!("{list},{entry}"))
+        };
         let fields = [
             ("user_name", Some(self.user.clone())),
             ("account", text(self.flags.get("account"))),
-            ("partition", text(job.partition)),
-            ("qos", text(job.qos)),
+            ("partition", text(job.partition.as_ref())),
+            ("qos", text(job.qos.as_ref())),
             ("min_nodes", text(job.nodes.map(|(least, _)| least))),
             ("max_nodes", text(job.nodes.map(|(_, most)| most))),
             ("num_tasks", text(job.tasks)),
@@ -101,9 +118,13 @@ impl Request {
             ("cpus_per_task", text(job.cpus_per_task)),
             ("cpus_per_tres", job.cpus_per_gpu.map(|count| format!("{gpu}:{count}"))),
             ("tres_per_job", job.gpus.map(|count| format!("{typed}:{count}"))),
-            ("tres_per_node", job.gpus_per_node.map(|count| format!("gres:scratch:9,{typed}:{count}"))),
-            ("tres_per_task", job.gpus_per_task.map(|count| format!("{per_task}{count}"))),
-            ("features", text(job.constraint)),
+            ("tres_per_node", listed(Per::Node, job.gpus_per_node.map(|count| format!("{typed}:{count}")))),
+            ("tres_per_task", listed(Per::Task, job.gpus_per_task.map(|count| format!("{per_task}{count}")))),
+            ("licenses", listed(Per::Job, None)),
+            ("pn_min_cpus", text(job.min_cpus)),
+            ("threads_per_core", text(job.threads_per_core)),
+            ("ntasks_per_core", text(job.tasks_per_core.map(|count| count.min(u16::MAX.into())))),
+            ("features", text(job.constraint.as_ref())),
             ("shared", text(self.flags.get("exclusive").map(|_| if job.exclusive { 0 } else { 2 }))),
             ("time_limit", text(minutes)),
         ];

@@ -7,7 +7,8 @@
 local NO_VAL16, NO_VAL = 65534.0, 4294967294.0
 local UNSET = {
   min_nodes = NO_VAL, max_nodes = NO_VAL, num_tasks = NO_VAL, min_cpus = NO_VAL, time_limit = NO_VAL, bitflags = 0.0,
-  ntasks_per_node = NO_VAL16, cpus_per_task = NO_VAL16, shared = NO_VAL16,
+  ntasks_per_node = NO_VAL16, cpus_per_task = NO_VAL16, shared = NO_VAL16, pn_min_cpus = NO_VAL16,
+  threads_per_core = NO_VAL16, ntasks_per_core = NO_VAL16,
 }
 local told, logged
 

@@ -125,7 +125,8 @@ fn trouble_with_squeue_is_never_taken_for_an_unknown_job() {
     // An admin may ask about anyone's job.
     ledger.json("account open kelp");
     ledger.json("grant kelp 3");
-    let fields = "7 PENDING ines kelp tern cpu normal 1:00:00 1 4 4 NO NO cpu=4,mem=62.50G,node=1 'a|b' Priority";
+    let fields =
+        "7 PENDING ines kelp tern cpu normal 1:00:00 1 4 4 NO NO cpu=4,mem=62.50G,node=1 'a|b' Priority 1 '*' 0";
     squeue_does(&format!(r"printf '%s\037' {fields}"));
     has(&why().exits(0).json()["items"][0], json!({ "shorten": "scontrol update JobId=7 TimeLimit=00:45:00" }));
 

@@ -10,11 +10,12 @@ use hourbook_rules::{
     balance::{Balance, balance, holds},
     credit::account::Account,
 };
-use hourbook_types::{AccountName, Instant, Label, Policy, Text, Tree};
+use hourbook_types::{AccountName, Instant, Label, Policy, Su, Text, Tree, Unit};
 
 use super::line::Line;
 use crate::{
     caps::{Cap, CappedUse, Caps},
+    controls::units_of_jobs,
     quote::{Ranks, limits::limits_groups, payer::kind_under},
 };
 
@@ -25,6 +26,7 @@ struct Sources<'a> {
     state: &'a State,
     now: Instant,
     policy: &'a Policy,
+    units: Vec<Unit>,
     has_gates: bool,
     ranks: Arc<Ranks>,
     used: &'a CappedUse,
@@ -48,23 +50,21 @@ pub(super) fn lines<E>(
     let tree = state.clusters.get(cluster).and_then(|cluster| cluster.tree.as_ref());
     let mut former_logins = BTreeMap::<_, Vec<_>>::new();
     state.logins.iter().for_each(|(login, person)| former_logins.entry(person).or_default().push(login));
-    let sources = Sources { state, now, policy, has_gates, ranks, used, tree, former_logins };
+    let sources =
+        Sources { state, now, policy, units: units_of_jobs(policy), has_gates, ranks, used, tree, former_logins };
 
     let mut text = String::new();
-    Line::begin(&mut text, format_args!("{UNSEEN}\t"))
-        .one("balance", 0)
+    let unseen = Line::begin(&mut text, format_args!("{UNSEEN}\t"));
+    let units = sources.units.iter();
+    units
+        .fold(unseen, |line, unit| line.amount("balance", *unit, Su::ZERO))
         .each("kind", kind_under(policy, None))
         .each("factor", has_gates.then(|| exactly(1.0)))
         .end();
     for name in state.accounts.keys().chain(state.aliases.keys()).collect::<BTreeSet<_>>() {
         match state.accounts.get(name) {
             Some(account) => {
-                sources.write_account(
-                    &mut text,
-                    name,
-                    account,
-                    &balance(state, name, account, policy.first_unit(), None, now),
-                );
+                sources.write_account(&mut text, name, account);
                 sources.write_users(&mut text, name, account);
             }
             None => Line::begin(&mut text, format_args!("{name}\t")).one("renamed", state.resolve(name)).end(),
@@ -79,13 +79,18 @@ fn exactly(factor: f64) -> String {
 }
 
 impl Sources<'_> {
-    fn write_account(&self, text: &mut String, name: &AccountName, account: &Account, balance: &Balance) {
+    fn write_account(&self, text: &mut String, name: &AccountName, account: &Account) {
         let closing = account.closing.filter(|_| account.is_closed(self.state.today(self.now)));
         let allocation = self.ranks.allocation(name).filter(|_| limits_groups(self.policy));
-        Line::begin(text, format_args!("{name}\t"))
-            .one("balance", balance.balance)
-            .each("held", Some(balance.held).filter(|held| !held.is_zero()))
-            .each("kind", kind_under(self.policy, Some(account)))
+        let mut line = Line::begin(text, format_args!("{name}\t"));
+        for unit in self.units.iter().copied() {
+            let Balance { balance, leeway, held, .. } = balance(self.state, name, account, unit, None, self.now);
+            line = line.amount("balance", unit, balance + leeway);
+            if !held.is_zero() {
+                line = line.amount("held", unit, held);
+            }
+        }
+        line.each("kind", kind_under(self.policy, Some(account)))
             .each("closed", closing.map(|closing| closing.day))
             .each("frozen", self.state.why_frozen(account, self.state.today(self.now)))
             .each("approved_qos", &account.terms.approved_qos)
@@ -98,7 +103,8 @@ impl Sources<'_> {
 
     fn write_users(&self, text: &mut String, name: &AccountName, account: &Account) {
         let factors: BTreeMap<&Text, f64> = self.ranks.user_factors(name).filter(|_| self.has_gates).collect();
-        let caps = Caps::new(account, self.policy.first_unit(), holds(self.state, account, None, self.now));
+        let caps_in = |unit: &Unit| (*unit, Caps::new(account, *unit, holds(self.state, account, None, self.now)));
+        let caps = Vec::from_iter(self.units.iter().map(caps_in));
         let leaving = BTreeSet::from_iter(
             account.terms.removed_members.iter().filter(|user| self.is_leaving(name, account, user)),
         );
@@ -112,14 +118,12 @@ impl Sources<'_> {
             let mut line = Line::begin(text, format_args!("{name}\t{login}"))
                 .flag("is_removed", leaving.contains(user))
                 .each("factor", factors.get(user).copied().map(exactly));
-            let used = self
-                .used
-                .get(&(name.clone(), self.policy.first_unit()))
-                .and_then(|users| users.get(user))
-                .copied()
-                .unwrap_or_default();
-            if let Some(Cap { most, used, held }) = caps.of(user, used) {
-                line = line.one("cap", most).one("left", most - used).one("held", held);
+            for (unit, caps) in &caps {
+                let used = self.used.get(&(name.clone(), *unit)).and_then(|users| users.get(user));
+                if let Some(Cap { most, used, held }) = caps.of(user, used.copied().unwrap_or_default()) {
+                    line =
+                        line.amount("cap", *unit, most).amount("left", *unit, most - used).amount("held", *unit, held);
+                }
             }
             line.end();
         }

@@ -2,6 +2,8 @@
 
 use std::fmt::{Display, Write};
 
+use hourbook_types::{Su, Unit};
+
 #[must_use = "a line must be ended"]
 pub(super) struct Line<'a>(&'a mut String);
 
@@ -19,6 +21,14 @@ impl<'a> Line<'a> {
     /// A field for each item of a list or an option.
     pub fn each(self, key: &str, values: impl IntoIterator<Item: Display>) -> Self {
         values.into_iter().fold(self, |line, value| line.one(key, value))
+    }
+
+    /// `KEY=AMOUNT` in SU, and `KEY_in=UNIT=AMOUNT` in any other unit.
+    pub fn amount(self, key: &str, unit: Unit, amount: Su) -> Self {
+        match unit.named() {
+            None => self.one(key, amount),
+            Some(unit) => self.one(&format!("{key}_in"), format_args!("{unit}={amount}")),
+        }
     }
 
     pub fn flag(self, key: &str, is_set: bool) -> Self {

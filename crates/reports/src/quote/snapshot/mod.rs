@@ -13,9 +13,6 @@ use self::line::Line;
 use super::Ranks;
 use crate::caps::CappedUse;
 
-/// The hook takes no other. Raise it with any change that an older hook would misread.
-const VERSION: u32 = 1;
-
 /// `ranks` is asked only if a rule needs it, and the snapshot fails only if that does.
 pub fn snapshot<E>(
     state: &State,
@@ -29,7 +26,7 @@ pub fn snapshot<E>(
     let accounts = accounts::lines(state, present, now, used, ranks)?;
     let mut text = String::new();
     Line::begin(&mut text, "hourbook-snapshot")
-        .one("version", VERSION)
+        .one("version", rules::version(state.policies.on(day)))
         .one("made", now.epoch_seconds())
         .one("seq", state.seq)
         .one("cluster", cluster)

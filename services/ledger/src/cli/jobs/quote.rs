@@ -65,6 +65,18 @@ struct SbatchFlags {
     /// Cores for each GPU
     #[arg(long, value_name = "N")]
     cpus_per_gpu: Option<String>,
+    /// The least CPUs on each node
+    #[arg(long, value_name = "N")]
+    mincpus: Option<String>,
+    /// How many of each core's threads it uses; it is charged for all
+    #[arg(long, value_name = "N")]
+    threads_per_core: Option<String>,
+    /// The most tasks on one core
+    #[arg(long, value_name = "N")]
+    ntasks_per_core: Option<String>,
+    /// nomultithread, multithread, compute_bound or memory_bound
+    #[arg(long)]
+    hint: Option<String>,
     /// GPUs in all
     #[arg(long, short = 'G', value_name = "[TYPE:]N")]
     gpus: Option<String>,
@@ -74,9 +86,15 @@ struct SbatchFlags {
     /// GPUs for each task
     #[arg(long, value_name = "[TYPE:]N")]
     gpus_per_task: Option<String>,
-    /// Resources on each node, such as gpu:a100:2
+    /// Resources on each node, such as gpu:a100:2,nvme:100
     #[arg(long, value_name = "LIST")]
     gres: Option<String>,
+    /// Resources for each task, such as cpu=4,gres/gpu=1
+    #[arg(long, value_name = "LIST")]
+    tres_per_task: Option<String>,
+    /// Licences, such as ansys:4
+    #[arg(long, short = 'L', value_name = "LIST")]
+    licenses: Option<String>,
     /// Memory on each node, such as 16G; 0 is all of it
     #[arg(long, value_name = "SIZE")]
     mem: Option<String>,
@@ -131,12 +149,17 @@ impl AskQuote {
 fn for_people(quote: &Quote) -> String {
     let gpu_type = quote.gpu_type.as_ref().map_or(String::new(), |name| format!(" ({name})"));
     let memory = quote.memory_mib.map_or(String::new(), |mib| format!(", MiB {mib}"));
+    let others: String = quote.tres.iter().map(|(name, count)| format!(", {name} {count}")).collect();
+    let unit = quote.unit;
     let mut rows = vec![
         ("Allowed", if quote.allowed { "yes" } else { "no" }.into()),
-        ("Cost", format!("{} SU if it runs for {}", su(quote.cost), clock(quote.limit_seconds / 60))),
-        ("Account", format!("{}, with {} SU available", quote.account, su(quote.available))),
+        ("Cost", format!("{} {unit} if it runs for {}", su(quote.cost), clock(quote.limit_seconds / 60))),
+        ("Account", format!("{}, with {} {unit} available", quote.account, su(quote.available))),
         ("Partition", format!("{}, QOS {}", or_dash(&quote.partition), or_dash(&quote.qos))),
-        ("Given", format!("nodes {}, cores {}, GPUs {}{gpu_type}{memory}", quote.nodes, quote.cpus, quote.gpus)),
+        (
+            "Given",
+            format!("nodes {}, cores {}, GPUs {}{gpu_type}{memory}{others}", quote.nodes, quote.cpus, quote.gpus),
+        ),
     ];
     rows.extend(quote.reasons.iter().map(|reason| ("Reason", reason.clone())));
     rows.extend(quote.nearest.iter().map(|flags| ("Would pass", flags.clone())));

@@ -107,9 +107,14 @@ fn answer(session: &Session, row: &Queued, beside: Su) -> anyhow::Result<Answer>
     })
 }
 
-/// Of the components that the same account pays for.
+/// Of the components that the same account pays for, in the same unit.
 fn cost_of_others(answers: &[Answer], place: usize) -> Su {
     let others =
         answers.iter().enumerate().filter(|(at, other)| *at != place && other.account == answers[place].account);
-    others.filter_map(|(_, other)| Some(other.bank.as_ref()?.value.cost)).sum()
+    let unit = answers[place].bank.as_ref().map(|bank| bank.unit);
+    others
+        .filter_map(|(_, other)| other.bank.as_ref())
+        .filter(|bank| Some(bank.unit) == unit)
+        .map(|bank| bank.cost)
+        .sum()
 }

@@ -10,7 +10,7 @@ use hourbook_types::{JobId, Text};
 /// Longer than squeue's own attempts to reach a controller that is down, so that its message is the one shown.
 const TIMEOUT: Duration = Duration::from_secs(30);
 /// No job name or comment, with which a user could forge a row.
-const FIELDS: [&str; 16] = [
+const FIELDS: [&str; 19] = [
     "JobArrayID",
     "State",
     "UserName",
@@ -28,6 +28,9 @@ const FIELDS: [&str; 16] = [
     "tres-alloc",
     "Feature",
     "Reason",
+    "MinCpus",
+    "Threads",
+    "NTPerCore",
 ];
 /// A constraint may hold `|`, and a reason nearly anything else.
 const SEPARATOR: char = '\x1f';
@@ -114,6 +117,9 @@ fn row(line: &str) -> Option<Queued> {
         tres,
         features,
         reason,
+        min_cpus,
+        threads,
+        tasks_a_core,
     ] = fields;
     let given = |text: &str| (!matches!(text, "" | "(null)" | "N/A")).then(|| text.to_owned());
     let count = |text: &str| text.parse::<u64>().ok().filter(|count| *count > 0);
@@ -131,6 +137,14 @@ fn row(line: &str) -> Option<Queued> {
         (several, None) => Some(several.iter().filter_map(|(_, each)| count(each)).sum::<u64>().to_string()),
     };
     let mib_a_node = || Some(mebibytes(resource("mem")?)?.div_ceil(count(resource("node")?)?));
+    let others = |prefix: &str, shared_by: u64| {
+        let named = resources().filter_map(|(name, amount)| Some((name.strip_prefix(prefix)?, count(amount)?)));
+        // One with a type is counted under its plain name too.
+        let plain = named.filter(|(name, _)| *name != "gpu" && !name.contains(':'));
+        plain.map(|(name, all)| format!("{name}:{}", all.div_ceil(shared_by))).reduce(|list, it| format!("{list},{it}"))
+    };
+    // Where the job names none, squeue prints a word, or one of the two greatest 16-bit numbers.
+    let named = |text: &str| count(text).filter(|count| *count < 0xfffe).map(|count| count.to_string());
     // From 26.05, OverSubscribe is NO for an ordinary job too.
     let has_whole_nodes = if exclusive.is_empty() { sharing == "NO" } else { exclusive == "NODE" };
     let request = JobFlags {
@@ -141,7 +155,12 @@ fn row(line: &str) -> Option<Queued> {
         nodes: given(nodes).filter(|nodes| nodes != "0"),
         ntasks: Some(tasks.to_string()),
         cpus_per_task: Some((cpus / tasks).to_string()),
+        mincpus: named(min_cpus),
+        threads_per_core: named(threads),
+        ntasks_per_core: named(tasks_a_core),
         gpus,
+        gres: others("gres/", resource("node").and_then(count).unwrap_or(1)),
+        licenses: others("license/", 1),
         mem: mib_a_node().map(|mib| format!("{mib}M")),
         constraint: given(features),
         exclusive: has_whole_nodes.then(|| "true".into()),

@@ -1,8 +1,12 @@
 //! Slurm's reasons in plain words.
 
 /// The limits by which the agent enforces the bank's decisions.
-const OF_THE_BANK: [(&str, &str); 3] = [
+const OF_THE_BANK: [(&str, &str); 4] = [
     ("AssocGrpBillingMinutes", "the account's credit, or the user's cap on it, does not cover the whole time limit"),
+    (
+        "AssocGrpGRESMinutes",
+        "the account's credit for GPUs, or the user's cap on it, does not cover the whole time limit",
+    ),
     (
         "AssocGrpJobsLimit",
         "the account or user may start no more jobs, as when it is frozen or a fairshare gate is shut",

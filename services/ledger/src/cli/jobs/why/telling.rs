@@ -63,16 +63,19 @@ fn verdict(wait: &Wait, reason: &str) -> Vec<Row> {
 
 fn figures(wait: &Wait) -> Vec<Row> {
     let (available, balance, held) = (su_rounded_down(wait.available), su_rounded_down(wait.balance), su(wait.held));
+    let (unit, leeway) = (wait.unit, wait.available + wait.held - wait.balance);
+    let leeway =
+        if leeway.is_zero() { String::new() } else { format!(" and {} more that the policy allows", su(leeway)) };
     let beside = if wait.beside.is_zero() {
         String::new()
     } else {
         format!(", and {} for the other components", su(wait.beside))
     };
     let mut rows = vec![
-        ("Cost", format!("{} SU if it runs for {}{beside}", su(wait.cost), clock(wait.limit_seconds / 60))),
-        ("Available", format!("{available} SU: a balance of {balance}, less {held} held by running jobs")),
+        ("Cost", format!("{} {unit} if it runs for {}{beside}", su(wait.cost), clock(wait.limit_seconds / 60))),
+        ("Available", format!("{available} {unit}: a balance of {balance}{leeway}, less {held} held by running jobs")),
     ];
-    rows.extend((!wait.shortfall.is_zero()).then(|| ("Short by", format!("{} SU", su_rounded_up(wait.shortfall)))));
+    rows.extend((!wait.shortfall.is_zero()).then(|| ("Short by", format!("{} {unit}", su_rounded_up(wait.shortfall)))));
     if let Some(cap) = &wait.cap {
         let short = if cap.shortfall.is_zero() {
             String::new()
@@ -82,7 +85,7 @@ fn figures(wait: &Wait) -> Vec<Row> {
         let renews = cap.renews.map_or(String::new(), |day| format!("; it starts afresh on {day}"));
         rows.push((
             "User's cap",
-            format!("{} of {} SU left{short}{renews}", su_rounded_down(cap.left.max(Su::ZERO)), su(cap.cap)),
+            format!("{} of {} {unit} left{short}{renews}", su_rounded_down(cap.left.max(Su::ZERO)), su(cap.cap)),
         ));
     }
     rows
@@ -93,7 +96,13 @@ fn next_credit(wait: &Wait) -> String {
     let Some(next) = &wait.next_credit else { return format!("None is due; {remedy}.") };
     let from = next.from.iter().map(|inflow| inflow.word()).collect::<Vec<_>>().join(" and ");
     let outcome = if next.covers_job { "enough for this job".into() } else { format!("still too little; {remedy}") };
-    format!("{} SU on {}, by {from}. That makes {}, {outcome}.", su(next.amount), next.day, su(next.available))
+    format!(
+        "{} {} on {}, by {from}. That makes {}, {outcome}.",
+        su(next.amount),
+        wait.unit,
+        next.day,
+        su(next.available)
+    )
 }
 
 fn holders(wait: &Wait) -> String {
@@ -102,8 +111,9 @@ fn holders(wait: &Wait) -> String {
     let more = more.map_or(String::new(), |more| format!("\nand {more} more"));
     let is_too_little = if wait.returnable < wait.shortfall { ", which is too little" } else { "" };
     format!(
-        "{}{more}\nA job that ends early gives back the rest of its hold: {} SU at most{is_too_little}.",
+        "{}{more}\nA job that ends early gives back the rest of its hold: {} {} at most{is_too_little}.",
         table(HOLD_COLUMNS, shown),
-        su(wait.returnable)
+        su(wait.returnable),
+        wait.unit
     )
 }
