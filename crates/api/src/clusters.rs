@@ -137,7 +137,7 @@ pub struct ControlsQuery {
 #[serde(deny_unknown_fields)]
 pub struct Limits {
     pub rooms: Vec<Room>,
-    /// What its counters would give back by decaying, or by a reset.
+    /// What its counters would give back by decaying, or by a reset, in the policy's first unit.
     pub decaying: Su,
     pub waiting: Vec<WaitingJob>,
 }
@@ -149,6 +149,9 @@ pub struct Room {
     pub account: AccountName,
     pub user: Option<Text>,
     pub left: Su,
+    /// Left out for SU.
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -159,6 +162,9 @@ pub struct WaitingJob {
     pub submit: Instant,
     /// For its whole time limit.
     pub cost: Su,
+    /// Left out for SU.
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
     /// Whether it waits for that.
     pub lacks_credit: bool,
 }
@@ -188,10 +194,13 @@ pub struct ClusterStatus {
     pub synced_at: Option<Instant>,
     /// Its agent has stopped syncing. It keeps what it was offered.
     pub is_silent: bool,
-    /// What it may still spend, of all accounts together.
+    /// What it may still spend, of all accounts together, in the policy's first unit.
     pub offered: Option<Su>,
     /// While it is silent: what it could spend once that credit has lapsed and its counters have decayed.
     pub could_overspend: Option<Su>,
+    /// Of those two. Left out for SU.
+    #[serde(default, skip_serializing_if = "Unit::is_su")]
+    pub unit: Unit,
     /// Open accounts that were deleted there.
     pub deleted_accounts: Vec<AccountName>,
     /// Of the last week.

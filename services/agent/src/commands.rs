@@ -9,7 +9,8 @@ use serde_json::json;
 
 use crate::{
     Globals,
-    doctor::{Gravity, examine},
+    doctor::{Gravity, examine_fully},
+    draft::Cluster,
     output::{ChangeRow, show, table},
     settings::Flags,
     setup::setup,
@@ -98,6 +99,19 @@ impl Sync {
     }
 }
 
+/// Print a policy that charges what this Slurm bills, and describes its partitions and nodes; it needs no ledger
+#[derive(Args)]
+#[command(after_help = "Example:\n  hourbook-agent policy > policy.toml\n  hourbook init --policy policy.toml")]
+pub struct Policy {}
+
+impl Policy {
+    pub fn run(self, globals: &Globals) -> anyhow::Result<ExitCode> {
+        let text = Cluster::read(&globals.slurm()?)?.draft(jiff::tz::TimeZone::system().iana_name())?;
+        show(globals.output, &json!({ "policy": text }), || text.trim_end().into())?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
 /// Print the slurm.conf lines, billing weights and QOS that match the policy
 #[derive(Args)]
 #[command(after_help = "Example:\n  hourbook-agent setup --server http://bank:8470")]
@@ -120,7 +134,7 @@ impl Setup {
     }
 }
 
-/// Check the cluster for settings that defeat the bank, and say how to mend each
+/// Check the cluster for settings that defeat the bank or differ from the policy, and say how to mend each
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  hourbook-agent doctor --server http://bank:8470\n\nIt exits with 1 if it finds an error."
@@ -133,7 +147,8 @@ pub struct Doctor {
 impl Doctor {
     pub fn run(self, globals: &Globals) -> anyhow::Result<ExitCode> {
         let (ledger, slurm) = (globals.ledger()?, globals.slurm()?);
-        let findings = examine(&Survey::take(&slurm, &ledger, &self.flags)?, &slurm.rights()?);
+        let findings =
+            examine_fully(&Survey::take(&slurm, &ledger, &self.flags)?, &slurm.rights()?, Cluster::read(&slurm));
         let is_sound = findings.iter().all(|finding| finding.gravity != Gravity::Error);
         show(globals.output, &json!({ "ok": is_sound, "items": findings }), || {
             let lines = findings.iter().map(|finding| {

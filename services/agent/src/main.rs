@@ -1,8 +1,10 @@
 //! The `hourbook-agent` program, which runs beside slurmctld. Slurm never waits for it.
 
+mod billing;
 mod commands;
 mod daemon;
 mod doctor;
+mod draft;
 mod events;
 mod home;
 mod output;
@@ -12,7 +14,6 @@ mod slurm;
 mod survey;
 mod sweep;
 mod sync;
-mod weights;
 
 use std::{
     io::{self, IsTerminal},
@@ -52,6 +53,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Policy(commands::Policy),
     Setup(commands::Setup),
     Doctor(commands::Doctor),
     Sweep(commands::Sweep),
@@ -107,7 +109,7 @@ impl Globals {
 
 fn main() -> ExitCode {
     let Cli { command, globals } = Cli::parse();
-    let needs_ledger = !matches!(command, Command::Completions(_) | Command::ManPages(_));
+    let needs_ledger = !matches!(command, Command::Policy(_) | Command::Completions(_) | Command::ManPages(_));
     if needs_ledger && (globals.server.is_none() || globals.token.is_none()) {
         let remedy = "give the ledger's address with --server or HOURBOOK_SERVER, and in HOURBOOK_TOKEN a token from \
                       `hourbook token create NAME --role agent`";
@@ -117,6 +119,7 @@ fn main() -> ExitCode {
     let logger = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
     logger.with_writer(io::stderr).with_ansi(io::stderr().is_terminal()).init();
     let done = match command {
+        Command::Policy(policy) => policy.run(&globals),
         Command::Setup(setup) => setup.run(&globals),
         Command::Doctor(doctor) => doctor.run(&globals),
         Command::Sweep(sweep) => sweep.run(&globals),

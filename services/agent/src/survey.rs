@@ -1,19 +1,19 @@
 //! The cluster's set-up beside the ledger's policy: what `setup`, `doctor` and `sync` all start from.
 
-use std::collections::BTreeSet;
-
 use hourbook_api::{self as api, Client, ClusterRecord};
-use hourbook_rules::clusters::AgentSettings;
+use hourbook_rules::{
+    clusters::AgentSettings,
+    runs::pricing::{Priced, price},
+};
 use hourbook_types::{
-    Instant, Label, Policy, Su,
+    Day, Instant, Label, Policy, RunRecord, Su,
     policy::{Algorithm, PastAllocation},
 };
 use rust_decimal::{Decimal, prelude::ToPrimitive};
 
 use crate::{
     settings::Flags,
-    slurm::{Configuration, Partition, Pending, Qos, Slurm, now},
-    weights::Weights,
+    slurm::{Configuration, Counted, Partition, Pending, Qos, Slurm, now},
 };
 
 /// Two billion years of a billing of 1, and well within what Slurm can count in seconds.
@@ -67,10 +67,25 @@ impl Survey {
         Su::from_ratio((billing_minutes * 1_000_000 + per_su - 1) / per_su, 1).unwrap_or(Su::MAX)
     }
 
-    /// In billing-minutes, as Slurm reckons it before it has chosen the job's nodes.
-    pub fn cost(&self, job: &Pending) -> i128 {
+    /// In minutes, as Slurm reckons it before it has chosen the job's nodes.
+    pub fn cost(&self, job: &Pending, counted: Counted) -> i128 {
         let factor = self.find_qos(&job.qos).and_then(|qos| qos.usage_factor.parse().ok()).unwrap_or(Decimal::ONE);
-        Decimal::from(job.billing_minutes).saturating_mul(factor).ceil().to_i128().unwrap_or(0).min(MAX_BILLING_MINUTES)
+        let minutes = if counted == Counted::Gpus { job.gpu_minutes } else { job.billing_minutes };
+        Decimal::from(minutes).saturating_mul(factor).ceil().to_i128().unwrap_or(0).min(MAX_BILLING_MINUTES)
+    }
+
+    /// By the policy, for its whole time limit: the dearest in each unit that its partitions draw on.
+    pub fn prices(&self, job: &Pending) -> Vec<Priced> {
+        // Credit is limited only once charging has started, so the day decides nothing.
+        let day = self.policy().charging_starts.unwrap_or(Day::FIRST);
+        let on = |partition: &str| {
+            let run = RunRecord { partition: partition.parse().ok(), ..job.run.clone()? };
+            price(self.policy(), &run, day, run.limit_seconds?).ok()
+        };
+        let mut prices = Vec::from_iter(job.partition.split(',').filter_map(on));
+        prices.sort_by_key(|price| (price.unit, -price.amount));
+        prices.dedup_by_key(|price| price.unit);
+        prices
     }
 
     /// Whether Slurm's counters fall by themselves, which frees credit that was spent.
@@ -81,24 +96,6 @@ impl Survey {
 
     pub fn policy(&self) -> &Policy {
         &self.record.policy
-    }
-
-    pub fn weights(&self, partition: &Partition) -> Option<Weights> {
-        Weights::wanted(self.policy(), &self.cluster, &partition.name, self.settings.scale)
-    }
-
-    /// What `AccountingStorageTRES` needs, or GPUs go uncounted.
-    pub fn gpu_resources(&self) -> BTreeSet<String> {
-        let weights: Vec<_> = self.partitions.iter().filter_map(|partition| self.weights(partition)).collect();
-        let priced = weights.iter().flat_map(Weights::gpu_resources);
-        let has_gpus = self.configuration.lists("GresTypes", "gpu");
-        priced.chain(["gres/gpu"]).filter(|_| has_gpus).map(String::from).collect()
-    }
-
-    /// The factor by which `--scale` falls short of making all weights whole.
-    pub fn missing_scale(&self) -> u64 {
-        let weights = self.partitions.iter().filter_map(|partition| self.weights(partition));
-        weights.map(|weights| weights.needed_scale()).max().unwrap_or(1)
     }
 
     pub fn ranks_by_window(&self) -> bool {
@@ -134,5 +131,33 @@ impl Survey {
     /// Only a partition's QOS with a node limit of its own takes the place of an account's.
     pub fn escapes_node_caps(&self, partition: &Partition) -> bool {
         self.find_qos(partition.settings.get("QoS")).is_some_and(|qos| qos.limits_nodes)
+    }
+}
+
+#[cfg(test)]
+impl Survey {
+    /// Each partition is its name, and then its settings.
+    pub fn made_up(policy: Policy, configuration: &str, partitions: &[&str]) -> Self {
+        let record = ClusterRecord {
+            seq: 0,
+            ledger: Default::default(),
+            now: Instant::EPOCH,
+            swept: None,
+            held: Vec::new(),
+            policy: policy.into(),
+            agent: None,
+            is_retired: false,
+            shares_credit: false,
+        };
+        Self {
+            cluster: "lab".parse().unwrap(),
+            configuration: Configuration::read(configuration),
+            partitions: partitions.iter().map(|it| Partition::read(&format!("PartitionName={it}")).unwrap()).collect(),
+            qos: Vec::new(),
+            keeps_case: false,
+            record,
+            taken_at: Instant::EPOCH,
+            settings: AgentSettings::default(),
+        }
     }
 }

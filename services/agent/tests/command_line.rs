@@ -16,6 +16,7 @@ fn agent(line: &str) -> (Option<i32>, String) {
 fn each_mistake_has_its_exit_code_and_remedy() {
     for (line, code, words) in [
         ("sync --help", 0, "Example:"),
+        ("policy", 1, "scontrol was not found"),
         ("sweep", 2, "hourbook token create"),
         ("sweep --since yesterday", 2, "write 2026-01-30"),
         ("sync --leave nothing", 2, "credit, caps"),

@@ -1,11 +1,14 @@
 //! `hourbook-agent` between a real Slurm and a ledger. `.ci/run` builds it beside `hourbook`, and runs these.
 
+mod drafting;
 mod enforcing;
 mod policies;
 mod racing;
 mod reporting;
 mod rights;
+mod seeded;
 mod sharing;
+mod units;
 
 use std::{fs, path::PathBuf, process::Command};
 
@@ -82,6 +85,20 @@ impl Site {
         let setup = self.agent("setup --output json").exits(0).json();
         setup["commands"].as_array().unwrap().iter().for_each(|line| _ = self.lab.run(line.as_str().unwrap()).exits(0));
         setup
+    }
+
+    /// Does all that `setup` prints.
+    fn follow_setup(&self) {
+        let setup = self.run_setup_commands();
+        let lines =
+            |part: &str| Vec::from_iter(setup[part].as_array().unwrap().iter().map(|line| line.as_str().unwrap()));
+        let path = self.lab.path("etc/slurm.conf");
+        let mut conf = fs::read_to_string(&path).unwrap() + &lines("slurm_conf").join("\n") + "\n";
+        for line in lines("partitions") {
+            conf = conf.replace(line.split(' ').next().unwrap(), line);
+        }
+        fs::write(path, conf).unwrap();
+        self.lab.run("scontrol reconfigure").exits(0);
     }
 
     /// An association's own values, with `|` between them.

@@ -3,4 +3,5 @@
 mod agent;
 mod hook;
 mod login;
+mod parts;
 mod quote;

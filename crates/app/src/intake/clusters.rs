@@ -134,6 +134,7 @@ pub(crate) fn statuses(service: &Service, state: &State) -> Vec<ClusterStatus> {
             agent: cluster.agent.clone(),
             synced_at: standing.as_ref().map(|standing| standing.synced_at),
             is_silent,
+            unit: state.policies.on(state.today(now)).first_unit(),
             offered: standing.as_ref().map(|standing| standing.offered),
             could_overspend: standing.filter(|_| is_silent).map(|standing| standing.offered + standing.decaying),
             deleted_accounts: deleted.into_iter().cloned().collect(),

@@ -34,12 +34,12 @@ impl UseCase for api::GetControls {
         let mut unbooked = Amounts::new();
         for (run, booking) in appended(&outcomes).filter(|entry| entry.kind == EntryKind::Charge).flat_map(Entry::runs)
         {
-            let (account, user) = pool(&foreseen, run.account_or_none(), run.user.as_ref());
-            *unbooked.entry((account.clone(), None)).or_default() += booking.amount;
+            let (account, user, unit) = pool(&foreseen, run.account_or_none(), run.user.as_ref(), booking.unit);
+            *unbooked.entry((account.clone(), None, unit)).or_default() += booking.amount;
             if let Some(user) = user {
-                *capped_use.entry((account.clone(), booking.unit)).or_default().entry(user.clone()).or_default() +=
+                *capped_use.entry((account.clone(), unit)).or_default().entry(user.clone()).or_default() +=
                     booking.amount;
-                *unbooked.entry((account, Some(user))).or_default() += booking.amount;
+                *unbooked.entry((account, Some(user), unit)).or_default() += booking.amount;
             }
         }
         let now = call.engine.now();

@@ -12,15 +12,15 @@ use hourbook_reports::{
     parts::{Outlet, Waiter, part, targets},
 };
 use hourbook_rules::{State, balance::holds, clusters::Area};
-use hourbook_types::{AccountName, Instant, Label, Su, Text};
+use hourbook_types::{AccountName, Instant, Label, Su, Text, Unit};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 /// A cluster is silent after so long, or after three of its own intervals.
 const SILENCE_SECONDS: i64 = 300;
 
-/// An account's credit or, with a user, what is left of their cap on it.
-pub type Pool = (AccountName, Option<Text>);
+/// An account's credit in one unit or, with a user, what is left of their cap on it.
+pub type Pool = (AccountName, Option<Text>, Unit);
 pub type Amounts = BTreeMap<Pool, Su>;
 
 pub struct Parts {
@@ -55,23 +55,23 @@ impl Offer {
     /// What is left of each claim beside the cluster's holds.
     fn rooms(&self, state: &State, cluster: &Label, now: Instant) -> Amounts {
         let mut rooms = Amounts::new();
-        for ((account, user), claim) in &self.claims {
-            *rooms.entry(pool(state, account, user.as_ref())).or_default() += *claim;
+        for ((account, user, unit), claim) in &self.claims {
+            *rooms.entry(pool(state, account, user.as_ref(), *unit)).or_default() += *claim;
         }
         rooms.iter_mut().for_each(|(pool, room)| *room = (*room - held(state, cluster, pool, now)).max(Su::ZERO));
         rooms
     }
 }
 
-pub fn pool(state: &State, account: &AccountName, user: Option<&Text>) -> Pool {
-    (state.resolve(account).clone(), user.map(|login| state.person(login).into_owned()))
+pub fn pool(state: &State, account: &AccountName, user: Option<&Text>, unit: Unit) -> Pool {
+    (state.resolve(account).clone(), user.map(|login| state.person(login).into_owned()), unit)
 }
 
-fn held(state: &State, cluster: &Label, (account, user): &Pool, now: Instant) -> Su {
+fn held(state: &State, cluster: &Label, (account, user, unit): &Pool, now: Instant) -> Su {
     let all = state.accounts.get(account).into_iter().flat_map(|account| holds(state, account, None, now));
     let own =
         all.filter(|hold| state.cluster_named(&hold.cluster) == cluster && (user.is_none() || hold.user == *user));
-    own.map(|hold| hold.amount).sum()
+    own.filter(|hold| hold.unit == *unit).map(|hold| hold.amount).sum()
 }
 
 /// The other clusters whose agents enforce credit.
@@ -120,7 +120,11 @@ impl Parts {
     pub fn standing(&self, state: &State, cluster: &Label, now: Instant) -> Option<Standing> {
         let mut known = self.known.lock();
         let offer = self.loaded(&mut known, state).offers.get(cluster)?;
-        let rooms = offer.rooms(state, cluster, now).into_iter().filter(|((_, user), _)| user.is_none());
+        let first = state.policies.on(state.today(now)).first_unit();
+        let rooms = offer
+            .rooms(state, cluster, now)
+            .into_iter()
+            .filter(|((_, user, unit), _)| user.is_none() && *unit == first);
         let offered = rooms.map(|(_, room)| room).sum();
         Some(Standing { synced_at: offer.at, is_silent: offer.is_silent(now), offered, decaying: offer.decaying })
     }
@@ -142,21 +146,24 @@ impl Parts {
         let mut claims = Vec::new();
         for controls in controls {
             let names = Vec::from_iter(controls.former_names.iter().chain([&controls.account]).cloned());
-            let mut offer = |user: Option<&Text>, available: Su| {
-                let pool = (controls.account.clone(), user.cloned());
+            let account = controls.account.clone();
+            let mut offer = |user: Option<&Text>, unit: Unit, available: Su| {
+                let pool = (account.clone(), user.cloned(), unit);
                 let sharing = peers.iter().filter(|peer| peer.may_spend(state, &names, &pool));
                 let given = divide(&pool, available, &Vec::from_iter([&own].into_iter().chain(sharing)));
                 let committed = held(state, cluster, &pool, now) + unbooked.get(&pool).copied().unwrap_or_default();
                 claims.push((pool.clone(), own.room(&pool).max(given) + committed));
                 given
             };
-            controls.part = controls.available.map(|available| offer(None, available));
+            controls.divide(|unit, available| offer(None, unit, available));
             // A person may be there under two logins.
             let mut of_caps = BTreeMap::new();
             for user in controls.users.values_mut() {
-                if let Some((person, left)) = user.person.as_ref().zip(user.left_of_cap) {
-                    user.left_of_cap =
-                        Some(*of_caps.entry(person.clone()).or_insert_with(|| offer(Some(person), left)));
+                let Some(person) = user.person.clone() else { continue };
+                for (unit, left) in Vec::from_iter(user.caps()) {
+                    let part =
+                        of_caps.entry((person.clone(), unit)).or_insert_with(|| offer(Some(&person), unit, left));
+                    user.set_cap(unit, *part);
                 }
             }
         }
@@ -230,7 +237,7 @@ fn divide(pool: &Pool, available: Su, sharing: &[&Peer]) -> Su {
         Vec::from_iter(sharing.iter().map(|peer| Outlet { room: peer.room(pool), is_silent: peer.is_silent }));
     let waiting = sharing.iter().enumerate().flat_map(|(outlet, peer)| {
         let jobs = peer.waiting.get(&pool.0).into_iter().flatten();
-        let jobs = jobs.filter(|job| pool.1.as_ref().is_none_or(|user| job.user == *user));
+        let jobs = jobs.filter(|job| job.unit == pool.2 && pool.1.as_ref().is_none_or(|user| job.user == *user));
         jobs.map(move |job| Waiter { submit: job.submit, outlet, cost: job.cost, lacks_credit: job.lacks_credit })
     });
     let given = part(available, &outlets, own, targets(available, &outlets, waiting.collect())[own]);
@@ -250,7 +257,9 @@ fn shown_rooms(state: &State, cluster: &Label, limits: &Limits) -> Amounts {
     for room in &limits.rooms {
         let of_account = parents.contains(&room.account) == room.user.is_some();
         let users = room.user.iter().map(Some).chain(of_account.then_some(None));
-        users.for_each(|user| *rooms.entry(pool(state, &room.account, user)).or_default() += room.left.max(Su::ZERO));
+        users.for_each(|user| {
+            *rooms.entry(pool(state, &room.account, user, room.unit)).or_default() += room.left.max(Su::ZERO)
+        });
     }
     rooms
 }
@@ -263,10 +272,17 @@ mod tests {
     fn two_clusters_agree_on_which_of_two_jobs_of_one_second_is_first() {
         let (account, names): (AccountName, [Label; 2]) =
             ("lab".parse().unwrap(), ["gull", "tern"].map(|it| it.parse().unwrap()));
-        let pool = (account.clone(), None);
+        let pool = (account.clone(), None, Unit::SU);
         let [gull, tern] = names.each_ref().map(|name| {
             let (user, submit) = (Text::fitted("ines"), Instant::EPOCH);
-            let job = WaitingJob { account: account.clone(), user, submit, cost: Su::whole(4), lacks_credit: true };
+            let job = WaitingJob {
+                account: account.clone(),
+                user,
+                submit,
+                cost: Su::whole(4),
+                unit: Unit::SU,
+                lacks_credit: true,
+            };
             let (rooms, waiting) = (Some([(pool.clone(), Su::whole(3))].into()), [(account.clone(), vec![job])].into());
             Peer { name, rooms, waiting, is_silent: false }
         });

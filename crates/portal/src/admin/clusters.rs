@@ -37,9 +37,11 @@ async fn list(visitor: Visitor) -> Shown {
             html! { @for account in &cluster.deleted_accounts { div { (account_link(account)) } } },
         ]
     });
+    let unit = clusters.first().map(|cluster| cluster.unit).unwrap_or_default();
+    let amounts = [format!("May still spend, {unit}"), format!("Could overspend, {unit}")];
     let columns = [
         &["Cluster", "Reconciled through", "Last sync"].map(Column::Text)[..],
-        &["May still spend, SU", "Could overspend, SU"].map(Column::Figure),
+        &amounts.each_ref().map(|name| Column::Figure(name)),
         &[Column::Text("Accounts deleted there")],
     ];
     let table = Table::new("Clusters", &columns.concat())

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 
 use super::{Slurm, rights::Reading, table};
@@ -46,6 +46,7 @@ impl fmt::Display for AssociationKey {
 pub enum Setting {
     Shares,
     BillingMinutes,
+    GpuMinutes,
     Nodes,
     Jobs,
     Submissions,
@@ -55,12 +56,43 @@ pub enum Setting {
     DefaultQos,
 }
 
+/// What Slurm counts in minutes, and can limit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Counted {
+    Billing,
+    Gpus,
+}
+
+impl Counted {
+    pub const ALL: [Self; 2] = [Self::Billing, Self::Gpus];
+
+    pub fn tres(self) -> &'static str {
+        match self {
+            Self::Billing => "billing",
+            Self::Gpus => "gres/gpu",
+        }
+    }
+
+    pub fn limit(self) -> Setting {
+        match self {
+            Self::Billing => Setting::BillingMinutes,
+            Self::Gpus => Setting::GpuMinutes,
+        }
+    }
+}
+
 impl Setting {
+    /// The counter on which it is a ceiling, if any.
+    pub fn counted(self) -> Option<Counted> {
+        Counted::ALL.into_iter().find(|counted| counted.limit() == self)
+    }
+
     /// What comes before the value in `sacctmgr`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Shares => "Fairshare",
             Self::BillingMinutes => "GrpTRESMins=billing",
+            Self::GpuMinutes => "GrpTRESMins=gres/gpu",
             Self::Nodes => "GrpTRES=node",
             Self::Jobs => "GrpJobs",
             Self::Submissions => "GrpSubmitJobs",
@@ -81,7 +113,7 @@ pub struct Association {
 
 pub type Associations = BTreeMap<AssociationKey, Association>;
 
-/// In billing-minutes.
+/// In minutes of what it counts.
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
 pub struct Counter {
     /// What Slurm holds against the limit: past use, and what is left of running jobs' time limits.
@@ -98,7 +130,7 @@ impl Counter {
     }
 }
 
-pub type Counters = BTreeMap<AssociationKey, Counter>;
+pub type Counters = BTreeMap<(AssociationKey, Counted), Counter>;
 
 impl Slurm {
     pub fn associations(&self) -> anyhow::Result<Associations> {
@@ -127,6 +159,7 @@ impl Slurm {
             let settings = [
                 (Setting::Shares, shares),
                 (Setting::BillingMinutes, table::resource(&minutes, "billing").unwrap_or_default().into()),
+                (Setting::GpuMinutes, table::resource(&minutes, "gres/gpu").unwrap_or_default().into()),
                 (Setting::Nodes, table::resource(&resources, "node").unwrap_or_default().into()),
                 (Setting::Jobs, jobs),
                 (Setting::Submissions, submissions),
@@ -150,19 +183,23 @@ impl Slurm {
         self.check_sees(Reading::Usage)?;
         let format = "--format=Account,User,Partition,GrpTRESRaw,TRESRunMins,GrpTRESMins";
         let text = self.commands.text("sshare", &["--all", "--partition", "--parsable2", format])?;
-        let counter = |[account, user, partition, used, running, limit]: [String; 6]| {
-            let minutes = |list: &str| table::resource(list, "billing").and_then(|count| count.parse::<u64>().ok());
-            let (used, running) = minutes(&used).zip(minutes(&running)).with_context(|| {
-                format!("sshare gives no billing-minutes for {account}; set PriorityType=priority/multifactor")
-            })?;
-            let counter =
-                Counter { committed: used.saturating_add(running), is_moving: running > 0, limit: minutes(&limit) };
-            Ok((AssociationKey { account, user, partition }, counter))
-        };
-        let counters =
-            table::rows("sshare", &text, "Account")?.into_iter().map(counter).collect::<anyhow::Result<Counters>>()?;
+        let mut counters = Counters::new();
+        for [account, user, partition, used, running, limit] in table::rows("sshare", &text, "Account")? {
+            let place = AssociationKey { account, user, partition };
+            for counted in Counted::ALL {
+                let minutes = |list: &str| table::resource(list, counted.tres())?.parse::<u64>().ok();
+                let Some((used, running)) = minutes(&used).zip(minutes(&running)) else {
+                    let (account, remedy) = (&place.account, "set PriorityType=priority/multifactor");
+                    ensure!(counted != Counted::Billing, "sshare gives no billing-minutes for {account}; {remedy}");
+                    continue;
+                };
+                let committed = used.saturating_add(running);
+                let counter = Counter { committed, is_moving: running > 0, limit: minutes(&limit) };
+                counters.insert((place.clone(), counted), counter);
+            }
+        }
         ensure!(
-            counters.contains_key(&AssociationKey::of_account("root")),
+            counters.contains_key(&(AssociationKey::of_account("root"), Counted::Billing)),
             "sshare shows no account root; try it by hand"
         );
         Ok(counters)

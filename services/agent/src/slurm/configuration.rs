@@ -16,7 +16,7 @@ impl Configuration {
         Self::of(text.lines())
     }
 
-    fn of<'a>(settings: impl Iterator<Item = &'a str>) -> Self {
+    pub(super) fn of<'a>(settings: impl Iterator<Item = &'a str>) -> Self {
         let pairs = settings.filter_map(|setting| setting.split_once('='));
         let pairs = pairs.map(|(name, value)| (name.trim().to_lowercase(), value.trim().to_owned()));
         Self(pairs.filter(|(_, value)| !matches!(value.as_str(), "(null)" | "N/A")).collect())
@@ -29,6 +29,28 @@ impl Configuration {
     /// Whether a setting that is a list has this item.
     pub fn lists(&self, name: &str, item: &str) -> bool {
         self.get(name).split(',').any(|listed| listed.trim().eq_ignore_ascii_case(item))
+    }
+
+    /// Such as `(24, 11)`.
+    pub fn release(&self) -> Option<(u8, u8)> {
+        let mut numbers = self.get("SLURM_VERSION").split('.').map(|number| number.parse().ok());
+        numbers.next()?.zip(numbers.next()?)
+    }
+
+    /// Whether `SelectTypeParameters` has this flag, with or without `_MEMORY`.
+    pub fn selects(&self, flag: &str) -> bool {
+        let with_memory = format!("{flag}_MEMORY");
+        self.lists("SelectTypeParameters", flag) || self.lists("SelectTypeParameters", &with_memory)
+    }
+
+    /// Whether a job here can be allocated this resource, by its lower-cased name as a TRES.
+    pub fn allocates(&self, tres: &str) -> bool {
+        match tres.split_once('/') {
+            Some(("gres", name)) => self.lists("GresTypes", name.split(':').next().unwrap_or(name)),
+            Some(_) => true,
+            None if tres == "mem" => self.get("SelectTypeParameters").to_uppercase().contains("MEMORY"),
+            None => ["cpu", "node"].contains(&tres),
+        }
     }
 }
 
@@ -44,6 +66,23 @@ impl Partition {
         let settings = Configuration::of(line.split_whitespace());
         Some(Self { name: settings.0.get("partitionname")?.clone(), settings })
     }
+
+    /// 0 unless Slurm records them.
+    pub fn gpus(&self) -> u64 {
+        resource(self.settings.get("TRES"), "gres/gpu").and_then(|count| count.parse().ok()).unwrap_or(0)
+    }
+
+    /// Those that Slurm records, by their names as TRES, with their counts.
+    pub fn gpu_types(&self) -> impl Iterator<Item = (&str, u64)> {
+        let entries = self.settings.get("TRES").split(',').filter_map(|entry| entry.split_once('='));
+        entries
+            .filter(|(name, _)| name.starts_with("gres/gpu:"))
+            .filter_map(|(name, count)| Some((name, count.parse().ok()?)))
+    }
+
+    pub fn names_all_gpus(&self) -> bool {
+        self.gpus() > 0 && self.gpu_types().map(|(_, count)| count).sum::<u64>() == self.gpus()
+    }
 }
 
 #[derive(Debug, Default, Clone)]
@@ -58,6 +97,20 @@ pub struct Qos {
     pub limits_nodes: bool,
     /// Likewise its `GrpJobs`.
     pub limits_jobs: bool,
+    /// Its `MaxWall`.
+    pub most_minutes: Option<u32>,
+    /// Whether that may exceed a partition's, by the flag `PartitionTimeLimit`.
+    pub replaces_time_limit: bool,
+    /// For one job.
+    pub most_nodes: Option<u32>,
+    pub most_nodes_per_user: Option<u32>,
+}
+
+/// In minutes. `None` for a word such as `UNLIMITED`.
+pub fn time_limit(text: &str) -> Option<u32> {
+    // squeue writes five minutes as 5:00.
+    let seconds = hourbook_slurm::duration_seconds(&format!("{text:0>5}")).filter(|_| text.contains(':'))?;
+    seconds.div_ceil(60).try_into().ok()
 }
 
 impl Slurm {
@@ -86,16 +139,23 @@ impl Slurm {
     }
 
     pub fn qos(&self) -> anyhow::Result<Vec<Qos>> {
-        let columns = ["Name", "UsageFactor", "Flags", "GrpTRESMins", "GrpTRES", "GrpJobs"];
+        let columns =
+            ["Name", "UsageFactor", "Flags", "GrpTRESMins", "GrpTRES", "GrpJobs", "MaxWall", "MaxTRES", "MaxTRESPU"];
         let rows = self.sacctmgr_table(&["show", "qos"], columns)?;
-        let each = rows.into_iter().map(|[name, usage_factor, flags, minutes, resources, jobs]| Qos {
-            name,
-            usage_factor,
-            admits_by_factor: flags.split(',').any(|flag| flag == "UsageFactorSafe"),
-            limits_billing: resource(&minutes, "billing").is_some(),
-            limits_nodes: resource(&resources, "node").is_some(),
-            limits_jobs: !jobs.is_empty(),
-        });
+        let nodes = |list: &str| resource(list, "node")?.parse().ok();
+        let each =
+            rows.into_iter().map(|[name, usage_factor, flags, minutes, resources, jobs, wall, of_job, of_user]| Qos {
+                name,
+                usage_factor,
+                admits_by_factor: flags.split(',').any(|flag| flag == "UsageFactorSafe"),
+                limits_billing: resource(&minutes, "billing").is_some(),
+                limits_nodes: resource(&resources, "node").is_some(),
+                limits_jobs: !jobs.is_empty(),
+                most_minutes: time_limit(&wall),
+                replaces_time_limit: flags.split(',').any(|flag| flag == "PartitionTimeLimit"),
+                most_nodes: nodes(&of_job),
+                most_nodes_per_user: nodes(&of_user),
+            });
         Ok(each.collect())
     }
 }

@@ -1,12 +1,16 @@
 //! What `squeue` and `sacct` say of jobs.
 
-use std::{collections::BTreeSet, ops::ControlFlow, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::ControlFlow,
+    time::Duration,
+};
 
 use anyhow::Context;
 use hourbook_slurm::{Options, Row, read_dump};
 use hourbook_types::{Instant, JobId, RunRecord, Zone};
 
-use super::{Slurm, now, rights::Reading, table};
+use super::{Counted, Slurm, now, rights::Reading, table, time_limit};
 
 /// No free text, since a job's name can forge a whole row.
 const SACCT_COLUMNS: &str = "Cluster,JobID,JobIDRaw,User,Account,Partition,QOS,State,Submit,Start,End,ElapsedRaw,\
@@ -36,6 +40,8 @@ const BACKLOG_PAUSE: Duration = Duration::from_millis(400);
 /// What squeue's reasons say of a job that would not start even with credit.
 const NOT_ELIGIBLE: [&str; 5] = ["JobHeld", "Dependency", "BeginTime", "JobArrayTaskLimit", "Invalid"];
 
+const LACKS_CREDIT: [&str; 2] = ["AssocGrpBillingMinutes", "AssocGrpGRESMinutes"];
+
 /// A job that waits to start.
 #[derive(Debug, Clone)]
 pub struct Pending {
@@ -46,7 +52,10 @@ pub struct Pending {
     pub submit: Instant,
     /// Of its whole time limit, at the plain rate.
     pub billing_minutes: u64,
+    pub gpu_minutes: u64,
     pub lacks_credit: bool,
+    /// As if it had started with what it asks for; `None` if that cannot be read.
+    pub run: Option<RunRecord>,
 }
 
 impl Slurm {
@@ -54,20 +63,42 @@ impl Slurm {
     pub fn pending(&self) -> anyhow::Result<Vec<Pending>> {
         let columns =
             ["JobID", "Account", "UserName", "Partition", "QOS", "SubmitTime", "TimeLimit", "tres-alloc", "Reason"];
-        let job = |[_, account, user, partition, qos, submit, limit, resources, reason]: [String; 9]| {
-            if NOT_ELIGIBLE.iter().any(|word| reason.starts_with(word)) {
-                return None;
-            }
-            let minutes = hourbook_slurm::duration_seconds(&format!("{limit:0>5}"))?.div_ceil(60);
-            let billing =
-                table::resource(&resources, "billing").and_then(|count| count.parse::<u64>().ok()).unwrap_or(0);
-            let submit = Instant::from_epoch_seconds(submit.parse().ok()?)?;
-            let (billing_minutes, lacks_credit) = (billing.saturating_mul(minutes), reason == "AssocGrpBillingMinutes");
-            Some(Pending { account, user, partition, qos, submit, billing_minutes, lacks_credit })
-        };
-        let mut jobs = Vec::from_iter(self.queue_table("--states=PENDING", columns)?.into_iter().filter_map(job));
+        let mut rows = self.queue_table("--states=PENDING", columns)?;
+        rows.retain(|[.., reason]| !NOT_ELIGIBLE.iter().any(|word| reason.starts_with(word)));
+        let mut runs = self.as_if_started(&rows)?;
+        let job =
+            |(place, [_, account, user, partition, qos, submit, limit, resources, reason]): (u32, [String; 9])| {
+                let limit = u64::from(time_limit(&limit)?);
+                let minutes = |counted: Counted| {
+                    let count = table::resource(&resources, counted.tres()).and_then(|count| count.parse::<u64>().ok());
+                    count.unwrap_or(0).saturating_mul(limit)
+                };
+                Some(Pending {
+                    account,
+                    user,
+                    partition,
+                    qos,
+                    submit: Instant::from_epoch_seconds(submit.parse().ok()?)?,
+                    billing_minutes: minutes(Counted::Billing),
+                    gpu_minutes: minutes(Counted::Gpus),
+                    lacks_credit: LACKS_CREDIT.contains(&reason.as_str()),
+                    run: runs.remove(&place),
+                })
+            };
+        let mut jobs = Vec::from_iter((1..).zip(rows).filter_map(job));
         jobs.sort_by_key(|job| job.submit);
         Ok(jobs)
+    }
+
+    /// By each row's place from 1, since the tasks of an array share an id until they start.
+    fn as_if_started(&self, rows: &[[String; 9]]) -> anyhow::Result<BTreeMap<u32, RunRecord>> {
+        let mut lines = "JobIDRaw|Account|User|Partition|QOS|State|Submit|Start|End|Timelimit|AllocTRES\n".to_owned();
+        for (place, [_, account, user, partition, qos, submit, limit, resources, _]) in (1_u32..).zip(rows) {
+            let times = format!("{submit}|{submit}|Unknown|{limit:0>5}");
+            lines += &format!("{place}|{account}|{user}|{partition}|{qos}|RUNNING|{times}|{resources}\n");
+        }
+        let runs = self.reports("squeue", lines.replace("(null)", "").as_bytes())?;
+        Ok(runs.into_iter().filter_map(|run| Some((run.job?, run))).collect())
     }
 
     /// Jobs whose start is final. That of one whose nodes are still powering up will move.

@@ -3,6 +3,7 @@
 mod associations;
 mod configuration;
 mod jobs;
+mod nodes;
 mod push;
 mod rights;
 mod table;
@@ -14,11 +15,12 @@ use hourbook_process::Failure;
 use hourbook_types::{Instant, Label};
 
 #[cfg(test)]
-pub use self::associations::{Association, Counter};
+pub use self::associations::Association;
 pub use self::{
-    associations::{AssociationKey, Associations, Counters, Setting},
-    configuration::{Configuration, Partition, Qos},
+    associations::{AssociationKey, Associations, Counted, Counter, Counters, Setting},
+    configuration::{Configuration, Partition, Qos, time_limit},
     jobs::Pending,
+    nodes::Node,
     push::{Change, is_plain_name},
     rights::Rights,
 };

@@ -94,7 +94,7 @@ fn admits(setting: Setting, value: &str) -> bool {
     let is_up_to = |most: u64| value.parse::<u64>().is_ok_and(|count| count <= most && count.to_string() == value);
     match setting {
         Setting::Shares => value == "parent" || is_up_to(MAX_COUNT),
-        Setting::BillingMinutes => is_up_to(u64::MAX / 60),
+        Setting::BillingMinutes | Setting::GpuMinutes => is_up_to(u64::MAX / 60),
         Setting::Nodes | Setting::Jobs | Setting::Submissions | Setting::Priority => is_up_to(MAX_COUNT),
         Setting::Qos => value.split(',').all(|name| is_plain_name(name.strip_prefix(['+', '-']).unwrap_or(name))),
         Setting::DefaultQos => is_plain_name(value),
@@ -103,6 +103,15 @@ fn admits(setting: Setting, value: &str) -> bool {
 
 fn assignment(setting: Setting, value: Option<&str>) -> String {
     format!("{}={}", setting.name(), value.unwrap_or(if setting == Setting::Qos { "" } else { "-1" }))
+}
+
+/// Limits on minutes go in one list, as a second would take the place of the first.
+fn add_to(assignments: &mut Vec<String>, assignment: String) {
+    const MINUTES: &str = "GrpTRESMins=";
+    match assignments.iter_mut().find(|it| it.starts_with(MINUTES)).zip(assignment.strip_prefix(MINUTES)) {
+        Some((list, entry)) => _ = write!(list, ",{entry}"),
+        None => assignments.push(assignment),
+    }
 }
 
 type Assignments<'a> = BTreeMap<&'a AssociationKey, Vec<String>>;
@@ -143,7 +152,7 @@ impl<'a> Batch<'a> {
                     let by_command =
                         matches!(setting, Setting::Qos | Setting::DefaultQos) || partitioned.contains(place);
                     let way = if by_command { &mut batch.commanded } else { &mut batch.loadable };
-                    way.entry(place).or_default().push(assignment(*setting, to.as_deref().filter(|_| !is_relative)));
+                    add_to(way.entry(place).or_default(), assignment(*setting, to.as_deref().filter(|_| !is_relative)));
                 }
             }
         }

@@ -30,7 +30,7 @@ pub fn drift(sight: Sight, mut plan: Plan) -> Drift {
         let from = present(place, setting);
         // Shares have no neutral value to go back to, and a ceiling means nothing once the counter has moved.
         if *setting != Setting::Shares {
-            let original = from.clone().filter(|from| from != value && *setting != Setting::BillingMinutes);
+            let original = from.clone().filter(|from| from != value && setting.counted().is_none());
             let values =
                 &mut claims.settings.entry(key.clone()).or_insert(Claim { original, values: Vec::new() }).values;
             values.extend((!values.contains(value)).then(|| value.clone()));
@@ -68,10 +68,11 @@ pub fn drift(sight: Sight, mut plan: Plan) -> Drift {
 fn alarm(sight: Sight, plan: &Plan, changes: &[Change]) -> Option<String> {
     let stops_jobs = |change: &&Change| {
         let Change::Set { place, setting, from, to } = change else { return false };
-        let committed = sight.counters.get(place).map_or(0, |counter| counter.committed);
+        let counter = setting.counted().and_then(|counted| sight.counters.get(&(place.clone(), counted)));
+        let committed = counter.map_or(0, |counter| counter.committed);
         let is_shut =
             |value: &Option<String>| match (setting, value.as_ref().and_then(|value| value.parse::<u64>().ok())) {
-                (Setting::BillingMinutes, Some(ceiling)) => ceiling <= committed,
+                (Setting::BillingMinutes | Setting::GpuMinutes, Some(ceiling)) => ceiling <= committed,
                 (Setting::Jobs | Setting::Nodes, Some(most)) => most == 0,
                 _ => false,
             };

@@ -126,7 +126,7 @@ impl Pass<'_> {
         let counts = slurm.configuration.get("PriorityType") != "priority/basic";
         let (events, counters) = if counts { jobs_and_counters(slurm)? } else { (slurm.started()?, Counters::new()) };
         let uncounted_nodes = uncounted_nodes(survey, &events);
-        // Listing every waiting job is dear, and matters only where credit is divided or a member is removed.
+        // Listing every waiting job is dear, and matters only where credit is divided or inexactly counted.
         let mut waiting = if shares_credit { slurm.pending()? } else { Vec::new() };
         let takes_part = !self.leaves_all && !survey.settings.leave.contains(&Area::Credit);
         let query = ControlsQuery {
@@ -151,14 +151,15 @@ impl Pass<'_> {
             leaves_all: self.leaves_all,
         };
         let mut wanted = plan(sight);
-        if wanted.divides && !shares_credit {
+        let needs_waiting = wanted.divides || wanted.follows_waiting;
+        if needs_waiting && !shares_credit {
             waiting = slurm.pending()?;
         }
         if !wanted.removals.is_empty() {
             busy = slurm.busy_members()?;
         }
         let sight = Sight { busy: &busy, waiting: &waiting, ..sight };
-        if wanted.divides || !busy.is_empty() {
+        if needs_waiting || !busy.is_empty() {
             wanted = plan(sight);
         }
         let is_final = !(shares_credit || wanted.divides) && wanted.renames.is_empty();

@@ -12,7 +12,8 @@ use super::{
     tree::{Node, Tree},
 };
 use crate::{
-    slurm::{AssociationKey, Associations, Change, Counters, Pending, Setting},
+    billing::Billing,
+    slurm::{AssociationKey, Associations, Change, Counted, Counters, Pending, Setting},
     survey::Survey,
 };
 
@@ -31,7 +32,7 @@ pub struct Sight<'a> {
     pub claims: &'a Claims,
     /// Accounts and users with a job running or waiting, whose association Slurm would not remove.
     pub busy: &'a BTreeSet<(String, String)>,
-    /// Empty unless some credit is divided.
+    /// Oldest first. Empty unless some credit is divided, or some limit goes by the jobs that wait.
     pub waiting: &'a [Pending],
     /// By account, the nodes that it uses on partitions which count against no cap.
     pub uncounted_nodes: &'a BTreeMap<AssociationKey, u64>,
@@ -52,12 +53,17 @@ pub struct Plan {
     pub managed: usize,
     /// Whether some credit is divided among several associations.
     pub divides: bool,
+    /// Whether Slurm counts some account's jobs otherwise than they cost, so that its limit goes by those that wait.
+    pub follows_waiting: bool,
     pub warnings: Vec<String>,
 }
 
 pub(super) struct Planner<'a> {
     pub sight: Sight<'a>,
     pub tree: Tree,
+    pub billing: Billing<'a>,
+    /// By Slurm's name for the account.
+    pub waiting: BTreeMap<&'a str, Vec<&'a Pending>>,
     /// By every name that Slurm may have for the account.
     pub controls: BTreeMap<&'a str, &'a Controls>,
 }
@@ -66,14 +72,20 @@ pub fn plan(sight: Sight) -> Plan {
     let names = sight.controls.iter().flat_map(|controls| {
         controls.former_names.iter().chain([&controls.account]).map(move |name| (name.as_str(), controls))
     });
-    let mut planner = Planner { sight, tree: Tree::of(sight.associations), controls: names.collect() };
+    let mut waiting = BTreeMap::<_, Vec<_>>::new();
+    sight.waiting.iter().for_each(|job| waiting.entry(job.account.as_str()).or_default().push(job));
+    let billing = Billing::present(sight.survey);
+    let mut planner =
+        Planner { sight, tree: Tree::of(sight.associations), billing, waiting, controls: names.collect() };
     let mut plan = Plan::default();
     planner.add_accounts(&mut plan);
     planner.move_accounts(&mut plan);
     planner.rename_users(&mut plan);
     planner.follow_members(&mut plan);
     planner.close_partitions(&mut plan);
-    sight.controls.iter().for_each(|controls| planner.limit_credit(controls, &mut plan));
+    for counted in Counted::ALL {
+        sight.controls.iter().for_each(|controls| planner.limit_credit(controls, counted, &mut plan));
+    }
     for (name, node) in planner.tree.accounts() {
         let Some(controls) = planner.controls.get(name) else { continue };
         plan.managed += usize::from(sight.associations.contains_key(&AssociationKey::of_account(name)));

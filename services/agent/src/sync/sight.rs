@@ -7,6 +7,7 @@ use hourbook_types::{AccountName, Branch, Text, Tree};
 
 use super::claims::Claims;
 use crate::{
+    billing::Billing,
     slurm::{AssociationKey, Associations, Counters, Pending, Setting},
     survey::Survey,
 };
@@ -43,32 +44,33 @@ pub fn by_account(places: &BTreeSet<AssociationKey>) -> BTreeMap<AccountName, BT
 }
 
 pub fn limits(survey: &Survey, counters: &Counters, waiting: &[Pending]) -> Limits {
-    let limited = counters.iter().filter(|(_, counter)| counter.limit.is_some());
-    let rooms = limited.clone().filter(|(_, counter)| counter.room() > 0).filter_map(|(place, counter)| {
-        Some(Room {
-            account: place.account.parse().ok()?,
-            user: place.user.parse().ok(),
-            left: survey.su(counter.room()),
-        })
-    });
-    let forgettable = limited.filter(|(place, _)| place.is_account() && survey.forgets_usage());
+    let billing = Billing::present(survey);
+    let mut limits = Limits::default();
+    for ((place, counted), counter) in counters.iter().filter(|(_, counter)| counter.limit.is_some()) {
+        let Ok(account) = place.account.parse() else { continue };
+        let gauge = billing.gauge(&account);
+        for (unit, left) in gauge.worth(*counted, counter.room()).filter(|_| counter.room() > 0) {
+            limits.rooms.push(Room { account: account.clone(), user: place.user.parse().ok(), left, unit });
+        }
+        if place.is_account() && survey.forgets_usage() {
+            let spent = gauge.worth(*counted, counter.committed.into());
+            limits.decaying += spent.filter(|(unit, _)| *unit == survey.policy().first_unit()).map(|(_, su)| su).sum();
+        }
+    }
     let mut counts = BTreeMap::<_, usize>::new();
     let oldest = waiting.iter().filter(|job| {
         *counts.entry(&job.account).and_modify(|count| *count += 1).or_insert(1) <= MAX_WAITING_PER_ACCOUNT
     });
-    let waiting = oldest.filter_map(|job| {
-        let (account, user) = job.account.parse().ok().zip(job.user.parse().ok())?;
-        Some(WaitingJob {
-            account,
-            user,
+    for job in oldest {
+        let Some((account, user)) = job.account.parse().ok().zip(job.user.parse::<Text>().ok()) else { continue };
+        limits.waiting.extend(billing.gauge(&account).needs(survey, job).into_iter().map(|(unit, cost)| WaitingJob {
+            account: account.clone(),
+            user: user.clone(),
             submit: job.submit,
-            cost: survey.su(survey.cost(job)),
+            cost,
+            unit,
             lacks_credit: job.lacks_credit,
-        })
-    });
-    Limits {
-        rooms: rooms.collect(),
-        decaying: forgettable.map(|(_, counter)| survey.su(counter.committed.into())).sum(),
-        waiting: waiting.collect(),
+        }));
     }
+    limits
 }

@@ -1,14 +1,11 @@
 //! Passes over a made-up Slurm. An association is `account/user/partition<parent`, followed by its settings.
 
-use std::sync::Arc;
-
-use hourbook_api::ClusterRecord;
 use hourbook_reports::controls::{Controls, UserControls};
 use hourbook_types::{Instant, Policy};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::slurm::{Association, Associations, Configuration, Counter, Partition, Pending, Qos, Setting};
+use crate::slurm::{Association, Associations, Configuration, Counted, Counter, Pending, Qos, Setting};
 
 struct World {
     survey: Survey,
@@ -54,27 +51,8 @@ impl World {
             let settings = settings.map(|(name, value)| (serde_json::from_value(json!(name)).unwrap(), value.into()));
             (place(name), Association { parent: parent.into(), settings: settings.collect() })
         });
-        let (now, policy) = (Instant::EPOCH, Arc::new(Policy::default()));
-        let survey = Survey {
-            cluster: "lab".parse().unwrap(),
-            configuration: Configuration::read("AccountingStorageEnforce = limits,safe"),
-            partitions: Vec::from_iter(Partition::read("PartitionName=test")),
-            qos: ["normal", "long", "low"].map(|name| Qos { name: name.into(), ..Qos::default() }).into(),
-            record: ClusterRecord {
-                seq: 0,
-                ledger: Default::default(),
-                now,
-                swept: None,
-                held: Vec::new(),
-                policy,
-                agent: None,
-                is_retired: false,
-                shares_credit: false,
-            },
-            taken_at: now,
-            keeps_case: false,
-            settings: Default::default(),
-        };
+        let mut survey = Survey::made_up(Policy::default(), "AccountingStorageEnforce = limits,safe", &["test"]);
+        survey.qos = ["normal", "long", "low"].map(|name| Qos { name: name.into(), ..Qos::default() }).into();
         let (counters, claims, busy, waiting, alarm, warnings) = Default::default();
         Self { survey, associations: associations.collect(), counters, claims, busy, waiting, alarm, warnings }
     }
@@ -112,8 +90,9 @@ impl World {
             }
             Change::Rename { to, .. } => unreachable!("no test renames {name} to {to}"),
             Change::Set { place, setting, to, .. } => {
-                if setting == Setting::BillingMinutes {
-                    self.counters.entry(place.clone()).or_default().limit = to.as_ref().map(|to| to.parse().unwrap());
+                if let Some(counted) = setting.counted() {
+                    self.counters.entry((place.clone(), counted)).or_default().limit =
+                        to.as_ref().map(|to| to.parse().unwrap());
                 }
                 let settings = &mut self.associations.get_mut(&place).unwrap().settings;
                 settings.remove(&setting);
@@ -136,9 +115,9 @@ fn the_ceiling_is_slurms_counter_and_what_is_available() {
     let mut world = World::new(&["a<root", "stranger<root billing_minutes=7"]);
     let has = |available| [account("a", json!({ "available": available }))];
     world.check(&has("1.51"), &["a billing_minutes=90"]);
-    world.counters.insert(place("a"), Counter { committed: 500, is_moving: true, limit: None });
+    world.counters.insert((place("a"), Counted::Billing), Counter { committed: 500, is_moving: true, limit: None });
     world.check(&has("1"), &["a billing_minutes=560"]);
-    world.counters.insert(place("a"), Counter { committed: 499, is_moving: true, limit: None });
+    world.counters.insert((place("a"), Counted::Billing), Counter { committed: 499, is_moving: true, limit: None });
     world.check(&has("1"), &[]);
     world.check(&has("-1"), &["a billing_minutes=439"]);
     world.survey.configuration = Configuration::default();
@@ -187,6 +166,8 @@ fn one_users_part_is_raised_only_after_anothers_is_seen_lowered() {
         qos,
         submit: Instant::EPOCH,
         billing_minutes: 120,
+        gpu_minutes: 0,
+        run: None,
         lacks_credit: true,
     });
     assert_eq!(world.pass(&controls), ["top/ann billing_minutes=0"]);
@@ -279,4 +260,15 @@ fn blocking_or_removing_many_raises_the_alarm() {
         world.pass(&Vec::from_iter(each));
         assert_eq!(world.alarm.is_some(), is_drastic, "{count} with {given}");
     }
+}
+
+#[test]
+fn each_unit_has_its_own_limit_on_an_account_and_on_a_capped_member() {
+    let mut world = World::new(&["a<root", "a/ann"]);
+    let policy = "rates = [{ partitions = ['gpu'], unit = 'gpu-hour', gpu = 2 }, { core = 1 }]";
+    let partitions = ["cpu", "gpu TRES=gres/gpu=4"];
+    world.survey = Survey::made_up(Policy::from_toml(policy).unwrap(), "GresTypes = gpu", &partitions);
+    let ann = user(json!({ "left_of_caps": { "gpu-hour": "1" } }));
+    let has = json!({ "available": "2", "units": { "gpu-hour": { "available": "9", "part": "3" } }, "users": { "ann": ann } });
+    world.check(&[account("a", has)], &["a billing_minutes=120", "a gpu_minutes=90", "a/ann gpu_minutes=30"]);
 }

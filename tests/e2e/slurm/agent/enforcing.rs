@@ -113,15 +113,7 @@ fn what_setup_prints_satisfies_the_doctor_frees_free_jobs_and_feeds_the_hook() {
     site.agent("doctor").exits(1).says("lacks safe").says("usage decays").says("free jobs wait").says("not swept");
     site.agent("sync").exits(0).says("warning: AccountingStorageEnforce lacks safe");
 
-    let setup = site.run_setup_commands();
-    let lines = |part: &str| Vec::from_iter(setup[part].as_array().unwrap().iter().map(|line| line.as_str().unwrap()));
-    let mut conf =
-        std::fs::read_to_string(lab.path("etc/slurm.conf")).unwrap() + &lines("slurm_conf").join("\n") + "\n";
-    for line in lines("partitions") {
-        conf = conf.replace(line.split(' ').next().unwrap(), line);
-    }
-    std::fs::write(lab.path("etc/slurm.conf"), conf).unwrap();
-    lab.run("scontrol reconfigure").exits(0);
+    site.follow_setup();
     eventually("a clean bill", || {
         site.agent("sweep");
         (site.agent("doctor --output json").stdout.contains("\"items\": []")).then_some(())
@@ -138,6 +130,11 @@ fn what_setup_prints_satisfies_the_doctor_frees_free_jobs_and_feeds_the_hook() {
     site.agent(&with_hook).exits(0);
     lab.wait_until(&waiting, "COMPLETED");
     site.assert_runs("alice", "-n 2 -t 60");
+
+    // Without the DefaultTime that `setup` gave, Slurm would hold this job for ever.
+    ledger.run("grant physics 20").exits(0);
+    site.agent(&with_hook).exits(0);
+    site.assert_runs("alice", "");
 }
 
 #[test]

@@ -59,7 +59,8 @@ fn names(accounts: &[AccountName]) -> Option<String> {
 fn cluster(status: &ClusterStatus) -> Vec<(&'static str, String)> {
     let name = &status.name;
     let silence = status.synced_at.zip(status.could_overspend).map(|(since, amount)| {
-        let risk = format!("it could overspend {} SU once that credit lapses or its counters decay", su(amount));
+        let risk =
+            format!("it could overspend {} {} once that credit lapses or its counters decay", su(amount), status.unit);
         ("Silent", format!("{name}, since {since}, keeps its part;\n{risk} (hourbook cluster retire {name})"))
     });
     let deleted = names(&status.deleted_accounts)

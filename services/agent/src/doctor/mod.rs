@@ -1,14 +1,18 @@
 //! The ways in which a cluster's set-up lets jobs past the bank, stops those it should not, or loses their records.
 
-use hourbook_types::Ratio;
+mod drift;
+mod gaps;
+
+use hourbook_types::{Exact, Ratio};
 use rust_decimal::Decimal;
 use serde::Serialize;
 
 use crate::{
-    setup::{ADMIT_BY_FACTOR, UNCAPPED_NODES, UNCAPPED_QOS},
-    slurm::{Partition, Rights},
+    billing::{Billing, Method, PartitionBilling, Weights},
+    draft::Cluster,
+    setup::{ADMIT_BY_FACTOR, UNCAPPED_NODES, UNCAPPED_QOS, usage_factor},
+    slurm::Rights,
     survey::Survey,
-    weights::{Weights, decimal, rates},
 };
 
 const MAX_CLOCK_DIFFERENCE_SECONDS: i64 = 60;
@@ -48,18 +52,32 @@ impl Findings {
     }
 }
 
-/// Errors first.
+/// Errors first. Beside the traps, it has what is too dear to look for at each sync, or cannot be mended.
+pub fn examine_fully(survey: &Survey, rights: &Rights, cluster: anyhow::Result<Cluster>) -> Vec<Finding> {
+    let mut found = Findings(examine(survey, rights));
+    match cluster {
+        Ok(cluster) => drift::report(survey, &cluster, &mut found),
+        Err(cause) => found.warning(true, "the policy's nodes and partitions were not held against Slurm's", cause),
+    }
+    if survey.policy().admission.needs_credit {
+        gaps::report(survey, &Billing::wanted(survey), &mut found);
+    }
+    found.0
+}
+
+/// The traps, errors first.
 pub fn examine(survey: &Survey, rights: &Rights) -> Vec<Finding> {
     let mut found = Findings::default();
     let remedy = Rights::remedy(&rights.user);
     found.error(!rights.may_change_associations, "the agent's user may not change associations", &remedy);
     rights.hidden.iter().for_each(|cause| found.error(true, cause, &remedy));
     enforcement(survey, &mut found);
-    records(survey, &mut found);
+    let billing = Billing::wanted(survey);
+    records(survey, &billing, &mut found);
     qos(survey, &mut found);
     if survey.policy().admission.needs_credit {
-        counter(survey, &mut found);
-        survey.partitions.iter().for_each(|partition| billing(survey, partition, &mut found));
+        counter(survey, &billing, &mut found);
+        billing.partitions.iter().for_each(|on| weights(survey, &billing, on, &mut found));
     }
     found.0.sort_by_key(|finding| finding.gravity);
     found.0
@@ -90,17 +108,22 @@ fn enforcement(survey: &Survey, found: &mut Findings) {
     }
 }
 
-fn records(survey: &Survey, found: &mut Findings) {
+fn records(survey: &Survey, billing: &Billing, found: &mut Findings) {
     let (conf, record) = (&survey.configuration, &survey.record);
-    for name in survey.gpu_resources() {
-        let trap = format!("Slurm does not record {name}, so such GPUs are charged wrongly or not at all");
+    for name in billing.needed_tres() {
+        let trap = format!("Slurm does not record {name}, so it is charged wrongly or not at all");
         found.error(!conf.lists("AccountingStorageTRES", &name), trap, format!("add {name} to AccountingStorageTRES"));
     }
     let trap = "AccountingStorageEnforce has nojobs, which keeps jobs out of sacct";
     found.error(conf.lists("AccountingStorageEnforce", "nojobs"), trap, "remove it");
-    for Partition { name, .. } in &survey.partitions {
+    let mut priced = billing.partitions.iter().flat_map(|on| &on.rates).flat_map(|rate| rate.weights());
+    let is_memory_free = !conf.allocates("mem") && priced.any(|weights| !weights.memory_gib.is_zero());
+    let remedy = "set SelectTypeParameters=CR_Core_Memory, or take memory_gib out of the rates";
+    found.error(is_memory_free, "Slurm allocates no memory, so the policy's price for it is never charged", remedy);
+    for on in &billing.partitions {
+        let name = &on.partition.name;
         let trap = format!("the policy has no rate for partition {name}, so its jobs stay unpriced");
-        found.error(rates(survey.policy(), &survey.cluster, name).next().is_none(), trap, "add one to the policy");
+        found.error(on.rates.is_empty(), trap, "add one to the policy");
     }
     let drops = conf.get("JobCompType") == "jobcomp/kafka" && !conf.lists("JobCompParams", "requeue_on_msg_timeout");
     let remedy = "add requeue_on_msg_timeout to JobCompParams";
@@ -133,16 +156,16 @@ fn qos(survey: &Survey, found: &mut Findings) {
         let trap = format!("QOS {name} has its own GrpJobs, so jobs queued in it get past freezes and gates");
         found.warning(qos.limits_jobs, trap, modify("GrpJobs=-1"));
         let factor = survey.policy().qos_factors.get(name.as_str()).copied().unwrap_or(Ratio::ONE);
-        let differs = has.parse::<Decimal>().is_ok_and(|has| has != decimal(factor));
+        let differs = has.parse::<Decimal>().is_ok_and(|has| (has - factor.decimal()).abs() >= Decimal::new(1, 6));
         let trap = format!("QOS {name} has UsageFactor {has}, and the policy charges {factor} times");
-        found.error(is_prepaid && differs, trap, modify(&format!("UsageFactor={factor}")));
+        found.error(is_prepaid && differs, trap, modify(&format!("UsageFactor={}", usage_factor(factor))));
         let trap =
             format!("QOS {name} lacks UsageFactorSafe, so its jobs start or wait by their cost at the plain rate");
         found.error(is_prepaid && factor != Ratio::ONE && !qos.admits_by_factor, trap, modify(ADMIT_BY_FACTOR));
     }
 }
 
-fn counter(survey: &Survey, found: &mut Findings) {
+fn counter(survey: &Survey, billing: &Billing, found: &mut Findings) {
     let conf = &survey.configuration;
     let decays = !matches!(conf.get("PriorityDecayHalfLife"), "" | "00:00:00");
     let trap = "Slurm's usage decays, which frees a little credit between passes and has each pass change every limit";
@@ -150,11 +173,21 @@ fn counter(survey: &Survey, found: &mut Findings) {
     let resets = !matches!(conf.get("PriorityUsageResetPeriod"), "" | "NONE");
     let trap = "Slurm resets its usage, which frees all spent credit until the next pass";
     found.warning(resets, trap, "set PriorityUsageResetPeriod=NONE");
-    let takes_largest = ["MAX_TRES", "MAX_TRES_GRES"].iter().any(|flag| conf.lists("PriorityFlags", flag));
-    let adds = survey.policy().rates.iter().any(|rate| rate.billing.is_zero());
-    let trap = "Slurm bills a job's largest part, and the policy adds the parts up";
-    found.error(takes_largest && adds, trap, "remove MAX_TRES from PriorityFlags, or price `billing` in the policy");
-    let missing = survey.missing_scale();
+    let present = Method::of(conf);
+    let removal = present.flag().map(|flag| format!("remove {flag} from PriorityFlags"));
+    let addition = billing.method.flag().map(|flag| format!("add {flag} to PriorityFlags"));
+    let trap = match (present, billing.method) {
+        (Method::Sum, _) => "Slurm adds a job's parts up, and the policy charges the largest",
+        (_, Method::Sum) => "Slurm bills a job's largest part, and the policy adds the parts up",
+        _ => "Slurm and the policy differ in whether GPUs are added to a job's largest part",
+    };
+    let remedy = Vec::from_iter(removal.into_iter().chain(addition)).join(", and ");
+    found.error(
+        present != billing.method,
+        trap,
+        format!("{remedy}; or make the policy's rates as `hourbook-agent policy` has them"),
+    );
+    let missing = billing.missing_scale();
     let scale = u64::from(survey.settings.scale) * missing;
     let trap = "weights have fractions, which Slurm drops: a job billed under 1 runs on no credit";
     found.error(
@@ -166,29 +199,21 @@ fn counter(survey: &Survey, found: &mut Findings) {
     found.warning(overruns, "jobs may run past the time limit that their credit covered", "set OverTimeLimit=0");
 }
 
-fn billing(survey: &Survey, partition: &Partition, found: &mut Findings) {
-    let (name, settings) = (&partition.name, &partition.settings);
-    let wanted = survey.weights(partition);
-    if let Some(wanted) = &wanted {
-        let has = Weights::read(settings.get("TRESBillingWeights"));
-        let effect =
-            if wanted.is_free() { "so its free jobs wait for credit" } else { "so credit stops the wrong jobs" };
+fn weights(survey: &Survey, billing: &Billing, on: &PartitionBilling, found: &mut Findings) {
+    let (name, settings, wanted) = (&on.partition.name, &on.partition.settings, on.weights.as_ref());
+    if let Some(wanted) = wanted {
+        let has = Weights::read(settings.get("TRESBillingWeights"), &survey.configuration);
+        let is_free = wanted.is_free() && !on.rates.iter().any(|rate| billing.is_counted_by_gpus(rate));
+        let effect = if is_free { "so its free jobs wait for credit" } else { "so credit stops the wrong jobs" };
         let trap = format!("the weights of partition {name} are not the policy's, {effect}");
         found.error(has.as_ref() != Some(wanted), trap, format!("give it TRESBillingWeights=\"{wanted}\""));
     }
-    let first = rates(survey.policy(), &survey.cluster, name).next();
-    let trap = format!("partition {name} is priced by QOS, which weights cannot follow");
-    found.warning(first.is_some_and(|rate| !rate.qos.is_empty()), trap, "use qos_factors, or the submit hook");
-    let counts = |billing: Ratio| decimal(billing) * Decimal::from(survey.settings.scale);
-    let is_off = first.is_some_and(|rate| !rate.billing.is_zero() && counts(rate.billing) != Decimal::ONE);
+    let is_off = on.rates.first().is_some_and(|rate| {
+        !rate.billing.is_zero() && rate.billing.exact() != Exact::new(1, survey.settings.scale.into())
+    });
     let trap = format!("on partition {name} a billing-hour costs another part of an SU than --scale says");
     found.error(is_off, trap, "make the rate's `billing` 1 divided by --scale");
-    let is_endless =
-        settings.get("MaxTime") == "UNLIMITED" && matches!(settings.get("DefaultTime"), "NONE" | "UNLIMITED");
+    // Slurm holds such a job to its limit on minutes as if it were endless, whatever the partition's MaxTime.
     let trap = format!("a job without a time limit waits for ever on partition {name}, as no credit covers it");
-    found.warning(
-        is_endless && wanted.is_none_or(|weights| !weights.is_free()),
-        trap,
-        "give it a DefaultTime or a MaxTime",
-    );
+    found.warning(billing.needs_default_time(on), trap, "give it a DefaultTime");
 }
