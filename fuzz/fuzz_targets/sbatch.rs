@@ -11,7 +11,7 @@ use hourbook_fuzz::{NOW, POLICIES, bank::Bank, plant, the};
 use hourbook_reports::quote::{History, JobRequest, Occasion, Ranks, quote};
 use hourbook_rules::{Command, Opening};
 use hourbook_slurm::sbatch::read_script;
-use hourbook_types::{AccountName, Day, Su, Text};
+use hourbook_types::{AccountName, Day, Su, Text, Unit};
 
 const SEEDS: [&str; 4] = [
     "#!/bin/sh\n#SBATCH -A kelp -p gpu,standard -q high\n#SBATCH -N 2-4 -n8 -c 2 -t 1-12:00:00\nsrun a\n",
@@ -37,7 +37,7 @@ impl History for Unused {
         Ok(Arc::default())
     }
 
-    fn charged(&self, _: &AccountName, _: &Text, _: Option<Day>) -> Result<Su, Infallible> {
+    fn charged(&self, _: &AccountName, _: &Text, _: Unit, _: Option<Day>) -> Result<Su, Infallible> {
         Ok(Su::ZERO)
     }
 }
