@@ -105,11 +105,11 @@ def terms_of(weights: Json, run: Json, gpus: dict[str, int]) -> list[Fraction]:
     return terms
 
 
-def price(policy: Json, run: Json, day: str) -> tuple[Decimal, str | None]:
-    """With its unit, unless it is waived."""
+def price(policy: Json, run: Json, day: str) -> tuple[Decimal, str]:
+    """With its unit, which counts only if there is a price."""
     waived = [state.upper() for state in policy.get("waived_states", [])]
     if day < policy.get("charging_starts", "") or run.get("state", "").upper() in waived:
-        return Decimal(0), None
+        return Decimal(0), "SU"
     gpus = dict(run.get("gpu_types", {}))
     gpus["untyped"] = gpus.get("untyped", 0) + run.get("gpus", 0) - sum(gpus.values())
     rate = next((rate for rate in policy["rates"] if fits(rate, run, gpus)), None)
@@ -208,7 +208,7 @@ class Ledger:
                     _, _, policy = max(version for version in self.policies if version[0] <= day)
                     cost, its_unit = price(policy, run, day)
                     require(cost == amount, f"its price should be {cost:f}, and is {amount}")
-                    require(its_unit in (None, unit), f"its unit should be {its_unit}, and is {unit}")
+                    require(not cost or its_unit == unit, f"its unit should be {its_unit}, and is {unit}")
         return list(due.items())
 
     def book_of(self, run: Json) -> str:

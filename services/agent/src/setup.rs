@@ -73,7 +73,8 @@ fn default_minutes(survey: &Survey, partition: &Partition) -> Option<u32> {
     let admission = &survey.policy().admission;
     let hours = admission.rules_of(Some(&partition.name)).and_then(|rules| rules.default_hours.or(rules.most_hours));
     let limits = hours.map(whole_minutes).into_iter().chain(time_limit(partition.settings.get("MaxTime")));
-    limits.min().filter(|_| admission.needs_credit)
+    let assumed = survey.policy().holds.hours_without_limit * 60;
+    admission.needs_credit.then(|| limits.min().unwrap_or(assumed))
 }
 
 fn partitions(survey: &Survey, billing: &Billing) -> Vec<String> {

@@ -1,12 +1,9 @@
 //! The cluster's set-up beside the ledger's policy: what `setup`, `doctor` and `sync` all start from.
 
 use hourbook_api::{self as api, Client, ClusterRecord};
-use hourbook_rules::{
-    clusters::AgentSettings,
-    runs::pricing::{Priced, price},
-};
+use hourbook_rules::clusters::AgentSettings;
 use hourbook_types::{
-    Day, Instant, Label, Policy, RunRecord, Su,
+    Instant, Label, Policy, Su,
     policy::{Algorithm, PastAllocation},
 };
 use rust_decimal::{Decimal, prelude::ToPrimitive};
@@ -72,20 +69,6 @@ impl Survey {
         let factor = self.find_qos(&job.qos).and_then(|qos| qos.usage_factor.parse().ok()).unwrap_or(Decimal::ONE);
         let minutes = if counted == Counted::Gpus { job.gpu_minutes } else { job.billing_minutes };
         Decimal::from(minutes).saturating_mul(factor).ceil().to_i128().unwrap_or(0).min(MAX_BILLING_MINUTES)
-    }
-
-    /// By the policy, for its whole time limit: the dearest in each unit that its partitions draw on.
-    pub fn prices(&self, job: &Pending) -> Vec<Priced> {
-        // Credit is limited only once charging has started, so the day decides nothing.
-        let day = self.policy().charging_starts.unwrap_or(Day::FIRST);
-        let on = |partition: &str| {
-            let run = RunRecord { partition: partition.parse().ok(), ..job.run.clone()? };
-            price(self.policy(), &run, day, run.limit_seconds?).ok()
-        };
-        let mut prices = Vec::from_iter(job.partition.split(',').filter_map(on));
-        prices.sort_by_key(|price| (price.unit, -price.amount));
-        prices.dedup_by_key(|price| price.unit);
-        prices
     }
 
     /// Whether Slurm's counters fall by themselves, which frees credit that was spent.

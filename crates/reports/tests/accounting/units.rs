@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hourbook_reports::money::invoices;
-use hourbook_rules::Command;
+use hourbook_rules::{Command, runs::pricing::price};
 use hourbook_types::{Policy, RunRecord, Su, Unit};
 
 use crate::{
@@ -85,6 +85,8 @@ fn a_new_rate_does_not_hand_grants_to_another_unit() {
         bank.refuses(set(with(rate, "kinds.lab")), "the first unit would change from x to");
     }
     bank.take(set(with("{ qos = ['free'] },", "kinds.lab")));
+    let free = RunRecord { qos: Some(the("free")), ..row(0, 0, 60, 1) };
+    assert_eq!(price(&with("{ qos = ['free'] },", "kinds.lab"), &free, the("2026-03-02"), 60).unwrap().unit, the("x"));
     bank.take(set(with("{ qos = ['a'], core = 1 },", "kinds.lab.units.x")));
 }
 

@@ -113,7 +113,9 @@ fn price_on(policy: &Policy, run: &RunRecord, partition: Option<&str>, seconds: 
     check_counts(rate, run)?;
     let hours = Exact::new(seconds_charged(rate, run, seconds).into(), HOUR_SECONDS.into());
     let times = factors(policy, rate, run).into_iter().flatten().fold(hours, |so_far, factor| so_far * factor.exact());
-    Ok(Priced { amount: (hourly(rate, run) * times).su().ok_or(Unpriced::TooDear)?, unit: rate.unit })
+    let amount = (hourly(rate, run) * times).su().ok_or(Unpriced::TooDear)?;
+    let draws_on_nothing = amount.is_zero() && rate.unit.is_su() && rate.is_free();
+    Ok(if draws_on_nothing { Priced::nothing(policy) } else { Priced { amount, unit: rate.unit } })
 }
 
 /// A run whose nodes are not known fits a rate by size, and then lacks a count.

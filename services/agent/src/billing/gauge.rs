@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, rc::Rc};
 
 use hourbook_rules::runs::pricing::Priced;
-use hourbook_types::{AccountName, Exact, Su, Unit, policy::Rate};
+use hourbook_types::{AccountName, Exact, Ratio, Su, Unit, policy::Rate};
 
 use super::{Billing, rates_on, terms::Terms};
 use crate::{
@@ -22,6 +22,8 @@ pub struct Gauge {
     gate: Option<(Unit, Exact)>,
     /// Whether each counter follows one unit, and every job's price.
     pub is_exact: bool,
+    /// Whether no job that billing counts costs them anything.
+    is_free: bool,
 }
 
 impl Billing<'_> {
@@ -40,13 +42,14 @@ impl Billing<'_> {
             let rates = rates_on(self.survey, on.partition, Some(account));
             for rate in rates.into_iter().filter(|rate| !self.is_counted_by_gpus(rate)) {
                 let Some(gap) = self.gap(on, rate) else {
-                    billed.push((rate.unit, plain.clone()));
+                    billed.push((rate.unit, minutes_by_billing(rate).into_iter().fold(plain.clone(), Exact::min)));
                     continue;
                 };
                 gauge.is_exact &= gap.is_none();
                 billed.extend((!is_free(rate)).then(|| (rate.unit, plain.clone() / gap.most_price)));
             }
         }
+        gauge.is_free = billed.is_empty();
         billed.extend(billed.is_empty().then(|| (self.survey.policy().first_unit(), plain)));
         billed.sort();
         gauge.is_exact &= billed.first() == billed.last();
@@ -63,6 +66,13 @@ impl Billing<'_> {
         }
         gauge
     }
+}
+
+/// For a rate on Slurm's own billing, whatever the scale says.
+fn minutes_by_billing(rate: &Rate) -> Option<Exact> {
+    let each: Exact = rate.weights().map(|weights| weights.billing.exact()).sum();
+    let each = each * rate.factor.unwrap_or(Ratio::ONE).exact();
+    (each > Exact::ZERO).then(|| HOUR_MINUTES / each)
 }
 
 /// Rounded down.
@@ -118,7 +128,7 @@ impl Gauge {
         }
         let gate = self.gated_gpu_minutes(credit).unwrap_or(MAX_BILLING_MINUTES).max(0);
         let startable = waiting.iter().copied().filter(|job| survey.cost(job, Counted::Gpus) <= gate);
-        let for_these = for_waiting(survey, counted, credit, &rooms, startable);
+        let for_these = for_waiting(survey, counted, credit, &rooms, self.is_free, startable);
         Some(if for_these > 0 { for_these.max(for_any_job) } else { for_any_job })
     }
 
@@ -138,13 +148,15 @@ fn for_waiting<'a>(
     counted: Counted,
     credit: &BTreeMap<Unit, Su>,
     rooms: &BTreeMap<Unit, i128>,
+    is_all_free: bool,
     waiting: impl Iterator<Item = &'a Pending>,
 ) -> i128 {
     let mut demands = BTreeMap::<Unit, Demand>::new();
     let (mut payable, mut of_their_units) = (0_i128, 0);
     for (job, minutes) in waiting.map(|job| (job, survey.cost(job, counted))).filter(|(_, minutes)| *minutes > 0) {
         let prices = survey.prices(job);
-        let mut is_payable = !prices.is_empty();
+        // Any job can start on the room that another is given. For a free job, no credit would bound that room.
+        let mut is_payable = job.is_due && prices.iter().any(|price| is_all_free || !price.amount.is_zero());
         for Priced { amount, unit } in prices.into_iter().filter(|price| !price.amount.is_zero()) {
             let Some(left) = credit.get(&unit).copied() else { continue };
             let fresh = Demand { left, is_covered: true, least_minutes: minutes, minutes_for_one: None };
@@ -155,7 +167,7 @@ fn for_waiting<'a>(
             if amount <= demand.left {
                 demand.left -= amount;
                 // Slurm shows a waiting job without the rest of its cores or whole nodes, so it may need more than it seems to.
-                of_their_units = rooms.get(&unit).copied().unwrap_or(0).max(of_their_units);
+                of_their_units = rooms.get(&unit).copied().filter(|_| job.is_due).unwrap_or(0).max(of_their_units);
             } else {
                 (demand.is_covered, is_payable) = (false, false);
             }

@@ -5,6 +5,7 @@ mod gauge;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod waiting;
 mod weights;
 
 use std::{
@@ -198,12 +199,19 @@ fn rates_on<'a>(survey: &'a Survey, partition: &Partition, account: Option<&Acco
             && account
                 .is_none_or(|it| rate.accounts.is_empty() || rate.accounts.iter().any(|pattern| pattern.fits(it)));
         found.extend(fits.then_some(rate));
-        let is_for_all = account.is_some() || rate.accounts.is_empty();
+        let is_for_all = (account.is_some() || rate.accounts.is_empty()) && takes_every_gpu(rate, partition);
         if fits && is_for_all && rate.qos.is_empty() && rate.from_nodes.unwrap_or(1) <= 1 {
             break;
         }
     }
     found
+}
+
+fn takes_every_gpu(rate: &Rate, partition: &Partition) -> bool {
+    rate.weights().all(|weights| {
+        let is_named = |(tres, _)| gpu_type(tres).is_some_and(|name| weights.gpu_types.contains_key(name));
+        weights.takes_any_gpu() || partition.names_all_gpus() && partition.gpu_types().all(is_named)
+    })
 }
 
 fn gpu_unit(survey: &Survey, partitions: &[PartitionBilling]) -> Option<GpuUnit> {

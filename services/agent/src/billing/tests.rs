@@ -1,17 +1,17 @@
 //! Weights and limits for made-up clusters, whose partitions are `cpu` and `gpu`.
 
-use hourbook_types::{Instant, Policy, Su};
+use hourbook_types::{Instant, Policy, RunRecord, Su};
 use serde_json::json;
 
 use super::*;
 use crate::slurm::{Configuration, Counted, Pending};
 
 const CONFIGURATION: &str = "GresTypes = gpu,nvme\nSelectTypeParameters = CR_CORE_MEMORY\nSLURM_VERSION = 26.05.5";
-const GPUS: &str = "GPU TRES=cpu=64,gres/gpu=4,gres/gpu:k=2,gres/gpu:v=2";
+const GPUS: &str = "GPU TotalNodes=1 TRES=cpu=64,gres/gpu=4,gres/gpu:k=2,gres/gpu:v=2";
 
 fn survey(rates: &str, scale: u32) -> Survey {
     let policy = Policy::from_toml(&format!("rates = [{rates}]")).unwrap();
-    let mut survey = Survey::made_up(policy, CONFIGURATION, &["cpu", GPUS]);
+    let mut survey = Survey::made_up(policy, CONFIGURATION, &["cpu TotalCPUs=128 TotalNodes=2", GPUS]);
     survey.settings.scale = scale;
     survey
 }
@@ -38,6 +38,7 @@ fn weights_follow_the_dearest_rate_that_can_fit() {
         ("{ core = '1/3' }", 3, Some("CPU=1")),
         ("{ gpu = 8, gpu_types = { volta = 32 } }", 1, Some("CPU=0,GRES/gpu=8,GRES/gpu:volta=24")),
         ("{ gpu_types = { k = 8, v = 32 } }", 1, Some("CPU=0,GRES/gpu:k=8,GRES/gpu:v=32")),
+        ("{ gpu_types = { k = 2 } }, { gpu = 100 }", 1, Some("CPU=0,GRES/gpu=100")),
         ("{ gpu = 32, gpu_types = { k = 8 } }", 1, Some("CPU=0,GRES/gpu=8,GRES/gpu:v=24")),
         ("{ tres = { 'gres/nvme' = '1/1073741824', 'gres/fpga' = 9 } }", 1, Some("CPU=0,GRES/nvme=1G")),
         (
@@ -94,6 +95,8 @@ fn job(partition: &str, cpus: u32, gpus: u32, billing: u64) -> Pending {
         billing_minutes: billing * 60,
         gpu_minutes: u64::from(gpus) * 60,
         lacks_credit: true,
+        is_due: true,
+        wants_whole_nodes: false,
         run: Some(serde_json::from_value(run).unwrap()),
     }
 }
@@ -114,6 +117,7 @@ fn a_limit_allows_no_job_that_costs_more_than_there_is() {
         // A core with a little memory costs 2, and Slurm counts 1.
         ("{ core = 1, memory_gib = 0.5, round = 'up' }", "lab", 6.0),
         ("{ core = 5, memory_gib = 1 }", "lab", 10.0),
+        ("{ billing = 4 }", "lab", 3.0),
         ("{ accounts = ['x?'], core = 3 }, { core = 1 }", "x1", 12.0),
         ("{ accounts = ['x?'], core = 3 }, { core = 1 }", "lab", 36.0),
     ] {
@@ -144,4 +148,29 @@ fn units_have_a_counter_each_where_slurm_has_one_for_them() {
 
     let without_gpus = "{ partitions = ['cpu'], unit = 'g', core = 2 }, { partitions = ['gpu'] }, { core = 1 }";
     assert_eq!(limits(without_gpus, "lab", [100, 8], &[]), [Some(8.0), None]);
+}
+
+#[test]
+fn a_limit_rises_for_no_job_that_is_free_or_cannot_start_or_may_be_given_more() {
+    let in_qos = |qos: &str, job: Pending| Pending {
+        run: job.run.clone().map(|run| RunRecord { qos: qos.parse().ok(), ..run }),
+        ..job
+    };
+    let rates = "{ qos = ['free'] }, { qos = ['low'], core = 0.1, round = 'down' }, { core = 1 }";
+    let billing = |waiting: &[Pending]| limits(rates, "lab", [12, 0], waiting)[0];
+    let cheap = in_qos("low", job("cpu", 80, 0, 80));
+    assert_eq!(billing(std::slice::from_ref(&cheap)), Some(80.0));
+    assert_eq!(billing(&[in_qos("free", job("cpu", 80, 0, 80))]), Some(12.0));
+    assert_eq!(billing(&[Pending { is_due: false, ..cheap.clone() }]), Some(12.0));
+    assert_eq!(billing(&[Pending { wants_whole_nodes: true, ..job("cpu", 1, 0, 1) }, cheap]), Some(12.0));
+    // An account whose every job is free has nothing to overspend.
+    assert_eq!(limits("{ accounts = ['lab'] }, { core = 1 }", "lab", [0, 0], &[job("cpu", 80, 0, 80)])[0], Some(80.0));
+}
+
+#[test]
+fn a_waiting_job_is_priced_with_the_dearest_gpus_that_it_may_get() {
+    let survey = survey("{ gpu_types = { k = 1, v = 4 } }", 1);
+    let price = |job| survey.prices(&job)[0].amount;
+    assert_eq!(price(job("GPU", 1, 1, 1)), Su::whole(4));
+    assert_eq!(price(Pending { wants_whole_nodes: true, ..job("GPU", 1, 1, 1) }), Su::whole(16));
 }

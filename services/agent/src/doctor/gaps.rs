@@ -8,7 +8,10 @@ use super::Findings;
 use crate::{billing::Billing, survey::Survey};
 
 const ONE: Exact = Exact::whole(1);
-const RAISED: &str = "a job that its account can pay for, and that the limit holds back, starts after the next sync";
+const RAISED: &str = "a sync raises the limit for a waiting job that its account can pay for; use the submit hook too, as \
+                      a new job can start on that room first";
+const IF_FREE: &str = "such a job waits while its account lacks that credit; make it free by a QOS with a factor of 0 in \
+                       [qos_factors], or by a partition of its own";
 
 /// Rounded up to a tenth.
 fn percent_over(multiple: &Exact) -> String {
@@ -41,15 +44,15 @@ pub fn report(survey: &Survey, billing: &Billing, found: &mut Findings) {
                 );
             }
             if gap.most_billing != Some(ONE) {
+                let remedy = if rate.is_free() { IF_FREE } else { RAISED };
                 let by = gap
                     .most_billing
                     .map_or("for what is free".into(), |most| format!("up to {} over its cost", percent_over(&most)));
-                note(format!("is counted by Slurm {by}, as {}", gap.causes_of_more.join(", and ")), RAISED);
+                note(format!("is counted by Slurm {by}, as {}", gap.causes_of_more.join(", and ")), remedy);
             }
         }
     }
     for ((trap, remedy), names) in partitions {
-        let remedy = if remedy == RAISED { format!("nothing is needed: {RAISED}") } else { remedy.into() };
         found.warning(true, format!("on {}, {trap}", names.join(", ")), remedy);
     }
     units(billing, found);
@@ -61,7 +64,7 @@ fn units(billing: &Billing, found: &mut Findings) {
         let by = (*least > Exact::ZERO)
             .then(|| format!(", up to {} over the cost", percent_over(&(most.clone() / least.clone()))));
         let trap = format!("Slurm counts every GPU at the dearest price in {unit}{}", by.unwrap_or_default());
-        found.warning(least != most, trap, format!("nothing is needed: {RAISED}"));
+        found.warning(least != most, trap, RAISED);
     }
     let shared = billing.billed_units();
     let names = Vec::from_iter(shared.iter().map(Unit::as_str)).join(" and ");

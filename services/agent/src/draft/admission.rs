@@ -72,10 +72,7 @@ impl Cluster {
         let most_nodes = count(settings, "MaxNodes").into_iter().chain(qos.and_then(|qos| qos.most_nodes)).min();
         let is_fit = |nodes: &u32| (1..=1_000_000).contains(nodes);
         let mut rules = PartitionRules {
-            // From 26.05, a partition's exclusiveness has a setting of its own.
-            whole_nodes: settings.get("OverSubscribe") == "EXCLUSIVE"
-                || ["NODE", "TOPO"].contains(&settings.get("Exclusive"))
-                || self.configuration.get("SelectType") == "select/linear",
+            whole_nodes: partition.gives_whole_nodes(&self.configuration),
             one_task_per_core: self.configuration.lists("SelectTypeParameters", "CR_ONE_TASK_PER_CORE"),
             most_hours: most_minutes.and_then(hours),
             default_hours: default_minutes.and_then(hours),

@@ -80,6 +80,13 @@ impl Partition {
             .filter_map(|(name, count)| Some((name, count.parse().ok()?)))
     }
 
+    pub fn gives_whole_nodes(&self, cluster: &Configuration) -> bool {
+        // From 26.05, a partition's exclusiveness has a setting of its own.
+        self.settings.get("OverSubscribe") == "EXCLUSIVE"
+            || ["NODE", "TOPO"].contains(&self.settings.get("Exclusive"))
+            || cluster.get("SelectType") == "select/linear"
+    }
+
     pub fn names_all_gpus(&self) -> bool {
         self.gpus() > 0 && self.gpu_types().map(|(_, count)| count).sum::<u64>() == self.gpus()
     }

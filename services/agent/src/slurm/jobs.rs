@@ -41,6 +41,10 @@ const BACKLOG_PAUSE: Duration = Duration::from_millis(400);
 const NOT_ELIGIBLE: [&str; 5] = ["JobHeld", "Dependency", "BeginTime", "JobArrayTaskLimit", "Invalid"];
 
 const LACKS_CREDIT: [&str; 2] = ["AssocGrpBillingMinutes", "AssocGrpGRESMinutes"];
+/// Those of a job that starts as soon as there are nodes for it.
+const IS_NEXT: [&str; 3] = ["None", "Priority", "Resources"];
+/// From then on, squeue's OverSubscribe is NO for an ordinary job too.
+const RELEASE_WITH_EXCLUSIVE_COLUMN: (u8, u8) = (26, 5);
 
 /// A job that waits to start.
 #[derive(Debug, Clone)]
@@ -54,6 +58,9 @@ pub struct Pending {
     pub billing_minutes: u64,
     pub gpu_minutes: u64,
     pub lacks_credit: bool,
+    /// Whether only credit or free nodes keep it from starting.
+    pub is_due: bool,
+    pub wants_whole_nodes: bool,
     /// As if it had started with what it asks for; `None` if that cannot be read.
     pub run: Option<RunRecord>,
 }
@@ -61,39 +68,55 @@ pub struct Pending {
 impl Slurm {
     /// Oldest first. An array counts as its next task.
     pub fn pending(&self) -> anyhow::Result<Vec<Pending>> {
-        let columns =
-            ["JobID", "Account", "UserName", "Partition", "QOS", "SubmitTime", "TimeLimit", "tres-alloc", "Reason"];
+        let has_column = self.configuration.release() >= Some(RELEASE_WITH_EXCLUSIVE_COLUMN);
+        let (sharing, whole) = if has_column { ("Exclusive", "NODE") } else { ("OverSubscribe", "NO") };
+        let columns = [
+            "JobID",
+            "Account",
+            "UserName",
+            "Partition",
+            "QOS",
+            "SubmitTime",
+            "TimeLimit",
+            "tres-alloc",
+            sharing,
+            "Reason",
+        ];
         let mut rows = self.queue_table("--states=PENDING", columns)?;
         rows.retain(|[.., reason]| !NOT_ELIGIBLE.iter().any(|word| reason.starts_with(word)));
         let mut runs = self.as_if_started(&rows)?;
-        let job =
-            |(place, [_, account, user, partition, qos, submit, limit, resources, reason]): (u32, [String; 9])| {
-                let limit = u64::from(time_limit(&limit)?);
-                let minutes = |counted: Counted| {
-                    let count = table::resource(&resources, counted.tres()).and_then(|count| count.parse::<u64>().ok());
-                    count.unwrap_or(0).saturating_mul(limit)
-                };
-                Some(Pending {
-                    account,
-                    user,
-                    partition,
-                    qos,
-                    submit: Instant::from_epoch_seconds(submit.parse().ok()?)?,
-                    billing_minutes: minutes(Counted::Billing),
-                    gpu_minutes: minutes(Counted::Gpus),
-                    lacks_credit: LACKS_CREDIT.contains(&reason.as_str()),
-                    run: runs.remove(&place),
-                })
+        let job = |(place, [_, account, user, partition, qos, submit, limit, resources, sharing, reason]): (
+            u32,
+            [String; 10],
+        )| {
+            let limit = u64::from(time_limit(&limit)?);
+            let minutes = |counted: Counted| {
+                let count = table::resource(&resources, counted.tres()).and_then(|count| count.parse::<u64>().ok());
+                count.unwrap_or(0).saturating_mul(limit)
             };
+            Some(Pending {
+                account,
+                user,
+                partition,
+                qos,
+                submit: Instant::from_epoch_seconds(submit.parse().ok()?)?,
+                billing_minutes: minutes(Counted::Billing),
+                gpu_minutes: minutes(Counted::Gpus),
+                lacks_credit: LACKS_CREDIT.contains(&reason.as_str()),
+                is_due: LACKS_CREDIT.iter().chain(&IS_NEXT).any(|word| *word == reason),
+                wants_whole_nodes: sharing == whole,
+                run: runs.remove(&place),
+            })
+        };
         let mut jobs = Vec::from_iter((1..).zip(rows).filter_map(job));
         jobs.sort_by_key(|job| job.submit);
         Ok(jobs)
     }
 
     /// By each row's place from 1, since the tasks of an array share an id until they start.
-    fn as_if_started(&self, rows: &[[String; 9]]) -> anyhow::Result<BTreeMap<u32, RunRecord>> {
+    fn as_if_started(&self, rows: &[[String; 10]]) -> anyhow::Result<BTreeMap<u32, RunRecord>> {
         let mut lines = "JobIDRaw|Account|User|Partition|QOS|State|Submit|Start|End|Timelimit|AllocTRES\n".to_owned();
-        for (place, [_, account, user, partition, qos, submit, limit, resources, _]) in (1_u32..).zip(rows) {
+        for (place, [_, account, user, partition, qos, submit, limit, resources, ..]) in (1_u32..).zip(rows) {
             let times = format!("{submit}|{submit}|Unknown|{limit:0>5}");
             lines += &format!("{place}|{account}|{user}|{partition}|{qos}|RUNNING|{times}|{resources}\n");
         }

@@ -160,6 +160,8 @@ fn one_users_part_is_raised_only_after_anothers_is_seen_lowered() {
     world.check(&controls, &["top/ann billing_minutes=60", "top/bo billing_minutes=60"]);
     let [account, user, partition, qos] = ["top", "bo", "test", "normal"].map(String::from);
     world.waiting.push(Pending {
+        is_due: true,
+        wants_whole_nodes: false,
         account,
         user,
         partition,
