@@ -49,17 +49,17 @@ impl Cluster {
     /// What this Slurm does that no policy can say.
     pub fn unfollowed(&self) -> Vec<String> {
         let number = |partition: &Partition, key| partition.settings.get(key).parse::<u32>().ok();
-        let ways: [(&str, &dyn Fn(&Partition) -> bool); 3] = [
-            ("gives whole sockets", &|partition| self.selects(partition, "CR_SOCKET")),
-            ("adds nodes for MinNodes", &|partition| number(partition, "MinNodes").is_some_and(|least| least > 1)),
-            ("adds nodes for MaxCPUsPerNode", &|partition| number(partition, "MaxCPUsPerNode").is_some()),
-        ];
-        let traps = ways.into_iter().filter_map(|(way, holds)| {
+        let trap = |way: &str, holds: &dyn Fn(&Partition) -> bool| {
             let partitions = self.partitions.iter().filter(|partition| holds(partition));
             let names = Vec::from_iter(partitions.map(|partition| partition.name.as_str())).join(", ");
             (!names.is_empty()).then(|| format!("Slurm {way} on {names}, and a quote does not, so it can be too low"))
-        });
-        traps.collect()
+        };
+        let traps = [
+            trap("gives whole sockets", &|partition| self.selects(partition, "CR_SOCKET")),
+            trap("adds nodes for MinNodes", &|partition| number(partition, "MinNodes").is_some_and(|least| least > 1)),
+            trap("adds nodes for MaxCPUsPerNode", &|partition| number(partition, "MaxCPUsPerNode").is_some()),
+        ];
+        traps.into_iter().flatten().collect()
     }
 
     /// A partition may choose for itself what jobs are given whole.
