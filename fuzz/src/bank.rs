@@ -64,10 +64,12 @@ impl Bank {
     pub fn answer_questions(&self) {
         let (state, today) = (&self.state, self.state.today(*NOW));
         for (name, account) in &state.accounts {
-            balance(state, name, account, None, *NOW);
-            reallocations(state, name, account, today);
             unsettled(state, account, today, *NOW);
-            history(account, &state.policies, today, today.plus_days(-2)..today.plus_days(2)).unwrap();
+            for unit in state.units_of(account, today) {
+                balance(state, name, account, unit, None, *NOW);
+                reallocations(state, name, account, unit, today);
+                history(account, &state.policies, unit, today, today.plus_days(-2)..today.plus_days(2)).unwrap();
+            }
         }
         standings(state, &Usage::new(), &state.policies.on(today).fairshare);
         utilisation(state, &[], today.plus_days(-2)..today, *NOW);

@@ -44,7 +44,7 @@ pub fn replay_with(forged: &[Entry]) {
     let (months, days) =
         (books.all_months(&bank.state, bank.state.today(*NOW), &mut Priced::default()), Day::FIRST..Day::LAST);
     money::roll_forward(&months, &days, Interval::default());
-    money::costs(&months, &days, CostKey::ALL);
+    money::costs(&months, &days, CostKey::ALL, None);
     money::invoices(&months);
     _ = money::general_ledger(&months, &days);
 }
