@@ -34,10 +34,13 @@ const ADMINS_PAGES: &str = "/healthz /sign-in / /accounts /accounts/{account} /p
     /finance /finance?by=year /finance/costs /finance/costs?by=account /finance/invoices /finance/months /finance/close
     /finance/purchases /finance/exports
     /admin /admin/warnings /admin/accounts /admin/accounts?search={user} /admin/deposits /admin/hardware /admin/policy
-    /admin/rejected /admin/unpriced /admin/roles /admin/contacts";
+    /admin/rejected /admin/unpriced /admin/roles /admin/contacts /admin/tokens /admin/sheets
+    /jobs /jobs?by_cost=true /explore/jobs?by_cost=true /efficiency /reports/tree /reports?list=unused
+    /reports?list=lapsing /reports?list=idle /reports?list=running-out";
 /// Of a member of the busiest account, who owns a project and inspects a school.
 const RESEARCHERS_PAGES: &str = "/ /accounts/{account} /jobs /jobs?account={account} /jobs/{job} /calculator /tokens
-    /projects /projects/1 /requests /requests/new?project=1 /explore /explore/fairshare";
+    /projects /projects/1 /requests /requests/new?project=1 /explore /explore/fairshare /efficiency /jobs?by_cost=true
+    /reports?list=running-out";
 
 #[derive(Parser)]
 struct Arguments {
@@ -60,7 +63,7 @@ fn main() -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let Arguments { accounts, runs, rounds, .. } = Arguments::parse();
-    let workload = Workload::generate(accounts as usize, runs)?;
+    let workload = Workload::generate(accounts as usize, runs)?.with_steps()?;
     let ledger = Ledger::moved_in(&workload)?;
     ledger.import(&workload)?;
     ledger.check(&workload.totals)?;

@@ -29,6 +29,14 @@ impl Workload {
         Ok(Self { campus, dump, totals, home })
     }
 
+    /// The same runs, with the steps that say what they used.
+    pub fn with_steps(self) -> anyhow::Result<Self> {
+        let file = File::create(&self.dump)?;
+        self.campus.write_sacct_with_steps(&file, &Times::default(), Timestamp::MIN)?;
+        file.sync_all()?;
+        Ok(self)
+    }
+
     /// An empty folder on the dump's disk.
     pub fn folder(&self) -> io::Result<TempDir> {
         TempDir::new_in(self.home.path())

@@ -3,6 +3,7 @@
 //! Run it with `cargo bench --bench speed [-- PART...]`.
 
 mod audit;
+mod efficiency;
 mod import;
 mod kafka;
 mod rest;
@@ -29,6 +30,7 @@ enum Part {
     Rest,
     Kafka,
     Scale,
+    Efficiency,
 }
 
 #[derive(Parser)]
@@ -77,6 +79,9 @@ fn main() -> anyhow::Result<ExitCode> {
     }
     if wants(Part::Scale) {
         scale::measure(&workload, &Workload::generate(ACCOUNTS, runs * 10)?, &mut scores)?;
+    }
+    if wants(Part::Efficiency) {
+        efficiency::measure(workload, &mut scores)?;
     }
     Ok(if scores.print() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

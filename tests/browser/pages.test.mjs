@@ -5,8 +5,8 @@ import { test } from "node:test";
 
 import { faultsOf, newLedger, startChromium } from "./servers.mjs";
 
-// No link or form in the demo leads to these. The story covers the sign-in.
-const NOT_LINKED = /^\/(v1|metrics|assets|sign-in|demo)\b/;
+// No link or form in the demo leads to these. The other tests cover the sign-in and a rejected row.
+const NOT_LINKED = /^\/(v1|metrics|assets|sign-in|demo|admin\/rejected\/.entry)\b/;
 
 test("every page of the demo is reached, accessible and fits a phone", async (t) => {
   const [ledger, browser] = [newLedger(t), await startChromium(t)];

@@ -75,7 +75,7 @@ test("an owner gets a special resource, and an inspector finds its use", async (
   await pia.getByLabel("Title").focus();
   await pia.keyboard.type(TITLE);
   // By keyboard alone: past the purpose, to the school and the department.
-  for (const typed of ["", "Tandon", "Computer / Science"]) {
+  for (const typed of ["", "Tandon", "<>"]) {
     await pia.keyboard.press("Tab");
     await pia.keyboard.type(typed);
   }
@@ -105,7 +105,9 @@ test("an owner gets a special resource, and an inspector finds its use", async (
   await link(noor, "Requests");
   await sees(noor, "queue", "Waiting for you: 1 request");
   await press(noor, "Approve");
-  await sees(noor, "approved", "is approved", "Nothing is waiting for you");
+  await sees(noor, "approved", "is approved");
+  await link(noor, "Back to the requests");
+  await sees(noor, "empty queue", "Nothing is waiting for you");
 
   await pia.reload();
   await sees(pia, "account appears", "pr_1_tandon_gpu");
@@ -124,6 +126,7 @@ test("an owner gets a special resource, and an inspector finds its use", async (
   assert.match(readFileSync(await download.path(), "utf8"), /mo,.*\b37\b/);
 
   await press(pia, "Remove");
+  await press(pia, "Confirm");
   await sees(pia, "member removed", "mo is no longer in the project");
   assert.equal((await mo.reload()).status(), 404);
   await sees(mo, "not found", "Nothing is here");

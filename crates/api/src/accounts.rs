@@ -10,6 +10,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::{
     answers::{Because, Page, Recorded, Stated},
+    billing::Entered,
     corrections::CreditMoved,
     operation::operations,
 };
@@ -27,7 +28,7 @@ operations! {
     GetAccount { path name: AccountName } -> Stated<Account> = get("/v1/accounts/{name}").errors(&[UnknownAccount]);
 
     /// Opens an account, which starts its cycle. Runs that it already has stay.
-    OpenAccount { body new: NewAccount } -> Opened = post("/v1/accounts").errors(&[UnknownAccount]);
+    OpenAccount { body new: NewAccount } -> Opened = post("/v1/accounts").dry_run().errors(&[UnknownAccount]);
 
     /// Books what changed in each cluster's `sacctmgr dump` since it was last seen. It starts no cycle.
     ImportTree {
@@ -37,8 +38,8 @@ operations! {
     } -> TreeImported = post("/v1/account-tree").dry_run().max_body(MAX_TREE_BYTES).errors(&[UnknownAccount]);
 
     /// Changes an account's owner, members, caps or approved QOS, or freezes it.
-    AmendAccount { path name: AccountName, body amendment: Amendment } -> Recorded =
-        post("/v1/accounts/{name}/amendments").id("amend").errors(&[UnknownAccount, NotFound]);
+    AmendAccount { path name: AccountName, body amendment: Amendment } -> Entered =
+        post("/v1/accounts/{name}/amendments").id("amend").dry_run().errors(&[UnknownAccount, NotFound]);
 
     /// Ends an account's cycle and all its lots. Its history stays.
     CloseAccount { path name: AccountName, body closure: Closure } -> CreditMoved =
@@ -115,6 +116,9 @@ pub struct NewAccount {
     pub at: Option<Day>,
     pub parent: Option<AccountName>,
     pub shares: Option<Shares>,
+    /// It only takes its place in the tree, as a school or department does, and starts no cycle.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub no_credit: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

@@ -26,7 +26,7 @@ operations! {
     ListKeys {} -> Page<VerifierKey> = get("/v1/audit/keys").paged().errors(&[Conflict]);
 
     /// Replaces the signing key. Each request makes a new one, so a repeat with the same idempotency key is refused.
-    RotateKey { body rotation: Rotation } -> Stated<VerifierKey> = post("/v1/audit/keys");
+    RotateKey { body rotation: Rotation } -> Stated<VerifierKey> = post("/v1/audit/keys").dry_run();
 
     /// Every manual, backdated or overriding entry and policy change, in order. It is read from the journal, not the views.
     ListInterventions {

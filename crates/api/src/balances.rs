@@ -1,6 +1,6 @@
 //! What accounts have, and where they are heading.
 
-use hourbook_reports::{history::BalanceHistory, outlook::Outlook};
+use hourbook_reports::{history::BalanceHistory, outlook::Outlook, roll_up::RollUp};
 use hourbook_rules::{balance::Balance, credit::holds::Hold};
 use hourbook_types::{AccountName, Day, Su, Text, Unit};
 use serde::{Deserialize, Serialize};
@@ -71,6 +71,9 @@ pub struct BalanceDetail {
     /// Null unless `members=true` is asked for.
     pub members: Option<Vec<MemberUse>>,
     pub warnings: Vec<String>,
+    /// With all that lies below it, and their use in the last 30 days. It comes with `members`, for those who inspect it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub roll_up: Option<RollUp>,
     /// What it has in each other unit. Left out if there is none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_units: Vec<UnitBalance>,
@@ -91,7 +94,7 @@ pub struct MemberUse {
     pub used: Su,
     pub held: Su,
     pub cap: Option<Su>,
-    /// What the account has available, or what their cap leaves if that is less.
+    /// What the account has available, or what their cap leaves if that is less. None while it is blocked.
     pub available: Su,
 }
 
@@ -107,6 +110,9 @@ pub struct UserBalance {
     pub cap: Option<Su>,
     /// To this user.
     pub available: Su,
+    /// It is frozen or closed, or its project has ended. Left out if not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_blocked: bool,
     pub next_reallocation: Option<Day>,
     /// What its amounts are in. Left out for SU.
     #[serde(default, skip_serializing_if = "Unit::is_su")]

@@ -80,6 +80,7 @@ pub struct Client {
     token: Option<String>,
     signer: Option<Arc<Signer>>,
     idempotency_key: Option<String>,
+    is_dry_run: bool,
     timeout: Option<Duration>,
 }
 
@@ -116,12 +117,25 @@ impl Client {
             .pool_idle_timeout(IDLE_TIMEOUT)
             .connect_timeout(CONNECT_TIMEOUT)
             .redirect(reqwest::redirect::Policy::none());
-        Ok(Self { http: builder.build()?, base, token, signer: None, idempotency_key: None, timeout: None })
+        Ok(Self {
+            http: builder.build()?,
+            base,
+            token,
+            signer: None,
+            idempotency_key: None,
+            is_dry_run: false,
+            timeout: None,
+        })
     }
 
     /// Sent with every write, which may then be repeated safely.
     pub fn with_idempotency_key(self, idempotency_key: Option<String>) -> Self {
         Self { idempotency_key, ..self }
+    }
+
+    /// Every write then only says what would happen.
+    pub fn with_dry_run(self, is_dry_run: bool) -> Self {
+        Self { is_dry_run, ..self }
     }
 
     /// For a caller whom nobody watches. Without it, a request may take any time.
@@ -157,19 +171,21 @@ impl Client {
         self.send(self.request(&O::SPEC, request, options))
     }
 
-    pub fn import(&self, uploads: Vec<Upload>, import: ImportDumps, dry_run: bool) -> Result<Imported, Error> {
+    pub fn import(&self, uploads: Vec<Upload>, import: ImportDumps) -> Result<Imported, Error> {
         // A server that refuses the caller stops reading, and its answer would be lost in the broken upload.
         self.call(ListImports {})?;
         let parts = uploads.into_iter().map(|upload| Part::reader(upload.content).file_name(upload.name));
         let form = parts.fold(Form::new(), |form, part| form.part("file", part));
         let mut request = Outgoing::default();
         import.write(&mut request);
-        read(self.send(self.request(&ImportDumps::SPEC, request, &Options::dry_run(dry_run)).multipart(form))?)
+        read(self.send(self.request(&ImportDumps::SPEC, request, &Options::default()).multipart(form))?)
     }
 
     fn request(&self, spec: &Spec, mut fields: Outgoing, options: &Options) -> RequestBuilder {
         fields.query("paging", &options.paging);
-        fields.param("dry_run", &options.dry_run.then_some(true));
+        fields.query("shape", &options.shape);
+        // A write that has no dry run refuses the parameter, and so is not made either.
+        fields.param("dry_run", &(options.dry_run || self.is_dry_run && spec.writes()).then_some(true));
         fields.param("format", &spec.file_format.filter(|_| options.as_file).map(|format| format.word));
         fields.parameters.retain(|parameters| !parameters.is_empty());
         // A URL would drop these two, and so name another route.

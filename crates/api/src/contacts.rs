@@ -21,10 +21,10 @@ operations! {
     ListContacts {} -> Page<Contact> = get("/v1/contacts").paged();
 
     /// Sets one contact or a list of them, all or none. Nothing enters the journal.
-    SetContacts { body new: NewContacts } -> ContactsChanged = post("/v1/contacts");
+    SetContacts { body new: NewContacts } -> ContactsChanged = post("/v1/contacts").dry_run();
 
     /// Erases a person's contact and the record of what was sent to them. Safe to repeat.
-    EraseContact { path name: Text } -> ContactsChanged = delete("/v1/contacts/{name}");
+    EraseContact { path name: Text } -> ContactsChanged = delete("/v1/contacts/{name}").dry_run();
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -20,6 +20,10 @@ operations! {
     RepriceRuns { body order: RepriceOrder } -> RunsChanged =
         post("/v1/repricings").id("reprice").dry_run().errors(&[UnknownAccount]);
 
+    /// Has another account pay for a job, with its usage and its refunds. Later reports of it do not move it back.
+    MoveCharge { path job: JobId, body order: MoveOrder } -> RunsChanged =
+        post("/v1/jobs/{job}/move").dry_run().errors(&[UnknownAccount, NotFound]);
+
     /// Moves credit to another account. It keeps its kind, price and expiry.
     TransferCredit { path name: AccountName, body order: Transfer } -> CreditMoved =
         post("/v1/accounts/{name}/transfers").id("transfer").dry_run().errors(&[UnknownAccount, NotFound]);
@@ -53,6 +57,20 @@ pub struct RefundOrder {
     pub reason: Text,
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MoveOrder {
+    /// The account that pays.
+    pub to: AccountName,
+    /// Where Slurm has used the id again: only the job that this account pays for now.
+    pub account: Option<AccountName>,
+    /// Only the job on this cluster.
+    pub cluster: Option<Label>,
+    /// Only the runs that started on this day.
+    pub started: Option<Day>,
+    pub reason: Text,
+}
+
 /// Which runs to price again by the policy that their day now has.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -68,7 +86,7 @@ pub struct RepriceOrder {
     pub reason: Text,
 }
 
-/// What a refund or a repricing did, or would do.
+/// What a refund, a repricing or a move did, or would do.
 #[derive(Debug, Default, Clone, Serialize, Deserialize, ToSchema)]
 pub struct RunsChanged {
     /// The last entry that the answer reflects.

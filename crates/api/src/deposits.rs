@@ -1,14 +1,24 @@
 //! Grants, purchases and extensions.
 
 use hourbook_rules::{Extend, Grant, Purchase, credit::lots::LotId};
-use hourbook_types::{AccountName, Day, Money, Su, Unit};
+use hourbook_types::{AccountName, Day, Instant, Money, Su, Text, Unit};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{answers::Recorded, operation::operations};
+use crate::{
+    answers::{Page, Recorded},
+    operation::operations,
+};
 
 operations! {
     tag = "deposits";
+
+    /// The grants or the purchases that people have entered, the latest first. Those that were reversed are among them.
+    ListDeposits {
+        /// Purchases, and not grants.
+        param purchases: Option<bool>,
+        param account: Option<AccountName>,
+    } -> Page<DepositRecord> = get("/v1/deposits").paged().errors(&[UnknownAccount]);
 
     /// Gives an account credit, once or in each of its periods.
     GiveGrant { path name: AccountName, body grant: Grant } -> Deposited =
@@ -59,4 +69,26 @@ pub struct Extended {
     /// What its amounts are in. Left out for SU.
     #[serde(default, skip_serializing_if = "Unit::is_su")]
     pub unit: Unit,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct DepositRecord {
+    pub entry: u64,
+    pub account: AccountName,
+    pub amount: Su,
+    pub each_period: bool,
+    pub starts: Day,
+    /// What is left lapses as this day begins. Null if it never does, or does with its period.
+    pub expires: Option<Day>,
+    pub price: Option<Money>,
+    pub fund: Option<Text>,
+    pub order: Option<Text>,
+    pub reason: Option<Text>,
+    pub recorded_at: Instant,
+    pub actor: Text,
+    /// The entry that took it back.
+    pub reversed_by: Option<u64>,
+    /// What its amount is in. Left out in a ledger that has only SU.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Unit>,
 }

@@ -28,6 +28,12 @@ pub struct Explanation {
     /// What else it was allocated, by Slurm's names. A count that could not be read is null.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub tres: BTreeMap<Label, Option<u64>>,
+    /// What it used of that. Left out if it was not measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub efficiency: Option<hourbook_reports::efficiency::Efficiency>,
+    /// What to ask for instead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub advice: Option<String>,
     /// The version that priced it.
     pub policy: PolicyName,
     /// The sum that gives its charge or its hold.

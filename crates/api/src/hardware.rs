@@ -22,18 +22,18 @@ operations! {
 
     /// Records nodes that an account has bought. The policy says what they earn.
     AddHardware { path name: AccountName, body nodes: Nodes } -> HardwareChanged =
-        post("/v1/accounts/{name}/hardware").errors(&[UnknownAccount]);
+        post("/v1/accounts/{name}/hardware").dry_run().errors(&[UnknownAccount]);
 
     /// Retires nodes, or returns them to their owner.
     RemoveHardware {
         /// The asset's name or entry
         path name: Text,
         body order: RemoveNodes,
-    } -> HardwareChanged = post("/v1/hardware/{name}/removals").errors(&[NotFound]);
+    } -> HardwareChanged = post("/v1/hardware/{name}/removals").dry_run().errors(&[NotFound]);
 
     /// Records a sale of storage. It earns neither credit nor shares.
     SellStorage { path name: AccountName, body sale: StorageSale } -> StorageSold =
-        post("/v1/accounts/{name}/storage").errors(&[UnknownAccount]);
+        post("/v1/accounts/{name}/storage").dry_run().errors(&[UnknownAccount]);
 
     /// What ended runs used, against the capacity that the policy or else the register gives.
     GetUtilisation { query days: Days } -> Page<Utilisation> = get("/v1/utilisation").id("utilisation").paged();

@@ -5,12 +5,14 @@ mod answers;
 mod audit;
 mod balances;
 mod billing;
+mod changes;
 mod client;
 mod clusters;
 mod contacts;
 mod corrections;
 mod deposits;
 mod duplicates;
+mod efficiency;
 mod entries;
 mod errors;
 mod explanations;
@@ -27,6 +29,7 @@ mod projects;
 mod quotes;
 mod reallocations;
 mod rejections;
+mod reports;
 mod requests;
 mod sign_ins;
 mod snapshot;
@@ -41,7 +44,7 @@ pub use self::{
     answers::*,
     client::{Client, Error, Upload, prepare_tls},
     errors::{ErrorCode, Problem},
-    operation::{Method, Operation, Options, Paging, Spec, get},
+    operation::{Method, Operation, Options, Paging, Shape, Spec, get},
     wire::{Cached, Content, File},
 };
 
@@ -54,7 +57,7 @@ macro_rules! resources {
 }
 
 resources! {
-    accounts audit balances billing clusters contacts corrections deposits duplicates entries explanations hardware imports
-    money months moving_in payments people policy projects quotes reallocations rejections requests sign_ins snapshot
+    accounts audit balances billing changes clusters contacts corrections deposits duplicates efficiency entries explanations hardware imports
+    money months moving_in payments people policy projects quotes reallocations rejections reports requests sign_ins snapshot
     statements status tokens usage warnings
 }

@@ -20,7 +20,7 @@ operations! {
     ListCloses {} -> Page<Close> = get("/v1/closes").paged();
 
     /// Closes a month and all before it, for good. For one that is closed already, it gives the close that did so.
-    CloseMonth { body order: CloseOrder } -> Stated<Close> = post("/v1/closes");
+    CloseMonth { body order: CloseOrder } -> Stated<Close> = post("/v1/closes").dry_run();
 
     /// A zip of every invoice of some closed months with its jobs, every statement, and the general-ledger upload.
     GetArchive { query months: Months } -> File = get("/v1/archive").gives(&[ZIP_TYPE]);

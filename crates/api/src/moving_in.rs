@@ -24,7 +24,7 @@ operations! {
     MoveIn { body sheet: OpeningSheet } -> MovedIn = post("/v1/opening-balances").dry_run().max_body(MAX_SHEET_BYTES);
 
     /// Holds another bank's figures against the ledger's, account by account. It changes nothing.
-    Compare { body sheet: ComparisonSheet } -> Stated<Comparison> = post("/v1/comparisons").max_body(MAX_SHEET_BYTES);
+    Compare { body sheet: ComparisonSheet } -> Stated<Comparison> = post("/v1/comparisons").only_asks().max_body(MAX_SHEET_BYTES);
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

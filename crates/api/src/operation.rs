@@ -64,6 +64,8 @@ pub struct Spec {
     pub doc: &'static str,
     pub is_paged: bool,
     pub takes_dry_run: bool,
+    /// It is posted only because its input is long.
+    only_asks: bool,
     pub takes_files: bool,
     pub file_format: Option<FileFormat>,
     /// Of an output that is a [`File`](crate::File).
@@ -83,6 +85,7 @@ pub const fn get(path: &'static str) -> Spec {
         doc: "",
         is_paged: false,
         takes_dry_run: false,
+        only_asks: false,
         takes_files: false,
         file_format: None,
         media_types: &[],
@@ -117,6 +120,14 @@ impl Spec {
         Self { takes_dry_run: true, ..self }
     }
 
+    pub(crate) const fn only_asks(self) -> Self {
+        Self { only_asks: true, ..self }
+    }
+
+    pub fn writes(&self) -> bool {
+        self.method != Method::Get && !self.only_asks
+    }
+
     /// The body is a form of files, which the service spools.
     pub(crate) const fn files(self) -> Self {
         Self { takes_files: true, ..self }
@@ -143,6 +154,11 @@ impl Spec {
         Self { own_errors, ..self }
     }
 
+    /// Whether it is a list that takes a [`Shape`], and can be had as CSV.
+    pub fn is_list(&self) -> bool {
+        self.is_paged && self.method == Method::Get
+    }
+
     pub fn error_codes(&self) -> impl Iterator<Item = ErrorCode> {
         use ErrorCode::*;
         let of_all = [BadRequest, Unauthenticated, Forbidden, InvalidField, TooManyRequests, Unavailable, Internal];
@@ -156,9 +172,12 @@ impl Spec {
 #[derive(Debug, Default, Clone)]
 pub struct Options {
     pub paging: Paging,
+    pub shape: Shape,
     pub dry_run: bool,
     /// Asks for the operation's [`FileFormat`].
     pub as_file: bool,
+    /// Asks for a whole list as CSV.
+    pub as_csv: bool,
 }
 
 impl Options {
@@ -179,6 +198,21 @@ pub struct Paging {
     /// From 1 to 10,000; 1,000 if left out.
     #[param(minimum = 1, maximum = 10_000)]
     pub limit: Option<usize>,
+}
+
+/// What any list can be asked, by the fields of its items.
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Shape {
+    /// Fields, joined by commas. One with a minus before it puts the greatest first. Nulls come last.
+    pub sort: Option<String>,
+    /// Only the first so many items, up to 100,000.
+    #[param(minimum = 1, maximum = 100_000)]
+    pub top: Option<usize>,
+    /// Conditions, joined by semicolons: a field, one of `=`, `!=`, `<`, `<=`, `>` and `>=`, and a value. After the first
+    /// two, the value may have `*` for any text and commas between alternatives, and an empty one stands for null.
+    #[serde(rename = "where")]
+    pub conditions: Option<String>,
 }
 
 /// A list of types, as nested pairs.

@@ -19,7 +19,7 @@ operations! {
     ListRoles {} -> Page<HeldRole> = get("/v1/roles").paged();
 
     /// Gives a person a role, or takes it away at once.
-    ChangeRole { body change: RoleChange } -> Recorded = post("/v1/roles").errors(&[UnknownAccount, NotFound]);
+    ChangeRole { body change: RoleChange } -> Recorded = post("/v1/roles").dry_run().errors(&[UnknownAccount, NotFound]);
 
     /// Gives a person a new login, with their runs, memberships, caps, roles and tokens.
     RenameUser { path name: Text, body order: NewLogin } -> UserRenamed =
@@ -56,6 +56,9 @@ pub struct Me {
     pub may_create_projects: bool,
     /// How many requests wait for them.
     pub to_decide: usize,
+    /// The subtrees that they inspect, by their present names. Left out for those who see none, or the whole centre.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inspects: Vec<hourbook_types::AccountName>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

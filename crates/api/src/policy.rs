@@ -27,10 +27,10 @@ operations! {
 
     /// What a policy would change in the one in force. It appends nothing.
     ComparePolicy { body order: PolicyComparison } -> PolicyDifferences =
-        post("/v1/policy-differences").errors(&[InvalidPolicy]);
+        post("/v1/policy-differences").only_asks().errors(&[InvalidPolicy]);
 
     /// Runs some past days under another policy on a scratch copy. It appends nothing.
-    Simulate { body order: SimulationOrder } -> Simulated = post("/v1/simulations").errors(&[InvalidPolicy]);
+    Simulate { body order: SimulationOrder } -> Simulated = post("/v1/simulations").only_asks().errors(&[InvalidPolicy]);
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

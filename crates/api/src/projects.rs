@@ -22,11 +22,15 @@ operations! {
     GetProject { path project: u32 } -> Stated<Project> = get("/v1/projects/{project}").errors(&[NotFound]);
 
     /// Creates a project, with the account `pr_<number>_general`.
-    CreateProject { body new: NewProject } -> ProjectChanged = post("/v1/projects");
+    CreateProject { body new: NewProject } -> ProjectChanged = post("/v1/projects").dry_run();
 
     /// Changes a project's title, its people or its last day.
     ChangeProject { path project: u32, body change: ProjectChange } -> ProjectChanged =
-        post("/v1/projects/{project}/changes").errors(&[NotFound]);
+        post("/v1/projects/{project}/changes").dry_run().errors(&[NotFound]);
+
+    /// Adds a list of people to a project: all of them, or none. Whoever has a higher seat keeps it.
+    AddPeople { path project: u32, body roster: Roster } -> PeopleAdded =
+        post("/v1/projects/{project}/people").dry_run().errors(&[NotFound]);
 
     /// What today's policy lets a project name and ask for.
     GetOffers {} -> Stated<Offers> = get("/v1/offers").id("offers");
@@ -86,6 +90,33 @@ pub struct ProjectChanged {
     pub project: Option<Project>,
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Roster {
+    /// Up to 1,000 logins.
+    pub users: Vec<Text>,
+    pub seat: ProjectRole,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct PeopleAdded {
+    /// The last entry that the answer reflects.
+    pub seq: u64,
+    pub dry_run: bool,
+    pub items: Vec<Seated>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Seated {
+    /// As the ledger spells it.
+    pub user: Text,
+    /// Null if they were not in the project.
+    pub before: Option<ProjectRole>,
+    pub after: ProjectRole,
+    /// Whether an account, a project or a role names them already. If not, the login may be misspelt.
+    pub is_known: bool,
+}
+
 /// What today's policy lets projects and accounts have.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Offers {
@@ -96,6 +127,13 @@ pub struct Offers {
     /// Each with its departments: those that the policy lists, or else those that projects have named.
     #[schema(value_type = BTreeMap<String, Vec<String>>)]
     pub schools: BTreeMap<AccountName, Vec<AccountName>>,
+    /// The schools and departments whose names have more than their accounts' do. Left out if there is none.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(value_type = BTreeMap<String, String>)]
+    pub titles: BTreeMap<AccountName, Text>,
+    /// The first month of the fiscal year, from 1 to 12. Left out for January.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fiscal_year_starts: Option<u32>,
     /// Whether a project must name one of `schools`.
     pub only_these_schools: bool,
     /// Each with what it is.

@@ -1,9 +1,9 @@
 //! What a job would cost, and why one waits.
 
 use hourbook_reports::{quote::Quote, waiting::Wait};
-use hourbook_types::{Day, Su, Text};
+use hourbook_types::{Day, Label, Su, Text};
 use serde::{Deserialize, Serialize};
-use utoipa::IntoParams;
+use utoipa::{IntoParams, ToSchema};
 
 use crate::{answers::Stated, operation::operations};
 
@@ -19,6 +19,9 @@ operations! {
         param at: Option<Day>,
     } -> Stated<Quote> = get("/v1/quote").errors(&[UnknownAccount, NotFound, InvalidInput]);
 
+    /// The partitions and the QOS that the policy names or that runs have had.
+    GetJobChoices {} -> Stated<JobChoices> = get("/v1/job-choices");
+
     /// What a pending job lacks, whose jobs hold the credit, the longest time limit that would do, and the next credit.
     GetWait {
         query flags: JobFlags,
@@ -27,6 +30,12 @@ operations! {
         /// What the other components of a heterogeneous job need of the same account, in the same unit.
         param beside: Option<Su>,
     } -> Stated<Wait> = get("/v1/waiting").errors(&[UnknownAccount, NotFound, InvalidInput]);
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct JobChoices {
+    pub partitions: Vec<Text>,
+    pub qos: Vec<Label>,
 }
 
 /// sbatch's long flags, with values as sbatch takes them.

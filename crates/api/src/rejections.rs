@@ -5,12 +5,7 @@ use hourbook_types::{Digest, Instant, Label, Text, Zone};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{
-    answers::{Page, Recorded},
-    imports::Imported,
-    operation::operations,
-    wire::File,
-};
+use crate::{answers::Page, billing::Entered, imports::Imported, operation::operations, wire::File};
 
 operations! {
     tag = "feeds";
@@ -26,11 +21,11 @@ operations! {
         get("/v1/rejections/{entry}/input").gives(&["application/octet-stream"]).errors(&[NotFound]);
 
     /// Closes a rejection without booking it. Its bytes are kept.
-    DismissRejection { path entry: u64, body dismissal: Dismissal } -> Recorded =
-        post("/v1/rejections/{entry}/dismissal").id("dismiss").errors(&[NotFound]);
+    DismissRejection { path entry: u64, body dismissal: Dismissal } -> Entered =
+        post("/v1/rejections/{entry}/dismissal").id("dismiss").dry_run().errors(&[NotFound]);
 
     /// Reads open rejections again. Those that now read are booked and closed; the others stay open.
-    RetryRejections { body retry: Retry } -> Imported = post("/v1/rejections/retry").id("retry").errors(&[NotFound]);
+    RetryRejections { body retry: Retry } -> Imported = post("/v1/rejections/retry").id("retry").dry_run().errors(&[NotFound]);
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

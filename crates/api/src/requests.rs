@@ -1,6 +1,6 @@
 //! Requests, and their approval.
 
-use hourbook_types::{AccountName, Instant, RequestKind, Ruling, Su, Text, Verdict};
+use hourbook_types::{AccountName, Instant, RequestKind, Ruling, Su, Text, Unit, Verdict};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -19,12 +19,16 @@ operations! {
     /// One request.
     GetRequest { path request: u64 } -> Stated<Request> = get("/v1/requests/{request}").errors(&[NotFound]);
 
+    /// For whoever may decide a request: the credit and use of the accounts that it is for, and their earlier requests.
+    GetBackground { path request: u64 } -> Stated<Background> =
+        get("/v1/requests/{request}/background").errors(&[NotFound]);
+
     /// Asks for a special resource, a renewal, a QOS, credit or a purchase, as the owner of the project or account.
-    Ask { body new: NewRequest } -> RequestChanged = post("/v1/requests").errors(&[UnknownAccount, NotFound]);
+    Ask { body new: NewRequest } -> RequestChanged = post("/v1/requests").dry_run().errors(&[UnknownAccount, NotFound]);
 
     /// Approves or declines a request, as its approver; or withdraws it, as the owner.
     Rule { path request: u64, body ruling: NewRuling } -> RequestChanged =
-        post("/v1/requests/{request}/ruling").errors(&[UnknownAccount, NotFound]);
+        post("/v1/requests/{request}/ruling").dry_run().errors(&[UnknownAccount, NotFound]);
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -81,4 +85,23 @@ pub struct RequestChanged {
     #[serde(flatten)]
     pub recorded: Recorded,
     pub request: Request,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Background {
+    pub accounts: Vec<AccountBackground>,
+    /// The latest ten before it.
+    pub earlier: Vec<Request>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct AccountBackground {
+    pub account: AccountName,
+    /// The one that is asked for, or else the policy's first.
+    pub unit: Unit,
+    pub available: Su,
+    pub is_blocked: bool,
+    /// In the last 30 days.
+    pub used_lately: Su,
+    pub used_in_a_year: Su,
 }

@@ -13,10 +13,10 @@ operations! {
     ListBindings {} -> Page<Binding> = get("/v1/sign-ins").paged();
 
     /// Binds a login to a subject, and confirms that. The subject never enters the journal.
-    Bind { body new: NewBinding } -> BindingsChanged = post("/v1/sign-ins");
+    Bind { body new: NewBinding } -> BindingsChanged = post("/v1/sign-ins").dry_run();
 
     /// Frees a login for the next account that signs in with its name. Safe to repeat.
-    Unbind { path name: Text } -> BindingsChanged = delete("/v1/sign-ins/{name}");
+    Unbind { path name: Text } -> BindingsChanged = delete("/v1/sign-ins/{name}").dry_run();
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -1,12 +1,13 @@
 //! Statements and receipts.
 
 use hourbook_reports::statement::Statement;
+use hourbook_rules::Month;
 use hourbook_types::{AccountName, Day, Instant, Money, Su, Text, Unit};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use crate::operation::operations;
+use crate::{answers::Page, operation::operations};
 
 operations! {
     tag = "finance";
@@ -20,6 +21,13 @@ operations! {
         /// Only this one. Left out, it is in the policy's first, and `other_units` has the rest.
         param unit: Option<Unit>,
     } -> DrawnStatement = get("/v1/accounts/{name}/statement").also_as(PDF).errors(&[UnknownAccount, NotFound]);
+
+    /// What each month's statement has as charges, the latest first, since the account was opened or first used.
+    ListMonths {
+        path name: AccountName,
+        /// The policy's first, if left out.
+        param unit: Option<Unit>,
+    } -> Page<MonthCharged> = get("/v1/accounts/{name}/months").paged().errors(&[UnknownAccount]);
 
     /// The receipt for a purchase of credit, by its entry.
     GetReceipt { path seq: u64 } -> Receipt = get("/v1/entries/{seq}/receipt").also_as(PDF).errors(&[NotFound]);
@@ -76,4 +84,13 @@ pub struct Receipt {
     /// What its amounts are in. Left out for SU.
     #[serde(default, skip_serializing_if = "Unit::is_su")]
     pub unit: Unit,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct MonthCharged {
+    pub month: Month,
+    pub is_closed: bool,
+    pub charged: Su,
+    /// What its runs were charged after it closed, or given back if negative. A later statement has that.
+    pub booked_later: Su,
 }

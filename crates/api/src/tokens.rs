@@ -16,23 +16,23 @@ operations! {
     ListTokens {} -> Page<TokenRecord> = get("/v1/tokens").paged();
 
     /// Issues a token, which lasts no longer than one that it is made with. Only its hash is kept, so a repeat is refused.
-    CreateToken { body new: NewToken } -> IssuedToken = post("/v1/tokens");
+    CreateToken { body new: NewToken } -> IssuedToken = post("/v1/tokens").dry_run();
 
     /// Revokes a token at once, and all that were made with it.
     RevokeToken {
         path name: Label,
         /// For a personal token.
         param user: Option<Text>,
-    } -> Revoked = delete("/v1/tokens/{name}").errors(&[NotFound]);
+    } -> Revoked = delete("/v1/tokens/{name}").dry_run().errors(&[NotFound]);
 
     /// The caller's personal tokens, in order of name.
     ListOwnTokens {} -> Page<TokenRecord> = get("/v1/me/tokens").paged();
 
     /// Issues the caller a personal token. One that is made with a token lasts no longer than that does.
-    CreateOwnToken { body new: NewPersonalToken } -> IssuedToken = post("/v1/me/tokens");
+    CreateOwnToken { body new: NewPersonalToken } -> IssuedToken = post("/v1/me/tokens").dry_run();
 
     /// Revokes one of the caller's personal tokens, at once.
-    RevokeOwnToken { path name: Label } -> Revoked = delete("/v1/me/tokens/{name}").errors(&[NotFound]);
+    RevokeOwnToken { path name: Label } -> Revoked = delete("/v1/me/tokens/{name}").dry_run().errors(&[NotFound]);
 
     /// Turns on the tokens of a restored backup. Only an admin at the ledger's folder may.
     ConfirmTokens {} -> TokensConfirmed = post("/v1/confirmations/tokens").dry_run();
@@ -80,7 +80,7 @@ pub struct NewPersonalToken {
 pub struct IssuedToken {
     /// The last entry that the answer reflects.
     pub seq: u64,
-    /// Send it as `Authorization: Bearer`. It is shown only this once.
+    /// Send it as `Authorization: Bearer`. It is shown only this once, and is empty after a dry run.
     pub token: String,
     pub name: Label,
     pub role: Option<Role>,

@@ -20,7 +20,7 @@ operations! {
     /// Usage, grouped and filtered, in order of its keys.
     GetUsage {
         /// Any of `account`, `subtree`, `school`, `department`, `project`, `user`, `cluster`, `partition`, `qos`,
-        /// `gpu_type`, `unit`, `day` and `month`, joined by commas. Left out, there is one item of totals.
+        /// `gpu_type`, `unit`, `day`, `month`, `quarter`, `year` and `fiscal_year`, joined by commas. Left out, there is one item of totals.
         param by: Option<String>,
         query filter: Filter,
     } -> Page<UsageItem> = get("/v1/usage").id("usage").paged().errors(&[UnknownAccount, NotFound]);
@@ -74,7 +74,7 @@ impl From<MeasuresFirst> for UsageItem {
 #[derive(Debug, Default, Clone, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct RunSelection {
-    /// A raw id, or a task's or component's such as `16_7`.
+    /// A raw id, or a task's or component's such as `16_7`. An array's id finds all its tasks.
     pub job: Option<JobId>,
     pub status: Option<Status>,
     /// Only runs whose reports contradict each other, or that are overdue.
@@ -82,6 +82,14 @@ pub struct RunSelection {
     /// Only runs that started in the last so many days, today included.
     #[param(value_type = Option<u16>, minimum = 1)]
     pub days: Option<NonZeroU16>,
+    /// Only runs that ended so, such as `FAILED,TIMEOUT`, or that are `RUNNING`.
+    pub state: Option<Text>,
+    /// Also runs that started before `from` or those `days`, and went on into them.
+    pub overlapping: Option<bool>,
+    /// For a person: the runs of everyone on their accounts, though the query names no account.
+    pub all_users: Option<bool>,
+    /// The dearest first, and not the latest. It reaches 100,000 runs deep, and is much quicker than `sort`.
+    pub by_cost: Option<bool>,
 }
 
 /// One execution of a job. A null is something that no report gave.

@@ -10,7 +10,8 @@ use std::{
     },
 };
 
-use hourbook_api::{File, Operation, Options, Recorded, Spec, wire::Output};
+use hourbook_api::{File, Operation, Options, Recorded, Shape, Spec, wire::Output};
+use hourbook_engine::Outcome;
 use hourbook_rules::{Command, Decision, Entry, Request, Source, State};
 use hourbook_types::{Day, Text, Unit};
 use serde::{Serialize, de::DeserializeOwned};
@@ -20,6 +21,7 @@ pub use crate::service::Load;
 use crate::{
     access::{Audience, Caller, scope::Scope},
     error::{Error, Result},
+    lists,
     paging::Window,
     service::{Place, Service},
 };
@@ -29,7 +31,7 @@ use crate::{
     message = "the operation `{Self}` has no use case",
     note = "implement `UseCase` for it in `crates/app`, in the file of its subject"
 )]
-pub trait UseCase: Operation {
+pub trait UseCase: Operation + Clone + Sync {
     /// Those whom it admits as people, and not by a role, must be kept to their scope and their powers.
     const AUDIENCE: Audience;
     const LOAD: Load = Load::Blocking;
@@ -85,6 +87,13 @@ pub(crate) struct Committed {
     pub state: Arc<State>,
 }
 
+impl Committed {
+    pub fn entered(self, call: &Call) -> hourbook_api::Entered {
+        let changed = self.entry.is_some();
+        hourbook_api::Entered { recorded: self.recorded, dry_run: call.options.dry_run, changed, warnings: Vec::new() }
+    }
+}
+
 type Work = Box<dyn FnOnce(&Call) -> Result<Box<dyn Any + Send>> + Send>;
 
 /// Tells the work that its caller has gone.
@@ -130,7 +139,11 @@ impl Call {
     }
 
     /// The answer in the format that the options ask for.
-    pub fn file_of(&self, operation: impl UseCase) -> Result<File> {
+    pub fn file_of<U: UseCase>(&self, operation: U) -> Result<File> {
+        if U::SPEC.is_list() && (self.options.as_csv || self.options.shape != Shape::default()) {
+            let page = Arc::new(move |call: &Call| operation.clone().run(call).map(Output::into_file));
+            return lists::answer(self, page);
+        }
         if self.options.as_file { operation.file(self) } else { operation.run(self).map(Output::into_file) }
     }
 
@@ -147,6 +160,9 @@ impl Call {
 
     async fn schedule(self, load: Load, work: Work) -> Result<Box<dyn Any + Send>> {
         let spec = self.spec;
+        // A list that is sorted or filtered is read to its end.
+        let is_whole = self.options.as_csv || self.options.shape != Shape::default();
+        let load = if is_whole && load == Load::Instant { Load::Blocking } else { load };
         let answer = if load == Load::Instant {
             work(&self)
         } else {
@@ -161,6 +177,21 @@ impl Call {
         answer.inspect_err(|Error { code, .. }| {
             debug_assert!(spec.error_codes().any(|known| known == *code), "{} does not declare {code}", spec.name);
         })
+    }
+
+    /// The same caller's call with other options, within this one's turn.
+    pub(crate) fn with_options(&self, options: Options) -> Self {
+        Self {
+            service: self.service.clone(),
+            spec: self.spec,
+            caller: self.caller.clone(),
+            options,
+            dumps: Vec::new(),
+            idempotency_key: None,
+            abandoned: Arc::default(),
+            place: self.place.clone(),
+            _turn: None,
+        }
     }
 
     pub(crate) fn is_abandoned(&self) -> bool {
@@ -196,6 +227,14 @@ impl Call {
     /// Returns once the command is durable. In a dry run it is tried on a scratch copy, and no entry is named.
     pub(crate) fn commit(&self, command: Command) -> Result<Committed> {
         self.commit_request(self.request(command))
+    }
+
+    /// As `commit`, for commands that name no run. If any is refused, none is booked.
+    pub(crate) fn commit_all_or_none(&self, requests: Vec<Request>) -> Result<Vec<Outcome>> {
+        Ok(match self.options.dry_run {
+            true => self.engine.rehearse()?.submit(&requests)?,
+            false => self.engine.submit_all_or_none(requests)?.outcomes,
+        })
     }
 
     pub(crate) fn commit_request(&self, request: Request) -> Result<Committed> {

@@ -11,6 +11,7 @@ pub mod finance;
 pub mod intake;
 mod jobs;
 pub mod journal;
+pub mod lists;
 mod paging;
 mod people;
 pub mod service;

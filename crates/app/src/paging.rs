@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use hourbook_api::{DEFAULT_PAGE_ITEMS, MAX_PAGE_ITEMS, Page, Paging};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    lists::{MAX_DEPTH, too_deep},
+};
 
 /// One page of a list in order of the key `K`.
 pub struct Window<K> {
@@ -67,6 +70,13 @@ impl<K: Serialize + DeserializeOwned> Window<K> {
 }
 
 impl Window<usize> {
+    /// How many items from a list's beginning this page needs, where only its `top` counts.
+    pub fn depth(&self, top: Option<usize>) -> Result<usize> {
+        let depth = self.after.map_or(0, |after| after.saturating_add(1)).saturating_add(self.wanted());
+        let depth = depth.min(top.unwrap_or(usize::MAX));
+        if depth > MAX_DEPTH + 1 { Err(too_deep()) } else { Ok(depth) }
+    }
+
     /// For a list that has no key but its order.
     pub fn page_of_rows<T>(&self, seq: u64, all: impl IntoIterator<Item = T>) -> Page<T> {
         self.page_of_all(seq, all.into_iter().enumerate())

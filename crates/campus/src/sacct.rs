@@ -1,4 +1,4 @@
-//! The year as `sacct -a -X -D -P --noconvert` prints it.
+//! The year as `sacct -a -D -P --noconvert` prints it, with `-X` or with steps.
 
 use std::{
     fmt::{self, Display},
@@ -7,10 +7,11 @@ use std::{
 
 use jiff::{Timestamp, tz::TimeZone};
 
-use crate::{CLUSTER, Campus, Job, Outcome, Shape, Totals, job::optional};
+use crate::{CLUSTER, Campus, Job, Outcome, Shape, Totals, dice::Dice, job::optional};
 
 const HEADER: &str = "Cluster|JobID|JobIDRaw|User|Account|Partition|QOS|State|Submit|Start|End|ElapsedRaw|\
     TimelimitRaw|NNodes|AllocCPUS|NodeList|AllocTRES";
+const MEASURES_STREAM: u8 = 200;
 
 /// How a dump spells its times.
 #[derive(Debug, Clone)]
@@ -44,24 +45,51 @@ impl Campus {
         let (mut out, mut totals) = (BufWriter::new(out), Totals::default());
         writeln!(out, "{HEADER}")?;
         for job in self.jobs() {
-            write_row(&mut out, &job, times)?;
+            write_row(&mut out, &job, times, "", "")?;
             totals.add(&job);
         }
         out.flush()?;
         Ok(totals)
     }
+
+    /// The jobs that ended from `since` on, each with a batch step that says what it used.
+    pub fn write_sacct_with_steps(&self, out: impl Write, times: &Times, since: Timestamp) -> io::Result<()> {
+        let mut out = BufWriter::new(out);
+        writeln!(out, "{}", HEADER.replace("|NNodes", "|TotalCPU|MaxRSS|NTasks|NNodes"))?;
+        for job in self.jobs().filter(|job| job.end >= since) {
+            if !job.ran() || job.outcome == Outcome::Running {
+                write_row(&mut out, &job, times, "", "00:00:00|||")?;
+                continue;
+            }
+            let mut dice = Dice::new(job.id, MEASURES_STREAM);
+            let [cpu, memory] =
+                [[(7, 800..=999), (3, 10..=500)], [(3, 600..=950), (7, 10..=400)]].map(|bars| dice.spread(&bars));
+            let seconds = job.shape.cpus * job.elapsed_seconds() * cpu / 1_000;
+            let time = format!(
+                "{}-{:02}:{:02}:{:02}",
+                seconds / 86_400,
+                seconds / 3_600 % 24,
+                seconds / 60 % 60,
+                seconds % 60
+            );
+            let kib = (job.shape.memory_gib << 20) * memory / 1_000;
+            write_row(&mut out, &job, times, "", &format!("{time}|||"))?;
+            write_row(&mut out, &job, times, ".batch", &format!("{time}|{kib}K|1|"))?;
+        }
+        out.flush()
+    }
 }
 
-fn write_row(out: &mut impl Write, job: &Job, times: &Times) -> io::Result<()> {
+fn write_row(out: &mut impl Write, job: &Job, times: &Times, step: &str, measured: &str) -> io::Result<()> {
     let Shape { partition, qos, cpus, nodes, memory_gib, gpus } = job.shape;
     match job.task {
-        Some((array, task)) => write!(out, "{CLUSTER}|{array}_{task}|")?,
-        None => write!(out, "{CLUSTER}|{}|", job.id)?,
+        Some((array, task)) => write!(out, "{CLUSTER}|{array}_{task}{step}|")?,
+        None => write!(out, "{CLUSTER}|{}{step}|", job.id)?,
     }
     let canceller = matches!(job.outcome, Outcome::Cancelled | Outcome::CancelledPending).then(|| job.user_id());
     write!(
         out,
-        "{}|{}|{}|{partition}|{qos}|{}{}|{}|{}|{}|{}|{}|{nodes}|",
+        "{}{step}|{}|{}|{partition}|{qos}|{}{}|{}|{}|{}|{}|{}|{measured}{nodes}|",
         job.id,
         job.user(),
         job.account.name,

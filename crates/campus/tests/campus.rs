@@ -75,7 +75,10 @@ fn the_year_has_the_stated_mix() {
 fn sacct_and_the_messages_report_the_same_runs() {
     let campus = campus(1, 10, 3_000);
     let dump = sacct(&campus, &Times::Epoch);
-    assert!(SACCT_COMMAND.ends_with(&format!("-o {}", dump.lines().next().unwrap().replace('|', ","))));
+    let mut with_steps = Vec::new();
+    campus.write_sacct_with_steps(&mut with_steps, &Times::Epoch, jiff::Timestamp::MIN).unwrap();
+    let header = str::from_utf8(&with_steps).unwrap().lines().next().unwrap();
+    assert!(SACCT_COMMAND.ends_with(&format!("-o {}", header.replace('|', ","))));
     let (exact, local) = (rows(&dump), rows(&sacct(&campus, &Times::default())));
     assert_eq!([exact.len(), local.len()], [campus.jobs().count(); 2]);
 

@@ -117,8 +117,18 @@ impl Engine {
 
     /// As `submit`, for a caller that has more to do meanwhile. Batches of one lane are booked in order.
     pub fn queue(&self, lane: Lane, requests: Vec<Request>, settle: Settle) -> Result<Queued<'_>, Error> {
+        self.send(lane, |reply| Order { requests, settle, is_all_or_none: false, reply })
+    }
+
+    /// For commands that name no run. If any is refused, none is booked, and the outcomes are what each would have had.
+    pub fn submit_all_or_none(&self, requests: Vec<Request>) -> Result<Receipt, Error> {
+        let order = |reply| Order { requests, settle: Settle::Touched, is_all_or_none: true, reply };
+        self.send(Lane::Interactive, order)?.wait()
+    }
+
+    fn send(&self, lane: Lane, order: impl FnOnce(crate::tasks::Reply) -> Order) -> Result<Queued<'_>, Error> {
         let (reply, answer) = bounded(1);
-        self.shared.send(lane, Task::Batch(Order { requests, settle, reply }))?;
+        self.shared.send(lane, Task::Batch(order(reply)))?;
         Ok(Queued { shared: &self.shared, answer })
     }
 

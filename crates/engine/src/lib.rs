@@ -31,7 +31,7 @@ pub use self::{
     error::Error,
     folder::{Folder, files, read_if_there, sha256},
     options::{Clock, Options, system_clock, system_uptime},
-    queries::{EntryQuery, Pin, RunCursor, RunQuery, UsageRow},
+    queries::{EntryQuery, Pin, Ranking, RunCursor, RunQuery, UsageRow},
     rehearsal::{DryRun, Foresight},
     release::Release,
     role::Role,

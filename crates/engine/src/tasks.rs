@@ -41,6 +41,8 @@ pub struct Receipt {
 pub(crate) struct Order {
     pub requests: Vec<Request>,
     pub settle: Settle,
+    /// If one request is refused, none is booked.
+    pub is_all_or_none: bool,
     pub reply: Reply,
 }
 

@@ -15,10 +15,10 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::{
-    Filters, Heading, Pages, Shown, Trouble, Visitor,
+    Filters, Pages, Shown, Trouble, Visitor,
     kit::{
         Column::{Figure, Text},
-        Field, Table, account_link, cells, empty, paging, path, su,
+        Field, Table, account_link, available, cells, empty, paging, path, su,
     },
 };
 
@@ -30,18 +30,19 @@ pub(super) fn pages() -> Pages {
 
 #[derive(Deserialize)]
 struct Wanted {
-    name: Option<String>,
+    name: Option<AccountName>,
     cursor: Option<String>,
 }
 
 async fn show(visitor: Visitor, Filters(Wanted { name, cursor }): Filters<Wanted>) -> Shown {
     if let Some(name) = name {
-        return Ok(Redirect::to(&path(&["accounts", &name])).into_response());
+        let found = visitor.call(api::GetAccount { name }).await.map_err(|trouble| trouble.at("name"))?;
+        return Ok(Redirect::to(&path(&["accounts", found.name.as_str()])).into_response());
     }
     let (table, next) = listed(&visitor, cursor, ROWS).await?;
     let find = visitor.filter_form("/accounts").field(Field::text("name", "Account's name").required());
     let body = html! { section.card { (find.submit("Open")) (table) (paging(&visitor.uri, next.as_deref())) } };
-    Ok(visitor.page(Heading::new("Accounts").under("Home", "/"), body))
+    Ok(crate::reports::page(&visitor, "All", "Every account that you may see.", body))
 }
 
 /// A table, and the cursor of the next page.
@@ -51,14 +52,14 @@ pub(super) async fn listed(
     rows: usize,
 ) -> Result<(Markup, Option<String>), Trouble> {
     let balances = api::ListBalances { query: AccountQuery::default(), at: None, unit: visitor.chosen_unit() };
-    let available = format!("Available {}", visitor.unit());
+    let usable = format!("Available {}", visitor.unit());
     let used_lately = format!("{} used in 30 days", visitor.unit());
     let page = visitor.call_with(balances, Options::page(cursor, rows)).await?;
     let table = if visitor.offers.needs_credit {
         let row = |of: &Balance| {
-            cells![visitor.account_link_in_unit(&of.account), su(of.available), su(of.held), su(of.balance)]
+            cells![visitor.account_link_in_unit(&of.account), available(of), su(of.held), su(of.balance)]
         };
-        Table::new("Accounts", &[Text("Account"), Figure(&available), Figure("Held"), Figure("Balance")])
+        Table::new("Accounts", &[Text("Account"), Figure(&usable), Figure("Held"), Figure("Balance")])
             .rows(page.items.iter().map(row))
     } else {
         let lately = Filter {

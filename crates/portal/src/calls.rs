@@ -23,13 +23,20 @@ impl Visitor {
         Ok(call.run(operation).await?)
     }
 
+    /// For a write that is safe to repeat by its content.
+    pub async fn call_without_key<U: UseCase>(&self, operation: U, options: Options) -> Result<U::Output, Trouble> {
+        let mut call = self.portal.admit::<U>(&self.session.identity).await?;
+        call.options = options;
+        Ok(call.run(operation).await?)
+    }
+
     /// The first `limit` items of a list.
     pub async fn first<U: UseCase>(&self, limit: usize, operation: U) -> Result<U::Output, Trouble> {
         self.call_with(operation, Options::page(None, limit)).await
     }
 
     /// A list to its end.
-    pub async fn all<T>(&self, operation: impl UseCase<Output = Page<T>> + Clone) -> Result<Vec<T>, Trouble> {
+    pub async fn all<T>(&self, operation: impl UseCase<Output = Page<T>>) -> Result<Vec<T>, Trouble> {
         let mut items = Vec::new();
         let mut cursor = None;
         loop {

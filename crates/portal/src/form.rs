@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use crate::{
     Sent, Visitor,
+    confirmation::{LABELS_FIELD, QUESTION_FIELD},
     kit::{Field, sentence},
     sent::{BACK_FIELD, CSRF_FIELD, MARK_FIELD, NONCE_FIELD},
 };
@@ -19,6 +20,7 @@ pub(crate) struct Form<'a> {
     button_class: Option<&'static str>,
     is_row: bool,
     folded_under: Option<String>,
+    question: Option<String>,
 }
 
 impl Visitor {
@@ -46,6 +48,7 @@ impl<'a> Form<'a> {
             button_class: None,
             is_row: !is_posted,
             folded_under: None,
+            question: None,
         }
     }
 
@@ -75,8 +78,13 @@ impl<'a> Form<'a> {
     }
 
     /// For what takes something away.
-    pub fn dangerous(self) -> Self {
-        Self { button_class: Some("quiet danger"), ..self }
+    pub fn dangerous(self, question: impl Into<String>) -> Self {
+        Self { button_class: Some("quiet danger"), ..self.asks_first(question) }
+    }
+
+    /// For what is hard to undo: a page with this question comes before anything is done.
+    pub fn asks_first(self, question: impl Into<String>) -> Self {
+        Self { question: Some(question.into()), ..self }
     }
 
     /// Fields side by side where there is room, as a filter form has them.
@@ -92,12 +100,14 @@ impl<'a> Form<'a> {
     pub fn submit(self, words: &str) -> Markup {
         let Self { visitor, is_posted, .. } = self;
         let mark = format!("{:08x}", crc32fast::hash(format!("{} {:?} {words}", self.action, self.hidden).as_bytes()));
-        let refusal = if is_posted { visitor.refusal_of(&mark) } else { None };
+        let refusal = visitor.refusal_of(if is_posted { &mark } else { &self.action });
         let typed = refusal.map(|(sent, _)| sent).or_else(|| is_posted.then(|| visitor.checked(&mark)).flatten());
         let query = Sent::parse(visitor.uri.query().unwrap_or_default().as_bytes());
         let at_fault = refusal.and_then(|(_, trouble)| trouble.field.as_deref());
         let at_fault = at_fault.filter(|name| self.fields.iter().any(|field| field.name == *name));
-        let message = refusal.map(|(_, trouble)| {
+        // Several forms may ask the same page, so one that lacks the field at fault leaves the message to the frame.
+        let message = refusal.filter(|_| is_posted || at_fault.is_some()).map(|(_, trouble)| {
+            visitor.note_refusal_shown();
             let unnamed = at_fault.and_then(|name| trouble.detail.strip_prefix(name)?.strip_prefix(": "));
             sentence(unnamed.unwrap_or(&trouble.detail))
         });
@@ -109,14 +119,19 @@ impl<'a> Form<'a> {
             let fault = message.as_deref().filter(|_| at_fault == Some(field.name));
             field.render(&format!("field-{}", visitor.next_serial()), value, fault, is_posted)
         });
+        let labels = Vec::from_iter(self.fields.iter().filter(|field| field.is_brief()).map(|it| (it.name, &it.label)));
         let form = html! {
             form.form.row[self.is_row].lone-button[self.fields.is_empty()]
-                method=(if is_posted { "post" } else { "get" }) action=(self.action) {
+                method=(if is_posted { "post" } else { "get" }) action=(self.action) autocomplete=[is_posted.then_some("off")] {
                 @if is_posted {
                     input type="hidden" name=(CSRF_FIELD) value=(visitor.session.csrf);
                     input type="hidden" name=(NONCE_FIELD) value=(hex::encode(rand::random::<[u8; 16]>()));
                     input type="hidden" name=(MARK_FIELD) value=(mark);
                     input type="hidden" name=(BACK_FIELD) value=(visitor.here());
+                    @if !labels.is_empty() {
+                        input type="hidden" name=(LABELS_FIELD) value=(serde_urlencoded::to_string(labels).unwrap_or_default());
+                    }
+                    @if let Some(question) = &self.question { input type="hidden" name=(QUESTION_FIELD) value=(question); }
                 }
                 @for (name, value) in &self.hidden { input type="hidden" name=(name) value=(value); }
                 @if let (Some(message), None) = (&message, at_fault) { p.alert.bad #refused role="alert" { (message) } }

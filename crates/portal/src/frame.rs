@@ -6,8 +6,11 @@ use maud::{DOCTYPE, Markup, html};
 use super::{Visitor, assets, kit::Field, kit::sentence, sessions::Flash};
 
 /// A path, its name, and the first segments of other pages that belong to it.
-const SECTIONS: [(&str, &str, &[&str]); 7] = [
-    ("/", "Home", &["accounts", "jobs", "calculator"]),
+const SECTIONS: [(&str, &str, &[&str]); 10] = [
+    ("/", "Home", &[]),
+    ("/accounts", "Accounts", &["reports"]),
+    ("/jobs", "Jobs", &["efficiency"]),
+    ("/calculator", "Calculator", &[]),
     ("/projects", "Projects", &[]),
     ("/requests", "Requests", &[]),
     ("/explore", "Usage", &[]),
@@ -106,7 +109,7 @@ pub(super) fn signed_in(visitor: &Visitor, heading: &Heading, body: Markup) -> M
                 .who { span { (visitor.me.actor) } (visitor.form("/sign-out").quiet().submit("Sign out")) }
             }
         }
-        main #main tabindex="-1" {
+        main.after-form[visitor.follows_a_form()] #main tabindex="-1" {
             .heading {
                 div {
                     @if !heading.trail.is_empty() {
@@ -123,7 +126,8 @@ pub(super) fn signed_in(visitor: &Visitor, heading: &Heading, body: Markup) -> M
             (body)
         }
         footer {
-            @if visitor.offers.units.is_empty() { "Amounts are in service units (SU). " }
+            @if visitor.uri.path().starts_with("/finance") { "Money is in " (visitor.offers.currency) ", unless another currency is named. " }
+            @else if visitor.offers.units.is_empty() { "Credit is in service units (SU). " }
             "Days and times are those of " (visitor.offers.timezone) "."
         }
     };
@@ -136,7 +140,7 @@ fn navigation(visitor: &Visitor) -> Markup {
     html! {
         nav.sections aria-label="Sections" {
             @for (to, name, others) in SECTIONS.iter().filter(|section| visitor.may_open(section.0)) {
-                a href=(to) aria-current=[(to[1..] == *first || others.contains(&first)).then_some("true")] {
+                a href=(if *to == "/explore" { crate::explorer::entrance(visitor) } else { to.to_string() }) aria-current=[(to[1..] == *first || others.contains(&first)).then_some("true")] {
                     (name)
                     @if *to == "/requests" && to_decide > 0 {
                         " " span.count { (to_decide) span.unseen { " waiting for you" } }
@@ -151,6 +155,7 @@ fn flash(visitor: &Visitor) -> Markup {
     html! {
         @match visitor.flash() {
             Some(Flash::Notice(notice) | Flash::Checked(_, notice)) => p.alert.good role="status" { (notice) },
+            Some(Flash::Linked(notice, words, to)) => p.alert.good role="status" { (notice) " " a href=(to) { (words) } },
             Some(Flash::Secret(notice, secret)) => .alert.good role="status" {
                 p { (notice) } code.secret { (secret) }
             },

@@ -8,7 +8,7 @@ use std::{
 use axum::{
     body::{self, Body},
     extract::{MatchedPath, Request, State},
-    http::{HeaderMap, HeaderValue, Method, StatusCode, header, request::Parts},
+    http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header, request::Parts},
     middleware::Next,
     response::{IntoResponse, Response},
 };
@@ -18,7 +18,7 @@ use hourbook_server::connections::Connection;
 use super::{
     Portal, Sent, Shown, Trouble, Visitor,
     cookies::CookieKind,
-    frame, sent,
+    frame, kit, sent,
     sessions::{Flash, Session},
     sign_in,
 };
@@ -96,7 +96,13 @@ async fn pass(portal: &Arc<Portal>, request: Request, next: Next, visitor: &mut 
     let form = sent.as_ref().ok().and_then(Option::as_ref);
     let visitor = visitor.insert(Visitor::new(portal.clone(), (session, caller), parts.uri.clone(), form).await?);
     parts.extensions.insert(visitor.clone());
-    let Some(sent) = sent? else { return run(next, parts).await };
+    let Some(sent) = sent? else {
+        let came_from = came_from(portal, &parts.headers);
+        return run(next, parts).await.or_else(|trouble| send_query_back(visitor, came_from, trouble));
+    };
+    if let Some(question) = visitor.question_for(&sent) {
+        return Ok(question);
+    }
     parts.extensions.insert(sent.clone());
     run(next, parts).await.or_else(|trouble| send_back(visitor, sent, trouble))
 }
@@ -108,6 +114,28 @@ fn send_back(visitor: &Visitor, sent: Sent, trouble: Trouble) -> Shown {
             Ok(visitor.leave(&format!("{back}#refused"), Flash::Refused(sent, trouble)))
         }
         _ => Err(trouble),
+    }
+}
+
+/// The path and query of the portal's own page that led here.
+fn came_from(portal: &Portal, headers: &HeaderMap) -> Option<String> {
+    let from: Uri = headers.get(header::REFERER)?.to_str().ok()?.parse().ok()?;
+    let is_ours = headers.contains_key("sec-fetch-site") && is_same_origin(portal, headers)
+        || from.authority().map(|host| host.as_str().as_bytes())
+            == headers.get(header::HOST).map(HeaderValue::as_bytes);
+    from.path_and_query().filter(|_| is_ours).map(ToString::to_string)
+}
+
+/// A question that is refused goes back to the page that asked it, where its form shows what was typed.
+fn send_query_back(visitor: &Visitor, came_from: Option<String>, trouble: Trouble) -> Shown {
+    let is_mendable = matches!(trouble.status.as_u16(), 400 | 403 | 404 | 409 | 422);
+    let is_page = |back: &String| back != visitor.here() && kit::local(Some(back)) == back;
+    match came_from.filter(is_page).zip(visitor.uri.query()).filter(|_| is_mendable) {
+        Some((back, query)) => {
+            let sent = Sent::parse(query.as_bytes()).with(sent::MARK_FIELD, visitor.uri.path());
+            Ok(visitor.leave(&format!("{back}#refused"), Flash::Refused(sent, trouble)))
+        }
+        None => Err(trouble),
     }
 }
 

@@ -42,7 +42,7 @@ async fn show(visitor: Visitor) -> Shown {
         Some(own) => own_accounts(&visitor, own),
         None => card_with("Accounts", all_accounts(), accounts::listed(&visitor, None, ROWS).await?.0),
     };
-    let names = own.iter().flat_map(|own| &own.items).map(|balance| balance.account.to_string()).collect();
+    let names = calculator::likely_payers(&visitor, own.as_ref().map_or(&[], |own| &own.items)).await?;
     let to_decide = visitor.me.to_decide;
     let body = html! {
         @if to_decide > 0 {
@@ -53,7 +53,7 @@ async fn show(visitor: Visitor) -> Shown {
         (accounts)
         @if let Some(user) = whose { (projects(&visitor, user).await?) }
         (latest_jobs(&visitor, whose, has_accounts || is_staff).await?)
-        @if has_accounts || is_staff { (card("What would a job cost?", calculator::form(&visitor, names))) }
+        @if has_accounts || is_staff { (card("What would a job cost?", calculator::form(&visitor, names, &visitor.call(api::GetJobChoices {}).await?.value))) }
     };
     let lead = if is_staff { "The centre's accounts and jobs." } else { "Your accounts, projects and jobs." };
     Ok(visitor.page(Heading::new("Home").lead(lead), body))
@@ -77,7 +77,8 @@ fn own_accounts(visitor: &Visitor, own: &Page<UserBalance>) -> Markup {
         ];
         Table::new("Your accounts", &columns).rows(own.items.iter().map(|balance| {
             let available = html! {
-                @if balance.available <= Su::ZERO { (badge(Tone::Warning, "none available")) " " }
+                @if balance.is_blocked { (badge(Tone::Bad, "blocked")) " " }
+                @else if balance.available <= Su::ZERO { (badge(Tone::Warning, "none available")) " " }
                 @else if balance.cap.is_some() { (badge(Tone::Plain, "capped")) " " }
                 strong { (su(balance.available)) }
             };
@@ -116,7 +117,7 @@ async fn projects(visitor: &Visitor, user: &Text) -> Result<Markup, Trouble> {
         cells![title, or_dash(project.people.get(user)), ends]
     });
     let advice = html! { a href="/projects" { "Create one" } " to get an account for your group or course." };
-    let table = Table::new("Your projects", &[Prose("Project"), Plain("You are"), Plain("Last day")]).rows(rows);
+    let table = Table::new("Your projects", &[Prose("Project"), Plain("You are"), Plain("Until (incl.)")]).rows(rows);
     let body = table.or(empty("You are in no project", advice));
     Ok(card_with("Your projects", html! { a href="/projects" { "All projects" } }, body))
 }
@@ -127,7 +128,7 @@ async fn latest_jobs(visitor: &Visitor, user: Option<&Text>, shows_if_empty: boo
     ended.extend(latest(visitor, user, Status::Unpriced).await?);
     ended.sort_by_key(|run| std::cmp::Reverse(run.start));
     ended.truncate(ROWS);
-    let advice = format!("Jobs that started in the last {RECENT_DAYS} days appear here once Slurm reports them.");
+    let advice = format!("Jobs of the last {RECENT_DAYS} days appear here once Slurm reports them.");
     let lists = [
         ("Running jobs", running, "Nothing is running", Some(Status::Held), "All running jobs"),
         ("Recent jobs", ended, "No job has ended lately", None, "All jobs"),

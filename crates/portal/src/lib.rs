@@ -20,7 +20,7 @@
 //! }
 //! ```
 //!
-//! `gate` does the rest: sessions, CSRF, error pages, and sending a refused form back with what was typed in it.
+//! `gate` does the rest: sessions, CSRF, confirmations, error pages, and sending a refused form back with what was typed in it.
 
 mod account;
 mod accounts;
@@ -28,9 +28,11 @@ mod admin;
 mod assets;
 mod calculator;
 mod calls;
+mod confirmation;
 mod cookies;
 mod csv_file;
 mod demo;
+mod efficiency;
 mod explorer;
 mod finance;
 mod form;
@@ -43,6 +45,7 @@ mod oidc;
 mod pages;
 mod personas;
 mod projects;
+mod reports;
 mod requests;
 mod sent;
 mod sessions;
@@ -109,6 +112,8 @@ fn pages(is_demo: bool) -> Pages {
         accounts::pages(),
         account::pages(),
         jobs::pages(),
+        efficiency::pages(),
+        reports::pages(),
         calculator::pages(),
         tokens::pages(),
         home::pages(),

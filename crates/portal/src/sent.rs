@@ -30,6 +30,15 @@ impl Sent {
         Self(fields)
     }
 
+    pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    pub fn with(mut self, name: &str, value: &str) -> Self {
+        self.0.insert(0, (name.into(), value.into()));
+        self
+    }
+
     /// As it was typed, for a field of many lines.
     pub fn untrimmed(&self, name: &str) -> Option<&str> {
         self.0.iter().find(|field| field.0 == name).map(|field| field.1.as_str())
@@ -99,8 +108,15 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Filters<T> {
         let Sent(fields) = Sent::parse(parts.uri.query().unwrap_or_default().as_bytes());
         let trimmed: Vec<_> = fields.iter().map(|(name, value)| (name, value.trim())).collect();
         let query = serde_urlencoded::to_string(trimmed).map_err(Trouble::internal)?;
-        let wrong = |cause| Trouble::new(StatusCode::BAD_REQUEST, format!("in the address: {cause}"));
-        serde_urlencoded::from_str(&query).map(Self).map_err(wrong)
+        let pairs = serde_urlencoded::Deserializer::new(form_urlencoded::parse(query.as_bytes()));
+        serde_path_to_error::deserialize(pairs).map(Self).map_err(|wrong| {
+            let cause = wrong.inner().to_string();
+            // The standard library's words for these mean nothing to a reader.
+            let is_of_number =
+                ["invalid digit", "number too", "number would"].iter().any(|words| cause.starts_with(words));
+            let cause = if is_of_number { "give a whole number, in digits".into() } else { cause };
+            Trouble { status: StatusCode::BAD_REQUEST, ..Trouble::field(&wrong.path().to_string(), cause) }
+        })
     }
 }
 

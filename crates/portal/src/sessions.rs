@@ -1,7 +1,7 @@
 //! Who is signed in. Sessions live in memory, so a restart signs everyone out.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, VecDeque},
     time::{Duration, Instant},
 };
 
@@ -17,9 +17,13 @@ const MAX_SESSIONS: usize = 10_000;
 /// So that nobody can sign everyone else out by signing in again and again.
 const MAX_SESSIONS_EACH: usize = 20;
 
+const FORMS_REMEMBERED: usize = 20;
+
 /// What the page after a form shows, once.
 pub(super) enum Flash {
     Notice(String),
+    /// A notice, and the words and address of a link after it.
+    Linked(String, &'static str, String),
     /// A notice with something to copy.
     Secret(String, String),
     Refused(Sent, Trouble),
@@ -41,6 +45,8 @@ struct Kept {
     began: Instant,
     used: Instant,
     flash: Option<Flash>,
+    /// The latest forms that were acted on, each as its content, its nonce and the ledger's time.
+    taken: VecDeque<(Digest, String, hourbook_types::Instant)>,
 }
 
 impl Kept {
@@ -67,7 +73,7 @@ impl Sessions {
         }
         let id = random_word();
         let session = Session { key: hash_of(&id), identity, csrf: random_word() };
-        all.insert(session.key, Kept { session, actor, began: now, used: now, flash: None });
+        all.insert(session.key, Kept { session, actor, began: now, used: now, flash: None, taken: VecDeque::new() });
         id
     }
 
@@ -89,6 +95,20 @@ impl Sessions {
         {
             kept.flash = Some(flash);
         }
+    }
+
+    pub fn note_taken(&self, key: &Digest, content: Digest, nonce: &str, at: hourbook_types::Instant) {
+        if let Some(kept) = self.0.lock().get_mut(key) {
+            kept.taken.push_front((content, nonce.into(), at));
+            kept.taken.truncate(FORMS_REMEMBERED);
+        }
+    }
+
+    /// When another form with this content was acted on. The same form is booked once anyway, by its nonce.
+    pub fn taken_before(&self, key: &Digest, content: Digest, nonce: &str) -> Option<hourbook_types::Instant> {
+        let all = self.0.lock();
+        let (_, earlier_nonce, at) = all.get(key)?.taken.iter().find(|taken| taken.0 == content)?;
+        (earlier_nonce != nonce).then_some(*at)
     }
 
     pub fn take_flash(&self, key: &Digest) -> Option<Flash> {

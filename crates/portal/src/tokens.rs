@@ -1,19 +1,20 @@
 //! A person's own tokens.
 
 use axum::extract::Path;
-use hourbook_api::{self as api, NewPersonalToken};
+use hourbook_api::{self as api, IssuedToken, NewPersonalToken};
 use hourbook_app::UseCase;
-use hourbook_types::DAY_SECONDS;
+use hourbook_types::{DAY_SECONDS, Instant};
 use maud::html;
 
 use super::{
     Heading, Pages, Sent, Shown, Visitor,
-    kit::{Column::Text, Field, Table, Tone, badge, card, cells, empty, path},
+    kit::{Column::Text, Field, Table, Tone, badge, card, cells, empty, path, time_words},
     sessions::Flash,
 };
 use crate::in_path;
 
 const LIFETIMES: [(u16, &str); 4] = [(7, "A week"), (30, "30 days"), (90, "90 days"), (365, "A year")];
+pub(crate) const USUAL_DAYS: u16 = 90;
 const ENDED_SHOWN: usize = 10;
 
 pub(super) fn pages() -> Pages {
@@ -29,7 +30,10 @@ async fn show(visitor: Visitor) -> Shown {
     tokens.truncate(tokens.partition_point(|token| token.valid) + ENDED_SHOWN);
     let rows = tokens.iter().map(|token| {
         let state = match (token.valid, token.revoked_at) {
-            (true, _) => visitor.form(path(&["tokens", token.name.as_str(), "revoke"])).dangerous().submit("Revoke"),
+            (true, _) => visitor
+                .form(path(&["tokens", token.name.as_str(), "revoke"]))
+                .dangerous(format!("Revoke the token {}, and all that were made with it?", token.name))
+                .submit("Revoke"),
             (false, Some(_)) => badge(Tone::Plain, "revoked"),
             (false, None) => badge(Tone::Plain, "expired"),
         };
@@ -41,7 +45,7 @@ async fn show(visitor: Visitor) -> Shown {
     let form = visitor
         .form("/tokens")
         .field(Field::text("name", "Name").required().hint("Where you will use it, such as laptop"))
-        .field(Field::select("days", "Lasts for", LIFETIMES).value(90));
+        .field(Field::select("days", "Lasts for", LIFETIMES).value(USUAL_DAYS));
     let body = html! {
         .columns {
             (card("Your tokens", table.or(none)))
@@ -55,16 +59,27 @@ async fn show(visitor: Visitor) -> Shown {
 }
 
 async fn create(visitor: Visitor, sent: Sent) -> Shown {
-    let ends = |days: u16| visitor.now.plus_seconds(i64::from(days) * DAY_SECONDS);
-    let new = NewPersonalToken { name: sent.required("name")?, expires_at: sent.optional("days")?.map(ends) };
+    let wanted = visitor.now.plus_seconds(i64::from(sent.optional("days")?.unwrap_or(USUAL_DAYS)) * DAY_SECONDS);
+    let new = NewPersonalToken { name: sent.required("name")?, expires_at: Some(wanted) };
     let issued = visitor.call(api::CreateOwnToken { new }).await?;
     let notice = format!("Copy the token {} now. It is shown only this once.", issued.name);
-    Ok(visitor.leave("/tokens", Flash::Secret(notice, issued.token)))
+    Ok(visitor.leave("/tokens", Flash::Secret(notice + &lifetime(&visitor, &issued, wanted), issued.token)))
+}
+
+/// A sentence on when it ends, and why if that is before the time `wanted`.
+pub(crate) fn lifetime(visitor: &Visitor, issued: &IssuedToken, wanted: Instant) -> String {
+    let Some(ends) = issued.expires_at else { return String::new() };
+    let why =
+        if ends < wanted { ", sooner than you chose: it cannot outlast the token that you signed in with" } else { "" };
+    format!(" It ends on {}{why}.", time_words(ends, &visitor.offers.timezone))
 }
 
 async fn revoke(visitor: Visitor, Path(name): Path<String>) -> Shown {
     let revoked = visitor.call(api::RevokeOwnToken { name: in_path(&name)? }).await?;
-    let also: String =
-        revoked.also.iter().map(|token| format!(" So is {}, which was made with it.", token.name)).collect();
-    Ok(visitor.done("/tokens", format!("The token {name} is revoked.{also}")))
+    Ok(visitor.done("/tokens", revocation(&name, &revoked)))
+}
+
+pub(crate) fn revocation(name: &str, revoked: &api::Revoked) -> String {
+    let also = revoked.also.iter().map(|token| format!(" So is {}, which was made with it.", token.name));
+    format!("The token {name} is revoked.{}", String::from_iter(also))
 }

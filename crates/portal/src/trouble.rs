@@ -30,6 +30,10 @@ impl Trouble {
         Self { status: StatusCode::UNPROCESSABLE_ENTITY, detail: remedy.to_string(), field: Some(name.into()) }
     }
 
+    pub fn at(self, field: &str) -> Self {
+        Self { field: Some(field.into()), ..self }
+    }
+
     pub fn signed_out() -> Self {
         Self::new(StatusCode::UNAUTHORIZED, "your session has ended, so nothing was done")
     }
@@ -78,6 +82,8 @@ impl From<Error> for Trouble {
                 _ => detail,
             },
         };
+        // The field that a form names for it is the one to mark.
+        let field = field.or((code == ErrorCode::UnknownAccount).then_some("account"));
         let status = StatusCode::from_u16(code.status()).expect("a status of HTTP");
         Self { status, detail, field: field.map(str::to_owned) }
     }

@@ -16,9 +16,9 @@ use axum::{
 use hourbook_api::{self as api, Me, Offers};
 use hourbook_app::{
     UseCase,
-    access::{Caller, Identity},
+    access::{Caller, Identity, hash_of},
 };
-use hourbook_types::{Instant, Text};
+use hourbook_types::{Digest, Instant, Text};
 use maud::Markup;
 
 use super::{
@@ -45,6 +45,8 @@ pub(super) struct Visit {
     caller: Caller,
     /// Of the form that was posted.
     nonce: Option<String>,
+    /// Of its address and what was typed in it, if anything was.
+    pub content: Option<Digest>,
     serial: AtomicUsize,
     flash: OnceLock<Option<Flash>>,
     is_refusal_shown: AtomicBool,
@@ -65,7 +67,9 @@ impl Visitor {
         uri: Uri,
         sent: Option<&Sent>,
     ) -> Result<Self, Trouble> {
+        let typed = Vec::from_iter(sent.into_iter().flat_map(Sent::pairs).filter(|(name, _)| !name.starts_with('_')));
         Ok(Self(Arc::new(Visit {
+            content: (!typed.is_empty()).then(|| hash_of(&format!("{uri} {typed:?}"))),
             me: portal.admit::<api::GetMe>(&session.identity).await?.run(api::GetMe {}).await?.value,
             offers: portal.admit::<api::GetOffers>(&session.identity).await?.run(api::GetOffers {}).await?.value,
             now: portal.service.engine.now(),
@@ -73,7 +77,10 @@ impl Visitor {
             portal,
             session,
             caller,
-            nonce: sent.and_then(|sent| sent.text(NONCE_FIELD)).map(str::to_owned),
+            nonce: sent
+                .and_then(|sent| sent.text(NONCE_FIELD))
+                .filter(|it| it.len() <= MAX_NONCE_BYTES)
+                .map(str::to_owned),
             serial: AtomicUsize::new(0),
             flash: OnceLock::new(),
             is_refusal_shown: AtomicBool::new(false),
@@ -97,6 +104,10 @@ impl Visitor {
     }
 
     pub fn leave(&self, to: &str, flash: Flash) -> Response {
+        if let (Some(content), Some(nonce), Flash::Notice(_) | Flash::Linked(..)) = (self.content, &self.nonce, &flash)
+        {
+            self.portal.sessions.note_taken(&self.session.key, content, nonce, self.now);
+        }
         self.portal.sessions.leave_flash(&self.session.key, flash);
         Redirect::to(kit::local(Some(to))).into_response()
     }
@@ -126,10 +137,27 @@ impl Visitor {
     /// What was typed into the form with this mark and why it was refused, if it just was.
     pub fn refusal_of(&self, mark: &str) -> Option<(&Sent, &Trouble)> {
         let Some(Flash::Refused(sent, trouble)) = self.flash() else { return None };
-        (sent.text(MARK_FIELD) == Some(mark)).then(|| {
-            self.is_refusal_shown.store(true, Relaxed);
-            (sent, trouble)
-        })
+        (sent.text(MARK_FIELD) == Some(mark)).then_some((sent, trouble))
+    }
+
+    pub fn note_refusal_shown(&self) {
+        self.is_refusal_shown.store(true, Relaxed);
+    }
+
+    /// Whether this page answers a form.
+    pub fn follows_a_form(&self) -> bool {
+        self.nonce.is_some() || self.flash().is_some()
+    }
+
+    /// Their line among the members of a balance.
+    pub fn own_use<'a>(&self, detail: &'a api::BalanceDetail) -> Option<&'a api::MemberUse> {
+        let me = self.me.user.as_ref()?;
+        detail.members.iter().flatten().find(|member| member.user.as_deref() == Some(me.as_str()))
+    }
+
+    /// A school's or department's name as people write it.
+    pub fn title_of<'a>(&'a self, name: &'a str) -> &'a str {
+        self.offers.titles.get(name).map_or(name, Text::as_str)
     }
 
     /// What was typed into the form with this mark, if it was just checked.
@@ -149,7 +177,7 @@ impl Visitor {
 
     /// The same for each write of a form that is sent twice.
     pub fn next_idempotency_key(&self) -> Option<Text> {
-        let nonce = self.nonce.as_ref().filter(|nonce| nonce.len() <= MAX_NONCE_BYTES)?;
+        let nonce = self.nonce.as_ref()?;
         format!("form-{nonce}-{}", self.next_serial()).parse().ok()
     }
 }

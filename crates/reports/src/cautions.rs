@@ -15,7 +15,15 @@ pub fn cautions(state: &State, entry: &Entry) -> Vec<String> {
         return frozen(state, giver).into_iter().collect();
     }
     if let (Command::SetPolicy { policy, .. }, Some(Effect::Policy { from })) = (&entry.facts, &entry.effect) {
-        return left_behind(state, policy, state.today(entry.recorded_at).max(*from));
+        let mut cautions = left_behind(state, policy, state.today(entry.recorded_at).max(*from));
+        cautions.extend(state.policies.versions().iter().find(|later| later.from > *from).map(|later| {
+            format!(
+                "it applies only until {} begins, when the policy of entry {} takes over. To keep it in force, set it from \
+                 that day too",
+                later.from, later.seq
+            )
+        }));
+        return cautions;
     }
     let Command::Reverse { entry: reversed, .. } = entry.facts else { return Vec::new() };
     entry.accounts().filter_map(|name| passed_on(state, name, reversed)).collect()

@@ -19,7 +19,7 @@ pub const MAX_DAYS: i32 = 1_100;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct BalanceHistory {
-    /// Credit a day, over the last 30 days. The forecast charges it from tomorrow on.
+    /// Credit a day, over the last 30 days. The forecast charges it from tomorrow on, and what running jobs hold.
     pub pace: Su,
     pub items: Vec<DailyBalance>,
     /// Left out for SU.
@@ -42,6 +42,7 @@ pub fn history(
     unit: Unit,
     today: Day,
     days: Range<Day>,
+    held: Su,
 ) -> Result<BalanceHistory, Refusal> {
     if !(1..=MAX_DAYS).contains(&(days.end - days.start)) {
         return Err(Refusal::field("to", format!("give a day that is 1 to {MAX_DAYS} days after `from`")));
@@ -49,7 +50,7 @@ pub fn history(
     if days.end - today > FORECAST_DAYS {
         return Err(Refusal::field("to", format!("the forecast reaches {FORECAST_DAYS} days ahead")));
     }
-    let (going_on, pace) = at_its_pace(account, unit, Horizon::EndOf(today));
+    let (going_on, pace) = at_its_pace(account, unit, Horizon::EndOf(today), held);
     let mut changes = changes(&going_on, timeline, unit, days.end.plus_days(-1)).into_iter().peekable();
     let mut balance = Su::ZERO;
     let items = (0..days.end - days.start).map(|offset| {

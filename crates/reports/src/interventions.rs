@@ -108,6 +108,7 @@ fn told(state: &State, entry: &Entry) -> Option<String> {
         Command::Withdraw(repetition) => {
             format!("took back job {} on {}, which was booked twice", repetition.run.job, repetition.cluster)
         }
+        Command::MoveCharge { cluster, run, to, .. } => format!("moved job {} on {cluster} to {to}", run.job),
         Command::Cover { cluster, covered } => {
             format!("imported the runs of {cluster} from {} to {}, for a gap", covered.from, covered.through)
         }

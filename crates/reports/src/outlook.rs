@@ -9,7 +9,7 @@ use hourbook_types::{Day, Su, Unit, policy::Timeline};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-/// The pace is the mean charge of so many days.
+/// The pace is the mean charge of so many days, or of all that a younger account has had.
 pub const PACE_DAYS: u32 = 30;
 pub(crate) const FORECAST_DAYS: i32 = 731;
 
@@ -19,7 +19,10 @@ pub struct Outlook {
     pub next_reallocation: Option<NextReallocation>,
     /// Credit a day, over the last 30 days.
     pub pace: Su,
-    /// The first day in overdraft at that pace, with the grants and lapses to come. Null if not within two years.
+    /// The days that `pace` is the mean of, if the account is younger than 30.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pace_days: Option<u32>,
+    /// The first day in overdraft at that pace, with what running jobs hold and the grants and lapses to come. Null if not within two years.
     pub runs_out: Option<Day>,
     /// The next cut to its grant, if it has not used enough to be spared that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -53,8 +56,10 @@ pub fn outlook(
     unit: Unit,
     horizon: Horizon,
     period: Option<&Period>,
+    held: Su,
 ) -> Outlook {
-    let ((at_its_pace, pace), first_unknown) = (at_its_pace(account, unit, horizon), horizon.first_unknown());
+    let (at_its_pace, pace) = at_its_pace(account, unit, horizon, held);
+    let first_unknown = horizon.first_unknown();
     let is_overdrawn = !fold(account, timeline, unit, horizon).overdraft.is_zero();
     let last = first_unknown.plus_days(FORECAST_DAYS - 1).max(period.map_or(Day::FIRST, |period| period.ends));
     let forecast = fold(&at_its_pace, timeline, unit, Horizon::EndOf(last));
@@ -75,7 +80,14 @@ pub fn outlook(
         (!heading_for.is_zero()).then_some(NextReallocation { day, heading_for, at_this_pace, use_to_keep })
     });
     let next_cut = period.and_then(|period| cuts(account, timeline, unit, horizon, period).into_iter().next());
-    Outlook { next_reallocation, pace, runs_out: if is_overdrawn { Some(horizon.day()) } else { overdrawn }, next_cut }
+    let runs_out = if is_overdrawn { Some(horizon.day()) } else { overdrawn };
+    let pace_days =
+        Some(days_of_pace(account, unit, first_unknown)).filter(|days| *days < PACE_DAYS && !pace.is_zero());
+    Outlook { next_reallocation, pace, pace_days, runs_out, next_cut }
+}
+
+pub(crate) fn runs_out(account: &Account, timeline: &Timeline, unit: Unit, horizon: Horizon, held: Su) -> Option<Day> {
+    outlook(account, timeline, unit, horizon, None, held).runs_out
 }
 
 /// Those that the account's use so far would not spare it, in order.
@@ -102,28 +114,47 @@ pub(crate) fn cuts(
 
 /// As `day` begins, if nothing more is used.
 fn period_at_rest(account: &Account, timeline: &Timeline, unit: Unit, first_unknown: Day, day: Day) -> Option<Period> {
-    fold(&going_on(account, unit, first_unknown, Su::ZERO, 0), timeline, unit, Horizon::StartOf(day)).periods.pop()
+    fold(&going_on(account, unit, first_unknown, (Su::ZERO, 0), Su::ZERO), timeline, unit, Horizon::StartOf(day))
+        .periods
+        .pop()
+}
+
+/// An account is as old as its opening, its first credit or its first charge, whichever came first.
+fn days_of_pace(account: &Account, unit: Unit, first_unknown: Day) -> u32 {
+    let beginnings = account.family().into_iter().flat_map(|member| {
+        let opened = member.registration.as_ref().map(|registration| registration.opened);
+        let charged = member.charges.of(unit).days().first().map(|(day, _)| *day);
+        opened.into_iter().chain(charged).chain(member.deposits.values().map(|deposit| deposit.starts))
+    });
+    beginnings.min().map_or(PACE_DAYS, |first| ((first_unknown - first).max(1).unsigned_abs()).min(PACE_DAYS))
 }
 
 pub(crate) fn pace(account: &Account, unit: Unit, first_unknown: Day) -> Su {
     let lately = first_unknown.plus_days(-(PACE_DAYS as i32))..first_unknown;
-    account.family().iter().map(|member| member.charges.of(unit).within(lately.clone())).sum::<Su>().share(1, PACE_DAYS)
+    account.charged(unit, lately).share(1, days_of_pace(account, unit, first_unknown))
 }
 
-/// The account as it would be if it were charged `pace` on so many `days`, and nothing else from the first of them.
-pub(crate) fn going_on(account: &Account, unit: Unit, first_unknown: Day, pace: Su, days: i32) -> Account {
+/// The account as it would be if it were charged `pace` on so many `days` and `held` on the first, and nothing else.
+pub(crate) fn going_on(
+    account: &Account,
+    unit: Unit,
+    first_unknown: Day,
+    (pace, days): (Su, i32),
+    held: Su,
+) -> Account {
     let mut going_on = account.clone();
     going_on.charges.split_off(first_unknown);
+    going_on.charges.add(unit, first_unknown, held);
     if !pace.is_zero() {
         (0..days).for_each(|later| going_on.charges.add(unit, first_unknown.plus_days(later), pace));
     }
     going_on
 }
 
-/// The account with its pace charged on each day beyond `horizon`, and that pace.
-pub(crate) fn at_its_pace(account: &Account, unit: Unit, horizon: Horizon) -> (Account, Su) {
+/// The account with its pace charged on each day beyond `horizon` and its holds on the first, and that pace.
+pub(crate) fn at_its_pace(account: &Account, unit: Unit, horizon: Horizon, held: Su) -> (Account, Su) {
     let first_unknown = horizon.first_unknown();
     let pace = pace(account, unit, first_unknown);
     let days = if account.is_closed(horizon.day()) { 0 } else { FORECAST_DAYS };
-    (going_on(account, unit, first_unknown, pace, days), pace)
+    (going_on(account, unit, first_unknown, (pace, days), held), pace)
 }

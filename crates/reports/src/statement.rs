@@ -246,6 +246,39 @@ impl Statements {
     }
 }
 
+/// Where a month's statement has other charges than those of the runs that started in it.
+#[derive(Debug, Default, Clone, Copy, borsh::BorshSerialize, borsh::BorshDeserialize)]
+pub struct Aside {
+    /// For its runs, and booked after it had closed.
+    pub booked_later: Su,
+    /// For meters and by hand.
+    pub not_for_runs: Su,
+}
+
+/// What an entry adds to those, by account, unit and the first day of the month.
+pub fn asides(state: &State, entry: &Entry, mut each: impl FnMut(&AccountName, Unit, Day, Aside)) {
+    let is_of_runs = matches!(entry.effect, Some(Effect::Runs { .. }));
+    // Nearly every entry is a run of an open month.
+    if entry.postings.is_empty() || is_of_runs && state.months.closes.is_empty() {
+        return;
+    }
+    let effective = state.calendar.day_of(entry.effective_at);
+    let is_late = state.booking_day(entry) != effective;
+    let is_other_charge = || describe_use(state, entry, &BTreeMap::new()).is_some_and(|it| it.0 == Section::Charges);
+    let is_aside = if is_of_runs { is_late } else { !is_late && is_other_charge() };
+    if !is_aside {
+        return;
+    }
+    for Posting { book, amount, unit } in &entry.postings {
+        let Book::Account(name) = book else { continue };
+        let aside = match is_of_runs {
+            true => Aside { booked_later: -*amount, ..Aside::default() },
+            false => Aside { not_for_runs: -*amount, ..Aside::default() },
+        };
+        each(name, *unit, effective.first_of_month(), aside);
+    }
+}
+
 /// The runs that an entry adds to an account's charges. Those that cost nothing post nothing, and are not counted.
 fn runs(entry: &Entry, unit: Unit, amount: Su) -> Option<i64> {
     let Some(Effect::Runs { mends, booked }) = &entry.effect else { return None };

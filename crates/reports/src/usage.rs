@@ -1,10 +1,12 @@
 //! How one run adds to usage: its charge on the day it started, its seconds on the days it ran.
 
-use std::ops::AddAssign;
+use std::{fmt, ops::AddAssign, str::FromStr};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_rules::runs::{Booked, Status};
-use hourbook_types::{AccountName, Calendar, Day, Label, RunRecord, Su, Text, Unit, words};
+use hourbook_types::{
+    AccountName, Calendar, Day, Label, ParseError, Policy, RunRecord, Su, Text, Unit, spelling::as_text, words,
+};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -30,8 +32,48 @@ words! {
         Unit = "unit",
         Day = "day",
         Month = "month",
+        /// Of the calendar, such as 2026-Q3.
+        Quarter = "quarter",
+        Year = "year",
+        /// By the calendar year that it ends in, such as FY2027.
+        FiscalYear = "fiscal_year",
     }
 }
+
+impl Dimension {
+    /// The key of that day, if this is a dimension of time.
+    pub fn period_of(self, day: Day, policy: &Policy) -> Option<String> {
+        let date = day.date();
+        Some(match self {
+            Self::Day => day.to_string(),
+            Self::Month => date.strftime("%Y-%m").to_string(),
+            Self::Quarter => format!("{}-Q{}", date.year(), (date.month() + 2) / 3),
+            Self::Year => date.year().to_string(),
+            Self::FiscalYear => format!("FY{}", policy.finance.fiscal_year(day)),
+            _ => return None,
+        })
+    }
+}
+
+/// Several accounts, each with all below it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Subtrees(pub Vec<AccountName>);
+
+impl FromStr for Subtrees {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        text.split(',').map(str::parse).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+impl fmt::Display for Subtrees {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&Vec::from_iter(self.0.iter().map(AccountName::as_str)).join(","))
+    }
+}
+
+as_text!(Subtrees, "accounts, joined by commas");
 
 /// Narrows usage or runs. Everything given must hold.
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize, IntoParams)]
@@ -41,6 +83,9 @@ pub struct Filter {
     pub account: Option<AccountName>,
     /// This account and all below it.
     pub subtree: Option<AccountName>,
+    /// These accounts, joined by commas, and all below them.
+    #[param(value_type = Option<String>)]
+    pub subtrees: Option<Subtrees>,
     /// The accounts of the project with this number.
     pub project: Option<u32>,
     pub user: Option<Text>,
@@ -54,6 +99,13 @@ pub struct Filter {
     pub from: Option<Day>,
     /// The first day that no longer counts.
     pub to: Option<Day>,
+}
+
+impl Filter {
+    /// The top of every subtree that it names.
+    pub fn tops(&self) -> impl Iterator<Item = &AccountName> {
+        self.subtree.iter().chain(self.subtrees.iter().flat_map(|tops| &tops.0))
+    }
 }
 
 /// Sums stop at the largest integer, which takes a million runs of the largest size allowed.

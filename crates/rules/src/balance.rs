@@ -44,6 +44,9 @@ pub struct Balance {
     /// How far past what is available jobs may start, by the policy's `until_used_percent`.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub leeway: Su,
+    /// No job may start, whatever is available: it is frozen or closed, or its project has ended. Left out if not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_blocked: bool,
 }
 
 impl Balance {
@@ -86,6 +89,7 @@ pub fn balance(
         leeway: leeway.filter(|_| period.is_some()).unwrap_or_default(),
         period,
         unit,
+        is_blocked: account.is_closed(day) || state.why_frozen(account, day).is_some(),
         history: fold.history,
         lots: fold.lots,
     }

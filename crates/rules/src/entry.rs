@@ -273,6 +273,9 @@ pub struct Booking {
     pub policy: u64,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub flags: Vec<Flag>,
+    /// An admin gave it its account, and no report changes that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub moved: bool,
 }
 
 /// An earlier booking that is taken back.
@@ -288,6 +291,9 @@ pub struct Correction {
     pub amount: Su,
     #[serde(default, skip_serializing_if = "Unit::is_su")]
     pub unit: Unit,
+    /// An admin had given it its account.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub moved: bool,
 }
 
 impl Entry {
@@ -320,7 +326,7 @@ impl Entry {
 
     /// Each run that it books, with its facts.
     pub fn runs(&self) -> impl Iterator<Item = (&RunRecord, Booked)> {
-        self.bookings().iter().filter_map(|Booking { run, status, day, amount, unit, policy, flags }| {
+        self.bookings().iter().filter_map(|Booking { run, status, day, amount, unit, policy, flags, moved }| {
             let booked = Booked {
                 seq: self.seq,
                 status: *status,
@@ -329,6 +335,7 @@ impl Entry {
                 unit: *unit,
                 policy: *policy,
                 flags: flags.clone(),
+                is_moved: *moved,
             };
             Some((run.as_deref().or(self.report())?, booked))
         })

@@ -91,6 +91,16 @@ impl Limits {
         if let Command::ChangeProject(_, ProjectChange::Title(title)) = command {
             self.check_title(title)?;
         }
+        if let Command::ChangeProject(number, ProjectChange::Ends(Some(last))) = command {
+            let began = state.project(*number)?.began;
+            // Yesterday is how a project ends at once, also on its first day.
+            if *last < began.min(state.today(now).plus_days(-1)) {
+                return Err(Refusal::field(
+                    "ends",
+                    format!("the project began on {began}; give that day or a later one"),
+                ));
+            }
+        }
         if let Command::SetBilling(_, order) = command {
             self.check_billing(&order.billing)?;
         }

@@ -35,6 +35,13 @@ pub(crate) enum Column {
     Currency,
     Debit,
     Direction,
+    Credit,
+    From,
+    Reason,
+    Parent,
+    Shares,
+    Opened,
+    Cap,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -58,7 +65,7 @@ impl Column {
             Self::Remainder => &["remainder", "lot remainder", "remaining", "left"],
             Self::Price => &["price", "lot price", "purchased price", "purchase price", "total price"],
             Self::UnitPrice => &["unit_price", "price per su", "price/su"],
-            Self::Expires => &["expires", "lot expires"],
+            Self::Expires => &["expires", "lot expires", "lapses", "until"],
             Self::Granted => &["granted", "granted left"],
             Self::Converted => &["converted", "converted left"],
             Self::Purchased => &["purchased", "purchased left"],
@@ -68,7 +75,7 @@ impl Column {
             Self::Balance => &["balance", "account balance"],
             Self::Available => &["available", "account available", "available balance"],
             Self::Used => &["used", "usage", "account usage", "charged"],
-            Self::User => &["user", "user name", "login", "login name", "net id"],
+            Self::User => &["user", "user name", "login", "login name", "net id", "member"],
             Self::Name => &["name", "full name", "display name"],
             Self::Email => &["email", "email address", "mail"],
             Self::Meter => &["meter", "meter name", "file system"],
@@ -125,6 +132,13 @@ impl Column {
                 "notes",
                 "verwendungszweck",
             ],
+            Self::Credit => &["amount", "su", "sus", "service units", "credit", "grant", "allocation", "award"],
+            Self::From => &["from", "at", "date", "start", "starts", "first day"],
+            Self::Reason => &["reason", "note", "notes", "comment", "description"],
+            Self::Parent => &["parent", "parent account", "below"],
+            Self::Shares => &["shares", "share", "fairshare"],
+            Self::Opened => &["opened", "at", "date", "from", "start", "anniversary"],
+            Self::Cap => &["cap", "limit"],
             Self::Currency => &["currency", "ccy"],
             Self::Debit => &["debit", "debit amount", "paid out", "money out", "withdrawal", "withdrawals"],
             Self::Direction => &["direction", "debit/credit", "credit/debit", "dr/cr", "cr/dr", "d/c", "type"],
@@ -141,7 +155,10 @@ impl Column {
             Self::Meter | Self::Unit | Self::Invoice | Self::Reference | Self::Currency | Self::Direction => {
                 Content::Word
             }
+            Self::Reason | Self::Parent | Self::Shares => Content::Word,
             Self::Anniversary
+            | Self::From
+            | Self::Opened
             | Self::Date
             | Self::Expires
             | Self::GrantedExpires

@@ -1,8 +1,9 @@
-//! Another bank's figures, payments, readings of meters and people's contacts, read from CSV as a spreadsheet saves it.
+//! Another bank's figures, grants, accounts, members, payments, readings of meters and people's contacts, read from CSV as a spreadsheet saves it.
 //!
 //! Nothing is guessed: what has two readings is a fault that names the option which settles it, and whatever is passed
 //! over is named in a warning.
 
+pub mod changes;
 mod column;
 pub mod comparison;
 pub mod contacts;

@@ -138,7 +138,8 @@ fn find_header(text: &str, known: &[Column]) -> Option<(u8, usize)> {
     let candidates = SEPARATORS.into_iter().flat_map(|separator| {
         rows(text, separator).take(MAX_TITLE_ROWS + 1).enumerate().filter_map(move |(above, row)| {
             let named = row.filled().take(MAX_COLUMNS).filter_map(|cell| Column::among(known, cell)).count();
-            let is_header = named > 0 && row.filled().count() > 1;
+            // Of new accounts, their names alone will do.
+            let is_header = named > 0 && (row.filled().count() > 1 || known.contains(&Column::Parent));
             is_header.then_some((std::cmp::Reverse(named), above, separator))
         })
     });

@@ -9,6 +9,7 @@ mod fault;
 mod hostlist;
 mod input;
 mod json;
+mod measured;
 mod number;
 mod record;
 pub mod sbatch;
@@ -28,9 +29,9 @@ pub use crate::{
 };
 
 /// The dump that loses nothing. It asks for no free text, since a job's name can forge a whole row.
-pub const SACCT_COMMAND: &str = "SLURM_TIME_FORMAT=%s sacct -a -X -D -P --noconvert -S 2026-01-01 -E now \
+pub const SACCT_COMMAND: &str = "SLURM_TIME_FORMAT=%s sacct -a -D -P --noconvert -S 2026-01-01 -E now \
     -o Cluster,JobID,JobIDRaw,User,Account,Partition,QOS,State,Submit,Start,End,ElapsedRaw,TimelimitRaw,\
-    NNodes,AllocCPUS,NodeList,AllocTRES";
+    TotalCPU,MaxRSS,NTasks,NNodes,AllocCPUS,NodeList,AllocTRES";
 
 /// Of a line, a message or a job in JSON. A message can carry a script of 4 MB, escaped.
 pub const MAX_ROW_BYTES: usize = 32 << 20;

@@ -80,6 +80,8 @@ impl Record<'_> {
             seen_at: ran_for.map(|seconds| self.times.start.plus_seconds(seconds.into()).min(now)),
             tres: tres.others,
             earlier_seconds: None,
+            cpu_used: None,
+            mib_used: None,
         };
         report.check(now).map_err(Fault::new)?;
         Ok(Some(report))

@@ -1,6 +1,6 @@
 //! What a feed says about one execution of a job.
 
-use std::{collections::BTreeMap, fmt, str::FromStr};
+use std::{collections::BTreeMap, fmt, num::NonZeroU32, num::NonZeroU64, str::FromStr};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use schemars::JsonSchema;
@@ -36,6 +36,16 @@ pub enum JobId {
     Task(u32, u32),
     /// `4410+1`: a heterogeneous job's id and the component's offset.
     Component(u32, u32),
+}
+
+impl JobId {
+    /// The id of the array or heterogeneous job that it is a part of.
+    pub fn whole(self) -> Option<Self> {
+        match self {
+            Self::Raw(_) => None,
+            Self::Task(job, _) | Self::Component(job, _) => Some(Self::Raw(job)),
+        }
+    }
 }
 
 impl FromStr for JobId {
@@ -160,6 +170,12 @@ pub struct RunRecord {
     /// For a later part of a resized job, under a policy with a least time: how long the parts before it ran.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub earlier_seconds: Option<u32>,
+    /// The seconds of CPU time that an ended run used, rounded up. Like the next, it changes no charge.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cpu_used: Option<NonZeroU64>,
+    /// The most memory that any of its steps used, in MiB over all tasks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mib_used: Option<NonZeroU32>,
 }
 
 /// Why a report cannot be true.

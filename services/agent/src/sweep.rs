@@ -119,7 +119,7 @@ impl Pass<'_> {
             exact: Some(true),
             ..ImportOptions::default()
         };
-        let imported = self.ledger.import(vec![upload], api::ImportDumps { options }, false)?;
+        let imported = self.ledger.import(vec![upload], api::ImportDumps { options })?;
         let (sum, more) = (&mut self.outcome, imported.tally);
         (sum.charged, sum.adjusted, sum.held) =
             (sum.charged + more.charged, sum.adjusted + more.adjusted, sum.held + more.held);

@@ -2,4 +2,6 @@
 
 mod command_line;
 mod demo;
+mod first_hour;
 mod manual;
+mod questions;

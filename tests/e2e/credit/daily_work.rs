@@ -87,6 +87,9 @@ fn members_caps_owner_and_freeze_are_recorded_and_shown() {
         json!({ "owner": "tomo", "members": { "ines": "300", "tomo": null }, "frozen": "ticket-7" }),
     );
     ledger.import_rows(&[Job::hour(1, "kelp", "2025-03-01", 120).row()]);
+    has(&ledger.json("balance kelp")["members"][0], json!({ "user": "ines", "cap": "300", "available": "0" }));
+    ledger.run("balance kelp").exits(0).says("it is frozen: ticket-7");
+    ledger.json("account unfreeze kelp --reason paid");
     let balance = ledger.json("balance kelp");
     has(&balance["members"][0], json!({ "user": "ines", "used": "120", "cap": "300", "available": "180" }));
     has(&balance["members"][1], json!({ "user": "tomo", "used": "0", "available": "880" }));
@@ -94,8 +97,6 @@ fn members_caps_owner_and_freeze_are_recorded_and_shown() {
         &ledger.items("balance --user tomo")[0],
         json!({ "used": "0", "account_used": "120", "limit": "1000", "available": "880" }),
     );
-    ledger.run("balance kelp").exits(0).says("it is frozen: ticket-7");
-    ledger.json("account unfreeze kelp --reason paid");
     has(&ledger.json("account show kelp"), json!({ "frozen": null }));
 }
 

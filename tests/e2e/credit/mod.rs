@@ -1,6 +1,7 @@
 //! Accounts and their credit.
 
 pub mod centres;
+mod changes;
 mod corrections;
 pub mod daily_work;
 mod fairshare;

@@ -2,7 +2,8 @@
 
 pub mod apache_kafka;
 mod captures;
-pub mod following;
+pub mod efficiency;
+mod following;
 mod importing;
 pub mod kafka;
 mod repeats;

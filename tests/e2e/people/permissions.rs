@@ -93,7 +93,13 @@ fn centre() -> (Ledger, [Target; 2]) {
             ("resource", resource),
         ];
         let numbered = ["project", "job", "entry", "number"].map(|word| (word, number.to_string()));
-        let others = [("seq", seq), ("request", request), ("file", "portal.css".into()), ("month", day[..7].into())];
+        let others = [
+            ("seq", seq),
+            ("request", request),
+            ("file", "portal.css".into()),
+            ("month", day[..7].into()),
+            ("list", "unused".into()),
+        ];
         plain.map(|(word, value)| (word, value.to_owned())).into_iter().chain(numbered).chain(others).collect()
     };
     let own = project(1, "Kelp", "tandon", "owner", "member", "tandon_gpu", 100, 1);

@@ -76,6 +76,7 @@ fn an_owner_gets_a_special_resource_and_an_inspector_finds_its_use() {
     pia.json("project remove 1 mo");
     mo.run("project show 1").exits(1).says("no project 1");
     assert_eq!(mo.column("usage", "charged"), json!(["0"]));
+    pia.run("project end 1 --after 2020-01-01").exits(1).says("the project began on");
     pia.json("project end 1");
     pia.run("quote -A pr_1_general -t 60").exits(0).says("its project ended");
     pia.run("request credit pr_1_general 5 --reason late").exits(1).says("have it renewed first");

@@ -66,6 +66,7 @@ fn every_metric_that_the_rules_and_the_dashboard_name_is_served() {
     let (ledger, broker) = (Ledger::new(""), MockCluster::new(1).unwrap());
     Broker::create_topic(&broker, "tern");
     broker.create_topic_of("journal", 1);
+    ledger.json("account open kelp");
     ledger.assert_audit_passes();
     let campus = Authority::new(&ledger, "campus");
     campus.install(&ledger, "127.0.0.1", 2100);

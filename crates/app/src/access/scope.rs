@@ -124,10 +124,11 @@ impl Scope {
         }
     }
 
-    /// Narrows a search for runs. One that names no account, subtree, project, user or job is for the caller's own.
-    pub fn runs(&self, state: &State, mut filter: Filter, names_job: bool) -> Result<(Filter, Sight), OutOfScope> {
-        let names_accounts = filter.account.is_some() || filter.subtree.is_some() || filter.project.is_some();
-        if let (Self::Own { user, .. }, false) = (self, names_accounts || names_job) {
+    /// Narrows a search for runs. One that names no account, subtree, project or user is for the caller's own,
+    /// unless it `is_wide`.
+    pub fn runs(&self, state: &State, mut filter: Filter, is_wide: bool) -> Result<(Filter, Sight), OutOfScope> {
+        let names_accounts = filter.account.is_some() || filter.tops().next().is_some() || filter.project.is_some();
+        if let (Self::Own { user, .. }, false) = (self, names_accounts || is_wide) {
             filter.user.get_or_insert_with(|| user.clone());
         }
         self.usage(state, filter)
@@ -136,7 +137,7 @@ impl Scope {
     /// Narrows a filter, so that totals hold only what the caller may see.
     pub fn usage(&self, state: &State, mut filter: Filter) -> Result<(Filter, Sight), OutOfScope> {
         let Self::Own { user: caller, .. } = self.clone() else { return Ok((filter, Box::new(|_, _| true))) };
-        self.check_subtree(state, filter.subtree.as_ref())?;
+        filter.tops().try_for_each(|top| self.check_subtree(state, Some(top)))?;
         let is_seen = |number: &u32| state.project(*number).is_ok_and(|project| self.sees_project(state, project));
         if let Some(number) = filter.project.filter(|number| !is_seen(number)) {
             return Err(OutOfScope::Project(number));

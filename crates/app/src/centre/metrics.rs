@@ -1,6 +1,10 @@
 //! The ledger's status and the service's meters, for Prometheus. `infra/monitoring` has the rules that read them.
 
+use std::{cmp::Reverse, sync::atomic::AtomicU64};
+
 use hourbook_api::{self as api, File, KafkaStatus, LedgerStatus};
+use hourbook_rules::balance::balance;
+use hourbook_types::Day;
 use prometheus_client::{
     encoding::text::encode,
     metrics::{
@@ -11,17 +15,20 @@ use prometheus_client::{
 };
 
 use super::status::status_of;
-use crate::{ANY_ROLE, Audience, Call, Error, Load, Result, Service, UseCase, service::meters::ByCluster};
+use crate::{ANY_ROLE, Audience, Call, Error, Result, Service, UseCase, service::meters::ByCluster};
+
+/// Each takes four series, and Prometheus slows with their number.
+const MAX_BALANCES: usize = 1_000;
 
 impl UseCase for api::GetMetrics {
     const AUDIENCE: Audience = ANY_ROLE;
-    const LOAD: Load = Load::Instant;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
         let status = status_of(call);
         let mut registry = Registry::with_prefix("hourbook");
         register_ledger(&mut registry, call, &status);
         status.kafka.iter().for_each(|kafka| register_kafka(&mut registry, kafka));
+        register_accounts(&mut registry, call);
         call.meters.register(&mut registry);
         if let Ok(free) = call.engine.folder().free_bytes().map(ConstGauge::new) {
             registry.register("disk_free_bytes", "Room on the data folder's file system", free);
@@ -68,6 +75,43 @@ fn register_ledger(registry: &mut Registry, service: &Service, status: &LedgerSt
         sweeps.get_or_create(&[("cluster", cluster.to_string())]).set(swept.through.epoch_seconds());
     }
     registry.register("swept_through_timestamp_seconds", "Up to when a cluster is reconciled with sacct", sweeps);
+}
+
+/// Of the open accounts, in each unit that they have. Past the bound, those that used least lately are left out.
+fn register_accounts(registry: &mut Registry, service: &Service) {
+    let state = service.engine.state();
+    let now = service.engine.now();
+    let today = state.today(now);
+    let lately = api::Days::default().or_lately(today);
+    let mut balances = Vec::new();
+    for (name, account) in state.accounts.iter().filter(|(_, account)| !account.is_closed(today)) {
+        balances.extend(state.units_of(account, today).into_iter().map(|unit| (name, account, unit)));
+    }
+    balances.sort_by_cached_key(|(_, account, unit)| Reverse(account.charged(*unit, lately.clone())));
+    let left_out = balances.drain(MAX_BALANCES.min(balances.len())..).count() as u64;
+    registry.register(
+        "account_balances_left_out",
+        "Balances beyond the 1,000 that are given",
+        ConstGauge::new(left_out),
+    );
+    let names = [
+        ("account_balance", "An account's credit, less its overdraft"),
+        ("account_available", "Its balance, less what running jobs hold"),
+        ("account_used", "What its runs were charged in all; a correction can lower it"),
+        ("account_used_30_days", "What its runs of the last 30 days were charged"),
+    ];
+    let families = names.map(|_| Family::<[(&str, String); 2], Gauge<f64, AtomicU64>>::default());
+    for (name, account, unit) in balances {
+        let now = balance(&state, name, account, unit, None, now);
+        let [in_all, lately] = [Day::FIRST..Day::LAST, lately.clone()].map(|days| account.charged(unit, days));
+        // The encoder writes a label as it is given.
+        let labels =
+            [("account", name.as_str().replace('\\', "\\\\").replace('"', "\\\"")), ("unit", unit.to_string())];
+        for (family, amount) in families.iter().zip([now.balance, now.available, in_all, lately]) {
+            family.get_or_create(&labels).set(amount.approximate());
+        }
+    }
+    names.into_iter().zip(families).for_each(|((name, help), family)| registry.register(name, help, family));
 }
 
 fn register_kafka(registry: &mut Registry, kafka: &KafkaStatus) {

@@ -82,9 +82,9 @@ impl UseCase for api::OpenAccount {
     const AUDIENCE: Audience = ADMINS;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        let NewAccount { name, kind, at, parent, shares } = self.new;
+        let NewAccount { name, kind, at, parent, shares, no_credit } = self.new;
         let Committed { recorded, state, .. } =
-            call.commit(Command::OpenAccount(name.clone(), Opening { kind, at, parent, shares }))?;
+            call.commit(Command::OpenAccount(name.clone(), Opening { kind, at, parent, shares, no_credit }))?;
         let account = describe(&state, &name, state.account(&name)?, call.today(&state));
         let unit = call.unit(&state, None, None)?;
         Ok(Opened { recorded, account, available: available(call, &state, &name, unit)?, unit })
@@ -95,7 +95,7 @@ impl UseCase for api::AmendAccount {
     const AUDIENCE: Audience = ADMINS;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        Ok(call.commit(Command::Amend(self.name, self.amendment))?.recorded)
+        Ok(call.commit(Command::Amend(self.name, self.amendment))?.entered(call))
     }
 }
 

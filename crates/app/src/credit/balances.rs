@@ -8,11 +8,12 @@ use hourbook_reports::{
     caps::{Cap, counts_from},
     history::history,
     outlook::outlook,
+    roll_up::roll_ups,
     usage::{Dimension, Filter},
 };
 use hourbook_rules::{
     State,
-    balance::{Balance, balance, holds},
+    balance::{Balance, balance, held, holds},
     credit::{account::Account, fold::Horizon, holds::Hold},
     register,
 };
@@ -44,7 +45,7 @@ impl UseCase for api::GetBalance {
                 detail(None, &engine.state_at(seq)?, &name, unit, at, engine.entry(seq)?.recorded_at)
             }
             (None, false) if at.is_none() && unit.is_none() => call.balances.get(&state, &name, now, || make(None)),
-            (None, members) => make(members.then_some(engine)),
+            (None, members) => make(members.then_some(call)),
         }
     }
 
@@ -94,16 +95,15 @@ impl UseCase for api::GetHistory {
         let from = self.from.unwrap_or(today.plus_days(-USUAL_DAYS_EACH_WAY));
         let to = self.to.unwrap_or(today.plus_days(USUAL_DAYS_EACH_WAY));
         let account = call.scope().account(&state, &self.name)?;
-        Ok(Stated {
-            seq: state.seq,
-            value: history(account, &state.policies, call.unit(&state, self.unit, None)?, today, from..to)?,
-        })
+        let unit = call.unit(&state, self.unit, None)?;
+        let held = held(&state, account, unit, None, call.engine.now());
+        Ok(Stated { seq: state.seq, value: history(account, &state.policies, unit, today, from..to, held)? })
     }
 }
 
-/// With `views`, members' use too.
+/// With `views`, members' use and what lies below it too.
 fn detail(
-    views: Option<&Engine>,
+    views: Option<&Call>,
     state: &State,
     name: &AccountName,
     unit: Option<Unit>,
@@ -131,11 +131,17 @@ fn detail(
     } else if !balance.overdraft.is_zero() && !state.policies.on(horizon.day()).admission.needs_credit {
         warnings.push("the policy lets jobs run without credit".into());
     }
+    let is_parent = || state.accounts.keys().any(|other| state.parent_of(other) == Some(name));
+    let roll_up =
+        views.filter(|call| at.is_none() && call.scope().inspects(state, name) && is_parent()).and_then(|_| {
+            roll_ups(state, name, unit, api::Days::default().or_lately(horizon.day()), now).into_iter().next()
+        });
     let value = BalanceDetail {
         running_jobs: holding.len(),
         holds: holding.iter().copied().take(HOLDS_SHOWN).cloned().collect(),
-        outlook: outlook(account, &state.policies, unit, horizon, balance.period.as_ref()),
-        members: views.map(|engine| members(engine, account, &balance, at, &holding)).transpose()?,
+        outlook: outlook(account, &state.policies, unit, horizon, balance.period.as_ref(), balance.held),
+        roll_up,
+        members: views.map(|call| members(&call.engine, account, &balance, at, &holding)).transpose()?,
         warnings,
         other_units,
         balance,
@@ -172,10 +178,16 @@ fn members(
     let each = used.into_iter().map(|(user, used)| {
         let cap = user.as_deref().and_then(|user| account.terms.cap(user, balance.unit));
         let held = held.get(&user).copied().unwrap_or_default();
-        let available = cap.map_or(balance.available, |most| balance.available.min(Cap { most, used, held }.left()));
+        let available = available_under(balance, cap.map(|most| Cap { most, used, held }));
         MemberUse { user, used, held, cap, available }
     });
     Ok(each.collect())
+}
+
+/// What someone with that cap can spend.
+fn available_under(balance: &Balance, cap: Option<Cap>) -> Su {
+    let limits = cap.map(|cap| cap.left()).into_iter().chain(balance.is_blocked.then_some(Su::ZERO));
+    limits.fold(balance.available, Su::min)
 }
 
 /// The accounts that a user is a member of or was charged on, of those that the caller may see.
@@ -209,7 +221,8 @@ fn of_user(
         account_used,
         limit: account_used + balance.balance,
         cap: own.as_ref().and_then(|own| own.cap),
-        available: own.map_or(balance.available, |own| own.available),
+        available: own.map_or(available_under(&balance, None), |own| own.available),
+        is_blocked: balance.is_blocked,
         next_reallocation: balance.period.map(|period| period.ends),
         unit,
     })

@@ -1,8 +1,8 @@
-//! Refunds and repricing: one entry for each of many runs, in bounded batches, so that running one again finishes it.
+//! Refunds, repricing and moves: one entry for each of many runs, in bounded batches, so that running one again finishes it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hourbook_api::{AccountChange, RefundOrder, RepriceOrder, RunsChanged};
+use hourbook_api::{AccountChange, MoveOrder, RefundOrder, RepriceOrder, RunsChanged};
 use hourbook_engine::{DryRun, Engine, Error, Lane, Settle};
 use hourbook_reports::usage::Filter;
 use hourbook_rules::{
@@ -12,7 +12,7 @@ use hourbook_rules::{
         pricing::{Priced, value_under},
     },
 };
-use hourbook_types::{AccountName, Instant, Su, Text, Unit, hosts};
+use hourbook_types::{AccountName, Instant, JobId, Su, Text, Unit, hosts};
 
 use crate::{Call, Result, figures::by_unit};
 
@@ -48,7 +48,8 @@ impl<'a> Bulk<'a> {
                 runs.extend(page.into_iter().filter(|run| hit.includes(run)));
                 Ok::<_, Error>(())
             })?;
-            check_one_job(job, &runs, order)?;
+            let remedy = "choose one with --cluster, --account, or --from and --to";
+            check_one_job(job, &runs, order.amount.is_none(), ("charged run", remedy))?;
             let source = key.filter(|_| order.amount.is_some()).map(Source::Key);
             self.submit(runs.iter().map(command), source, true)?;
         } else {
@@ -60,6 +61,29 @@ impl<'a> Bulk<'a> {
             if !any_hit {
                 self.warn("no charged run fits; check the times, nodes and state against `hourbook jobs`".into());
             }
+        }
+        self.finish()
+    }
+
+    pub fn move_charge(mut self, job: JobId, order: &MoveOrder) -> Result<RunsChanged, Error> {
+        let MoveOrder { to, account, cluster, started, reason } = order.clone();
+        let filter =
+            Filter { account, cluster, from: started, to: started.map(|day| day.plus_days(1)), ..Filter::default() };
+        let mut runs = Vec::new();
+        self.engine.each_page_of_runs(&filter, Some(job), None, |page| {
+            runs.extend(page);
+            Ok::<_, Error>(())
+        })?;
+        check_one_job(job, &runs, true, ("run", "choose one with --cluster, --account or --started"))?;
+        let commands = runs.iter().map(|Run { facts, .. }| Command::MoveCharge {
+            cluster: facts.cluster.clone(),
+            run: facts.key(),
+            to: to.clone(),
+            reason: reason.clone(),
+        });
+        self.submit(commands, None, true)?;
+        if self.changes.is_empty() && self.warnings.is_empty() {
+            self.warn(format!("{to} pays for job {job} already"));
         }
         self.finish()
     }
@@ -122,6 +146,16 @@ impl<'a> Bulk<'a> {
                     continue;
                 }
             };
+            if let Command::MoveCharge { .. } = entry.facts {
+                let taken = entry.mends().iter().map(|mend| (&mend.account, mend.unit, 0, mend.status, mend.amount));
+                let given = entry.runs().map(|(run, it)| (run.account_or_none(), it.unit, 1, it.status, -it.amount));
+                for (account, unit, runs, status, amount) in taken.chain(given) {
+                    let sums = self.changes.entry((state.resolve(account).clone(), unit)).or_default();
+                    sums.0 += runs;
+                    sums.1 += if status == Status::Charged { amount } else { Su::ZERO };
+                }
+                continue;
+            }
             let Some(account) = entry.accounts().next().map(|name| state.resolve(name)) else { continue };
             // A run that changes its unit counts once, under the new one.
             let own = entry.bookings().first().map(|run| run.unit).or(entry.postings.first().map(|it| it.unit));
@@ -170,24 +204,25 @@ pub(crate) fn totals(engine: &Engine, amounts: impl Iterator<Item = (Unit, Su)>)
     (first, sums)
 }
 
-/// Slurm uses an id again, and a refund must not reach a stranger's job by it.
-fn check_one_job(job: impl std::fmt::Display, runs: &[Run], order: &RefundOrder) -> Result<(), Refusal> {
+/// Slurm uses an id again, and a correction must not reach a stranger's job by it. `runs` have the latest first.
+fn check_one_job(job: JobId, runs: &[Run], takes_several: bool, (what, remedy): (&str, &str)) -> Result<(), Refusal> {
     const REQUEUE_SECONDS: i64 = 60;
-    let follows = |pair: &[Run]| {
-        let (later, earlier) = (&pair[0].facts, &pair[1].facts);
-        (&later.cluster, &later.user) == (&earlier.cluster, &earlier.user)
-            && earlier.end.is_some_and(|end| later.submit - end <= REQUEUE_SECONDS)
+    let Some(Run { facts: latest, .. }) = runs.first() else {
+        return Err(Refusal::Unknown(format!(
+            "job {job} has no {what} that fits; `hourbook jobs {job}` lists its runs"
+        )));
     };
-    if runs.is_empty() {
-        Err(Refusal::Unknown(format!("job {job} has no charged run that fits; `hourbook jobs {job}` lists its runs")))
-    } else if runs.len() > 1 && (order.amount.is_some() || !runs.windows(2).all(follows)) {
-        Err(Refusal::field(
-            "job",
-            format!("{job} names {} runs; choose one with --cluster, --account, or --from and --to", runs.len()),
-        ))
-    } else {
-        Ok(())
+    let mut later_submits = BTreeMap::new();
+    let is_one_job = runs.iter().all(|Run { facts, .. }| {
+        let later = later_submits.insert(facts.shown_id(), facts.submit);
+        (&facts.cluster, &facts.user) == (&latest.cluster, &latest.user)
+            && facts.shown_id().whole() == latest.shown_id().whole()
+            && later.is_none_or(|later| facts.end.is_some_and(|end| later - end <= REQUEUE_SECONDS))
+    });
+    if runs.len() > 1 && !(takes_several && is_one_job) {
+        return Err(Refusal::field("job", format!("{job} names {} runs; {remedy}", runs.len())));
     }
+    Ok(())
 }
 
 /// The runs that an order names.

@@ -48,6 +48,14 @@ impl UseCase for api::RepriceRuns {
     }
 }
 
+impl UseCase for api::MoveCharge {
+    const AUDIENCE: Audience = ADMINS;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        Ok(Bulk::new(call)?.move_charge(self.job, &self.order)?)
+    }
+}
+
 impl UseCase for api::TransferCredit {
     const AUDIENCE: Audience = ADMINS;
 

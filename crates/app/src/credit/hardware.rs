@@ -66,15 +66,14 @@ fn change(call: &Call, command: Command) -> Result<HardwareChanged> {
     let seq = if let Some(Effect::Removed { asset, .. }) = entry.effect { asset } else { entry.seq };
     let (seq, asset) = register::find(&state, &Text::fitted(&seq.to_string()))?;
     let hardware = describe(&state, seq, asset, call.today(&state));
-    Ok(HardwareChanged { recorded, hardware, warnings: warnings(call, &entry) })
+    Ok(HardwareChanged { recorded, hardware, warnings: warnings(call, &state, &entry) })
 }
 
-fn warnings(service: &Service, entry: &Entry) -> Vec<String> {
-    let state = service.engine.state();
+fn warnings(service: &Service, state: &State, entry: &Entry) -> Vec<String> {
     let day = state.today(service.engine.now().max(entry.effective_at));
     let of_account = |name: &AccountName| {
         let warnings =
-            state.accounts.get(name).map(|account| register::warnings(&state, account, day)).unwrap_or_default();
+            state.accounts.get(name).map(|account| register::warnings(state, account, day)).unwrap_or_default();
         warnings.into_iter().map(|warning| format!("{name}: {warning}")).collect::<Vec<_>>()
     };
     entry.accounts().filter(|name| **name != AccountName::ROOT).flat_map(of_account).collect()
@@ -84,11 +83,11 @@ impl UseCase for api::SellStorage {
     const AUDIENCE: Audience = TREASURERS;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        let Committed { recorded, entry, .. } = call.commit(Command::SellStorage(self.name, self.sale))?;
+        let Committed { recorded, entry, state } = call.commit(Command::SellStorage(self.name, self.sale))?;
         let Some(entry @ Entry { effect: Some(Effect::Storage(storage)), .. }) = &entry else {
             return Err(Error::internal("no storage was recorded"));
         };
-        Ok(StorageSold { recorded, storage: storage.clone(), warnings: warnings(call, entry) })
+        Ok(StorageSold { recorded, storage: storage.clone(), warnings: warnings(call, &state, entry) })
     }
 }
 
@@ -101,11 +100,11 @@ impl UseCase for api::GetUtilisation {
         let days = self.days.or_lately(call.today(&state));
         let filter = Filter { from: Some(days.start), to: Some(days.end), ..Filter::default() };
         let (filter, sight) = call.scope().usage(&state, filter)?;
-        let answer = call.engine.usage_in_sight(&filter, &[Dimension::Partition, Dimension::GpuType], &sight)?;
-        let used = Vec::from_iter(answer.value.into_iter().map(|mut row| Used {
-            gpu_type: row.keys.pop().flatten(),
-            partition: row.keys.pop().flatten(),
-            measures: row.measures,
+        let by = [Dimension::Day, Dimension::Partition, Dimension::GpuType];
+        let answer = call.engine.usage_in_sight(&filter, &by, &sight)?;
+        let used = Vec::from_iter(answer.value.into_iter().filter_map(|row| {
+            let [day, partition, gpu_type] = row.keys.try_into().ok()?;
+            Some(Used { day: day?.parse().ok()?, partition, gpu_type, measures: row.measures })
         }));
         Ok(window.page_of_rows(answer.seq, utilisation(&state, &used, days, call.engine.now())))
     }

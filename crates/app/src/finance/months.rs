@@ -46,6 +46,7 @@ impl UseCase for api::CloseMonth {
 
     fn run(self, call: &Call) -> Result<Self::Output> {
         let CloseOrder { month, overriding, dry_run } = self.order;
+        let dry_run = dry_run || call.options.dry_run;
         let end = month.days().end;
         if call.state().months.closing_entry(end).is_none() {
             let command = Command::CloseMonth { month, overriding };

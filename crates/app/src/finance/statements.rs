@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use hourbook_api::{self as api, DrawnFrom, DrawnStatement, File, Receipt};
+use hourbook_api::{self as api, DrawnFrom, DrawnStatement, File, MonthCharged, Receipt};
 use hourbook_engine::Engine;
 use hourbook_print::Document;
 use hourbook_rules::{
-    Command, Effect,
+    Command, Effect, Month,
     credit::{lots::Expiry, settling::unsettled},
 };
 use hourbook_types::Policy;
@@ -66,6 +66,30 @@ fn draw(
     let warnings = Vec::from_iter(is_behind.then(|| warning.into()));
     let checkpoint = drawn_from(&call.engine, pin.seq)?;
     Ok((DrawnStatement { seq: pin.seq, is_closed: pin.is_closed, checkpoint, statement, warnings }, policy))
+}
+
+impl UseCase for api::ListMonths {
+    const AUDIENCE: Audience = EVERYONE;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let state = call.state();
+        let account = call.scope().account(&state, &self.name)?;
+        let unit = call.unit(&state, self.unit, None)?;
+        let asides = call.engine.asides(&self.name, unit)?;
+        // Not its family's: before a merge, each account has statements of its own.
+        let charges = account.charges.of(unit);
+        let begun = account.registration.iter().map(|it| it.opened).chain(charges.days().first().map(|(day, _)| *day));
+        let today = call.today(&state);
+        let first = begun.chain(asides.iter().map(|(month, _)| *month)).fold(today, Ord::min);
+        let earlier = |month: &Month| (first < month.days().start).then(|| Month::of(month.days().start.plus_days(-1)));
+        let months = std::iter::successors(Some(Month::of(today)), earlier).map(|month| {
+            let own = || asides.iter().filter(|(day, _)| *day == month.days().start).map(|(_, aside)| aside);
+            let booked_later = own().map(|aside| aside.booked_later).sum();
+            let charged = charges.within(month.days()) - booked_later + own().map(|aside| aside.not_for_runs).sum();
+            MonthCharged { month, is_closed: month.days().end <= state.months.first_open_day(), charged, booked_later }
+        });
+        Ok(call.window()?.page_of_rows(state.seq, months))
+    }
 }
 
 impl UseCase for api::GetReceipt {

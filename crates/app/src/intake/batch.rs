@@ -202,6 +202,11 @@ impl<'a> Intake<'a> {
             Sent::Queued(queued) => queued.wait().map(|receipt| (receipt.requests, receipt.outcomes))?,
             Sent::Answered(requests, outcomes) => (requests, outcomes),
         };
+        let moves = outcomes.iter().filter_map(move_again);
+        let moves = Vec::from_iter(moves.map(|command| Request { actor: self.actor.clone(), source: None, command }));
+        if !moves.is_empty() && self.rehearsal.is_none() {
+            self.engine.submit(Lane::Bulk, moves, Settle::Touched)?;
+        }
         // The ledger may refuse a report that read well. It is then kept like any other bad row.
         let (mut rejections, mut was_retimed) = (Batch::default(), false);
         for (request, outcome) in requests.into_iter().zip(outcomes) {
@@ -245,6 +250,15 @@ fn refused(report: &RunRecord, cause: String) -> Row {
 pub(super) fn retiming(cluster: &Label, run: RunKey, right: &RunRecord) -> Command {
     let reason = Text::fitted("it was booked with its times in the wrong zone");
     Command::Withdraw(Repetition { cluster: cluster.clone(), run, retimed_as: Some(right.key()), reason })
+}
+
+/// A run whose times were corrected is booked anew, and must go to the account that an admin had moved it to.
+pub(super) fn move_again(outcome: &Outcome) -> Option<Command> {
+    let entry = outcome.as_ref().ok()?.appended()?;
+    let Command::Withdraw(Repetition { cluster, retimed_as: Some(run), .. }) = &entry.facts else { return None };
+    let to = entry.mends().iter().find(|mend| mend.moved)?.account.clone();
+    let reason = Text::fitted("it had been moved before its times were corrected");
+    Some(Command::MoveCharge { cluster: cluster.clone(), run: *run, to, reason })
 }
 
 pub fn place(source: Option<&Source>) -> String {

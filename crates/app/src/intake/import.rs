@@ -7,7 +7,7 @@ use std::{
     sync::{Arc, mpsc},
 };
 
-use hourbook_api::{self as api, ErrorCode, ImportOptions, ImportProgress, Imported, Page};
+use hourbook_api::{self as api, ErrorCode, ImportOptions, ImportProgress, Imported, MAX_UPLOAD_BYTES, Page};
 use hourbook_engine::{
     Lane, Settle,
     repeats::{Findings, MANY, Namesake, Screening, Witness},
@@ -161,11 +161,16 @@ impl Reading<'_> {
         *self.progress.lock() =
             Some(ImportProgress { file: self.dump.name.clone(), checking, read_bytes: 0, total_bytes });
         let mut stopped = Ok(());
-        let summary = read_dump(Counted { file, progress: self.progress }, self.options, |line, row| {
+        let file = unpacked(Counted { file, progress: self.progress }).map_err(|cause| self.refusal(cause))?;
+        let mut file = file.take(MAX_UPLOAD_BYTES + 1);
+        let summary = read_dump(&mut file, self.options, |line, row| {
             stopped = if self.call.is_abandoned() { Err(interrupted()) } else { each(line, row) };
             if stopped.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
         stopped?;
+        if file.limit() == 0 {
+            return Err(self.refusal("it unpacks to over 16 GiB; split it"));
+        }
         Ok(summary.map_err(|cause| self.refusal(cause))?.warnings)
     }
 
@@ -234,6 +239,21 @@ impl Reading<'_> {
         })?;
         hand_over(batch).map(|()| (warnings, coverage))
     }
+}
+
+/// As it is, unless it is gzip, bzip2, xz or zstd. Files of those that were joined into one are read to the last.
+pub fn unpacked<'a>(mut file: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
+    let mut head = Vec::new();
+    file.by_ref().take(6).read_to_end(&mut head)?;
+    let file = io::Cursor::new(head.clone()).chain(file);
+    Ok(match head[..] {
+        [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(file)),
+        [b'B', b'Z', b'h', ..] => Box::new(bzip2::read::MultiBzDecoder::new(file)),
+        [0xfd, b'7', b'z', b'X', b'Z', 0] => Box::new(liblzma::read::XzDecoder::new_multi_decoder(file)),
+        // pzstd begins with a frame that is to be skipped.
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50, 0x2a, 0x4d, 0x18, ..] => Box::new(zstd::Decoder::new(file)?),
+        _ => Box::new(file),
+    })
 }
 
 struct Counted<'a> {

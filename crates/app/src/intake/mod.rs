@@ -5,7 +5,7 @@ pub(crate) mod clusters;
 mod controls;
 mod coverage;
 mod duplicates;
-mod import;
+pub mod import;
 mod namesakes;
 mod rejections;
 mod retry;

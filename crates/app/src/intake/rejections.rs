@@ -50,7 +50,7 @@ impl UseCase for api::DismissRejection {
     fn run(self, call: &Call) -> Result<Self::Output> {
         let rejection = rejected_by(call, self.entry)?;
         let reason = Some(self.dismissal.reason);
-        Ok(call.commit(Command::Resolve { rejection, outcome: Resolution::Dismissed, reason })?.recorded)
+        Ok(call.commit(Command::Resolve { rejection, outcome: Resolution::Dismissed, reason })?.entered(call))
     }
 }
 
@@ -63,6 +63,6 @@ impl UseCase for api::RetryRejections {
         order.entries.sort_unstable();
         order.entries.dedup();
         order.entries.iter().try_for_each(|seq| rejected_by(call, *seq).map(drop))?;
-        retry(call, &call.caller.actor, order)
+        retry(call, order)
     }
 }

@@ -4,29 +4,38 @@ use std::ops::ControlFlow;
 
 use hourbook_api::{Imported, RejectedRow, Retry};
 use hourbook_engine::{
-    Engine, Lane, Rejected, Settle,
+    Engine, Lane, Outcome, Rejected, Settle,
     repeats::{Findings, MANY, Screening, Twin, Witness},
 };
-use hourbook_rules::{Command, Rejection, Request, Resolution};
+use hourbook_rules::{Command, Rejection, Resolution};
 use hourbook_slurm::{Options, Row, read_dump};
-use hourbook_types::{RunRecord, Text};
+use hourbook_types::RunRecord;
 
-use super::batch::{REJECTIONS_SHOWN, place, retiming};
-use crate::{Error, Result, Service};
+use super::batch::{REJECTIONS_SHOWN, move_again, place, retiming};
+use crate::{Call, Error, Result};
 
 const RETRIED_AT_ONCE: usize = 1_000;
 
 /// Those that now read are booked and closed; the others stay open. `entries` are in order.
-pub fn retry(service: &Service, actor: &Text, retry: Retry) -> Result<Imported> {
-    let engine = &service.engine;
+pub fn retry(call: &Call, retry: Retry) -> Result<Imported> {
+    let engine = &call.engine;
+    let dry_run = call.options.dry_run;
+    let mut scratch = dry_run.then(|| engine.rehearse()).transpose()?;
+    let mut submit = |commands: Vec<Command>| {
+        let requests = Vec::from_iter(commands.into_iter().map(|command| call.request(command)));
+        Ok(match &mut scratch {
+            Some(scratch) => scratch.submit(&requests)?,
+            None => engine.submit(Lane::Bulk, requests, Settle::Touched)?.outcomes,
+        })
+    };
     let chosen = |seq| retry.entries.is_empty() || retry.entries.binary_search(&seq).is_ok();
     let (mut result, mut after, accounts_before) = (Imported::default(), 0, engine.state().accounts.len());
     loop {
         let wanted = |known: &Rejected| known.seq > after && known.resolution.is_none() && chosen(known.seq);
         let open = engine.rejections(wanted, RETRIED_AT_ONCE)?;
-        let Some(last) = open.value.last().filter(|_| !service.is_stopping()) else {
+        let Some(last) = open.value.last().filter(|_| !call.is_stopping()) else {
             let new_accounts = engine.state().accounts.len().saturating_sub(accounts_before);
-            return Ok(Imported { seq: open.seq, new_accounts, ..result });
+            return Ok(Imported { seq: open.seq, new_accounts, dry_run, ..result });
         };
         after = last.seq;
         let readings: Vec<_> = open.value.iter().map(|known| read_again(engine, &known.rejection, &retry)).collect();
@@ -42,19 +51,17 @@ pub fn retry(service: &Service, actor: &Text, retry: Retry) -> Result<Imported> 
             )));
         }
         for (known, reading) in open.value.iter().zip(readings) {
-            book(engine, actor, known, (reading, &findings), &mut result)?;
+            book(&mut submit, known, (reading, &findings), &mut result)?;
         }
     }
 }
 
 fn book(
-    engine: &Engine,
-    actor: &Text,
+    submit: &mut impl FnMut(Vec<Command>) -> Result<Vec<Outcome>>,
     known: &Rejected,
     (reading, findings): (Reading, &Findings),
     result: &mut Imported,
 ) -> Result<()> {
-    let request = |command| Request { actor: actor.clone(), source: None, command };
     let mut failed = reading.as_ref().err().cloned();
     if let Ok(reports) = reading {
         result.tally.skipped += u64::from(reports.is_empty());
@@ -68,8 +75,12 @@ fn book(
                 Some(Twin::OnCluster(_)) | None => commands.push(Command::Report(report)),
             }
         }
-        for outcome in engine.submit(Lane::Bulk, commands.into_iter().map(request).collect(), Settle::Touched)?.outcomes
-        {
+        let outcomes = submit(commands)?;
+        let moves = Vec::from_iter(outcomes.iter().filter_map(move_again));
+        if !moves.is_empty() {
+            submit(moves)?;
+        }
+        for outcome in outcomes {
             match outcome {
                 Ok(decision) => result.tally.count(&decision),
                 Err(refusal) => failed = Some(refusal.to_string()),
@@ -78,7 +89,7 @@ fn book(
     }
     let Some(cause) = failed else {
         let resolve = Command::Resolve { rejection: known.rejection.id, outcome: Resolution::Retried, reason: None };
-        return Ok(engine.command(request(resolve)).map(drop)?);
+        return submit(vec![resolve])?.into_iter().try_for_each(|outcome| Ok(outcome.map(drop)?));
     };
     result.tally.rejected += 1;
     if result.rejections.len() < REJECTIONS_SHOWN {

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use hourbook_api::{self as api, Explanation, PolicyName, RunSelection, Step};
 use hourbook_engine::Engine;
-use hourbook_reports::usage::Filter;
+use hourbook_reports::{
+    efficiency::{Sums, advice},
+    usage::Filter,
+};
 use hourbook_rules::{
     Command, Effect, Entry, EntryKind,
     credit::holds,
@@ -50,6 +53,8 @@ fn explained(engine: &Engine, run: Run) -> Result<Explanation> {
     Ok(Explanation {
         memory_mib: facts.memory_mib,
         tres: facts.tres.clone(),
+        efficiency: Sums::of(facts, booked).map(|sums| sums.efficiency()),
+        advice: advice(facts),
         policy: PolicyName { entry: booked.policy, from, name: policy.name.clone() },
         arithmetic,
         refunded: account.refunded(facts),
@@ -70,7 +75,11 @@ fn history(engine: &Engine, mut wanted: Vec<u64>) -> Result<Vec<Step>> {
         let report = entry.report();
         let change = entry.change_to_accounts(unit.unwrap_or_default());
         let unit = unit.and_then(|unit| engine.state().shown(unit));
-        let done = if entry.kind == EntryKind::Refund { "refunded" } else { "repriced" };
+        let done = match &entry.facts {
+            Command::MoveCharge { to, .. } => format!("moved to {to}"),
+            _ if entry.kind == EntryKind::Refund => "refunded".into(),
+            _ => "repriced".into(),
+        };
         let reason = entry.facts.outline().reason.map(|reason| format!("{done}: {reason}"));
         let source = reason.or_else(|| entry.source.as_ref().map(|source| place(Some(source))));
         let (feed, state) = (report.map(|report| report.feed), report.and_then(|report| report.state.clone()));

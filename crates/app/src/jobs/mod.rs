@@ -1,7 +1,8 @@
 //! What jobs used and cost, and whether one may run.
 
+mod efficiency;
 mod explanations;
 mod misuse;
-mod quotes;
+pub(crate) mod quotes;
 mod snapshot;
 mod usage;

@@ -1,8 +1,8 @@
 //! What a job would be given and cost, whether it may run, and why one waits.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
-use hourbook_api::{self as api, JobFlags, Stated};
+use hourbook_api::{self as api, JobChoices, JobFlags, Stated};
 use hourbook_reports::{
     quote::{History, JobRequest, Occasion, Ranks, quote},
     usage::Filter,
@@ -10,7 +10,7 @@ use hourbook_reports::{
 };
 use hourbook_rules::State;
 use hourbook_slurm::sbatch::Flags;
-use hourbook_types::{AccountName, Day, Su, Text, Unit};
+use hourbook_types::{AccountName, Day, Label, Policy, Su, Text, Unit};
 
 use crate::{Audience, Call, EVERYONE, Error, Result, Service, UseCase};
 
@@ -21,9 +21,47 @@ impl UseCase for api::GetQuote {
         let state = call.state();
         let (job, user) = request(call, &state, &self.flags, self.user)?;
         let occasion = Occasion { user, at: self.at, now: call.engine.now() };
-        let value = quote(&state, &job, &occasion, &Views { service: call, state: &state, at: self.at })?;
+        let mut value = quote(&state, &job, &occasion, &Views { service: call, state: &state, at: self.at })?;
+        let policy = state.policies.on(call.today(&state));
+        // Looking through the runs' names takes longer than the quote.
+        if let Some(qos) = job.qos.filter(|qos| !qos_of(policy).contains(qos))
+            && !choices(call, &state)?.qos.contains(&qos)
+        {
+            value
+                .notes
+                .push(format!("Neither the policy nor any run names the QOS {qos}; Slurm refuses one that it lacks."));
+        }
         Ok(Stated { seq: state.seq, value })
     }
+}
+
+impl UseCase for api::GetJobChoices {
+    const AUDIENCE: Audience = EVERYONE;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let state = call.state();
+        Ok(Stated { seq: state.seq, value: choices(call, &state)? })
+    }
+}
+
+fn choices(call: &Call, state: &State) -> Result<JobChoices> {
+    let policy = state.policies.on(call.today(state));
+    let (mut partitions, mut qos) = call.engine.partitions_and_qos()?;
+    partitions.extend(partitions_of(policy));
+    qos.extend(qos_of(policy));
+    Ok(JobChoices { partitions: partitions.into_iter().collect(), qos: qos.into_iter().collect() })
+}
+
+pub(crate) fn partitions_of(policy: &Policy) -> BTreeSet<Text> {
+    let ruled = policy.admission.partitions.iter().flat_map(|rules| &rules.names);
+    policy.rates.iter().flat_map(|rate| &rate.partitions).chain(ruled).cloned().collect()
+}
+
+/// With the one that every Slurm has.
+fn qos_of(policy: &Policy) -> BTreeSet<Label> {
+    let named = policy.rates.iter().flat_map(|rate| &rate.qos).chain(policy.qos_factors.keys());
+    let named = named.chain(policy.admission.qos.keys()).chain(policy.projects.resources.keys());
+    named.cloned().chain("normal".parse()).collect()
 }
 
 impl UseCase for api::GetWait {

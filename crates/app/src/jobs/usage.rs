@@ -1,7 +1,7 @@
 //! Usage, single runs and fairshare.
 
 use hourbook_api::{self as api, FairshareQuery, Page, Run, RunSelection, UsageItem};
-use hourbook_engine::{RunQuery, UsageRow};
+use hourbook_engine::{Ranking, RunQuery, UsageRow};
 use hourbook_reports::{
     fairshare::Standing,
     usage::{Dimension, Filter},
@@ -11,30 +11,63 @@ use hourbook_rules::{
     runs::{self, Status, pricing::price},
 };
 use hourbook_types::{AccountName, Su, Text, policy::Fairshare};
+use serde_json::{Map, Value};
 
-use crate::{Audience, Call, EVERYONE, Error, INSPECTORS_TOO, Result, UseCase, Window, try_map};
+use crate::{Audience, Call, EVERYONE, Error, INSPECTORS_TOO, Result, UseCase, Window, access::scope::Sight, try_map};
+
+/// Those that a run can have in the ledger.
+const STATES: [[&str; 2]; 14] = [
+    ["RUNNING", "R"],
+    ["COMPLETED", "CD"],
+    ["FAILED", "F"],
+    ["TIMEOUT", "TO"],
+    ["CANCELLED", "CA"],
+    ["OUT_OF_MEMORY", "OOM"],
+    ["NODE_FAIL", "NF"],
+    ["PREEMPTED", "PR"],
+    ["REQUEUED", "RQ"],
+    ["RESIZING", "RS"],
+    ["BOOT_FAIL", "BF"],
+    ["DEADLINE", "DL"],
+    ["REVOKED", "RV"],
+    ["SPECIAL_EXIT", "SE"],
+];
 
 impl UseCase for api::GetUsage {
     const AUDIENCE: Audience = EVERYONE;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
         let window = call.window()?;
-        let mut by: Vec<Dimension> = Vec::new();
-        for name in self.by.iter().flat_map(|names| names.split(',')).filter(|name| !name.is_empty()) {
-            let dimension = name.parse().map_err(|wrong| Error::field("by", wrong))?;
-            by.extend((!by.contains(&dimension)).then_some(dimension));
-        }
+        let by = dimensions(self.by.as_deref())?;
         let (filter, sight) = call.scope().usage(&call.state(), self.filter)?;
         let answer = call.engine.usage_in_sight(&filter, &by, &sight)?;
-        let unit = call.engine.unit_summed(&filter, &by)?.and_then(|unit| call.state().shown(unit));
-        let rest =
-            answer.value.into_iter().filter(|row| window.is_ahead(&row.keys)).map(|UsageRow { keys, measures }| {
-                let named = by.iter().zip(&keys).map(|(dimension, key)| (dimension.to_string(), key.clone().into()));
-                let named = named.chain(unit.map(|unit| (Dimension::Unit.to_string(), unit.as_str().into()))).collect();
-                (keys, UsageItem { keys: named, measures })
-            });
+        let named = namer(call, &filter, &by)?;
+        let rest = answer.value.into_iter().filter(|row| window.is_ahead(&row.keys));
+        let rest = rest.map(|UsageRow { keys, measures }| (keys.clone(), UsageItem { keys: named(keys), measures }));
         Ok(window.page(answer.seq, rest))
     }
+}
+
+pub(super) fn dimensions(names: Option<&str>) -> Result<Vec<Dimension>> {
+    let mut by = Vec::new();
+    for name in names.iter().flat_map(|names| names.split(',')).filter(|name| !name.is_empty()) {
+        let dimension = name.parse().map_err(|wrong| Error::field("by", wrong))?;
+        by.extend((!by.contains(&dimension)).then_some(dimension));
+    }
+    Ok(by)
+}
+
+/// Makes a row's keys into fields, with the unit of its credit.
+pub(super) fn namer<'a>(
+    call: &Call,
+    filter: &Filter,
+    by: &'a [Dimension],
+) -> Result<impl Fn(Vec<Option<String>>) -> Map<String, Value> + use<'a>> {
+    let unit = call.engine.unit_summed(filter, by)?.and_then(|unit| call.state().shown(unit));
+    Ok(move |keys: Vec<Option<String>>| {
+        let named = by.iter().zip(keys).map(|(dimension, key)| (dimension.to_string(), key.into()));
+        named.chain(unit.map(|unit| (Dimension::Unit.to_string(), unit.as_str().into()))).collect()
+    })
 }
 
 impl UseCase for api::ListRuns {
@@ -48,15 +81,38 @@ impl UseCase for api::ListRuns {
 }
 
 pub(super) fn page_of_runs(call: &Call, mut filter: Filter, selection: RunSelection) -> Result<Page<runs::Run>> {
-    let RunSelection { job, status, flagged, days } = selection;
+    let RunSelection { job, status, flagged, days, state, overlapping, all_users, by_cost } = selection;
+    let today = call.today(&call.state());
+    filter.from = filter.from.max(days.map(|days| today.plus_days(1 - i32::from(days.get()))));
+    let (filter, sight) = call.scope().runs(&call.state(), filter, job.is_some() || all_users == Some(true))?;
+    let flagged = flagged.unwrap_or(false);
+    let overlapping = overlapping.unwrap_or(false);
+    let state = state.as_ref().map(states).transpose()?;
+    let query = RunQuery { filter, job, status, flagged, state, overlapping, ..RunQuery::default() };
+    if by_cost == Some(true) {
+        return ranked(call, query, Ranking::Cost, &sight);
+    }
     let window = call.window::<String>()?;
     let after = window.after.as_deref().map(str::parse).transpose().map_err(|_| Window::<String>::wrong_cursor())?;
-    let state = call.state();
-    filter.from = filter.from.max(days.map(|days| call.today(&state).plus_days(1 - i32::from(days.get()))));
-    let (filter, sight) = call.scope().runs(&state, filter, job.is_some())?;
-    let query = RunQuery { filter, job, status, flagged: flagged.unwrap_or(false), after, limit: window.wanted() };
-    let answer = call.engine.runs_in_sight(&query, &sight)?;
+    let answer = call.engine.runs_in_sight(&RunQuery { after, limit: window.wanted(), ..query }, &sight)?;
     Ok(window.page(answer.seq, answer.value.into_iter().map(|(cursor, run)| (cursor.to_string(), run))))
+}
+
+pub(super) fn ranked(call: &Call, query: RunQuery, ranking: Ranking, sight: &Sight) -> Result<Page<runs::Run>> {
+    let window = call.window::<usize>()?;
+    let answer = call.engine.ranked_runs(&RunQuery { limit: window.depth(None)?, ..query }, ranking, sight)?;
+    Ok(window.page_of_rows(answer.seq, answer.value))
+}
+
+/// In full, since Slurm's short forms are taken too. A slip is refused, as an empty list would pass for "none".
+fn states(given: &Text) -> Result<Text> {
+    let each = given.as_str().split(',').map(|word| {
+        let word = word.trim().replace(['-', ' '], "_");
+        let known = STATES.iter().find(|names| names.iter().any(|name| name.eq_ignore_ascii_case(&word)));
+        let remedy = || format!("give some of {}", STATES.map(|[name, _]| name).join(", "));
+        known.map(|[name, _]| *name).ok_or_else(|| Error::field("state", remedy()))
+    });
+    Ok(Text::fitted(&each.collect::<Result<Vec<_>>>()?.join(",")))
 }
 
 pub(crate) fn describe(state: &State, runs::Run { facts, booked }: runs::Run) -> Run {

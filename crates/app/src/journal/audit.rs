@@ -68,6 +68,11 @@ impl UseCase for api::RotateKey {
     const AUDIENCE: Audience = ADMINS;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
+        if call.options.dry_run {
+            call.engine.role().check_writes()?;
+            let since = call.state().seq + 1;
+            return Ok(Stated { seq: since - 1, value: VerifierKey { key: String::new(), since, current: false } });
+        }
         let actor = call.caller.actor.clone();
         let (since, key) = checkpoints::rotate(call, actor, call.idempotency_key.clone(), self.rotation.reason)?;
         Ok(Stated { seq: since, value: VerifierKey { key: key.to_string(), since, current: true } })

@@ -17,7 +17,7 @@ impl UseCase for api::SetContacts {
 
     fn run(self, call: &Call) -> Result<Self::Output> {
         call.engine.role().check_writes()?;
-        Ok(call.contacts.set(self.new.into())?)
+        Ok(call.contacts.set(self.new.into(), call.options.dry_run)?)
     }
 }
 
@@ -25,8 +25,10 @@ impl UseCase for api::EraseContact {
     const AUDIENCE: Audience = ADMINS;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        let erased = call.contacts.erase(&self.name)?;
-        call.warnings.forget(&self.name)?;
+        let erased = call.contacts.erase(&self.name, call.options.dry_run)?;
+        if !call.options.dry_run {
+            call.warnings.forget(&self.name)?;
+        }
         Ok(erased)
     }
 }

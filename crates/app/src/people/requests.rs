@@ -1,12 +1,19 @@
 //! Requests: who sees, makes and decides them, and the command that a ruling comes to.
 
-use hourbook_api::{self as api, NewRequest, NewRuling, Request, RequestChanged, RequestQuery, Stated};
-use hourbook_rules::{Command, Grant, Purchase, Refusal, State};
+use hourbook_api::{
+    self as api, AccountBackground, Background, NewRequest, NewRuling, Request, RequestChanged, RequestQuery, Stated,
+};
+use hourbook_rules::{
+    Command, Grant, Purchase, Refusal, State,
+    balance::{Balance, balance},
+};
 use hourbook_types::{Asked, RequestKind, Verdict};
 
 use crate::{
     ADMINS, Audience, Call, Caller, Committed, EVERYONE, Error, Load, Result, TREASURERS, UseCase, and_people,
 };
+
+const EARLIER_SHOWN: usize = 10;
 
 fn describe(state: &State, caller: &Caller, number: u64, asked: &Asked) -> Request {
     let (Asked { wish, reason, by, at, ruling }, project) = (asked.clone(), state.project_asking(&asked.wish));
@@ -64,6 +71,40 @@ impl UseCase for api::GetRequest {
     }
 }
 
+impl UseCase for api::GetBackground {
+    const AUDIENCE: Audience = EVERYONE;
+    const LOAD: Load = Load::Instant;
+
+    fn run(self, call: &Call) -> Result<Self::Output> {
+        let state = call.state();
+        let asked = call.caller.request(&state, self.request)?;
+        if asked.ruling.is_some() {
+            return Err(Error::not_found(format!("request {} is decided already", self.request)));
+        }
+        check_may_approve(call, self.request)?;
+        let project = state.project_asking(&asked.wish);
+        let named = asked.wish.account().map(|name| state.resolve(name));
+        let unit = call.unit(&state, asked.wish.unit(), None)?;
+        let tomorrow = call.today(&state).plus_days(1);
+        let accounts = state.accounts.iter().filter(|(name, account)| match named {
+            Some(named) => named == *name,
+            None => account.terms.project == project,
+        });
+        let accounts = accounts.map(|(name, account)| {
+            let Balance { available, is_blocked, .. } = balance(&state, name, account, unit, None, call.engine.now());
+            let [used_lately, used_in_a_year] =
+                [30, 365].map(|days| account.charged(unit, tomorrow.plus_days(-days)..tomorrow));
+            AccountBackground { account: name.clone(), unit, available, is_blocked, used_lately, used_in_a_year }
+        });
+        let earlier = state.requests.range(..self.request).rev().filter(|(_, other)| match project {
+            Some(_) => state.project_asking(&other.wish) == project,
+            None => other.wish.account().map(|name| state.resolve(name)) == named,
+        });
+        let earlier = earlier.take(EARLIER_SHOWN).map(|(number, other)| describe(&state, &call.caller, *number, other));
+        Ok(Stated { seq: state.seq, value: Background { accounts: accounts.collect(), earlier: earlier.collect() } })
+    }
+}
+
 impl UseCase for api::Ask {
     const AUDIENCE: Audience = and_people(ADMINS.roles);
 
@@ -87,7 +128,7 @@ impl UseCase for api::Ask {
             *unit = state.shown(call.unit(&state, *unit, None)?);
         }
         let committed = call.commit(Command::Ask { wish, reason })?;
-        let number = committed.recorded.entry.ok_or_else(|| Error::internal("a request got no entry"))?;
+        let number = committed.entry.as_ref().ok_or_else(|| Error::internal("a request got no entry"))?.seq;
         changed(call, number, committed)
     }
 }

@@ -3,7 +3,7 @@
 use hourbook_api::{self as api, HeldRole, Me, RoleChange, Stated};
 use hourbook_rules::Command;
 
-use crate::{ADMINS, Audience, Call, Caller, EVERYONE, Load, OVERSEERS, Result, UseCase};
+use crate::{ADMINS, Audience, Call, Caller, EVERYONE, Load, OVERSEERS, Result, Scope, UseCase};
 
 impl UseCase for api::GetMe {
     const AUDIENCE: Audience = EVERYONE;
@@ -14,7 +14,8 @@ impl UseCase for api::GetMe {
         let may_create_projects = call.caller.may_create_projects(&state, call.today(&state));
         let to_decide = call.caller.queue(&state).count();
         let Caller { actor, user, roles, .. } = call.caller.clone();
-        let value = Me { actor, user, roles: roles.into_iter().collect(), may_create_projects, to_decide };
+        let inspects = if let Scope::Own { subtrees, .. } = call.scope() { subtrees.clone() } else { Vec::new() };
+        let value = Me { actor, user, roles: roles.into_iter().collect(), may_create_projects, to_decide, inspects };
         Ok(Stated { seq: state.seq, value })
     }
 }

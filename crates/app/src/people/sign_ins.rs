@@ -18,7 +18,7 @@ impl UseCase for api::Bind {
 
     fn run(self, call: &Call) -> Result<Self::Output> {
         call.engine.role().check_writes()?;
-        revoke_tokens(call, call.sign_ins.bind(self.new)?)
+        revoke_tokens(call, call.sign_ins.bind(self.new, call.options.dry_run)?)
     }
 }
 
@@ -26,7 +26,7 @@ impl UseCase for api::Unbind {
     const AUDIENCE: Audience = ADMINS;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        revoke_tokens(call, call.sign_ins.unbind(&self.name)?)
+        revoke_tokens(call, call.sign_ins.unbind(&self.name, call.options.dry_run)?)
     }
 }
 

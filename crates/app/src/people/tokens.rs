@@ -121,6 +121,9 @@ fn issue(call: &Call, name: Label, holder: Holder, expires_at: Option<Instant>) 
             }
         }
     };
+    if call.options.dry_run {
+        issued.token.clear();
+    }
     Ok(IssuedToken { seq: call.commit(command)?.recorded.seq, ..issued })
 }
 

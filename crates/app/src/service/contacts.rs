@@ -28,7 +28,7 @@ pub type Contacts = SideFile<Contact>;
 
 impl Contacts {
     /// Takes all of them or none.
-    pub fn set(&self, contacts: Vec<Contact>) -> Result<ContactsChanged, Error> {
+    pub fn set(&self, contacts: Vec<Contact>, dry_run: bool) -> Result<ContactsChanged, Error> {
         let mut new = ByLogin::new();
         for contact in contacts {
             check(&contact)?;
@@ -36,15 +36,18 @@ impl Contacts {
                 return Err(Refusal::field("user", format!("{user} is given twice; keep one")).into());
             }
         }
-        self.change(|all| {
+        self.try_or_change(dry_run, |all| {
             let changed = new.iter().filter(|(user, contact)| all.get(*user) != Some(contact)).count();
             all.append(&mut new);
             ContactsChanged { changed, contacts: all.len() }
         })
     }
 
-    pub fn erase(&self, user: &Text) -> Result<ContactsChanged, Error> {
-        self.change(|all| ContactsChanged { changed: all.remove(user).iter().count(), contacts: all.len() })
+    pub fn erase(&self, user: &Text, dry_run: bool) -> Result<ContactsChanged, Error> {
+        self.try_or_change(dry_run, |all| ContactsChanged {
+            changed: all.remove(user).iter().count(),
+            contacts: all.len(),
+        })
     }
 }
 

@@ -55,6 +55,11 @@ impl<T: Record> SideFile<T> {
         Ok(outcome)
     }
 
+    /// In a dry run, a copy is changed.
+    pub fn try_or_change<R>(&self, dry_run: bool, alter: impl FnOnce(&mut ByLogin<T>) -> R) -> Result<R, Error> {
+        if dry_run { Ok(alter(&mut ByLogin::clone(&*self.all()?))) } else { self.change(alter) }
+    }
+
     /// A record that the new login has already stays.
     pub fn rename(&self, from: &Text, to: &Text) -> Result<(), Error> {
         self.change(|all| {

@@ -63,9 +63,9 @@ impl SignIns {
         }
     }
 
-    pub fn bind(&self, NewBinding { user, subject }: NewBinding) -> Result<BindingsChanged, Error> {
+    pub fn bind(&self, NewBinding { user, subject }: NewBinding, dry_run: bool) -> Result<BindingsChanged, Error> {
         check_login(&user)?;
-        self.change(|all| {
+        self.try_or_change(dry_run, |all| {
             let of_either = all.extract_if(.., |_, old| old.user == user || old.subject == subject).map(|(_, old)| old);
             let removed = of_either.filter(|old| old.user != user || old.subject != subject).collect();
             all.insert(user.clone(), Binding { user, subject, issuer: None, confirmed: true });
@@ -73,8 +73,8 @@ impl SignIns {
         })
     }
 
-    pub fn unbind(&self, user: &Text) -> Result<BindingsChanged, Error> {
-        self.change(|all| BindingsChanged { removed: Vec::from_iter(all.remove(user)) })
+    pub fn unbind(&self, user: &Text, dry_run: bool) -> Result<BindingsChanged, Error> {
+        self.try_or_change(dry_run, |all| BindingsChanged { removed: Vec::from_iter(all.remove(user)) })
     }
 
     /// False too if the file cannot be read.
@@ -144,7 +144,7 @@ mod tests {
         }
 
         let new = NewBinding { user: Text::fitted("ines"), subject: Text::fitted("3") };
-        assert_eq!(SignIns::new(&folder).bind(new).unwrap().removed[0].subject.as_str(), "1");
+        assert_eq!(SignIns::new(&folder).bind(new, false).unwrap().removed[0].subject.as_str(), "1");
         assert_eq!(admit(claim("1", "ines"), true), Err(Denial::Taken));
         assert_eq!(admit(claim("3", "i.ruiz"), false), Ok(("ines".into(), true)));
         assert_eq!(admit(claim("3", "i.ruiz"), true), Ok(("ines".into(), true)));

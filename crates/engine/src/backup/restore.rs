@@ -54,7 +54,7 @@ impl Folder {
     }
 
     /// A key or contacts that have outlived their journal may be newer than the backup's.
-    fn check_vacant(&self) -> Result<(), Error> {
+    pub fn check_vacant(&self) -> Result<(), Error> {
         if self.journal().exists() {
             return Err(Error::AlreadyBegun(self.path().into()));
         }

@@ -2,9 +2,11 @@
 
 mod books;
 mod caps;
+mod efficiency;
 mod entries;
 mod runs;
 mod statements;
+mod totals;
 mod usage;
 
 use std::{borrow::Cow, ops::Range};
@@ -16,7 +18,7 @@ use hourbook_types::{AccountName, Day, Text};
 pub use self::{
     books::Pin,
     entries::EntryQuery,
-    runs::{RunCursor, RunQuery},
+    runs::{Ranking, RunCursor, RunQuery},
     usage::UsageRow,
 };
 use crate::views::listings::Profile;
@@ -26,7 +28,7 @@ type Sees = dyn Fn(&AccountName, Option<&Text>) -> bool;
 
 /// The filter's days. A slip in it is refused, since an empty answer would pass for "no usage".
 fn checked_days(state: &State, filter: &Filter) -> Result<Range<Day>, Refusal> {
-    for name in filter.account.iter().chain(&filter.subtree).filter(|name| state.parent_of(name).is_some()) {
+    for name in filter.account.iter().chain(filter.tops()).filter(|name| state.parent_of(name).is_some()) {
         state.account(name)?;
     }
     filter.project.iter().try_for_each(|number| state.project(*number).map(drop))?;
@@ -60,4 +62,5 @@ fn admits_account(state: &State, filter: &Filter, name: &AccountName, day: Day) 
     fits(&filter.account, Some(state.resolve(name)))
         && filter.project.is_none_or(|number| state.project_of(name) == Some(number))
         && filter.subtree.as_ref().is_none_or(|top| state.ancestry_on(name, day).any(|above| above == top))
+        && filter.subtrees.as_ref().is_none_or(|tops| state.ancestry_on(name, day).any(|above| tops.0.contains(above)))
 }

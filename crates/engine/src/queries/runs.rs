@@ -1,34 +1,53 @@
 //! Single runs, latest start first.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet, BinaryHeap},
     fmt,
     str::FromStr,
 };
 
-use hourbook_reports::usage::Filter;
+use hourbook_reports::{efficiency::Sums, usage::Filter};
 use hourbook_rules::runs::{Run, Status};
-use hourbook_types::{Day, Instant, JobId, Label, ParseError, RunKey};
+use hourbook_types::{Day, Instant, JobId, Label, ParseError, RunKey, Su, Text};
 
 use super::{Sees, admits, checked_days, user_of};
 use crate::{
     Answer, Engine, Error,
     books::{Books, Decider},
-    views::listings::{Catalogue, Listed, Profile},
+    views::{
+        Store,
+        listings::{Catalogue, Glance, Listed, Profile, coarse},
+        run_index::RunIndex,
+    },
 };
 
 const RUNS_A_PAGE: usize = 4_096;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Default, Clone)]
 pub struct RunQuery {
     /// Its days are those on which runs started.
     pub filter: Filter,
+    /// An array's or a heterogeneous job's id finds all its parts.
     pub job: Option<JobId>,
     pub status: Option<Status>,
     /// Only runs whose reports contradict each other, or that are overdue.
     pub flagged: bool,
+    /// Only runs that ended so, or `RUNNING`.
+    pub state: Option<Text>,
+    /// Also runs that started before the filter's days, and went on into them.
+    pub overlapping: bool,
     pub after: Option<RunCursor>,
     pub limit: usize,
+}
+
+/// What runs are ordered by, the most first.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Ranking {
+    /// Charged or held.
+    Cost,
+    /// Of measured runs only.
+    Idle,
 }
 
 /// A run's place in the order. It stays valid while runs are added.
@@ -65,7 +84,59 @@ impl Engine {
 
     /// Only those that `sees` passes, by their account's present name and their user.
     pub fn runs_in_sight(&self, query: &RunQuery, sees: &Sees) -> Result<Answer<Vec<(RunCursor, Run)>>, Error> {
-        self.read(|books| listed(books, query, sees))
+        self.read(|books| {
+            let mut found = Vec::new();
+            each_listed(books, query, sees, |listed, _, reader| {
+                found.extend(reader.run(listed)?.map(|run| (RunCursor(listed), run)));
+                Ok(found.len() < query.limit)
+            })?;
+            found.truncate(query.limit);
+            Ok(found)
+        })
+    }
+
+    /// The first `limit` in that order. Only those that may be among them are read.
+    pub fn ranked_runs(&self, query: &RunQuery, ranking: Ranking, sees: &Sees) -> Result<Answer<Vec<Run>>, Error> {
+        let amount = |run: &Run| match ranking {
+            Ranking::Cost => run.booked.amount,
+            Ranking::Idle => Sums::of(&run.facts, &run.booked).map_or(Su::ZERO, |sums| sums.idle()),
+        };
+        self.read(|books| {
+            let mut candidates = Vec::new();
+            each_listed(books, query, sees, |listed, glance, _| {
+                match ranking {
+                    Ranking::Cost => candidates.push((glance.cost, listed)),
+                    Ranking::Idle => candidates.extend(glance.is_measured.then_some((glance.idle, listed))),
+                }
+                Ok(true)
+            })?;
+            let Books { decider: Decider { history, store, .. }, listings, .. } = books;
+            let mut reader = RunReader { index: &mut history.runs, store, catalogue: &listings.catalogue, query };
+            let mut candidates = BinaryHeap::from(candidates);
+            let mut found: Vec<Run> = Vec::new();
+            while let Some((size, listed)) = candidates.pop() {
+                let may_tie = size > 0 && found.last().is_some_and(|last| coarse(amount(last)) == size);
+                if found.len() >= query.limit && !may_tie {
+                    break;
+                }
+                found.extend(reader.run(listed)?);
+            }
+            found.sort_by_cached_key(|run| Reverse((amount(run), run.facts.start, run.facts.key())));
+            found.truncate(query.limit);
+            Ok(found)
+        })
+    }
+
+    /// The partitions and the QOS that runs have had.
+    pub fn partitions_and_qos(&self) -> Result<(BTreeSet<Text>, BTreeSet<Label>), Error> {
+        let names = self.read(|Books { listings, .. }| {
+            let profiles = || listings.catalogue.profiles.iter();
+            let partitions = BTreeSet::from_iter(profiles().filter_map(|profile| profile.partition.as_ref()));
+            let qos = BTreeSet::from_iter(profiles().filter_map(|profile| profile.qos.as_ref()));
+            let partitions = partitions.into_iter().flat_map(|list| list.as_str().split(',')).map(Text::fitted);
+            Ok((partitions.collect(), qos.into_iter().cloned().collect()))
+        });
+        Ok(names?.value)
     }
 
     /// Gives `each` all the runs that fit, a page at a time, so that writes go on in between.
@@ -76,8 +147,7 @@ impl Engine {
         status: Option<Status>,
         mut each: impl FnMut(Vec<Run>) -> Result<(), E>,
     ) -> Result<(), E> {
-        let mut query =
-            RunQuery { filter: filter.clone(), job, status, flagged: false, after: None, limit: RUNS_A_PAGE };
+        let mut query = RunQuery { filter: filter.clone(), job, status, limit: RUNS_A_PAGE, ..RunQuery::default() };
         loop {
             let page = self.runs(&query)?.value;
             let Some((last, _)) = page.last() else { return Ok(()) };
@@ -100,11 +170,44 @@ impl Engine {
     }
 }
 
-fn listed(
+struct RunReader<'a> {
+    index: &'a mut RunIndex,
+    store: &'a Store,
+    catalogue: &'a Catalogue,
+    query: &'a RunQuery,
+}
+
+impl RunReader<'_> {
+    /// `None` if it fails what only the whole run can show.
+    fn run(&mut self, listed: Listed) -> Result<Option<Run>, Error> {
+        let RunQuery { filter, state, .. } = self.query;
+        let has_state = |run: &Run| {
+            let own = run.facts.state.as_ref().map(Text::as_str);
+            let own = own.or((run.booked.status == Status::Held).then_some("RUNNING")).unwrap_or_default();
+            state.as_ref().is_none_or(|wanted| wanted.as_str().split(',').any(|word| word.eq_ignore_ascii_case(own)))
+        };
+        let run = read_run(self.index, self.store, self.catalogue, listed)?;
+        Ok(run.filter(|run| has_gpu_type(run, filter) && has_state(run)))
+    }
+}
+
+pub(super) fn read_run(
+    index: &mut RunIndex,
+    store: &Store,
+    catalogue: &Catalogue,
+    listed: Listed,
+) -> Result<Option<Run>, Error> {
+    let runs = index.runs_at(store, &catalogue.profiles[listed.profile as usize].cluster, listed.key)?;
+    Ok(runs.into_iter().find(|run| (run.facts.key(), run.facts.start) == (listed.key, listed.start)))
+}
+
+/// Gives `each` the runs that the listings say fit, latest start first, until it answers false.
+fn each_listed(
     Books { decider, listings, .. }: &mut Books,
     query: &RunQuery,
     sees: &Sees,
-) -> Result<Vec<(RunCursor, Run)>, Error> {
+    mut each: impl FnMut(Listed, Glance, &mut RunReader) -> Result<bool, Error>,
+) -> Result<(), Error> {
     let (filter, catalogue) = (&query.filter, &listings.catalogue);
     let days = checked_days(&decider.state, filter)?;
     let of_job = query.job.map(|job| runs_of(decider, catalogue, job)).transpose()?;
@@ -118,53 +221,62 @@ fn listed(
     // In a closed month, these may have been in another subtree.
     let mut have_moved = BTreeMap::new();
     let moved = catalogue.profiles.iter().enumerate().filter(|(_, Profile { account, .. })| {
-        filter.subtree.is_some() && *have_moved.entry(account).or_insert_with(|| state.has_moved(account))
+        filter.tops().next().is_some() && *have_moved.entry(account).or_insert_with(|| state.has_moved(account))
     });
     let moved = Vec::from_iter(moved.map(|(place, profile)| (place, profile.clone())));
     let last_day = query.after.map(|RunCursor(after)| state.calendar.day_of(after.start));
 
-    let mut found = Vec::new();
-    let days = catalogue.days.range(days).rev().filter(|day| last_day.is_none_or(|last| **day <= last));
-    for day in &days.copied().collect::<Vec<_>>() {
+    let reaching = days.start;
+    let days = catalogue.days.range(if query.overlapping { Day::FIRST } else { days.start }..days.end);
+    for day in &Vec::from_iter(days.rev().copied().filter(|day| last_day.is_none_or(|last| *day <= last))) {
         moved.iter().for_each(|(place, profile)| admitted[*place] = admits(profile, *day));
-        if of_job.as_ref().is_some_and(|runs| runs.iter().all(|run| run.booked.day != *day))
-            || !listings.may_list(store, *day, &admitted, query.status)?
+        if of_job.as_ref().is_some_and(|runs| !runs.contains_key(day))
+            || !listings.may_list(store, *day, &admitted, query.status, reaching)?
         {
             continue;
         }
-        for (listed, (status, has_flags)) in listings.runs.read(store, day)?.0.iter().rev() {
-            let cluster = &listings.catalogue.profiles[listed.profile as usize].cluster;
-            let is_listed = |run: &Run| {
-                (run.facts.key(), run.facts.start, &run.facts.cluster) == (listed.key, listed.start, cluster)
-            };
+        let catalogue = &listings.catalogue;
+        let mut reader = RunReader { index: &mut history.runs, store, catalogue, query };
+        for (listed, glance) in listings.runs.read(store, day)?.0.iter().rev() {
+            let cluster = || catalogue.profiles[listed.profile as usize].cluster.clone();
             let wanted = admitted[listed.profile as usize]
                 && query.after.is_none_or(|RunCursor(after)| *listed < after)
-                && query.status.is_none_or(|wanted| wanted == *status)
-                && (!query.flagged || *has_flags || *status == Status::Overdue)
-                && of_job.as_ref().is_none_or(|runs| runs.iter().any(is_listed));
-            if found.len() >= query.limit {
-                return Ok(found);
-            }
-            if wanted {
-                let run = history.runs.runs_at(store, cluster, listed.key)?.into_iter().find(is_listed);
-                found.extend(run.filter(|run| has_gpu_type(run, filter)).map(|run| (RunCursor(*listed), run)));
+                && query.status.is_none_or(|wanted| wanted == glance.status)
+                && (!query.flagged || glance.has_flags || glance.status == Status::Overdue)
+                && day.plus_days(glance.later_days.into()) >= reaching
+                && of_job.as_ref().is_none_or(|runs| runs[day].contains(&(listed.key, cluster())));
+            if wanted && !each(*listed, *glance, &mut reader)? {
+                return Ok(());
             }
         }
     }
-    Ok(found)
+    Ok(())
 }
 
 fn has_gpu_type(run: &Run, filter: &Filter) -> bool {
     filter.gpu_type.as_ref().is_none_or(|wanted| run.facts.gpus_by_type().any(|(gpu_type, _)| gpu_type == wanted))
 }
 
-/// On every cluster, under any submit time.
-fn runs_of(Decider { history, store, .. }: &mut Decider, catalogue: &Catalogue, job: JobId) -> Result<Vec<Run>, Error> {
-    let mut runs = Vec::new();
+/// By the day they started, the keys and clusters of a job's runs under any submit time.
+fn runs_of(
+    Decider { history, store, .. }: &mut Decider,
+    catalogue: &Catalogue,
+    job: JobId,
+) -> Result<BTreeMap<Day, BTreeSet<(RunKey, Label)>>, Error> {
+    let mut found = BTreeMap::<_, BTreeSet<_>>::new();
     for cluster in catalogue.profiles.iter().map(|profile| &profile.cluster).collect::<BTreeSet<&Label>>() {
-        let keys = history.runs.keys_of(store, cluster, job)?;
-        runs.extend(history.runs.recall(store, cluster, &keys, false)?.runs);
+        let mut keys = history.runs.keys_of(store, cluster, job)?;
+        if let JobId::Raw(id) = job {
+            let tasks = catalogue.task_ranges.iter().map(|first| JobId::Task(id, *first));
+            for part in tasks.chain([JobId::Component(id, 0)]) {
+                keys.extend(history.runs.keys_beside(store, cluster, part)?);
+            }
+        }
+        for Run { facts, booked } in history.runs.recall(store, cluster, &keys, false)?.runs {
+            if facts.ids().any(|id| id == job || id.whole() == Some(job)) {
+                found.entry(booked.day).or_default().insert((facts.key(), cluster.clone()));
+            }
+        }
     }
-    runs.retain(|run| run.facts.ids().any(|id| id == job));
-    Ok(runs)
+    Ok(found)
 }

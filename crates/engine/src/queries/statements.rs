@@ -5,9 +5,9 @@ use std::{
     sync::Arc,
 };
 
-use hourbook_reports::statement::Statements;
+use hourbook_reports::statement::{Aside, Statements};
 use hourbook_rules::{Command, Entry, Refusal, State};
-use hourbook_types::{AccountName, Day, Policy};
+use hourbook_types::{AccountName, Day, Policy, Unit};
 
 use super::Pin;
 use crate::{Engine, Error};
@@ -44,6 +44,18 @@ impl Engine {
             self.scan(pin.seq + 1..=state.seq, &[r#""rename":"#.into()], |entry| _ = statements.follow_rename(entry))?;
         }
         Ok((statements, pin, policy))
+    }
+
+    /// By each month's first day, under any of the account's names.
+    pub fn asides(&self, name: &AccountName, unit: Unit) -> Result<Vec<(Day, Aside)>, Error> {
+        let found = self.read(|books| {
+            let of_name = |name: &AccountName| {
+                let months = (name.clone(), unit, Day::FIRST)..(name.clone(), unit, Day::LAST);
+                books.listings.catalogue.asides.range(months).map(|((.., month), aside)| (*month, *aside))
+            };
+            Ok(books.state().names_of(name).flat_map(of_name).collect())
+        });
+        Ok(found?.value)
     }
 
     /// Gives `each` the entries up to `through` that have any of an account's names, and the closes. It may give others.

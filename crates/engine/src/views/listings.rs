@@ -6,17 +6,22 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use foldhash::{HashMap, fast::RandomState};
-use hourbook_reports::usage::{Measures, spread};
+use hourbook_reports::{
+    efficiency::Sums,
+    statement::{Aside, asides},
+    usage::{Measures, spread},
+};
 use hourbook_rules::{
     Entry, EntryKind, State,
     runs::{Booked, Run, Status},
 };
-use hourbook_types::{AccountName, Calendar, Day, Instant, Label, RunKey, RunRecord, Text, Unit};
+use hourbook_types::{AccountName, Calendar, Day, Instant, JobId, Label, RunKey, RunRecord, Su, Text, Unit};
 use indexmap::IndexSet;
 
 use self::summaries::Summaries;
 use super::{
     pages::{Page, Pages},
+    run_index::IDS_A_PAGE,
     store::{Staged, Store},
 };
 use crate::Error;
@@ -46,6 +51,10 @@ pub(crate) struct Catalogue {
     pub longest_run_seconds: i64,
     /// Whether a run was ever booked that only a task's or component's id names.
     pub has_tasks_without_raw_id: bool,
+    /// The first number of each page's range that any array has had a task in.
+    pub task_ranges: BTreeSet<u32>,
+    /// By account as it was named then, unit and the month's first day.
+    pub asides: BTreeMap<(AccountName, Unit, Day), Aside>,
 }
 
 impl Catalogue {
@@ -84,6 +93,38 @@ impl Page for UsagePage {
     }
 }
 
+/// By profile, of the measured runs that started in one month. Days are read from the runs, to spare the disk.
+#[derive(Default, Clone, BorshSerialize, BorshDeserialize)]
+pub(crate) struct EfficiencyPage(pub HashMap<u32, Sums>);
+
+impl Page for EfficiencyPage {
+    type Key = Day;
+    const TAG: u8 = b'f';
+    const CACHED_ROWS: usize = 100_000;
+
+    fn rows(&self) -> usize {
+        self.0.len()
+    }
+}
+
+/// What a list needs to know of a run without reading it.
+#[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
+pub(crate) struct Glance {
+    pub status: Status,
+    pub has_flags: bool,
+    pub is_measured: bool,
+    /// From the day it started to the day it ended; the most there is, while it runs.
+    pub later_days: u16,
+    /// As [`coarse`] has them.
+    pub cost: u16,
+    pub idle: u16,
+}
+
+/// Orders amounts to about one part in a hundred, and is 0 only for nothing.
+pub(crate) fn coarse(amount: Su) -> u16 {
+    ((amount.millionths().max(0) as f32).to_bits() >> 16) as u16
+}
+
 /// A run's place in a listing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Listed {
@@ -93,9 +134,9 @@ pub(crate) struct Listed {
     pub profile: u32,
 }
 
-/// The runs that started on one day, each with its status and whether it is flagged.
+/// The runs that started on one day.
 #[derive(Default, Clone, BorshSerialize, BorshDeserialize)]
-pub(crate) struct RunPage(pub BTreeMap<Listed, (Status, bool)>);
+pub(crate) struct RunPage(pub BTreeMap<Listed, Glance>);
 
 impl Page for RunPage {
     type Key = Day;
@@ -133,6 +174,7 @@ impl Page for EntryPage {
 pub(crate) struct Listings {
     pub catalogue: Catalogue,
     pub usage: Pages<UsagePage>,
+    pub efficiency: Pages<EfficiencyPage>,
     pub runs: Pages<RunPage>,
     pub entries: Pages<EntryPage>,
     summaries: Summaries,
@@ -154,6 +196,11 @@ impl Listings {
         for (facts, booked) in entry.runs() {
             self.move_run(store, calendar, facts, &booked, Way::In)?;
         }
+        asides(state, entry, |account, unit, month, aside| {
+            let known = self.catalogue.asides.entry((account.clone(), unit, month)).or_default();
+            known.booked_later += aside.booked_later;
+            known.not_for_runs += aside.not_for_runs;
+        });
         let rows = &mut self.entries.change(store, &(entry.seq / ENTRIES_A_PAGE))?.0;
         let (first, row) =
             (rows.len(), EntryRow { place: (entry.seq % ENTRIES_A_PAGE) as u16, kind: entry.kind, account: None });
@@ -180,17 +227,42 @@ impl Listings {
         let first_type = run.gpus_by_type().next().map(|(gpu_type, _)| gpu_type);
         let listed =
             Listed { start: run.start, key: run.key(), profile: self.catalogue.profile(run, booked.unit, first_type) };
+        let sums = Sums::of(run, booked);
+        let pieces = spread(calendar, run, booked);
+        let later_days = match pieces.last() {
+            _ if booked.status == Status::Held => u16::MAX,
+            last => last.map_or(0, |(day, ..)| (*day - booked.day) as u16),
+        };
+        let glance = Glance {
+            status: booked.status,
+            has_flags: !booked.flags.is_empty(),
+            is_measured: sums.is_some(),
+            later_days,
+            cost: coarse(booked.amount),
+            idle: sums.map_or(0, |sums| coarse(sums.idle())),
+        };
         let page = &mut self.runs.change(store, &booked.day)?.0;
         match way {
-            Way::In => page.insert(listed, (booked.status, !booked.flags.is_empty())),
+            Way::In => page.insert(listed, glance),
             Way::Out => page.remove(&listed),
         };
+        if let Some(sums) = sums {
+            let page = &mut self.efficiency.change(store, &booked.day.first_of_month())?.0;
+            let total = page.entry(listed.profile).or_default();
+            match way {
+                Way::In => *total += &sums,
+                Way::Out => total.take_back(&sums),
+            }
+        }
+        if let Some(JobId::Task(_, task)) = run.shown {
+            self.catalogue.task_ranges.insert(task - task % IDS_A_PAGE);
+        }
         self.catalogue.days.insert(booked.day);
         self.catalogue.has_tasks_without_raw_id |= run.job.is_none();
         self.summaries.forget(booked.day);
         self.catalogue.longest_run_seconds = self.catalogue.longest_run_seconds.max(run.span_seconds().unwrap_or(0));
 
-        for (day, gpu_type, measures) in spread(calendar, run, booked) {
+        for (day, gpu_type, measures) in pieces {
             let profile = if gpu_type == first_type {
                 listed.profile
             } else {
@@ -216,11 +288,15 @@ impl Listings {
     }
 
     pub fn is_full(&self, store: &Store) -> bool {
-        self.usage.is_full(store) || self.runs.is_full(store) || self.entries.is_full(store)
+        self.usage.is_full(store)
+            || self.efficiency.is_full(store)
+            || self.runs.is_full(store)
+            || self.entries.is_full(store)
     }
 
     pub fn stage(&mut self, mut staged: Staged) -> Result<Staged, Error> {
         self.usage.stage(&mut staged)?;
+        self.efficiency.stage(&mut staged)?;
         self.runs.stage(&mut staged)?;
         self.entries.stage(&mut staged)?;
         Ok(staged)

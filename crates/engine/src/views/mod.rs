@@ -3,7 +3,7 @@
 mod history;
 pub(crate) mod listings;
 mod pages;
-mod run_index;
+pub(crate) mod run_index;
 mod store;
 
 pub use self::history::Rejected;

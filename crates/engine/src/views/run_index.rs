@@ -17,7 +17,7 @@ use super::{
 };
 use crate::Error;
 
-const IDS_A_PAGE: u32 = 128;
+pub(crate) const IDS_A_PAGE: u32 = 128;
 
 pub(crate) type PageKey = (Label, JobId);
 
@@ -130,6 +130,12 @@ impl RunIndex {
     /// The keys that a job id is known under, earliest submit first.
     pub fn keys_of(&mut self, store: &Store, cluster: &Label, job: JobId) -> Result<Vec<RunKey>, Error> {
         Ok(self.page(store, cluster, job)?.keys_of(job).collect())
+    }
+
+    /// The keys of the tasks or components that share a page and a job with `part`.
+    pub fn keys_beside(&mut self, store: &Store, cluster: &Label, part: JobId) -> Result<Vec<RunKey>, Error> {
+        let keys = self.page(store, cluster, part)?.slots.iter().map(|(key, _)| *key);
+        Ok(keys.filter(|key| key.job.whole() == part.whole()).collect())
     }
 
     pub fn runs_at(&mut self, store: &Store, cluster: &Label, key: RunKey) -> Result<Vec<Run>, Error> {

@@ -69,6 +69,19 @@ impl<'a> Batch<'a> {
         Ok(outcomes)
     }
 
+    /// What the requests would give, on a copy of the state. They must name no run, since history is not copied.
+    pub fn try_all(&mut self, requests: &[Request]) -> Result<Vec<Outcome>, Error> {
+        let mut state = self.prelude.as_ref().map_or(self.books.state(), |(_, upgraded)| upgraded).clone();
+        let try_one = |request| {
+            let recalled = self.books.decider.recall(request)?;
+            let outcome =
+                self.limits.take(&state, &recalled, respelt(&state, request).as_ref().unwrap_or(request), self.now);
+            outcome.iter().filter_map(Decision::appended).for_each(|entry| hourbook_rules::apply(&mut state, entry));
+            Ok(outcome)
+        };
+        requests.iter().map(try_one).collect()
+    }
+
     fn take_chunk(&mut self, requests: &[Request]) -> Result<(Option<Entry>, Vec<Taken>), Error> {
         let mut taken = Vec::with_capacity(requests.len());
         for request in requests {

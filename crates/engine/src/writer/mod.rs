@@ -68,7 +68,7 @@ impl Writer {
     /// Goes on to further bulk batches while nothing else waits, and decides each while the one before is synced.
     fn answer(&mut self, books: &mut Option<Books>, first: Order) -> Result<(), Error> {
         let (shared, mut next, mut unanswered) = (self.shared.clone(), Some(first), None);
-        while let Some(Order { requests, settle, reply }) = next.take() {
+        while let Some(Order { requests, settle, is_all_or_none, reply }) = next.take() {
             let now = match self.admit(books.as_ref().ok_or(Error::Stopped)?, &requests, settle)? {
                 Ok(now) => now,
                 Err(refusal) => {
@@ -78,7 +78,7 @@ impl Writer {
             };
             let (appender, [earlier, later]) = (&mut self.appender, &mut self.buffers);
             let receipt = shared.mending(books, |books| {
-                let mut decide = || decide(&shared, books, (&requests, settle, now), later);
+                let mut decide = || decide(&shared, books, (&requests, is_all_or_none), (settle, now), later);
                 let Some(answer) = unanswered.take() else { return decide() };
                 // The sync ends before any rebuild, which reads the journal.
                 let (synced, receipt) = side_by_side(|| acknowledge(appender, earlier, answer), decide);
@@ -132,12 +132,17 @@ impl Writer {
 fn decide(
     shared: &Shared,
     books: &mut Books,
-    (requests, settle, now): (&[Request], Settle, Instant),
+    (requests, is_all_or_none): (&[Request], bool),
+    (settle, now): (Settle, Instant),
     unsynced: &mut Unsynced,
 ) -> Result<Receipt, Error> {
     unsynced.lines.clear();
     let mut batch = Batch::new(books, &shared.folder, now, &shared.release);
-    let outcomes = batch.take_all(requests, &mut unsynced.lines)?;
+    let refused = is_all_or_none.then(|| batch.try_all(requests)).transpose()?;
+    let (outcomes, settle) = match refused.filter(|tried| tried.iter().any(Result::is_err)) {
+        Some(tried) => (tried, Settle::Later),
+        None => (batch.take_all(requests, &mut unsynced.lines)?, settle),
+    };
     let settled = batch.settle(settle, &outcomes, &mut unsynced.lines)?;
     unsynced.end_at(books.state());
     Ok(Receipt { seq: books.state().seq, requests: Vec::new(), outcomes, settled })

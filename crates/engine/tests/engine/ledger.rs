@@ -155,7 +155,16 @@ pub fn copy_folder(from: &Path, to: &Path) {
 }
 
 pub fn all_runs() -> RunQuery {
-    RunQuery { filter: Filter::default(), job: None, status: None, flagged: false, after: None, limit: usize::MAX }
+    RunQuery {
+        filter: Filter::default(),
+        job: None,
+        status: None,
+        flagged: false,
+        state: None,
+        overlapping: false,
+        after: None,
+        limit: usize::MAX,
+    }
 }
 
 pub fn all_entries() -> EntryQuery {
@@ -224,6 +233,8 @@ pub fn hour(job: u32, start: i64, cpus: u32) -> RunRecord {
         seen_at: None,
         tres: Default::default(),
         earlier_seconds: None,
+        cpu_used: None,
+        mib_used: None,
     }
 }
 

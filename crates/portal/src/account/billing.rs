@@ -72,7 +72,7 @@ fn payers(arrangements: &[Arrangement]) -> Markup {
         text("From"),
         text("Payer"),
         Column::Figure("Part"),
-        text("Last day"),
+        text("Until (incl.)"),
         text("Order"),
         prose("Address"),
         prose("Contacts"),
@@ -165,7 +165,7 @@ fn charges(visitor: &Visitor, known: &AccountBilling) -> Markup {
             @if *each_month { "Each month from " } (day(*first))
             @if let Some(last) = last_day { " to " (day(*last)) }
             @if *each_month && last_day.is_none_or(|last| last > visitor.offers.today) && visitor.may::<api::StopCharge>() {
-                (stop.quiet().folded("End it").submit("End"))
+                (stop.dangerous("End this monthly charge?").folded("End it").submit("End"))
             }
         };
         cells![or_dash(reason.as_ref()), when, or_dash(amount.map(|amount| format!("{} {}", su(amount), charge.unit.unwrap_or_default())).or(price)), reversal(visitor, *entry)]

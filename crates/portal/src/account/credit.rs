@@ -14,7 +14,8 @@ use crate::{
     Trouble, Visitor,
     kit::{
         Column::{Figure, Text},
-        Table, Tone, alert, badge, card, cells, counted, day, day_words, empty, facts, line_chart, su, tile, tiles,
+        Table, Tone, alert, available, badge, card, cells, counted, day, day_words, empty, facts, line_chart, su, tile,
+        tiles, usable,
     },
 };
 
@@ -28,7 +29,7 @@ pub(super) async fn overview(visitor: &Visitor, account: &Account, detail: &Bala
     let unit = balance.unit;
     let lasts = match outlook.runs_out {
         _ if balance.has_run_out() => tile("Credit", "None left", "until more arrives"),
-        Some(last) => tile("Runs out", day(last), "if this pace holds"),
+        Some(last) => tile("Runs out", day(last), "at this pace, with what is held"),
         None => tile("Lasts", "Over 2 years", "if this pace holds"),
     };
     let overdrawn =
@@ -45,9 +46,9 @@ pub(super) async fn overview(visitor: &Visitor, account: &Account, detail: &Bala
             (alert(Tone::Info, format!("By the policy, new jobs may cost {} {unit} in all.", su(balance.spendable().max(Su::ZERO)))))
         }
         (tiles([
-            tile(format!("Available {unit}"), su(balance.available), format!("of a balance of {}", su(balance.balance))),
+            available_tile(visitor, detail),
             tile(format!("Held {unit}"), su(balance.held), format!("for {}", counted(*running_jobs, "running job"))),
-            tile(format!("{unit} a day"), su(outlook.pace), "over the last 30 days"),
+            tile(format!("{unit} a day"), su(outlook.pace), super::pace_words(outlook)),
             lasts,
         ]))
         (burn_down(visitor, account, detail).await?)
@@ -58,6 +59,23 @@ pub(super) async fn overview(visitor: &Visitor, account: &Account, detail: &Bala
             }
         }
     })
+}
+
+/// For a member with a cap, it is what that leaves.
+fn available_tile(visitor: &Visitor, detail: &BalanceDetail) -> Markup {
+    let balance = &detail.balance;
+    match visitor.own_use(detail).and_then(|me| Some((me.available, me.cap?))) {
+        Some((left, cap)) => tile(
+            format!("{} available to you", balance.unit),
+            usable(left, balance.is_blocked),
+            format!("under your cap of {}, of a balance of {}", su(cap), su(balance.balance)),
+        ),
+        None => tile(
+            format!("Available {}", balance.unit),
+            available(balance),
+            format!("of a balance of {}", su(balance.balance)),
+        ),
+    }
 }
 
 async fn burn_down(visitor: &Visitor, account: &Account, detail: &BalanceDetail) -> Result<Markup, Trouble> {
@@ -81,7 +99,7 @@ async fn burn_down(visitor: &Visitor, account: &Account, detail: &BalanceDetail)
         items.iter().map(|item| (item.day.date().strftime("%-d %b").to_string(), item.balance.approximate())).collect();
     let body = html! {
         (line_chart(&label, &format!("Balance in {unit}"), &points, items.partition_point(|item| !item.is_forecast)))
-        p.hint { "The forecast keeps up the pace of the last 30 days, with the grants and lapses that are due." }
+        p.hint { "The forecast keeps up that pace, with what running jobs hold and the grants and lapses that are due." }
     };
     Ok(card("Balance over time", body))
 }
@@ -92,12 +110,12 @@ fn lots(visitor: &Visitor, lots: &[Lot], unit: Unit) -> Markup {
             @if let Some(expires) = lot.expires {
                 (day(expires))
                 @if expires - visitor.offers.today <= LAPSES_SOON_DAYS { " " (badge(Tone::Warning, "soon")) }
-            } @else { "Never" }
+            } @else { "No end" }
         };
         cells![source(lot), su(lot.left), lapses, su(lot.amount)]
     });
     let left = format!("{unit} left");
-    let table = Table::new("Lots of credit", &[Text("From"), Figure(&left), Text("Lapses"), Figure("Out of")]);
+    let table = Table::new("Lots of credit", &[Text("From"), Figure(&left), Text("Until (excl.)"), Figure("Out of")]);
     let body = html! {
         (table.rows(rows).or(empty("No credit is left", "The account's owner can ask for more.")))
         @if lots.len() > 1 { p.hint { "Jobs draw on these from the top down." } }

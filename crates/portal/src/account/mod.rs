@@ -7,8 +7,12 @@ mod statements;
 use axum::extract::Path;
 use hourbook_api::{self as api, Account, BalanceDetail, MemberUse};
 use hourbook_app::UseCase;
-use hourbook_reports::usage::Filter;
-use hourbook_types::Su;
+use hourbook_reports::{
+    outlook::{Outlook, PACE_DAYS},
+    roll_up::RollUp,
+    usage::Filter,
+};
+use hourbook_types::{Su, Unit};
 use maud::{Markup, html};
 use serde_json::json;
 
@@ -55,6 +59,7 @@ async fn show(visitor: Visitor, Path(name): Path<String>) -> Shown {
         @if has_credit && !detail.balance.history.is_zero() {
             (alert(Tone::Info, format!("It used {} {unit} before it had credit here. No credit pays for that.", su(detail.balance.history))))
         }
+        @if let Some(all) = &detail.roll_up { (below(all, unit)) }
         @if has_credit {
             (credit::overview(&visitor, &account, &detail).await?)
         } @else {
@@ -72,14 +77,17 @@ fn heading(visitor: &Visitor, account: &Account) -> Heading {
     about.extend(account.project.map(|number| html! { a href={ "/projects/" (number) } { "Project " (number) } }));
     about.extend(account.owner.iter().map(|owner| html! { "Owned by " (owner) }));
     about.extend(
-        account.parent.iter().filter(|parent| parent.as_str() != "root").map(|parent| html! { "In " (parent) }),
+        account
+            .parent
+            .iter()
+            .filter(|parent| parent.as_str() != "root")
+            .map(|parent| html! { "In " (visitor.title_of(parent.as_str())) }),
     );
     about.extend(account.opened.map(|opened| html! { "Opened " (day(opened)) }));
     about.extend(account.approved_qos.iter().map(|qos| html! { "May use QOS " (qos) }));
     let is_owner = account.owner.is_some() && account.owner == visitor.me.user;
     let ask = link(&["requests", "new"], &[("account", &account.name)]);
     Heading::new(&account.name)
-        .under("Home", "/")
         .under("Accounts", "/accounts")
         .lead(html! { @for (index, fact) in about.iter().enumerate() { @if index > 0 { " · " } (fact) } })
         .actions(html! { a.button.quiet href=(billing::address(&account.name, "billing")) { "Billing" } @if is_owner && account.closed.is_none() { a.button href=(ask) { "Make a request" } } })
@@ -89,9 +97,22 @@ fn use_so_far(detail: &BalanceDetail) -> Markup {
     let used = detail.members.iter().flatten().map(|member| member.used).sum();
     tiles([
         tile(format!("{} used", detail.balance.unit), su(used), since(detail)),
-        tile(format!("{} a day", detail.balance.unit), su(detail.outlook.pace), "over the last 30 days"),
+        tile(format!("{} a day", detail.balance.unit), su(detail.outlook.pace), pace_words(&detail.outlook)),
         tile("Running", counted(detail.running_jobs, "job"), "Jobs here need no credit"),
     ])
+}
+
+fn pace_words(outlook: &Outlook) -> String {
+    format!("over the last {}", counted(outlook.pace_days.unwrap_or(PACE_DAYS) as usize, "day"))
+}
+
+fn below(all: &RollUp, unit: Unit) -> Markup {
+    let figures = tiles([
+        tile(format!("Available {unit}"), su(all.available), format!("of a balance of {}", su(all.balance))),
+        tile(format!("{unit} used"), su(all.used), "in the last 30 days"),
+    ]);
+    let each = html! { a href=(link(&["reports", "tree"], &json!({ "subtree": all.account, "unit": all.unit }))) { "Each of them" } };
+    card_with(format!("With the {} below it", counted(all.accounts_below, "account")), each, figures)
 }
 
 fn since(detail: &BalanceDetail) -> Markup {
@@ -135,6 +156,7 @@ async fn latest_jobs(visitor: &Visitor, account: &Account) -> Result<Markup, Tro
         (jobs::table(visitor, "Latest jobs", &runs.items).or(nothing))
         .actions.paging {
             a.button.quiet href=(from(None)) { "Search its jobs" }
+            a.button.quiet href=(link(&["efficiency"], &[("account", &account.name)])) { "Their efficiency" }
             @if runs.next.is_some() { a.button.quiet rel="next" href=(from(runs.next.as_ref())) { "Next page" } }
         }
     };

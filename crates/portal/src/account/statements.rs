@@ -1,17 +1,12 @@
 //! An account month by month, and each month's statement as a file.
 
-use std::collections::BTreeMap;
-
 use axum::{extract::Path, http::StatusCode};
-use hourbook_api::{self as api, Account, Period};
+use hourbook_api::{self as api, Account, MonthCharged, Period};
 use hourbook_app::{
     fields,
     finance::papers::{self, StatementRow},
 };
-use hourbook_reports::{
-    statement::Line,
-    usage::{Dimension, Filter},
-};
+use hourbook_reports::statement::Line;
 use hourbook_rules::Month;
 use hourbook_types::{Su, Unit};
 use maud::{Markup, html};
@@ -30,26 +25,18 @@ const MAX_MONTHS: usize = 36;
 const MONTHS_UNFOLDED: usize = 6;
 const MONTHS_CHARTED: usize = 12;
 
-/// What was charged in each month since it was opened or first used, the latest first.
-pub(super) async fn months(visitor: &Visitor, account: &Account) -> Result<Vec<(Month, Su)>, Trouble> {
-    let today = visitor.offers.today;
-    let earlier = |month: &Month| Some(Month::of(month.days().start.plus_days(-1)));
-    let months: Vec<_> = std::iter::successors(Some(Month::of(today)), earlier).take(MAX_MONTHS).collect();
-    let from = months.last().map(|month| month.days().start);
-    let used = visitor.usage_by::<Month>(
-        Dimension::Month,
-        Filter { account: Some(account.name.clone()), unit: visitor.chosen_unit(), from, ..Filter::default() },
-    );
-    let used = BTreeMap::from_iter(used.await?.into_iter().map(|(month, used)| (month.days().start, used.charged)));
-    let first = used.keys().copied().chain(account.opened).fold(today, Ord::min);
-    let months = months.into_iter().take_while(|month| first < month.days().end);
-    Ok(months.map(|month| (month, used.get(&month.days().start).copied().unwrap_or_default())).collect())
+/// The latest first.
+pub(super) async fn months(visitor: &Visitor, account: &Account) -> Result<Vec<MonthCharged>, Trouble> {
+    Ok(visitor
+        .first(MAX_MONTHS, api::ListMonths { name: account.name.clone(), unit: visitor.chosen_unit() })
+        .await?
+        .items)
 }
 
-pub(super) fn chart(months: &[(Month, Su)], unit: Unit) -> Markup {
+pub(super) fn chart(months: &[MonthCharged], unit: Unit) -> Markup {
     let charted = months.iter().take(MONTHS_CHARTED).rev();
     let (names, values): (Vec<_>, _) =
-        charted.map(|(month, used)| (month.days().start.date().strftime("%b").to_string(), used.approximate())).unzip();
+        charted.map(|it| (it.month.days().start.date().strftime("%b").to_string(), it.charged.approximate())).unzip();
     let series = [Series { name: format!("{unit} used"), values }];
     card(
         "Use by month",
@@ -57,17 +44,25 @@ pub(super) fn chart(months: &[(Month, Su)], unit: Unit) -> Markup {
     )
 }
 
-pub(super) fn listed(account: &Account, months: &[(Month, Su)], unit: Unit) -> Markup {
-    let row = |(month, used): &(Month, Su)| {
+pub(super) fn listed(account: &Account, months: &[MonthCharged], unit: Unit) -> Markup {
+    let row = |MonthCharged { month, charged, booked_later, .. }: &MonthCharged| {
         let (name, words) = (account.name.as_str(), month.in_words());
         let file = |ending: &str| {
             let to = path(&["accounts", name, "statements", &format!("{month}.{}", ending.to_lowercase())]);
             html! { a href=(to) aria-label={ (ending) " statement for " (words) } { (ending) } }
         };
         let jobs = link(&["jobs"], &json!({ "account": name, "month": month }));
-        cells![html! { a href=(jobs) { (words) } }, su(*used), html! { (file("PDF")) " · " (file("CSV")) }]
+        let late = html! {
+            @if !booked_later.is_zero() {
+                p.note.prose {
+                    @if *booked_later > Su::ZERO { "Its jobs cost " (su(*booked_later)) " more," } @else { "Its jobs cost " (su(-*booked_later)) " less," }
+                    " which came after the month was closed and is on a later statement."
+                }
+            }
+        };
+        cells![html! { a href=(jobs) { (words) } (late) }, su(*charged), html! { (file("PDF")) " · " (file("CSV")) }]
     };
-    let used = format!("{unit} used");
+    let used = format!("{unit} charged");
     let columns = [Text("Month"), Figure(&used), Figure("Statement")];
     let (latest, earlier) = months.split_at(months.len().min(MONTHS_UNFOLDED));
     let body = html! {

@@ -8,7 +8,10 @@ use serde::Deserialize;
 use super::page;
 use crate::{
     Filters, Pages, Sent, Shown, Trouble, Visitor,
-    kit::{Column, Field, Table, Tone, account_link, badge, card, cells, counted, empty, link, or_dash, sentence, su},
+    kit::{
+        Column, Field, Table, Tone, account_link, available, badge, card, cells, counted, empty, link, or_dash,
+        sentence, su,
+    },
     staff::{Place, part_of},
 };
 
@@ -46,16 +49,16 @@ async fn list(visitor: Visitor, Filters(wanted): Filters<Search>, Filters(place)
             .await?;
         rows.push(cells![
             html! { (account_link(&account.name)) " " (state(account)) },
-            su(detail.balance.available),
+            available(&detail.balance),
             su(detail.balance.held),
             or_dash(account.parent.as_ref()),
             or_dash(account.kind.as_ref()),
             or_dash(account.owner.as_ref()),
         ]);
     }
-    let [available, held] = ["Available", "Held"].map(|what| format!("{what} {}", visitor.unit()));
+    let [usable, held] = ["Available", "Held"].map(|what| format!("{what} {}", visitor.unit()));
     let columns = [
-        &[Column::Text("Account"), Column::Figure(&available), Column::Figure(&held)][..],
+        &[Column::Text("Account"), Column::Figure(&usable), Column::Figure(&held)][..],
         &["Below", "Kind", "Owner"].map(Column::Text),
     ];
     let table = Table::new("Accounts", &columns.concat())
@@ -94,7 +97,8 @@ async fn opening(visitor: &Visitor) -> Result<Markup, Trouble> {
         .field(Field::text("name", "Name").required().hint("As Slurm knows it."))
         .fields((!policy.kinds.is_empty()).then_some(kind))
         .field(Field::text("parent", "Below").hint("Its school or department."))
-        .field(Field::date("at", "Opened on").hint("Its periods count from this day. If empty, today."));
+        .field(Field::date("at", "Opened on").hint("Its periods count from this day. If empty, today."))
+        .field(Field::checkbox("no_credit", "It only groups others, and gets no credit"));
     Ok(form.folded("Open a new account").submit("Open the account"))
 }
 
@@ -105,6 +109,7 @@ async fn open(visitor: Visitor, sent: Sent) -> Shown {
         at: sent.optional("at")?,
         parent: sent.optional("parent")?,
         shares: None,
+        no_credit: sent.is_ticked("no_credit"),
     };
     let Opened { account, available, unit, .. } = visitor.call(api::OpenAccount { new }).await?;
     let notice = format!("{} is open, with {} {unit} available.", account.name, su(available));

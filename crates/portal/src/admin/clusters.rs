@@ -90,8 +90,8 @@ fn forms(visitor: &Visitor, clusters: &[ClusterStatus]) -> Markup {
         reason(),
     ]);
     html! {
-        (retiring.in_a_row().dangerous().folded("Retire a cluster").submit("Retire it"))
-        (joining.in_a_row().dangerous().folded("Join two names of one cluster").submit("Join them"))
+        (retiring.in_a_row().dangerous("Retire this cluster, and release its holds?").folded("Retire a cluster").submit("Retire it"))
+        (joining.in_a_row().dangerous("Join these names for good?").folded("Join two names of one cluster").submit("Join them"))
     }
 }
 
@@ -132,7 +132,7 @@ async fn duplicates(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
         html! {
             (table) (paging(&visitor.uri, found.next.as_deref()))
             @if visitor.may::<api::CorrectDuplicates>() && !found.items.is_empty() {
-                (form.in_a_row().dangerous().submit("Take every extra booking back"))
+                (form.in_a_row().dangerous("Take every extra booking back?").submit("Take every extra booking back"))
             }
         },
     );

@@ -2,8 +2,8 @@
 
 use hourbook_api as api;
 use hourbook_app::UseCase;
-use hourbook_rules::{EntryKind, Extend, Grant};
-use hourbook_types::AccountName;
+use hourbook_rules::{Extend, Grant};
+use hourbook_types::{AccountName, policy::LotKind};
 use maud::html;
 
 use super::page;
@@ -16,14 +16,14 @@ use crate::{
 
 pub(super) fn pages() -> Pages {
     Pages::new()
-        .get("/admin/deposits", api::ListEntries::AUDIENCE, list)
+        .get("/admin/deposits", api::ListDeposits::AUDIENCE, list)
         .post("/admin/grants", api::GiveGrant::AUDIENCE, grant)
         .post("/admin/extensions", api::ExtendCredit::AUDIENCE, extend)
 }
 
 async fn list(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
-    let (grants, next) = purchases::recent(&visitor, EntryKind::Grant, place.cursor).await?;
-    let (bought, _) = purchases::recent(&visitor, EntryKind::Purchase, None).await?;
+    let (grants, next) = purchases::recent(&visitor, LotKind::Granted, place.cursor).await?;
+    let (bought, _) = purchases::recent(&visitor, LotKind::Purchased, None).await?;
     let account = || Field::text("account", "Account").required();
     let fields = [
         Field::date("at", "From").hint("If empty, today."),
@@ -49,7 +49,7 @@ async fn list(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
                 (card("Record a purchase", purchases::form(&visitor)))
             }
         }
-        (card("Recent grants", html! { (grants) (paging(&visitor.uri, next.as_deref())) }))
+        (card("Recent grants by hand", html! { (grants) (paging(&visitor.uri, next.as_deref())) }))
         (card_with("Recent purchases", html! { a href="/finance/purchases" { "All purchases" } }, bought))
     };
     Ok(page(&visitor, "Deposits", "Credit that is given or sold.", body))
@@ -69,8 +69,13 @@ async fn grant(visitor: Visitor, sent: Sent) -> Shown {
     let given = visitor.call(api::GiveGrant { name: account.clone(), grant }).await?;
     let amount = su(given.amount);
     let each = if given.each_period { " each period" } else { "" };
-    let notice =
-        format!("{account} was granted {amount} {}{each}, and has {} available.", given.unit, su(given.available));
+    let from =
+        if given.starts > visitor.offers.today { format!(" from {}", day_words(given.starts)) } else { String::new() };
+    let notice = format!(
+        "{account} was granted {amount} {}{each}{from}, and has {} available.",
+        given.unit,
+        su(given.available)
+    );
     Ok(visitor.done("/admin/deposits", notice))
 }
 

@@ -1,6 +1,6 @@
 //! The hardware register.
 
-use hourbook_api::{self as api, Asset, AssetQuery, HardwareChanged};
+use hourbook_api::{self as api, Asset, AssetQuery};
 use hourbook_app::UseCase;
 use hourbook_rules::{Nodes, RemoveNodes};
 use hourbook_types::{AccountName, Text};
@@ -9,7 +9,8 @@ use maud::{Markup, html};
 use super::page;
 use crate::{
     Filters, Pages, Sent, Shown, Trouble, Visitor,
-    kit::{Column, Field, Table, account_link, card, cells, counted, day, empty, or_dash, paging, sentence},
+    finance::payments::reversal,
+    kit::{Column, Field, Table, account_link, card, cells, counted, day, empty, or_dash, paging, with_warnings},
     staff::Place,
 };
 
@@ -26,7 +27,7 @@ async fn list(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
     let columns = [
         &["Asset", "Owner", "Each node"].map(Column::Text)[..],
         &["In service", yearly, "Price"].map(Column::Figure),
-        &["From", "Warranty ends"].map(Column::Text),
+        &["From", "Warranty until (excl.)", "Entry"].map(Column::Text),
     ];
     let table = Table::new("Register", &columns.concat())
         .rows(assets.items.iter().map(|asset| row(&visitor, asset)))
@@ -72,6 +73,7 @@ fn row(visitor: &Visitor, asset: &Asset) -> Vec<Markup> {
         or_dash(hardware.price),
         day(hardware.starts),
         day(hardware.warranty_ends),
+        reversal(visitor, asset.entry),
     ]
 }
 
@@ -91,7 +93,7 @@ async fn addition(visitor: &Visitor) -> Result<Markup, Trouble> {
         .field(Field::amount("price", format!("Price, {}", policy.currency)).hint("For all of them."))
         .field(Field::text("fund", "Fund").hint("What paid that price."))
         .field(Field::date("at", "From").hint("If empty, today."))
-        .field(Field::date("warranty_ends", "Warranty ends").hint("If empty, as the policy says."));
+        .field(Field::date("warranty_ends", "First day without warranty").hint("If empty, as the policy says."));
     Ok(form.in_a_row().folded("Add nodes").submit("Add to the register"))
 }
 
@@ -110,7 +112,7 @@ fn removal(visitor: &Visitor, assets: &[Asset]) -> Markup {
         .form("/admin/hardware/removals")
         .fields(fields)
         .in_a_row()
-        .dangerous()
+        .dangerous("Take these nodes out of service?")
         .folded("Remove nodes")
         .submit("Remove")
 }
@@ -136,7 +138,7 @@ async fn add(visitor: Visitor, sent: Sent) -> Shown {
         ..Nodes::default()
     };
     let changed = visitor.call(api::AddHardware { name, nodes }).await?;
-    Ok(visitor.done("/admin/hardware", notice("The nodes are in the register.", &changed)))
+    Ok(visitor.done("/admin/hardware", with_warnings("The nodes are in the register.", &changed.warnings)))
 }
 
 async fn remove(visitor: Visitor, sent: Sent) -> Shown {
@@ -148,9 +150,5 @@ async fn remove(visitor: Visitor, sent: Sent) -> Shown {
         reason: sent.required("reason")?,
     };
     let changed = visitor.call(api::RemoveHardware { name, order }).await?;
-    Ok(visitor.done("/admin/hardware", notice("The removal is recorded.", &changed)))
-}
-
-fn notice(done: &str, changed: &HardwareChanged) -> String {
-    changed.warnings.iter().fold(done.into(), |notice, warning| format!("{notice} {}", sentence(warning)))
+    Ok(visitor.done("/admin/hardware", with_warnings("The removal is recorded.", &changed.warnings)))
 }

@@ -8,6 +8,8 @@ mod overview;
 mod people;
 mod policy;
 mod rejected;
+mod sheets;
+mod tokens;
 mod unpriced;
 mod warnings;
 
@@ -28,20 +30,24 @@ pub(super) fn pages() -> Pages {
         rejected::pages(),
         unpriced::pages(),
         people::pages(),
+        tokens::pages(),
+        sheets::pages(),
     ])
 }
 
-const VIEWS: [(&str, &str); 11] = [
+const VIEWS: [(&str, &str); 13] = [
     ("Overview", "/admin"),
     ("Warnings", "/admin/warnings"),
     ("Accounts", "/admin/accounts"),
     ("Deposits", "/admin/deposits"),
+    ("From a spreadsheet", "/admin/sheets"),
     ("Hardware", "/admin/hardware"),
     ("Clusters", "/admin/clusters"),
     ("Policy", "/admin/policy"),
     ("Rejected rows", "/admin/rejected"),
     ("Unpriced runs", "/admin/unpriced"),
     ("People", "/admin/roles"),
+    ("Tokens", "/admin/tokens"),
     ("Contacts", "/admin/contacts"),
 ];
 

@@ -1,6 +1,6 @@
-//! People's roles, contacts and first tokens.
+//! People's roles and contacts.
 
-use hourbook_api::{self as api, Contact, HeldRole, NewContacts, NewLogin, NewToken, RoleChange};
+use hourbook_api::{self as api, Contact, HeldRole, NewContacts, NewLogin, RoleChange};
 use hourbook_app::UseCase;
 use hourbook_types::{Appointment, Text};
 use maud::{Markup, html};
@@ -9,7 +9,6 @@ use super::page;
 use crate::{
     Filters, Pages, Sent, Shown, Trouble, Visitor,
     kit::{Column, Field, Table, card, cells, empty, or_dash, paging},
-    sessions::Flash,
     staff::Place,
 };
 
@@ -17,7 +16,6 @@ pub(super) fn pages() -> Pages {
     Pages::new()
         .get("/admin/roles", api::ListRoles::AUDIENCE, roles)
         .post("/admin/roles", api::ChangeRole::AUDIENCE, change_role)
-        .post("/admin/tokens", api::CreateToken::AUDIENCE, issue_token)
         .post("/admin/renames", api::RenameUser::AUDIENCE, rename)
         .get("/admin/contacts", api::ListContacts::AUDIENCE, contacts)
         .post("/admin/contacts", api::SetContacts::AUDIENCE, set_contact)
@@ -38,7 +36,9 @@ async fn roles(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
     let may_change = visitor.may::<api::ChangeRole>();
     let rows = held.items.iter().map(|HeldRole { user, role }| {
         let form = visitor.form("/admin/roles").hidden("user", user).hidden("role", role).hidden("held", false);
-        let form = form.field(Field::text("reason", "Reason").required()).dangerous();
+        let form = form
+            .field(Field::text("reason", "Reason").required())
+            .dangerous(format!("Take the role {role} from {user}?"));
         cells![user, role, form.folded("Take away").submit("Take the role away")]
     });
     let columns = ["Login", "Role", "Change"].map(Column::Text);
@@ -46,7 +46,7 @@ async fn roles(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
         .rows(rows)
         .or(empty("Nobody has a role yet", "Without one, a person sees only their own accounts and projects."));
     let body = html! {
-        @if may_change { .columns { (card("Give a role", giving(&visitor))) (card("Issue a token", issuing(&visitor))) } }
+        @if may_change { (card("Give a role", giving(&visitor))) }
         @if visitor.may::<api::RenameUser>() { section.card.roomy aria-label="Logins" { (renaming(&visitor)) } }
         (card("Roles", html! { (table) (paging(&visitor.uri, held.next.as_deref())) }))
     };
@@ -64,16 +64,12 @@ fn giving(visitor: &Visitor) -> Markup {
         Field::text("of", "Of").hint(hint).suggest(subjects.chain(["credit", "renewal"])),
         Field::text("reason", "Reason").required(),
     ];
-    visitor.form("/admin/roles").hidden("held", true).fields(fields).submit("Give the role")
-}
-
-fn issuing(visitor: &Visitor) -> Markup {
-    let fields =
-        [Field::text("user", "Login").required(), Field::text("name", "Name of the token").required().value("portal")];
-    html! {
-        p.muted { "For a person who has no other way to sign in. It acts as them for 90 days, and is shown only once." }
-        (visitor.form("/admin/tokens").fields(fields).submit("Issue the token"))
-    }
+    visitor
+        .form("/admin/roles")
+        .hidden("held", true)
+        .fields(fields)
+        .asks_first("Give this login the role?")
+        .submit("Give the role")
 }
 
 fn renaming(visitor: &Visitor) -> Markup {
@@ -83,7 +79,7 @@ fn renaming(visitor: &Visitor) -> Markup {
         .form("/admin/renames")
         .fields(fields)
         .in_a_row()
-        .dangerous()
+        .dangerous("Give all that this person has to the new login?")
         .folded("Change a person's login")
         .submit("Rename them")
 }
@@ -114,18 +110,14 @@ async fn change_role(visitor: Visitor, sent: Sent) -> Shown {
     Ok(visitor.done(if is_own_loss { "/" } else { "/admin/roles" }, notice))
 }
 
-async fn issue_token(visitor: Visitor, sent: Sent) -> Shown {
-    let user: Text = sent.required("user")?;
-    let new = NewToken { name: sent.required("name")?, role: None, user: Some(user.clone()), expires_at: None };
-    let issued = visitor.call(api::CreateToken { new }).await?;
-    let notice = format!("Give this token to {user}. Copy it now: it is not shown again.");
-    Ok(visitor.leave("/admin/roles", Flash::Secret(notice, issued.token)))
-}
-
 async fn contacts(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
     let contacts = place.page(&visitor, api::ListContacts {}).await?;
     let rows = contacts.items.iter().map(|Contact { user, name, email }| {
-        let erasure = visitor.form("/admin/contacts/erasure").hidden("user", user).dangerous().submit("Erase");
+        let erasure = visitor
+            .form("/admin/contacts/erasure")
+            .hidden("user", user)
+            .dangerous(format!("Erase the contact of {user} for good?"))
+            .submit("Erase");
         cells![user, or_dash(name.as_ref()), email, erasure]
     });
     let table = Table::new("Contacts", &["Login", "Name", "Email", "Change"].map(Column::Text))

@@ -10,7 +10,10 @@ use serde_json::json;
 use super::page;
 use crate::{
     Filters, Form, Heading, Pages, Sent, Shown, Trouble, Visitor,
-    kit::{Column, Field, Table, Tone, alert, badge, card, cells, day, day_words, empty, link, or_dash, sentence},
+    kit::{
+        Column, Field, Table, Tone, alert, badge, card, cells, day, day_words, empty, link, or_dash, sentence,
+        with_warnings,
+    },
 };
 
 const HERE: &str = "/admin/policy";
@@ -35,12 +38,16 @@ async fn show(visitor: Visitor, Filters(at): Filters<At>) -> Shown {
         let is_present = present.is_some_and(|present| present.version.entry == version.entry);
         cells![
             html! { a href=(link(&["admin", "policy"], &[("at", at)])) { (from) } " " @if is_present { (badge(Tone::Good, "In force")) } },
+            versions.iter().find_map(|later| later.version.from.filter(|from| *from > at)).map_or(html! { "–" }, day),
             or_dash(version.name.as_ref()),
             version.entry,
         ]
     });
-    let table =
-        Table::new("Versions", &[Column::Text("From"), Column::Text("Name"), Column::Figure("Entry")]).rows(rows);
+    let table = Table::new(
+        "Versions",
+        &[Column::Text("From"), Column::Text("Until (excl.)"), Column::Text("Name"), Column::Figure("Entry")],
+    )
+    .rows(rows);
     let text = shown.policy.to_toml();
     let title = at.at.map_or("In force today".into(), |_| format!("As entry {} set it", shown.version.entry));
     let body = html! {
@@ -74,7 +81,8 @@ async fn propose(visitor: Visitor, sent: Sent) -> Shown {
     let seen = hash_of(&json!([from, tried.items]).to_string()).to_string();
     if sent.text("confirmed") == Some(&seen) {
         visitor.call(api::SetPolicy { new }).await?;
-        return Ok(visitor.done(HERE, format!("The policy is set, from {}.", day_words(from))));
+        let notice = with_warnings(format!("The policy is set, from {}.", day_words(from)), &tried.warnings);
+        return Ok(visitor.done(HERE, notice));
     }
     let form = form(&visitor, &new).or_button("confirmed", seen, "Confirm: set this policy");
     let body = html! {

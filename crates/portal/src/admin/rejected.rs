@@ -1,22 +1,25 @@
 //! Rows and messages that could not be booked.
 
-use axum::http::StatusCode;
-use hourbook_api::{self as api, Dismissal, Imported, Rejection, Retry};
+use axum::{extract::Path, http::StatusCode};
+use hourbook_api::{self as api, Content, Dismissal, Imported, Rejection, Retry};
 use hourbook_app::UseCase;
 use maud::{Markup, html};
 
 use super::page;
 use crate::{
-    Filters, Pages, Sent, Shown, Trouble, Visitor,
-    kit::{Field, card, count, empty, message, paging},
-    staff::Place,
+    Filters, Heading, Pages, Sent, Shown, Trouble, Visitor,
+    kit::{Field, card, card_with, count, empty, message, paging},
+    staff::{Place, download_button},
 };
 
+const BYTES_SHOWN: usize = 16 << 10;
 const RETRY: &str = "/admin/rejected/retry";
 
 pub(super) fn pages() -> Pages {
     Pages::new()
         .get("/admin/rejected", api::ListRejections::AUDIENCE, list)
+        .get("/admin/rejected/{entry}", api::RejectedInput::AUDIENCE, show)
+        .get("/admin/rejected/{entry}/file", api::RejectedInput::AUDIENCE, download)
         .post(RETRY, api::RetryRejections::AUDIENCE, retry)
         .post("/admin/rejected/dismissal", api::DismissRejection::AUDIENCE, dismiss)
 }
@@ -50,7 +53,11 @@ async fn list(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
 
 fn item(visitor: &Visitor, Rejection { entry, recorded_at, place, cause, .. }: &Rejection) -> Markup {
     let reason = Field::text("reason", "Why it need not be booked").required();
-    let dismissal = visitor.form("/admin/rejected/dismissal").hidden("entry", entry).field(reason).dangerous();
+    let dismissal = visitor
+        .form("/admin/rejected/dismissal")
+        .hidden("entry", entry)
+        .field(reason)
+        .dangerous(format!("Dismiss entry {entry}, and never book it?"));
     html! {
         li {
             p { (message(cause.as_str())) }
@@ -58,11 +65,30 @@ fn item(visitor: &Visitor, Rejection { entry, recorded_at, place, cause, .. }: &
             @if visitor.may::<api::RetryRejections>() {
                 .actions {
                     (visitor.form(RETRY).hidden("entry", entry).quiet().submit("Retry"))
+                    a.button.quiet href={ "/admin/rejected/" (entry) } aria-label={ "See the row of entry " (entry) } { "See the row" }
                     (dismissal.folded("Dismiss").submit("Dismiss it"))
                 }
             }
         }
     }
+}
+
+async fn show(visitor: Visitor, Path(entry): Path<u64>) -> Shown {
+    let Content::Whole(bytes) = visitor.call(api::RejectedInput { entry }).await?.content else {
+        return Err(Trouble::internal("a rejection's bytes were streamed"));
+    };
+    let body = html! {
+        pre { (String::from_utf8_lossy(&bytes[..bytes.len().min(BYTES_SHOWN)])) }
+        @if bytes.len() > BYTES_SHOWN { p.note { "This is its beginning. The file has all " (count(bytes.len())) " bytes." } }
+        p.note { "The file is a dump of its own. Mend it, import it, and dismiss this entry." }
+    };
+    let download = download_button(&format!("/admin/rejected/{entry}/file"), "Download");
+    let heading = Heading::new(format!("Rejected entry {entry}")).under("Admin", "/admin");
+    Ok(visitor.page(heading.under("Rejected rows", "/admin/rejected"), card_with("As it came", download, body)))
+}
+
+async fn download(visitor: Visitor, Path(entry): Path<u64>) -> Shown {
+    visitor.download(api::RejectedInput { entry }).await
 }
 
 async fn retry(visitor: Visitor, sent: Sent) -> Shown {

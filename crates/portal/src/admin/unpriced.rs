@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::page;
 use crate::{
     Filters, Pages, Sent, Shown, Trouble, Visitor,
-    kit::{Column, Field, Table, account_link, card, cells, counted, empty, link, message, or_dash, paging},
+    kit::{Column, Field, Table, account_link, card, cells, counted, empty, message, or_dash, paging},
     staff::Place,
 };
 
@@ -35,7 +35,7 @@ async fn list(visitor: Visitor, Filters(which): Filters<Which>, Filters(place): 
     let runs = place.page(&visitor, api::ListRuns { selection, filter: Filter::default() }).await?;
     let rows = runs.items.iter().map(|run| {
         cells![
-            html! { a href=(link(&["jobs", &run.job.to_string()], &[("cluster", &run.cluster)])) { (run.job) } },
+            crate::jobs::job_link(run.job, &run.cluster),
             message(run.unpriced_because.as_deref().unwrap_or(why)),
             or_dash(run.partition.as_ref()),
             account_link(&run.account),
@@ -46,7 +46,10 @@ async fn list(visitor: Visitor, Filters(which): Filters<Which>, Filters(place): 
     let table = Table::new("Runs", &[&[Column::Text("Job"), Column::Prose("Why")], &later[..]].concat())
         .rows(rows)
         .or(empty("None are waiting", "A run that the policy gives no price counts as usage, and waits here for one."));
-    let form = visitor.form("/admin/unpriced").field(Field::text("reason", "Reason").required());
+    let form = visitor
+        .form("/admin/unpriced")
+        .field(Field::text("reason", "Reason").required())
+        .asks_first("Charge every unpriced run that the policy now prices?");
     let body = html! {
         @if status == Status::Unpriced && !runs.items.is_empty() && visitor.may::<api::RepriceRuns>() {
             (card("Price them", html! {

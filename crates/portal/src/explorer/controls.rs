@@ -1,5 +1,6 @@
 //! The card in which a question is changed.
 
+use hourbook_reports::usage::Filter;
 use hourbook_types::Day;
 use maud::{Markup, html};
 
@@ -18,13 +19,15 @@ const FILTERS: [(&str, &str); 9] = [
     ("cluster", "Cluster"),
     ("unit", "Unit"),
 ];
-const VIEW: [&str; 5] = ["by", "measure", "step", "from", "through"];
+const VIEW: [&str; 6] = ["by", "measure", "step", "from", "through", "by_cost"];
 
 /// `choices` are the view's own fields, which come before the period's.
 pub fn controls(visitor: &Visitor, question: &Question, choices: Vec<Field>) -> Markup {
-    let (here, given) = (visitor.uri.path(), Sent::parse(visitor.uri.query().unwrap_or_default().as_bytes()));
+    let here = visitor.uri.path();
+    let given = Sent::parse(visitor.uri.query().unwrap_or_default().as_bytes());
+    let pinned = Sent::parse(super::query_of(&moved(visitor, here, &[])).trim_start_matches('?').as_bytes());
     let keeping = |names: &[&'static str]| {
-        let kept = names.iter().filter_map(|name| Some((*name, given.text(name)?)));
+        let kept = names.iter().chain(&["subtrees"]).filter_map(|name| Some((*name, pinned.text(name)?)));
         kept.fold(visitor.filter_form(here), |form, (name, value)| form.hidden(name, value))
     };
     let view = keeping(&FILTERS.map(|filter| filter.0))
@@ -82,9 +85,9 @@ fn chips(visitor: &Visitor, question: &Question, given: &Sent) -> Markup {
 }
 
 /// The line below the title.
-pub fn lead(question: &Question) -> String {
-    match &question.filter.subtree {
-        Some(top) => format!("{}, within {top}.", question.period()),
-        None => format!("{}.", question.period()),
-    }
+pub fn lead(visitor: &Visitor, question: &Question) -> String {
+    let Filter { subtree, subtrees, .. } = &question.filter;
+    let tops = subtree.as_ref().map(std::slice::from_ref).or(subtrees.as_ref().map(|tops| &tops.0[..]));
+    let names = tops.map(|tops| Vec::from_iter(tops.iter().map(|top| visitor.title_of(top.as_str()))).join(" and "));
+    format!("{}{}.", question.period(), names.map_or(String::new(), |names| format!(", within {names}")))
 }

@@ -42,7 +42,7 @@ pub fn total(rows: &[Row]) -> Measures {
 
 pub struct Grouping {
     pub by: Dimension,
-    /// By number. Empty unless it is by project.
+    /// Of projects by number, or of schools and departments by account.
     titles: BTreeMap<String, String>,
     has_projects: bool,
     /// Of the subtree in the filter: 0 for the centre, 1 for a school, and 2 for anything lower.
@@ -70,6 +70,10 @@ impl Grouping {
             let projects = visitor.all(projects).await?.into_iter();
             grouping.titles = projects.map(|project| (project.number.to_string(), project.title.to_string())).collect();
         }
+        if matches!(grouping.by, Dimension::School | Dimension::Department) {
+            grouping.titles =
+                visitor.offers.titles.iter().map(|(name, title)| (name.to_string(), title.to_string())).collect();
+        }
         Ok(grouping)
     }
 
@@ -89,7 +93,8 @@ impl Grouping {
 
     pub fn name(&self, key: Option<&str>) -> String {
         match (key, key.and_then(|key| self.titles.get(key))) {
-            (Some(number), Some(title)) => format!("{title} ({number})"),
+            (Some(number), Some(title)) if self.by == Dimension::Project => format!("{title} ({number})"),
+            (Some(_), Some(title)) => title.clone(),
             (Some(key), None) => key.into(),
             (None, _) if self.by == Dimension::GpuType => "No GPU".into(),
             (None, _) => format!("No {}", self.noun()),

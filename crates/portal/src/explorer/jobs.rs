@@ -15,7 +15,8 @@ use super::{
 };
 use crate::{
     Filters, Shown, Trouble, Visitor,
-    kit::{Column, Table, Tone, account_link, badge, card_with, cells, count, duration, empty, link, or_dash, paging},
+    jobs::{Order, order_field},
+    kit::{Column, Table, Tone, account_link, badge, card_with, cells, count, duration, empty, or_dash, paging},
     staff::{Place, download_button},
 };
 
@@ -23,12 +24,17 @@ const FIELDS: [&str; 16] = fields!(Run:
     cluster, job, account, user, partition, qos, submit, start, end, elapsed_seconds, state, cpus, gpus, status, charged, held
 );
 
-fn runs(question: &Question) -> api::ListRuns {
-    api::ListRuns { selection: RunSelection::default(), filter: question.filter.clone() }
+fn runs(question: &Question, by_cost: Option<bool>) -> api::ListRuns {
+    api::ListRuns { selection: RunSelection { by_cost, ..RunSelection::default() }, filter: question.filter.clone() }
 }
 
-pub async fn show(visitor: Visitor, question: Question, Filters(place): Filters<Place>) -> Shown {
-    let runs = place.page(&visitor, runs(&question)).await?;
+pub async fn show(
+    visitor: Visitor,
+    question: Question,
+    Filters(order): Filters<Order>,
+    Filters(place): Filters<Place>,
+) -> Shown {
+    let runs = place.page(&visitor, runs(&question, order.by_cost)).await?;
     let columns = [
         &[Column::Text("Job"), Column::Figure(visitor.credit_heading())][..],
         &["Started", "User", "Account", "Partition"].map(Column::Text),
@@ -36,7 +42,7 @@ pub async fn show(visitor: Visitor, question: Question, Filters(place): Filters<
     ];
     let rows = runs.items.iter().map(|run| {
         cells![
-            html! { a href=(link(&["jobs", &run.job.to_string()], &[("cluster", &run.cluster)])) { (run.job) } },
+            crate::jobs::job_link(run.job, &run.cluster),
             charge(&visitor, run),
             visitor.time(run.start),
             or_dash(run.user.as_ref()),
@@ -52,10 +58,10 @@ pub async fn show(visitor: Visitor, question: Question, Filters(place): Filters<
         .or(empty("No jobs here", "Choose a longer period, or take a filter away."));
     let download = download_button(&moved(&visitor, "/explore/jobs.csv", &[]), "Download CSV");
     let body = html! {
-        (controls(&visitor, &question, Vec::new()))
-        (card_with("Jobs, latest first", download, html! { (table) (paging(&visitor.uri, runs.next.as_deref())) }))
+        (controls(&visitor, &question, vec![order_field()]))
+        (card_with(if order.by_cost == Some(true) { "Jobs, dearest first" } else { "Jobs, latest first" }, download, html! { (table) (paging(&visitor.uri, runs.next.as_deref())) }))
     };
-    Ok(page(&visitor, "Jobs", lead(&question), body))
+    Ok(page(&visitor, "Jobs", lead(&visitor, &question), body))
 }
 
 fn charge(visitor: &Visitor, run: &Run) -> Markup {
@@ -68,7 +74,7 @@ fn charge(visitor: &Visitor, run: &Run) -> Markup {
 
 /// It may hold millions of runs, so it is sent a page at a time. If a later page fails, so does the connection.
 pub async fn download(visitor: Visitor, question: Question) -> Shown {
-    let runs = runs(&question);
+    let runs = runs(&question, None);
     let header = format!("{}\n", fields(&visitor).join(","));
     let (first, next) = lines(&visitor, runs.clone(), None).await?;
     let rest = stream::try_unfold(next, move |cursor: Option<String>| {

@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use axum::{extract::FromRequestParts, http::request::Parts};
-use hourbook_api::{self as api, AccountQuery};
-use hourbook_reports::usage::{Dimension, Filter, Measures};
+use hourbook_reports::usage::{Dimension, Filter, Measures, Subtrees};
 use hourbook_types::{AccountName, Appointment, Day, Unit, words};
 use serde::Deserialize;
 
@@ -108,16 +107,21 @@ impl<S: Send + Sync> FromRequestParts<S> for Question {
             return Err(Trouble::field("by", format!("usage is shown by one of {known}")));
         }
         let last = view.through.unwrap_or(visitor.offers.today);
-        let a_year_before = last.first_of_month().years_before(1).plus_months(1);
-        let days = *filter.from.get_or_insert(a_year_before)..last.plus_days(1);
+        let days = *filter.from.get_or_insert(a_year_before(last))..last.plus_days(1);
         if days.is_empty() {
             return Err(Trouble::field("through", "the period ends before it begins; swap its days"));
         }
         // Left open, the present month is read from its roll-up and not day by day.
-        filter.to = view.through.map(|_| days.end);
+        filter.to = (last < visitor.offers.today).then_some(days.end);
         // Otherwise their own jobs elsewhere would count too.
-        let subtrees = inspected(&visitor).await?;
-        filter.subtree = filter.subtree.or(subtrees.first().cloned());
+        let subtrees = visitor.me.inspects.clone();
+        if filter.tops().next().is_none() {
+            match &subtrees[..] {
+                [] => {}
+                [only] => filter.subtree = Some(only.clone()),
+                several => filter.subtrees = Some(Subtrees(several.into())),
+            }
+        }
         let step = view.step.unwrap_or(if days.end - days.start <= MAX_DAYS_DRAWN { Step::Day } else { Step::Month });
         Ok(Self { by: view.by, measure: view.measure.unwrap_or(Measure::Su), step, days, filter, subtrees })
     }
@@ -133,20 +137,9 @@ impl Question {
     }
 }
 
-/// By their present names: a role keeps the name that it was given under.
-async fn inspected(visitor: &Visitor) -> Result<Vec<AccountName>, Trouble> {
-    if sees_everything(visitor) {
-        return Ok(Vec::new());
-    }
-    let accounts = visitor.all(api::ListAccounts { query: AccountQuery::default() }).await?;
-    let present = |top: &AccountName| {
-        accounts.iter().find(|account| account.old_names.contains(top)).map_or(top, |account| &account.name).clone()
-    };
-    let tops = visitor.me.roles.iter().filter_map(|role| match role {
-        Appointment::Inspector(top) => Some(present(top)),
-        _ => None,
-    });
-    Ok(tops.collect())
+/// The first day of the twelve months that end with that of `last`.
+pub fn a_year_before(last: Day) -> Day {
+    last.first_of_month().years_before(1).plus_months(1)
 }
 
 pub fn sees_everything(visitor: &Visitor) -> bool {

@@ -60,7 +60,7 @@ pub async fn show(visitor: Visitor, question: Question, Filters(place): Filters<
             ))
         }
     };
-    Ok(page(&visitor, "Over time", lead(&question), body))
+    Ok(page(&visitor, "Over time", lead(&visitor, &question), body))
 }
 
 pub fn no_usage() -> Markup {

@@ -14,7 +14,7 @@ use crate::{
     staff::download_button,
 };
 
-const USUAL_DAYS: i32 = 30;
+pub const USUAL_DAYS: i32 = 30;
 
 #[derive(Deserialize)]
 pub struct Period {

@@ -78,7 +78,7 @@ pub async fn show(visitor: Visitor, question: Question, Filters(place): Filters<
             ))
         }
     };
-    Ok(page(&visitor, "Queue waits", lead(&question), body))
+    Ok(page(&visitor, "Queue waits", lead(&visitor, &question), body))
 }
 
 fn chart(axis: &Axis, question: &Question) -> Markup {

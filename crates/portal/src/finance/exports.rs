@@ -32,6 +32,12 @@ fn words(format: ExportFormat) -> &'static str {
 }
 
 async fn show(visitor: Visitor, Filters(period): Filters<Period>) -> Shown {
+    let last_closed = visitor.all(api::ListCloses {}).await?.last().map(|close| close.month);
+    let period = if period.from.or(period.through).is_some() {
+        period
+    } else {
+        Period { from: last_closed, through: last_closed }
+    };
     let formats = Field::select("format", "Format", ExportFormat::ALL.iter().map(|format| (format, words(*format))));
     let days = [Field::date("from", "From"), Field::date("through", "Through")];
     let entries = html! {

@@ -4,7 +4,7 @@ mod closing;
 mod exports;
 mod invoices;
 pub(super) mod meters;
-mod pasted;
+pub(super) mod pasted;
 pub(super) mod payments;
 mod period;
 pub(super) mod purchases;

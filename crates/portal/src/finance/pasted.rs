@@ -11,6 +11,16 @@ use crate::{
 };
 
 pub(super) fn form(visitor: &Visitor, action: &str, hint: &str, more: Field, words: &str) -> Markup {
+    visitor
+        .form(action)
+        .fields(fields(hint))
+        .field(more)
+        .in_a_row()
+        .or_button("check", true, "Only check them")
+        .submit(words)
+}
+
+pub(crate) fn fields(hint: &str) -> [Field; 3] {
     let choice = |name, label, words: Vec<&str>| {
         Field::select(
             name,
@@ -18,16 +28,14 @@ pub(super) fn form(visitor: &Visitor, action: &str, hint: &str, more: Field, wor
             [("", "As the rows show")].into_iter().chain(words.into_iter().map(|word| (word, word))),
         )
     };
-    let fields = [
+    [
         Field::textarea("csv", "Rows, with their headings", 6).required().hint(hint),
         choice("dates", "Order in dates", DateOrder::ALL.iter().map(|order| order.word()).collect()),
         choice("decimal", "Decimal mark", DecimalMark::ALL.iter().map(|mark| mark.word()).collect()),
-        more,
-    ];
-    visitor.form(action).fields(fields).in_a_row().or_button("check", true, "Only check them").submit(words)
+    ]
 }
 
-pub(super) fn read(sent: &Sent) -> Result<(String, Reading), Trouble> {
+pub(crate) fn read(sent: &Sent) -> Result<(String, Reading), Trouble> {
     let reading = Reading { dates: sent.optional("dates")?, decimal: sent.optional("decimal")?, ignore: Vec::new() };
     Ok((sent.untrimmed("csv").unwrap_or_default().into(), reading))
 }

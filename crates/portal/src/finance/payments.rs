@@ -14,6 +14,7 @@ use crate::{
     Filters, Heading, Pages, Sent, Shown, Trouble, Visitor, csv_file, in_path,
     kit::{
         Column, Field, Table, account_link, card, card_with, cells, counted, day, empty, or_dash, paging, tile, tiles,
+        with_warnings,
     },
     sent::BACK_FIELD,
     staff::{Place, download_button, part_of},
@@ -138,15 +139,17 @@ pub(crate) fn reversal(visitor: &Visitor, entry: u64) -> Markup {
         visitor.form("/finance/reversals").hidden("entry", entry).field(Field::text("reason", "Reason").required());
     html! {
         @if visitor.may::<api::ReverseEntry>() {
-            (form.dangerous().folded(format!("Reverse entry {entry}")).submit("Reverse"))
+            (form.dangerous(format!("Take entry {entry} back, as if it had never been made?")).folded(format!("Reverse entry {entry}")).submit("Reverse"))
         } @else { (entry) }
     }
 }
 
 async fn reverse(visitor: Visitor, sent: Sent) -> Shown {
     let seq = sent.required("entry")?;
-    visitor.call(api::ReverseEntry { seq, reversal: Reversal { reason: sent.required("reason")? } }).await?;
-    Ok(visitor.done(sent.text(BACK_FIELD).unwrap_or("/finance/payments"), format!("Entry {seq} no longer counts.")))
+    let moved =
+        visitor.call(api::ReverseEntry { seq, reversal: Reversal { reason: sent.required("reason")? } }).await?;
+    let notice = with_warnings(format!("Entry {seq} no longer counts."), &moved.warnings);
+    Ok(visitor.done(sent.text(BACK_FIELD).unwrap_or("/finance/payments"), notice))
 }
 
 async fn of_invoice(visitor: Visitor, Path(number): Path<String>) -> Shown {
@@ -167,7 +170,7 @@ async fn of_invoice(visitor: Visitor, Path(number): Path<String>) -> Shown {
         .fields([amount(), Field::text("reason", "Reason").required()]);
     let forms = html! {
         (visitor.form(invoice_path(number)).fields(payment).in_a_row().submit(verb))
-        (loss.in_a_row().dangerous().folded("Write it off instead").submit("Write off"))
+        (loss.in_a_row().dangerous(format!("Give up what is owed on invoice {number}?")).folded("Write it off instead").submit("Write off"))
     };
     let body = html! {
         (tiles([tile("Total", sum(invoice.total), html! { "Issued on " (day(invoice.issued)) }), tile("Outstanding", sum(outstanding), due)]))

@@ -28,10 +28,13 @@ impl Period {
         months.extend([self.from, self.through].into_iter().flatten());
         months.sort_by(|a, b| b.cmp(a));
         months.dedup();
-        [("from", "From", "The beginning"), ("through", "Through", "Today")].map(|(name, label, open)| {
-            let each = months.iter().map(|month| (month.to_string(), month.in_words()));
-            Field::select(name, label, [(String::new(), open.into())].into_iter().chain(each))
-        })
+        [("from", "From", "The beginning", self.from), ("through", "Through", "Today", self.through)].map(
+            |(name, label, open, chosen)| {
+                let each = months.iter().map(|month| (month.to_string(), month.in_words()));
+                Field::select(name, label, [(String::new(), open.into())].into_iter().chain(each))
+                    .value(chosen.map(|month| month.to_string()).unwrap_or_default())
+            },
+        )
     }
 }
 

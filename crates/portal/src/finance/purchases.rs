@@ -1,16 +1,18 @@
 //! Sales of credit, and the list of deposits that administration shows too.
 
-use hourbook_api::{self as api, EntrySelection, Options, Order};
+use axum::extract::Path;
+use hourbook_api::{self as api, DepositRecord, Options};
 use hourbook_app::UseCase;
-use hourbook_rules::{Command, Effect, Entry, EntryKind, Purchase};
-use hourbook_types::AccountName;
+use hourbook_rules::Purchase;
+use hourbook_types::{AccountName, policy::LotKind};
 use maud::{Markup, html};
 
-use super::page;
+use super::{page, payments::reversal};
 use crate::{
     Filters, Pages, Sent, Shown, Trouble, Visitor,
-    kit::{Column, Field, Table, account_link, card, cells, empty, or_dash, paging, su},
+    kit::{Column, Field, Table, Tone, account_link, badge, card, cells, day, day_words, empty, or_dash, paging, su},
     sent,
+    sessions::Flash,
     staff::Place,
 };
 
@@ -18,15 +20,14 @@ use crate::{
 const DEPOSITS_A_PAGE: usize = 15;
 
 pub(super) fn pages() -> Pages {
-    Pages::new().get("/finance/purchases", api::ListEntries::AUDIENCE, list).post(
-        "/finance/purchases",
-        api::SellCredit::AUDIENCE,
-        record,
-    )
+    Pages::new()
+        .get("/finance/purchases", api::ListDeposits::AUDIENCE, list)
+        .get("/finance/receipts/{entry}", api::GetReceipt::AUDIENCE, receipt)
+        .post("/finance/purchases", api::SellCredit::AUDIENCE, record)
 }
 
 async fn list(visitor: Visitor, Filters(place): Filters<Place>) -> Shown {
-    let (table, next) = recent(&visitor, EntryKind::Purchase, place.cursor).await?;
+    let (table, next) = recent(&visitor, LotKind::Purchased, place.cursor).await?;
     let body = html! {
         @if visitor.may::<api::SellCredit>() { (card("Record a purchase", html! { .roomy { (form(&visitor)) } })) }
         (card("Purchases, latest first", html! { (table) (paging(&visitor.uri, next.as_deref())) }))
@@ -69,53 +70,74 @@ async fn record(visitor: Visitor, sent: Sent) -> Shown {
     };
     let sold = visitor.call(api::SellCredit { name: account.clone(), purchase }).await?;
     let price = sold.price.map(|price| format!(" for {price}")).unwrap_or_default();
-    let notice =
-        format!("{account} bought {} {}{price}, and has {} available.", su(sold.amount), sold.unit, su(sold.available));
-    Ok(visitor.done(sent.text(sent::BACK_FIELD).unwrap_or("/finance/purchases"), notice))
+    let from =
+        if sold.starts > visitor.offers.today { format!(" from {}", day_words(sold.starts)) } else { String::new() };
+    let notice = format!(
+        "{account} bought {} {}{price}{from}, and has {} available.",
+        su(sold.amount),
+        sold.unit,
+        su(sold.available)
+    );
+    let receipt = receipt_path(sold.recorded.entry.unwrap_or_default());
+    let back = sent.text(sent::BACK_FIELD).unwrap_or("/finance/purchases");
+    Ok(visitor.leave(back, Flash::Linked(notice, "Download the receipt", receipt)))
+}
+
+fn receipt_path(entry: u64) -> String {
+    format!("/finance/receipts/{entry}")
+}
+
+async fn receipt(visitor: Visitor, Path(seq): Path<u64>) -> Shown {
+    visitor.download(api::GetReceipt { seq }).await
 }
 
 /// A table of grants or of purchases, latest first, and the cursor of those before them.
 pub async fn recent(
     visitor: &Visitor,
-    kind: EntryKind,
+    kind: LotKind,
     cursor: Option<String>,
 ) -> Result<(Markup, Option<String>), Trouble> {
-    let selection = EntrySelection { account: None, kind: Some(kind), order: Some(Order::Newest) };
-    let stored = visitor.call_with(api::ListEntries { selection }, Options::page(cursor, DEPOSITS_A_PAGE)).await?;
-    let entries: Result<Vec<_>, _> = stored.items.into_iter().map(Entry::try_from).collect();
-    let rows = entries.map_err(Trouble::internal)?.into_iter().map(|entry| row(visitor, &entry));
-    let (label, advice) = (format!("Recent {kind}s"), "Each appears here as it is recorded.");
+    let are_purchases = kind == LotKind::Purchased;
+    let deposits = api::ListDeposits { purchases: Some(are_purchases), account: None };
+    let page = visitor.call_with(deposits, Options::page(cursor, DEPOSITS_A_PAGE)).await?;
+    let things = if are_purchases { "purchases" } else { "grants" };
+    let label = format!("Recent {things}");
     let columns = [
         Column::Text("Account"),
         Column::Figure(visitor.credit_heading()),
+        Column::Text("From"),
         Column::Prose("Details"),
         Column::Text("Recorded"),
         Column::Text("By"),
-        Column::Figure("Entry"),
+        Column::Text("Entry"),
     ];
-    Ok((Table::new(&label, &columns).rows(rows).or(empty(format!("No {kind}s yet"), advice)), stored.next))
+    let table =
+        Table::new(&label, &columns).rows(page.items.iter().map(|deposit| row(visitor, deposit, are_purchases)));
+    Ok((table.or(empty(format!("No {things} yet"), "Each appears here as it is recorded.")), page.next))
 }
 
-fn row(visitor: &Visitor, entry: &Entry) -> Vec<Markup> {
-    let price = if let Some(Effect::Deposit(deposit)) = &entry.effect { deposit.price } else { None };
-    let details = if let Command::Purchase(_, Purchase { fund, order, .. }) = &entry.facts {
-        let references = [("fund", fund), ("order", order)].map(|(name, it)| Some(format!("{name} {}", it.as_ref()?)));
-        Vec::from_iter(price.iter().map(ToString::to_string).chain(references.into_iter().flatten())).join(", ")
-    } else if let Command::Settle { .. } = entry.facts {
-        "By the policy".into()
-    } else {
-        or_dash(entry.facts.outline().reason)
+fn row(visitor: &Visitor, deposit: &DepositRecord, is_purchase: bool) -> Vec<Markup> {
+    let DepositRecord { entry, account, price, fund, order, reason, .. } = deposit;
+    let references =
+        [("fund ", fund), ("order ", order), ("", reason)].map(|(name, it)| Some(format!("{name}{}", it.as_ref()?)));
+    let details = html! {
+        (or_dash(price.iter().map(ToString::to_string).chain(references.into_iter().flatten()).reduce(|all, one| all + ", " + &one)))
+        @if is_purchase { " · " a href=(receipt_path(*entry)) aria-label={ "Receipt " (entry) } { "Receipt" } }
     };
-    let account = entry.accounts().next().map(account_link).unwrap_or_default();
-    let amount = match &entry.effect {
-        Some(Effect::Deposit(deposit)) if deposit.each_period => {
-            visitor.credit(deposit.amount, deposit.unit) + " each period"
-        }
-        Some(Effect::Deposit(deposit)) => visitor.credit(deposit.amount, deposit.unit),
-        _ => {
-            let unit = entry.postings.first().map(|posting| posting.unit).unwrap_or_default();
-            visitor.credit(entry.change_to_accounts(unit), unit)
-        }
+    let amount = visitor.credit(deposit.amount, deposit.unit) + if deposit.each_period { " each period" } else { "" };
+    let standing = html! {
+        @if let Some(by) = deposit.reversed_by { (entry) " " (badge(Tone::Plain, format!("taken back by entry {by}"))) }
+        // Finance may reverse payments, and not these.
+        @else if visitor.may::<api::GiveGrant>() { (reversal(visitor, *entry)) }
+        @else { (entry) }
     };
-    cells![account, amount, details, visitor.time(entry.recorded_at), entry.actor, entry.seq]
+    cells![
+        account_link(account),
+        amount,
+        day(deposit.starts),
+        details,
+        visitor.time(deposit.recorded_at),
+        deposit.actor,
+        standing
+    ]
 }

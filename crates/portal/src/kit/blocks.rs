@@ -1,6 +1,10 @@
 //! Cards, tiles, badges and the like.
 
+use hourbook_rules::balance::Balance;
+use hourbook_types::Su;
 use maud::{Markup, Render, html};
+
+use super::su;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tone {
@@ -49,6 +53,15 @@ pub fn facts<'a>(facts: impl IntoIterator<Item = (&'a str, Markup)>) -> Markup {
 
 pub fn badge(tone: Tone, words: impl Render) -> Markup {
     html! { span class={ "badge " (tone.class()) } { (words) } }
+}
+
+/// What an account has for new jobs, which is nothing while it is blocked.
+pub fn available(balance: &Balance) -> Markup {
+    usable(balance.available, balance.is_blocked)
+}
+
+pub fn usable(available: Su, is_blocked: bool) -> Markup {
+    html! { @if is_blocked { (badge(Tone::Bad, "blocked")) " " (su(available.min(Su::ZERO))) } @else { (su(available)) } }
 }
 
 pub fn alert(tone: Tone, words: impl Render) -> Markup {

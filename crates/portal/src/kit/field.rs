@@ -14,7 +14,7 @@ enum Control {
 
 pub struct Field {
     pub name: &'static str,
-    label: String,
+    pub label: String,
     control: Control,
     hint: Option<String>,
     pub value: Option<String>,
@@ -65,6 +65,11 @@ impl Field {
     /// It sends `true` when ticked. Any value ticks it to begin with.
     pub fn checkbox(name: &'static str, label: impl Into<String>) -> Self {
         Self::new(name, label, Control::Checkbox)
+    }
+
+    /// Whether its value can stand in a line of a summary.
+    pub fn is_brief(&self) -> bool {
+        !matches!(self.control, Control::Lines(4..) | Control::Checkbox)
     }
 
     pub fn required(self) -> Self {

@@ -34,9 +34,12 @@ pub fn day(day: Day) -> Markup {
     html! { time datetime=(day) { (day_words(day)) } }
 }
 
+pub fn time_words(instant: Instant, zone: &Zone) -> String {
+    zone.rules().to_datetime(instant.timestamp()).strftime("%-d %b %Y, %H:%M").to_string()
+}
+
 pub fn time(instant: Instant, zone: &Zone) -> Markup {
-    let local = zone.rules().to_datetime(instant.timestamp());
-    html! { time datetime=(instant) { (local.strftime("%-d %b %Y, %H:%M")) } }
+    html! { time datetime=(instant) { (time_words(instant, zone)) } }
 }
 
 /// One of the API's messages, with a capital and a full stop. A first word with a digit or a sign is a name, and stays.
@@ -50,6 +53,10 @@ pub fn sentence(message: &str) -> String {
         sentence.push('.');
     }
     sentence
+}
+
+pub fn with_warnings(notice: impl Into<String>, warnings: &[String]) -> String {
+    warnings.iter().fold(notice.into(), |all, warning| all + " " + &sentence(warning))
 }
 
 /// A [`sentence`] in which what stands between backticks is set as code.

@@ -1,4 +1,4 @@
-//! Tables. On a narrow screen one scrolls sideways within a region that the keyboard can reach.
+//! Tables. On a phone, a wide one shows each row as a block of labelled lines.
 
 use maud::{Markup, Render, html};
 
@@ -55,9 +55,17 @@ impl<'a> Table<'a> {
         if self.rows.is_empty() { empty } else { self.render() }
     }
 
+    fn is_wide(&self) -> bool {
+        self.columns.len() > 2
+    }
+
     fn row(&self, cells: &[Markup]) -> Markup {
         html! {
-            tr { @for (column, cell) in self.columns.iter().zip(cells) { td class=[column.heading_and_class().1] { (cell) } } }
+            tr {
+                @for ((heading, class), cell) in self.columns.iter().map(|column| column.heading_and_class()).zip(cells) {
+                    td class=[class] data-label=[self.is_wide().then_some(heading)] { (cell) }
+                }
+            }
         }
     }
 }
@@ -67,7 +75,7 @@ impl Render for Table<'_> {
         let headings = self.columns.iter().map(|column| column.heading_and_class());
         html! {
             .scroll role="region" aria-label=(self.label) tabindex="0" {
-                table {
+                table.wide[self.is_wide()] {
                     thead { tr { @for (heading, class) in headings { th scope="col" class=[class] { (heading) } } } }
                     tbody { @for row in &self.rows { (self.row(row)) } }
                     @if let Some(total) = &self.total { tfoot { (self.row(total)) } }

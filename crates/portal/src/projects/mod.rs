@@ -33,8 +33,8 @@ fn is_admin(visitor: &Visitor) -> bool {
     visitor.me.roles.contains(&Appointment::Staff(Role::Admin))
 }
 
-fn place_of(project: &Project) -> String {
-    let names = project.school.iter().chain([&project.department]).map(ToString::to_string);
+fn place_of(visitor: &Visitor, project: &Project) -> String {
+    let names = project.school.iter().chain([&project.department]).map(|name| visitor.title_of(name.as_str()));
     names.collect::<Vec<_>>().join(" / ")
 }
 
@@ -55,16 +55,16 @@ async fn list(visitor: Visitor, Filters(query): Filters<ProjectQuery>, Filters(a
     let rows = projects.items.iter().map(|project| {
         let title = html! { a href=(project_path(project.number)) { (project.title) } };
         let (owner, people) = (or_dash(project.owner.as_ref()), count(project.people.len()));
-        cells![title, project.number, place_of(project), project.purpose, owner, people, term_of(project)]
+        cells![title, project.number, place_of(&visitor, project), project.purpose, owner, people, term_of(project)]
     });
     let columns = [
         Column::Prose("Project"),
         Column::Figure("Number"),
-        Column::Text("School and department"),
+        Column::Prose("School and department"),
         Column::Text("Purpose"),
         Column::Text("Owner"),
         Column::Figure("People"),
-        Column::Text("Last day"),
+        Column::Text("Until (incl.)"),
     ];
     let nothing = match (query.user.is_some() || query.subtree.is_some(), may_create) {
         (true, _) => empty("No project fits", html! { a href="/projects" { "Show them all" } }),
@@ -103,8 +103,13 @@ async fn ask_for_new(visitor: Visitor) -> Shown {
     } else {
         let hint = "Pick one that others use, if it is offered, so that reports count you together.";
         vec![
-            Field::text("school", "School").required().suggest(schools.keys()).hint(hint),
-            Field::text("department", "Department").required().suggest(schools.values().flatten()),
+            Field::text("school", "School")
+                .required()
+                .suggest(schools.keys().map(|name| visitor.title_of(name.as_str())))
+                .hint(hint),
+            Field::text("department", "Department")
+                .required()
+                .suggest(schools.values().flatten().map(|name| visitor.title_of(name.as_str()))),
         ]
     };
     let owner = Field::text("owner", "Owner").required().hint("The PI's login on the cluster.");
@@ -114,6 +119,7 @@ async fn ask_for_new(visitor: Visitor) -> Shown {
         .field(Field::select("purpose", "Purpose", [(Purpose::Research, "Research"), (Purpose::Course, "A course")]))
         .fields(places)
         .fields(is_admin(&visitor).then_some(owner));
+    let form = if is_admin(&visitor) { form.asks_first("Create this project, for that owner?") } else { form };
     let heading = heading.lead("It gets a Slurm account at once. You can then add people and ask for more.");
     Ok(visitor.page(heading, html! { section.card.narrow { (form.submit("Create project")) } }))
 }

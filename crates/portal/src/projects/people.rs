@@ -1,16 +1,13 @@
 //! A project's people.
 
 use axum::extract::Path;
-use hourbook_api::{self as api, Project};
+use hourbook_api::{self as api, Options, Project, Roster, Seated};
 use hourbook_rules::ProjectChange;
-use hourbook_types::{LOGIN_RULE, ProjectRole, Text, is_login};
+use hourbook_types::{ProjectRole, Text};
 use maud::{Markup, html};
 
 use super::change;
-use crate::{Sent, Shown, Trouble, Visitor, kit::*};
-
-/// A large class, pasted from its roster.
-const MAX_LOGINS_AT_ONCE: usize = 1_000;
+use crate::{Sent, Shown, Visitor, kit::*};
 
 pub(super) fn card_of(visitor: &Visitor, project: &Project) -> Markup {
     let form = |part| visitor.form(format!("{}/{part}", project_path(project.number)));
@@ -19,9 +16,10 @@ pub(super) fn card_of(visitor: &Visitor, project: &Project) -> Markup {
     people.sort_by_key(|(_, seat)| std::cmp::Reverse(**seat));
     let rows = people.into_iter().map(|(user, seat)| {
         let is_me = visitor.me.user.as_ref() == Some(user);
+        let question = if is_me { "Leave this project?".into() } else { format!("Remove {user} from this project and its accounts?") };
         let removal = html! {
             @if *seat != ProjectRole::Owner && (manages || is_me) {
-                (form("removals").hidden("user", user).dangerous().submit(if is_me { "Leave" } else { "Remove" }))
+                (form("removals").hidden("user", user).dangerous(question).submit(if is_me { "Leave" } else { "Remove" }))
             }
         };
         cells![user, badge(if *seat == ProjectRole::Member { Tone::Plain } else { Tone::Info }, seat.word()), removal]
@@ -47,36 +45,64 @@ pub(super) fn card_of(visitor: &Visitor, project: &Project) -> Markup {
     card("People", body)
 }
 
-/// All are checked before any is added, so a slip in a pasted list adds nobody.
-fn logins(sent: &Sent) -> Result<Vec<Text>, Trouble> {
+/// One login that joins as a member or manager is added at once. All else is shown first.
+pub(super) async fn seat(visitor: Visitor, Path(number): Path<u32>, sent: Sent) -> Shown {
     let typed = sent.text("users").unwrap_or_default().split(|sign: char| sign.is_whitespace() || ",;".contains(sign));
-    let typed: Vec<_> = typed.filter(|login| !login.is_empty()).collect();
-    if !(1..=MAX_LOGINS_AT_ONCE).contains(&typed.len()) {
-        return Err(Trouble::field("users", format!("give from 1 to {} logins", count(MAX_LOGINS_AT_ONCE))));
+    let users = Vec::from_iter(typed.filter(|login| !login.is_empty()).map(Text::fitted));
+    let seat = sent.optional("seat")?.unwrap_or(ProjectRole::Member);
+    let adding = api::AddPeople { project: number, roster: Roster { users, seat } };
+    let mut people = visitor.call_without_key(adding.clone(), Options::dry_run(true)).await?.items;
+    // A roster may name the owner and managers too, who keep their seats. One login alone is given the seat.
+    if let [only] = &mut people[..] {
+        only.after = seat;
     }
-    match typed.iter().find(|login| !is_login(login)) {
-        Some(wrong) => Err(Trouble::field("users", format!("\"{wrong}\" is no login: use {LOGIN_RULE}"))),
-        None => Ok(typed.into_iter().map(Text::fitted).collect()),
+    let is_routine =
+        matches!(&people[..], [only] if only.before.is_none_or(|had| had <= seat) && seat != ProjectRole::Owner);
+    if !is_routine && !sent.is_confirmed() {
+        return Ok(visitor.ask_to_confirm(&sent, &question(&people), preview(&people), "Confirm"));
+    }
+    let notice = match &people[..] {
+        [Seated { user, .. }] => {
+            change(&visitor, number, ProjectChange::Seat { user: user.clone(), seat }).await?;
+            format!("{user} is {} {seat} of the project.", if seat == ProjectRole::Owner { "the" } else { "a" })
+        }
+        _ => {
+            visitor.call(adding).await?;
+            format!("{} are in the project.", counted(people.len(), "login"))
+        }
+    };
+    Ok(visitor.done(&project_path(number), notice))
+}
+
+fn question(people: &[Seated]) -> String {
+    match people {
+        [Seated { user, after: ProjectRole::Owner, .. }] => {
+            format!("Give this project to {user}? Only they or an admin can give it back.")
+        }
+        [Seated { user, after, .. }] => format!("Make {user} a {after} only?"),
+        _ => format!(
+            "Add {} to this project?",
+            counted(people.iter().filter(|it| it.before.is_none()).count(), "new login")
+        ),
     }
 }
 
-pub(super) async fn seat(visitor: Visitor, Path(number): Path<u32>, sent: Sent) -> Shown {
-    let (users, seat) = (logins(&sent)?, sent.optional("seat")?.unwrap_or(ProjectRole::Member));
-    let notice = match &users[..] {
-        [user] => format!("{user} is {} {seat} of the project.", if seat == ProjectRole::Owner { "the" } else { "a" }),
-        _ if seat == ProjectRole::Owner => {
-            return Err(Trouble::field("users", "a project has one owner; give one login"));
+fn preview(people: &[Seated]) -> Markup {
+    let strangers = people.iter().filter(|person| !person.is_known).count();
+    let rows = people.iter().map(|Seated { user, before, after, is_known }| {
+        let change = match before {
+            None => format!("Joins as {after}"),
+            Some(before) if before == after => format!("Stays {before}"),
+            Some(before) => format!("Is {before}, and becomes {after}"),
+        };
+        cells![html! { (user) @if !is_known { " " (badge(Tone::Warning, "unknown login")) } }, change]
+    });
+    html! {
+        @if strangers > 0 {
+            (alert(Tone::Warning, format!("No account here has the marked login yet ({strangers}). Check the spelling.")))
         }
-        _ => format!("{} are in the project.", counted(users.len(), seat.word())),
-    };
-    // A roster may name the owner and managers too, who keep their seats. Those seated already are sent all the same,
-    // so that a second click gives each write the key that it had before.
-    let project = visitor.call(api::GetProject { project: number }).await?;
-    let is_list = users.len() > 1;
-    for user in users.into_iter().filter(|user| !is_list || project.people.get(user) <= Some(&seat)) {
-        change(&visitor, number, ProjectChange::Seat { user, seat }).await?;
+        (Table::new("People", &[Column::Text("Login"), Column::Text("Change")]).rows(rows))
     }
-    Ok(visitor.done(&project_path(number), notice))
 }
 
 pub(super) async fn remove(visitor: Visitor, Path(number): Path<u32>, sent: Sent) -> Shown {

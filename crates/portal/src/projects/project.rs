@@ -35,7 +35,7 @@ pub(super) async fn show(visitor: Visitor, Path(number): Path<u32>) -> Shown {
         (card_with("Requests", more, requests::table("Requests", &visitor, &asked.items).or(empty("No requests", advice))))
     };
     let heading = Heading::new(&project.title).under("Projects", "/projects").actions(html! { (explore) (ask) });
-    Ok(visitor.page(heading.lead(format!("Project {number} · {}", place_of(&project))), body))
+    Ok(visitor.page(heading.lead(format!("Project {number} · {}", place_of(&visitor, &project))), body))
 }
 
 async fn accounts(visitor: &Visitor, project: &Project) -> Result<Markup, Trouble> {
@@ -56,9 +56,13 @@ async fn accounts(visitor: &Visitor, project: &Project) -> Result<Markup, Troubl
         };
         let mut row = cells![account_link(name), purpose, count(runs), su(charged)];
         if visitor.offers.needs_credit {
-            let detail =
-                visitor.call(api::GetBalance { unit: visitor.chosen_unit(), ..api::GetBalance::now(name) }).await?;
-            row.push(html! { (su(detail.balance.available)) });
+            let balance =
+                api::GetBalance { unit: visitor.chosen_unit(), members: Some(true), ..api::GetBalance::now(name) };
+            let detail = visitor.call(balance).await?;
+            row.push(usable(
+                visitor.own_use(&detail).map_or(detail.balance.available, |me| me.available),
+                detail.balance.is_blocked,
+            ));
         }
         rows.push(row);
     }
@@ -88,7 +92,7 @@ fn about(visitor: &Visitor, project: &Project) -> Markup {
     let body = html! {
         (facts([
             ("Purpose", html! { (project.purpose) }),
-            ("Belongs to", html! { (place_of(project)) }),
+            ("Belongs to", html! { (place_of(visitor, project)) }),
             ("Began", day(project.began)),
             ("Last day", term_of(project)),
         ]))
@@ -96,7 +100,7 @@ fn about(visitor: &Visitor, project: &Project) -> Markup {
             (form("title").field(Field::text("title", "Title").required().value(&project.title)).folded("Change the title").submit("Save title"))
         }
         @if project.powers == Some(ProjectRole::Owner) {
-            (form("end").field(last).folded("Change the last day").submit("Save last day"))
+            (form("end").field(last).asks_first("Change the last day? No job starts after it, and only a renewal puts it off.").folded("Change the last day").submit("Save last day"))
         }
     };
     card("About", body)

@@ -3,16 +3,16 @@
 mod asking;
 
 use axum::extract::Path;
-use hourbook_api::{self as api, NewRuling, Options, Paging, Request, RequestChanged, RequestQuery};
+use hourbook_api::{self as api, Background, NewRuling, Options, Paging, Request, RequestChanged, RequestQuery};
 use hourbook_app::UseCase;
 use hourbook_types::{RequestKind, Verdict};
 use maud::{Markup, html};
 
-use super::{Filters, Heading, Pages, Sent, Shown, Visitor, kit::*};
+use super::{Filters, Heading, Pages, Sent, Shown, Trouble, Visitor, kit::*, sessions::Flash};
 
 const REQUESTS_A_PAGE: usize = 50;
-/// Each has a form. The rest follow as these are decided.
-const QUEUE_SHOWN: usize = 25;
+/// Each has a form. The rest of the queue is a list of links.
+const FORMS_SHOWN: usize = 5;
 
 pub(super) fn pages() -> Pages {
     Pages::new()
@@ -90,6 +90,22 @@ fn particulars(visitor: &Visitor, request: &Request) -> Markup {
     facts(rows)
 }
 
+async fn background(visitor: &Visitor, request: &Request) -> Result<Markup, Trouble> {
+    let Background { accounts, earlier } = visitor.call(api::GetBackground { request: request.number }).await?.value;
+    let accounts = accounts.iter().map(|it| {
+        let figures = html! {
+            @if visitor.offers.needs_credit { (usable(it.available, it.is_blocked)) " " (it.unit) " available. " }
+            "Used " (su(it.used_lately)) " " (it.unit) " in the last 30 days, and " (su(it.used_in_a_year)) " in the last year."
+        };
+        (it.account.as_str(), figures)
+    });
+    let earlier = html! {
+        @for other in &earlier { div { (title_of(other)) ", " (visitor.time(other.at)) " " (status_of(other)) } }
+        @if earlier.is_empty() { "None" }
+    };
+    Ok(facts(accounts.chain([("Earlier requests", earlier)])))
+}
+
 fn decision(visitor: &Visitor, request: &Request) -> Markup {
     let is_credit = matches!(request.wish, RequestKind::Credit { .. } | RequestKind::Purchase { .. });
     let less = Field::amount("amount", "Give less")
@@ -106,13 +122,19 @@ fn decision(visitor: &Visitor, request: &Request) -> Markup {
 async fn list(visitor: Visitor, Filters(query): Filters<RequestQuery>, Filters(at): Filters<Paging>) -> Shown {
     let requests =
         |queue, project| api::ListRequests { query: RequestQuery { queue, project, ..RequestQuery::default() } };
-    let queue = visitor.first(QUEUE_SHOWN, requests(Some(true), None)).await?;
+    let mut queue = visitor.all(requests(Some(true), None)).await?;
+    queue.reverse();
+    let (oldest, rest) = queue.split_at(queue.len().min(FORMS_SHOWN));
+    let mut forms = Vec::new();
+    for request in oldest {
+        let body = html! { .columns { (particulars(&visitor, request)) (background(&visitor, request).await?) } (decision(&visitor, request)) };
+        forms.push(card_with(title_of(request), status_of(request), body));
+    }
     let all = visitor.call_with(requests(None, query.project), Options::page(at.cursor, REQUESTS_A_PAGE)).await?;
     let advice = "Owners make requests on the page of their project or account.";
     let body = html! {
-        @for request in &queue.items {
-            (card_with(title_of(request), status_of(request), html! { (particulars(&visitor, request)) (decision(&visitor, request)) }))
-        }
+        @for form in forms { (form) }
+        @if !rest.is_empty() { (card("Also waiting for you, the oldest first", html! { (table("Queue", &visitor, rest)) })) }
         (card("All that you may see", html! {
             (table("Requests", &visitor, &all.items).or(empty("No requests", advice)))
             (paging(&visitor.uri, all.next.as_deref()))
@@ -120,17 +142,18 @@ async fn list(visitor: Visitor, Filters(query): Filters<RequestQuery>, Filters(a
     };
     let lead = match visitor.me.to_decide {
         0 => "Nothing is waiting for you.".into(),
-        waiting => format!("Waiting for you: {}.", counted(waiting, "request")),
+        waiting => format!("Waiting for you: {}, the oldest first.", counted(waiting, "request")),
     };
     Ok(visitor.page(Heading::new("Requests").lead(lead), body))
 }
 
 async fn show(visitor: Visitor, Path(number): Path<u64>) -> Shown {
     let request = visitor.call(api::GetRequest { request: number }).await?;
-    let withdrawal = visitor.form(request_path(number)).hidden("verdict", Verdict::Withdrawn).dangerous();
+    let withdrawal =
+        visitor.form(request_path(number)).hidden("verdict", Verdict::Withdrawn).dangerous("Withdraw this request?");
     let body = html! {
         (particulars(&visitor, &request))
-        @if request.may_decide { (decision(&visitor, &request)) }
+        @if request.may_decide { (background(&visitor, &request).await?) (decision(&visitor, &request)) }
         @if request.may_withdraw { (withdrawal.submit("Withdraw the request")) }
     };
     let heading = Heading::new(title_of(&request)).under("Requests", "/requests");
@@ -142,6 +165,10 @@ async fn rule(visitor: Visitor, Path(number): Path<u64>, sent: Sent) -> Shown {
     let amount = if verdict == Verdict::Approved { sent.amount("amount")? } else { None };
     let ruling = NewRuling { verdict, reason: sent.optional("reason")?, amount };
     let RequestChanged { request, .. } = visitor.call(api::Rule { request: number, ruling }).await?;
-    let to = request.project.filter(|_| verdict == Verdict::Withdrawn).map_or("/requests".into(), project_path);
-    Ok(visitor.done(&to, format!("{}, asked by {}, is {verdict}.", title_of(&request), request.by)))
+    let notice = format!("{}, asked by {}, is {verdict}.", title_of(&request), request.by);
+    Ok(match request.project.filter(|_| verdict == Verdict::Withdrawn) {
+        Some(project) => visitor.done(&project_path(project), notice),
+        // Back in the queue, the next request's button would lie under the pointer.
+        None => visitor.leave(&request_path(number), Flash::Linked(notice, "Back to the requests", "/requests".into())),
+    })
 }

@@ -55,7 +55,7 @@ impl Association {
 }
 
 /// By Fair Tree, unless the settings ask for the classic algorithm.
-/// Users who have usage and are not in the tree take part with one share, as Slurm would give them.
+/// Members and users with usage who are not in Slurm's tree take part with one share, as Slurm would give them.
 pub fn standings(state: &State, usage: &Usage, settings: &Fairshare) -> Vec<Standing> {
     let mut children: BTreeMap<&AccountName, Vec<&AccountName>> = BTreeMap::new();
     for name in state.accounts.keys() {
@@ -91,6 +91,8 @@ impl Grower<'_> {
         let used = self.usage.get(name);
         let mut users: BTreeMap<&Text, Shares> =
             used.into_iter().flat_map(BTreeMap::keys).flatten().map(|user| (user, Shares::default())).collect();
+        let members = self.state.accounts.get(name).into_iter().flat_map(|account| account.members());
+        users.extend(members.map(|user| (user, Shares::default())));
         users.extend(branch.into_iter().flat_map(|branch| &branch.users).map(|(user, shares)| (user, *shares)));
         for (user, shares) in users {
             let user = Some(user.clone());

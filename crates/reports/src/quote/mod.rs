@@ -45,7 +45,7 @@ pub struct Quote {
     pub allowed: bool,
     /// The charge if it runs to its time limit; 0 if it has no price.
     pub cost: Su,
-    /// What the account has for new jobs.
+    /// What the account has for new jobs, or what the user's cap leaves if that is less.
     pub available: Su,
     /// The dearest of those where it may run.
     pub partition: Option<Text>,
@@ -65,6 +65,9 @@ pub struct Quote {
     pub reasons: Vec<String>,
     /// The nearest request that passes, as sbatch's flags; null if this one does, or none was found.
     pub nearest: Option<String>,
+    /// What that request would cost, in its own unit. Left out if there is none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nearest_cost: Option<Credit>,
     /// What the quote assumed, and what else bears on the job.
     pub notes: Vec<String>,
     /// What `cost` and `available` are in. Left out for SU.
@@ -78,18 +81,26 @@ struct Objection {
     mended: Option<JobRequest>,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Credit {
+    pub amount: Su,
+    pub unit: Unit,
+}
+
 /// It fails only if `history` does.
 pub fn quote<H: History>(state: &State, job: &JobRequest, occasion: &Occasion, history: &H) -> Result<Quote, H::Error> {
     let account = job.account.clone().unwrap_or(AccountName::NONE);
     let payer = Payer::new(state, &account, occasion, history);
     let (trial, mut reasons) = (payer.try_job(job)?, payer.bars());
     let nearest = if reasons.is_empty() && !trial.objections.is_empty() { payer.nearest(job)? } else { None };
+    let nearest_cost = nearest.as_ref().map(|job| payer.try_job(job)).transpose()?;
     reasons.extend(trial.objections.into_iter().map(|objection| objection.reason));
     Ok(Quote {
         account: payer.name.clone(),
         allowed: reasons.is_empty(),
         cost: trial.cost,
-        available: payer.purse(trial.unit)?.available,
+        available: payer.available(trial.unit)?,
+        nearest_cost: nearest_cost.map(|tried| Credit { amount: tried.cost, unit: tried.unit }),
         partition: trial.partition,
         qos: trial.qos,
         nodes: narrow(trial.given.nodes),

@@ -73,6 +73,11 @@ impl<'a, H: History> Payer<'a, H> {
         Ok(*self.purses.borrow_mut().entry(unit).or_insert(Purse { available: balance.spendable(), cap }))
     }
 
+    pub fn available(&self, unit: Unit) -> Result<Su, H::Error> {
+        let Purse { available, cap } = self.purse(unit)?;
+        Ok(cap.map_or(available, |cap| available.min(cap.left())))
+    }
+
     pub fn ranks(&self) -> Result<&Ranks, H::Error> {
         if let Some(ranks) = self.ranks.get() {
             return Ok(ranks);

@@ -189,6 +189,8 @@ impl<H: History> Payer<'_, H> {
             seen_at: None,
             tres: trial.tres.iter().map(|(name, count)| (name.clone(), Some(*count))).collect(),
             earlier_seconds: None,
+            cpu_used: None,
+            mib_used: None,
         };
         price(self.policy, &run, self.day, seconds)
     }

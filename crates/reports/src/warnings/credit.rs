@@ -52,7 +52,7 @@ pub(super) fn of(
     let days = i32::from(thresholds.runs_out_days.max(thresholds.lapse_days).max(thresholds.bin_days));
     let days_open = account.closing.map_or(days, |closing| days.min(closing.day - today));
     let pace = pace(account, unit, today.plus_days(1));
-    let going_on = going_on(account, unit, today.plus_days(1), pace, days_open);
+    let going_on = going_on(account, unit, today.plus_days(1), (pace, days_open), held);
     let forecast = fold(&going_on, policies, unit, Horizon::EndOf(today.plus_days(days)));
     let prospect = Prospect { policies, name, account, unit, thresholds, today, present, pace, forecast };
 

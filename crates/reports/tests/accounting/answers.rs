@@ -18,7 +18,7 @@ use crate::{
 fn outlook_on(day: &str, script: &str) -> Outlook {
     let bank = play(&shipped("hpc3"), script);
     let (account, period) = (bank.state.account(&the("lab")).unwrap(), bank.balance("lab", Some(day)).period);
-    outlook(account, &bank.state.policies, Unit::SU, Horizon::StartOf(the(day)), period.as_ref())
+    outlook(account, &bank.state.policies, Unit::SU, Horizon::StartOf(the(day)), period.as_ref(), Su::ZERO)
 }
 
 #[test]
@@ -50,7 +50,13 @@ fn credit_runs_out_on_the_first_day_that_it_does_not_cover() {
         let found = outlook_on("2026-03-01", &format!("2026-01-01 open lab kind=personal\n {runs}"));
         assert_eq!(
             found,
-            Outlook { next_reallocation: None, pace: the(pace), runs_out: runs_out.map(the), next_cut: None },
+            Outlook {
+                next_reallocation: None,
+                pace: the(pace),
+                pace_days: None,
+                runs_out: runs_out.map(the),
+                next_cut: None
+            },
             "{runs}"
         );
     }

@@ -15,7 +15,14 @@ use crate::{
 const TODAY: &str = "2027-03-01";
 
 fn of(bank: &Bank, name: &str, from: &str, to: &str) -> Result<BalanceHistory, Refusal> {
-    history(bank.state.account(&the(name)).unwrap(), &bank.state.policies, Unit::SU, the(TODAY), the(from)..the(to))
+    history(
+        bank.state.account(&the(name)).unwrap(),
+        &bank.state.policies,
+        Unit::SU,
+        the(TODAY),
+        the(from)..the(to),
+        Su::ZERO,
+    )
 }
 
 #[test]
@@ -52,7 +59,8 @@ fn the_forecast_runs_out_on_the_day_that_the_outlook_names() {
     assert!(items.iter().all(|item| item.is_forecast));
 
     let account = bank.state.account(&the("lab")).unwrap();
-    let runs_out = outlook(account, &bank.state.policies, Unit::SU, Horizon::EndOf(the(TODAY)), None).runs_out;
+    let runs_out =
+        outlook(account, &bank.state.policies, Unit::SU, Horizon::EndOf(the(TODAY)), None, Su::ZERO).runs_out;
     let first_morning_in_debt = items.iter().find(|item| item.balance < Su::ZERO).unwrap().day;
     assert_eq!(runs_out, Some(first_morning_in_debt.plus_days(-1)));
 }

@@ -34,6 +34,7 @@ fn terms_change_who_may_use_an_account_and_no_charge() {
     let approved_qos = [the("high")].into();
     let terms = Terms {
         owner: Some(the("ada")),
+        title: None,
         project: None,
         frozen: Some(the("why")),
         members,

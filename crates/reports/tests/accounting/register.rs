@@ -89,7 +89,7 @@ fn capacity_follows_the_register_by_date() {
     );
     // Two nodes for four days and one for two make 10 node-days.
     let measures = Measures { node_seconds: 5 * 86_400, cpu_seconds: 25 * 86_400, ..Measures::default() };
-    let used = [Used { partition: None, gpu_type: None, measures }];
+    let used = [Used { day: the("2026-02-03"), partition: None, gpu_type: None, measures }];
     let rows = utilisation(&bank.state, &used, the("2026-02-01")..the("2026-02-09"), bank.now);
     let found = rows.iter().map(|row| (row.capacity, row.capacity_seconds / 86_400, row.percent));
     assert_eq!(Vec::from_iter(found), [(1, 10, Some(50.0)), (10, 100, Some(25.0)), (0, 0, None)]);

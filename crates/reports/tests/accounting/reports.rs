@@ -40,6 +40,8 @@ pub fn row(submit: i64, start: i64, end: i64, cpus: u32) -> RunRecord {
         seen_at: None,
         tres: Default::default(),
         earlier_seconds: None,
+        cpu_used: None,
+        mib_used: None,
     }
 }
 

@@ -21,6 +21,7 @@ fn check(zone: &str, run: RunRecord, expected: &[&str]) {
     let booked = Booked {
         unit: Default::default(),
         seq: 2,
+        is_moved: false,
         status: Status::Charged,
         day: zone.day_of(run.start),
         amount: the("10"),

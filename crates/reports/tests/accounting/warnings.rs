@@ -130,7 +130,16 @@ fn a_bin_is_about_to_drop_within_30_days_unless_the_pace_would_keep_it() {
 fn with_project(policy: &str) -> Bank {
     let mut bank = play(&shipped(policy), "");
     let [title, school, department, owner] = ["Kelp", "tandon", "cse", "ines"].map(the::<Text>);
-    let new = Founding { title, purpose: Purpose::Research, school, department, owner, number: None };
+    let new = Founding {
+        title,
+        purpose: Purpose::Research,
+        school,
+        department,
+        owner,
+        number: None,
+        school_title: None,
+        department_title: None,
+    };
     bank.take(Command::CreateProject(Box::new(new)));
     bank
 }

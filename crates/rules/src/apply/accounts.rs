@@ -20,8 +20,8 @@ pub(crate) fn account_mut<'a>(state: &'a mut State, name: &AccountName) -> &'a m
     Arc::make_mut(state.accounts.entry(name.clone()).or_default())
 }
 
-pub(super) fn open(account: &mut Account, opening: &Opening, registration: &Registration) {
-    account.registration = Some(registration.clone());
+pub(super) fn open(account: &mut Account, opening: &Opening, registration: Option<&Registration>) {
+    account.registration = registration.cloned();
     account.branch.get_or_insert_default();
     opening.shares.into_iter().for_each(|shares| account.state_shares(shares));
     opening.parent.iter().for_each(|parent| account.state_parent(parent));

@@ -73,8 +73,9 @@ pub fn apply(state: &mut State, entry: &Entry) {
         (Command::SeeTrees(seen), _) => seen.iter().for_each(|changes| book_changes(state, changes, entry.recorded_at)),
 
         (Command::OpenAccount(name, opening), Some(Effect::Opened(registration))) => {
-            accounts::open(account_mut(state, name), opening, registration);
+            accounts::open(account_mut(state, name), opening, Some(registration));
         }
+        (Command::OpenAccount(name, opening), None) => accounts::open(account_mut(state, name), opening, None),
         (Command::ImportTree(tree), _) => import_tree(state, tree),
         (Command::MoveIn(order), Some(Effect::MovedIn(registrations))) => {
             accounts::move_in(state, order, registrations)
@@ -204,6 +205,7 @@ pub fn apply(state: &mut State, entry: &Entry) {
             | Command::Release { .. }
             | Command::Vanish { .. }
             | Command::Withdraw(..)
+            | Command::MoveCharge { .. }
             | Command::CreateProject(..),
             _,
         ) => {}

@@ -28,6 +28,10 @@ pub(super) fn found(state: &mut State, entry: &Entry, new: &Founding, founded: &
     let Founded { number, school, department, accounts, opened, ends } = founded;
     account_mut(state, school).branch.get_or_insert_default();
     hang(account_mut(state, department), school);
+    for (name, title) in [(school, &new.school_title), (department, &new.department_title)] {
+        let known = &mut account_mut(state, name).terms.title;
+        *known = known.take().or(title.clone());
+    }
     let taken_over = accounts.iter().filter_map(|name| state.accounts.get(name)).flat_map(|account| account.members());
     let people =
         taken_over.map(|user| (user.clone(), ProjectRole::Member)).chain([(new.owner.clone(), ProjectRole::Owner)]);

@@ -145,6 +145,13 @@ pub enum Command {
         run: RunKey,
     },
     Withdraw(Repetition),
+    /// Has another account pay for a run, whatever Slurm reports of it later.
+    MoveCharge {
+        cluster: Label,
+        run: RunKey,
+        to: AccountName,
+        reason: Text,
+    },
     Sweep {
         cluster: Label,
         swept: Swept,
@@ -394,6 +401,9 @@ impl Command {
             Self::Reprice { cluster, run, reason } | Self::Withdraw(Repetition { cluster, run, reason, .. }) => {
                 Outline::of_run(cluster, *run).because(reason).overriding(true)
             }
+            Self::MoveCharge { cluster, run, reason, .. } => {
+                Outline::of_run(cluster, *run).because(reason).overriding(true)
+            }
             Self::SetPolicy { from, reason, .. } => centre().dated("from", *from).because(reason),
             Self::CloseMonth { overriding, .. } => centre().because(overriding).overriding(overriding.is_some()),
             Self::Resolve { reason, .. } => centre().because(reason).overriding(true),
@@ -457,6 +467,9 @@ pub struct Opening {
     pub parent: Option<AccountName>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shares: Option<Shares>,
+    /// It only takes its place in the tree, as a school or department does, and starts no cycle.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub no_credit: bool,
 }
 
 /// Credit given by hand.

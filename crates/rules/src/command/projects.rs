@@ -16,6 +16,11 @@ pub struct Founding {
     /// With it, the project takes over the accounts `pr_<number>_*` that are there, and their members.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub number: Option<u32>,
+    /// The school's name as people write it, where its account cannot be named so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub school_title: Option<Text>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub department_title: Option<Text>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema)]

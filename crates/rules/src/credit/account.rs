@@ -184,6 +184,11 @@ impl Account {
         refunds.filter(move |(_, refund)| refund.run == run && refund.cluster == *cluster)
     }
 
+    /// For runs, with those of the accounts that were merged into it.
+    pub fn charged(&self, unit: Unit, days: Range<Day>) -> Su {
+        self.family().iter().map(|member| member.charges.of(unit).within(days.clone())).sum()
+    }
+
     pub fn is_closed(&self, day: Day) -> bool {
         self.closing.is_some_and(|closing| closing.day <= day)
     }
@@ -265,6 +270,8 @@ pub struct Registration {
 #[derive(Debug, Default, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
 pub struct Terms {
     pub owner: Option<Text>,
+    /// Of a school or department whose name has more than Slurm takes.
+    pub title: Option<Text>,
     pub project: Option<u32>,
     /// Why no job may start.
     pub frozen: Option<Text>,

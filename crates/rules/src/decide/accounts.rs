@@ -26,6 +26,18 @@ pub(super) fn open(state: &State, name: &AccountName, opening: &Opening, now: In
         let branch = Branch { parent: opening.parent.clone(), ..Branch::default() };
         check_shape(state, &Tree::from([(name.clone(), branch)]))?;
     }
+    if opening.no_credit {
+        if opening.kind.is_some() || opening.at.is_some() {
+            return Err(Refusal::field(
+                "kind",
+                "an account without credit has no kind and no first day; leave both out",
+            ));
+        }
+        if state.accounts.get(name).is_some_and(|known| known.branch.is_some()) {
+            return Err(Refusal::Conflict(format!("account {name} is in the tree already")));
+        }
+        return Ok(Draft::plain(EntryKind::Account));
+    }
     Ok(Draft::dated(EntryKind::Account, state, opened, Effect::Opened(registration)))
 }
 

@@ -157,6 +157,7 @@ pub fn decide(state: &State, recalled: &Recalled, request: &Request, now: Instan
         Command::Vanish { run, .. } => runs::vanish(state, &recalled.job, *run, now),
         Command::Sweep { cluster, swept } => records::sweep(state, cluster, *swept, now)?,
         Command::Withdraw(repetition) => runs::withdraw(state, &recalled.job, repetition.run),
+        Command::MoveCharge { run, to, .. } => runs::move_charge(state, &recalled.job, *run, to, now)?,
         Command::Cover { cluster, covered } => clusters::cover(state, cluster, *covered, now)?,
         Command::SetAgent { cluster, settings } => clusters::set_agent(state, cluster, settings)?,
         Command::RetireCluster { cluster, .. } => clusters::retire(state, cluster)?,

@@ -1,8 +1,8 @@
 //! A report books the difference between the runs that all of a job's reports give and those already booked.
 
-use hourbook_types::{Day, Instant, RunKey, RunRecord, Su};
+use hourbook_types::{AccountName, Day, Instant, RunKey, RunRecord, Su};
 
-use super::{Decision, Draft};
+use super::{Decision, Draft, accounts::in_use};
 use crate::{
     credit::holds,
     entry::{Booking, Centre, Correction, Effect, EntryKind},
@@ -55,12 +55,27 @@ pub(super) fn reprice(state: &State, job: &Job, run: RunKey, now: Instant) -> Op
     matches!(&draft.effect, Some(Effect::Runs { booked, .. }) if !booked.is_empty()).then_some(draft)
 }
 
+/// The run is priced as if it had been sent to that account.
+pub(super) fn move_charge(
+    state: &State,
+    job: &Job,
+    run: RunKey,
+    to: &AccountName,
+    now: Instant,
+) -> Result<Option<Draft>, Refusal> {
+    in_use(state, to, state.today(now))?;
+    let found = job.runs.iter().find(|known| known.facts.keys().any(|key| key == run));
+    let found = found.ok_or_else(|| Refusal::Unknown(format!("job {} has no such run", run.job)))?;
+    Ok((state.resolve(found.facts.account_or_none()) != to).then(|| rebook(state, job, Cause::Moved(run, to), now)))
+}
+
 /// Why a job's runs are worked out again.
 #[derive(Clone, Copy, PartialEq)]
 enum Cause<'a> {
     Report(&'a RunRecord),
     Repriced(RunKey),
     Vanished(RunKey),
+    Moved(RunKey, &'a AccountName),
     Clock,
 }
 
@@ -70,6 +85,7 @@ fn rebook(state: &State, job: &Job, cause: Cause, now: Instant) -> Draft {
     let mut mended: Vec<&Run> = job.runs.iter().collect();
     let runs = Judge { state, booked: &job.runs, latest: report }.resolve(&reports);
     let mut fresh = Vec::with_capacity(runs.len());
+    let mut moved_before = None;
     for mut resolved in runs {
         let day = state.calendar.day_of(resolved.facts.start);
         type_gpus(state.policies.on(day), &mut resolved.facts);
@@ -79,7 +95,13 @@ fn rebook(state: &State, job: &Job, cause: Cause, now: Instant) -> Draft {
         let earlier = earlier.map(|(place, _)| place);
         let booked = earlier.map(|place| mended[place]);
         let is_repriced = |run: &&Run| run.facts.keys().any(|key| cause == Cause::Repriced(key));
+        let payer = payer_by_hand(state, &resolved.facts, booked, moved_before.take(), cause);
+        if let Some(payer) = &payer {
+            resolved.facts.account = Some(payer.clone());
+            moved_before = resolved.facts.end.filter(|_| resolved.facts.is_resizing()).map(|end| (end, payer.clone()));
+        }
         let mut booking = book(state, &resolved, day, booked.filter(|run| !is_repriced(run)), now);
+        booking.moved = payer.is_some();
         if booking.status == Status::Held && has_vanished(&resolved.facts, booked, cause) {
             (booking.status, booking.amount) = (Status::Overdue, Su::ZERO);
         }
@@ -103,6 +125,25 @@ fn rebook(state: &State, job: &Job, cause: Cause, now: Instant) -> Draft {
     let booked = fresh.into_iter().map(with_facts).collect();
     draft.effect = Some(Effect::Runs { mends: mended.into_iter().map(mend).collect(), booked });
     draft
+}
+
+/// The account that an admin has given a run. A new part of a resized job follows the part that ended as it began.
+fn payer_by_hand(
+    state: &State,
+    reported: &RunRecord,
+    earlier: Option<&Run>,
+    part_before: Option<(Instant, AccountName)>,
+    cause: Cause,
+) -> Option<AccountName> {
+    if let Cause::Moved(run, to) = cause
+        && reported.keys().any(|key| key == run)
+    {
+        return (state.resolve(reported.account_or_none()) != to).then(|| to.clone());
+    }
+    match earlier {
+        Some(run) => run.booked.is_moved.then(|| run.facts.account_or_none().clone()),
+        None => part_before.filter(|(end, _)| *end == reported.start).map(|(_, payer)| payer),
+    }
 }
 
 /// sacct shows a lost job as running for ever, so only a new time limit proves that one is alive after all.
@@ -138,7 +179,7 @@ fn book(state: &State, resolved: &Resolved, day: Day, earlier: Option<&Run>, now
         Some(Run { booked, .. }) => (booked.status, booked.amount, booked.unit, booked.policy),
         None => (value.0, value.1.amount, value.1.unit, version.seq),
     };
-    Booking { run: None, status, day, amount, unit, policy, flags: resolved.flags.clone() }
+    Booking { run: None, status, day, amount, unit, policy, flags: resolved.flags.clone(), moved: false }
 }
 
 fn size(run: &RunRecord) -> [u32; 3] {
@@ -162,6 +203,7 @@ fn mend(Run { facts, booked }: &Run) -> Correction {
         day: booked.day,
         amount: booked.amount,
         unit: booked.unit,
+        moved: booked.is_moved,
     }
 }
 

@@ -190,6 +190,9 @@ fn fill_gaps(winner: &mut RunRecord, loser: RunRecord) {
         let known = winner.tres.entry(name).or_default();
         *known = known.or(count);
     }
+    // A step's figures may reach slurmdbd after its job's end, so they only grow.
+    winner.cpu_used = winner.cpu_used.max(loser.cpu_used);
+    winner.mib_used = winner.mib_used.max(loser.mib_used);
     winner.job = winner.job.or(loser.job);
     winner.shown = winner.shown.or(loser.shown);
     winner.limit_seconds = winner.limit_seconds.or(loser.limit_seconds);

@@ -59,6 +59,8 @@ pub struct Booked {
     /// The entry that set the policy which priced it.
     pub policy: u64,
     pub flags: Vec<Flag>,
+    /// An admin gave it its account, and no report changes that.
+    pub is_moved: bool,
 }
 
 /// The earlier reports that bear on one report, and the runs they gave.

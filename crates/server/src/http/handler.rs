@@ -21,7 +21,7 @@ use utoipa::openapi::path::ParameterIn;
 use super::{
     admission::identify,
     response::send_file,
-    routes::{Job, Route},
+    routes::{Job, Route, formats},
     upload,
 };
 use crate::{connections::Connection, problem::Problem};
@@ -92,15 +92,15 @@ fn idempotency_key(request: &Parts) -> Option<Result<Text>> {
 
 /// Those that the operation does not take have been refused.
 fn options(spec: &Spec, request: &Incoming) -> Result<Options, Malformed> {
-    let as_file = match (spec.file_format, request.param::<String>("format")?.as_deref()) {
-        (None, _) | (_, None | Some("json")) => false,
-        (Some(format), Some(word)) if word == format.word => true,
-        (Some(format), Some(other)) => {
-            let expected = format!("expected `json` or `{}`", format.word);
-            return Err(Malformed::in_query(format_args!("format: unknown variant `{other}`, {expected}")));
-        }
-    };
-    Ok(Options { paging: request.query("paging")?, dry_run: request.param("dry_run")?.unwrap_or(false), as_file })
+    let format = request.param::<String>("format")?.filter(|_| spec.file_format.is_some() || spec.is_list());
+    let as_file = format.is_some() && format.as_deref() == spec.file_format.map(|format| format.word);
+    let as_csv = !as_file && spec.is_list() && format.as_deref() == Some("csv");
+    if let Some(other) = format.filter(|word| word != "json" && !as_file && !as_csv) {
+        let expected = Vec::from_iter(formats(spec).iter().map(|word| format!("`{word}`"))).join(" or ");
+        return Err(Malformed::in_query(format_args!("format: unknown variant `{other}`, expected {expected}")));
+    }
+    let dry_run = request.param("dry_run")?.unwrap_or(false);
+    Ok(Options { paging: request.query("paging")?, shape: request.query("shape")?, dry_run, as_file, as_csv })
 }
 
 async fn read_body(spec: &Spec, media_type: &str, request: Request) -> Result<Bytes> {

@@ -87,6 +87,7 @@ fn request(spec: &Spec, types: &Description) -> OperationBuilder {
 fn with_answers(operation: OperationBuilder, spec: &Spec, types: &Description) -> OperationBuilder {
     let mut success = ResponseBuilder::new().description("Done");
     let files = spec.media_types.iter().copied().chain(spec.file_format.map(|format| format.media_type));
+    let files = files.chain(spec.is_list().then_some("text/csv"));
     let json = types.output.clone().map(|schema| ("application/json", schema));
     for (media_type, schema) in json.into_iter().chain(files.map(|media_type| (media_type, String::schema()))) {
         success = success.content(media_type, Content::new(Some(schema)));

@@ -69,13 +69,24 @@ fn describe(spec: &Spec, fields: fn(&mut Description)) -> Description {
     if spec.takes_dry_run {
         description.param::<Option<bool>>("dry_run", "Says what would happen, and changes nothing.");
     }
-    if let Some(format) = spec.file_format {
-        let words = ObjectBuilder::new().schema_type(Type::String).enum_values(Some(["json", format.word]));
+    if formats(spec).len() > 1 {
+        let words = ObjectBuilder::new().schema_type(Type::String).enum_values(Some(formats(spec)));
         let doc = "JSON, if left out. A file comes whole, not in pages.";
         description.parameter(ParameterIn::Query, "format", doc, words.into());
     }
     if spec.is_paged {
         description.parameters.extend(hourbook_api::Paging::into_params(|| None));
     }
+    if spec.is_list() {
+        description.parameters.extend(hourbook_api::Shape::into_params(|| None));
+    }
     description
+}
+
+/// The words that its parameter `format` takes.
+pub(super) fn formats(spec: &Spec) -> Vec<&'static str> {
+    let own = spec.file_format.map(|format| format.word);
+    let mut words = Vec::from_iter(["json"].into_iter().chain(own).chain(spec.is_list().then_some("csv")));
+    words.dedup();
+    words
 }

@@ -8,7 +8,12 @@ use serde::{
     de::{SeqAccess, Visitor},
 };
 
-use super::scalar::{Scalar, shown_id};
+use serde_json::value::RawValue;
+
+use super::{
+    scalar::{Scalar, shown_id},
+    steps::measured,
+};
 use crate::{
     Options,
     fault::Fault,
@@ -51,6 +56,7 @@ object!(Job {
     tres: Option<Resources<'a>>,
     allocation_nodes: Scalar<'a>,
     nodes: Scalar<'a>,
+    steps: Option<&'a RawValue>,
 });
 object!(Array { job_id: Scalar<'a>, task_id: Scalar<'a> });
 object!(Heterogeneous { job_id: Scalar<'a>, job_offset: Scalar<'a> });
@@ -63,6 +69,7 @@ object!(Time {
     elapsed: Scalar<'a>,
     suspended: Scalar<'a>,
     limit: Scalar<'a>,
+    total: Option<&'a RawValue>,
 });
 object!(Resources { allocated: Option<Allocated<'a>> });
 
@@ -132,7 +139,9 @@ impl Job<'_> {
             nodes: self.allocation_nodes.whole("allocation_nodes").unwrap_or(None),
             node_list: &self.nodes.text(),
         };
-        record.report(options.cluster.as_ref(), options.now)
+        let mut report = record.report(options.cluster.as_ref(), options.now)?;
+        report.iter_mut().for_each(|report| measured(self.time.total, self.steps).give_to(report));
+        Ok(report)
     }
 }
 

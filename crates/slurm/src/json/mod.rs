@@ -3,6 +3,7 @@
 mod job;
 pub(crate) mod message;
 mod scalar;
+mod steps;
 mod stream;
 
 use crate::{

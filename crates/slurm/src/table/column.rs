@@ -25,6 +25,9 @@ pub(super) enum Column {
     TimelimitRaw,
     AllocTres,
     AllocCpus,
+    TotalCpu,
+    MaxRss,
+    NTasks,
     NNodes,
     NodeList,
 }
@@ -61,6 +64,9 @@ impl Role {
             "alloctres" => Column::AllocTres,
             "alloccpus" | "ncpus" => Column::AllocCpus,
             "nnodes" | "allocnodes" => Column::NNodes,
+            "totalcpu" => Column::TotalCpu,
+            "maxrss" => Column::MaxRss,
+            "ntasks" => Column::NTasks,
             "nodelist" => Column::NodeList,
             "jobname" | "comment" | "admincomment" | "systemcomment" | "constraints" | "submitline" | "workdir"
             | "extra" | "stdin" | "stdout" | "stderr" | "container" | "wckey" | "licenses" => return Self::FreeText,
@@ -95,6 +101,7 @@ impl Column {
             Self::Elapsed | Self::Suspended | Self::Timelimit => is_word() || number::duration_seconds(cell).is_some(),
             Self::ElapsedRaw | Self::AllocCpus | Self::NNodes => cell.is_empty() || number::count(cell).is_some(),
             Self::TimelimitRaw => is_word() || number::whole(cell).is_some(),
+            Self::TotalCpu | Self::MaxRss | Self::NTasks => true,
             Self::AllocTres => cell.is_empty() || cell.contains('='),
             Self::State => cell.is_empty() || (cell.starts_with(char::is_alphabetic) && !cell.contains(['=', '\n'])),
             _ => !cell.contains(['=', '\n']),

@@ -5,6 +5,7 @@ mod fields;
 mod header;
 mod layout;
 mod row;
+mod steps;
 
 use hourbook_types::RunRecord;
 
@@ -13,6 +14,7 @@ use self::{
     column::Column,
     fields::Fields,
     layout::{Cells, Layout},
+    steps::JobWithSteps,
 };
 use crate::{
     Options,
@@ -32,6 +34,8 @@ pub(crate) struct Table<'a, 'd> {
     delivery: &'a mut Delivery<'d>,
     fields: Fields,
     unfinished: Option<Unfinished>,
+    held: Option<JobWithSteps>,
+    is_measured: bool,
     in_preamble: bool,
     has_rows: bool,
 }
@@ -57,6 +61,8 @@ struct Text<'a> {
 impl<'a, 'd> Table<'a, 'd> {
     pub fn new(layout: Layout, options: &'a Options, delivery: &'a mut Delivery<'d>) -> Self {
         Self {
+            is_measured: is_measured(&layout),
+            held: None,
             layout,
             options,
             delivery,
@@ -75,6 +81,7 @@ impl<'a, 'd> Table<'a, 'd> {
             self.line(line)?;
         }
         self.give_up_unfinished()?;
+        self.release()?;
         self.warn_of_gaps();
         if self.has_rows && !self.delivery.has_reports() {
             self.delivery.warn("the dump holds no run: only steps, or jobs that never started");
@@ -97,7 +104,7 @@ impl<'a, 'd> Table<'a, 'd> {
             && let Some(cells) = self.layout.in_place(line.text, &self.fields)
             && let Ok(report) = row::read(&cells, &self.layout, self.options)
         {
-            return self.deliver(line.line, report);
+            return self.deliver(line.line, report, &cells);
         }
         if let Some(cells) = self.cells(line.text) {
             self.give_up_unfinished()?;
@@ -140,18 +147,35 @@ impl<'a, 'd> Table<'a, 'd> {
             }
         }
         match read {
-            Ok(report) => self.deliver(text.line, report),
+            Ok(report) => self.deliver(text.line, report, cells),
             Err(fault) => self.reject(text, fault),
         }
     }
 
-    fn deliver(&mut self, line: u64, report: Option<RunRecord>) -> Result<(), Stop> {
+    fn deliver(&mut self, line: u64, report: Option<RunRecord>, cells: &Cells) -> Result<(), Stop> {
         self.has_rows = true;
-        self.delivery.run(line, report)
+        if report.is_some() || !self.held.as_mut().is_some_and(|job| job.take_step(cells)) {
+            self.release()?;
+        }
+        match report {
+            Some(report) if self.is_measured => {
+                self.held = Some(JobWithSteps::new(line, report, cells));
+                Ok(())
+            }
+            report => self.delivery.run(line, report),
+        }
+    }
+
+    fn release(&mut self) -> Result<(), Stop> {
+        self.held
+            .take()
+            .map(JobWithSteps::finish)
+            .map_or(Ok(()), |(line, report)| self.delivery.run(line, Some(report)))
     }
 
     /// A row that had no line end is kept without one, so that a retry is as wary of it.
     fn reject(&mut self, text: Text, fault: Fault) -> Result<(), Stop> {
+        self.release()?;
         let line_end = if text.ending == Ending::Whole { "\n" } else { "" };
         self.delivery.fault(text.line, fault, [&self.layout.header, text.text, line_end].concat().into_bytes())
     }
@@ -164,6 +188,7 @@ impl<'a, 'd> Table<'a, 'd> {
             Some(lacking) => return Err(header::lack_refusal(line, &lacking).into()),
             None => {
                 self.warn_of_gaps();
+                self.is_measured = is_measured(&layout);
                 self.layout = layout;
             }
         }
@@ -275,4 +300,8 @@ impl<'a, 'd> Table<'a, 'd> {
             self.delivery.warn(warning);
         }
     }
+}
+
+fn is_measured(layout: &Layout) -> bool {
+    layout.has(Column::TotalCpu) || layout.has(Column::MaxRss)
 }

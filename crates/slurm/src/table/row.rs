@@ -174,7 +174,7 @@ pub(super) fn is_cut(cells: &Cells, last: Column, read: &Result<Option<RunRecord
             Some(is_shorter && (text.is_empty() || super::column::starts_with_digit(text)))
         }
         AllocCpus | NNodes | NodeList if report.gpus.is_some() => Some(false),
-        Timelimit | TimelimitRaw | Suspended => Some(false),
+        Timelimit | TimelimitRaw | Suspended | TotalCpu | MaxRss | NTasks => Some(false),
         NodeList => Some(report.nodes.is_none()).filter(|is_cut| *is_cut),
         _ => text.is_empty().then_some(true),
     }

@@ -29,7 +29,7 @@ fn dump(changes: &[(&str, &str)]) -> String {
 #[test]
 fn the_recommended_command_gives_a_dump_without_warnings() {
     let header = SACCT_COMMAND.rsplit(' ').next().unwrap().replace(',', "|");
-    let row = "c|9_1|12|u|a|p|q|FAILED|1749542405|1749542410|1749542510|100|60|1|4|n1|billing=3,cpu=4,mem=512M,node=1";
+    let row = "c|9_1|12|u|a|p|q|FAILED|1749542405|1749542410|1749542510|100|60|00:00:00|||1|4|n1|billing=3,cpu=4,mem=512M,node=1";
     check(format!("{header}\n{row}\n"), &["@2 cluster=c job=12 shown=9_1 limit_seconds=3600 memory_mib=512 billing=3"]);
 }
 

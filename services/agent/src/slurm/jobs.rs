@@ -15,6 +15,8 @@ use super::{Counted, Slurm, now, rights::Reading, table, time_limit};
 /// No free text, since a job's name can forge a whole row.
 const SACCT_COLUMNS: &str = "Cluster,JobID,JobIDRaw,User,Account,Partition,QOS,State,Submit,Start,End,ElapsedRaw,\
                              TimelimitRaw,NNodes,AllocCPUS,NodeList,AllocTRES";
+/// What jobs really used, which sacct knows only with their steps.
+const MEASURED_COLUMNS: &str = "TotalCPU,MaxRSS,NTasks";
 /// squeue's names, with sacct's for the same.
 const QUEUE_COLUMNS: [(&str, &str); 13] = [
     ("JobID", "JobIDRaw"),
@@ -167,7 +169,16 @@ impl Slurm {
 
     /// sacct's rows for the jobs that waited or ran at any moment of this time.
     pub fn accounted_within(&self, from: Instant, to: Instant) -> anyhow::Result<Vec<u8>> {
-        self.sacct(&["--starttime", &in_utc(from), "--endtime", &in_utc(to)])
+        let window = ["--starttime", &in_utc(from), "--endtime", &in_utc(to)];
+        // Millions of steps can be too many to list, and charges must not wait for them.
+        self.sacct_with(&format!("{SACCT_COLUMNS},{MEASURED_COLUMNS}"), &window).or_else(|cause| {
+            let rows = self.sacct(&window)?;
+            tracing::warn!(
+                cause = format!("{cause:#}"),
+                "sacct cannot list steps, so these jobs' efficiency is unknown"
+            );
+            Ok(rows)
+        })
     }
 
     /// sacct's rows for these jobs, whenever they ran.
@@ -181,10 +192,15 @@ impl Slurm {
         self.reports("sacct", &rows)
     }
 
+    /// Without steps.
     fn sacct(&self, filter: &[&str]) -> anyhow::Result<Vec<u8>> {
+        self.sacct_with(SACCT_COLUMNS, &[&["--allocations"], filter].concat())
+    }
+
+    fn sacct_with(&self, columns: &str, filter: &[&str]) -> anyhow::Result<Vec<u8>> {
         self.check_sees(Reading::PastJobs)?;
-        let whole = ["--allusers", "--allocations", "--duplicates", "--parsable2", "--noconvert"];
-        let which = ["--clusters", self.cluster.as_str(), "--format", SACCT_COLUMNS];
+        let whole = ["--allusers", "--duplicates", "--parsable2", "--noconvert"];
+        let which = ["--clusters", self.cluster.as_str(), "--format", columns];
         let rows = self.commands.run("sacct", &[&whole[..], &which, filter].concat())?;
         table::body("sacct", &String::from_utf8_lossy(&rows), "Cluster")?;
         Ok(rows)

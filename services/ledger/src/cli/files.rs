@@ -11,6 +11,7 @@ use anyhow::{Context, bail};
 use clap::Args;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use hourbook_api::{DateOrder, DecimalMark, MAX_UPLOAD_BYTES, Reading};
+use hourbook_app::intake::import::unpacked;
 use hourbook_types::{
     Policy,
     policy::{self, PRESETS},
@@ -68,7 +69,8 @@ impl Read for Later {
 
 pub fn read_text(path: &Path) -> anyhow::Result<String> {
     let mut bytes = Vec::new();
-    let mut decoded = DecodeReaderBytesBuilder::new().strip_bom(true).build(open(path)?).take(MAX_TEXT_BYTES + 1);
+    let mut decoded =
+        DecodeReaderBytesBuilder::new().strip_bom(true).build(unpacked(open(path)?)?).take(MAX_TEXT_BYTES + 1);
     if decoded.read_to_end(&mut bytes).with_context(|| format!("cannot read {}", path.display()))? as u64
         > MAX_TEXT_BYTES
     {

@@ -4,16 +4,16 @@ use clap::Command;
 
 const GROUPS: [(&str, &str); 7] = [
     ("Getting started", "demo init import serve status"),
-    ("For researchers", "balance quote why jobs explain project request token"),
+    ("For researchers", "balance quote why jobs explain efficiency project request token"),
     (
         "For admins: accounts and credit",
-        "account grant extend refund transfer reverse reallocate hardware user role contact sign-in",
+        "account grant extend deposits refund move-charge transfer reverse reallocate hardware user role contact sign-in",
     ),
     (
         "For admins: policy and upkeep",
         "policy simulate reprice cluster rejected duplicates warnings move-in compare backup restore confirm promote",
     ),
-    ("For inspectors and auditors", "usage fairshare utilisation misuse entries audit"),
+    ("For inspectors and auditors", "usage report fairshare utilisation misuse entries audit"),
     ("For finance", "purchase storage receipt charge meter statement close payment write-off finance export"),
     ("For programs and packagers", "schema completions man-pages"),
 ];

@@ -8,8 +8,10 @@ mod help;
 mod intake;
 mod jobs;
 mod journal;
+mod listing;
 mod output;
 mod people;
+mod periods;
 mod schema;
 mod session;
 mod site;
@@ -83,6 +85,7 @@ enum Command {
     Hardware(credit::hardware::Hardware),
     Storage(credit::hardware::SellStorage),
     Refund(credit::corrections::Refund),
+    MoveCharge(credit::corrections::MoveCharge),
     Transfer(credit::corrections::Transfer),
     Reverse(credit::corrections::Reverse),
     Reprice(credit::corrections::Reprice),
@@ -91,6 +94,9 @@ enum Command {
     Reallocate(credit::balances::Reallocate),
     Usage(jobs::usage::Usage),
     Jobs(jobs::usage::Jobs),
+    Efficiency(jobs::efficiency::ShowEfficiency),
+    Report(credit::reports::Report),
+    Deposits(credit::deposits::ListDeposits),
     Explain(jobs::explain::Explain),
     Why(jobs::why::Why),
     Fairshare(jobs::usage::Fairshare),
@@ -168,10 +174,14 @@ pub fn main() -> ExitCode {
 
 /// The headings take time to lay out, so only a command line that is answered with help or an error pays for them.
 fn parse() -> Cli {
-    Cli::try_parse().unwrap_or_else(|_| {
-        let matches = help::with_headings(Cli::command()).get_matches();
-        Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
-    })
+    let matches = program().try_get_matches().unwrap_or_else(|_| help::with_headings(program()).get_matches());
+    let mut cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    cli.globals.listing = listing::Listing::of(&matches);
+    cli
+}
+
+fn program() -> clap::Command {
+    listing::add_flags(Cli::command())
 }
 
 /// The error and its causes, without those that it already quotes.
@@ -185,6 +195,9 @@ fn explain(error: &anyhow::Error) -> String {
 
 fn run(command: Command, globals: &Globals) -> Done {
     match command {
+        Command::Demo(_) | Command::Serve(_) | Command::ManPages(_) if globals.dry_run => {
+            anyhow::bail!(WrongUsage("this command has no dry run; leave out --dry-run".into()))
+        }
         Command::Demo(demo) => demo.run(globals),
         Command::Init(init) => init.run(globals),
         Command::Serve(serve) => serve.run(globals),
@@ -194,14 +207,18 @@ fn run(command: Command, globals: &Globals) -> Done {
         Command::Promote(promote) => promote.run(globals),
         Command::Policy(policy) => policy.run(globals),
         Command::Schema(schema) => schema.run(),
-        Command::Completions(completions) => completions.print(Cli::command()).map(|()| Exit::Success),
-        Command::ManPages(pages) => pages.write(Cli::command()).map(|()| Exit::Success),
+        Command::Completions(completions) => completions.print(program()).map(|()| Exit::Success),
+        Command::ManPages(pages) => pages.write(program()).map(|()| Exit::Success),
         Command::Quote(quote) => quote.run(globals),
         Command::Why(why) => why.run(globals),
         Command::Misuse(misuse) => Session::run(globals, |session| misuse.run(session)),
         Command::Simulate(simulate) => simulate.run(globals),
         Command::Storage(storage) => Session::run(globals, |session| storage.run(session)),
         Command::Refund(refund) => Session::run(globals, |session| refund.run(session)),
+        Command::MoveCharge(order) => Session::run(globals, |session| order.run(session)),
+        Command::Efficiency(efficiency) => Session::run(globals, |session| efficiency.run(session)),
+        Command::Report(report) => Session::run(globals, |session| report.run(session)),
+        Command::Deposits(deposits) => Session::run(globals, |session| deposits.run(session)),
         Command::Transfer(transfer) => Session::run(globals, |session| transfer.run(session)),
         Command::Reverse(reverse) => Session::run(globals, |session| reverse.run(session)),
         Command::Reprice(reprice) => Session::run(globals, |session| reprice.run(session)),
@@ -224,7 +241,7 @@ fn run(command: Command, globals: &Globals) -> Done {
         Command::Contact(contacts) => Session::run(globals, |session| contacts.run(session)),
         Command::Warnings(warnings) => Session::run(globals, |session| warnings.run(session)),
         Command::Extend(extend) => Session::run(globals, |session| extend.run(session)),
-        Command::Grant(grant) => Session::run(globals, |session| grant.run(session)),
+        Command::Grant(grant) => grant.run(globals),
         Command::Purchase(purchase) => Session::run(globals, |session| purchase.run(session)),
         Command::Hardware(hardware) => Session::run(globals, |session| hardware.run(session)),
         Command::Balance(balance) => Session::run(globals, |session| balance.run(session)),

@@ -2,12 +2,13 @@
 
 use std::{
     env,
+    io::{self, Write},
     path::{Path, PathBuf},
 };
 
 use anyhow::bail;
 use clap::Args;
-use hourbook_api::{Client, MAX_PAGE_ITEMS, Operation, Options, Page};
+use hourbook_api::{Client, MAX_PAGE_ITEMS, Operation, Options, Page, Shape};
 use hourbook_app::access::munge::Munge;
 use hourbook_engine::Folder;
 use serde::{Serialize, de::DeserializeOwned};
@@ -15,7 +16,8 @@ use serde_json::Value;
 
 use super::{
     Done, WrongUsage,
-    output::{Column, Format, List, Stdout, row, show},
+    listing::Listing,
+    output::{Column, Format, List, Stdout, ask_for_zone_with, row, show},
     site::Site,
 };
 use crate::{
@@ -37,9 +39,15 @@ pub struct Globals {
     /// How results are printed
     #[arg(long, global = true, value_enum, default_value_t, ignore_case = true)]
     pub output: Format,
+    /// Say what a write would do, and change nothing
+    #[arg(long, global = true)]
+    pub dry_run: bool,
     /// Makes a write safe to repeat: the same command with the same key is booked once
     #[arg(long, global = true, value_name = "KEY")]
     idempotency_key: Option<String>,
+    /// Only a command that prints a list has these flags.
+    #[arg(skip)]
+    pub listing: Option<Listing>,
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -47,6 +55,13 @@ fn variable(name: &str) -> Option<String> {
 }
 
 impl Globals {
+    pub fn end_dry_run(&self) -> io::Result<()> {
+        if self.dry_run && self.output == Format::Table {
+            writeln!(Stdout, "This was a dry run: nothing was changed.")?;
+        }
+        Ok(())
+    }
+
     /// A flag outranks both variables.
     fn named_server(&self) -> Option<String> {
         self.server.clone().or_else(|| variable("HOURBOOK_SERVER").filter(|_| self.data.is_none()))
@@ -75,16 +90,23 @@ impl Globals {
 pub struct Session {
     pub client: Client,
     pub output: Format,
+    pub is_dry_run: bool,
+    listing: Option<Listing>,
 }
 
 impl Session {
     /// With no service running, this process locks the folder and serves the router to itself meanwhile.
     pub fn run(globals: &Globals, command: impl FnOnce(&Self) -> Done) -> Done {
         let with = |client: Client| {
-            command(&Self {
-                client: client.with_idempotency_key(globals.idempotency_key.clone()),
+            ask_for_zone_with(client.clone());
+            let exit = command(&Self {
+                client: client.with_idempotency_key(globals.idempotency_key.clone()).with_dry_run(globals.dry_run),
                 output: globals.output,
-            })
+                is_dry_run: globals.dry_run,
+                listing: globals.listing.clone(),
+            })?;
+            globals.end_dry_run()?;
+            Ok(exit)
         };
         if let Some(address) = globals.server()? {
             return with(signed_in(&address)?);
@@ -129,6 +151,31 @@ impl Session {
         self.list_some(operation, |_| columns, None)
     }
 
+    /// What `--sort`, `--top` and `--where` ask of a list with these columns.
+    pub fn shape<T>(&self, columns: &[Column<T>]) -> anyhow::Result<Shape> {
+        self.listing.as_ref().map_or(Ok(Shape::default()), |listing| listing.shape(columns))
+    }
+
+    pub fn is_shaped(&self) -> bool {
+        self.listing.as_ref().is_some_and(|listing| *listing != Listing::default())
+    }
+
+    /// A list to its end, for a command that sums it up.
+    pub fn all<T: DeserializeOwned>(
+        &self,
+        operation: impl Operation<Output = Page<T>> + Clone,
+        shape: Shape,
+    ) -> anyhow::Result<Vec<T>> {
+        let mut options = Options { shape, ..Options::page(None, MAX_PAGE_ITEMS) };
+        let mut items = Vec::new();
+        loop {
+            let page = self.client.call_with(operation.clone(), &options)?;
+            items.extend(page.items);
+            let Some(next) = page.next else { return Ok(items) };
+            options.paging.cursor = Some(next);
+        }
+    }
+
     /// Prints up to `most` items, page by page, with the columns that suit those of the first.
     pub fn list_some<'a, Item: DeserializeOwned, T: TryFrom<Item, Error: Into<anyhow::Error>> + 'a>(
         &self,
@@ -136,12 +183,14 @@ impl Session {
         columns: impl Fn(&[T]) -> &'a [Column<T>],
         most: Option<usize>,
     ) -> Done {
-        let mut left = most.unwrap_or(usize::MAX);
+        debug_assert!(self.listing.is_some(), "the command is not among listing::LISTS");
+        let shape = self.shape(columns(&[]))?;
+        let mut left = most.filter(|_| shape.top.is_none()).unwrap_or(usize::MAX);
         let (mut cursor, mut begun) = (None, None);
         loop {
             // JSON and CSV pass on the server's own fields, which may be those of a later release.
-            let page: Page<Value> =
-                self.client.answer(&operation, &Options::page(cursor, left.min(MAX_PAGE_ITEMS)))?.json()?;
+            let options = Options { shape: shape.clone(), ..Options::page(cursor, left.min(MAX_PAGE_ITEMS)) };
+            let page: Page<Value> = self.client.answer(&operation, &options)?.json()?;
             let read = page.items.iter().filter(|_| self.output == Format::Table);
             let read = read.map(|json| T::try_from(Item::deserialize(json)?).map_err(Into::into));
             let typed = read.collect::<anyhow::Result<Vec<T>>>()?;

@@ -9,15 +9,17 @@ mod policy;
 mod results;
 
 use std::{
+    io::Cursor,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
     time::{Duration, Instant},
 };
 
 use anyhow::bail;
-use hourbook_api::{self as api, Client, ReallocationQuery};
-use hourbook_campus::{Campus, Plan};
+use hourbook_api::{self as api, Client, ReallocationQuery, Upload};
+use hourbook_campus::{Campus, Plan, Times};
 use hourbook_kafka::Feed;
 use hourbook_portal::{Demo, Setup};
+use hourbook_types::DAY_SECONDS;
 
 use crate::server::Server;
 
@@ -27,6 +29,7 @@ const SEED: u64 = 1;
 /// One of each of the generator's habits, and few enough for a screen.
 const ACCOUNTS: usize = 10;
 const RUNS: u64 = 5_000;
+const SWEPT_DAYS: i64 = 62;
 
 const POLL: Duration = Duration::from_millis(20);
 /// How long the consumer may go without booking anything.
@@ -61,6 +64,7 @@ pub fn play(
     if !await_booking(&admin, published.messages(), interrupt)? {
         return Ok(None);
     }
+    sweep(&admin, &campus, server.service.engine.now())?;
     // The consumer may not have settled its last batch yet.
     admin.call(api::Reallocate { query: ReallocationQuery::default() })?;
     people::populate(&admin, &url, &campus)?;
@@ -70,6 +74,15 @@ pub fn play(
         results.receivables = admin.call(api::ListReceivables { at: None, account: None })?.items;
     }
     Ok(Some(results))
+}
+
+/// Only sacct knows what jobs used.
+fn sweep(admin: &Client, campus: &Campus, now: hourbook_types::Instant) -> anyhow::Result<()> {
+    let mut dump = Vec::new();
+    campus.write_sacct_with_steps(&mut dump, &Times::Epoch, now.plus_seconds(-SWEPT_DAYS * DAY_SECONDS).timestamp())?;
+    let upload = Upload { name: "sacct".into(), content: Box::new(Cursor::new(dump)) };
+    admin.import(vec![upload], api::ImportDumps { options: Default::default() })?;
+    Ok(())
 }
 
 /// False if it was interrupted.

@@ -18,8 +18,8 @@ pub fn open_accounts(admin: &Client, campus: &Campus, scheme: Scheme) -> anyhow:
         };
         let kind = Some(kind.parse()?);
         let at = Some(account.opened.to_string().parse()?);
-        admin
-            .call(api::OpenAccount { new: NewAccount { name: name.clone(), kind, at, parent: None, shares: None } })?;
+        let new = NewAccount { name: name.clone(), kind, at, parent: None, shares: None, no_credit: false };
+        admin.call(api::OpenAccount { new })?;
         if let Some(Hardware { nodes, cores_per_node }) = account.hardware.filter(|_| scheme == Scheme::Prepaid) {
             let nodes = Nodes { nodes, cores_per_node, at, ..Nodes::default() };
             admin.call(api::AddHardware { name: name.clone(), nodes })?;

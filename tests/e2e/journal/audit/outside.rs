@@ -89,6 +89,20 @@ fn the_python_verifier_prices_every_example_centres_jobs_itself() {
 
 #[test]
 #[ignore = "needs Python with cryptography"]
+fn the_python_verifier_follows_a_moved_charge() {
+    let (ledger, job) = (Ledger::new(""), Job::hour(7, "kelp", "2025-03-01", 10));
+    ledger.json("account open tidal --at 2025-01-01");
+    ledger.import_rows(&[job.row()]);
+    ledger.json("move-charge 7 tidal");
+    ledger.import_rows(&[Job { seconds: 7_200, ..job }.row()]);
+    ledger.save("audit key", "key");
+    ledger.save("audit checkpoint", "note");
+    ledger.save("export --format journal", "journal");
+    has(&python(&ledger, "note").exits(0).json()["books"], json!({ "account:tidal": "-20", "centre:used": "20" }));
+}
+
+#[test]
+#[ignore = "needs Python with cryptography"]
 fn the_python_verifier_finds_tampering() {
     let evidence = Evidence::new();
     let (ledger, mut dice) = (&evidence.ledger, StdRng::seed_from_u64(1));

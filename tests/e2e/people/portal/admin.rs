@@ -35,14 +35,14 @@ fn an_account_is_opened_found_and_given_credit_and_hardware() {
         browser.submit("/admin/deposits", "/admin/grants", &typed)
     };
     assert!(grant("1,5").shows("commas only between thousands").body.contains("value=\"&lt;b&gt;pilot&lt;/b&gt;\""));
-    assert!(!grant("1,500").shows("kelp 1,500.00 <b>pilot</b>").body.contains("<b>"));
+    assert!(!grant("1,500").shows("kelp 1,500.00").shows("<b>pilot</b>").body.contains("<b>"));
     browser.get("/admin/accounts?search=EL").shows("kelp 1,500.00").lacks("reef");
 
     let nodes =
         [("account", "kelp"), ("nodes", "4"), ("cores_per_node", "64"), ("asset", "rack/7"), ("price", "9,000")];
     browser.submit(hardware, hardware, &nodes).shows("rack/7 kelp 64 cores 4 of 4");
     let removal = [("asset", "rack/7"), ("nodes", "1"), ("reason", "burnt")];
-    browser.submit(hardware, "/admin/hardware/removals", &removal).shows("3 of 4");
+    browser.confirm(hardware, "/admin/hardware/removals", &removal).shows("3 of 4");
     has(&ledger.items("hardware list")[0], json!({ "in_service": 3 }));
 
     let auditor = Browser::signed_in(&served.url, &ledger.token("auditor"));
@@ -59,7 +59,7 @@ fn a_policy_is_set_only_as_its_difference_was_shown_and_then_prices_what_waited(
     ledger.import_rows(&[Job { partition: "gpu", ..Job::hour(7, "kelp", "2025-01-12", 10) }.row()]);
     let (policy, unpriced) = ("/admin/policy", "/admin/unpriced");
     browser.get("/admin").shows("Unpriced runs 1");
-    browser.submit(unpriced, unpriced, &[("reason", "new rates")]).shows("No run could be priced");
+    browser.confirm(unpriced, unpriced, &[("reason", "new rates")]).shows("No run could be priced");
     browser.submit(policy, policy, &[("toml", "[[ratez]]")]).shows("unknown field").shows("[[ratez]]");
 
     let text = |rate| format!("{POLICY}[[rates]]\npartitions = ['gpu']\ncore = {rate}\n");
@@ -73,7 +73,10 @@ fn a_policy_is_set_only_as_its_difference_was_shown_and_then_prices_what_waited(
     assert_eq!(ledger.items("policy list").len(), 1);
     confirm(2).is(303);
     browser.get(policy).shows("1 Jan 2025 In force");
-    browser.submit(unpriced, unpriced, &[("reason", "new rates")]).shows("Priced 1 run, at 20.00 SU").shows("None are");
+    browser
+        .confirm(unpriced, unpriced, &[("reason", "new rates")])
+        .shows("Priced 1 run, at 20.00 SU")
+        .shows("None are");
 }
 
 #[test]
@@ -90,8 +93,8 @@ fn rejected_rows_are_retried_or_dismissed() {
         .submit(page, "/admin/rejected/retry", &[("timezone", "Asia/Tokyo")])
         .shows("1 charged")
         .shows("1 still rejected");
-    browser.submit(page, "/admin/rejected/dismissal", &[]).shows("This is needed");
-    browser.submit(page, "/admin/rejected/dismissal", &[("reason", "noise")]).shows("No rejected rows");
+    browser.confirm(page, "/admin/rejected/dismissal", &[]).shows("This is needed");
+    browser.confirm(page, "/admin/rejected/dismissal", &[("reason", "noise")]).shows("No rejected rows");
 }
 
 #[test]
@@ -99,18 +102,18 @@ fn people_get_and_lose_roles_tokens_and_contacts() {
     let (ledger, served, browser) = as_admin();
     let (roles, contacts) = ("/admin/roles", "/admin/contacts");
     let given = [("user", "noor"), ("role", "approver"), ("reason", "runs the nodes"), ("of", "credit")];
-    browser.submit(roles, roles, &given[..3]).shows("Name what they approve");
-    browser.submit(roles, roles, &given).shows("noor has the role approver:credit");
-    let issued = browser.submit(roles, "/admin/tokens", &[("user", "noor"), ("name", "first")]).text();
+    browser.confirm(roles, roles, &given[..3]).shows("Name what they approve");
+    browser.confirm(roles, roles, &given).shows("noor has the role approver:credit");
+    let issued = browser.submit("/admin/tokens", "/admin/tokens", &[("user", "noor"), ("name", "first")]).text();
     let token = issued.split(' ').find(|word| word.starts_with("hb_")).unwrap();
     Browser::signed_in(&served.url, token).get("/").shows("noor");
-    browser.submit(roles, roles, &[("held", "false"), ("reason", "left")]).lacks(token).shows("Nobody has a role");
+    browser.confirm(roles, roles, &[("held", "false"), ("reason", "left")]).lacks(token).shows("Nobody has a role");
 
     browser
         .submit(contacts, contacts, &[("user", "noor"), ("name", "<i>N</i>"), ("email", "noor@example.edu")])
         .shows("<i>N</i>");
     has(&ledger.items("contact list")[0], json!({ "email": "noor@example.edu" }));
-    browser.submit(contacts, "/admin/contacts/erasure", &[]).shows("No contacts yet");
+    browser.confirm(contacts, "/admin/contacts/erasure", &[]).shows("No contacts yet");
 }
 
 #[test]

@@ -124,8 +124,8 @@ fn finance_takes_a_month_from_payers_to_payments() {
     let invoice = "/finance/invoices/1/payments";
     browser.submit(invoice, invoice, &[("amount", "2000")]).shows("cannot be overpaid");
     browser.submit(invoice, invoice, &[("amount", "83")]).shows("Outstanding 1,000.00 USD");
-    browser.submit(invoice, "/finance/reversals", &[("reason", "It bounced")]).shows("Outstanding 1,083.00 USD");
-    browser.submit(invoice, "/finance/invoices/1/write-offs", &[("reason", "Gone")]).shows("Outstanding 0.00 USD");
+    browser.confirm(invoice, "/finance/reversals", &[("reason", "It bounced")]).shows("Outstanding 1,083.00 USD");
+    browser.confirm(invoice, "/finance/invoices/1/write-offs", &[("reason", "Gone")]).shows("Outstanding 0.00 USD");
     let paid = [("csv", "invoice,amount,date\n2,40.80,2025-02-03\n3,7.20,2025-02-03")];
     browser.submit("/finance/payments", "/finance/payments", &paid).shows("2 new payments for 48.00 USD");
     browser.get("/finance/receivables").shows("Not overdue 20.00 USD").lacks("Invoice 2");

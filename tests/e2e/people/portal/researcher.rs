@@ -31,7 +31,8 @@ fn a_researcher_finds_their_figures_and_nobody_elses() {
     let (token, served) = (personal_token(&ledger, "ines"), ledger.serve(""));
     let browser = Browser::signed_in(&served.url, &token);
     browser.get("/").is(200).shows("lab 98,800.00 1,200.00 1,200.00").lacks("omar");
-    let account = browser.get("/accounts/lab").shows("Available SU 98,800.00").shows("SU a day 40.00");
+    let account =
+        browser.get("/accounts/lab").shows("Available SU 98,800.00").shows("SU a day 57.14 over the last 21 days");
     let account = account.shows("Period's grant 98,800.00").shows("ines 1,200.00 100.0%");
     assert!(account.body.contains("The balance was 100,000.00 SU") && account.body.contains("line forecast"));
     let next =
@@ -123,6 +124,6 @@ fn a_token_is_shown_once_even_after_a_double_click_and_a_refused_form_keeps_its_
     }
     assert!(!browser.get("/tokens").body.contains("role=\"alert\""));
 
-    browser.submit("/tokens", "/tokens/laptop/revoke", &[]).shows("laptop is revoked");
+    browser.confirm("/tokens", "/tokens/laptop/revoke", &[]).shows("laptop is revoked");
     second.get("/").is(303);
 }

@@ -83,6 +83,17 @@ impl Browser {
     #[track_caller]
     pub fn submit(&self, page: &str, action: &str, typed: &[(&str, &str)]) -> Seen {
         let answer = self.post(action, &self.get(page).form(action, typed));
+        self.arrive(answer)
+    }
+
+    /// As `submit`, for a form that must ask first. The answer is yes.
+    #[track_caller]
+    pub fn confirm(&self, page: &str, action: &str, typed: &[(&str, &str)]) -> Seen {
+        let question = self.submit(page, action, typed).shows("Nothing has changed yet");
+        self.arrive(self.post(action, &question.form(action, &[])))
+    }
+
+    fn arrive(&self, answer: Seen) -> Seen {
         if answer.status == 303 { self.get(answer.header("location")) } else { answer }
     }
 }

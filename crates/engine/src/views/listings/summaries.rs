@@ -21,6 +21,7 @@ pub(crate) struct Summaries {
 struct Started {
     profiles: Vec<u32>,
     statuses: BTreeSet<Status>,
+    later_days: u16,
 }
 
 impl Summaries {
@@ -37,23 +38,26 @@ impl Listings {
         if !self.summaries.started.contains_key(&day) {
             let runs = &self.runs.read(store, &day)?.0;
             let profiles = BTreeSet::from_iter(runs.keys().map(|listed| listed.profile)).into_iter().collect();
-            let statuses = runs.values().map(|run| run.0).collect();
-            self.summaries.started.insert(day, Started { profiles, statuses });
+            let statuses = runs.values().map(|run| run.status).collect();
+            let later_days = runs.values().map(|run| run.later_days).max().unwrap_or(0);
+            self.summaries.started.insert(day, Started { profiles, statuses, later_days });
         }
         Ok(())
     }
 
-    /// False only if no run of that day has an admitted profile, or none has the status.
+    /// False only if no run of that day has an admitted profile, none has the status, or none ran on to `reaching`.
     pub fn may_list(
         &mut self,
         store: &Store,
         day: Day,
         admitted: &[bool],
         status: Option<Status>,
+        reaching: Day,
     ) -> Result<bool, Error> {
         self.summarise(store, day)?;
-        let Started { profiles, statuses } = &self.summaries.started[&day];
+        let Started { profiles, statuses, later_days } = &self.summaries.started[&day];
         Ok(status.is_none_or(|status| statuses.contains(&status))
+            && day.plus_days((*later_days).into()) >= reaching
             && profiles.iter().any(|profile| admitted[*profile as usize]))
     }
 

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::anyhow;
 use clap::Subcommand;
-use hourbook_api::{self as api, NewPolicy, Options, PolicyComparison, PolicyVersion};
+use hourbook_api::{self as api, NewPolicy, PolicyComparison, PolicyVersion};
 use hourbook_types::{
     Day, Text,
     policy::{self, Difference},
@@ -62,9 +62,6 @@ pub enum Policies {
         /// Why, for the journal
         #[arg(long)]
         reason: Option<Text>,
-        /// Check it and show the differences, and change nothing
-        #[arg(long)]
-        dry_run: bool,
     },
 }
 
@@ -102,10 +99,10 @@ impl Policies {
                     })
                 })
             }
-            Self::Set { file, from, reason, dry_run } => {
+            Self::Set { file, from, reason } => {
                 let new = NewPolicy { toml: read_policy(&file)?.0, from, reason };
                 Session::run(globals, |session| {
-                    let set = session.client.call_with(api::SetPolicy { new }, &Options::dry_run(dry_run))?;
+                    let set = session.client.call(api::SetPolicy { new })?;
                     warn(&set.warnings);
                     let from = from.map_or("today".into(), |day| day.to_string());
                     show_items(output, &set, (&set.items, DIFFERENCES), |table| match set.recorded.entry {
@@ -115,7 +112,7 @@ impl Policies {
                         Some(entry) => format!(
                             "{table}It applies from {from}, as entry {entry}. Booked charges stay until `hourbook reprice`."
                         ),
-                        None => format!("{table}This was a dry run: nothing was changed."),
+                        None => table,
                     })
                 })
             }

@@ -13,7 +13,7 @@ use hourbook_engine::{Engine, Role};
 use hourbook_kafka::{Feed, JournalTopic, Replicator};
 use hourbook_portal::Setup;
 use hourbook_server::connections::{Endpoint, Tls, TlsFiles};
-use hourbook_types::Text;
+use hourbook_types::{Appointment, Text};
 
 use crate::{
     cli::{Done, Exit, Globals, WrongUsage, files::read_text},
@@ -120,6 +120,14 @@ impl Serve {
         let scheme = if tls.is_some() { "https" } else { "http" };
         let address = server.open_up(Endpoint { listener, tls, limits: clients }, portal)?;
         tracing::info!(entries = server.service.engine.state().seq, "listening on {scheme}://{address}");
+        if !follows && !has_admin(&server.service.engine) {
+            let folder = std::path::absolute(folder.path())?;
+            let folder = shlex::try_quote(&folder.to_string_lossy())?.into_owned();
+            tracing::info!(
+                "nobody can sign in as an admin yet. Run `hourbook token create portal --role admin --data {folder}`, \
+                 and paste what it prints at {scheme}://{address}/sign-in"
+            );
+        }
         feed.into_iter().try_for_each(|feed| server.read_kafka(feed))?;
         if !follows {
             server.send_warnings();
@@ -130,6 +138,13 @@ impl Serve {
         tracing::info!("stopped");
         Ok(Exit::Success)
     }
+}
+
+fn has_admin(engine: &Engine) -> bool {
+    let state = engine.state();
+    let admin = hourbook_types::Role::Admin;
+    state.tokens.values().any(|token| token.role() == Some(admin) && token.is_valid(engine.now()))
+        || state.roles.values().any(|roles| roles.contains(&Appointment::Staff(admin)))
 }
 
 /// A refusal is wrong usage, so that systemd does not try again.

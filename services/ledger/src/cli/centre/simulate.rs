@@ -9,6 +9,7 @@ use crate::cli::{
     Done, Globals, Session,
     files::read_policy,
     output::{columns, credit_totals, show_items, su},
+    periods::NamedPeriod,
 };
 
 /// Run past days under another policy on a scratch copy, and compare each account's figures
@@ -24,6 +25,8 @@ pub struct Simulate {
     /// The first day that no longer counts [default: tomorrow]
     #[arg(long, value_name = "DATE")]
     to: Option<Day>,
+    #[command(flatten)]
+    period: NamedPeriod,
     /// Only this credit, such as gpu-hour [default: every unit]
     #[arg(long)]
     unit: Option<Unit>,
@@ -37,8 +40,10 @@ columns! { COLUMNS for Compared:
 
 impl Simulate {
     pub fn run(self, globals: &Globals) -> Done {
-        let order = SimulationOrder { toml: read_policy(&self.file)?.0, from: self.from, to: self.to, unit: self.unit };
+        let (toml, _) = read_policy(&self.file)?;
         Session::run(globals, |session| {
+            let (from, to) = self.period.or(session, self.from, self.to)?;
+            let order = SimulationOrder { toml, from, to, unit: self.unit };
             let result = session.client.call(api::Simulate { order })?;
             if result.unpriced_runs > 0 {
                 eprintln!(

@@ -5,7 +5,7 @@ use hourbook_types::{AccountName, Swept};
 
 use crate::cli::{
     Done, Session,
-    output::{grouped, pairs, su},
+    output::{grouped, pairs, su, time},
 };
 
 /// Show what is booked, what needs attention and how far Kafka has been read
@@ -29,7 +29,8 @@ impl ShowStatus {
             rows.extend(status.troubles.iter().map(|trouble| ("TROUBLE", trouble.clone())));
             rows.extend((!status.writes).then(|| ("Role", "read-only".into())));
             rows.extend(status.journal_topic.as_ref().map(|status| ("Journal topic", journal_topic(status))));
-            let swept = |(cluster, swept): (_, &Swept)| ("Reconciled", format!("{cluster}, through {}", swept.through));
+            let swept =
+                |(cluster, swept): (_, &Swept)| ("Reconciled", format!("{cluster}, through {}", time(swept.through)));
             rows.extend(status.sweeps.iter().map(swept));
             rows.extend(status.clusters.iter().flat_map(cluster));
             rows.extend(names(&status.waiting_for_credit).map(|names| ("Waiting for credit", names)));
@@ -61,7 +62,7 @@ fn cluster(status: &ClusterStatus) -> Vec<(&'static str, String)> {
     let silence = status.synced_at.zip(status.could_overspend).map(|(since, amount)| {
         let risk =
             format!("it could overspend {} {} once that credit lapses or its counters decay", su(amount), status.unit);
-        ("Silent", format!("{name}, since {since}, keeps its part;\n{risk} (hourbook cluster retire {name})"))
+        ("Silent", format!("{name}, since {}, keeps its part;\n{risk} (hourbook cluster retire {name})", time(since)))
     });
     let deleted = names(&status.deleted_accounts)
         .map(|names| ("Deleted in Slurm", format!("on {name}: {names} (hourbook account close)")));
@@ -72,7 +73,7 @@ fn cluster(status: &ClusterStatus) -> Vec<(&'static str, String)> {
             }
             None => format!("{in_slurm} in {account} was changed on {name}; their removal stands"),
         };
-        ("Conflict", format!("{matter} ({at})"))
+        ("Conflict", format!("{matter} ({})", time(*at)))
     });
     silence.into_iter().chain(deleted).chain(conflicts).collect()
 }

@@ -1,9 +1,13 @@
 use clap::Subcommand;
-use hourbook_api::{self as api, Account, AccountQuery, NewAccount};
+use hourbook_api::{self as api, Account, AccountQuery, AccountSheet, NewAccount, Opened};
 use hourbook_rules::credit::hardware::Storage;
 use hourbook_types::{AccountName, Day, Label, Shares, Su, Text, Unit};
 
-use super::{lifecycle::Lifecycle, tree::ImportTree};
+use super::{
+    changes::{self, Rows},
+    lifecycle::Lifecycle,
+    tree::ImportTree,
+};
 use crate::cli::{
     Done, Globals, Session,
     finance::payers::SetBilling,
@@ -14,11 +18,20 @@ use crate::cli::{
 #[derive(Subcommand)]
 #[command(after_help = "Example:\n  hourbook account open kelp-lab")]
 pub enum Accounts {
-    /// Open an account, which starts its cycle; runs that it already has stay
-    #[command(after_help = "Example:\n  hourbook account open kelp-lab --kind lab --at 2026-01-30")]
+    /// Open an account, or many from a file; that starts its cycle, and runs that it already has stay
+    #[command(
+        after_help = "A file has the column account, and any of kind, parent, shares and opened. All its rows are \
+taken, or none.
+
+Example:
+  hourbook account open kelp-lab --kind lab --at 2026-01-30
+  hourbook account open science --no-credit
+  hourbook account open --file labs.csv --dry-run"
+    )]
     Open {
         /// As Slurm knows it
-        name: AccountName,
+        #[arg(required_unless_present = "file", conflicts_with = "file")]
+        name: Option<AccountName>,
         /// One of the policy's kinds [default: the policy's default kind]
         #[arg(long)]
         kind: Option<Label>,
@@ -31,6 +44,11 @@ pub enum Accounts {
         /// Its fairshare weight, or "parent"
         #[arg(long, value_name = "N")]
         shares: Option<Shares>,
+        /// Only give it a place in the tree, as for a school or department; it starts no cycle
+        #[arg(long, conflicts_with_all = ["kind", "at"])]
+        no_credit: bool,
+        #[command(flatten)]
+        rows: Rows,
     },
     /// Book what changed in each cluster's `sacctmgr dump`, as the agent does; starts no cycle
     #[command(after_help = "Example:\n  sacctmgr dump hpc3 file=hpc3.cfg\n  hourbook account import hpc3.cfg")]
@@ -58,7 +76,7 @@ pub enum Accounts {
 
 columns! { COLUMNS for Account:
     name "ACCOUNT", kind, opened, parent, shares: Count, members: Count = |account| account.members.len().to_string(),
-    closed, flagged,
+    closed "UNTIL (INCL.)", flagged,
 }
 
 impl Accounts {
@@ -67,17 +85,15 @@ impl Accounts {
             Self::Import(import) => import.run(globals),
             Self::Billing(billing) => Session::run(globals, |session| billing.run(session)),
             Self::Lifecycle(change) => change.run(globals),
-            Self::Open { name, kind, at, parent, shares } => Session::run(globals, |session| {
-                session.show(api::OpenAccount { new: NewAccount { name, kind, at, parent, shares } }, |opened| {
-                    let Account { name, kind, opened: day, .. } = &opened.account;
-                    let (kind, day) = (or_dash(kind), or_dash(day));
-                    format!(
-                        "Opened {name} ({kind}) from {day}. It has {} {} available.",
-                        su(opened.available),
-                        opened.unit
-                    )
-                })
-            }),
+            Self::Open { name, kind, at, parent, shares, no_credit, rows } => {
+                if let Some((csv, reading)) = rows.read()? {
+                    let sheet = AccountSheet { csv, reading, kind, at, parent, shares, no_credit };
+                    return changes::take(globals, api::ImportAccounts { sheet });
+                }
+                let name = name.expect("the parser requires one, or a file");
+                let new = NewAccount { name, kind, at, parent, shares, no_credit };
+                Session::run(globals, |session| session.show(api::OpenAccount { new }, opening_words))
+            }
             Self::List { subtree, flagged } => Session::run(globals, |session| {
                 session.list(
                     api::ListAccounts { query: AccountQuery { subtree, flagged: flagged.then_some(true) } },
@@ -88,6 +104,16 @@ impl Accounts {
                 Session::run(globals, |session| session.show(api::GetAccount { name }, |account| for_people(account)))
             }
         }
+    }
+}
+
+fn opening_words(Opened { account, available, unit, .. }: &Opened) -> String {
+    let Account { name, kind, opened, parent, .. } = account;
+    match opened {
+        Some(day) => {
+            format!("Opened {name} ({}) from {day}. It has {} {unit} available.", or_dash(kind), su(*available))
+        }
+        None => format!("Opened {name} below {}, with no credit of its own.", or_dash(parent)),
     }
 }
 

@@ -9,8 +9,9 @@ use hourbook_rules::{
 use hourbook_types::{AccountName, Day, Su, Text, Unit};
 
 use crate::cli::{
-    Done, Session,
+    Done, Session, WrongUsage,
     output::{columns, pairs, show, show_items, su, table},
+    periods::NamedPeriod,
 };
 
 /// Show what an account has, or list every account's balance
@@ -37,12 +38,13 @@ pub struct ShowBalance {
 }
 
 columns! { pub BALANCE_COLUMNS for Balance:
-    account, granted: Su, converted: Su, purchased: Su, overdraft: Su, balance: Su, held: Su, available: Su,
+    account, granted: Su, converted: Su, purchased: Su, overdraft: Su, balance: Su, held: Su,
+    available: Su = |it| format!("{}{}", if it.is_blocked { "(blocked) " } else { "" }, su(it.available)),
 }
 
-columns!(pub LOT_COLUMNS for Lot: id "LOT", kind, left: Su, amount "OF": Su, starts "FROM", expires);
+columns!(pub LOT_COLUMNS for Lot: id "LOT", kind, left: Su, amount "OF": Su, starts "FROM", expires "UNTIL (EXCL.)");
 
-columns!(HOLD_COLUMNS for Hold: job "RUNNING JOB", user, amount "HOLDS": Su, limit_ends);
+columns!(HOLD_COLUMNS for Hold: job "RUNNING JOB", user, amount "HOLDS": Su, limit_ends: Time);
 
 columns!(MEMBER_COLUMNS for MemberUse: user "MEMBER", used: Su, held: Su, cap: Su, available: Su);
 
@@ -64,6 +66,10 @@ impl ShowBalance {
             let query = AccountQuery { subtree, flagged: None };
             return session.list(api::ListBalances { query, at, unit }, BALANCE_COLUMNS);
         };
+        anyhow::ensure!(
+            !session.is_shaped(),
+            WrongUsage("--sort, --top and --where are for the list; leave out the name".into())
+        );
         let detail = session.client.call(api::GetBalance { name, at, as_of, unit, members: Some(as_of.is_none()) })?;
         show(session.output, &*detail, || for_people(&detail, at, as_of))
     }
@@ -96,6 +102,16 @@ fn for_people(detail: &BalanceDetail, at: Option<Day>, as_of: Option<u64>) -> St
     parts.extend(
         detail.members.iter().filter(|members| !members.is_empty()).map(|members| table(MEMBER_COLUMNS, members)),
     );
+    parts.extend(detail.roll_up.iter().map(|all| {
+        format!(
+            "With the {} accounts below it, it has {} available and used {} in the last 30 days; \
+             `hourbook report tree --subtree {}` lists them.",
+            all.accounts_below,
+            su(all.available),
+            su(all.used),
+            all.account
+        )
+    }));
     parts.push(prospects(detail).join("\n"));
     parts.extend((!detail.other_units.is_empty()).then(|| {
         format!("Its other credit, which --unit shows in full:\n{}", table(UNIT_COLUMNS, &detail.other_units))
@@ -145,7 +161,11 @@ fn prospects(BalanceDetail { balance, outlook, warnings, .. }: &BalanceDetail) -
     }));
     let pace = match outlook.pace.is_zero() {
         true => "With no more jobs,".into(),
-        false => format!("At {} {unit} a day, the pace of the last {PACE_DAYS} days,", su(outlook.pace)),
+        false => format!(
+            "At {} {unit} a day, the pace of the last {} days,",
+            su(outlook.pace),
+            outlook.pace_days.unwrap_or(PACE_DAYS)
+        ),
     };
     // An account that is not in use may never have had credit.
     let is_in_use = !outlook.pace.is_zero() || !balance.overdraft.is_zero();
@@ -170,20 +190,19 @@ fn percent(part: Su, whole: Su) -> String {
 #[command(after_help = "Example:\n  hourbook reallocate --through 2027-07-30 --dry-run")]
 pub struct Reallocate {
     /// The last day that counts; a day ahead is a forecast, and needs --dry-run [default: today]
-    #[arg(long, value_name = "DATE")]
+    #[arg(id = "to", long = "through", value_name = "DATE")]
     through: Option<Day>,
     /// Show every reallocation from this day on
     #[arg(long, value_name = "DATE")]
     from: Option<Day>,
+    #[command(flatten)]
+    period: NamedPeriod,
     /// Show only this account's
     #[arg(long, value_name = "NAME")]
     account: Option<AccountName>,
     /// Show those of this credit, such as gpu-hour [default: the policy's first]
     #[arg(long)]
     unit: Option<Unit>,
-    /// Post nothing
-    #[arg(long)]
-    dry_run: bool,
 }
 
 columns! { pub REALLOCATION_COLUMNS for Reallocation:
@@ -194,9 +213,10 @@ columns! { pub REALLOCATION_COLUMNS for Reallocation:
 
 impl Reallocate {
     pub fn run(self, session: &Session) -> Done {
-        let query =
-            ReallocationQuery { from: self.from, through: self.through, account: self.account, unit: self.unit };
-        let answer = match self.dry_run {
+        let (from, end) = self.period.or(session, self.from, None)?;
+        let through = self.through.or(end.map(|end| end.plus_days(-1)));
+        let query = ReallocationQuery { from, through, account: self.account, unit: self.unit };
+        let answer = match session.is_dry_run {
             true => session.client.call(api::ListReallocations { query })?,
             false => session.client.call(api::Reallocate { query })?,
         };

@@ -1,15 +1,16 @@
 use clap::Args;
 use hourbook_api::{
-    self as api, AccountChange, CreditMoved, Operation, Options, RefundOrder, RepriceOrder, Reversal, RunsChanged,
+    self as api, AccountChange, CreditMoved, MoveOrder, Operation, Recorded, RefundOrder, RepriceOrder, Reversal,
+    RunsChanged,
 };
 use hourbook_rules::credit::lots::LotId;
 use hourbook_types::{AccountName, Day, JobId, Label, Su, Text, Unit, policy::LotKind};
-use serde::{Serialize, de::DeserializeOwned};
 
 use super::balances::LOT_COLUMNS;
 use crate::cli::{
     Done, Session,
     output::{columns, show, show_items, su, table, warn},
+    periods::NamedPeriod,
 };
 
 /// What every correction takes.
@@ -18,60 +19,79 @@ pub struct Why {
     /// Why, for the journal
     #[arg(long)]
     pub reason: Text,
-    /// Say what would happen, and change nothing
-    #[arg(long)]
-    pub dry_run: bool,
 }
 
-pub const DRY_RUN: &str = "This was a dry run: nothing was changed.";
+/// Nothing in a dry run.
+pub fn entry_words(recorded: &Recorded) -> String {
+    recorded.entry.map_or(String::new(), |entry| format!("Entry {entry}."))
+}
 
-impl Why {
-    /// As `Session::show`, and says so if it was a dry run.
-    pub fn show<O>(&self, session: &Session, operation: O, done: impl FnOnce(&O::Output) -> String) -> Done
-    where
-        O: Operation<Output: Serialize + DeserializeOwned>,
-    {
-        let answer = session.client.call_with(operation, &Options::dry_run(self.dry_run))?;
-        show(session.output, &answer, || format!("{}\n{}", done(&answer), if self.dry_run { DRY_RUN } else { "" }))
-    }
+/// `done` says what the entry does, given the lots that it concerns.
+pub fn move_credit(
+    session: &Session,
+    operation: impl Operation<Output = CreditMoved>,
+    done: impl FnOnce(&CreditMoved) -> String,
+) -> Done {
+    let moved = session.client.call(operation)?;
+    warn(&moved.warnings);
+    show(session.output, &moved, || {
+        let accounts = moved
+            .accounts
+            .iter()
+            .map(|one| format!("{} has {} {} available.\n", one.account, su(one.available), one.unit));
+        format!("{}\n{}{}", done(&moved), accounts.collect::<String>(), entry_words(&moved.recorded))
+    })
+}
 
-    /// `done` says what the entry does, given the lots that it concerns.
-    pub fn move_credit(
-        &self,
-        session: &Session,
-        operation: impl Operation<Output = CreditMoved>,
-        done: impl FnOnce(&CreditMoved) -> String,
-    ) -> Done {
-        let moved = session.client.call_with(operation, &Options::dry_run(self.dry_run))?;
-        warn(&moved.warnings);
-        show(session.output, &moved, || {
-            let accounts = moved
-                .accounts
-                .iter()
-                .map(|one| format!("{} has {} {} available.\n", one.account, su(one.available), one.unit));
-            let last = moved
-                .recorded
-                .entry
-                .filter(|_| !moved.dry_run)
-                .map_or(DRY_RUN.into(), |entry| format!("Entry {entry}."));
-            format!("{}\n{}{last}", done(&moved), accounts.collect::<String>())
-        })
-    }
+fn change_runs(session: &Session, operation: impl Operation<Output = RunsChanged>, verb: &str) -> Done {
+    columns!(COLUMNS for AccountChange: account, runs: Count, change "GAINS SU": Su);
+    let changed = session.client.call(operation)?;
+    warn(&changed.warnings);
+    show_items(session.output, &changed, (&changed.items, COLUMNS), |accounts| {
+        let sums = if changed.by_unit.is_empty() { &[(Unit::SU, changed.change)].into() } else { &changed.by_unit };
+        let has_changes = sums.values().any(|change| !change.is_zero());
+        let each = sums.iter().filter(|(_, change)| !(has_changes && change.is_zero())).map(|(unit, change)| {
+            format!("{} {} {unit}", if *change < Su::ZERO { "lose" } else { "gain" }, su(*change.max(&-*change)))
+        });
+        let each = Vec::from_iter(each).join(" and ");
+        format!("{accounts}Runs {verb}: {}. The accounts {each} in all.", changed.runs)
+    })
+}
 
-    fn change_runs(&self, session: &Session, operation: impl Operation<Output = RunsChanged>, verb: &str) -> Done {
-        columns!(COLUMNS for AccountChange: account, runs: Count, change "GAINS SU": Su);
-        let changed = session.client.call_with(operation, &Options::dry_run(self.dry_run))?;
-        warn(&changed.warnings);
-        show_items(session.output, &changed, (&changed.items, COLUMNS), |accounts| {
-            let sums = if changed.by_unit.is_empty() { &[(Unit::SU, changed.change)].into() } else { &changed.by_unit };
-            let has_changes = sums.values().any(|change| !change.is_zero());
-            let each = sums.iter().filter(|(_, change)| !(has_changes && change.is_zero())).map(|(unit, change)| {
-                format!("{} {} {unit}", if *change < Su::ZERO { "lose" } else { "gain" }, su(*change.max(&-*change)))
-            });
-            let each = Vec::from_iter(each).join(" and ");
-            let total = format!("Runs {verb}: {}. The accounts {each} in all.", changed.runs);
-            format!("{accounts}{total}\n{}", if changed.dry_run { DRY_RUN } else { "" })
-        })
+/// Have another account pay for a job that was sent to the wrong one; later reports of it do not move it back
+#[derive(Args)]
+#[command(after_help = "It is priced as if it had been sent there, and its usage and refunds go with it.
+
+Example:
+  hourbook move-charge 4401 tidal-lab --reason 'ticket 812'")]
+pub struct MoveCharge {
+    /// One job with its requeued runs, or a whole array
+    #[arg(value_name = "JOBID")]
+    job: JobId,
+    /// The account that pays
+    name: AccountName,
+    /// Where Slurm has used the id again: only the job that this account pays for now
+    #[arg(long, short = 'A', value_name = "NAME")]
+    account: Option<AccountName>,
+    /// Only the job on this cluster
+    #[arg(long)]
+    cluster: Option<Label>,
+    /// Only the runs that started on this day
+    #[arg(long, value_name = "DATE")]
+    started: Option<Day>,
+    /// Why, for the journal
+    #[arg(long, default_value = "it was sent to the wrong account")]
+    reason: Text,
+}
+
+impl MoveCharge {
+    pub fn run(self, session: &Session) -> Done {
+        let Self { job, name: to, account, cluster, started, reason } = self;
+        change_runs(
+            session,
+            api::MoveCharge { job, order: MoveOrder { to, account, cluster, started, reason } },
+            "moved",
+        )
     }
 }
 
@@ -81,8 +101,8 @@ impl Why {
   hourbook refund 4401 --reason 'ticket 812'
   hourbook refund --nodes 'n[01-04]' --from 2026-03-01T08:00 --to 2026-03-01T14:00 --reason 'cooling' --dry-run")]
 pub struct Refund {
-    /// One job, with its requeued runs
-    #[arg(value_name = "JOBID", required_unless_present_all = ["from", "to"])]
+    /// One job with its requeued runs, or a whole array
+    #[arg(value_name = "JOBID", required_unless_present_any = ["from", "period"])]
     job: Option<JobId>,
     /// Only so much of one run's charge [default: all of it]
     #[arg(long, value_name = "SU", requires = "job")]
@@ -93,6 +113,8 @@ pub struct Refund {
     /// Runs that had started before this day or time
     #[arg(long, value_name = "TIME")]
     to: Option<String>,
+    #[command(flatten)]
+    period: NamedPeriod,
     /// Only runs on any of these nodes
     #[arg(long, value_name = "LIST", visible_alias = "node")]
     nodes: Option<Text>,
@@ -117,10 +139,12 @@ pub struct Refund {
 
 impl Refund {
     pub fn run(self, session: &Session) -> Done {
-        let Self { job, amount, from, to, nodes, state, account, cluster, partition, at, why } = self;
+        let Self { job, amount, from, to, period, nodes, state, account, cluster, partition, at, why } = self;
+        let (first, end) = period.or(session, None, None)?;
+        let [from, to] = [(from, first), (to, end)].map(|(time, day)| time.or(day.map(|day| day.to_string())));
         let reason = why.reason.clone();
         let order = RefundOrder { job, from, to, nodes, state, account, cluster, partition, amount, at, reason };
-        why.change_runs(session, api::RefundRuns { order }, "refunded")
+        change_runs(session, api::RefundRuns { order }, "refunded")
     }
 }
 
@@ -137,6 +161,8 @@ pub struct Reprice {
     /// The first day whose runs no longer count
     #[arg(long, value_name = "DATE")]
     to: Option<Day>,
+    #[command(flatten)]
+    period: NamedPeriod,
     /// Only this account's runs
     #[arg(long, short = 'A', value_name = "NAME")]
     account: Option<AccountName>,
@@ -146,9 +172,10 @@ pub struct Reprice {
 
 impl Reprice {
     pub fn run(self, session: &Session) -> Done {
-        let Self { unpriced, from, to, account, why } = self;
+        let Self { unpriced, from, to, period, account, why } = self;
+        let (from, to) = period.or(session, from, to)?;
         let order = RepriceOrder { unpriced, from, to, account, reason: why.reason.clone() };
-        why.change_runs(session, api::RepriceRuns { order }, "repriced")
+        change_runs(session, api::RepriceRuns { order }, "repriced")
     }
 }
 
@@ -189,7 +216,7 @@ impl Transfer {
         let Self { from, to, amount, unit, kind, lot, at, why, .. } = self;
         let order =
             hourbook_rules::Transfer { to: to.clone(), amount, unit, lot, kind, at, reason: why.reason.clone() };
-        why.move_credit(session, api::TransferCredit { name: from.clone(), order }, |moved| {
+        move_credit(session, api::TransferCredit { name: from.clone(), order }, |moved| {
             format!("From {from} to {to}:\n{}\n", table(LOT_COLUMNS, &moved.lots))
         })
     }
@@ -209,6 +236,6 @@ impl Reverse {
     pub fn run(self, session: &Session) -> Done {
         let Self { entry: seq, why } = self;
         let reversal = Reversal { reason: why.reason.clone() };
-        why.move_credit(session, api::ReverseEntry { seq, reversal }, |_| format!("Entry {seq} no longer counts."))
+        move_credit(session, api::ReverseEntry { seq, reversal }, |_| format!("Entry {seq} no longer counts."))
     }
 }

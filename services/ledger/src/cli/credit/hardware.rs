@@ -8,9 +8,11 @@ use hourbook_rules::{Nodes, RemoveNodes, StorageSale};
 use hourbook_types::{AccountName, Day, Figure, Label, Text};
 use serde_json::json;
 
+use super::corrections::entry_words;
 use crate::cli::{
     Done, Session, WrongUsage,
     output::{Style, columns, grouped, show, su, warn},
+    periods::NamedPeriod,
 };
 
 /// Keep the register of nodes, from which conversions, shares and capacity follow
@@ -116,7 +118,7 @@ columns! { COLUMNS for Asset:
     entry, hardware.asset, owners = owners, hardware.nodes: Count, in_service: Count,
     hardware.cores_per_node "CORES EACH": Count, hardware.gpus_per_node "GPUS EACH": Count, hardware.gpu_type,
     hardware.price: Count = |asset| Style::Su.show(&json!(asset.hardware.price.map(|price| price.amount))),
-    hardware.starts "FROM", hardware.warranty_ends, yearly "SU A YEAR": Su,
+    hardware.starts "FROM", hardware.warranty_ends "WARRANTY UNTIL (EXCL.)", yearly "SU A YEAR": Su,
 }
 
 fn owners(asset: &Asset) -> String {
@@ -161,10 +163,11 @@ impl Hardware {
 }
 
 fn for_people(HardwareChanged { recorded, hardware: asset, .. }: &HardwareChanged) -> String {
-    let (nodes, entry) = (&asset.hardware, recorded.entry.unwrap_or(recorded.seq));
-    if let Some(removal) = nodes.removals.last().filter(|_| entry != asset.entry) {
+    let nodes = &asset.hardware;
+    let entry = entry_words(recorded);
+    if let Some(removal) = nodes.removals.last() {
         return format!(
-            "Nodes that leave as {} begins: {}; that stay: {}. Entry {entry}.",
+            "Nodes that leave as {} begins: {}; that stay: {}. {entry}",
             removal.day,
             removal.nodes,
             nodes.nodes_kept()
@@ -172,13 +175,13 @@ fn for_people(HardwareChanged { recorded, hardware: asset, .. }: &HardwareChange
     }
     let earning = match asset.yearly.zip(asset.ends) {
         Some((yearly, ends)) => {
-            format!("They earn {} {} a year until {ends}.", su(yearly), asset.unit.unwrap_or_default())
+            format!("They earn {} {} a year until {ends} begins.", su(yearly), asset.unit.unwrap_or_default())
         }
         None => "They convert into no credit.".into(),
     };
     let shape = format!("{} × ({} cores, {} GPUs)", nodes.nodes, nodes.cores_per_node, nodes.gpus_per_node);
     format!(
-        "Added {shape} from {}, under warranty until {}. {earning}\nEntry {entry}.",
+        "Added {shape} from {}, under warranty until {} begins. {earning}\n{entry}",
         nodes.starts, nodes.warranty_ends
     )
 }
@@ -216,10 +219,8 @@ impl SellStorage {
         let sold = session.client.call(api::SellStorage { name: name.clone(), sale })?;
         warn(&sold.warnings);
         let price = sold.storage.price.map_or("with no price on record".into(), |price| format!("for {price}"));
-        let entry = sold.recorded.entry.unwrap_or(sold.recorded.seq);
-        show(session.output, &sold, || {
-            format!("Sold {name} {} TB {price}. Entry {entry}.", grouped(&terabytes.to_string()))
-        })
+        let entry = entry_words(&sold.recorded);
+        show(session.output, &sold, || format!("Sold {name} {} TB {price}. {entry}", grouped(&terabytes.to_string())))
     }
 }
 
@@ -236,6 +237,8 @@ pub struct Utilisation {
     /// The first day that no longer counts [default: tomorrow]
     #[arg(long, value_name = "DATE")]
     to: Option<Day>,
+    #[command(flatten)]
+    period: NamedPeriod,
 }
 
 impl Utilisation {
@@ -244,6 +247,7 @@ impl Utilisation {
             pool, resource, capacity: Count, used_seconds "HOURS USED": Hours, capacity_seconds "HOURS THERE": Hours,
             percent: Decimals(1),
         }
-        session.list(api::GetUtilisation { days: Days { from: self.from, to: self.to } }, COLUMNS)
+        let (from, to) = self.period.or(session, self.from, self.to)?;
+        session.list(api::GetUtilisation { days: Days { from, to } }, COLUMNS)
     }
 }

@@ -10,7 +10,10 @@ use hourbook_rules::{
 };
 use hourbook_types::{AccountName, Day, Label, Su, Text, Unit, policy::LotKind};
 
-use super::corrections::Why;
+use super::{
+    changes::{self, Rows},
+    corrections::{Why, move_credit},
+};
 use crate::cli::{Done, Exit, Globals, Session, output::su};
 
 #[derive(Args)]
@@ -24,15 +27,29 @@ pub struct Subject {
 
 #[derive(Subcommand)]
 pub enum Lifecycle {
-    /// Add a member, or change a member's cap
-    #[command(after_help = "Example:\n  hourbook account add-member kelp-lab ines --cap 20000 --reason 'new student'")]
+    /// Add a member or change a member's cap, or many from a file
+    #[command(
+        after_help = "A file has the columns account and user, and any of cap, unit and reason. All its rows are taken, \
+or none.
+
+Example:
+  hourbook account add-member kelp-lab ines --cap 20000 --reason 'new student'
+  hourbook account add-member --file roster.csv --reason 'autumn term' --dry-run"
+    )]
     AddMember {
-        #[command(flatten)]
-        subject: Subject,
+        /// The account
+        #[arg(required_unless_present = "file", conflicts_with = "file")]
+        name: Option<AccountName>,
         /// Their login name
-        user: Text,
+        #[arg(required_unless_present = "file")]
+        user: Option<Text>,
+        /// Why, for the journal
+        #[arg(long)]
+        reason: Text,
+        #[command(flatten)]
+        rows: Rows,
         /// The most they may be charged in a period, or in all if there is no cycle [default: no cap]
-        #[arg(long, value_name = "SU")]
+        #[arg(long, value_name = "SU", conflicts_with = "file")]
         cap: Option<Su>,
         /// The credit that the cap is in; caps in others stay [default: the policy's first]
         #[arg(long)]
@@ -125,7 +142,14 @@ pub enum Lifecycle {
 
 impl Lifecycle {
     pub fn run(self, globals: &Globals) -> Done {
-        if let Self::Close { name, purchased, at, yes: false, why: why @ Why { dry_run: false, .. } } = &self
+        if let Self::AddMember { rows, unit, reason, .. } = &self
+            && let Some((csv, reading)) = rows.read()?
+        {
+            let sheet = api::MemberSheet { csv, reading, unit: *unit, reason: reason.clone() };
+            return changes::take(globals, api::ImportMembers { sheet });
+        }
+        if let Self::Close { name, purchased, at, yes: false, why } = &self
+            && !globals.dry_run
             && io::stdin().is_terminal()
         {
             // In a session of its own, so that the ledger is not locked while they think.
@@ -149,7 +173,10 @@ impl Lifecycle {
             move |_: &CreditMoved| told
         };
         let (Subject { name, reason }, change) = match self {
-            Self::AddMember { subject, user, cap, unit } => (subject, Change::Member { user, cap, unit }),
+            Self::AddMember { name, user, reason, cap, unit, .. } => {
+                let (name, user) = name.zip(user).expect("the parser requires them, or a file");
+                (Subject { name, reason }, Change::Member { user, cap, unit })
+            }
             Self::RemoveMember { subject, user } => (subject, Change::RemoveMember(user)),
             Self::Owner { subject, user } => (subject, Change::Owner(user)),
             Self::Approve { subject, qos, withdraw } => (subject, Change::Qos { name: qos, approved: !withdraw }),
@@ -158,26 +185,30 @@ impl Lifecycle {
             Self::Rename { name, new_name: to, why } => {
                 let told = becomes(&name, &to);
                 let order = Succession { to, at: None, reason: why.reason.clone() };
-                return why.move_credit(session, api::RenameAccount { name, order }, told);
+                return move_credit(session, api::RenameAccount { name, order }, told);
             }
             Self::Merge { name, into: to, at, why } => {
                 let told = becomes(&name, &to);
                 let order = Succession { to, at, reason: why.reason.clone() };
-                return why.move_credit(session, api::MergeAccount { name, order }, told);
+                return move_credit(session, api::MergeAccount { name, order }, told);
             }
             Self::Reopen { name, why } => {
                 let reopen = api::ReopenAccount { name: name.clone(), order: Because { reason: why.reason.clone() } };
-                return why.move_credit(session, reopen, |_| format!("{name} is open again."));
+                return move_credit(session, reopen, |_| format!("{name} is open again."));
             }
             Self::Close { name, purchased, at, why, .. } => {
                 let closure = Closure { purchased, at, reason: why.reason.clone() };
-                return why.move_credit(session, api::CloseAccount { name: name.clone(), closure }, |closed| {
+                return move_credit(session, api::CloseAccount { name: name.clone(), closure }, |closed| {
                     fates(&name, closed, purchased)
                 });
             }
         };
-        session.show(api::AmendAccount { name, amendment: Amendment { change, reason } }, |recorded| {
-            recorded.entry.map_or("It was so already.".into(), |entry| format!("Done, as entry {entry}."))
+        session.show(api::AmendAccount { name, amendment: Amendment { change, reason } }, |entered| {
+            match entered.recorded.entry {
+                _ if !entered.changed => "It was so already.".into(),
+                Some(entry) => format!("Done, as entry {entry}."),
+                None => "It can be done.".into(),
+            }
         })
     }
 }

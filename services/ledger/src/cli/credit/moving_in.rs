@@ -1,5 +1,5 @@
 use clap::Args;
-use hourbook_api::{self as api, Comparison, ComparisonSheet, Discrepancy, MovedIn, OpeningSheet, Options};
+use hourbook_api::{self as api, Comparison, ComparisonSheet, Discrepancy, MovedIn, OpeningSheet};
 use hourbook_types::{Day, Su, Unit};
 
 use crate::cli::{
@@ -29,9 +29,6 @@ pub struct MoveIn {
     /// The credit that the figures are in; give each unit a file [default: the policy's first]
     #[arg(long)]
     unit: Option<Unit>,
-    /// Check the file and add it up, and change nothing
-    #[arg(long)]
-    dry_run: bool,
 }
 
 impl MoveIn {
@@ -39,7 +36,7 @@ impl MoveIn {
         let (csv, reading) = self.sheet.read()?;
         let sheet = OpeningSheet { csv, at: self.at, replace: self.replace, reading, unit: self.unit };
         Session::run(globals, |session| {
-            let moved = session.client.call_with(api::MoveIn { sheet }, &Options::dry_run(self.dry_run))?;
+            let moved = session.client.call(api::MoveIn { sheet })?;
             warn(&moved.warnings);
             show(session.output, &moved, || describe(&moved))
         })
@@ -62,7 +59,7 @@ fn describe(MovedIn { recorded, dry_run, at, accounts, moved_in, totals, unit, .
         _ if *moved_in == 0 => "All had moved in with these figures already; nothing was changed.".into(),
         Some(entry) if recorded.repeated => format!("Booked before under this key, as entry {entry}."),
         Some(entry) if !dry_run => format!("{moved_in} moved in, as entry {entry}."),
-        _ => format!("{moved_in} would move in. This was a dry run: nothing was changed."),
+        _ => format!("{moved_in} would move in."),
     };
     format!("As {at} begins:\n{}\n\n{outcome}", pairs(rows, true))
 }

@@ -4,10 +4,9 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::Context;
 use clap::Args;
-use hourbook_api::{self as api, Options, TreeImported};
+use hourbook_api::{self as api, TreeImported};
 use hourbook_reports::tree_changes::{TreeChange, TreeChangeKind};
 
-use super::corrections::DRY_RUN;
 use crate::cli::{
     Done, Globals, Session,
     files::read_text,
@@ -19,9 +18,6 @@ pub struct ImportTree {
     /// A dump of each cluster; - is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// Say what would change, and change nothing
-    #[arg(long)]
-    dry_run: bool,
     /// Take a dump that lacks over a quarter of its cluster's associations
     #[arg(long)]
     force: bool,
@@ -41,7 +37,7 @@ impl ImportTree {
         }
         Session::run(globals, |session| {
             let import = api::ImportTree { force: self.force.then_some(true), dump };
-            let imported = session.client.call_with(import, &Options::dry_run(self.dry_run))?;
+            let imported = session.client.call(import)?;
             warn(&imported.warnings);
             show(session.output, &imported, || for_people(&imported))
         })
@@ -74,6 +70,5 @@ fn for_people(imported: &TreeImported) -> String {
         }
     }
     lines.extend(alike.into_iter().map(|(heading, names)| format!("{heading}: {}.", names.join(", "))).chain(single));
-    lines.extend(imported.dry_run.then(|| DRY_RUN.into()));
     lines.join("\n")
 }

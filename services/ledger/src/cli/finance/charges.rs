@@ -48,7 +48,7 @@ pub struct ChargeAccount {
 }
 
 columns! { COLUMNS for ChargeRecord:
-    entry, first "ON", each_month, last_day, amount "SU": Su, price: Su, currency, reason,
+    entry, first "ON", each_month, last_day "UNTIL (INCL.)", amount "SU": Su, price: Su, currency, reason,
 }
 
 impl ChargeAccount {

@@ -9,13 +9,13 @@ pub(super) mod payments;
 pub(super) mod statements;
 
 use clap::Args;
-use hourbook_api::{Operation, Options, Recorded};
+use hourbook_api::{Operation, Recorded};
 use hourbook_types::Text;
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
     Done, Session,
-    credit::corrections::DRY_RUN,
+    credit::corrections::entry_words,
     output::{show, warn},
 };
 
@@ -25,9 +25,6 @@ pub struct Remark {
     /// What it is for, for the journal
     #[arg(long)]
     pub reason: Option<Text>,
-    /// Say what would happen, and change nothing
-    #[arg(long)]
-    dry_run: bool,
 }
 
 impl Remark {
@@ -36,7 +33,7 @@ impl Remark {
     where
         O: Operation<Output: Serialize + DeserializeOwned>,
     {
-        let answer = session.client.call_with(operation, &Options::dry_run(self.dry_run))?;
+        let answer = session.client.call(operation)?;
         warn(
             &serde_json::from_value::<Vec<String>>(serde_json::to_value(&answer)?["warnings"].take())
                 .unwrap_or_default(),
@@ -48,8 +45,7 @@ impl Remark {
         match recorded.entry {
             _ if !changed => "The ledger had this already; nothing was changed.".into(),
             Some(entry) if recorded.repeated => format!("Booked before under this key, as entry {entry}."),
-            Some(entry) if !self.dry_run => format!("Entry {entry}."),
-            _ => DRY_RUN.into(),
+            _ => entry_words(recorded),
         }
     }
 }

@@ -5,15 +5,15 @@ use clap::{Args, Subcommand};
 use hourbook_api::{self as api, DrawnInvoice, Months, Operation};
 use hourbook_app::finance::invoice_papers;
 use hourbook_reports::money::{Cost, CostKey, Interval, Invoice, LedgerLine, Roll};
-use hourbook_rules::Month;
 use hourbook_types::{AccountName, Day, Unit};
 use serde_json::json;
 
 use super::{months, payments, statements::plain};
 use crate::cli::{
-    Done, Exit, Session,
+    Done, Exit, Session, WrongUsage,
     files::Download,
     output::{Column, Format, Stdout, columns, show_items},
+    periods::NamedPeriod,
 };
 
 /// Follow the money: prepaid balances, costs, the general ledger, invoices and what is owed
@@ -80,7 +80,6 @@ pub enum Finance {
     },
     /// Save closed months' invoices with their jobs, their statements and the general-ledger upload as one zip file
     #[command(after_help = "Example:\n  hourbook finance archive march.zip --month 2026-03")]
-    #[command(mut_group("Span", |months| months.required(true)))]
     Archive {
         /// The file to write
         file: PathBuf,
@@ -89,13 +88,9 @@ pub enum Finance {
     },
     /// Mail closed months' invoices and statements to their contacts; nobody gets one twice
     #[command(after_help = "Example:\n  hourbook finance send --month 2026-03 --dry-run")]
-    #[command(mut_group("Span", |months| months.required(true)))]
     Send {
         #[command(flatten)]
         span: Span,
-        /// Say who would get what, and send nothing
-        #[arg(long)]
-        dry_run: bool,
     },
 }
 
@@ -107,18 +102,21 @@ pub struct Span {
     /// The first day of the first month that is left out [default: through today]
     #[arg(long, value_name = "DATE")]
     to: Option<Day>,
-    /// One month, in place of --from and --to
-    #[arg(long, value_name = "YYYY-MM", conflicts_with_all = ["from", "to"])]
-    month: Option<Month>,
+    #[command(flatten)]
+    period: NamedPeriod,
 }
 
 impl Span {
-    fn months(&self) -> Months {
-        let days = self.month.map(Month::days);
-        days.map_or(Months { from: self.from, to: self.to }, |days| Months {
-            from: Some(days.start),
-            to: Some(days.end),
-        })
+    fn months(&self, session: &Session) -> anyhow::Result<Months> {
+        let (from, to) = self.period.or(session, self.from, self.to)?;
+        Ok(Months { from, to })
+    }
+
+    /// For what must not be done for all months by mistake.
+    fn named_months(&self, session: &Session) -> anyhow::Result<Months> {
+        let months = self.months(session)?;
+        anyhow::ensure!(months.from.or(months.to).is_some(), WrongUsage("give --month, or --from and --to".into()));
+        Ok(months)
     }
 }
 
@@ -150,7 +148,7 @@ impl Finance {
     pub fn run(self, session: &Session) -> Done {
         match self {
             Self::RollForward { by, span } => {
-                session.list(api::RollForward { months: span.months(), by: Some(by) }, ROLLS)
+                session.list(api::RollForward { months: span.months(session)?, by: Some(by) }, ROLLS)
             }
             Self::Costs { by, unit, span } => {
                 // Two schools may each have accounts that are in no department.
@@ -158,15 +156,21 @@ impl Finance {
                     |key: &&CostKey| by.contains(key) || **key == CostKey::School && by.contains(&CostKey::Department);
                 let columns = Column::after_keys(CostKey::ALL.iter().filter(is_shown).map(|key| key.word()), COSTS);
                 let by = Some(Vec::from_iter(by.iter().map(|key| key.word())).join(","));
-                session.list(api::ListCosts { months: span.months(), by, unit }, &columns)
+                session.list(api::ListCosts { months: span.months(session)?, by, unit }, &columns)
             }
-            Self::GeneralLedger(span) if session.output == Format::Csv => {
-                print_file(session, api::GeneralLedger { months: span.months() })
+            Self::GeneralLedger(span) if session.output == Format::Csv && !session.is_shaped() => {
+                print_file(session, api::GeneralLedger { months: span.months(session)? })
             }
-            Self::GeneralLedger(span) => session.list(api::GeneralLedger { months: span.months() }, LEDGER_LINES),
+            Self::GeneralLedger(span) => {
+                session.list(api::GeneralLedger { months: span.months(session)? }, LEDGER_LINES)
+            }
             Self::Invoices { account, span, pdf } => {
-                let invoices = api::ListInvoices { months: span.months(), account };
+                let invoices = api::ListInvoices { months: span.months(session)?, account };
                 let Some(path) = pdf else { return session.list(invoices, INVOICES) };
+                anyhow::ensure!(
+                    !session.is_shaped(),
+                    WrongUsage("the PDF is in order of number; leave out --sort, --top and --where".into())
+                );
                 Download::to(path)?.save(session.client.download(invoices)?)
             }
             Self::Invoice { number, jobs: true, .. } => print_file(session, api::GetInvoiceJobs { number }),
@@ -177,10 +181,9 @@ impl Finance {
                 show_invoice(session.output, &session.client.call(api::GetInvoice { number })?)
             }
             Self::Receivables { at, account } => payments::receivables(session, api::ListReceivables { at, account }),
-            Self::Archive { file, span } => {
-                Download::to(file)?.save(session.client.download(api::GetArchive { months: span.months() })?)
-            }
-            Self::Send { span, dry_run } => months::send(session, span.months(), dry_run),
+            Self::Archive { file, span } => Download::to(file)?
+                .save(session.client.download(api::GetArchive { months: span.named_months(session)? })?),
+            Self::Send { span } => months::send(session, span.named_months(session)?),
         }
     }
 }

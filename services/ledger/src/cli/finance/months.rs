@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::Args;
-use hourbook_api::{self as api, Close, CloseOrder, Mailed, Mailing, MailingOutcome, Months, Options};
+use hourbook_api::{self as api, Close, CloseOrder, Mailed, Mailing, MailingOutcome, Months};
 use hourbook_app::figures::totals;
 use hourbook_reports::money::Invoice;
 use hourbook_rules::{Accrual, Month};
@@ -13,7 +13,6 @@ use serde::Serialize;
 
 use crate::cli::{
     Done, Exit, Session,
-    credit::corrections::DRY_RUN,
     files::Download,
     output::{columns, credit_totals, show, show_items, table, warn},
 };
@@ -35,14 +34,11 @@ pub struct CloseMonth {
     /// Mail each invoice and statement to its contacts, unless they have had it
     #[arg(long, requires = "month")]
     send: bool,
-    /// Show what would be invoiced, and close, save and send nothing
-    #[arg(long, requires = "month")]
-    dry_run: bool,
 }
 
-columns!(CLOSE_COLUMNS for Close: month, entry, closed_at "CLOSED", actor "BY", overriding "OVERRIDE");
+columns!(CLOSE_COLUMNS for Close: month, entry, closed_at "CLOSED": Time, actor "BY", overriding "OVERRIDE");
 
-columns!(ACCRUAL_COLUMNS for Accrual: account, job, user, start "STARTED", accrued: Su, held: Su);
+columns!(ACCRUAL_COLUMNS for Accrual: account, job, user, start "STARTED": Time, accrued: Su, held: Su);
 
 columns!(INVOICE_COLUMNS for Invoice: number "INVOICE", month, account, fund, su "SU": Su, total: Su, currency);
 
@@ -56,7 +52,8 @@ struct MonthEnd<'a, T> {
 
 impl CloseMonth {
     pub fn run(self, session: &Session) -> Done {
-        let Self { month, overriding, archive, send, dry_run } = self;
+        let Self { month, overriding, archive, send } = self;
+        let dry_run = session.is_dry_run;
         let Some(month) = month else { return session.list(api::ListCloses {}, CLOSE_COLUMNS) };
         // What can fail for want of a setting fails before the close.
         if send {
@@ -98,7 +95,7 @@ fn for_people(Close { month, entry, accruals, invoices, .. }: &Close) -> String 
             invoices.len()
         ));
     }
-    let outcome = entry.map_or(format!("{month} can be closed; nothing was changed."), |entry| {
+    let outcome = entry.map_or(format!("{month} can be closed."), |entry| {
         format!("The books are closed through {month}, by entry {entry}.")
     });
     parts.push(if accruals.is_empty() {
@@ -115,10 +112,10 @@ columns! { MAILING_COLUMNS for Mailing:
     document, to, outcome = |mailing| mailing.outcome.word().replace('_', " "), cause,
 }
 
-pub(super) fn send(session: &Session, months: Months, dry_run: bool) -> Done {
-    let mailed = session.client.call_with(api::MailMonths { months }, &Options::dry_run(dry_run))?;
-    show_items(session.output, &mailed, (&mailed.items, MAILING_COLUMNS), |all| match dry_run {
-        true => format!("{all}{}\n{DRY_RUN}", mailed.summary()),
+pub(super) fn send(session: &Session, months: Months) -> Done {
+    let mailed = session.client.call(api::MailMonths { months })?;
+    show_items(session.output, &mailed, (&mailed.items, MAILING_COLUMNS), |all| match session.is_dry_run {
+        true => format!("{all}{}", mailed.summary()),
         false => describe_mail(&mailed),
     })?;
     Ok(exit(&mailed))

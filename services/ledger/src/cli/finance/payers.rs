@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use anyhow::bail;
 use clap::Args;
-use hourbook_api::{self as api, AccountBilling, Arrangement, Options, Share};
+use hourbook_api::{self as api, AccountBilling, Arrangement, Share};
 use hourbook_rules::{
     BillingOrder,
     billing::payers::{Addressee, Billing},
@@ -79,15 +79,14 @@ impl SetBilling {
         }));
         let (last, mut has_changed) = (orders.pop().expect("there is one at least"), false);
         // Each is safe to repeat, and a key is for one request.
-        let (keyless, options) =
-            (session.client.clone().with_idempotency_key(None), Options::dry_run(self.remark.dry_run));
+        let keyless = session.client.clone().with_idempotency_key(None);
         for order in orders {
-            let entered = keyless.call_with(api::SetBilling { name: self.name.clone(), order }, &options)?;
+            let entered = keyless.call(api::SetBilling { name: self.name.clone(), order })?;
             warn(&entered.warnings);
             has_changed |= entered.changed;
         }
         self.remark.show(session, api::SetBilling { name: self.name, order: last }, |entered| {
-            let is_earlier_only = has_changed && !entered.changed && !self.remark.dry_run;
+            let is_earlier_only = has_changed && !entered.changed && !session.is_dry_run;
             let outcome = self.remark.outcome(&entered.recorded, has_changed || entered.changed);
             format!("{shown}\n\n{}", if is_earlier_only { "Saved." } else { &outcome })
         })
@@ -180,6 +179,6 @@ fn table(arrangements: &[Arrangement], undated: &str) -> String {
             ]
         })
     });
-    let heads = ["From", "Payer", "Part", "Last day", "Order", "Address", "Contacts"];
+    let heads = ["From", "Payer", "Part", "Until (incl.)", "Order", "Address", "Contacts"];
     grid(&heads.map(|head| (head.into(), head == "Part")), rows.collect())
 }

@@ -1,7 +1,7 @@
 //! Payments, write-offs, and what is still owed.
 
 use clap::{Args, Subcommand};
-use hourbook_api::{self as api, MAX_PAGE_ITEMS, Options, Paid, PaymentRecord, PaymentSheet};
+use hourbook_api::{self as api, Paid, PaymentRecord, PaymentSheet};
 use hourbook_reports::money::{Age, Receivable, ages};
 use hourbook_rules::PaymentOrder;
 use hourbook_types::{AccountName, Cents, Day, Price, Text};
@@ -9,7 +9,7 @@ use hourbook_types::{AccountName, Cents, Day, Price, Text};
 use super::Remark;
 use crate::cli::{
     Done, Globals, Session,
-    credit::corrections::{DRY_RUN, Why},
+    credit::corrections::Why,
     files::Sheet,
     output::{Format, columns, grid, grouped, show, show_items, table, warn},
 };
@@ -100,18 +100,18 @@ impl Payments {
             Some(Many::Import { sheet, at, skip_others, remark }) => {
                 let (csv, reading) = sheet.read()?;
                 let sheet = PaymentSheet { csv, at, skip_others, reading, reason: remark.reason };
-                Session::run(globals, |session| import(session, sheet, remark.dry_run))
+                Session::run(globals, |session| import(session, sheet))
             }
         }
     }
 }
 
-fn import(session: &Session, sheet: PaymentSheet, dry_run: bool) -> Done {
-    let taken = session.client.call_with(api::ImportPayments { sheet }, &Options::dry_run(dry_run))?;
+fn import(session: &Session, sheet: PaymentSheet) -> Done {
+    let taken = session.client.call(api::ImportPayments { sheet })?;
     warn(&taken.warnings);
     show_items(session.output, &taken, (&taken.items, PAYMENTS), |table| {
         let (new, known) = (taken.items.len(), taken.known);
-        format!("{table}New payments: {new}. Recorded before: {known}.\n{}", if dry_run { DRY_RUN } else { "" })
+        format!("{table}New payments: {new}. Recorded before: {known}.")
     })
 }
 
@@ -140,7 +140,7 @@ impl WriteOff {
     pub fn run(self, session: &Session) -> Done {
         let Self { invoice, amount, at, why } = self;
         let order = PaymentOrder { amount, at, reference: None, reason: Some(why.reason.clone()) };
-        let remark = Remark { reason: None, dry_run: why.dry_run };
+        let remark = Remark { reason: None };
         remark.show(session, api::WriteOff { number: invoice, order }, |paid| {
             format!("{}\n{}", describe("Wrote off", paid), remark.outcome(&paid.recorded, true))
         })
@@ -155,15 +155,7 @@ pub(super) fn receivables(session: &Session, asked: api::ListReceivables) -> Don
     if session.output != Format::Table {
         return session.list(asked, RECEIVABLES);
     }
-    let (mut rows, mut cursor) = (Vec::new(), None);
-    loop {
-        let page = session.client.call_with(asked.clone(), &Options::page(cursor, MAX_PAGE_ITEMS))?;
-        rows.extend(page.items);
-        cursor = page.next;
-        if cursor.is_none() {
-            break;
-        }
-    }
+    let rows = session.all(asked, session.shape(RECEIVABLES)?)?;
     let sums = ages(&rows).into_iter().map(|aged| {
         let amounts = aged.by_age.into_iter().chain([aged.by_age.into_iter().sum()]);
         [aged.currency.to_string()].into_iter().chain(amounts.map(|amount| grouped(&amount.to_string()))).collect()

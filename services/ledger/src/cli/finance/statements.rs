@@ -4,29 +4,29 @@ use clap::Args;
 use hourbook_api::{self as api, Period};
 use hourbook_app::finance::papers;
 use hourbook_print::{Align, Document};
-use hourbook_rules::Month;
 use hourbook_types::{AccountName, Day, Unit};
 
 use crate::cli::{
     Done, Session, WrongUsage,
     files::Download,
     output::{grid, show_items},
+    periods::NamedPeriod,
 };
 
 /// Show what was booked on an account in a period
 #[derive(Args)]
 #[command(after_help = "Example:\n  hourbook statement kelp-lab --month 2026-03 --pdf kelp-march.pdf")]
 pub struct ShowStatement {
+    /// The account
     name: AccountName,
     /// The first day
-    #[arg(long, value_name = "DATE", required_unless_present = "month", requires = "to")]
+    #[arg(long, value_name = "DATE", required_unless_present = "period", requires = "to")]
     from: Option<Day>,
     /// The first day that is left out
     #[arg(long, value_name = "DATE", requires = "from")]
     to: Option<Day>,
-    /// A whole month, in place of --from and --to
-    #[arg(long, value_name = "YYYY-MM", conflicts_with = "from")]
-    month: Option<Month>,
+    #[command(flatten)]
+    period: NamedPeriod,
     /// As it was known after this entry
     #[arg(long, value_name = "SEQ")]
     as_of: Option<u64>,
@@ -40,9 +40,10 @@ pub struct ShowStatement {
 
 impl ShowStatement {
     pub fn run(self, session: &Session) -> Done {
-        let days = self.month.map(Month::days).or(self.from.zip(self.to).map(|(from, to)| from..to));
-        let days = days.ok_or_else(|| WrongUsage("give --month, or --from and --to".into()))?;
-        let period = Period { from: days.start, to: days.end };
+        let (Some(from), Some(to)) = self.period.or(session, self.from, self.to)? else {
+            anyhow::bail!(WrongUsage("give --month, or --from and --to".into()));
+        };
+        let period = Period { from, to };
         let statement = api::GetStatement { name: self.name, period, as_of: self.as_of, unit: self.unit };
         if let Some(path) = self.pdf {
             return Download::to(path)?.save(session.client.download(statement)?);

@@ -36,9 +36,9 @@ pub enum Clusters {
 }
 
 columns! { COLUMNS for ClusterStatus:
-    name "CLUSTER", reconciled_through "RECONCILED", synced_at "SYNCED",
+    name "CLUSTER", reconciled_through "RECONCILED": Time, synced_at "SYNCED": Time,
     agent "SCALE": Count = |cluster| or_dash(&cluster.agent.as_ref().map(|agent| agent.scale)),
-    offered: Su, retired_at "RETIRED",
+    offered: Su, retired_at "RETIRED": Time,
 }
 
 impl Clusters {
@@ -47,14 +47,14 @@ impl Clusters {
             Self::List => session.list(api::ListClusters {}, COLUMNS),
             Self::Retire { name, why } => {
                 let order = Because { reason: why.reason.clone() };
-                why.show(session, api::RetireCluster { name: name.clone(), order }, |retired| {
+                session.show(api::RetireCluster { name: name.clone(), order }, |retired| {
                     warn(&retired.warnings);
                     format!("{name} is retired. Holds released: {}.", retired.released)
                 })
             }
             Self::Join { name, into, why } => {
                 let order = Joining { to: into.clone(), reason: why.reason.clone() };
-                why.show(session, api::JoinCluster { name: name.clone(), order }, |joined| {
+                session.show(api::JoinCluster { name: name.clone(), order }, |joined| {
                     let (runs, returned) = (joined.duplicates, total_of(joined.returned, &joined.by_unit));
                     format!("{name} is a name of {into}. Runs that were booked under both: {runs}; {returned} go back.")
                 })

@@ -26,14 +26,14 @@ pub enum Duplicates {
 }
 
 columns! { COLUMNS for DoubleCharge:
-    entry: Count, account, cluster, job, start, amount: Su, differ_in "DIFFERS IN", kept_cluster "KEPT ON", kept_job "AS", kept_start "FROM",
+    entry: Count, account, cluster, job, start: Time, amount: Su, differ_in "DIFFERS IN", kept_cluster "KEPT ON", kept_job "AS", kept_start "FROM": Time,
 }
 
 impl Duplicates {
     pub fn run(self, session: &Session) -> Done {
         let Self::Correct { entries, why } = self else { return session.list(api::ListDuplicates {}, COLUMNS) };
         let order = DuplicatesOrder { entries, reason: why.reason.clone() };
-        why.show(session, api::CorrectDuplicates { order }, |corrected| {
+        session.show(api::CorrectDuplicates { order }, |corrected| {
             let returned = total_of(corrected.returned, &corrected.by_unit);
             format!("Runs taken back: {}. The accounts gain {returned} in all.", corrected.runs)
         })

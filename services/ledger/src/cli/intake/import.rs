@@ -22,7 +22,7 @@ const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 #[derive(Args)]
 #[command(after_help = format!("Example:\n  {SACCT_COMMAND} > sacct.txt\n  hourbook import sacct.txt"))]
 pub struct Import {
-    /// The dumps; - is standard input
+    /// The dumps, plain or compressed by gzip, bzip2, xz or zstd; - is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The zone that sacct ran in [default: the ledger's]
@@ -37,9 +37,6 @@ pub struct Import {
     /// What separates the fields [default: found from the dump]
     #[arg(long, value_name = "D")]
     delimiter: Option<String>,
-    /// Count what would happen, and change nothing
-    #[arg(long)]
-    dry_run: bool,
     /// Take a dump even if it looks like known runs, read in another time zone or of a cluster of another name
     #[arg(long)]
     allow_shifted: bool,
@@ -56,18 +53,8 @@ pub struct Import {
 
 impl Import {
     pub fn run(self, globals: &Globals) -> Done {
-        let Self {
-            files,
-            timezone,
-            cluster,
-            columns,
-            delimiter,
-            dry_run,
-            allow_shifted,
-            correct_times,
-            covers_from,
-            covers_to,
-        } = self;
+        let Self { files, timezone, cluster, columns, delimiter, allow_shifted, correct_times, covers_from, covers_to } =
+            self;
         let (allow_shifted, correct_times) = (Some(allow_shifted), correct_times.then_some(true));
         let options = ImportOptions {
             timezone,
@@ -98,7 +85,7 @@ impl Import {
                     let (names, bar) = (uploads.iter().map(|upload| upload.name.clone()).collect(), &bar);
                     scope.spawn(move || follow(&session.client, bar, names, &ended));
                 }
-                session.client.import(uploads, api::ImportDumps { options }, dry_run)
+                session.client.import(uploads, api::ImportDumps { options })
             });
             bar.finish_and_clear();
             report(session.output, &imported?)
@@ -153,8 +140,7 @@ pub fn report(format: Format, imported: &Imported) -> Done {
             ("Steps and jobs that never ran", tally.skipped),
         ];
         let rows = always.into_iter().chain(if_any.into_iter().filter(|(_, count)| *count > 0));
-        let counts = pairs(rows.map(|(label, count)| (label, grouped(&count.to_string()))), true);
-        if imported.dry_run { format!("{counts}\nThis was a dry run: nothing was changed.") } else { counts }
+        pairs(rows.map(|(label, count)| (label, grouped(&count.to_string()))), true)
     })?;
     Ok(if tally.rejected > 0 { Exit::RowsRejected } else { Exit::Success })
 }

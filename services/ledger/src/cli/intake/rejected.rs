@@ -71,20 +71,14 @@ impl Rejected {
                 &client.call(api::RetryRejections { retry: Retry { entries, timezone, cluster } })?,
             ),
             Self::Dismiss { entries, all, reason } => {
-                let (dismissal, mut dismissed, mut entries) = (Dismissal { reason }, 0, entries);
-                loop {
-                    for entry in entries {
-                        let recorded = client.call(api::DismissRejection { entry, dismissal: dismissal.clone() })?;
-                        dismissed += usize::from(recorded.entry.is_some());
-                    }
-                    let open = if all { client.call(api::ListRejections { all: None })?.items } else { Vec::new() };
-                    entries = open.iter().map(|rejection| rejection.entry).collect();
-                    if entries.is_empty() {
-                        return show(session.output, &json!({ "dismissed": dismissed }), || {
-                            format!("Dismissed: {dismissed}.")
-                        });
-                    }
+                let open =
+                    all.then(|| session.all(api::ListRejections { all: None }, Default::default())).transpose()?;
+                let mut dismissed = 0;
+                for entry in open.iter().flatten().map(|rejection| rejection.entry).chain(entries) {
+                    let dismissal = Dismissal { reason: reason.clone() };
+                    dismissed += usize::from(client.call(api::DismissRejection { entry, dismissal })?.changed);
                 }
+                show(session.output, &json!({ "dismissed": dismissed }), || format!("Dismissed: {dismissed}."))
             }
         }
     }

@@ -3,7 +3,7 @@ use hourbook_api::{self as api, Days};
 use hourbook_reports::misuse::Chain;
 use hourbook_types::Day;
 
-use crate::cli::{Done, Session, output::columns};
+use crate::cli::{Done, Session, output::columns, periods::NamedPeriod};
 
 const JOBS_SHOWN: usize = 6;
 
@@ -17,9 +17,11 @@ pub struct Misuse {
     /// The first day that no longer counts [default: tomorrow]
     #[arg(long, value_name = "DATE")]
     to: Option<Day>,
+    #[command(flatten)]
+    period: NamedPeriod,
 }
 
-columns!(COLUMNS for Chain: start, end, cluster, partition, user, elapsed_seconds "ELAPSED": Duration, jobs = jobs);
+columns!(COLUMNS for Chain: start: Time, end: Time, cluster, partition, user, elapsed_seconds "ELAPSED": Duration, jobs = jobs);
 
 fn jobs(chain: &Chain) -> String {
     let ids = Vec::from_iter(chain.jobs.iter().map(ToString::to_string));
@@ -29,6 +31,7 @@ fn jobs(chain: &Chain) -> String {
 
 impl Misuse {
     pub fn run(self, session: &Session) -> Done {
-        session.list(api::ListMisuse { days: Days { from: self.from, to: self.to } }, COLUMNS)
+        let (from, to) = self.period.or(session, self.from, self.to)?;
+        session.list(api::ListMisuse { days: Days { from, to } }, COLUMNS)
     }
 }

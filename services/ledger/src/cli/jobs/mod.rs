@@ -1,5 +1,6 @@
 //! What jobs used and cost, and whether one may run.
 
+pub(super) mod efficiency;
 pub(super) mod explain;
 pub(super) mod misuse;
 pub(super) mod quote;

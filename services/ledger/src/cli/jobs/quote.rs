@@ -163,6 +163,7 @@ fn for_people(quote: &Quote) -> String {
     ];
     rows.extend(quote.reasons.iter().map(|reason| ("Reason", reason.clone())));
     rows.extend(quote.nearest.iter().map(|flags| ("Would pass", flags.clone())));
+    rows.extend(quote.nearest_cost.map(|cost| ("Which costs", format!("{} {}", su(cost.amount), cost.unit))));
     rows.extend(quote.notes.iter().map(|note| ("Note", note.clone())));
     pairs(rows, false)
 }

@@ -13,18 +13,21 @@ use serde_json::{Value, json};
 use crate::cli::{
     Done, Session,
     output::{Column, Style, columns, or_dash, su},
+    periods::NamedPeriod,
     session::Length,
 };
 
 /// The API's filter, as flags.
 #[derive(Args)]
-struct FilterFlags {
+pub(super) struct FilterFlags {
     /// The first day that counts
     #[arg(long, value_name = "DATE")]
     from: Option<Day>,
     /// The first day that no longer counts
     #[arg(long, value_name = "DATE")]
     to: Option<Day>,
+    #[command(flatten)]
+    period: NamedPeriod,
     /// Only this account
     #[arg(long, short = 'A', value_name = "NAME")]
     account: Option<AccountName>,
@@ -54,18 +57,34 @@ struct FilterFlags {
     unit: Option<Unit>,
 }
 
-impl From<FilterFlags> for Filter {
-    fn from(flags: FilterFlags) -> Self {
-        let FilterFlags { from, to, account, subtree, project, user, cluster, partition, qos, gpu_type, unit } = flags;
-        Self { from, to, account, subtree, project, user, cluster, partition, qos, gpu_type, unit }
+impl FilterFlags {
+    pub fn read(self, session: &Session) -> anyhow::Result<Filter> {
+        let Self { from, to, period, account, subtree, project, user, cluster, partition, qos, gpu_type, unit } = self;
+        let (from, to) = period.or(session, from, to)?;
+        Ok(Filter {
+            from,
+            to,
+            account,
+            subtree,
+            subtrees: None,
+            project,
+            user,
+            cluster,
+            partition,
+            qos,
+            gpu_type,
+            unit,
+        })
     }
 }
 
 /// Sum up usage; a charge counts on the day its run started, seconds on the days it ran
 #[derive(Args)]
-#[command(after_help = "Example:\n  hourbook usage --by account,month --from 2026-01-01 --to 2026-07-01")]
+#[command(
+    after_help = "Example:\n  hourbook usage --by account,month --from 2026-01-01 --to 2026-07-01\n  hourbook usage --by user --quarter 2026-Q3 --sort -charged --top 10"
+)]
 pub struct Usage {
-    /// Any of account, subtree, school, department, project, user, cluster, partition, qos, gpu_type, unit, day and month [default: one total]
+    /// Any of account, subtree, school, department, project, user, cluster, partition, qos, gpu_type, unit, day, month, quarter, year and fiscal_year [default: one total]
     #[arg(long, value_name = "KEY,...", value_delimiter = ',')]
     by: Vec<Dimension>,
     #[command(flatten)]
@@ -81,26 +100,37 @@ columns! { MEASURE_COLUMNS for UsageItem:
 impl Usage {
     pub fn run(self, session: &Session) -> Done {
         let keys: Vec<&str> = self.by.iter().map(|dimension| dimension.word()).collect();
-        let usage = api::GetUsage { by: Some(keys.join(",")), filter: self.filter.into() };
+        let usage = api::GetUsage { by: Some(keys.join(",")), filter: self.filter.read(session)? };
         session.list(usage, &Column::after_keys(keys, MEASURE_COLUMNS))
     }
 }
 
 /// List runs, the latest start first; without a token, your own unless you name an account
 #[derive(Args)]
-#[command(after_help = "Example:\n  hourbook jobs --account kelp-lab --days 30")]
+#[command(
+    after_help = "Example:\n  hourbook jobs --account kelp-lab --days 30\n  hourbook jobs --month 2026-03 --state failed,timeout --sort -charged --top 20"
+)]
 pub struct Jobs {
-    /// Only the runs of this job, such as 4401 or 4400_7
+    /// Only the runs of this job, such as 4401 or 4400_7, or of a whole array
     #[arg(value_name = "JOBID")]
     job: Option<JobId>,
     /// Only those that are held, charged, unpriced, waiting or overdue
     #[arg(long)]
     status: Option<Status>,
+    /// Only those that ended so, such as failed,timeout, or that are running
+    #[arg(long, short)]
+    state: Option<Text>,
+    /// Also those that started before the first day, and went on into it
+    #[arg(long)]
+    overlapping: bool,
+    /// Without a token: those of everyone on your accounts
+    #[arg(long, short)]
+    all_users: bool,
     /// Only those whose reports contradict each other, or that are overdue
     #[arg(long)]
     flagged: bool,
     /// Only those that started in the last so many days, today included
-    #[arg(long, value_name = "N", conflicts_with = "from", value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, value_name = "N", conflicts_with_all = ["from", "period"], value_parser = clap::value_parser!(u16).range(1..))]
     days: Option<u16>,
     #[command(flatten)]
     filter: FilterFlags,
@@ -109,7 +139,7 @@ pub struct Jobs {
 }
 
 columns! { RUN_COLUMNS for Run:
-    job, cluster, day, account, user, partition, elapsed_seconds "ELAPSED": Duration, cpus: Count, gpus: Count,
+    job, cluster, start "STARTED": Time, account, user, partition, elapsed_seconds "ELAPSED": Duration, cpus: Count, gpus: Count,
     charged "CHARGED SU": Su, state = standing,
 }
 
@@ -125,9 +155,11 @@ fn standing(run: &Run) -> String {
 
 impl Jobs {
     pub fn run(self, session: &Session) -> Done {
-        let Self { job, status, flagged, days, filter, length } = self;
-        let selection = RunSelection { job, status, flagged: Some(flagged), days: days.and_then(NonZeroU16::new) };
-        session.list_some(api::ListRuns { selection, filter: filter.into() }, |_| RUN_COLUMNS, length.most())
+        let Self { job, status, state, overlapping, all_users, flagged, days, filter, length } = self;
+        let [flagged, overlapping, all_users] = [flagged, overlapping, all_users].map(|given| given.then_some(true));
+        let days = days.and_then(NonZeroU16::new);
+        let selection = RunSelection { job, status, flagged, days, state, overlapping, all_users, by_cost: None };
+        session.list_some(api::ListRuns { selection, filter: filter.read(session)? }, |_| RUN_COLUMNS, length.most())
     }
 }
 

@@ -11,6 +11,7 @@ use hourbook_types::{Day, Text};
 use crate::cli::{
     Done, Globals, Session,
     output::{columns, show, show_items},
+    periods::NamedPeriod,
     session::Length,
 };
 
@@ -57,13 +58,15 @@ pub enum Audit {
         /// The day after the last
         #[arg(long, value_name = "DATE")]
         to: Option<Day>,
+        #[command(flatten)]
+        period: NamedPeriod,
     },
 }
 
 columns!(KEPT for KeptCheckpoint: size "ENTRIES": Count, root, matches, closed_before);
 
 columns! { REPORT for Intervention:
-    entry, recorded_at "RECORDED", effective,
+    entry, recorded_at "RECORDED": Time, effective,
     grounds = |it| Vec::from_iter(it.grounds.iter().map(|ground| ground.word())).join(", "), actor, amount "SU": Su,
     action, reason,
 }
@@ -83,12 +86,16 @@ impl Audit {
             Self::Key { all } => Session::run(globals, |session| show_keys(session, all)),
             Self::RotateKey { reason } => Session::run(globals, |session| {
                 let new = session.client.call(api::RotateKey { rotation: Rotation { reason } })?;
+                if session.is_dry_run {
+                    return show(session.output, &new, || "The key can be replaced.".into());
+                }
                 eprintln!("Entry {} names the new key. Give it to your auditors.", new.value.since);
                 show(session.output, &new, || new.value.key.clone())
             }),
-            Self::Report { from, to } => {
-                Session::run(globals, |session| session.list(api::ListInterventions { from, to }, REPORT))
-            }
+            Self::Report { from, to, period } => Session::run(globals, |session| {
+                let (from, to) = period.or(session, from, to)?;
+                session.list(api::ListInterventions { from, to }, REPORT)
+            }),
         }
     }
 }

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use hourbook_engine::{Options, backup::Contents};
+use hourbook_engine::{Folder, Options, backup::Contents};
 use serde_json::json;
 
 use crate::cli::{
@@ -19,6 +19,12 @@ pub struct Backup {
 
 impl Backup {
     pub fn run(self, globals: &Globals) -> Done {
+        if globals.dry_run {
+            anyhow::ensure!(!self.file.exists(), "{} is there already; name a new file", self.file.display());
+            let scratch = tempfile::tempdir()?;
+            let contents = globals.folder(None)?.back_up(&scratch.path().join("backup"))?;
+            return report(globals, &self.file, contents, &format!("Would back up to {}", self.file.display()));
+        }
         let contents = globals.folder(None)?.back_up(&self.file)?;
         report(globals, &self.file, contents, &format!("Backed up to {}", self.file.display()))
     }
@@ -35,6 +41,12 @@ pub struct Restore {
 impl Restore {
     pub fn run(self, globals: &Globals) -> Done {
         let folder = globals.folder(None)?;
+        if globals.dry_run {
+            folder.check_vacant()?;
+            let scratch = tempfile::tempdir()?;
+            let contents = Folder::new(scratch.path().join("ledger")).restore(&self.file, &Options::default())?;
+            return report(globals, &self.file, contents, &format!("Verified, for {}", folder.path().display()));
+        }
         let contents = folder.restore(&self.file, &Options::default())?;
         eprintln!(
             "Its tokens are off, as some may have been revoked since; `hourbook confirm tokens --dry-run` lists them."
@@ -58,5 +70,7 @@ fn report(globals: &Globals, file: &Path, Contents { head, files }: Contents, do
             let entries = grouped(&head.size.to_string());
             format!("{done}: {entries} entries with the root {}, and the files beside them.", head.root)
         },
-    )
+    )?;
+    globals.end_dry_run()?;
+    Ok(crate::cli::Exit::Success)
 }

@@ -9,6 +9,7 @@ use hourbook_types::{AccountName, Day};
 use crate::cli::{
     Done, Exit, Session, WrongUsage,
     output::{Stdout, columns, su},
+    periods::NamedPeriod,
     session::Length,
 };
 
@@ -26,7 +27,7 @@ pub struct Entries {
     length: Length,
 }
 
-columns!(COLUMNS for Entry: seq "ENTRY", kind, effective_at "EFFECTIVE", actor, postings = postings);
+columns!(COLUMNS for Entry: seq "ENTRY", kind, effective_at "EFFECTIVE": Time, actor, postings = postings);
 
 fn postings(entry: &Entry) -> String {
     let each = entry.postings.iter().map(|posting| {
@@ -60,6 +61,8 @@ pub struct Export {
     /// The day after the last [default: no end]
     #[arg(long, value_name = "DATE")]
     to: Option<Day>,
+    #[command(flatten)]
+    period: NamedPeriod,
     /// As it was known after this entry
     #[arg(long, value_name = "SEQ")]
     as_of: Option<u64>,
@@ -67,7 +70,8 @@ pub struct Export {
 
 impl Export {
     pub fn run(self, session: &Session) -> Done {
-        let Self { format, from, to, as_of } = self;
+        let Self { format, from, to, period, as_of } = self;
+        let (from, to) = period.or(session, from, to)?;
         if format == ExportFormat::Xlsx && io::stdout().is_terminal() {
             bail!(WrongUsage("a workbook cannot be shown in a terminal; add `> books.xlsx` to the command".into()));
         }

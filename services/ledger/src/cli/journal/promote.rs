@@ -44,6 +44,13 @@ impl Promote {
                 folder.path().display()
             );
         }
+        if globals.dry_run {
+            let seq = engine.head().size;
+            show(globals.output, &json!({ "seq": seq, "dry_run": true }), || {
+                format!("This folder has {seq} entries, and can be promoted. The topic was not asked.")
+            })?;
+            return Ok(globals.end_dry_run().map(|()| crate::cli::Exit::Success)?);
+        }
         let writer = uuid::Builder::from_random_bytes(rand::random()).into_uuid();
         let actor = access::operator();
         let promotion = Request { actor, source: None, command: Command::Promote { writer, reason: self.reason } };

@@ -58,13 +58,18 @@ impl<T> Column<T> {
 
     /// With whether it holds figures.
     pub(super) fn head(&self) -> (String, bool) {
-        (self.heading.map_or_else(|| self.field.replace('_', " "), String::from), self.style != Style::Text)
+        (
+            self.heading.map_or_else(|| self.field.replace('_', " "), String::from),
+            !matches!(self.style, Style::Text | Style::Time),
+        )
     }
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
     Text,
+    /// In the ledger's zone.
+    Time,
     Count,
     /// Also for money, which has two places too.
     Su,
@@ -80,6 +85,7 @@ impl Style {
     pub fn show(self, value: &Value) -> String {
         let cell = match self {
             Self::Text => None,
+            Self::Time => value.as_str().and_then(|instant| instant.parse().ok()).map(super::time),
             Self::Count => value.as_u64().map(|count| grouped(&count.to_string())),
             Self::Su => value.as_str().and_then(|amount| amount.parse().ok()).map(su),
             Self::Hours => value.as_u64().map(hours),

@@ -2,14 +2,12 @@
 
 mod columns;
 mod stdout;
+mod times;
 
 use std::io::{self, Write};
 
 use clap::ValueEnum;
 use comfy_table::{CellAlignment, Table, presets};
-use hourbook_app::figures::csv_row;
-use hourbook_types::spreadsheet::csv_line;
-use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -17,6 +15,7 @@ pub(super) use self::columns::columns;
 pub use self::{
     columns::{Column, Style},
     stdout::Stdout,
+    times::{ask_for_zone_with, time, zone},
 };
 use super::{Done, Exit};
 pub use hourbook_app::figures::{credit_totals, grouped, su, total_of};
@@ -158,17 +157,8 @@ pub fn grid(columns: &[(String, bool)], rows: Vec<Vec<String>>) -> String {
     table.trim_fmt()
 }
 
-/// Every field of the items, under a header that is written once.
 fn write_csv(items: &[Value], fields: &mut Option<Vec<String>>) -> io::Result<()> {
-    let mut text = String::new();
-    if fields.is_none() && !items.is_empty() {
-        // Some fields are left out of the items that lack them.
-        let names = IndexSet::<_>::from_iter(items.iter().filter_map(Value::as_object).flat_map(|known| known.keys()));
-        text += &csv_line(&names);
-        *fields = Some(names.into_iter().cloned().collect());
-    }
-    text.extend(fields.iter().flat_map(|fields| items.iter().map(move |item| csv_row(item, fields))));
-    Stdout.write_all(text.as_bytes())
+    Stdout.write_all(hourbook_app::lists::csv(items, fields).as_bytes())
 }
 
 /// On standard error, so that they do not mix with JSON or CSV.

@@ -90,7 +90,7 @@ pub enum Projects {
     },
 }
 
-columns!(COLUMNS for Project: number "PROJECT", title, purpose, school, department, owner, ends "LAST DAY");
+columns!(COLUMNS for Project: number "PROJECT", title, purpose, school, department, owner, ends "UNTIL (INCL.)");
 
 impl Projects {
     pub fn run(self, session: &Session) -> Done {

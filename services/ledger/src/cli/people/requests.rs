@@ -4,7 +4,7 @@ use hourbook_types::{AccountName, Label, RequestKind, Su, Text, Unit, Verdict};
 
 use crate::cli::{
     Done, Session,
-    output::{columns, pairs, show, su},
+    output::{columns, pairs, show, su, time},
     session::Length,
 };
 
@@ -132,7 +132,7 @@ pub enum Requests {
     },
 }
 
-columns!(COLUMNS for Request: number "REQUEST", status, summary "FOR", by, at "ASKED", reason);
+columns!(COLUMNS for Request: number "REQUEST", status, summary "FOR", by, at "ASKED": Time, reason);
 
 impl Requests {
     pub fn run(self, session: &Session) -> Done {
@@ -166,13 +166,13 @@ impl Requests {
 fn in_words(request: &Request) -> String {
     let mut rows = vec![
         ("Request", format!("{}: {}", request.number, request.summary)),
-        ("Asked", format!("by {} at {}: {}", request.by, request.at, request.reason)),
+        ("Asked", format!("by {} at {}: {}", request.by, time(request.at), request.reason)),
         ("Status", request.status.clone()),
     ];
     if let Some(ruling) = &request.ruling {
         let note = ruling.reason.as_ref().filter(|note| **note != request.reason);
         let note = note.map_or(String::new(), |reason| format!(": {reason}"));
-        rows.push(("Decided", format!("by {} at {}{note}", ruling.by, ruling.at)));
+        rows.push(("Decided", format!("by {} at {}{note}", ruling.by, time(ruling.at))));
         rows.extend(ruling.amount.map(|amount| {
             ("Given", format!("{} {}, in entry {}", su(amount), request.wish.unit().unwrap_or_default(), ruling.entry))
         }));

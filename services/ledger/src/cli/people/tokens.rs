@@ -6,7 +6,7 @@ use jiff::{Span, SpanRelativeTo};
 
 use crate::cli::{
     Done, Session, WrongUsage,
-    output::{columns, show, table},
+    output::{columns, show, table, time},
 };
 
 /// Issue, list and revoke tokens for the REST API
@@ -63,7 +63,7 @@ fn expiry(text: &str) -> Result<Expiry, ParseError> {
 }
 
 columns! { pub COLUMNS for TokenRecord:
-    name, role, user, valid, created_at "CREATED", expires_at "EXPIRES", revoked_at "REVOKED",
+    name, role, user, valid, created_at "CREATED": Time, expires_at "EXPIRES": Time, revoked_at "REVOKED": Time,
 }
 
 impl Tokens {
@@ -94,9 +94,15 @@ impl Tokens {
                 if let Some(ends) =
                     issued.expires_at.filter(|ends| expires_at.map_or(role.is_some(), |wanted| wanted > *ends))
                 {
-                    eprintln!("note: it expires at {ends}, with the token that you made it with");
+                    eprintln!("note: it expires at {}, with the token that you made it with", time(ends));
                 }
-                show(output, &issued, || issued.token.clone())
+                show(output, &issued, || {
+                    if session.is_dry_run {
+                        format!("The token {} can be issued.", issued.name)
+                    } else {
+                        issued.token.clone()
+                    }
+                })
             }
             Self::List if keeps_to_own(&[Role::Admin, Role::Auditor]) => session.list(api::ListOwnTokens {}, COLUMNS),
             Self::List => session.list(api::ListTokens {}, COLUMNS),

@@ -24,7 +24,7 @@ impl Users {
     pub fn run(self, session: &Session) -> Done {
         let Self::Rename { old, new, why } = self;
         let order = NewLogin { to: new.clone(), reason: why.reason.clone() };
-        why.show(session, api::RenameUser { name: old.clone(), order }, |renamed| {
+        session.show(api::RenameUser { name: old.clone(), order }, |renamed| {
             warn(&renamed.warnings);
             format!("{old} becomes {new}. Runs: {}; accounts: {}.", renamed.runs, renamed.accounts.len())
         })

@@ -30,7 +30,7 @@ pub enum Warnings {
 }
 
 columns!(DUE for Warning: kind, summary "WARNING", advice "WHAT TO DO");
-columns!(DELIVERIES for Delivery: recipient, last_success, last_failure, failures "IN A ROW": Count, next_try, cause);
+columns!(DELIVERIES for Delivery: recipient, last_success: Time, last_failure: Time, failures "IN A ROW": Count, next_try: Time, cause);
 columns!(TRIALS for TrialDelivery: recipient, delivered, cause);
 
 impl Warnings {
@@ -40,6 +40,7 @@ impl Warnings {
                 session.list(api::ListWarnings { query: WarningQuery { kind, account } }, DUE)
             }
             Self::Deliveries => session.list(api::ListDeliveries {}, DELIVERIES),
+            Self::Test if session.is_dry_run => session.show(api::ListDeliveries {}, |_| "No trial is sent.".into()),
             Self::Test => {
                 let trials = session.client.call(api::SendTrials {})?;
                 show_items(session.output, &trials, (&trials.items, TRIALS), |table| table)?;

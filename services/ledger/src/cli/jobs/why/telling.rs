@@ -11,7 +11,7 @@ use super::{Answer, reasons};
 use crate::cli::output::{columns, or_dash, pairs, su, table};
 
 columns! { HOLD_COLUMNS for Holding:
-    hold.job "RUNNING JOB", hold.user, hold.amount "HOLDS": Su, hold.limit_ends "UNTIL",
+    hold.job "RUNNING JOB", hold.user, hold.amount "HOLDS": Su, hold.limit_ends "UNTIL": Time,
     seconds_left "TIME LEFT": Duration,
 }
 
