@@ -98,7 +98,7 @@ test("no form acts twice, and what is hard to undo is asked first", async (t) =>
   const admin = await signIn("--role", "admin");
   const buy = async () => {
     await admin.getByLabel("Account").fill("pr_1_general");
-    await admin.getByLabel("Amount").fill("500");
+    await admin.getByLabel("SU", { exact: true }).fill("500");
     await admin.getByLabel("Price").fill("5");
     await admin.getByLabel("From").fill(dayOf(NOW + 40 * DAY));
     await press(admin, "Record the purchase");
@@ -154,7 +154,7 @@ test("an account's figures and jobs are whole, and agree with its statement", as
   await shows(pia, null, /March 2025 Its jobs cost 70\.00 more, which came after the month was closed.*? 300\.00/);
   await follow(pia, "Jobs");
   await shows(pia, null, / 3 holds 1,440\.00 running kelp zoe/, /20_2/);
-  await shows(pia, "/jobs/20", /3 (runs|tasks)/, /12\.00/);
+  await shows(pia, "/jobs/20", /Charged 12\.00 SU in all/, /Runs 3 /);
   await pia.goto("/jobs");
   await pia.getByLabel("First come").selectOption("true");
   await pia.getByLabel("Or on the day").fill("2025-03-10");
@@ -166,7 +166,7 @@ test("an account's figures and jobs are whole, and agree with its statement", as
   await shows(pia, "/efficiency", / 5 62\.00 3\.1% .*3 CPUs, not 64/);
 
   // 300 SU in its first days leave 700 for about a week, not for the 70 days that a month's mean would give.
-  const { runs_out } = run("balance fresh").outlook;
+  const { runs_out } = run("balance fresh");
   assert.ok(runs_out <= dayOf(NOW + 8 * DAY), runs_out);
   const mo = await signIn("--user", "mo");
   await shows(mo, "/", /kelp.*4,554\.00/);
@@ -217,8 +217,8 @@ test("an inspector of two schools sees both, and staff do a week's work", async 
     .click();
   await admin.getByLabel("Account").fill("pr_1_general");
   await admin.getByLabel("Reason").fill("ticket 8");
+  await press(admin, "Preview the move");
   await press(admin, "Move the charge");
-  await press(admin, "Confirm");
   assert.equal(run("jobs 3").items[0].account, "pr_1_general");
 
   await admin.goto("/admin/tokens");
@@ -229,21 +229,21 @@ test("an inspector of two schools sees both, and staff do a week's work", async 
 
   assert.throws(() => book({ id: 9, account: "pr_1_general", start: NOW - DAY, hours: 1, cpus: "many" }));
   await admin.goto("/admin/rejected");
-  await admin.getByRole("table").getByRole("link").first().click();
+  await admin.locator("a[href^='/admin/rejected/']").first().click();
   await admin.getByText("cpu=many,node=1").waitFor();
   assert.deepEqual(await faultsOf(admin, "rejected row"), []);
 });
 
 test("what is cut short or was stated late is said, and counted right", async (t) => {
   const rates = (core) => `[[rates]]\ncore = ${core}\n`;
-  const { run, file, signIn, book } = await openCentre(t, `needs_credit = false\n${rates(1)}`);
+  const { run, file, signIn, book } = await openCentre(t, rates(1));
   run("project create Kelp --school arts --department all --owner pia");
   for (const login of ["mo", "mia", "max"]) run(`project add 1 ${login}`);
   const midnight = NOW - (NOW % DAY);
   book({ id: 1, account: "pr_1_general", start: midnight - 5 * DAY, hours: 96, cpus: 40, limit: 6000 });
   run(
     "policy set",
-    file(`needs_credit = false\n${rates(1)}[[capacity]]\ncores = 100\nnodes = 2\n`),
+    file(`${rates(1)}[[capacity]]\npartitions = ["standard"]\ncores = 100\nnodes = 2\n`),
     "--from",
     dayOf(NOW - 2 * DAY),
   );
@@ -252,8 +252,9 @@ test("what is cut short or was stated late is said, and counted right", async (t
   await shows(admin, "/explore/fairshare?subtree=pr_1_general", /\bmia\b/, /\bmo\b.*?(0\.25|25\.0%)/);
 
   await admin.goto("/admin/policy");
+  await admin.locator("details:has(textarea) summary").click();
   await admin.locator("textarea").fill(rates(2));
-  await admin.getByLabel("From").fill("2025-01-01");
+  await admin.getByLabel("Takes effect on").fill("2025-01-01");
   await Promise.all([admin.waitForEvent("load"), admin.locator("main form button").last().click()]);
   await shows(admin, null, /applies only until/);
 
@@ -261,7 +262,7 @@ test("what is cut short or was stated late is said, and counted right", async (t
   await admin.goto("/finance/exports");
   assert.equal(await admin.locator("form[action$=general-ledger]").getByLabel("Through").inputValue(), "2025-03");
   await admin.goto("/admin/accounts");
-  await admin.getByText("Open an account").first().click();
+  await admin.getByText("Open a new account").first().click();
   const opening = admin.locator("form[action='/admin/accounts/new']");
   await opening.getByLabel("Name").fill("science");
   await opening.getByLabel("only groups others").check();

@@ -6,6 +6,8 @@ use uuid::Uuid;
 
 pub const DEFAULT_PAGE_ITEMS: usize = 1_000;
 pub const MAX_PAGE_ITEMS: usize = 10_000;
+/// Of a list that is sorted or filtered.
+pub const MAX_SHAPED_ITEMS: usize = 100_000;
 
 /// One page of a list.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

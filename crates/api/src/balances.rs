@@ -94,7 +94,7 @@ pub struct MemberUse {
     pub used: Su,
     pub held: Su,
     pub cap: Option<Su>,
-    /// What the account has available, or what their cap leaves if that is less. None while it is blocked.
+    /// What the account has available, or what their cap leaves if that is less. None while it is blocked, or if they may not use it.
     pub available: Su,
 }
 
@@ -110,8 +110,8 @@ pub struct UserBalance {
     pub cap: Option<Su>,
     /// To this user.
     pub available: Su,
-    /// It is frozen or closed, or its project has ended. Left out if not.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    /// It is frozen or closed, or its project has ended.
+    #[serde(default)]
     pub is_blocked: bool,
     pub next_reallocation: Option<Day>,
     /// What its amounts are in. Left out for SU.

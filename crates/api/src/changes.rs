@@ -57,10 +57,11 @@ pub struct AccountSheet {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MemberSheet {
-    /// With the columns account and user, and any of cap, unit and reason. Without the column cap, caps stay.
+    /// With the columns account and user, and any of cap, unit and reason. With no cap here or there, caps stay.
     pub csv: String,
     #[serde(default)]
     pub reading: Reading,
+    pub cap: Option<Su>,
     pub unit: Option<Unit>,
     pub reason: Text,
 }

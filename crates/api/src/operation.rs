@@ -200,6 +200,13 @@ pub struct Paging {
     pub limit: Option<usize>,
 }
 
+impl Shape {
+    /// The most items that a page of such a list may have.
+    pub fn page_items(&self) -> usize {
+        if *self == Self::default() { crate::MAX_PAGE_ITEMS } else { crate::MAX_SHAPED_ITEMS }
+    }
+}
+
 /// What any list can be asked, by the fields of its items.
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]

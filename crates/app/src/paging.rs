@@ -18,9 +18,13 @@ pub struct Window<K> {
 
 impl<K: Serialize + DeserializeOwned> Window<K> {
     pub fn new(paging: &Paging) -> Result<Self> {
+        Self::up_to(MAX_PAGE_ITEMS, paging)
+    }
+
+    pub fn up_to(most: usize, paging: &Paging) -> Result<Self> {
         let limit = paging.limit.unwrap_or(DEFAULT_PAGE_ITEMS);
-        if !(1..=MAX_PAGE_ITEMS).contains(&limit) {
-            return Err(Error::field("limit", format!("give 1 to {MAX_PAGE_ITEMS}, and follow `next` for more")));
+        if !(1..=most).contains(&limit) {
+            return Err(Error::field("limit", format!("give 1 to {most}, and follow `next` for more")));
         }
         let after = paging.cursor.as_ref().map(|cursor| {
             let key = hex::decode(cursor).ok().and_then(|json| serde_json::from_slice(&json).ok());

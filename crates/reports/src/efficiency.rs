@@ -117,11 +117,12 @@ pub fn advice(run: &RunRecord) -> Option<String> {
     let busy = run.cpu_used.map(|used| used.get() as f64 / seconds).map(|busy| if busy <= 1.0 { 0.5 } else { busy });
     let cpus = busy.and_then(|busy| enough(busy, run.cpus.into()));
     let cpus = cpus.map(|cpus| format!("{cpus} CPU{}, not {}", if cpus == 1 { "" } else { "s" }, run.cpus));
-    let nodes = u64::from(run.nodes.unwrap_or(1).max(1));
     let size = |mib: u64| if mib < 1_024 { format!("{mib}M") } else { format!("{}G", mib.div_ceil(1_024)) };
     let memory = run.mib_used.zip(run.memory_mib).and_then(|(used, had)| {
-        let [enough, had] = [enough(used.get().into(), had)?, had].map(|mib| size(mib.div_ceil(nodes)));
-        (enough != had).then(|| format!("--mem={enough}, not {had}"))
+        let [enough, had] = [enough(used.get().into(), had)?, had].map(size);
+        // `--mem` is for each node, and fewer CPUs may take fewer nodes.
+        let words = if run.nodes > Some(1) { format!("{enough} of memory in all") } else { format!("--mem={enough}") };
+        (enough != had).then(|| format!("{words}, not {had}"))
     });
     cpus.into_iter().chain(memory).reduce(|all, one| format!("{all}; {one}"))
 }

@@ -15,7 +15,7 @@ use crate::outlook::{pace, runs_out};
 
 words! {
     WatchList {
-        /// Accounts that have more credit available than they used in those days, the most first.
+        /// Accounts that used under a quarter of what they still have available in those days, the most credit first.
         Unused = "unused",
         /// Accounts with credit that lapses within those days, the soonest first.
         Lapsing = "lapsing",
@@ -94,7 +94,7 @@ impl Watch<'_> {
             .then(|| runs_out(account, &state.policies, unit, Horizon::EndOf(today), balance.held))
             .flatten();
         let is_listed = match list {
-            WatchList::Unused => balance.available > used,
+            WatchList::Unused => balance.available.millionths() > 4 * used.millionths(),
             WatchList::Lapsing => lapses_on.is_some(),
             WatchList::Idle => account.holds.is_empty() && (account.is_funded() || !account.members().is_empty()),
             WatchList::RunningOut => runs_out.is_some_and(|day| day <= last),

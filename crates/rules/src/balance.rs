@@ -44,8 +44,8 @@ pub struct Balance {
     /// How far past what is available jobs may start, by the policy's `until_used_percent`.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub leeway: Su,
-    /// No job may start, whatever is available: it is frozen or closed, or its project has ended. Left out if not.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    /// No job may start, whatever is available: it is frozen or closed, or its project has ended.
+    #[serde(default)]
     pub is_blocked: bool,
 }
 

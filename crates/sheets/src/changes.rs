@@ -59,7 +59,7 @@ fn put_parents_first(rows: &mut [(u64, Command)]) {
     });
 }
 
-/// `cap_of` gives the cap that a member has, which stays where the file has no such column.
+/// `cap_of` gives a member's cap where the file has no such column.
 pub fn members(
     text: &str,
     reading: &Reading,

@@ -231,7 +231,8 @@ impl Sheet {
     fn drop_totals(&mut self, rows: &mut Vec<Row>) {
         let is_label = |cell: &str| TOTALS.contains(&plain(cell).as_str());
         let has_only_figures = |row: &Row| {
-            let others = self.table.columns.iter().filter(|(column, _)| column.content() != Content::Number);
+            let is_figure = |column: Column| column.content() == Content::Number || column == Column::Shares;
+            let others = self.table.columns.iter().filter(|(column, _)| !is_figure(*column));
             others.filter_map(|(column, _)| self.text(row, *column)).all(is_label)
         };
         let last_line = rows.last().map(|last| last.line);

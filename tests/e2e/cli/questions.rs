@@ -37,6 +37,7 @@ fn a_list_is_sorted_cut_and_filtered_by_what_it_shows() {
         ("--sort charged", "reef kelp tidal"),
         ("--sort -su --top 2", "tidal kelp"),
         ("--sort -runs,-account", "kelp tidal reef"),
+        ("--where charged=1,000", "tidal"),
         ("--where charged>=209", "kelp tidal"),
         ("--where charged<1,000 --where account!=k*", "reef"),
         ("--where account=REEF,tidal --sort -account", "tidal reef"),
@@ -44,6 +45,9 @@ fn a_list_is_sorted_cut_and_filtered_by_what_it_shows() {
         assert_eq!(column(&ledger.items(&format!("usage --by account {flags}")), "account"), wanted, "{flags}");
     }
     assert_eq!(column(&ledger.items("jobs --year 2025 --sort -cost --top 3"), "job"), "2 4 3");
+    for (sign, jobs) in [("=", "2"), ("<=", "2 1"), ("<", "1"), (">", "4 3")] {
+        assert_eq!(column(&ledger.items(&format!("jobs --year 2025 --where started{sign}2025-04-01")), "job"), jobs);
+    }
     ledger.run("usage --by account --sort colour").exits(1).says("colour").says("charged");
     ledger.run("usage --by account --where charged").exits(1).says("charged");
 }
@@ -77,6 +81,9 @@ fn rest_shapes_a_list_across_its_pages_and_gives_it_as_csv() {
         answer(get(&format!("/v1/usage?by=account&sort=-charged&limit=2&cursor={}", first["next"].as_str().unwrap())));
     assert_eq!((column(rest["items"].as_array().unwrap(), "account"), &rest["next"]), ("reef".into(), &Value::Null));
 
+    let (_, later) = answer(get("/v1/runs?where=start>2025-07-01"));
+    assert_eq!(column(later["items"].as_array().unwrap(), "job"), "5");
+
     let csv = get("/v1/usage?by=user&sort=charged&format=csv").send().unwrap();
     assert!(csv.headers()["content-type"].to_str().unwrap().starts_with("text/csv"));
     let text = csv.text().unwrap();
@@ -108,6 +115,7 @@ fn a_parent_rolls_up_its_children() {
     assert_eq!(column(&tree, "account"), "science busy quiet still");
     has(&tree[0], json!({ "accounts_below": 3, "available": "5420", "used": "630" }));
     has(&ledger.json("balance science")["roll_up"], json!({ "available": "5420", "used": "630" }));
+    ledger.run("usage --account science").exits(0).says("give --subtree science");
     has(&ledger.items("report tree --days 200")[0], json!({ "account": "root", "used": "650" }));
 }
 
@@ -116,6 +124,7 @@ fn reports_name_the_accounts_to_write_to() {
     let ledger = school();
     for (report, wanted) in [
         ("unused", "quiet still"),
+        ("unused --days 200", "quiet"),
         ("lapsing", "quiet"),
         ("lapsing --days 10", ""),
         ("idle", "still"),

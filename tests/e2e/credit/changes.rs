@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{Job, Ledger, has};
+use crate::harness::{HEADER, Job, Ledger, has};
 
 fn labs() -> Ledger {
     let ledger = Ledger::new("");
@@ -38,7 +38,7 @@ fn a_sheet_of_grants_is_previewed_and_taken_whole_and_once() {
 #[test]
 fn accounts_open_in_any_order_and_members_keep_their_caps() {
     let ledger = labs();
-    ledger.write("accounts.csv", "account,parent\nreef,marine\nmarine,science\nscience,\n");
+    ledger.write("accounts.csv", "account,parent,shares\nreef,marine,1\nmarine,science,2\nscience,,3\nTotal,,6\n");
     has(&ledger.json("account open --file accounts.csv"), json!({ "changed": 3 }));
     has(&ledger.items("report tree --subtree science")[2], json!({ "account": "reef", "depth": 2 }));
 
@@ -49,6 +49,13 @@ fn accounts_open_in_any_order_and_members_keep_their_caps() {
     let own = ledger.items("balance --user ines");
     has(&own[0], json!({ "account": "kelp", "available": "40" }));
     has(&own[1], json!({ "account": "tidal", "available": "1000" }));
+
+    ledger.json("account add-member --file more.csv --cap 7 --reason term");
+    has(&ledger.items("balance --user ines")[1], json!({ "available": "7" }));
+    ledger.run("account add-member tidal ines --reason asked").exits(0).says("lifts the cap of 7 SU");
+    ledger.import_rows(&[Job::hour(1, "kelp", "2025-03-01", 10).row()]);
+    ledger.json("account remove-member kelp ines --reason left");
+    has(&ledger.items("balance --user ines")[0], json!({ "account": "kelp", "used": "10", "available": "0" }));
 }
 
 #[test]
@@ -80,6 +87,7 @@ fn a_dry_run_of_any_write_changes_nothing() {
         "sign-in bind ada id-ada",
         "user rename ines i.ruiz --reason married",
         "backup copy",
+        "statement kelp --month 2025-03 --pdf copy",
     ] {
         ledger.run(&format!("{line} --dry-run")).exits(0).says("dry run");
         assert_eq!(stored(), before, "{line}");
@@ -95,7 +103,8 @@ fn a_moved_charge_stays_moved_whatever_is_reported_later() {
     ledger.import_rows(&[job.row()]);
     ledger.json("refund 7 --amount 30 --reason disk");
     ledger.run("move-charge 7 tidl").exits(1).says("did you mean tidal?");
-    ledger.json("move-charge 7 tidal");
+    let changes = ledger.items("move-charge 7 tidal");
+    assert_eq!([&changes[0]["change"], &changes[1]["change"]], ["70", "-70"]);
     assert_eq!(balances(&ledger), ["1000", "930"]);
 
     ledger.write("end.jsonl", job.end_message().to_string());
@@ -104,6 +113,9 @@ fn a_moved_charge_stays_moved_whatever_is_reported_later() {
     ledger.import_rows(&[Job { seconds: 7_200, ..job }.row()]);
     assert_eq!(balances(&ledger), ["1000", "830"]);
     has(&ledger.items("usage --by account --where runs>0")[0], json!({ "account": "tidal", "charged": "200" }));
+
+    ledger.run("audit verify --against rows.txt").exits(0);
+    ledger.run("audit report").exits(0).says("sent to the wrong account");
 
     ledger.json("move-charge 7 kelp");
     assert_eq!(balances(&ledger), ["830", "1000"]);
@@ -135,4 +147,75 @@ fn an_arrays_id_stands_for_all_its_tasks() {
     assert_eq!(ledger.items("jobs 20_0").len(), 1);
     ledger.json("move-charge 20 tidal");
     assert_eq!(balances(&ledger), ["1000", "968"]);
+}
+
+#[test]
+fn a_moved_job_stays_moved_when_it_is_requeued_or_resized_in_any_order() {
+    // A run that began a while ago may still hold credit.
+    let began = jiff::Timestamp::now().as_second() - 7_300;
+    let row = |state: &str, hour: i64, cpus: u32| {
+        let start = began + hour * 3_600;
+        let end = if state == "RUNNING" { "Unknown".into() } else { (start + 3_600).to_string() };
+        format!("tern|7|7|ines|kelp|standard|normal|{state}|{start}|{start}|{end}|3600|180|n1|cpu={cpus},node=1")
+    };
+    for state in ["REQUEUED", "RESIZING"] {
+        let (first, next, last) = (row(state, 0, 100), row("RUNNING", 1, 50), row("COMPLETED", 1, 50));
+        for order in [[&first, &next, &last], [&next, &first, &last], [&next, &last, &first]] {
+            let ledger = labs();
+            ledger.import_rows(&[row("RUNNING", 0, 100)]);
+            ledger.json("move-charge 7 tidal");
+            order.iter().for_each(|row| _ = ledger.import_rows(&[row.to_string()]));
+            assert_eq!(balances(&ledger), ["1000", "850"], "{order:#?}");
+            ledger.assert_audit_passes();
+        }
+    }
+}
+
+#[test]
+fn a_moved_job_is_known_again_under_other_times_ids_and_clusters() {
+    let ledger = labs();
+    let rows = |cluster: &str, hours_off: i64| {
+        let job = |id| Job::hour(id, "kelp", "2025-03-01", 10);
+        let shifted = |id| Job { start: job(id).start + jiff::SignedDuration::from_hours(hours_off), ..job(id) };
+        format!(
+            "{HEADER}\n{}",
+            String::from_iter((1..=8).map(|id| shifted(id).row().replacen("tern", cluster, 1) + "\n"))
+        )
+    };
+    ledger.write("early.txt", rows("tern", 0));
+    ledger.json("import early.txt");
+    for job in [1, 2] {
+        ledger.json(&format!("move-charge {job} tidal"));
+    }
+    ledger.write("right.txt", rows("tern", 2));
+    has(&ledger.json("import right.txt --correct-times"), json!({ "charged": 0, "adjusted": 8 }));
+    assert_eq!(balances(&ledger), ["940", "980"]);
+
+    ledger.write("other.txt", rows("tern2", 2));
+    ledger.json("import other.txt --allow-shifted");
+    ledger.json("cluster join tern tern2 --reason one");
+    assert_eq!(balances(&ledger), ["940", "980"]);
+
+    let task = |column, id| {
+        format!(
+            "Cluster|{column}|Account|Submit|Start|End|AllocCPUS\ntern2|{id}|kelp|1750000000|1750000000|1750003600|5\n"
+        )
+    };
+    ledger.write("shown.txt", task("JobID", "50_1"));
+    ledger.write("raw.txt", task("JobIDRaw", "51"));
+    ledger.json("import shown.txt");
+    ledger.json("move-charge 50_1 tidal");
+    has(&ledger.json("import raw.txt"), json!({ "duplicates": 1 }));
+    assert_eq!(balances(&ledger), ["940", "975"]);
+    ledger.assert_audit_passes();
+}
+
+#[test]
+fn a_move_that_nobody_would_pay_for_says_so() {
+    let ledger = labs();
+    ledger.import_rows(&[Job::hour(7, "kelp", "2025-03-01", 100).row()]);
+    ledger.json("account open fresh");
+    ledger.json("grant fresh 500");
+    ledger.run("move-charge 7 fresh --dry-run").exits(0).says("no credit pays for it");
+    has(&ledger.items("move-charge 7 fresh")[0], json!({ "account": "fresh", "change": "0" }));
 }

@@ -73,6 +73,8 @@ fn an_owner_gets_a_special_resource_and_an_inspector_finds_its_use() {
     dean.run("fairshare").exits(0).says("pr_1_general");
     assert_eq!(dean.column("jobs --project 1", "job"), json!(["2", "1"]));
 
+    pia.run("project add 1 pia zoe mo").exits(0).says("zoe");
+    has(&pia.json("project show 1")["people"], json!({ "pia": "owner", "zoe": "member" }));
     pia.json("project remove 1 mo");
     mo.run("project show 1").exits(1).says("no project 1");
     assert_eq!(mo.column("usage", "charged"), json!(["0"]));

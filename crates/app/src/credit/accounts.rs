@@ -2,7 +2,7 @@
 
 use hourbook_api::{self as api, Account, AccountQuery, NewAccount, Opened, Page, Stated};
 use hourbook_reports::tree_changes::deleted_on;
-use hourbook_rules::{Command, Opening, State, credit::account};
+use hourbook_rules::{Change, Command, Opening, State, credit::account};
 use hourbook_types::{AccountName, Day};
 
 use super::corrections::{available, move_credit};
@@ -95,8 +95,17 @@ impl UseCase for api::AmendAccount {
     const AUDIENCE: Audience = ADMINS;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        Ok(call.commit(Command::Amend(self.name, self.amendment))?.entered(call))
+        let warnings = Vec::from_iter(lifted_cap(call, &self.name, &self.amendment.change));
+        Ok(api::Entered { warnings, ..call.commit(Command::Amend(self.name, self.amendment))?.entered(call) })
     }
+}
+
+fn lifted_cap(call: &Call, name: &AccountName, change: &Change) -> Option<String> {
+    let Change::Member { user, cap: None, unit } = change else { return None };
+    let state = call.state();
+    let unit = call.unit(&state, *unit, None).ok()?;
+    let cap = state.accounts.get(name)?.terms.cap(state.person(user).as_str(), unit)?;
+    Some(format!("this lifts the cap of {cap} {unit} that {user} had"))
 }
 
 impl UseCase for api::CloseAccount {

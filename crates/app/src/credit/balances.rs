@@ -178,7 +178,10 @@ fn members(
     let each = used.into_iter().map(|(user, used)| {
         let cap = user.as_deref().and_then(|user| account.terms.cap(user, balance.unit));
         let held = held.get(&user).copied().unwrap_or_default();
-        let available = available_under(balance, cap.map(|most| Cap { most, used, held }));
+        let is_stranger =
+            account.is_members_only() && !user.as_ref().is_some_and(|it| account.admits(&Text::fitted(it)));
+        let available =
+            if is_stranger { Su::ZERO } else { available_under(balance, cap.map(|most| Cap { most, used, held })) };
         MemberUse { user, used, held, cap, available }
     });
     Ok(each.collect())

@@ -6,9 +6,10 @@ use hourbook_api::{AccountChange, MoveOrder, RefundOrder, RepriceOrder, RunsChan
 use hourbook_engine::{DryRun, Engine, Error, Lane, Settle};
 use hourbook_reports::usage::Filter;
 use hourbook_rules::{
-    Command, Decision, RefundRun, Refusal, Request, Source,
+    Command, Decision, RefundRun, Refusal, Request, Source, State,
+    balance::balance,
     runs::{
-        Run, Status,
+        REQUEUE_SECONDS, Run, Status,
         pricing::{Priced, value_under},
     },
 };
@@ -81,11 +82,39 @@ impl<'a> Bulk<'a> {
             to: to.clone(),
             reason: reason.clone(),
         });
+        let mut trial = self.engine.rehearse()?;
+        let before = trial.state().clone();
+        let request = |command| Request { actor: self.actor.clone(), source: None, command };
+        trial.submit(&Vec::from_iter(commands.clone().map(request)))?;
         self.submit(commands, None, true)?;
+        self.weigh_move(&before, trial.state(), &to);
         if self.changes.is_empty() && self.warnings.is_empty() {
             self.warn(format!("{to} pays for job {job} already"));
         }
+        let state = self.engine.state();
+        if let Some(payer) = state.accounts.get(&to).filter(|payer| payer.is_members_only())
+            && let Some(user) =
+                runs.iter().filter_map(|run| run.facts.user.as_ref()).find(|user| !payer.admits(&state.person(user)))
+        {
+            self.warn(format!("{user} is not a member of {to}"));
+        }
         self.finish()
+    }
+
+    /// By the balances, since refunds go along and what is history is in neither.
+    fn weigh_move(&mut self, before: &State, after: &State, to: &AccountName) {
+        let (now, mut warnings) = (self.engine.now(), Vec::new());
+        for ((name, unit), (_, change)) in &mut self.changes {
+            let of = |state: &State| Some(balance(state, name, state.accounts.get(name)?, *unit, None, now));
+            let Some((was, is)) = of(before).zip(of(after)) else { continue };
+            *change = is.balance - was.balance;
+            if name == to && is.history > was.history {
+                warnings.push(format!(
+                    "the job ran before {to} had credit, so it is history there and no credit pays for it"
+                ));
+            }
+        }
+        warnings.into_iter().for_each(|warning| self.warn(warning));
     }
 
     pub fn reprice(mut self, order: &RepriceOrder) -> Result<RunsChanged, Error> {
@@ -147,12 +176,11 @@ impl<'a> Bulk<'a> {
                 }
             };
             if let Command::MoveCharge { .. } = entry.facts {
-                let taken = entry.mends().iter().map(|mend| (&mend.account, mend.unit, 0, mend.status, mend.amount));
-                let given = entry.runs().map(|(run, it)| (run.account_or_none(), it.unit, 1, it.status, -it.amount));
-                for (account, unit, runs, status, amount) in taken.chain(given) {
-                    let sums = self.changes.entry((state.resolve(account).clone(), unit)).or_default();
-                    sums.0 += runs;
-                    sums.1 += if status == Status::Charged { amount } else { Su::ZERO };
+                let taken = entry.mends().iter().map(|mend| (&mend.account, mend.unit, 0));
+                for (account, unit, runs) in
+                    taken.chain(entry.runs().map(|(run, it)| (run.account_or_none(), it.unit, 1)))
+                {
+                    self.changes.entry((state.resolve(account).clone(), unit)).or_default().0 += runs;
                 }
                 continue;
             }
@@ -206,7 +234,6 @@ pub(crate) fn totals(engine: &Engine, amounts: impl Iterator<Item = (Unit, Su)>)
 
 /// Slurm uses an id again, and a correction must not reach a stranger's job by it. `runs` have the latest first.
 fn check_one_job(job: JobId, runs: &[Run], takes_several: bool, (what, remedy): (&str, &str)) -> Result<(), Refusal> {
-    const REQUEUE_SECONDS: i64 = 60;
     let Some(Run { facts: latest, .. }) = runs.first() else {
         return Err(Refusal::Unknown(format!(
             "job {job} has no {what} that fits; `hourbook jobs {job}` lists its runs"

@@ -37,10 +37,11 @@ impl UseCase for api::ImportMembers {
     const AUDIENCE: Audience = ADMINS;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        let MemberSheet { csv, reading, unit, reason } = self.sheet;
+        let MemberSheet { csv, reading, cap, unit, reason } = self.sheet;
         let state = call.state();
         let cap_of = |name: &AccountName, user: &Text, unit| {
-            state.accounts.get(name)?.terms.cap(state.person(user).as_str(), call.unit(&state, unit, None).ok()?)
+            let unit = call.unit(&state, unit, None).ok()?;
+            cap.or_else(|| state.accounts.get(name)?.terms.cap(state.person(user).as_str(), unit))
         };
         take(call, changes::members(&csv, &reading, currency(call), (unit, &reason), cap_of)?, false)
     }

@@ -12,10 +12,10 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 use self::terms::Terms;
-use crate::{Call, Error, ErrorCode, Result, figures::csv_row};
+use crate::{Call, Error, ErrorCode, Result, figures::csv_row, paging::Window};
 
 /// How far into a sorted or filtered list one may read. So many items are in memory at most.
-pub(crate) const MAX_DEPTH: usize = 100_000;
+pub(crate) const MAX_DEPTH: usize = hourbook_api::MAX_SHAPED_ITEMS;
 const CSV: &str = "text/csv; charset=utf-8";
 
 /// Runs the use case for the page that the call names.
@@ -34,7 +34,8 @@ pub(crate) fn answer(call: &Call, source: Source) -> Result<File> {
         return Err(Error::field("top", format!("give 1 to {MAX_DEPTH}")));
     }
     if !call.options.as_csv {
-        let window = call.window::<usize>()?;
+        // Each page reads the list from its beginning, so the whole of it may be had as one.
+        let window = Window::<usize>::up_to(MAX_DEPTH, &call.options.paging)?;
         let (seq, items) = first(call, &source, &terms, window.depth(top)?)?;
         let page = serde_json::to_vec(&window.page_of_rows(seq, items)).map_err(Error::internal)?;
         return Ok(File::new("application/json", page));

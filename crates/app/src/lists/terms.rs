@@ -3,7 +3,7 @@
 use std::{cmp::Ordering, collections::BTreeSet, sync::OnceLock};
 
 use hourbook_api::Shape;
-use hourbook_types::{JobId, spelling::quoted};
+use hourbook_types::{Day, JobId, spelling::quoted};
 use rust_decimal::Decimal;
 use serde_json::Value;
 use wildmatch::WildMatch;
@@ -13,7 +13,7 @@ use crate::{Error, Result};
 /// Of fields to sort by, and of conditions and their alternatives.
 const MAX_TERMS: usize = 100;
 /// An item lacks these unless they are true or known, so a whole page may be without them.
-const OFTEN_LEFT_OUT: [&str; 3] = ["unit", "is_blocked", "leeway"];
+const OFTEN_LEFT_OUT: [&str; 2] = ["unit", "leeway"];
 
 /// A field's value as it is compared. Amounts are text in JSON, and count as numbers.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,6 +33,18 @@ impl Key {
             }
             (Some(number), _) => Self::Number(number, 0),
             _ => Self::Text(text.to_lowercase()),
+        }
+    }
+
+    /// A day equals every time that it has in UTC.
+    fn against(&self, bound: &Self) -> Ordering {
+        match (self, bound) {
+            (Self::Text(time), Self::Text(day))
+                if time.strip_prefix(day).is_some_and(|rest| rest.starts_with('t')) && day.parse::<Day>().is_ok() =>
+            {
+                Ordering::Equal
+            }
+            _ => self.cmp(bound),
         }
     }
 
@@ -124,7 +136,7 @@ impl Terms {
         self.conditions.iter().all(|Condition { field, test }| match test {
             Test::OneOf(wanted, holds) => wanted.iter().any(|wanted| is(&item[field], wanted)) == *holds,
             Test::Compares(bound, passing) => {
-                Key::of(&item[field]).is_some_and(|key| passing.contains(&key.cmp(bound)))
+                Key::of(&item[field]).is_some_and(|key| passing.contains(&key.against(bound)))
             }
         })
     }
@@ -169,6 +181,6 @@ fn is(value: &Value, wanted @ (text, pattern): &(String, WildMatch)) -> bool {
         Value::String(own) if pattern.matches(own) => true,
         Value::Array(items) if items.iter().any(|item| is(item, wanted)) => true,
         Value::Object(fields) if fields.keys().any(|key| pattern.matches(key)) => true,
-        _ => Key::of(value) == Some(Key::of_text(text)),
+        _ => Key::of(value).is_some_and(|key| key.against(&Key::of_text(text)).is_eq()),
     }
 }

@@ -135,7 +135,12 @@ impl Comparison {
         findings.compared += 1;
         match run {
             Some(run) if is_usage => {
-                let mut differences = differences(row, &run.facts, zone);
+                // A move is in the auditor's report. The dump must agree with what was reported before it.
+                let mut facts = run.facts.clone();
+                if run.booked.is_moved && job.reports.iter().any(|report| report.account == row.account) {
+                    facts.account.clone_from(&row.account);
+                }
+                let mut differences = differences(row, &facts, zone);
                 differences.extend(other_price(state, row, run).filter(|_| differences.is_empty()));
                 if !differences.is_empty() {
                     findings.altered += 1;

@@ -7,7 +7,7 @@ use hourbook_reports::usage::Filter;
 use hourbook_rules::{State, runs::Run};
 use hourbook_types::{Feed, Label, RunKey};
 
-use super::{MANY, on_other_clusters, shift, tasks};
+use super::{MANY, as_reported, on_other_clusters, shift, tasks};
 use crate::{Engine, Error, books::Books};
 
 /// What differs between the two bookings of a run.
@@ -80,14 +80,17 @@ impl Engine {
     }
 }
 
-fn twins(books: &mut Books, Run { facts, booked }: &Run) -> Result<Vec<(Likeness, Run)>, Error> {
-    if !booked.status.counts_as_usage() {
+fn twins(books: &mut Books, run: &Run) -> Result<Vec<(Likeness, Run)>, Error> {
+    if !run.booked.status.counts_as_usage() {
         return Ok(Vec::new());
     }
+    let facts = &*as_reported(run);
     // From the side of the raw id alone, every sibling of a large array would be read for each of them.
     let by_id = if facts.job.is_none() { tasks::counterparts(books, facts)? } else { Vec::new() };
-    let by_id =
-        by_id.into_iter().filter(|other| tasks::may_be_one(facts, &other.facts)).map(|other| (Likeness::Id, other));
+    let by_id = by_id
+        .into_iter()
+        .filter(|other| tasks::may_be_one(facts, &as_reported(other)))
+        .map(|other| (Likeness::Id, other));
     let near = shift::keys_near(&mut books.decider, &facts.cluster, facts)?;
     let by_times = shift::twin(&mut books.decider, facts, &near, false)?;
     let by_times = by_times.filter(|other| [facts.feed, other.facts.feed].contains(&Feed::Sacct));
@@ -96,7 +99,8 @@ fn twins(books: &mut Books, Run { facts, booked }: &Run) -> Result<Vec<(Likeness
     Ok(all.filter(|(_, other)| other.booked.status.counts_as_usage()).collect())
 }
 
-/// One that was refunded goes, since that was the remedy by hand. Otherwise the one stays that is likelier to be right.
+/// One that was refunded goes, since that was the remedy by hand. Otherwise one that was moved stays, or else the
+/// one that is likelier to be right.
 fn pair(state: &State, differ_in: Likeness, mut both: [Run; 2]) -> Duplicate {
     both.sort_by_key(|Run { facts, booked }| {
         let payer = state.accounts.get(state.resolve(facts.account_or_none()));
@@ -106,7 +110,7 @@ fn pair(state: &State, differ_in: Likeness, mut both: [Run; 2]) -> Duplicate {
             Likeness::Cluster => *state.cluster_named(&facts.cluster) == facts.cluster,
         };
         let age = if differ_in == Likeness::Times { booked.seq } else { u64::MAX - booked.seq };
-        (std::cmp::Reverse(payer.map(|payer| payer.refunded(facts))), is_better, age)
+        (std::cmp::Reverse(payer.map(|payer| payer.refunded(facts))), booked.is_moved, is_better, age)
     });
     let [extra, kept] = both;
     Duplicate { differ_in, extra, kept }

@@ -4,7 +4,7 @@ mod booked;
 mod shift;
 mod tasks;
 
-use std::{collections::BTreeMap, fmt};
+use std::{borrow::Cow, collections::BTreeMap, fmt};
 
 use foldhash::HashMap;
 use hourbook_rules::runs::Run;
@@ -191,6 +191,11 @@ fn agree<T: PartialEq>(a: &Option<T>, b: &Option<T>) -> bool {
     a.is_none() || b.is_none() || a == b
 }
 
+/// Without an account that an admin gave it, which no report of it has.
+fn as_reported(Run { facts, booked }: &Run) -> Cow<'_, RunRecord> {
+    if booked.is_moved { Cow::Owned(RunRecord { account: None, ..facts.clone() }) } else { Cow::Borrowed(facts) }
+}
+
 /// In all but their ids, clusters and times.
 fn are_alike(a: &RunRecord, b: &RunRecord) -> bool {
     let [user, other] = [a, b].map(|run| run.user.as_ref().map(|user| user.as_str().to_ascii_lowercase()));
@@ -206,11 +211,11 @@ fn on_other_clusters(decider: &mut Decider, report: &RunRecord) -> Result<Vec<Ru
         if near.is_empty() {
             continue;
         }
-        let is_same = |Run { facts, .. }: &Run| {
+        let is_same = |run @ Run { facts, .. }: &Run| {
             facts.keys().any(|key| report.keys().any(|own| own == key))
                 && facts.start == report.start
                 && agree(&facts.end, &report.end)
-                && are_alike(facts, report)
+                && are_alike(&as_reported(run), report)
         };
         match decider.history.runs.recall(&decider.store, &cluster, &near, false)?.runs.into_iter().find(is_same) {
             Some(known) => found.push(known),

@@ -6,7 +6,7 @@ use foldhash::{HashSet, quality::FixedState};
 use hourbook_rules::runs::Run;
 use hourbook_types::{DAY_SECONDS, HOUR_SECONDS, Label, RunKey, RunRecord};
 
-use super::{MANY, are_alike};
+use super::{MANY, are_alike, as_reported};
 use crate::{Error, books::Decider};
 
 const ZONE_STEP_SECONDS: i64 = 15 * 60;
@@ -108,11 +108,11 @@ pub(super) fn twin(
         return Ok(None);
     }
     let runs = history.runs.recall(store, &report.cluster, &others, false)?.runs;
-    let mut known = runs.iter().filter(|Run { facts, .. }| {
+    let mut known = runs.iter().filter(|run @ Run { facts, .. }| {
         let seconds = report.submit - facts.submit;
         is_zone_step(seconds)
             && is_shifted(facts, report, seconds)
-            && are_alike(facts, report)
+            && are_alike(&as_reported(run), report)
             && (report.end.is_some() || facts.end.is_none())
             && (insists || !may_follow(report, seconds) && !is_series(facts, report, &runs))
     });

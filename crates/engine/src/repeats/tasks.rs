@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use hourbook_rules::runs::Run;
 use hourbook_types::{Feed, Instant, JobId, Label, RunKey, RunRecord};
 
-use super::{Twin, agree, are_alike, shift::Shifts};
+use super::{Twin, agree, are_alike, as_reported, shift::Shifts};
 use crate::{Error, books::Books, shared::Shared, views::listings::Listed};
 
 /// A cluster, a submit time and a start.
@@ -70,7 +70,8 @@ impl Tasks {
         let found =
             live.read(|books| fresh.iter().map(|row| counterparts(books, row)).collect::<Result<Vec<_>, _>>())?;
         for (row, known) in fresh.into_iter().zip(found.value).filter(|(_, known)| !known.is_empty()) {
-            self.moments.insert(moment(row), (known.into_iter().map(|run| run.facts).collect(), Vec::new()));
+            self.moments
+                .insert(moment(row), (known.iter().map(|run| as_reported(run).into_owned()).collect(), Vec::new()));
         }
         for row in rows {
             self.moments.entry(moment(row)).and_modify(|(_, rows)| rows.push(RunRecord::clone(row)));

@@ -34,8 +34,8 @@ fn page_key(cluster: &Label, job: JobId) -> PageKey {
 pub(crate) struct IndexPage {
     /// Encoded slots, in order of key.
     slots: Vec<(RunKey, Vec<u8>)>,
-    /// Jobs whose reports bear on each other across submit times.
-    resized: BTreeSet<JobId>,
+    /// Jobs whose reports bear on each other across submit times, as they were resized or moved.
+    linked: BTreeSet<JobId>,
 }
 
 impl Page for IndexPage {
@@ -105,13 +105,13 @@ impl RunIndex {
     }
 
     /// Everything filed under `keys`, under the other keys of what is found there, and so on.
-    /// With `all_submits`, or if the job was ever resized, that goes for every submit time of its ids.
+    /// With `all_submits`, or if the job was ever resized or moved, that goes for every submit time of its ids.
     pub fn recall(&mut self, store: &Store, cluster: &Label, keys: &[RunKey], all_submits: bool) -> Result<Job, Error> {
         let mut job = Job::default();
         let (mut wanted, mut seen, mut widened) = (keys.to_vec(), BTreeSet::new(), BTreeSet::new());
         while let Some(key) = wanted.pop() {
             let page = self.page(store, cluster, key.job)?;
-            if !all_submits && page.resized.contains(&key.job) {
+            if !all_submits && page.linked.contains(&key.job) {
                 return self.recall(store, cluster, keys, true);
             }
             if all_submits && widened.insert(key.job) {
@@ -181,12 +181,15 @@ impl RunIndex {
             })?;
         }
         for job in report.ids().filter(|_| report.shows_resize()) {
-            self.page_mut(store, cluster, job)?.resized.insert(job);
+            self.page_mut(store, cluster, job)?.linked.insert(job);
         }
         Ok(())
     }
 
     pub fn add_run(&mut self, store: &Store, facts: &RunRecord, booked: Booked) -> Result<(), Error> {
+        for job in facts.ids().filter(|_| booked.is_moved) {
+            self.page_mut(store, &facts.cluster, job)?.linked.insert(job);
+        }
         self.change(store, &facts.cluster, facts.key(), |slot| slot.runs.push((Some(Box::new(facts.clone())), booked)))
     }
 

@@ -53,6 +53,12 @@ async fn show(visitor: Visitor, Path(name): Path<String>) -> Shown {
     let unit = detail.balance.unit;
     let months = statements::months(&visitor, &account).await?;
     let warnings = detail.warnings.iter().filter(|warning| has_credit || !warning.contains("without credit"));
+    // A school's own figures are all zero, and would read as if it had run out.
+    let has_nothing =
+        account.opened.is_none() && detail.members.iter().flatten().next().is_none() && detail.balance.lots.is_empty();
+    if let Some(all) = detail.roll_up.as_ref().filter(|_| has_nothing && months.iter().all(|it| it.charged.is_zero())) {
+        return Ok(visitor.page(heading(&visitor, &account), html! { (visitor.unit_switch()) (below(all, unit)) }));
+    }
     let body = html! {
         (visitor.unit_switch())
         @for warning in warnings { (alert(Tone::Warning, sentence(warning))) }

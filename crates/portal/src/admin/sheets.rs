@@ -51,7 +51,7 @@ async fn accounts(visitor: Visitor, sent: Sent) -> Shown {
 
 async fn members(visitor: Visitor, sent: Sent) -> Shown {
     let (csv, reading) = pasted::read(&sent)?;
-    let sheet = MemberSheet { csv, reading, unit: None, reason: sent.required("reason")? };
+    let sheet = MemberSheet { csv, reading, cap: None, unit: None, reason: sent.required("reason")? };
     take(&visitor, &sent, api::ImportMembers { sheet }).await
 }
 

@@ -8,6 +8,7 @@ mod deposits;
 mod extensions;
 mod lifecycle;
 mod months;
+mod moves;
 mod moving_in;
 mod people;
 mod projects;

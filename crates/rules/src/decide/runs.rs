@@ -2,7 +2,7 @@
 
 use hourbook_types::{AccountName, Day, Instant, RunKey, RunRecord, Su};
 
-use super::{Decision, Draft, accounts::in_use};
+use super::{Decision, Draft, accounts::in_use, moves::Moves};
 use crate::{
     credit::holds,
     entry::{Booking, Centre, Correction, Effect, EntryKind},
@@ -85,7 +85,7 @@ fn rebook(state: &State, job: &Job, cause: Cause, now: Instant) -> Draft {
     let mut mended: Vec<&Run> = job.runs.iter().collect();
     let runs = Judge { state, booked: &job.runs, latest: report }.resolve(&reports);
     let mut fresh = Vec::with_capacity(runs.len());
-    let mut moved_before = None;
+    let mut moves = Moves::new(state, if let Cause::Moved(run, to) = cause { Some((run, to)) } else { None });
     for mut resolved in runs {
         let day = state.calendar.day_of(resolved.facts.start);
         type_gpus(state.policies.on(day), &mut resolved.facts);
@@ -95,10 +95,9 @@ fn rebook(state: &State, job: &Job, cause: Cause, now: Instant) -> Draft {
         let earlier = earlier.map(|(place, _)| place);
         let booked = earlier.map(|place| mended[place]);
         let is_repriced = |run: &&Run| run.facts.keys().any(|key| cause == Cause::Repriced(key));
-        let payer = payer_by_hand(state, &resolved.facts, booked, moved_before.take(), cause);
-        if let Some(payer) = &payer {
-            resolved.facts.account = Some(payer.clone());
-            moved_before = resolved.facts.end.filter(|_| resolved.facts.is_resizing()).map(|end| (end, payer.clone()));
+        let payer = moves.payer(&resolved.facts, booked);
+        if payer.is_some() {
+            resolved.facts.account.clone_from(&payer);
         }
         let mut booking = book(state, &resolved, day, booked.filter(|run| !is_repriced(run)), now);
         booking.moved = payer.is_some();
@@ -125,25 +124,6 @@ fn rebook(state: &State, job: &Job, cause: Cause, now: Instant) -> Draft {
     let booked = fresh.into_iter().map(with_facts).collect();
     draft.effect = Some(Effect::Runs { mends: mended.into_iter().map(mend).collect(), booked });
     draft
-}
-
-/// The account that an admin has given a run. A new part of a resized job follows the part that ended as it began.
-fn payer_by_hand(
-    state: &State,
-    reported: &RunRecord,
-    earlier: Option<&Run>,
-    part_before: Option<(Instant, AccountName)>,
-    cause: Cause,
-) -> Option<AccountName> {
-    if let Cause::Moved(run, to) = cause
-        && reported.keys().any(|key| key == run)
-    {
-        return (state.resolve(reported.account_or_none()) != to).then(|| to.clone());
-    }
-    match earlier {
-        Some(run) => run.booked.is_moved.then(|| run.facts.account_or_none().clone()),
-        None => part_before.filter(|(end, _)| *end == reported.start).map(|(_, payer)| payer),
-    }
 }
 
 /// sacct shows a lost job as running for ever, so only a new time limit proves that one is alive after all.

@@ -63,6 +63,9 @@ pub struct Booked {
     pub is_moved: bool,
 }
 
+/// A job that is requeued is submitted again within this time of its run's end.
+pub const REQUEUE_SECONDS: i64 = 60;
+
 /// The earlier reports that bear on one report, and the runs they gave.
 #[derive(Debug, Default, Clone)]
 pub struct Job {

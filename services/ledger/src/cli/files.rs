@@ -104,19 +104,23 @@ impl Sheet {
 pub struct Download {
     path: PathBuf,
     spool: File,
+    is_dry_run: bool,
 }
 
 impl Download {
     /// Fails at once if the file has no folder to go in.
-    pub fn to(path: PathBuf) -> anyhow::Result<Self> {
+    pub fn to(path: PathBuf, is_dry_run: bool) -> anyhow::Result<Self> {
         if path.is_dir() || path.parent().is_some_and(|folder| folder != Path::new("") && !folder.is_dir()) {
             bail!("cannot write {}; name a file in a folder that exists", path.display());
         }
-        Ok(Self { path, spool: tempfile::tempfile()? })
+        Ok(Self { path, spool: tempfile::tempfile()?, is_dry_run })
     }
 
     pub fn save(mut self, mut response: impl Read) -> Done {
         io::copy(&mut response, &mut self.spool).context("the document broke off, and was not saved")?;
+        if self.is_dry_run {
+            return Ok(Exit::Success);
+        }
         self.spool.rewind()?;
         let written = File::create(&self.path).and_then(|mut file| io::copy(&mut self.spool, &mut file));
         written.with_context(|| format!("cannot write {}", self.path.display()))?;

@@ -3,6 +3,7 @@
 use anyhow::bail;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 use hourbook_api::Shape;
+use hourbook_types::Day;
 
 use super::{
     WrongUsage,
@@ -117,21 +118,30 @@ fn condition<T>(columns: &[Column<T>], text: &str) -> anyhow::Result<String> {
     let read = match column.style {
         _ if in_seconds || value.is_empty() || value == "-" => Some(value.to_owned()),
         Style::Text => Some(value.to_owned()),
+        Style::Time if value.parse::<Day>().is_ok() => return whole_day(column.field, sign, value.parse()?),
         Style::Time => zone().instant(value).ok().map(|instant| instant.to_string()),
         Style::Duration => hourbook_slurm::duration_seconds(value).map(|seconds| seconds.to_string()),
         Style::Hours => value.replace(',', "").parse::<f64>().ok().map(|hours| (hours * 3_600.0).to_string()),
-        // In a comparison a comma cannot part alternatives, and stands between thousands.
+        // A comma that can stand between thousands does, as in the table.
         Style::Count | Style::Su | Style::Decimals(_) => {
             let plain = value.replace(',', "");
-            Some(if sign.contains(['<', '>']) && value.is_ascii() && super::output::grouped(&plain) == value {
-                plain
-            } else {
-                value.to_owned()
-            })
+            Some(if value.is_ascii() && super::output::grouped(&plain) == value { plain } else { value.to_owned() })
         }
     };
     let Some(value) = read else {
         bail!(WrongUsage(format!("--where {text}: write the value as the column {} shows it", name.trim())));
     };
     Ok(format!("{}{sign}{value}", column.field))
+}
+
+/// A day stands for all of its times.
+fn whole_day(field: &str, sign: &str, day: Day) -> anyhow::Result<String> {
+    let [begins, ends] = [day, day.plus_days(1)].map(|day| zone().instant(&day.to_string()));
+    Ok(match sign {
+        "=" | "==" => format!("{field}>={};{field}<{}", begins?, ends?),
+        "<" | ">=" => format!("{field}{sign}{}", begins?),
+        "<=" => format!("{field}<{}", ends?),
+        ">" => format!("{field}>={}", ends?),
+        _ => bail!(WrongUsage(format!("--where: compare a time with a day by =, <, <=, > or >=, and not by {sign}"))),
+    })
 }

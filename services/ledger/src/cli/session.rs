@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::bail;
 use clap::Args;
-use hourbook_api::{Client, MAX_PAGE_ITEMS, Operation, Options, Page, Shape};
+use hourbook_api::{Client, Operation, Options, Page, Shape};
 use hourbook_app::access::munge::Munge;
 use hourbook_engine::Folder;
 use serde::{Serialize, de::DeserializeOwned};
@@ -166,7 +166,8 @@ impl Session {
         operation: impl Operation<Output = Page<T>> + Clone,
         shape: Shape,
     ) -> anyhow::Result<Vec<T>> {
-        let mut options = Options { shape, ..Options::page(None, MAX_PAGE_ITEMS) };
+        let most = shape.page_items();
+        let mut options = Options { shape, ..Options::page(None, most) };
         let mut items = Vec::new();
         loop {
             let page = self.client.call_with(operation.clone(), &options)?;
@@ -189,7 +190,7 @@ impl Session {
         let (mut cursor, mut begun) = (None, None);
         loop {
             // JSON and CSV pass on the server's own fields, which may be those of a later release.
-            let options = Options { shape: shape.clone(), ..Options::page(cursor, left.min(MAX_PAGE_ITEMS)) };
+            let options = Options { shape: shape.clone(), ..Options::page(cursor, left.min(shape.page_items())) };
             let page: Page<Value> = self.client.answer(&operation, &options)?.json()?;
             let read = page.items.iter().filter(|_| self.output == Format::Table);
             let read = read.map(|json| T::try_from(Item::deserialize(json)?).map_err(Into::into));

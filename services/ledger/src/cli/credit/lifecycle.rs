@@ -49,7 +49,7 @@ Example:
         #[command(flatten)]
         rows: Rows,
         /// The most they may be charged in a period, or in all if there is no cycle [default: no cap]
-        #[arg(long, value_name = "SU", conflicts_with = "file")]
+        #[arg(long, value_name = "SU")]
         cap: Option<Su>,
         /// The credit that the cap is in; caps in others stay [default: the policy's first]
         #[arg(long)]
@@ -142,10 +142,10 @@ Example:
 
 impl Lifecycle {
     pub fn run(self, globals: &Globals) -> Done {
-        if let Self::AddMember { rows, unit, reason, .. } = &self
+        if let Self::AddMember { rows, cap, unit, reason, .. } = &self
             && let Some((csv, reading)) = rows.read()?
         {
-            let sheet = api::MemberSheet { csv, reading, unit: *unit, reason: reason.clone() };
+            let sheet = api::MemberSheet { csv, reading, cap: *cap, unit: *unit, reason: reason.clone() };
             return changes::take(globals, api::ImportMembers { sheet });
         }
         if let Self::Close { name, purchased, at, yes: false, why } = &self
@@ -204,6 +204,7 @@ impl Lifecycle {
             }
         };
         session.show(api::AmendAccount { name, amendment: Amendment { change, reason } }, |entered| {
+            crate::cli::output::warn(&entered.warnings);
             match entered.recorded.entry {
                 _ if !entered.changed => "It was so already.".into(),
                 Some(entry) => format!("Done, as entry {entry}."),

@@ -43,7 +43,7 @@ pub struct Report {
 enum Which {
     /// Each account's credit and use, with those of all below it
     Tree,
-    /// Accounts with more credit available than they used in those days
+    /// Accounts that used under a quarter of what they have available, in those days
     Unused,
     /// Credit that lapses within those days, the soonest first
     Lapsing,

@@ -171,17 +171,17 @@ impl Finance {
                     !session.is_shaped(),
                     WrongUsage("the PDF is in order of number; leave out --sort, --top and --where".into())
                 );
-                Download::to(path)?.save(session.client.download(invoices)?)
+                Download::to(path, session.is_dry_run)?.save(session.client.download(invoices)?)
             }
             Self::Invoice { number, jobs: true, .. } => print_file(session, api::GetInvoiceJobs { number }),
             Self::Invoice { number, pdf: Some(path), .. } => {
-                Download::to(path)?.save(session.client.download(api::GetInvoice { number })?)
+                Download::to(path, session.is_dry_run)?.save(session.client.download(api::GetInvoice { number })?)
             }
             Self::Invoice { number, .. } => {
                 show_invoice(session.output, &session.client.call(api::GetInvoice { number })?)
             }
             Self::Receivables { at, account } => payments::receivables(session, api::ListReceivables { at, account }),
-            Self::Archive { file, span } => Download::to(file)?
+            Self::Archive { file, span } => Download::to(file, session.is_dry_run)?
                 .save(session.client.download(api::GetArchive { months: span.named_months(session)? })?),
             Self::Send { span } => months::send(session, span.named_months(session)?),
         }

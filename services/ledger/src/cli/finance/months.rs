@@ -59,7 +59,7 @@ impl CloseMonth {
         if send {
             session.client.call(api::CheckMail {})?;
         }
-        let archive = archive.filter(|_| !dry_run).map(Download::to).transpose()?;
+        let archive = archive.filter(|_| !dry_run).map(|path| Download::to(path, dry_run)).transpose()?;
         let closed = session.client.call(api::CloseMonth { order: CloseOrder { month, overriding, dry_run } })?;
         warn(&closed.warnings);
         warn(&Vec::from_iter(closed.overridden.iter().map(|doubt| format!("overridden: {doubt}"))));

@@ -46,7 +46,7 @@ impl ShowStatement {
         let period = Period { from, to };
         let statement = api::GetStatement { name: self.name, period, as_of: self.as_of, unit: self.unit };
         if let Some(path) = self.pdf {
-            return Download::to(path)?.save(session.client.download(statement)?);
+            return Download::to(path, session.is_dry_run)?.save(session.client.download(statement)?);
         }
         let drawn = session.client.call(statement)?;
         show_items(session.output, &drawn, (&papers::statement_rows(&drawn), &[]), |_| {
@@ -70,7 +70,7 @@ impl ShowReceipt {
     pub fn run(self, session: &Session) -> Done {
         let receipt = api::GetReceipt { seq: self.entry };
         match self.pdf {
-            Some(path) => Download::to(path)?.save(session.client.download(receipt)?),
+            Some(path) => Download::to(path, session.is_dry_run)?.save(session.client.download(receipt)?),
             None => session.show(receipt, |receipt| plain(&papers::receipt(receipt))),
         }
     }

@@ -61,6 +61,7 @@ impl FilterFlags {
     pub fn read(self, session: &Session) -> anyhow::Result<Filter> {
         let Self { from, to, period, account, subtree, project, user, cluster, partition, qos, gpu_type, unit } = self;
         let (from, to) = period.or(session, from, to)?;
+        account.iter().for_each(|name| note_accounts_below(session, name));
         Ok(Filter {
             from,
             to,
@@ -136,6 +137,15 @@ pub struct Jobs {
     filter: FilterFlags,
     #[command(flatten)]
     length: Length,
+}
+
+/// A school has no runs of its own, and its zeros would mislead. Whoever may not see the tree gets no note.
+fn note_accounts_below(session: &Session, name: &AccountName) {
+    let tree = api::ListRollUps { subtree: Some(name.clone()), days: api::Days::default(), unit: None };
+    let top = session.client.call_with(tree, &api::Options::page(None, 1));
+    if top.is_ok_and(|page| page.items.iter().any(|top| top.accounts_below > 0)) {
+        eprintln!("note: this leaves out the accounts below {name}; give --subtree {name} for them");
+    }
 }
 
 columns! { RUN_COLUMNS for Run:

@@ -5,7 +5,7 @@ use hourbook_types::{AccountName, Day, ProjectRole, Purpose, Text};
 
 use crate::cli::{
     Done, Session,
-    output::{columns, pairs, show},
+    output::{columns, pairs, show, table},
 };
 
 /// Create and run projects: people who share the accounts pr_NUMBER_*
@@ -49,13 +49,16 @@ pub enum Projects {
         /// The project's number
         number: u32,
     },
-    /// Add a person to a project and all its accounts, or change their seat
-    #[command(after_help = "Example:\n  hourbook project add 3 tomo --as manager")]
+    /// Add people to a project and all its accounts, or change one's seat
+    #[command(
+        after_help = "Example:\n  hourbook project add 3 tomo --as manager\n  hourbook project add 3 $(cat class.txt)"
+    )]
     Add {
         /// The project's number
         number: u32,
-        /// Their login name
-        user: Text,
+        /// Their login names; of several, nobody loses a higher seat
+        #[arg(required = true, value_name = "USER")]
+        users: Vec<Text>,
         /// member, manager or owner; a new owner leaves the old one a manager [default: their seat, or else member]
         #[arg(long = "as")]
         seat: Option<ProjectRole>,
@@ -90,6 +93,7 @@ pub enum Projects {
     },
 }
 
+columns!(SEATED for api::Seated: user, before "WAS", after "IS", is_known "KNOWN HERE");
 columns!(COLUMNS for Project: number "PROJECT", title, purpose, school, department, owner, ends "UNTIL (INCL.)");
 
 impl Projects {
@@ -107,11 +111,14 @@ impl Projects {
                     new: NewProject { title, purpose, school, department, owner, number },
                 })?
             }
-            Self::Add { number, user, seat: Some(seat) } => change(number, ProjectChange::Seat { user, seat })?,
-            Self::Add { number, user, seat: None } => {
-                let project = client.call(api::GetProject { project: number })?;
-                let seat = project.people.get(&user).copied().unwrap_or(ProjectRole::Member);
-                change(number, ProjectChange::Seat { user, seat })?
+            Self::Add { number, users, seat } if users.len() > 1 => {
+                let roster = api::Roster { users, seat: seat.unwrap_or(ProjectRole::Member) };
+                return session.show(api::AddPeople { project: number, roster }, |added| table(SEATED, &added.items));
+            }
+            Self::Add { number, mut users, seat } => {
+                let user = users.remove(0);
+                let held = client.call(api::GetProject { project: number })?.people.get(&user).copied();
+                change(number, ProjectChange::Seat { user, seat: seat.or(held).unwrap_or(ProjectRole::Member) })?
             }
             Self::Remove { number, user } => change(number, ProjectChange::Remove(user))?,
             Self::Retitle { number, title } => change(number, ProjectChange::Title(title))?,
