@@ -80,6 +80,8 @@ pub struct DepositRecord {
     pub starts: Day,
     /// What is left lapses as this day begins. Null if it never does, or does with its period.
     pub expires: Option<Day>,
+    /// What is left lapses at the end of the period that it starts in.
+    pub lapses_with_period: bool,
     pub price: Option<Money>,
     pub fund: Option<Text>,
     pub order: Option<Text>,

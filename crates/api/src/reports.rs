@@ -25,7 +25,7 @@ operations! {
         path list: WatchList,
         /// This account and all below it.
         param subtree: Option<AccountName>,
-        /// How far it looks back or ahead, from 1 to 730: 60 for `lapsing`, 365 for `running-out`, and else 90.
+        /// How far it looks back or ahead, from 1 to 730: 60 for `lapsing`, 180 for `running-out`, and else 90.
         param days: Option<u16>,
         /// The policy's first, if left out.
         param unit: Option<Unit>,

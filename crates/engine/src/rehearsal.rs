@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use hourbook_reports::{caps::CappedUse, money::Bookkeeper};
+use hourbook_reports::{
+    caps::CappedUse,
+    money::{Bookkeeper, Priced},
+};
 use hourbook_rules::{Request, State};
 use hourbook_types::RunRecord;
 
@@ -83,6 +86,14 @@ impl DryRun {
 
     pub fn screen(&mut self, screening: &mut Screening, reports: &[RunRecord]) -> Result<(), Error> {
         screening.take(&self.live, reports, |witness| sightings(&mut self.decider, reports, witness))
+    }
+
+    /// For a close, which then prices only the accounts that have changed since `priced` was last lent.
+    pub fn submit_with(&mut self, requests: &[Request], priced: &mut Priced) -> Result<Vec<Outcome>, Error> {
+        self.decider.history.priced = Some(std::mem::take(priced));
+        let outcomes = self.submit(requests);
+        *priced = self.decider.history.priced.take().unwrap_or_default();
+        outcomes
     }
 
     /// The books of money, as they would be.

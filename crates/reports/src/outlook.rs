@@ -86,8 +86,18 @@ pub fn outlook(
     Outlook { next_reallocation, pace, pace_days, runs_out, next_cut }
 }
 
-pub(crate) fn runs_out(account: &Account, timeline: &Timeline, unit: Unit, horizon: Horizon, held: Su) -> Option<Day> {
-    outlook(account, timeline, unit, horizon, None, held).runs_out
+/// The first day in overdraft among so many from `first_unknown`, as the outlook has it.
+pub(crate) fn overdrawn_within(
+    account: &Account,
+    timeline: &Timeline,
+    unit: Unit,
+    first_unknown: Day,
+    days: i32,
+    held: Su,
+) -> Option<Day> {
+    let going_on = going_on(account, unit, first_unknown, (pace(account, unit, first_unknown), days), held);
+    let forecast = fold(&going_on, timeline, unit, Horizon::EndOf(first_unknown.plus_days(days - 1)));
+    forecast.overdrawn_days.into_iter().find(|day| *day >= first_unknown)
 }
 
 /// Those that the account's use so far would not spare it, in order.

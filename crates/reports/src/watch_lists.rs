@@ -2,16 +2,12 @@
 
 use std::cmp::Reverse;
 
-use hourbook_rules::{
-    State,
-    balance::balance,
-    credit::{account::Account, fold::Horizon},
-};
+use hourbook_rules::{State, balance::balance, credit::account::Account};
 use hourbook_types::{AccountName, Day, Instant, Su, Text, Unit, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::outlook::{pace, runs_out};
+use crate::outlook::{overdrawn_within, pace};
 
 words! {
     WatchList {
@@ -31,7 +27,7 @@ impl WatchList {
         match self {
             Self::Unused | Self::Idle => 90,
             Self::Lapsing => 60,
-            Self::RunningOut => 365,
+            Self::RunningOut => 180,
         }
     }
 }
@@ -91,13 +87,16 @@ impl Watch<'_> {
         let lapses_on = lapsing.clone().filter_map(|lot| lot.expires).min();
         let is_in_use = !(pace.is_zero() && balance.held.is_zero());
         let runs_out = (list == WatchList::RunningOut && is_in_use && account.is_funded())
-            .then(|| runs_out(account, &state.policies, unit, Horizon::EndOf(today), balance.held))
+            .then(|| match balance.overdraft.is_zero() {
+                true => overdrawn_within(account, &state.policies, unit, tomorrow, days.into(), balance.held),
+                false => Some(today),
+            })
             .flatten();
         let is_listed = match list {
             WatchList::Unused => balance.available.millionths() > 4 * used.millionths(),
             WatchList::Lapsing => lapses_on.is_some(),
             WatchList::Idle => account.holds.is_empty() && (account.is_funded() || !account.members().is_empty()),
-            WatchList::RunningOut => runs_out.is_some_and(|day| day <= last),
+            WatchList::RunningOut => runs_out.is_some(),
         };
         let charges = account.family().into_iter().flat_map(|member| {
             state.policies.units().iter().filter_map(move |unit| Some(member.charges.of(*unit).days().last()?.0))

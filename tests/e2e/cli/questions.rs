@@ -53,6 +53,22 @@ fn a_list_is_sorted_cut_and_filtered_by_what_it_shows() {
 }
 
 #[test]
+fn the_dearest_runs_are_those_of_a_full_sort() {
+    let ledger = Ledger::new("");
+    let day = |id: u32| format!("2025-{:02}-{:02}", 1 + id % 12, 1 + id % 28);
+    let job = |id: u32| Job::hour(id, ["kelp", "reef"][id as usize % 2], &day(id), 1 + id * id % 397);
+    ledger.import_rows(&Vec::from_iter((1..=600).map(|id| job(id).row())));
+    let (token, served) = (ledger.token("inspector"), ledger.serve(""));
+    let charges = |query: String| {
+        let (_, page) = answer(served.request(Method::GET, &format!("/v1/runs?{query}")).bearer_auth(&token));
+        column(page["items"].as_array().unwrap(), "charged")
+    };
+    for query in ["limit=1", "limit=25", "limit=25&account=reef", "limit=25&state=COMPLETED", "limit=1000"] {
+        assert_eq!(charges(format!("{query}&by_cost=true")), charges(format!("{query}&sort=-charged")), "{query}");
+    }
+}
+
+#[test]
 fn a_month_a_quarter_and_a_year_are_one_flag() {
     let ledger = labs();
     for (flag, charged) in [

@@ -59,6 +59,8 @@ fn record(state: &State, entry: Entry, reversed_by: Option<u64>) -> Result<Depos
         each_period: deposit.each_period,
         starts: deposit.starts,
         expires: if let Expiry::On(day) = deposit.expiry { Some(day) } else { None },
+        lapses_with_period: deposit.expiry == Expiry::WithPeriod
+            && state.accounts.get(state.resolve(account)).is_some_and(|account| account.registration.is_some()),
         price: deposit.price,
         fund: purchase.and_then(|purchase| purchase.fund.clone()),
         order: purchase.and_then(|purchase| purchase.order.clone()),

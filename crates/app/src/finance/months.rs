@@ -83,7 +83,8 @@ fn rehearse(call: &Call, close: Command) -> Result<Stated<Close>> {
         requests.extend(std::iter::repeat_n(settle, unsettled(state, account, through, call.engine.now()).len()));
     }
     requests.push(call.request(close));
-    let Some(Decision::Append(entry)) = scratch.submit(&requests)?.pop().transpose()? else {
+    let mut outcomes = scratch.submit_with(&requests, &mut call.books.rehearsed.lock())?;
+    let Some(Decision::Append(entry)) = outcomes.pop().transpose()? else {
         return Err(Error::field("month", "it was closed just now"));
     };
     Ok(Stated { seq, value: Close { entry: None, ..close_of(&call.state(), entry, Some(scratch.bookkeeper()?))? } })

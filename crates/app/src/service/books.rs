@@ -17,13 +17,17 @@ struct Kept {
 }
 
 #[derive(Default)]
-pub struct MoneyCache(Mutex<Kept>);
+pub struct MoneyCache {
+    open: Mutex<Kept>,
+    /// Of the close that was last rehearsed. People look at one several times before they make it.
+    pub rehearsed: Mutex<Priced>,
+}
 
 impl MoneyCache {
     /// The closed months and the open ones, and the entry that they are drawn from.
     pub fn all_months(&self, engine: &Engine) -> Result<(u64, Months), Error> {
         // Held throughout, so that requests which come together share one drawing.
-        let Kept { priced, drawn } = &mut *self.0.lock();
+        let Kept { priced, drawn } = &mut *self.open.lock();
         let (replicator, state) = engine.bookkeeper()?;
         let today = state.today(engine.now());
         drawn.take_if(|(as_of, _)| *as_of != (state.seq, today));

@@ -50,6 +50,12 @@ pub enum Ranking {
     Idle,
 }
 
+impl Ranking {
+    fn of(self, [cost, idle]: [u16; 2]) -> u16 {
+        if self == Self::Cost { cost } else { idle }
+    }
+}
+
 /// A run's place in the order. It stays valid while runs are added.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct RunCursor(Listed);
@@ -86,9 +92,9 @@ impl Engine {
     pub fn runs_in_sight(&self, query: &RunQuery, sees: &Sees) -> Result<Answer<Vec<(RunCursor, Run)>>, Error> {
         self.read(|books| {
             let mut found = Vec::new();
-            each_listed(books, query, sees, |listed, _, reader| {
+            each_listed(books, query, sees, None, |listed, _, reader| {
                 found.extend(reader.run(listed)?.map(|run| (RunCursor(listed), run)));
-                Ok(found.len() < query.limit)
+                Ok((found.len() < query.limit).then_some(0))
             })?;
             found.truncate(query.limit);
             Ok(found)
@@ -102,13 +108,21 @@ impl Engine {
             Ranking::Idle => Sums::of(&run.facts, &run.booked).map_or(Su::ZERO, |sums| sums.idle()),
         };
         self.read(|books| {
-            let mut candidates = Vec::new();
-            each_listed(books, query, sees, |listed, glance, _| {
-                match ranking {
-                    Ranking::Cost => candidates.push((glance.cost, listed)),
-                    Ranking::Idle => candidates.extend(glance.is_measured.then_some((glance.idle, listed))),
+            let (mut candidates, mut greatest) = (Vec::new(), BinaryHeap::new());
+            // A glance does not show these, so any number of candidates may yet fail them.
+            let is_sure = query.state.is_none() && query.filter.gpu_type.is_none();
+            each_listed(books, query, sees, Some(ranking), |listed, glance, _| {
+                let size = ranking.of([glance.cost, glance.idle]);
+                if ranking == Ranking::Cost || glance.is_measured {
+                    candidates.push((size, listed));
+                    greatest.push(Reverse(size));
+                    if greatest.len() > query.limit {
+                        greatest.pop();
+                    }
                 }
-                Ok(true)
+                Ok(Some(
+                    greatest.peek().filter(|_| is_sure && greatest.len() == query.limit).map_or(0, |least| least.0),
+                ))
             })?;
             let Books { decider: Decider { history, store, .. }, listings, .. } = books;
             let mut reader = RunReader { index: &mut history.runs, store, catalogue: &listings.catalogue, query };
@@ -201,12 +215,14 @@ pub(super) fn read_run(
     Ok(runs.into_iter().find(|run| (run.facts.key(), run.facts.start) == (listed.key, listed.start)))
 }
 
-/// Gives `each` the runs that the listings say fit, latest start first, until it answers false.
+/// Gives `each` the runs that the listings say fit, latest start first, until it answers `None`. With a `ranking`, the days
+/// with the greatest runs come first, and `each` answers with the least size that still matters.
 fn each_listed(
     Books { decider, listings, .. }: &mut Books,
     query: &RunQuery,
     sees: &Sees,
-    mut each: impl FnMut(Listed, Glance, &mut RunReader) -> Result<bool, Error>,
+    ranking: Option<Ranking>,
+    mut each: impl FnMut(Listed, Glance, &mut RunReader) -> Result<Option<u16>, Error>,
 ) -> Result<(), Error> {
     let (filter, catalogue) = (&query.filter, &listings.catalogue);
     let days = checked_days(&decider.state, filter)?;
@@ -228,7 +244,20 @@ fn each_listed(
 
     let reaching = days.start;
     let days = catalogue.days.range(if query.overlapping { Day::FIRST } else { days.start }..days.end);
-    for day in &Vec::from_iter(days.rev().copied().filter(|day| last_day.is_none_or(|last| *day <= last))) {
+    let mut days =
+        Vec::from_iter(days.rev().filter(|day| last_day.is_none_or(|last| **day <= last)).map(|day| (0, *day)));
+    if let Some(ranking) = ranking {
+        for (most, day) in &mut days {
+            moved.iter().for_each(|(place, profile)| admitted[*place] = admits(profile, *day));
+            *most = ranking.of(listings.greatest(store, *day, &admitted)?);
+        }
+        days.sort_by_key(|(most, _)| Reverse(*most));
+    }
+    let mut least = 0;
+    for (most, day) in &days {
+        if *most < least {
+            break;
+        }
         moved.iter().for_each(|(place, profile)| admitted[*place] = admits(profile, *day));
         if of_job.as_ref().is_some_and(|runs| !runs.contains_key(day))
             || !listings.may_list(store, *day, &admitted, query.status, reaching)?
@@ -245,8 +274,9 @@ fn each_listed(
                 && (!query.flagged || glance.has_flags || glance.status == Status::Overdue)
                 && day.plus_days(glance.later_days.into()) >= reaching
                 && of_job.as_ref().is_none_or(|runs| runs[day].contains(&(listed.key, cluster())));
-            if wanted && !each(*listed, *glance, &mut reader)? {
-                return Ok(());
+            if wanted {
+                let Some(matters) = each(*listed, *glance, &mut reader)? else { return Ok(()) };
+                least = matters;
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use hourbook_reports::money::Bookkeeper;
+use hourbook_reports::money::{Bookkeeper, Priced};
 use hourbook_rules::{Command, Entry, Recalled, Rejection, Request, Resolution, Source, State, runs::Run};
 use hourbook_types::{Digest, Instant, Text};
 
@@ -72,6 +72,8 @@ impl Page for Bookkeeper {
 pub(crate) struct History {
     pub runs: RunIndex,
     pub money: Pages<Bookkeeper>,
+    /// Lent by whoever rehearses a close.
+    pub priced: Option<Priced>,
     keys: Pages<KeyPage>,
     rejections: Pages<RejectionPage>,
 }
@@ -91,6 +93,7 @@ impl History {
         runs.pages = through(live.clone(), |history| &mut history.runs.pages);
         Self {
             runs,
+            priced: None,
             money: through(live.clone(), |history| &mut history.money),
             keys: through(live.clone(), |history| &mut history.keys),
             rejections: through(live.clone(), |history| &mut history.rejections),
@@ -152,7 +155,11 @@ impl History {
     /// `state` is the one after `entry`.
     pub fn keep_books(&mut self, store: &Store, state: &State, entry: &Entry) -> Result<(), Error> {
         if Bookkeeper::may_need(entry) {
-            self.money.change(store, &())?.read(state, entry);
+            self.money.change(store, &())?.read_with(
+                state,
+                entry,
+                self.priced.as_mut().unwrap_or(&mut Priced::default()),
+            );
         }
         Ok(())
     }

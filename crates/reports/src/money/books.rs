@@ -82,10 +82,15 @@ impl Bookkeeper {
 
     /// `state` is the one after `entry`.
     pub fn read(&mut self, state: &State, entry: &Entry) {
+        self.read_with(state, entry, &mut Priced::default());
+    }
+
+    /// A close prices only the accounts that have changed since `priced` was last used.
+    pub fn read_with(&mut self, state: &State, entry: &Entry, priced: &mut Priced) {
         self.references.read(entry);
         if let Command::CloseMonth { month, .. } = &entry.facts {
             let (last, earlier) = (month.last_day(), self.closed.months.len());
-            let by_month = flows(state, &self.references, last, &mut Priced::default());
+            let by_month = flows(state, &self.references, last, priced);
             self.closed.draw(state, by_month, last, Some(state.today(entry.recorded_at)));
             for books in &mut self.closed.months[earlier..] {
                 books.first_invoice = self.issued.len() as u64 + 1;

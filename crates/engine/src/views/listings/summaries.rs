@@ -19,7 +19,8 @@ pub(crate) struct Summaries {
 
 /// What the runs that started on one day have among them.
 struct Started {
-    profiles: Vec<u32>,
+    /// Each with the greatest cost and idle credit of its runs.
+    profiles: Vec<(u32, [u16; 2])>,
     statuses: BTreeSet<Status>,
     later_days: u16,
 }
@@ -37,7 +38,12 @@ impl Listings {
     pub fn summarise(&mut self, store: &Store, day: Day) -> Result<(), Error> {
         if !self.summaries.started.contains_key(&day) {
             let runs = &self.runs.read(store, &day)?.0;
-            let profiles = BTreeSet::from_iter(runs.keys().map(|listed| listed.profile)).into_iter().collect();
+            let mut profiles = BTreeMap::<u32, [u16; 2]>::new();
+            for (listed, run) in runs {
+                let most = profiles.entry(listed.profile).or_default();
+                *most = [most[0].max(run.cost), most[1].max(run.idle)];
+            }
+            let profiles = profiles.into_iter().collect();
             let statuses = runs.values().map(|run| run.status).collect();
             let later_days = runs.values().map(|run| run.later_days).max().unwrap_or(0);
             self.summaries.started.insert(day, Started { profiles, statuses, later_days });
@@ -58,7 +64,14 @@ impl Listings {
         let Started { profiles, statuses, later_days } = &self.summaries.started[&day];
         Ok(status.is_none_or(|status| statuses.contains(&status))
             && day.plus_days((*later_days).into()) >= reaching
-            && profiles.iter().any(|profile| admitted[*profile as usize]))
+            && profiles.iter().any(|(profile, _)| admitted[*profile as usize]))
+    }
+
+    /// The greatest cost and idle credit, as a glance has them, among that day's runs of admitted profiles.
+    pub fn greatest(&mut self, store: &Store, day: Day, admitted: &[bool]) -> Result<[u16; 2], Error> {
+        self.summarise(store, day)?;
+        let own = self.summaries.started[&day].profiles.iter().filter(|(profile, _)| admitted[*profile as usize]);
+        Ok(own.fold([0; 2], |all, (_, most)| [all[0].max(most[0]), all[1].max(most[1])]))
     }
 
     /// By profile, the charges of the days before `before` as they count on `present`. None for one that had no usage.

@@ -84,7 +84,8 @@ pub struct ListDeposits {
 }
 
 columns! { COLUMNS for DepositRecord:
-    entry, account, amount "SU": Su, each_period, starts "FROM", expires "UNTIL (EXCL.)",
+    entry, account, amount "SU": Su, each_period, starts "FROM",
+    expires "UNTIL (EXCL.)" = |it| if it.lapses_with_period && !it.each_period { "its period's end".into() } else { or_dash(&it.expires) },
     price = |deposit| or_dash(&deposit.price), fund, actor "BY", reversed_by, reason,
 }
 

@@ -23,7 +23,7 @@ pub struct Report {
     /// Only this account and all below it
     #[arg(long, value_name = "NAME")]
     subtree: Option<AccountName>,
-    /// How far it looks back or ahead [default: 30 for tree, 60 for lapsing, 365 for running-out, else 90]
+    /// How far it looks back or ahead [default: 30 for tree, 60 for lapsing, 180 for running-out, else 90]
     #[arg(long, value_name = "N", conflicts_with_all = ["from", "to", "period"], value_parser = clap::value_parser!(u16).range(1..))]
     days: Option<u16>,
     /// For tree: the first day whose use counts
