@@ -30,7 +30,9 @@ impl Refusal {
 
 impl From<io::Error> for Refusal {
     fn from(error: io::Error) -> Self {
-        Self::new(format!("the input cannot be read: {error}"))
+        Self::new(format!(
+            "the input cannot be read: {error}; if it is compressed, it is cut off or damaged, so copy it again"
+        ))
     }
 }
 

@@ -72,10 +72,11 @@ fn a_compressed_dump_is_read_whole_or_not_at_all() {
         let parts = [format!("{HEADER}\n{}", rows(1..200)), rows(200..301)].map(|text| compressed(program, &text));
         let whole = parts.concat();
         ledger.write("cut", &whole[..whole.len() - 40]);
-        ledger.run("import cut").exits(1).says("cut");
+        ledger.run("import cut").exits(1).says("cut off or damaged");
         assert_eq!(ledger.totals()[0], 0, "{program}");
 
         ledger.write("whole", whole);
         has(&ledger.json("import whole"), json!({ "charged": 300 }));
+        has(&ledger.json("audit verify --against whole"), json!({ "ok": true }));
     }
 }

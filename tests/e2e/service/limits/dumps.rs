@@ -38,7 +38,7 @@ fn a_file_that_is_no_dump_is_refused_whole() {
     ] {
         check(&ledger, &format!("import input {options}"), content, 1, words);
     }
-    check(&ledger, "import input", [0x1f, 0x8b, 8, 0], 1, "unpack it with gunzip");
+    check(&ledger, "import input", [0x1f, 0x8b, 8, 0], 1, "cut off or damaged");
     run(&ledger, "import /dev/zero").exits(1).says("is a device");
     run(&ledger, &format!("import {}", "input ".repeat(5_001))).exits(1).says("5,000 files");
     File::create(ledger.path("sparse")).unwrap().set_len((16 << 30) + 1).unwrap();

@@ -79,19 +79,20 @@ impl Against {
         }
         for path in &self.against {
             let (name, mut taken) = (path.display(), Ok(()));
-            let summary = read_dump(files::open_later(path)?, &options, |line, row| {
-                match row {
-                    Row::Report(report) => taken = comparison.take(&report, &options.zone),
-                    Row::NotARun => {}
-                    Row::Rejected(row) => {
-                        unreadable += 1;
-                        if unreadable <= MAX_UNREADABLE_SHOWN {
-                            eprintln!("unreadable: {name}:{line}: {}", row.cause);
+            let summary =
+                read_dump(hourbook_app::intake::import::unpacked(files::open_later(path)?)?, &options, |line, row| {
+                    match row {
+                        Row::Report(report) => taken = comparison.take(&report, &options.zone),
+                        Row::NotARun => {}
+                        Row::Rejected(row) => {
+                            unreadable += 1;
+                            if unreadable <= MAX_UNREADABLE_SHOWN {
+                                eprintln!("unreadable: {name}:{line}: {}", row.cause);
+                            }
                         }
                     }
-                }
-                if taken.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-            });
+                    if taken.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+                });
             taken?;
             warn(&summary.map_err(|cause| anyhow!("{name}: {cause}"))?.warnings);
         }
