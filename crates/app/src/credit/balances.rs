@@ -180,8 +180,8 @@ fn members(
         let held = held.get(&user).copied().unwrap_or_default();
         let is_stranger =
             account.is_members_only() && !user.as_ref().is_some_and(|it| account.admits(&Text::fitted(it)));
-        let available =
-            if is_stranger { Su::ZERO } else { available_under(balance, cap.map(|most| Cap { most, used, held })) };
+        let available = available_under(balance, cap.map(|most| Cap { most, used, held }));
+        let available = if is_stranger { available.min(Su::ZERO) } else { available };
         MemberUse { user, used, held, cap, available }
     });
     Ok(each.collect())
