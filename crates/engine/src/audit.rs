@@ -171,7 +171,8 @@ fn failure(error: Error) -> Result<Failure, Error> {
 fn check(decider: &mut Decider, found: &Entry) -> Result<(), Error> {
     let wrong = |cause: String| Err(Error::Unreadable { seq: found.seq, cause });
     let sum_in = |unit| found.postings.iter().filter(|it| it.unit == unit).map(|it| it.amount).sum::<Su>();
-    if let Some(sum) = found.postings.iter().map(|posting| sum_in(posting.unit)).find(|sum| !sum.is_zero()) {
+    let units = found.postings.chunk_by(|one, next| one.unit == next.unit).map(|alike| alike[0].unit);
+    if let Some(sum) = units.map(sum_in).find(|sum| !sum.is_zero()) {
         return wrong(format!("its postings sum to {sum}, not to zero"));
     }
     let outcome = decider.decide_again(found)?;

@@ -56,11 +56,23 @@ impl ops::Sub for Instant {
     }
 }
 
+/// Of the one spelling that the journal has. An audit reads five for each run, and the general parser is slow at that.
+fn stored_seconds(text: &str) -> Option<i64> {
+    let text: &[u8; 20] = text.as_bytes().try_into().ok()?;
+    let fits = |(sign, shape): (&u8, &u8)| if *shape == b'0' { sign.is_ascii_digit() } else { sign == shape };
+    text.iter().zip(b"0000-00-00T00:00:00Z").all(fits).then_some(())?;
+    let pair = |at: usize| ((text[at] - b'0') * 10 + text[at + 1] - b'0') as i8;
+    let year = i16::from(pair(0)) * 100 + i16::from(pair(2));
+    let time = jiff::civil::DateTime::new(year, pair(5), pair(8), pair(11), pair(14), pair(17), 0).ok()?;
+    Some(jiff::tz::Offset::UTC.to_timestamp(time).ok()?.as_second())
+}
+
 impl FromStr for Instant {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        let instant = text.parse::<Timestamp>().ok().and_then(|time| Self::from_epoch_seconds(time.as_second()));
+        let seconds = stored_seconds(text).or_else(|| Some(text.parse::<Timestamp>().ok()?.as_second()));
+        let instant = seconds.and_then(Self::from_epoch_seconds);
         instant.ok_or_else(|| ParseError::new(text, "a time from 1970 to 2199: write it as 2026-01-30T08:00:00Z"))
     }
 }

@@ -25,6 +25,7 @@ pub fn operations_of(description: &Value, name: &str, job: &str) -> Vec<(Method,
             .replace("{job}", job)
             .replace("{project}", "1")
             .replace("{request}", "1")
+            .replace("{list}", "unused")
     };
     paths
         .flat_map(|(path, item)| {

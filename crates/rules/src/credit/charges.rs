@@ -1,31 +1,37 @@
 //! What an account's runs were charged, by unit and day.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::ops::Range;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_types::{Day, Su, Unit};
 
+/// In order of unit. Most accounts have one.
 #[derive(Debug, Default, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
-pub struct Charges(BTreeMap<Unit, DailyCharges>);
+pub struct Charges(Vec<(Unit, DailyCharges)>);
 
 impl Charges {
     pub fn of(&self, unit: Unit) -> &DailyCharges {
         static NONE: DailyCharges = DailyCharges(Vec::new());
-        self.0.get(&unit).unwrap_or(&NONE)
+        self.0.iter().find(|(own, _)| *own == unit).map_or(&NONE, |(_, days)| days)
     }
 
     pub fn add(&mut self, unit: Unit, day: Day, amount: Su) {
-        let days = self.0.entry(unit).or_default();
+        let place = self.0.iter().position(|(own, _)| *own == unit).unwrap_or_else(|| {
+            let place = self.0.partition_point(|(own, _)| *own < unit);
+            self.0.insert(place, (unit, DailyCharges::default()));
+            place
+        });
+        let days = &mut self.0[place].1;
         days.add(day, amount);
         if days.0.is_empty() {
-            self.0.remove(&unit);
+            self.0.remove(place);
         }
     }
 
     /// Removes and returns those of `first` and later days.
     pub fn split_off(&mut self, first: Day) -> Vec<(Unit, Day, Su)> {
         let mut later = Vec::new();
-        self.0.retain(|unit, DailyCharges(days)| {
+        self.0.retain_mut(|(unit, DailyCharges(days))| {
             later.extend(days.drain(days.partition_point(|(day, _)| *day < first)..).map(|(day, su)| (*unit, day, su)));
             !days.is_empty()
         });

@@ -9,7 +9,7 @@ pub(super) struct Moves<'a> {
     state: &'a State,
     /// The move that is being decided.
     order: Option<(RunKey, &'a AccountName)>,
-    before: Option<Moved>,
+    before: Option<Box<Moved>>,
 }
 
 struct Moved {
@@ -34,7 +34,7 @@ impl<'a> Moves<'a> {
             (None, Some(Run { facts, .. })) => (facts.account_or_none().clone(), facts.end != reported.end),
             (None, None) => (before.filter(|before| before.is_news || earlier.is_none())?.payer, true),
         };
-        self.before = Some(Moved { reported: reported.clone(), payer: payer.clone(), is_news });
+        self.before = Some(Box::new(Moved { reported: reported.clone(), payer: payer.clone(), is_news }));
         Some(payer)
     }
 }

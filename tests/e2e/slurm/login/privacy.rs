@@ -155,12 +155,16 @@ fn every_route_keeps_to_the_caller(node: &LoginNode) {
         "/v1/audit/consistency/1",
         "/v1/audit/keys",
         "/v1/balances",
+        "/v1/efficiency",
+        "/v1/efficiency/runs",
+        "/v1/job-choices",
         "/v1/me",
         "/v1/me/tokens",
         "/v1/offers",
         "/v1/openapi.json",
         "/v1/projects",
         "/v1/quote",
+        "/v1/reports/unused",
         "/v1/requests",
         "/v1/runs",
         "/v1/usage",
@@ -171,8 +175,8 @@ fn every_route_keeps_to_the_caller(node: &LoginNode) {
     assert_eq!(walk("dave", "6"), always);
     let mut own = walk("physics", "1");
     own.retain(|route| !always.contains(&route.as_str()));
-    let physics =
-        ["", "/balance", "/billing", "/history", "/statement"].map(|part| format!("/v1/accounts/physics{part}"));
+    let physics = ["", "/balance", "/billing", "/history", "/months", "/statement"]
+        .map(|part| format!("/v1/accounts/physics{part}"));
     assert_eq!(own, [&physics[..], &["/v1/jobs/1".into()]].concat());
     assert_eq!(node.ledger.journal(), journal);
 
