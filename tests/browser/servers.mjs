@@ -45,7 +45,7 @@ export function newLedger(test) {
   const data = ["--data", join(home, "data")];
   return {
     home,
-    run: (...words) => execFileSync(BINARY, [...words, ...data], { encoding: "utf8" }),
+    run: (...words) => execFileSync(BINARY, [...words, ...data], { encoding: "utf8", stdio: "pipe" }),
     start: (words, ready) => start(test, BINARY, [...words, ...data], ready),
   };
 }

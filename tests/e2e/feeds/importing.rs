@@ -144,3 +144,23 @@ fn a_bad_row_that_moves_to_another_line_is_recorded_once() {
     }
     has(&ledger.json("rejected dismiss --all --reason known"), json!({ "dismissed": 1 }));
 }
+
+#[test]
+fn an_upload_is_answered_only_once_its_sender_has_finished() {
+    use std::io::{BufRead, BufReader, Write};
+
+    let ledger = Ledger::new("");
+    let (token, served) = (ledger.token("admin"), ledger.serve(""));
+    let dump = format!("{}\n{}\n", crate::harness::HEADER, crate::harness::Job::hour(1, "kelp", "2025-03-01", 1).row());
+    let form = format!("--b\r\nContent-Disposition: form-data; name=\"file\"\r\n\r\n{dump}\r\n--b--\r\n");
+    let mut client = std::net::TcpStream::connect(served.url.trim_start_matches("http://")).unwrap();
+    let head = "POST /v1/imports HTTP/1.1\r\nHost: bank\r\nContent-Type: multipart/form-data; boundary=b";
+    let (rest, size) = (format!("Transfer-Encoding: chunked\r\nAuthorization: Bearer {token}"), form.len());
+    write!(client, "{head}\r\n{rest}\r\n\r\n{size:x}\r\n{form}\r\n").unwrap();
+    client.set_read_timeout(Some(std::time::Duration::from_secs(1))).unwrap();
+    assert!(client.peek(&mut [0]).is_err(), "it answered before the last chunk");
+
+    client.write_all(b"0\r\n\r\n").unwrap();
+    client.set_read_timeout(None).unwrap();
+    assert_eq!(BufReader::new(client).lines().next().unwrap().unwrap(), "HTTP/1.1 200 OK");
+}

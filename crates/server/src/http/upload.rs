@@ -1,8 +1,11 @@
 //! Takes an upload's files into the scratch folder, in bounded memory.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering},
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    task::Context,
 };
 
 use axum::{
@@ -10,10 +13,11 @@ use axum::{
     extract::{FromRequest, Multipart, Request, multipart::MultipartError},
     http::{StatusCode, header::CONTENT_LENGTH},
 };
-use futures_util::StreamExt;
+use futures_util::{StreamExt, stream};
 use hourbook_api::{ErrorCode, MAX_UPLOAD_BYTES};
 use hourbook_app::{Dump, Error, Result, service::Service};
 use hourbook_types::Text;
+use parking_lot::Mutex;
 use tokio::io::{AsyncWriteExt, BufWriter};
 
 const MAX_FILES: usize = 5_000;
@@ -32,7 +36,11 @@ pub async fn spool(service: &Service, request: Request) -> Result<Vec<Dump>> {
         return Err(too_long());
     }
     let held = Held::default();
-    let parts = Multipart::from_request(request.map(|body| held.clone().watch(body)), &()).await;
+    let (head, body) = request.into_parts();
+    let chunks = Arc::new(Mutex::new(held.clone().watch(body).into_data_stream().fuse()));
+    let next = move |context: &mut Context| chunks.lock().poll_next_unpin(context);
+    let parts =
+        Multipart::from_request(Request::from_parts(head, Body::from_stream(stream::poll_fn(next.clone()))), &()).await;
     let mut parts =
         parts.map_err(|_| Error::new(ErrorCode::WrongMediaType, "send a form, as `curl -F file=@DUMP` does"))?;
     let scratch = service.engine.folder().scratch();
@@ -64,6 +72,9 @@ pub async fn spool(service: &Service, request: Request) -> Result<Vec<Dump>> {
         }
         dumps.push(Dump { name, spool: file.clone(), bytes: start..written });
     }
+    // The parser stops at the last boundary. A client that is still writing after it would miss the answer.
+    let mut rest = stream::poll_fn(next);
+    while let Some(Ok(_)) = rest.next().await {}
     writer.flush().await.map_err(Error::internal)?;
     if dumps.is_empty() { Err(Error::field("file", "the form holds no file")) } else { Ok(dumps) }
 }
