@@ -147,7 +147,7 @@ fn runs_come_latest_first_through_every_filter() {
     check_runs(&ledger, filtered(json!({ "from": "2026-02-01", "to": "2026-02-10" })), &[4]);
     check_runs(&ledger, RunQuery { status: Some(Status::Unpriced), ..all_runs() }, &[16]);
     check_runs(&ledger, RunQuery { flagged: true, ..all_runs() }, &[]);
-    for (job, expected) in [("1", &[16, 2][..]), ("3", &[8]), ("9+1", &[8]), ("9", &[])] {
+    for (job, expected) in [("1", &[16, 2][..]), ("3", &[8]), ("9+1", &[8]), ("9", &[8]), ("9+0", &[])] {
         check_runs(&ledger, RunQuery { job: Some(the(job)), ..all_runs() }, expected);
     }
 }
