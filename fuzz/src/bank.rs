@@ -68,7 +68,15 @@ impl Bank {
             for unit in state.units_of(account, today) {
                 balance(state, name, account, unit, None, *NOW);
                 reallocations(state, name, account, unit, today);
-                history(account, &state.policies, unit, today, today.plus_days(-2)..today.plus_days(2), Default::default()).unwrap();
+                history(
+                    account,
+                    &state.policies,
+                    unit,
+                    today,
+                    today.plus_days(-2)..today.plus_days(2),
+                    Default::default(),
+                )
+                .unwrap();
             }
         }
         standings(state, &Usage::new(), &state.policies.on(today).fairshare);
