@@ -79,6 +79,11 @@ impl Ran {
     }
 }
 
+/// In UTC.
+pub fn days_ago(days: i64) -> String {
+    (Timestamp::now() - (24 * days).hours()).strftime("%F").to_string()
+}
+
 /// Asserts that `found` has every field of `wanted`.
 #[track_caller]
 pub fn has(found: &Value, wanted: Value) {

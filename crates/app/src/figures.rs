@@ -96,3 +96,10 @@ pub fn csv_row(item: &Value, fields: &[impl AsRef<str>]) -> String {
         other => other.to_string(),
     }))
 }
+
+/// Such as `, for 42.00 SU`, to follow a count of new rows. Empty if they give no credit.
+pub fn for_credit_given(taken: &hourbook_api::RowsTaken) -> String {
+    let new = taken.items.iter().filter(|row| row.is_new);
+    let given = Vec::from_iter(new.filter_map(|row| Some((row.unit.unwrap_or_default(), row.amount?))));
+    if given.is_empty() { String::new() } else { format!(", for {}", credit_totals(given)) }
+}

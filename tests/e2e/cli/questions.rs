@@ -1,14 +1,9 @@
 //! What a help desk is asked, each as one command.
 
-use jiff::ToSpan;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::harness::{Job, Ledger, answer, has};
-
-fn days_ago(days: i64) -> String {
-    (jiff::Timestamp::now() - (24 * days).hours()).strftime("%F").to_string()
-}
+use crate::harness::{Job, Ledger, answer, days_ago, has};
 
 fn column(items: &[Value], field: &str) -> String {
     Vec::from_iter(items.iter().map(|item| item[field].as_str().map_or(item[field].to_string(), Into::into))).join(" ")

@@ -1,7 +1,7 @@
 //! Many grants, new accounts or members at once, pasted from a spreadsheet. A preview comes first.
 
 use hourbook_api::{self as api, AccountSheet, GrantSheet, MemberSheet, Options, RowsTaken};
-use hourbook_app::{UseCase, figures::credit_totals};
+use hourbook_app::{UseCase, figures::for_credit_given};
 use maud::html;
 
 use super::page;
@@ -58,10 +58,7 @@ async fn members(visitor: Visitor, sent: Sent) -> Shown {
 async fn take(visitor: &Visitor, sent: &Sent, operation: impl UseCase<Output = RowsTaken>) -> Shown {
     // The rows have keys of their own, which also know a sheet that is pasted into a fresh form.
     let taken = visitor.call_without_key(operation, Options::dry_run(!sent.is_confirmed())).await?;
-    let new = || taken.items.iter().filter(|row| row.is_new);
-    let given = Vec::from_iter(new().filter_map(|row| Some((row.unit.unwrap_or_default(), row.amount?))));
-    let sum = if given.is_empty() { String::new() } else { format!(", for {}", credit_totals(given)) };
-    let found = format!("{}{sum}", counted(taken.changed, "new row"));
+    let found = counted(taken.changed, "new row") + &for_credit_given(&taken);
     if !taken.dry_run {
         return Ok(visitor.done(HERE, with_warnings(format!("Booked {found}."), &taken.warnings)));
     }

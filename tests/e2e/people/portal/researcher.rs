@@ -4,7 +4,7 @@ use jiff::{Timestamp, ToSpan};
 use reqwest::Method;
 
 use super::visit::{Browser, personal_token};
-use crate::harness::{Job, Ledger, answer};
+use crate::harness::{Job, Ledger, answer, days_ago};
 
 /// On `lab`, `ines` has run jobs 1 to 12 of 100 cores for an hour, and on `other`, `omar` has run job 13.
 fn ledger_with_jobs(policy: &str) -> Ledger {
@@ -18,10 +18,6 @@ fn ledger_with_jobs(policy: &str) -> Ledger {
     let others = Job { account: "other", user: "omar".into(), ..job(13) };
     ledger.import_rows(&(1..=12).map(job).chain([others]).map(|job| job.row()).collect::<Vec<_>>());
     ledger
-}
-
-fn days_ago(days: i64) -> String {
-    (Timestamp::now() - (24 * days).hours()).strftime("%F").to_string()
 }
 
 #[test]

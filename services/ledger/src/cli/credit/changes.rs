@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use hourbook_api::{DateOrder, DecimalMark, Operation, Reading, RowTaken, RowsTaken};
+use hourbook_app::figures::for_credit_given;
 
 use crate::cli::{
     Done, Globals, Session,
     files::read_text,
-    output::{columns, credit_totals, show_items, warn},
+    output::{columns, show_items, warn},
 };
 
 #[derive(Args)]
@@ -42,10 +43,7 @@ pub fn take(globals: &Globals, operation: impl Operation<Output = RowsTaken>) ->
         let taken = session.client.call(operation)?;
         warn(&taken.warnings);
         show_items(session.output, &taken, (&taken.items, COLUMNS), |rows| {
-            let new = taken.items.iter().filter(|row| row.is_new);
-            let given = Vec::from_iter(new.filter_map(|row| Some((row.unit.unwrap_or_default(), row.amount?))));
-            let sum = if given.is_empty() { String::new() } else { format!(", for {}", credit_totals(given)) };
-            format!("{rows}Rows: {}. New: {}{sum}.", taken.items.len(), taken.changed)
+            format!("{rows}Rows: {}. New: {}{}.", taken.items.len(), taken.changed, for_credit_given(&taken))
         })
     })
 }
