@@ -56,9 +56,10 @@ async fn watched(visitor: Visitor, Filters(wanted): Filters<Wanted>, Filters(pla
     let found =
         place.page(&visitor, api::ListWatched { list, subtree: wanted.subtree, days: Some(days), unit }).await?;
     let (lead, own_columns): (_, [Column; 2]) = match list {
-        WatchList::Unused => {
-            (format!("Those with more available than they used in {days} days."), [Figure("Used"), Text("Last used")])
-        }
+        WatchList::Unused => (
+            format!("Those that used under a quarter of what they have available, in {days} days."),
+            [Figure("Used"), Text("Last used")],
+        ),
         WatchList::Lapsing => {
             (format!("Credit that lapses within {days} days."), [Figure("Lapsing"), Text("Until (excl.)")])
         }
