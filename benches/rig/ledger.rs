@@ -43,7 +43,11 @@ impl Ledger {
 
     /// With every account moved in before the year, by one command: opening thousands one by one takes minutes.
     pub fn moved_in(workload: &Workload) -> anyhow::Result<Self> {
-        let (ledger, accounts) = (Self::with_tree(workload, "hpc3")?, workload.campus.accounts());
+        Self::moved_in_under(workload, "hpc3")
+    }
+
+    pub fn moved_in_under(workload: &Workload, policy: &str) -> anyhow::Result<Self> {
+        let (ledger, accounts) = (Self::with_tree(workload, policy)?, workload.campus.accounts());
         let day = accounts.iter().map(|account| account.opened).max().context("the campus has no accounts")?;
         let rows = accounts.iter().map(|Account { name, kind, opened, purchase, .. }| {
             let (bin, granted) = match kind {

@@ -34,6 +34,13 @@ impl Service {
         Ok(service)
     }
 
+    /// Resident, since its start.
+    pub fn peak_mib(&self) -> anyhow::Result<u64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
+        let kib = status.split_once("VmHWM:").and_then(|(_, rest)| rest.split_whitespace().next());
+        Ok(kib.unwrap_or_default().parse::<u64>()?.div_ceil(1 << 10))
+    }
+
     pub fn stop(mut self) -> anyhow::Result<()> {
         kill_process(Pid::from_child(&self.child), Signal::TERM)?;
         let stopped = self.child.wait()?;

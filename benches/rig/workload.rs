@@ -18,9 +18,13 @@ pub struct Workload {
 impl Workload {
     /// The year ends now: the ledger goes by the real clock, and would take older running jobs as overdue.
     pub fn generate(accounts: usize, runs: u64) -> anyhow::Result<Self> {
+        Self::of_years(accounts, runs, 1)
+    }
+
+    pub fn of_years(accounts: usize, runs: u64, years: u64) -> anyhow::Result<Self> {
         // Under `target`, since /tmp may be memory, where a sync costs nothing.
         let home = TempDir::with_prefix_in("bench-", env!("CARGO_TARGET_TMPDIR"))?;
-        let campus = Campus::new(Plan { seed: SEED, accounts, runs, ends: Timestamp::now() });
+        let campus = Campus::new(Plan { seed: SEED, accounts, runs, years, ends: Timestamp::now() });
         let dump = home.path().join("sacct.txt");
         let file = File::create(&dump)?;
         let totals = campus.write_sacct(&file, &Times::default())?;
@@ -35,6 +39,15 @@ impl Workload {
         self.campus.write_sacct_with_steps(&file, &Times::default(), Timestamp::MIN)?;
         file.sync_all()?;
         Ok(self)
+    }
+
+    /// The same rows, as `sort` would leave them. Returns the file.
+    pub fn sorted_by_user(&self) -> io::Result<PathBuf> {
+        let (text, sorted) = (std::fs::read_to_string(&self.dump)?, self.dump.with_file_name("by-user.txt"));
+        let mut lines = Vec::from_iter(text.split_inclusive('\n'));
+        lines[1..].sort_by_cached_key(|line| line.split('|').nth(3));
+        let mut file = File::create(&sorted)?;
+        io::Write::write_all(&mut file, lines.concat().as_bytes()).and_then(|()| file.sync_all()).map(|()| sorted)
     }
 
     /// An empty folder on the dump's disk.

@@ -12,8 +12,8 @@ use hourbook_campus::{Job, Totals};
 use jiff::tz::Offset;
 
 use crate::{
+    rig::scores::{Scores, Target},
     rig::{Cost, Ledger, Workload, run},
-    scores::{Scores, Target},
 };
 
 pub fn measure(workload: &Workload, ledger: &Ledger, scores: &mut Scores) -> anyhow::Result<()> {
@@ -21,7 +21,7 @@ pub fn measure(workload: &Workload, ledger: &Ledger, scores: &mut Scores) -> any
     write_transactions(workload, &file)?;
     let ratio =
         scores.compare(["hourbook audit verify", "ledger bal"], || ledger.audit(), || balance(workload, &file))?;
-    scores.note("Audit, time over that of ledger bal", ratio, Target::AtMost(0.5));
+    scores.note("Audit, time over that of ledger bal", ratio, Target::AtMost(0.3));
     Ok(())
 }
 

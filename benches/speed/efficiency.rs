@@ -2,8 +2,8 @@
 
 use crate::{
     import::into_ledger,
+    rig::scores::{Scores, Target},
     rig::{Workload, bytes_on_disk},
-    scores::{Scores, Target},
 };
 
 pub fn measure(workload: Workload, scores: &mut Scores) -> anyhow::Result<()> {

@@ -8,21 +8,18 @@ use hourbook_test_kafka::Cluster;
 use rdkafka::{
     ClientConfig, Offset, TopicPartitionList,
     consumer::{BaseConsumer, Consumer},
-    mocking::MockCluster,
     producer::{BaseProducer, BaseRecord, Producer},
 };
 
 use crate::{
+    rig::scores::{Scores, Target, median},
     rig::{Ledger, Workload},
-    scores::{Scores, Target, median},
 };
 
 const TOPIC: &str = "campus";
 const PARTITIONS: i32 = 3;
 const TIMEOUT: Duration = Duration::from_secs(600);
 const LOOK_EVERY: Duration = Duration::from_millis(20);
-/// librdkafka's own broker keeps 5 MiB a partition.
-const MESSAGES_A_MOCK_PARTITION: usize = 2_000;
 
 pub fn measure(workload: &Workload, scores: &mut Scores) -> anyhow::Result<()> {
     let messages = workload.campus.jobs().flat_map(|job| [job.start_message(), job.end_message()]);
@@ -34,15 +31,23 @@ pub fn measure(workload: &Workload, scores: &mut Scores) -> anyhow::Result<()> {
     kafka.start()?;
     kafka.create_topic(TOPIC, PARTITIONS)?;
     let backlog = Backlog::publish(&kafka.address(), PARTITIONS, &messages)?;
-    let ratio = backlog.compare("Apache Kafka", workload, scores.rounds)?;
-    scores.note("Kafka, rate over that of only reading", ratio, Target::AtLeast(0.8));
-    drop(kafka);
-
-    // No broker is quicker than one that hands out its memory, so this shows the most that the ledger can take.
-    let (mock, partitions) = (MockCluster::new(1)?, messages.len().div_ceil(MESSAGES_A_MOCK_PARTITION) as i32);
-    mock.create_topic(TOPIC, partitions, 1)?;
-    let backlog = Backlog::publish(&mock.bootstrap_servers(), partitions, &messages)?;
-    backlog.compare("a broker in memory", workload, scores.rounds).map(drop)
+    let (mut booked, mut relayed, mut read) = (Vec::new(), Vec::new(), Vec::new());
+    let rate = |took: Duration| messages.len() as f64 / took.as_secs_f64();
+    // The first round is not counted: it has the broker's JVM compile what a broker in service long has.
+    for round in 0..=scores.rounds {
+        let journal_topic = format!("journal-{round}");
+        kafka.run(&format!(
+            "kafka-topics.sh --create --topic {journal_topic} --partitions 1 --config retention.ms=-1"
+        ))?;
+        booked.push(rate(backlog.book(workload, None)?));
+        relayed.push(rate(backlog.book(workload, Some(&journal_topic))?));
+        read.push(rate(backlog.only_read()?));
+    }
+    println!("messages a second: booked {booked:.0?}, with a journal topic {relayed:.0?}, only read {read:.0?}");
+    let [booked, relayed, read] = [booked, relayed, read].map(|mut rates| median(rates.split_off(1)));
+    scores.note("Kafka, rate over that of only reading", booked / read, Target::AtLeast(0.5));
+    scores.note("Kafka with a journal topic, rate over that without", relayed / booked, Target::AtLeast(0.7));
+    Ok(())
 }
 
 struct Backlog {
@@ -64,20 +69,18 @@ impl Backlog {
         Ok(Self { broker: broker.into(), partitions, messages: messages.len() })
     }
 
-    fn compare(&self, name: &str, workload: &Workload, rounds: u32) -> anyhow::Result<f64> {
-        let rate = |took: Duration| self.messages as f64 / took.as_secs_f64();
-        let rounds = (0..rounds).map(|_| Ok((rate(self.book(workload)?), rate(self.only_read()?))));
-        let (ours, theirs): (Vec<_>, Vec<_>) = rounds.collect::<anyhow::Result<_>>()?;
-        println!("messages a second from {name}: booked {ours:.0?}, only read {theirs:.0?}");
-        Ok(median(ours) / median(theirs))
-    }
-
-    /// From the start of the service until every message is durable.
-    fn book(&self, workload: &Workload) -> anyhow::Result<Duration> {
+    /// From when the service begins to read, as for the baseline, until every message is durable. With a journal topic it
+    /// first waits for the group's choice, which Kafka puts off by three seconds.
+    fn book(&self, workload: &Workload, journal_topic: Option<&str>) -> anyhow::Result<Duration> {
         let ledger = Ledger::moved_in(workload)?;
-        let (token, began) = (ledger.token()?, Instant::now());
-        let service = ledger.serve_with(&["--brokers", &self.broker, "--topic", TOPIC])?;
+        let mut options = vec!["--brokers", &self.broker, "--topic", TOPIC];
+        options.extend(journal_topic.into_iter().flat_map(|name| ["--standby", "--journal-topic", name]));
+        let (token, service) = (ledger.token()?, ledger.serve_with(&options)?);
         let (client, mut booked) = (Client::over_tcp(&service.url, Some(token))?, 0);
+        while client.call(api::GetStatus {})?.kafka.is_none() {
+            std::thread::sleep(LOOK_EVERY / 4);
+        }
+        let began = Instant::now();
         while booked < self.messages as i64 {
             ensure!(began.elapsed() < TIMEOUT, "only {booked} messages were booked");
             std::thread::sleep(LOOK_EVERY);

@@ -11,14 +11,13 @@ mod rest;
 #[path = "../rig/mod.rs"]
 mod rig;
 mod scale;
-mod scores;
 mod usage;
 
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum, value_parser};
 
-use crate::{rig::Workload, scores::Scores};
+use crate::rig::{Workload, scores::Scores};
 
 const ACCOUNTS: usize = 800;
 
@@ -30,6 +29,7 @@ enum Part {
     Rest,
     Kafka,
     Scale,
+    Disk,
     Efficiency,
 }
 
@@ -79,6 +79,9 @@ fn main() -> anyhow::Result<ExitCode> {
     }
     if wants(Part::Scale) {
         scale::measure(&workload, &Workload::generate(ACCOUNTS, runs * 10)?, &mut scores)?;
+    }
+    if wants(Part::Disk) {
+        import::measure_disk(ACCOUNTS, &mut scores)?;
     }
     if wants(Part::Efficiency) {
         efficiency::measure(workload, &mut scores)?;

@@ -11,8 +11,8 @@ use hourbook_api::{self as api, Client};
 use rand::{SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
 use crate::{
+    rig::scores::{Scores, Target, median},
     rig::{Ledger, Workload, run},
-    scores::{Scores, Target, median},
 };
 
 /// Asks for each path of a file in turn.

@@ -6,8 +6,8 @@ use hourbook_api::{self as api, Client};
 
 use crate::{
     import::into_ledger,
+    rig::scores::{Scores, Target, show},
     rig::{Cost, Ledger, Service, Workload, bytes_on_disk},
-    scores::{Scores, Target, show},
 };
 
 const WORKS: [&str; 3] = ["import", "rebuild", "audit"];

@@ -4,8 +4,8 @@ use anyhow::ensure;
 use serde_json::Value;
 
 use crate::{
+    rig::scores::{Scores, Target, show},
     rig::{Cost, Database, Ledger},
-    scores::{Scores, Target, show},
 };
 
 pub fn measure(ledger: &Ledger, database: &Database, scores: &mut Scores) -> anyhow::Result<()> {

@@ -178,7 +178,8 @@ tests:
     input_series:
       - *up
       - {series: 'hourbook_agent_sync_timestamp_seconds{cluster="tern"}', values: 0x30}
-      - {series: 'hourbook_agent_sync_timestamp_seconds{cluster="gull"}', values: 0+60x30}
+      - {series: 'hourbook_agent_sync_timestamp_seconds{cluster="gull",instance="writer"}', values: 0+60x30}
+      - {series: 'hourbook_agent_sync_timestamp_seconds{cluster="gull",instance="the one before"}', values: 0x30}
     promql_expr_test:
       - {eval_time: 19m, expr: *firing}
       - eval_time: 22m
@@ -228,7 +229,7 @@ tests:
           - {labels: '{alertname="HourbookClientsTurnedAway",severity="warning",instance="a"}', value: 1}
           - {labels: '{alertname="HourbookClientsTurnedAway",severity="warning",instance="b"}', value: 1}
 
-  - name: a relay that is cut off, a follower that is far behind, and one that keeps up
+  - name: a writer that is cut off, a follower that is far behind, and one that keeps up
     interval: 1m
     input_series:
       - *up

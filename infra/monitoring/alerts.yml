@@ -60,7 +60,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: The journal is not reaching its topic or a follower, so a promotion would lose entries; `hourbook status` says why.
+          summary: A machine has lost the journal topic or is far behind it, so it can neither write nor take over; `hourbook status` says why.
 
       - alert: HourbookKafkaLagging
         expr: sum without (partition) (hourbook_kafka_lag_messages) > 1000
@@ -104,7 +104,7 @@ groups:
           summary: "{{ $labels.cluster }} is over an hour behind sacct; see `journalctl -u hourbook-agent` there."
 
       - alert: HourbookAgentNotSyncing
-        expr: time() - hourbook_agent_sync_timestamp_seconds > 900
+        expr: time() - max without (instance) (hourbook_agent_sync_timestamp_seconds) > 900
         for: 5m
         labels: {severity: critical}
         annotations:

@@ -30,9 +30,9 @@ pub fn capture(path: &str) -> String {
     repository("tests/fixtures/slurm/captures").join(path).display().to_string()
 }
 
-/// The binary, with nothing of the developer's own ledger in its environment.
+/// The binary, or the one that `HOURBOOK_BINARY` names, with nothing of the developer's own ledger in its environment.
 pub fn hourbook() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_hourbook"));
+    let mut command = Command::new(std::env::var("HOURBOOK_BINARY").unwrap_or(env!("CARGO_BIN_EXE_hourbook").into()));
     for name in ["HOURBOOK_DATA", "HOURBOOK_SERVER", "HOURBOOK_TOKEN", "HOURBOOK_LOG"] {
         command.env_remove(name);
     }
@@ -210,6 +210,10 @@ impl Process {
 
     pub fn id(&self) -> u32 {
         self.child.id()
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_none()
     }
 
     pub fn output(&self) -> String {

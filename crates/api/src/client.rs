@@ -4,8 +4,8 @@ use std::{
     env, fs,
     io::{self, Read},
     path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
+    sync::{Arc, mpsc},
+    time::{Duration, Instant},
 };
 
 use reqwest::{
@@ -18,11 +18,20 @@ use reqwest::{
 };
 use serde::de::DeserializeOwned;
 
-use crate::{ImportDumps, Imported, ListImports, Method, Operation, Options, Problem, Spec, wire::Outgoing};
+use crate::{
+    ErrorCode, ImportDumps, Imported, ListImports, Method, Operation, Options, Problem, Spec,
+    servers::{Found, Servers},
+    wire::Outgoing,
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Well under the time after which the service closes an idle connection, so that no request meets it closing.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long a request waits for one of several servers to become the writer, which takes under 30 seconds.
+const TAKEOVER_TIMEOUT: Duration = Duration::from_secs(45);
+const ASK_AGAIN_AFTER: Duration = Duration::from_millis(250);
+/// While a request is unanswered, so often the others are asked whether one of them has taken over.
+const WATCH_EVERY: Duration = Duration::from_secs(3);
 /// Names a PEM file of the authorities that an https address is checked against, in place of the machine's.
 const CA_VARIABLE: &str = "HOURBOOK_CA_FILE";
 
@@ -30,7 +39,7 @@ const CA_VARIABLE: &str = "HOURBOOK_CA_FILE";
 pub enum Error {
     #[error("{}", .0.detail)]
     Refused(Box<Problem>),
-    #[error("{0:?} is not a server's address: write it as http://HOST:PORT")]
+    #[error("{0:?} is not a server's address: write it as http://HOST:PORT, and up to 16 joined by commas")]
     Address(String),
     #[error("the server answered {0}, and not as Hourbook does; check its address")]
     Foreign(reqwest::StatusCode),
@@ -45,6 +54,11 @@ pub enum Error {
     Untrusted(rustls::Error),
     #[error("cannot take the certificate authorities in {}: {cause}", .file.display())]
     Authorities { file: PathBuf, cause: String },
+    #[error(
+        "the writer was lost before it answered, so this may or may not be booked; look in `hourbook entries`, or give \
+         --idempotency-key, with which it is sent again by itself"
+    )]
+    WriterLost,
     #[error("{0}")]
     Unsigned(String),
 }
@@ -76,7 +90,7 @@ pub struct Upload {
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::blocking::Client,
-    base: Url,
+    servers: Arc<Servers>,
     token: Option<String>,
     signer: Option<Arc<Signer>>,
     idempotency_key: Option<String>,
@@ -85,29 +99,28 @@ pub struct Client {
 }
 
 impl Client {
+    /// `address` may be several, joined by commas. Each request then goes to the one that writes, if any does.
     pub fn over_tcp(address: &str, token: Option<String>) -> Result<Self, Error> {
         Self::trusting(env::var_os(CA_VARIABLE).as_deref().map(Path::new), address, token)
     }
 
     /// Without a `ca_file`, or with an empty path, the machine's own authorities are trusted.
     pub fn trusting(ca_file: Option<&Path>, address: &str, token: Option<String>) -> Result<Self, Error> {
-        let base = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let base = base.ok_or_else(|| Error::Address(address.into()))?;
-        let builder = match ca_file.filter(|file| base.scheme() == "https" && !file.as_os_str().is_empty()) {
+        let servers = Servers::parse(address)?;
+        let builder = match ca_file.filter(|file| uses_tls(&servers) && !file.as_os_str().is_empty()) {
             Some(file) => ClientBuilder::new().tls_certs_only(authorities(file)?),
             None => ClientBuilder::new(),
         };
-        Self::build(builder, base, token)
+        Self::build(builder, servers, token)
     }
 
     pub fn over_socket(socket: &Path, secret: String) -> Result<Self, Error> {
-        let base = Url::parse("http://localhost").expect("a valid address");
-        Self::build(ClientBuilder::new().unix_socket(socket), base, Some(secret))
+        Self::build(ClientBuilder::new().unix_socket(socket), Servers::parse("http://localhost")?, Some(secret))
     }
 
-    fn build(mut builder: ClientBuilder, base: Url, token: Option<String>) -> Result<Self, Error> {
+    fn build(mut builder: ClientBuilder, servers: Servers, token: Option<String>) -> Result<Self, Error> {
         prepare_tls();
-        if base.scheme() == "http" {
+        if !uses_tls(&servers) {
             // Loading the machine's certificates would slow every command, and fails where it has none.
             builder = builder.tls_certs_only([]).no_proxy();
         }
@@ -119,7 +132,7 @@ impl Client {
             .redirect(reqwest::redirect::Policy::none());
         Ok(Self {
             http: builder.build()?,
-            base,
+            servers: Arc::new(servers),
             token,
             signer: None,
             idempotency_key: None,
@@ -166,9 +179,31 @@ impl Client {
 
     /// The answer unread, for a caller that passes on fields which this release may not know.
     pub fn answer<O: Operation>(&self, operation: &O, options: &Options) -> Result<Response, Error> {
-        let mut request = Outgoing::default();
-        operation.write(&mut request);
-        self.send(self.request(&O::SPEC, request, options))
+        let (began, is_repeatable) = (Instant::now(), !O::SPEC.writes() || self.idempotency_key.is_some());
+        loop {
+            let (mut request, found) = (Outgoing::default(), self.servers.find(&self.http));
+            operation.write(&mut request);
+            let failure = match self.send(found, |base| self.request(base, &O::SPEC, request, options)) {
+                Err(failure) if self.servers.all.len() > 1 && found != Found::Nobody => failure,
+                answer => return answer,
+            };
+            self.servers.forget_writer();
+            let (was_not_taken, is_of_server) = match &failure {
+                Error::Refused(problem) => {
+                    (problem.code == ErrorCode::ReadOnly.word(), problem.code == ErrorCode::Unavailable.word())
+                }
+                Error::Transport(error) => (error.is_connect(), true),
+                other => (false, matches!(other, Error::WriterLost)),
+            };
+            if !(was_not_taken || is_of_server && is_repeatable) || began.elapsed() > TAKEOVER_TIMEOUT {
+                return Err(if matches!(failure, Error::Transport(_)) && !was_not_taken && !is_repeatable {
+                    Error::WriterLost
+                } else {
+                    failure
+                });
+            }
+            std::thread::sleep(ASK_AGAIN_AFTER);
+        }
     }
 
     pub fn import(&self, uploads: Vec<Upload>, import: ImportDumps) -> Result<Imported, Error> {
@@ -178,10 +213,20 @@ impl Client {
         let form = parts.fold(Form::new(), |form, part| form.part("file", part));
         let mut request = Outgoing::default();
         import.write(&mut request);
-        read(self.send(self.request(&ImportDumps::SPEC, request, &Options::default()).multipart(form))?)
+        // An upload cannot be sent twice, so it waits for a writer first.
+        let (began, mut found) = (Instant::now(), self.servers.find(&self.http));
+        while matches!(found, Found::Reader(_)) && !self.is_dry_run && began.elapsed() < TAKEOVER_TIMEOUT {
+            std::thread::sleep(ASK_AGAIN_AFTER);
+            found = self.servers.find(&self.http);
+        }
+        read(
+            self.send(found, |base| {
+                self.request(base, &ImportDumps::SPEC, request, &Options::default()).multipart(form)
+            })?,
+        )
     }
 
-    fn request(&self, spec: &Spec, mut fields: Outgoing, options: &Options) -> RequestBuilder {
+    fn request(&self, base: &Url, spec: &Spec, mut fields: Outgoing, options: &Options) -> RequestBuilder {
         fields.query("paging", &options.paging);
         fields.query("shape", &options.shape);
         // A write that has no dry run refuses the parameter, and so is not made either.
@@ -191,7 +236,7 @@ impl Client {
         // A URL would drop these two, and so name another route.
         let given = fields.segment.as_deref().map_or("", |name| if matches!(name, "." | "..") { "..." } else { name });
         let segments = spec.path.split('/').skip(1).map(|part| if part.starts_with('{') { given } else { part });
-        let mut url = self.base.clone();
+        let mut url = base.clone();
         url.path_segments_mut().expect("an HTTP address has a path").pop_if_empty().extend(segments);
         url.set_query(Some(fields.parameters.join("&").as_str()).filter(|query| !query.is_empty()));
         let mut request = self.http.request(spec.method.word().parse().expect("a method of HTTP"), url);
@@ -204,24 +249,48 @@ impl Client {
         self.token.iter().fold(request, RequestBuilder::bearer_auth)
     }
 
-    fn send(&self, request: RequestBuilder) -> Result<Response, Error> {
-        let mut request = request.build()?;
+    fn send(&self, found: Found, request: impl FnOnce(&Url) -> RequestBuilder) -> Result<Response, Error> {
+        let place = if let Found::Writer(place) | Found::Reader(place) = found { place } else { 0 };
+        let base = &self.servers.all[place];
+        let mut request = request(base).build()?;
         *request.timeout_mut() = self.timeout;
         if let Some(sign) = &self.signer {
             // A proxy in front of the service takes off whatever comes before `/v1`.
-            let (url, before) = (request.url(), self.base.path());
+            let (url, before) = (request.url(), base.path());
             let path = url.path().strip_prefix(before.strip_suffix('/').unwrap_or(before)).unwrap_or(url.path());
             let target = url.query().map_or(path.into(), |query| format!("{path}?{query}"));
             let proof = sign(request.method().as_str(), &target).map_err(Error::Unsigned)?;
             let proof = proof.parse().map_err(|_| Error::Unsigned("the credential is not a line of text".into()))?;
             request.headers_mut().insert(AUTHORIZATION, proof);
         }
-        let response = self.http.execute(request)?;
+        let response = if self.servers.all.len() == 1 {
+            self.http.execute(request)?
+        } else {
+            self.execute_watching(place, request)?
+        };
         match response.status() {
             status if status.is_success() => Ok(response),
             status => Err(response.json().map_or(Error::Foreign(status), Error::Refused)),
         }
     }
+
+    /// A machine that dies or hangs closes no connection, so the wait ends when another has taken its place.
+    fn execute_watching(&self, place: usize, request: reqwest::blocking::Request) -> Result<Response, Error> {
+        let ((answer, answered), http) = (mpsc::channel(), self.http.clone());
+        std::thread::spawn(move || answer.send(http.execute(request)).is_ok());
+        loop {
+            match answered.recv_timeout(WATCH_EVERY) {
+                Ok(response) => return Ok(response?),
+                Err(mpsc::RecvTimeoutError::Timeout) if !matches!(self.servers.ask_all(&self.http), Found::Writer(other) if other != place) =>
+                    {}
+                Err(_) => return Err(Error::WriterLost),
+            }
+        }
+    }
+}
+
+fn uses_tls(servers: &Servers) -> bool {
+    servers.all.iter().any(|url| url.scheme() == "https")
 }
 
 fn read<T: DeserializeOwned>(response: Response) -> Result<T, Error> {

@@ -31,6 +31,7 @@ mod reallocations;
 mod rejections;
 mod reports;
 mod requests;
+mod servers;
 mod sign_ins;
 mod snapshot;
 mod statements;
@@ -61,3 +62,5 @@ resources! {
     money months moving_in payments people policy projects quotes reallocations rejections reports requests sign_ins snapshot
     statements status tokens usage warnings
 }
+
+pub use self::servers::WRITER_QUERY;

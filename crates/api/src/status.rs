@@ -113,6 +113,9 @@ pub struct JournalTopicStatus {
     pub trouble: Option<String>,
     /// The last entry on which the topic is known to agree with this journal.
     pub confirmed: u64,
-    /// The entries that a writer has yet to relay, or the messages that a follower has yet to read.
+    /// The messages that this copy has yet to read, or the entries that the topic lacks of it.
     pub lag: u64,
+    /// How the topic, or that of its notes, could lose what it has acknowledged.
+    #[serde(default)]
+    pub warnings: Vec<String>,
 }

@@ -243,7 +243,7 @@ impl Call {
             let recorded = Recorded { seq: scratch.state().seq, entry: None, id: None, repeated: false };
             let decision = scratch.submit(&[request])?.pop().transpose()?;
             let entry = decision.as_ref().and_then(Decision::appended).cloned();
-            return Ok(Committed { recorded, entry, state: Arc::new(scratch.state().clone()) });
+            return Ok(Committed { recorded, entry, state: scratch.state().clone() });
         }
         let request = Request { source: self.idempotency_key.clone().map(Source::Key), ..request };
         let (entry, repeated) = match self.engine.command(request)?.value {

@@ -62,9 +62,11 @@ impl From<hourbook_engine::Error> for Error {
         match error {
             hourbook_engine::Error::Refused(refusal) => refusal.into(),
             hourbook_engine::Error::DiskFull => Self::new(ErrorCode::DiskFull, error),
-            hourbook_engine::Error::Stopped | hourbook_engine::Error::Clock(_) => {
-                Self::new(ErrorCode::Unavailable, error)
-            }
+            hourbook_engine::Error::Stopped
+            | hourbook_engine::Error::Clock(_)
+            | hourbook_engine::Error::Unrelayed(_)
+            | hourbook_engine::Error::InDoubt(_)
+            | hourbook_engine::Error::ChainBroken => Self::new(ErrorCode::Unavailable, error),
             other => Self::internal(other),
         }
     }

@@ -44,10 +44,14 @@ pub async fn keep_warning(service: Arc<Service>, stopped: impl Future<Output = (
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let mail_turns = Arc::new(Semaphore::new(MAX_MAILS_AT_ONCE));
     let mut under_way = BTreeMap::<RecipientId, JoinHandle<()>>::new();
-    for tick in 0_u64.. {
+    // Counted from when it began to write, so that a new writer looks at once.
+    let mut ticks_as_writer = 0_u32;
+    loop {
         tokio::select! { biased; () = &mut stopped => break, _ = ticks.tick() => {} }
         watch_kafka(&service);
-        if !has_audience || service.engine.check_clock().is_err() || tick % u64::from(look_seconds(&dispatch)) != 0 {
+        let is_due = ticks_as_writer.is_multiple_of(look_seconds(&dispatch));
+        ticks_as_writer = if service.engine.writes() { ticks_as_writer + 1 } else { 0 };
+        if !has_audience || ticks_as_writer == 0 || !is_due || service.engine.check_clock().is_err() {
             continue;
         }
         under_way.retain(|_, task| !task.is_finished());
@@ -137,6 +141,10 @@ fn deliver(service: &Service, recipient: &Recipient, digest: &Digest) {
     // A contact may be changed or erased while its digest waits or is under way.
     let contact_now = |user| service.contacts.all().ok().and_then(|all| all.get(user).cloned());
     if matches!(&recipient.way, Way::Person(contact) if contact_now(&contact.user).as_ref() != Some(contact)) {
+        return;
+    }
+    // A machine that was paused may have been replaced, by one that has sent the same.
+    if service.engine.confirm_writes().is_err() {
         return;
     }
     let dispatch = service.warnings.dispatch();

@@ -94,7 +94,7 @@ impl<'a> Jobs<'a> {
         let account = &campus.accounts[place];
 
         let pool_runs = campus.plan.runs * if with_gpus { GPU_PERCENT } else { 100 - GPU_PERCENT } / 100;
-        let yearly_runs = share(pool_runs, account.weight, pool.weight()).max(1);
+        let yearly_runs = (share(pool_runs, account.weight, pool.weight()) / campus.plan.years).max(1);
         let is_last = runs_left <= LAST_RUNS;
         let most_tasks = (yearly_runs / 50).min(MAX_ARRAY_TASKS).min(runs_left.saturating_sub(LAST_RUNS));
         let tasks = if !with_gpus && most_tasks > 1 && dice.chance(1) { dice.within(2..=most_tasks) } else { 1 };
@@ -126,7 +126,7 @@ impl<'a> Jobs<'a> {
         let (first_id, wait) = (self.next_id, self.wait_seconds());
         self.next_id += tasks;
         if tasks == 1 && !submission.is_last && self.dice.chance(2) {
-            let cancelled = (second + wait).min(YEAR_SECONDS);
+            let cancelled = (second + wait).min(self.campus.year.seconds);
             let job = self.job(&submission, first_id, [second, cancelled, cancelled], Outcome::CancelledPending);
             return self.ready.push_back(job);
         }
@@ -136,7 +136,7 @@ impl<'a> Jobs<'a> {
             let (mut submit, mut start) = (second, second + wait + task * self.dice.below(20));
             while self.runs_left() > 0 {
                 // Nothing is left pending: a job that would start after the year starts at once.
-                start = if start < YEAR_SECONDS { start } else { submit };
+                start = if start < self.campus.year.seconds { start } else { submit };
                 let (end, outcome) = self.run(&submission, start);
                 let job = self.job(&submission, id, [submit, start, end], outcome);
                 self.ready.push_back(Job { task: (tasks > 1).then_some((first_id, task)), ..job });
@@ -172,8 +172,8 @@ impl<'a> Jobs<'a> {
         self.spent[place] += shape.su_per_hour() * seconds;
         self.runs += 1;
         self.gpu_runs += u64::from(shape.gpus.is_some());
-        let outlasts_year = start + seconds >= YEAR_SECONDS || submission.is_last;
-        if outlasts_year { (YEAR_SECONDS, Outcome::Running) } else { (start + seconds, outcome) }
+        let outlasts_year = start + seconds >= self.campus.year.seconds || submission.is_last;
+        if outlasts_year { (self.campus.year.seconds, Outcome::Running) } else { (start + seconds, outcome) }
     }
 
     fn job(&mut self, submission: &Submission, id: u64, seconds: [u64; 3], outcome: Outcome) -> Job<'a> {

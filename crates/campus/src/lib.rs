@@ -1,4 +1,4 @@
-//! A seeded, made-up year of a campus cluster under the `hpc3` policy, in Slurm's formats.
+//! A seeded, made-up year or more of a campus cluster under the `hpc3` policy, in Slurm's formats.
 //!
 //! The same [`Plan`] gives the same jobs on every machine: all draws are whole numbers from one ChaCha stream.
 //! Memory grows with accounts, not with runs. Nothing here uses the ledger's code, so [`Totals`] can check it.
@@ -35,6 +35,7 @@ pub struct Plan {
     pub accounts: usize,
     /// Executions, ended or still running. Jobs that were cancelled while pending are extra.
     pub runs: u64,
+    pub years: u64,
     pub ends: Timestamp,
 }
 
@@ -49,7 +50,7 @@ impl Campus {
     /// If the plan has no accounts.
     pub fn new(plan: Plan) -> Self {
         assert!(plan.accounts > 0, "a campus needs an account");
-        let year = Year::ending(plan.ends.as_second());
+        let year = Year::ending(plan.ends.as_second(), plan.years);
         let accounts = accounts::found(plan.accounts, year.first_day(), &mut Dice::new(plan.seed, 0));
         Self { plan, year, accounts }
     }

@@ -1,28 +1,30 @@
-//! The 365 days, and how busy each of their hours is.
+//! The 365 days of each year, and how busy each of their hours is.
 
 use jiff::{Timestamp, civil::Date, tz::Offset};
 
 pub const HOUR_SECONDS: u64 = 3_600;
-const HOURS: u64 = 365 * 24;
-pub const YEAR_SECONDS: u64 = HOURS * HOUR_SECONDS;
+pub const YEAR_SECONDS: u64 = 365 * 24 * HOUR_SECONDS;
 
 /// Fixed, so that no change to the zone's rules can change the jobs.
 const CAMPUS_OFFSET: Offset = Offset::constant(-8);
 
 pub struct Year {
     starts: i64,
+    /// Of all the years.
+    pub seconds: u64,
     /// The sum of the bustle of every hour up to and including this one.
     bustle_so_far: Vec<u64>,
 }
 
 impl Year {
-    pub fn ending(ends: i64) -> Self {
-        let (starts, mut sum) = (ends - YEAR_SECONDS as i64, 0);
-        let sums = (0..HOURS).map(|hour| {
+    pub fn ending(ends: i64, years: u64) -> Self {
+        let seconds = years * YEAR_SECONDS;
+        let (starts, mut sum) = (ends - seconds as i64, 0);
+        let sums = (0..seconds / HOUR_SECONDS).map(|hour| {
             sum += bustle(starts + (hour * HOUR_SECONDS) as i64);
             sum
         });
-        Self { starts, bustle_so_far: sums.collect() }
+        Self { starts, seconds, bustle_so_far: sums.collect() }
     }
 
     pub fn first_day(&self) -> Date {
@@ -35,7 +37,7 @@ impl Year {
 
     /// The second by which `part / whole` of the year's work has come in, rounded down. `part` is under `whole`.
     pub fn second_of(&self, part: u64, whole: u64) -> u64 {
-        let total = self.bustle_so_far[HOURS as usize - 1] * HOUR_SECONDS;
+        let total = self.bustle_so_far[self.bustle_so_far.len() - 1] * HOUR_SECONDS;
         let reached = (u128::from(total) * u128::from(part) / u128::from(whole)) as u64;
         let hour = self.bustle_so_far.partition_point(|sum| sum * HOUR_SECONDS <= reached);
         let before = hour.checked_sub(1).map_or(0, |hour| self.bustle_so_far[hour]);

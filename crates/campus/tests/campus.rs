@@ -7,7 +7,7 @@ use hourbook_types::{Feed, Instant, RunRecord};
 const ENDS: &str = "2026-07-01T19:00:00Z";
 
 fn campus(seed: u64, accounts: usize, runs: u64) -> Campus {
-    Campus::new(Plan { seed, accounts, runs, ends: ENDS.parse().unwrap() })
+    Campus::new(Plan { seed, accounts, runs, years: 1, ends: ENDS.parse().unwrap() })
 }
 
 fn now() -> Instant {

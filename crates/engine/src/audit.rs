@@ -20,9 +20,9 @@ use self::against::Standing;
 pub use self::against::{Comparison, Finding, Findings};
 use crate::{
     Error, Folder, Options,
-    books::Decider,
+    decider::Decider,
     replay::{replay, stored},
-    views::{History, Store},
+    views::Store,
 };
 
 /// What a journal is held to, beyond its own rules.
@@ -106,8 +106,8 @@ impl Audit {
     }
 
     fn verify(&self, mut read: impl FnMut(&mut Vec<u8>) -> Result<bool, Error> + Send) -> Result<Verdict, Error> {
-        let store = Store::scratch(&std::env::temp_dir(), Options::default().cache_percent)?;
-        let mut decider = Decider { state: State::default(), history: History::default(), store };
+        let store = Store::scratch(&std::env::temp_dir(), Options::default().cache_percent);
+        let mut decider = Decider::new(State::default(), store);
         let (mut tree, mut standing) = (Frontier::default(), self.compares.then(Standing::default));
         let mut roots: BTreeMap<u64, Option<Hash>> = self.heads.iter().map(|head| (head.size, None)).collect();
         roots.insert(0, Some(tree.root()));
@@ -175,9 +175,8 @@ fn check(decider: &mut Decider, found: &Entry) -> Result<(), Error> {
     if let Some(sum) = units.map(sum_in).find(|sum| !sum.is_zero()) {
         return wrong(format!("its postings sum to {sum}, not to zero"));
     }
-    let outcome = decider.decide_again(found)?;
-    match decider.step(outcome)? {
-        Ok(Decision::Append(expected)) if expected == *found => Ok(()),
+    let Err(outcome) = decider.check(found)? else { return decider.step(found) };
+    match *outcome {
         Ok(Decision::Append(expected)) => {
             let json = |entry| serde_json::to_value(entry).unwrap_or_default();
             wrong(first_difference("entry", &json(&expected), &json(found)))

@@ -1,113 +1,33 @@
 //! The state and its views, which move through the journal together and are saved together.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc, thread::JoinHandle};
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use crossbeam_channel::{Receiver, bounded, never};
 use hourbook_journal::{Reader, leaf_hash};
-use hourbook_rules::{
-    Command, Decision, Entry, Recalled, Refusal, Request, State, apply, decide_again, limits::Limits,
-};
-use hourbook_types::{Instant, RunRecord};
+use hourbook_rules::{Entry, State};
 
 use crate::{
-    Error, folder,
+    Error,
+    decider::Decider,
+    folder,
     replay::{replay, stored},
-    threads::side_by_side,
     views::{
-        History, Store,
+        Store, Unsaved,
         listings::{Catalogue, Listings},
     },
 };
 
 /// Views of another layout are rebuilt. Raise the number with any change to a type that derives Borsh.
-const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/18");
+const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/20");
 /// Bounds what a start after a crash must replay.
 const MAX_UNSAVED_ENTRIES: u64 = 250_000;
-const ENTRIES_BETWEEN_SPILLS: usize = 4_096;
+const ENTRIES_BETWEEN_LOOKS: u64 = 4_096;
+/// Twice as much may be in memory, while the first half is being saved.
+const MAX_UNSAVED_BYTES: usize = 40 << 20;
 
-pub type Outcome = Result<Decision, Refusal>;
-
-/// The state with the history that deciding needs: all that an audit or a dry run keeps.
-pub(crate) struct Decider {
-    pub state: State,
-    pub history: History,
-    pub store: Store,
-}
-
-impl Decider {
-    pub fn recall(&mut self, request: &Request) -> Result<Recalled, Error> {
-        self.history.recall(&self.store, request)
-    }
-
-    /// Decides a new command.
-    pub fn decide(&mut self, request: &Request, now: Instant, limits: &Limits) -> Result<Outcome, Error> {
-        let changed = self.route(request)?.or_else(|| respelt(&self.state, request));
-        let request = changed.as_ref().unwrap_or(request);
-        let recalled = self.recall(request)?;
-        Ok(limits.take(&self.state, &recalled, request, now))
-    }
-
-    /// A new request as `routed` changes its report, if it does.
-    pub fn route(&mut self, request: &Request) -> Result<Option<Request>, Error> {
-        let Command::Report(report) = &request.command else { return Ok(None) };
-        let with = |report| Request {
-            actor: request.actor.clone(),
-            source: request.source.clone(),
-            command: Command::Report(report),
-        };
-        Ok(self.routed(report)?.map(with))
-    }
-
-    /// Of a cluster with several names, a report goes to the one that has its run, or else to the one that stays.
-    pub fn routed(&mut self, report: &RunRecord) -> Result<Option<RunRecord>, Error> {
-        let Self { state, history, store } = self;
-        if state.cluster_aliases.is_empty() {
-            return Ok(None);
-        }
-        let (present, keys) = (state.cluster_named(&report.cluster), Vec::from_iter(report.keys()));
-        let former = state.cluster_aliases.iter().filter(|(_, name)| *name == present).map(|(old, _)| old);
-        let mut home = present;
-        for name in [present].into_iter().chain(former) {
-            if !history.runs.recall(store, name, &keys, false)?.reports.is_empty() {
-                home = name;
-                break;
-            }
-        }
-        Ok((*home != report.cluster).then(|| RunRecord { cluster: home.clone(), ..report.clone() }))
-    }
-
-    pub fn decide_again(&mut self, stored: &Entry) -> Result<Outcome, Error> {
-        let request = stored.request();
-        let recalled = self.recall(&request)?;
-        Ok(decide_again(&self.state, &recalled, &request, stored))
-    }
-
-    /// Takes in the entry of an outcome, if it has one. For a decider that nothing else follows.
-    pub fn step(&mut self, outcome: Outcome) -> Result<Outcome, Error> {
-        if let Ok(Decision::Append(entry)) = &outcome {
-            self.history.record(&self.store, entry)?;
-            apply(&mut self.state, entry);
-            self.history.keep_books(&self.store, &self.state, entry)?;
-            if entry.seq.is_multiple_of(self.store.cache_share(ENTRIES_BETWEEN_SPILLS).max(1) as u64)
-                && self.history.is_full(&self.store)
-            {
-                let staged = self.history.stage(self.store.staging()?)?;
-                self.store.commit([staged], &())?;
-            }
-        }
-        Ok(outcome)
-    }
-}
-
-/// A new request with the login that the ledger knows its person by, if it gives another.
-pub(crate) fn respelt(state: &State, request: &Request) -> Option<Request> {
-    let spelling = request.command.login().map(|login| state.spelling_of(login));
-    let spelling = spelling.filter(|spelling| Some(spelling) != request.command.login())?;
-    let mut request = request.clone();
-    *request.command.login_mut()? = spelling;
-    Some(request)
-}
-
+/// A clone is a snapshot: it shares nearly everything, and stays as it is while these go on.
+#[derive(Clone)]
 pub(crate) struct Books {
     pub decider: Decider,
     pub listings: Listings,
@@ -165,14 +85,21 @@ impl Books {
             if layout != LAYOUT || !origin.fits(journal, saved_state.seq)? {
                 return Err(Error::views("they belong to another release or another journal"));
             }
-            (state, listings.catalogue) = (saved_state, catalogue);
+            (state, listings.catalogue) = (saved_state, Arc::new(catalogue));
         }
         let saved_seq = state.seq;
-        let mut books = Self { decider: Decider { state, history: History::default(), store }, listings, saved_seq };
+        let (mut books, mut saver) =
+            (Self { decider: Decider::new(state, store), listings, saved_seq }, Saver::default());
         replay(saved_seq, stored(journal.lines(saved_seq + 1..=journal.head().size)), |entries| {
             entries.iter().try_for_each(|entry| books.record(entry))?;
-            books.save_if_due(journal)
+            if entries.iter().any(|entry| entry.seq.is_multiple_of(ENTRIES_BETWEEN_LOOKS)) && books.is_save_due(&saver)
+            {
+                saver.finish()?.iter_mut().for_each(|saved| books.adopt(saved));
+                saver.begin(&books, journal)?;
+            }
+            Ok(())
         })?;
+        saver.finish()?.iter_mut().for_each(|saved| books.adopt(saved));
         Ok(books)
     }
 
@@ -181,32 +108,79 @@ impl Books {
     }
 
     pub fn record(&mut self, entry: &Entry) -> Result<(), Error> {
-        let Decider { state, history, store } = &mut self.decider;
-        apply(state, entry);
-        let mended = history.record(store, entry)?;
-        history.keep_books(store, state, entry)?;
-        self.listings.record(store, state, entry, &mended)
+        let trace = self.decider.record(entry)?;
+        self.listings.record(&self.decider.store, &self.decider.state.calendar, entry, trace)
     }
 
-    pub fn is_save_due(&self) -> bool {
-        let Decider { state, history, store } = &self.decider;
-        state.seq - self.saved_seq >= MAX_UNSAVED_ENTRIES || history.is_full(store) || self.listings.is_full(store)
+    fn unsaved(&mut self) -> impl Iterator<Item = &mut dyn Unsaved> {
+        self.decider.history.unsaved().into_iter().chain(self.listings.unsaved())
     }
 
-    pub fn save_if_due(&mut self, journal: &Reader) -> Result<(), Error> {
-        if self.is_save_due() { self.save(journal) } else { Ok(()) }
+    /// While a save is under way, whether the next cannot wait for its end any longer.
+    pub fn is_save_due(&mut self, saver: &Saver) -> bool {
+        let saves = if saver.under_way.is_some() { 2 } else { 1 };
+        let most_bytes = self.decider.store.cache_share(MAX_UNSAVED_BYTES) * saves;
+        self.state().seq - self.saved_seq >= MAX_UNSAVED_ENTRIES * saves as u64
+            || self.unsaved().map(|pages| pages.bytes()).sum::<usize>() > most_bytes
     }
 
-    /// Only between batches: the snapshot must never be ahead of the journal.
-    pub fn save(&mut self, journal: &Reader) -> Result<(), Error> {
-        let Decider { state, history, store } = &mut self.decider;
-        if state.seq > self.saved_seq {
-            let origin = Origin::of(journal, state.seq)?;
-            let (one, other) = (store.staging()?, store.staging()?);
-            let (one, other) = side_by_side(|| self.listings.stage(one), || history.stage(other));
-            store.commit([one?, other?], &(LAYOUT, origin, &*state, &self.listings.catalogue))?;
-            self.saved_seq = state.seq;
+    /// Goes over to the store that a save has left. `saved` must be these books as they were earlier.
+    pub fn adopt(&mut self, Saved(saved): &mut Saved) {
+        self.unsaved().zip(saved.unsaved()).for_each(|(pages, saved)| pages.forget(saved));
+        (self.decider.store, self.saved_seq) = (saved.decider.store.clone(), saved.state().seq);
+    }
+}
+
+/// Books whose store now has all that they had changed.
+pub(crate) struct Saved(Books);
+
+/// Saves a snapshot on a thread of its own, so that the writer goes on meanwhile.
+#[derive(Default)]
+pub(crate) struct Saver {
+    /// The receiver disconnects as the thread ends.
+    under_way: Option<(JoinHandle<Result<Saved, Error>>, Receiver<()>)>,
+}
+
+impl Saver {
+    /// `books` must not be ahead of the journal, and must have adopted the last save.
+    pub fn begin(&mut self, books: &Books, journal: &Reader) -> Result<(), Error> {
+        if self.under_way.is_some() || books.state().seq == books.saved_seq {
+            return Ok(());
         }
+        let (mut books, origin, (running, ended)) =
+            (books.clone(), Origin::of(journal, books.state().seq)?, bounded(0));
+        let save = move || {
+            let (_running, mut staged) = (running, books.decider.store.staging()?);
+            books.unsaved().try_for_each(|pages| pages.stage(&mut staged))?;
+            let Books { decider, listings, .. } = &mut books;
+            decider.store.commit(staged, Some(&(LAYOUT, origin, &decider.state, &listings.catalogue)))?;
+            Ok(Saved(books))
+        };
+        self.under_way =
+            Some((std::thread::Builder::new().name("saver".into()).spawn(save).map_err(Error::views)?, ended));
         Ok(())
+    }
+
+    /// Is ready once `finish` has something to give at once.
+    pub fn ended(&self) -> Receiver<()> {
+        self.under_way.as_ref().map_or_else(never, |(_, ended)| ended.clone())
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.under_way.as_ref().is_some_and(|(thread, _)| thread.is_finished())
+    }
+
+    /// Waits for the save that is under way, if there is one.
+    pub fn finish(&mut self) -> Result<Option<Saved>, Error> {
+        let join =
+            |(thread, _): (JoinHandle<_>, _)| thread.join().unwrap_or_else(|_| Err(Error::views("a save panicked")));
+        self.under_way.take().map(join).transpose()
+    }
+}
+
+/// Nothing may write to the views once their folder is unlocked, or made anew.
+impl Drop for Saver {
+    fn drop(&mut self) {
+        _ = self.finish();
     }
 }

@@ -9,11 +9,13 @@ use hourbook_types::Instant;
 use parking_lot::{Mutex, RwLock};
 
 use crate::{
-    Answer, ClockDoubt, Error, Folder, Lane, Options, Outcome, Receipt, Role, Settle,
-    books::{Books, respelt},
+    Answer, Chain, ClockDoubt, Error, Folder, Lane, Notes, Options, Outcome, Receipt, Role, Settle,
+    books::Books,
     clock::Watch,
-    shared::Shared,
-    tasks::{Order, Task},
+    decider::respelt,
+    replica::Lease,
+    shared::{Published, Shared},
+    tasks::{Order, Reply, Task},
     writer::{Appender, Writer},
 };
 
@@ -47,25 +49,20 @@ impl Engine {
             release: options.release,
             journal: journal.reader(),
             cache_percent: options.cache_percent,
-            published: RwLock::new(Arc::new(books.state().clone())),
-            books: Mutex::new(Some(books)),
-            waiting_queries: 0.into(),
+            lease: Arc::new(Lease::new(folder.journal_topic()?)),
+            published: RwLock::new(Published::of(books.clone())),
             interactive,
             bulk,
             stopped,
         });
-        shared.clock.start(|| shared.published.read().latest_recorded_at);
-        let writer = Writer {
-            shared: shared.clone(),
-            appender: Appender { shared: shared.clone(), journal, on_sync: options.on_sync },
-            interactive: interactive_tasks,
-            bulk: bulk_tasks,
-            put_off: None,
-            buffers: Default::default(),
-        };
+        shared.clock.start(|| shared.published.read().state.latest_recorded_at);
+        let appender = Appender::new(shared.clone(), journal, options.on_sync);
+        let (writer, left) =
+            (Writer::new(shared.clone(), appender, books, [interactive_tasks, bulk_tasks]), shared.clone());
         let work = move || {
             let _held = (running, lock);
             let ended = std::panic::catch_unwind(AssertUnwindSafe(|| writer.run()));
+            left.published.write().books = None;
             ended.unwrap_or(Err(Error::Stopped)).inspect_err(options.on_failure)
         };
         let writer = std::thread::Builder::new().name("writer".into()).spawn(work).map_err(Error::at(folder.path()))?;
@@ -98,7 +95,7 @@ impl Engine {
     }
 
     pub fn state(&self) -> Arc<State> {
-        self.shared.published.read().clone()
+        self.shared.published.read().state.clone()
     }
 
     pub fn head(&self) -> Head {
@@ -117,18 +114,29 @@ impl Engine {
 
     /// As `submit`, for a caller that has more to do meanwhile. Batches of one lane are booked in order.
     pub fn queue(&self, lane: Lane, requests: Vec<Request>, settle: Settle) -> Result<Queued<'_>, Error> {
-        self.send(lane, |reply| Order { requests, settle, is_all_or_none: false, reply })
+        self.queue_in(&Chain::default(), lane, requests, settle)
+    }
+
+    pub fn queue_in(
+        &self,
+        chain: &Chain,
+        lane: Lane,
+        requests: Vec<Request>,
+        settle: Settle,
+    ) -> Result<Queued<'_>, Error> {
+        self.send(chain, lane, |reply| Order { requests, settle, is_all_or_none: false, reply })
     }
 
     /// For commands that name no run. If any is refused, none is booked, and the outcomes are what each would have had.
     pub fn submit_all_or_none(&self, requests: Vec<Request>) -> Result<Receipt, Error> {
         let order = |reply| Order { requests, settle: Settle::Touched, is_all_or_none: true, reply };
-        self.send(Lane::Interactive, order)?.wait()
+        self.send(&Chain::default(), Lane::Interactive, order)?.wait()
     }
 
-    fn send(&self, lane: Lane, order: impl FnOnce(crate::tasks::Reply) -> Order) -> Result<Queued<'_>, Error> {
-        let (reply, answer) = bounded(1);
-        self.shared.send(lane, Task::Batch(order(reply)))?;
+    fn send(&self, chain: &Chain, lane: Lane, order: impl FnOnce(Reply) -> Order) -> Result<Queued<'_>, Error> {
+        let (sender, answer) = bounded(1);
+        self.shared.lease.await_answer();
+        self.shared.send(lane, Task::Batch(order(Reply { sender, chain: chain.clone() })))?;
         Ok(Queued { shared: &self.shared, answer })
     }
 
@@ -149,7 +157,7 @@ impl Engine {
         _ = self.shared.bulk.try_send(Task::Save);
     }
 
-    pub(crate) fn read<T>(&self, query: impl Fn(&mut Books) -> Result<T, Error>) -> Result<Answer<T>, Error> {
+    pub(crate) fn read<T>(&self, query: impl FnMut(&mut Books) -> Result<T, Error>) -> Result<Answer<T>, Error> {
         self.shared.read(query)
     }
 
@@ -157,30 +165,36 @@ impl Engine {
         self.shared.role.read().clone()
     }
 
-    pub fn become_follower(&self) -> Result<(), Error> {
-        self.stop_writing(Role::Follower)
+    /// Whether it would take a write now, as far as its role and the journal topic go.
+    pub fn writes(&self) -> bool {
+        self.shared.check_writes().is_ok()
     }
 
-    /// Refuses every write that is not decided yet, also after a restart.
-    pub fn retire(&self, cause: String) -> Result<(), Error> {
-        self.stop_writing(Role::Retired { cause })
+    /// As `writes`, but it says why not, and waits while the turn to write is about to be settled.
+    pub fn check_writes(&self) -> Result<(), Error> {
+        self.shared.lease.await_answer();
+        self.shared.check_writes()
     }
 
-    /// In memory first, so that it holds even if the disk is full.
-    fn stop_writing(&self, role: Role) -> Result<(), Error> {
-        *self.shared.role.write() = role.clone();
-        self.folder().keep_role(&role)
+    /// As `check_writes`, and asks the journal topic too. It comes before what no fence could undo, such as a mail.
+    pub fn confirm_writes(&self) -> Result<(), Error> {
+        self.check_writes()?;
+        Ok(self.shared.lease.commit(&mut std::iter::empty(), &mut std::iter::empty())?)
     }
 
-    pub(crate) fn start_writing(&self) -> Result<(), Error> {
-        self.folder().keep_role(&Role::Promoted)?;
-        *self.shared.role.write() = Role::Promoted;
-        Ok(())
+    pub fn notes(&self) -> Notes {
+        Notes::new(self.folder(), self.shared.lease.clone())
+    }
+
+    /// It holds after a restart too. One that writes no more takes effect at once, even if the disk is full.
+    pub fn set_role(&self, role: Role) -> Result<(), Error> {
+        self.shared.set_role(role)
     }
 
     /// Finishes the batches under way, saves the views and unlocks the folder. Later calls fail with `Stopped`.
     pub fn close(&self) -> Result<(), Error> {
         let Some(writer) = self.writer.lock().take() else { return Ok(()) };
+        self.shared.lease.stop_waiting();
         _ = self.shared.interactive.send(Task::Stop);
         writer.join().unwrap_or(Err(Error::Stopped))
     }

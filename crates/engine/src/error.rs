@@ -32,6 +32,15 @@ pub enum Error {
     DiskFull,
     #[error("{0}")]
     Clock(crate::ClockDoubt),
+    #[error("nothing was written, since the journal topic must have it first: {0}")]
+    Unrelayed(String),
+    #[error(
+        "Kafka did not say whether the journal topic has it ({0}); send it again with the same idempotency key, or look \
+         in `hourbook entries` first"
+    )]
+    InDoubt(String),
+    #[error("nothing was written, since the batch before it failed")]
+    ChainBroken,
     #[error("the ledger has stopped; its log says why")]
     Stopped,
     #[error(transparent)]

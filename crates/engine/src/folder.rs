@@ -32,6 +32,8 @@ pub mod files {
     pub const UNCONFIRMED_TOKENS: &str = "unconfirmed-tokens";
     /// What each cluster was offered. No backup holds it, since an old one would be wrong.
     pub const PARTS: &str = "parts.json";
+    /// How the last service reached the journal topic, so that a command can. No backup holds it.
+    pub const KAFKA: &str = "kafka.json";
     pub const CHECKPOINTS: &str = "checkpoints";
     pub(crate) const REJECTED: &str = "rejected";
 }

@@ -4,9 +4,11 @@ pub mod audit;
 pub mod backup;
 mod books;
 mod clock;
+mod decider;
 mod engine;
 mod error;
 mod folder;
+mod notes;
 mod options;
 mod proofs;
 mod queries;
@@ -25,17 +27,18 @@ mod writer;
 pub use hourbook_journal::{Head, Lines, give_way};
 
 pub use self::{
-    books::Outcome,
     clock::{ClockDoubt, Uptime},
+    decider::Outcome,
     engine::{Engine, Queued},
     error::Error,
     folder::{Folder, files, read_if_there, sha256},
+    notes::{Note, Notes},
     options::{Clock, Options, system_clock, system_uptime},
-    queries::{EntryQuery, Pin, Ranking, RunCursor, RunQuery, UsageRow},
+    queries::{EntryQuery, Excerpt, Grouped, Keys, Opening, Pin, Ranking, RunCursor, RunQuery, Sight, UsageRow},
     rehearsal::{DryRun, Foresight},
     release::Release,
     role::Role,
     shared::Answer,
-    tasks::{Lane, Receipt, Settle},
+    tasks::{Chain, Lane, Receipt, Settle},
     views::Rejected,
 };

@@ -6,86 +6,87 @@ use hourbook_reports::{
     caps::CappedUse,
     money::{Bookkeeper, Priced},
 };
-use hourbook_rules::{Request, State};
+use hourbook_rules::{Decision, Request, State};
 use hourbook_types::RunRecord;
 
 use crate::{
-    Engine, Error, Outcome,
-    books::Decider,
-    repeats::{Screening, sightings},
-    shared::Shared,
-    views::{History, Live, Store},
+    Engine, Error, Outcome, books::Books, decider::Decider, queries::capped_use, repeats::Screening, shared::Shared,
 };
 
 pub struct DryRun {
     decider: Decider,
+    /// The ledger as the dry run found it.
+    base: Books,
     live: Arc<Shared>,
 }
 
 /// The ledger as it is, and as it would be after some requests.
 pub struct Foresight {
-    pub booked: State,
+    pub booked: Arc<State>,
     /// Of `booked`.
     pub capped_use: CappedUse,
-    pub foreseen: State,
+    pub foreseen: Arc<State>,
     pub outcomes: Vec<Outcome>,
-}
-
-impl Live for Arc<Shared> {
-    fn with<T>(&self, read: impl Fn(&mut History, &Store) -> Result<T, Error>) -> Result<T, Error> {
-        Ok(self.read(|books| read(&mut books.decider.history, &books.decider.store))?.value)
-    }
 }
 
 impl Engine {
     pub fn rehearse(&self) -> Result<DryRun, Error> {
-        self.rehearse_from(State::clone(&self.state()))
-    }
-
-    fn rehearse_from(&self, state: State) -> Result<DryRun, Error> {
-        let store = Store::scratch(&self.folder().scratch(), self.shared.cache_percent)?;
-        let decider = Decider { state, history: History::over(&self.shared), store };
-        Ok(DryRun { decider, live: self.shared.clone() })
+        DryRun::of(&self.shared)
     }
 
     /// A dry run of requests that may be booked at this very time, in which each counts exactly once.
-    ///
-    /// A rehearsal's state is from its start and its history from later, so it would take a run that was booked in
-    /// between for a duplicate, and yet lack its charge. What two tries in a row find was there before the second.
     pub fn foresee(&self, requests: &[Request]) -> Result<Foresight, Error> {
-        let mut found_before = None;
-        loop {
-            let (booked, capped_use) = self.state_with_capped_use()?;
-            if requests.is_empty() {
-                return Ok(Foresight { foreseen: booked.clone(), booked, capped_use, outcomes: Vec::new() });
-            }
-            let mut rehearsal = self.rehearse_from(booked.clone())?;
-            let outcomes = rehearsal.submit(requests)?;
-            let entries = outcomes.iter().map(|outcome| outcome.as_ref().ok()?.appended());
-            let found = Some(Vec::from_iter(entries.map(|entry| entry.map(|entry| (entry.kind, entry.mends().len())))));
-            if self.state().seq == booked.seq || found == found_before {
-                return Ok(Foresight { booked, capped_use, foreseen: rehearsal.decider.state, outcomes });
-            }
-            found_before = found;
-        }
+        let now = self.now();
+        self.rehearse()?.mending(|rehearsal| {
+            let (capped_use, outcomes) = (capped_use(&mut rehearsal.base, now)?, rehearsal.try_submit(requests)?);
+            let [booked, foreseen] = [&rehearsal.base.decider, &rehearsal.decider].map(|decider| decider.state.clone());
+            Ok(Foresight { booked, capped_use, foreseen, outcomes })
+        })
     }
 }
 
 impl DryRun {
+    fn of(live: &Arc<Shared>) -> Result<Self, Error> {
+        let base = Books::clone(&*live.books()?);
+        let mut decider = base.decider.clone();
+        decider.store = decider.store.overlay(&live.folder.scratch());
+        Ok(Self { decider, base, live: live.clone() })
+    }
+
+    /// Has damaged views rebuilt. It then begins again, unless that would lose what it has taken before.
+    fn mending<T>(&mut self, mut work: impl FnMut(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
+        let is_fresh = self.decider.state.seq == self.base.state().seq;
+        let cause = match work(self) {
+            Err(Error::Views(cause)) => cause,
+            done => return done,
+        };
+        self.live.have_rebuilt(&self.base, cause)?;
+        if !is_fresh {
+            return Err(Error::views("they were damaged, and have been rebuilt; try again"));
+        }
+        *self = Self::of(&self.live)?;
+        work(self)
+    }
+
     pub fn submit(&mut self, requests: &[Request]) -> Result<Vec<Outcome>, Error> {
+        self.mending(|rehearsal| rehearsal.try_submit(requests))
+    }
+
+    fn try_submit(&mut self, requests: &[Request]) -> Result<Vec<Outcome>, Error> {
         let (now, release) = (self.live.read_clock().0, self.live.release);
-        if let Some((_, upgraded)) = release.prelude(&self.decider.state, now) {
-            self.decider.state = upgraded;
+        if let Some((_, upgraded)) = release.prelude(&self.decider.state, now).filter(|_| !requests.is_empty()) {
+            self.decider.state = Arc::new(upgraded);
         }
         let step = |request| {
-            let outcome = self.decider.decide(request, now, &release.limits)?;
-            self.decider.step(outcome)
+            let outcome = self.decider.decide(None, request, now, &release.limits)?;
+            outcome.iter().filter_map(Decision::appended).try_for_each(|entry| self.decider.step(entry))?;
+            Ok(outcome)
         };
         requests.iter().map(step).collect()
     }
 
-    pub fn screen(&mut self, screening: &mut Screening, reports: &[RunRecord]) -> Result<(), Error> {
-        screening.take(&self.live, reports, |witness| sightings(&mut self.decider, reports, witness))
+    pub fn screen(&mut self, screening: &mut Screening, reports: &[&RunRecord]) -> Result<(), Error> {
+        self.mending(|Self { decider, base, .. }| screening.take(decider, base, reports))
     }
 
     /// For a close, which then prices only the accounts that have changed since `priced` was last lent.
@@ -97,11 +98,11 @@ impl DryRun {
     }
 
     /// The books of money, as they would be.
-    pub fn bookkeeper(&mut self) -> Result<&Bookkeeper, Error> {
-        self.decider.history.money.read(&self.decider.store, &())
+    pub fn bookkeeper(&mut self) -> Result<Arc<Bookkeeper>, Error> {
+        self.mending(|Self { decider, .. }| decider.history.money(&decider.store).cloned())
     }
 
-    pub fn state(&self) -> &State {
+    pub fn state(&self) -> &Arc<State> {
         &self.decider.state
     }
 }

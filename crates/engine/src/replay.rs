@@ -3,7 +3,7 @@
 use std::{ops::Range, panic::resume_unwind};
 
 use crossbeam_channel::{Receiver, Sender, bounded};
-use hourbook_journal::{Lines, MAX_LINE_BYTES};
+use hourbook_journal::{Lines, MAX_LINE_BYTES, Reader};
 use hourbook_rules::{Entry, NEWEST, bounds, v1};
 use hourbook_types::spelling::abridged;
 
@@ -32,6 +32,36 @@ pub(crate) fn replay(
         let parser = scope.spawn(move || parse_chunks(after, unparsed, &entries));
         parsed.into_iter().try_for_each(&mut take)?;
         [parser, reader].into_iter().try_for_each(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
+    })
+}
+
+/// Gives `each` these entries, which are in order, with their lines. If they are many, another thread reads ahead.
+pub(crate) fn read_some<E: From<Error>>(
+    journal: &Reader,
+    seqs: &[u64],
+    mut each: impl FnMut(&Entry, &[u8]) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut lines = journal.lines(1..=u64::MAX);
+    let mut read = move |seqs: &[u64]| {
+        let (mut bytes, mut entries) = (Vec::new(), Vec::with_capacity(seqs.len()));
+        for seq in seqs {
+            let line = lines.line_at(*seq)?;
+            entries.push((parse(*seq, line)?, bytes.len()..bytes.len() + line.len()));
+            bytes.extend_from_slice(line);
+        }
+        Ok::<_, Error>((bytes, entries))
+    };
+    let mut take = |chunk: Result<(Vec<u8>, Vec<(Entry, Range<usize>)>), Error>| {
+        let (bytes, entries) = chunk?;
+        entries.into_iter().try_for_each(|(entry, line)| each(&entry, &bytes[line]))
+    };
+    if seqs.len() <= CHUNK_ENTRIES {
+        return take(read(seqs));
+    }
+    std::thread::scope(|scope| {
+        let (chunks, parsed) = bounded(2);
+        scope.spawn(move || seqs.chunks(CHUNK_ENTRIES).try_for_each(|seqs| chunks.send(read(seqs)).ok()));
+        parsed.into_iter().try_for_each(take)
     })
 }
 

@@ -11,7 +11,12 @@ pub enum Role {
     /// A writer by promotion.
     Promoted,
     Follower,
-    /// From the backup of a ledger that has a journal topic, and so may have a writer elsewhere.
+    /// It writes while the journal topic's group gives it the turn, and follows otherwise.
+    Standby {
+        /// It has copied no entry since it last wrote, so it needs no promotion, and may fill a topic that lacks entries.
+        wrote_last: bool,
+    },
+    /// A copy of a ledger that has a journal topic, and so may have a writer elsewhere.
     Restored,
     /// A writer that has found another at work on its ledger.
     Retired {
@@ -20,18 +25,20 @@ pub enum Role {
 }
 
 impl Role {
-    pub fn writes(&self) -> bool {
+    /// Whether it is the writer until another is promoted.
+    pub fn is_writer(&self) -> bool {
         matches!(self, Self::Writer | Self::Promoted)
     }
 
+    /// Whether it may ever write.
     pub fn check_writes(&self) -> Result<(), Refusal> {
         Err(Refusal::ReadOnly(match self {
-            Self::Writer | Self::Promoted => return Ok(()),
+            Self::Writer | Self::Promoted | Self::Standby { .. } => return Ok(()),
             Self::Follower => "this is a read-only follower; send changes to the writer or, if that is lost, make \
                                this the writer with `hourbook promote`"
                 .into(),
             Self::Restored => "this is a restored copy of a ledger that has a journal topic; make it the writer with \
-                               `hourbook promote`, or a follower with `hourbook serve --follow`"
+                               `hourbook promote`, or start it with `hourbook serve --standby` or `--follow`"
                 .into(),
             Self::Retired { cause } => format!("this is no longer the ledger's writer: {cause}"),
         }))

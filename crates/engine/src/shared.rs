@@ -1,17 +1,14 @@
 //! What the writer, its callers and their dry runs have in common.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering},
-};
+use std::sync::Arc;
 
 use crossbeam_channel::{Receiver, Sender, bounded, select_biased};
 use hourbook_journal::Reader;
-use hourbook_rules::State;
+use hourbook_rules::{Refusal, State};
 use hourbook_types::Instant;
-use parking_lot::{Mutex, RwLock};
+use parking_lot::RwLock;
 
-use crate::{ClockDoubt, Error, Folder, Lane, Role, books::Books, clock::Watch, tasks::Task};
+use crate::{ClockDoubt, Error, Folder, Lane, Role, books::Books, clock::Watch, replica::Lease, tasks::Task};
 
 /// What was so after entry `seq`.
 #[derive(Debug, Clone, PartialEq)]
@@ -29,21 +26,58 @@ pub(crate) struct Shared {
     pub release: crate::Release,
     pub journal: Reader,
     pub cache_percent: u16,
-    /// The writer holds this whenever the books are ahead of the journal. `None` once it has stopped.
-    pub books: Mutex<Option<Books>>,
-    /// So that a writer with more batches to do knows to let go of `books`.
-    pub waiting_queries: AtomicUsize,
-    /// The state after the last synced batch, which balances are read from without waiting for the writer.
-    pub published: RwLock<Arc<State>>,
+    pub lease: Arc<Lease>,
+    pub published: RwLock<Published>,
     pub interactive: Sender<Task>,
     pub bulk: Sender<Task>,
     /// Disconnects when the writer's thread ends.
     pub stopped: Receiver<()>,
 }
 
+/// The ledger after the last durable batch. Every reader goes by it, so none waits for the writer or for another.
+pub(crate) struct Published {
+    pub state: Arc<State>,
+    /// `None` once the writer has stopped, since the views must then be let go of.
+    pub books: Option<Arc<Books>>,
+}
+
+impl Published {
+    pub fn of(books: Books) -> Self {
+        Self { state: books.decider.state.clone(), books: Some(Arc::new(books)) }
+    }
+}
+
 impl Shared {
+    pub fn publish(&self, books: Books) {
+        // The old one is freed after the lock is, so that no reader waits for that.
+        let _old = std::mem::replace(&mut *self.published.write(), Published::of(books));
+    }
+
+    pub fn books(&self) -> Result<Arc<Books>, Error> {
+        self.published.read().books.clone().ok_or(Error::Stopped)
+    }
+
+    pub fn check_writes(&self) -> Result<(), Error> {
+        let role = self.role.read().clone();
+        role.check_writes()?;
+        match (self.lease.obstacle(), role) {
+            (Some(cause), Role::Standby { .. }) => Err(Refusal::ReadOnly(format!(
+                "this is a read-only standby for now ({cause}); send changes to the writer, or name every server"
+            ))
+            .into()),
+            (obstacle, _) => obstacle.map_or(Ok(()), |cause| Err(Error::Unrelayed(cause))),
+        }
+    }
+
+    pub fn set_role(&self, role: Role) -> Result<(), Error> {
+        if role.check_writes().is_err() {
+            *self.role.write() = role.clone();
+        }
+        self.folder.keep_role(&role).map(|()| *self.role.write() = role)
+    }
+
     pub fn read_clock(&self) -> (Instant, Option<ClockDoubt>) {
-        self.clock.read(|| self.published.read().latest_recorded_at)
+        self.clock.read(|| self.published.read().state.latest_recorded_at)
     }
 
     pub fn ask<T>(&self, lane: Lane, task: Task, answer: &Receiver<T>) -> Result<T, Error> {
@@ -63,43 +97,18 @@ impl Shared {
         }
     }
 
-    /// Runs a query on the views between two batches. If they prove damaged, it is run again after a rebuild.
-    pub fn read<T>(&self, query: impl Fn(&mut Books) -> Result<T, Error>) -> Result<Answer<T>, Error> {
-        let attempt = || {
-            self.waiting_queries.fetch_add(1, Ordering::Relaxed);
-            let mut books = self.books.lock();
-            self.waiting_queries.fetch_sub(1, Ordering::Relaxed);
-            let books = books.as_mut().ok_or(Error::Stopped)?;
-            Ok(Answer { value: query(books)?, seq: books.state().seq })
-        };
-        match attempt() {
-            Err(Error::Views(cause)) => {
-                let (done, rebuilt) = bounded(1);
-                self.ask(Lane::Interactive, Task::Rebuild { cause, done }, &rebuilt)?;
-                attempt()
-            }
+    /// Runs a query on a snapshot. If the views prove damaged, it is run again after a rebuild.
+    pub fn read<T>(&self, mut query: impl FnMut(&mut Books) -> Result<T, Error>) -> Result<Answer<T>, Error> {
+        let mut attempt = |books: &Books| Ok(Answer { value: query(&mut books.clone())?, seq: books.state().seq });
+        let books = self.books()?;
+        match attempt(&books) {
+            Err(Error::Views(cause)) => self.have_rebuilt(&books, cause).and_then(|()| attempt(&*self.books()?)),
             answer => answer,
         }
     }
 
-    /// For the writer. If the views fail, rebuilds them from the journal and tries once more.
-    pub fn mending<T>(
-        &self,
-        books: &mut Option<Books>,
-        mut work: impl FnMut(&mut Books) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        match work(books.as_mut().ok_or(Error::Stopped)?) {
-            Err(Error::Views(cause)) => {
-                self.rebuild(books, &cause)?;
-                work(books.as_mut().ok_or(Error::Stopped)?)
-            }
-            done => done,
-        }
-    }
-
-    pub fn rebuild(&self, books: &mut Option<Books>, cause: &str) -> Result<(), Error> {
-        *books = None;
-        *books = Some(Books::rebuild(&self.folder.views(), &self.journal, self.cache_percent, cause)?);
-        Ok(())
+    pub fn have_rebuilt(&self, damaged: &Books, cause: String) -> Result<(), Error> {
+        let ((done, rebuilt), damaged) = (bounded(1), damaged.decider.store.clone());
+        self.ask(Lane::Interactive, Task::Rebuild { damaged, cause, done }, &rebuilt)
     }
 }

@@ -1,10 +1,15 @@
 //! What the writer is asked to do, and what it answers.
 
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
 use crossbeam_channel::Sender;
 use hourbook_rules::{Entry, Request};
 use hourbook_types::Day;
 
-use crate::{Error, Outcome};
+use crate::{Error, Outcome, views::Store};
 
 /// Waiting interactive batches go ahead of waiting bulk ones.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -38,6 +43,12 @@ pub struct Receipt {
     pub settled: Vec<Entry>,
 }
 
+/// Batches of which none is booked once an earlier one has failed, as for a feed whose position would pass that one's.
+#[derive(Default, Clone)]
+pub struct Chain {
+    pub(crate) is_broken: Arc<AtomicBool>,
+}
+
 pub(crate) struct Order {
     pub requests: Vec<Request>,
     pub settle: Settle,
@@ -46,17 +57,30 @@ pub(crate) struct Order {
     pub reply: Reply,
 }
 
-/// A caller that has gone away needs no answer, so a failure to send is no error.
-pub(crate) type Reply = Sender<Result<Receipt, Error>>;
+pub(crate) struct Reply {
+    pub sender: Sender<Result<Receipt, Error>>,
+    pub chain: Chain,
+}
+
+impl Reply {
+    pub fn send(self, answer: Result<Receipt, Error>) {
+        self.chain.is_broken.fetch_or(answer.is_err(), Ordering::Relaxed);
+        // A caller that has gone away needs no answer.
+        _ = self.sender.send(answer);
+    }
+}
 
 pub(crate) enum Task {
     Batch(Order),
     Copy(Copies),
     /// A query met damaged views.
     Rebuild {
+        damaged: Store,
         cause: String,
         done: Sender<()>,
     },
+    /// Answers once the batch under way is durable, or has failed.
+    Finish(Sender<()>),
     Save,
     Stop,
 }

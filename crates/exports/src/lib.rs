@@ -17,8 +17,8 @@ mod xlsx;
 use std::io::{self, Write};
 
 use hourbook_reports::money::MonthBooks;
-use hourbook_rules::{Entry, State};
-use hourbook_types::Day;
+use hourbook_rules::{Book, Entry, State};
+use hourbook_types::{Day, Instant, Su, Unit};
 
 pub use self::heading::{Heading, Period};
 use self::{
@@ -36,7 +36,7 @@ trait Format {
     }
 }
 
-/// Takes every entry from the first, and writes those with postings or money that are booked in its period.
+/// Takes entries in order, and writes those with postings or money that are booked in its period.
 ///
 /// It writes in small pieces, so `out` should buffer.
 pub struct Export<'a> {
@@ -102,8 +102,10 @@ impl<'a> Export<'a> {
         self.format.entry(&Booked::new(state, entry, day, &self.deposits))
     }
 
-    /// `state` is the one after the last entry taken.
-    pub fn finish(mut self, state: &State) -> io::Result<()> {
+    /// `state` is the one after the last entry, which was recorded `at`. `openings` are what the entries that it was not
+    /// given have posted before its period.
+    pub fn finish(mut self, state: &State, openings: Vec<(Book, Unit, Su)>, at: Instant) -> io::Result<()> {
+        self.totals.bring_forward(openings, at);
         self.format.finish(&self.totals, state)
     }
 }

@@ -31,7 +31,7 @@ pub(crate) struct Totals {
     pub currencies: BTreeSet<Currency>,
     /// The first and last days with postings in the period.
     days: Option<(Day, Day)>,
-    /// Of the last entry read.
+    /// Of the last entry.
     pub recorded_at: Instant,
 }
 
@@ -48,7 +48,6 @@ impl Totals {
     }
 
     pub fn add(&mut self, entry: &Entry, day: Day) {
-        self.recorded_at = entry.recorded_at;
         if self.period.to.is_some_and(|to| day >= to) {
             return;
         }
@@ -61,6 +60,11 @@ impl Totals {
                 sums.opening += *amount;
             }
         }
+    }
+
+    pub fn bring_forward(&mut self, openings: Vec<(Book, Unit, Su)>, recorded_at: Instant) {
+        openings.into_iter().for_each(|(book, unit, sum)| self.books.entry((book, unit)).or_default().opening += sum);
+        self.recorded_at = recorded_at;
     }
 
     pub fn add_money(&mut self, money: &MoneyRow) {

@@ -17,6 +17,13 @@ impl HashedLines {
         self.bytes.push(b'\n');
     }
 
+    /// Each line, without its newline, and its hash.
+    pub fn iter(&self) -> impl Iterator<Item = (&[u8], Hash)> {
+        let mut start = 0;
+        let line = move |end: usize| &self.bytes[std::mem::replace(&mut start, end + 1)..end];
+        memchr::memchr_iter(b'\n', &self.bytes).map(line).zip(self.leaves.iter().copied())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.leaves.is_empty()
     }

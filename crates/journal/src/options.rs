@@ -13,7 +13,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Options {
-        Options { segment_entries: 65_536, reserve_bytes: 256 << 20 }
+        Options { segment_entries: 16_384, reserve_bytes: 256 << 20 }
     }
 }
 

@@ -167,6 +167,16 @@ pub struct Lines {
 }
 
 impl Lines {
+    /// Entry `seq`, without its newline. One that is further on in the same frame or the next costs no new read.
+    pub fn line_at(&mut self, seq: u64) -> Result<&[u8], Error> {
+        if !(self.next..self.next + FRAME_ENTRIES).contains(&seq) || self.segment.is_none() {
+            (self.next, self.segment) = (seq, None);
+        }
+        while self.next < seq && self.next_line()?.is_some() {}
+        let size = self.last;
+        self.next_line()?.ok_or(Error::NoSuchEntry { seq, size })
+    }
+
     /// The next entry, without its newline. `None` comes only after the last; one that is lost is an error.
     pub fn next_line(&mut self) -> Result<Option<&[u8]>, Error> {
         if self.next > self.last {

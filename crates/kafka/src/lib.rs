@@ -7,6 +7,6 @@ mod settings;
 
 pub use self::{
     feed::Feed,
-    journal_topic::{JournalTopic, Replicator},
-    settings::Kafka,
+    journal_topic::{JournalTopic, Replicator, promotion},
+    settings::{Kafka, list},
 };

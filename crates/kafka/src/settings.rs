@@ -23,7 +23,7 @@ pub struct Kafka {
 }
 
 /// A list, or one string with commas as Kafka's own tools take it.
-fn list<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<Text>, D::Error> {
+pub fn list<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<Text>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "give a list of names, such as [\"a\", \"b\"]")]
     enum List {

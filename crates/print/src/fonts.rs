@@ -1,24 +1,42 @@
 //! Finds a font for each letter: DejaVu Sans, which is built in, or else one of the system's.
 
-use std::{collections::BTreeMap, sync::LazyLock};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, LazyLock},
+};
 
 use fontdb::{Database, ID, Weight};
 use krilla::{
     geom::Point,
-    text::{Font, TextDirection},
+    text::{Font, GlyphId, KrillaGlyph, TextDirection},
 };
 use parking_lot::Mutex;
-use rustybuzz::{Face, UnicodeBuffer, ttf_parser};
+use rustybuzz::{Direction, Face, Script, ShapePlan, UnicodeBuffer, ttf_parser};
 use unicode_bidi::{Level, ParagraphBidiInfo};
 
 struct Typeface {
     face: Face<'static>,
     font: Font,
+    /// Making one takes many times as long as shaping a table's cell with it.
+    plans: Mutex<Vec<((Direction, Script), Arc<ShapePlan>)>>,
 }
 
 impl Typeface {
     fn new(data: &'static [u8], index: u32) -> Option<Self> {
-        Some(Self { face: Face::from_slice(data, index)?, font: Font::new(data.into(), index)? })
+        Some(Self {
+            face: Face::from_slice(data, index)?,
+            font: Font::new(data.into(), index)?,
+            plans: Mutex::default(),
+        })
+    }
+
+    fn plan(&self, kind @ (direction, script): (Direction, Script)) -> Arc<ShapePlan> {
+        let mut plans = self.plans.lock();
+        let known = plans.iter().find(|(its, _)| *its == kind).map(|(_, plan)| plan.clone());
+        known.unwrap_or_else(|| {
+            let script = Some(script).filter(|script| *script != rustybuzz::script::UNKNOWN);
+            plans.push_mut((kind, Arc::new(ShapePlan::new(&self.face, direction, script, None, &[])))).1.clone()
+        })
     }
 
     fn has(&self, letter: char) -> bool {
@@ -92,7 +110,7 @@ impl System {
 /// Text of one font and one direction.
 pub struct Run {
     pub text: String,
-    pub is_right_to_left: bool,
+    is_right_to_left: bool,
     typeface: &'static Typeface,
     is_built_in: bool,
 }
@@ -100,6 +118,28 @@ pub struct Run {
 impl Run {
     pub fn font(&self) -> Font {
         self.typeface.font.clone()
+    }
+
+    /// From left to right, each with the bytes of the text that it stands for.
+    pub fn glyphs(&self) -> Vec<KrillaGlyph> {
+        let (Typeface { face, .. }, mut buffer) = (self.typeface, UnicodeBuffer::new());
+        buffer.push_str(&self.text);
+        buffer.guess_segment_properties();
+        if self.is_right_to_left {
+            buffer.set_direction(Direction::RightToLeft);
+        }
+        let shaped =
+            rustybuzz::shape_with_plan(face, &self.typeface.plan((buffer.direction(), buffer.script())), buffer);
+        let mut starts = Vec::from_iter(shaped.glyph_infos().iter().map(|glyph| glyph.cluster as usize));
+        starts.sort_unstable();
+        let glyphs = shaped.glyph_infos().iter().zip(shaped.glyph_positions()).map(|(glyph, place)| {
+            let start = glyph.cluster as usize;
+            let end = starts.get(starts.partition_point(|other| *other <= start)).map_or(self.text.len(), |next| *next);
+            let [advance, x, y, fall] = [place.x_advance, place.x_offset, place.y_offset, place.y_advance]
+                .map(|units| units as f32 / face.units_per_em() as f32);
+            KrillaGlyph::new(GlyphId::new(glyph.glyph_id), advance, x, y, fall, start..end, None)
+        });
+        glyphs.collect()
     }
 
     pub fn width(&self, size: f32) -> f32 {

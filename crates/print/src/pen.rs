@@ -5,7 +5,6 @@ use krilla::{
     geom::{PathBuilder, Point, Rect},
     page::PageSettings,
     paint::Fill,
-    text::TextDirection,
 };
 
 use crate::fonts::runs;
@@ -55,9 +54,14 @@ pub fn draw(pages: &[Vec<Mark>]) -> Vec<u8> {
                     surface.set_fill(fill(style.grey));
                     let mut x = *x;
                     for run in runs(text, style.is_bold) {
-                        let direction =
-                            if run.is_right_to_left { TextDirection::RightToLeft } else { TextDirection::Auto };
-                        surface.draw_text(Point::from_xy(x, *y), run.font(), style.size, &run.text, false, direction);
+                        surface.draw_glyphs(
+                            Point::from_xy(x, *y),
+                            &run.glyphs(),
+                            run.font(),
+                            &run.text,
+                            style.size,
+                            false,
+                        );
                         x += run.width(style.size);
                     }
                 }

@@ -133,7 +133,7 @@ fn period_at_rest(account: &Account, timeline: &Timeline, unit: Unit, first_unkn
 fn days_of_pace(account: &Account, unit: Unit, first_unknown: Day) -> u32 {
     let beginnings = account.family().into_iter().flat_map(|member| {
         let opened = member.registration.as_ref().map(|registration| registration.opened);
-        let charged = member.charges.of(unit).days().first().map(|(day, _)| *day);
+        let charged = member.charges.of(unit).days().next().map(|(day, _)| day);
         opened.into_iter().chain(charged).chain(member.deposits.values().map(|deposit| deposit.starts))
     });
     beginnings.min().map_or(PACE_DAYS, |first| ((first_unknown - first).max(1).unsigned_abs()).min(PACE_DAYS))

@@ -169,6 +169,17 @@ impl Statements {
         }
     }
 
+    /// For postings before the days that were not taken one by one. An account with several names may have none.
+    pub fn bring_forward(&mut self, book: &Book, unit: Unit, sum: Su) {
+        if let Book::Account(name) = book {
+            self.sheets.entry(name.clone()).or_default().units.entry(unit).or_default().opening += sum;
+        }
+    }
+
+    pub fn open(&mut self, name: &AccountName) {
+        self.sheets.entry(name.clone()).or_default();
+    }
+
     /// A new name takes over the old one's past. Joining an account that exists is a transfer.
     pub fn follow_rename(&mut self, entry: &Entry) -> bool {
         let Command::Rename(from, order) = &entry.facts else { return false };

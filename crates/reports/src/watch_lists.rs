@@ -99,7 +99,7 @@ impl Watch<'_> {
             WatchList::RunningOut => runs_out.is_some(),
         };
         let charges = account.family().into_iter().flat_map(|member| {
-            state.policies.units().iter().filter_map(move |unit| Some(member.charges.of(*unit).days().last()?.0))
+            state.policies.units().iter().filter_map(move |unit| Some(member.charges.of(*unit).days().next_back()?.0))
         });
         (is_listed && !account.is_closed(today)).then(|| Watched {
             account: name.clone(),

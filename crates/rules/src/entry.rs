@@ -400,6 +400,7 @@ pub struct Posting {
 
 words! {
     /// The centre's side of a posting: where credit comes from and where it goes.
+    #[derive(BorshSerialize, BorshDeserialize)]
     Centre {
         Granted = "granted",
         Converted = "converted",

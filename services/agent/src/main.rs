@@ -68,7 +68,7 @@ enum Command {
 #[derive(Args)]
 #[command(next_help_heading = "For every command")]
 struct Globals {
-    /// The ledger's address
+    /// The ledger's address or, with standbys, all of theirs, joined by commas
     #[arg(long, global = true, env = "HOURBOOK_SERVER", value_name = "URL")]
     server: Option<String>,
     /// A token of the role agent; prefer the variable, as other users can see a flag

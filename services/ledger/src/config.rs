@@ -16,6 +16,8 @@ pub struct Config {
     pub plain_http: bool,
     /// As `--follow`.
     pub follow: bool,
+    /// As `--standby`.
+    pub standby: bool,
     pub tls: hourbook_server::connections::TlsFiles,
     pub clients: hourbook_server::connections::Limits,
     pub warnings: hourbook_app::warnings::Settings,

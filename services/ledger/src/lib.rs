@@ -6,3 +6,4 @@ mod demo;
 mod local;
 mod owner;
 mod server;
+mod topic_access;

@@ -65,7 +65,7 @@ impl Server {
         );
         self.socket.publish(self.service.engine.folder())?;
         self.runtime.spawn(keep_clock(self.service.clone()));
-        if self.service.engine.role().writes() {
+        if self.service.engine.role().check_writes().is_ok() {
             self.tasks.spawn_on(keep_checkpoints(self.service.clone(), self.stopped()), self.runtime.handle());
         }
         Ok(address)
@@ -140,10 +140,11 @@ async fn keep_clock(service: Arc<Service>) {
                 }
             }
             // A follower has its settling from the writer.
-            Err(_) if service.is_stopping() || !service.engine.role().writes() => {}
+            Err(_) if service.is_stopping() || !service.engine.writes() => {}
             Err(error) => tracing::error!(%error, "settling failed, and will be tried again"),
         }
         service.engine.save_soon();
+        service.lists.drop_unread();
         match tokio::task::block_in_place(|| warm(&service)) {
             Err(error) if !service.is_stopping() => tracing::error!(%error, "the views could not be read"),
             _ => {}
@@ -169,6 +170,7 @@ async fn keep_checkpoints(service: Arc<Service>, stopped: impl Future<Output = (
     let (mut ticks, mut stopped) = (tokio::time::interval(CHECKPOINT_EVERY), std::pin::pin!(stopped));
     loop {
         tokio::select! { _ = ticks.tick() => {}, () = &mut stopped => return }
+        // A standby signs as a writer does, since every entry that it has is final.
         let keep = || checkpoints::keep_closes(&service).and_then(|()| checkpoints::keep_latest(&service));
         if let Err(error) = tokio::task::block_in_place(keep) {
             tracing::error!(%error, "no checkpoint was kept, and it will be tried again in an hour");

@@ -162,7 +162,7 @@ fn zone() -> TimeZone {
 /// Its 365 days end as July of `year` begins.
 fn campus_of(year: i16) -> Campus {
     let ends = zone().to_timestamp(date(year, 7, 1).into()).unwrap();
-    Campus::new(Plan { seed: year as u64, accounts: CAMPUS_ACCOUNTS, runs: RUNS_A_YEAR, ends })
+    Campus::new(Plan { seed: year as u64, accounts: CAMPUS_ACCOUNTS, runs: RUNS_A_YEAR, years: 1, ends })
 }
 
 fn runs_of(year: i16, labs: &[Lab]) -> Vec<Run> {

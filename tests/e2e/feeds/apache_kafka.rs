@@ -3,6 +3,7 @@
 mod compose;
 mod retention;
 pub mod secured;
+mod standbys;
 
 use hourbook_test_kafka::Cluster;
 use serde_json::json;
@@ -55,7 +56,9 @@ fn a_backlog() {
 #[test]
 #[ignore = "needs Apache Kafka"]
 fn a_takeover() {
-    following::a_follower_takes_over_from_a_writer_whose_relay_was_killed(&Cluster::start_one().unwrap());
+    following::a_follower_takes_over_from_a_writer_that_was_killed_as_it_filled_the_topic(
+        &Cluster::start_one().unwrap(),
+    );
 }
 
 #[test]

@@ -8,8 +8,8 @@ use crate::{
     harness::{Job, Ledger, Process, Served, answer, eventually, has},
 };
 
-fn flags(broker: &impl Broker) -> String {
-    format!("--brokers {} --journal-topic journal", broker.address())
+pub fn flags(broker: &impl Broker) -> String {
+    format!("{} --journal-topic journal", broker.flags())
 }
 
 fn with_topic<B: Broker>(broker: B) -> B {
@@ -17,10 +17,17 @@ fn with_topic<B: Broker>(broker: B) -> B {
     broker
 }
 
-fn bank() -> Ledger {
+pub fn bank() -> Ledger {
     let ledger = Ledger::new("");
     ledger.json("account open kelp --at 2025-01-30");
     ledger
+}
+
+/// Returns once the topic has every entry.
+fn fill(ledger: &Ledger, broker: &impl Broker) -> Served {
+    let served = ledger.serve(&flags(broker));
+    eventually("it to write", || (ledger.json("status")["writes"] == true).then_some(()));
+    served
 }
 
 fn follow(ledger: &Ledger, broker: &impl Broker) -> Served {
@@ -37,7 +44,7 @@ fn ends_with(code: i32, ledger: &Ledger, arguments: &str, words: &str) {
 }
 
 #[track_caller]
-fn fails(ledger: &Ledger, arguments: &str, words: &str) {
+pub fn fails(ledger: &Ledger, arguments: &str, words: &str) {
     ends_with(1, ledger, arguments, words);
 }
 
@@ -61,14 +68,14 @@ pub fn assert_level(writer: &Ledger, follower: &Ledger) {
     assert_eq!(follower.items("balance"), writer.items("balance"));
 }
 
-pub fn a_follower_takes_over_from_a_writer_whose_relay_was_killed(broker: &impl Broker) {
+pub fn a_follower_takes_over_from_a_writer_that_was_killed_as_it_filled_the_topic(broker: &impl Broker) {
     let (old, new, third) = (bank(), Ledger::unmade(), Ledger::unmade());
     let (token, writing) = (old.token("admin"), format!("{} --topic jobs", flags(broker)));
     broker.create_topic_of("journal", 1);
     broker.create_topic("jobs");
     old.import_rows(&(1..=4_500).map(|id| Job::hour(id, "kelp", "2025-03-01", 2).row()).collect::<Vec<_>>());
     let served = old.serve(&writing);
-    eventually("a first batch", || old.json("status")["journal_topic"]["confirmed"].as_u64().filter(|seq| *seq > 0));
+    eventually("it to begin", || old.data().join("journal-topic").exists().then_some(()));
     served.kill();
     let mut served = old.serve(&writing);
     broker.publish("jobs", &ends(5_001..=5_030));
@@ -107,22 +114,22 @@ pub fn a_follower_takes_over_from_a_writer_whose_relay_was_killed(broker: &impl 
 
 #[test]
 fn a_takeover_on_the_mock() {
-    a_follower_takes_over_from_a_writer_whose_relay_was_killed(&mock(&[]));
+    a_follower_takes_over_from_a_writer_that_was_killed_as_it_filled_the_topic(&mock(&[]));
 }
 
 #[test]
-fn a_writer_that_was_away_during_a_promotion_does_not_start_and_its_stray_entry_is_not_lost() {
+fn a_writer_that_was_away_during_a_promotion_books_nothing_and_can_follow() {
     let (broker, old, new) = (with_topic(mock(&[])), bank(), Ledger::unmade());
-    old.serve(&flags(&broker)).stop();
+    fill(&old, &broker).stop();
     follow(&new, &broker).stop();
-    old.run("grant kelp 77").exits(0).says("never if another machine has been promoted");
     new.json(&format!("promote --reason drill {}", flags(&broker)));
 
     let journal = old.journal();
-    fails(&old, &flags(&broker), "another machine was promoted");
-    fails(&old, &format!("{} --follow", flags(&broker)), "different root");
+    old.run("grant kelp 77").exits(1).says("another machine was promoted");
     assert_eq!(old.journal(), journal);
-    has(&new.json("balance kelp"), json!({ "balance": "0" }));
+    is_refused(&old, &flags(&broker), "no longer the ledger's writer");
+    let _following = follow(&old, &broker);
+    assert_level(&new, &old);
 }
 
 #[test]
@@ -134,7 +141,6 @@ fn a_writer_restored_from_before_the_topic_catches_up_before_it_writes() {
     served.stop();
 
     restored.json(&format!("restore {}", lost.path("b.tar.zst").display()));
-    fails(&restored, &flags(&broker), "this journal ends at entry 2");
     restored.json(&format!("promote --reason restored {}", flags(&broker)));
     has(&restored.json("grant kelp 2"), json!({ "available": "42" }));
     assert_eq!(restored.run("audit key").exits(0).stdout, lost.run("audit key").exits(0).stdout);
@@ -192,20 +198,21 @@ fn an_entry_longer_than_a_message_and_a_topic_made_anew_reach_a_follower() {
     services.into_iter().for_each(Served::stop);
 
     let anew = with_topic(mock(&[]));
-    writer.json("grant kelp 5");
     let _services = [writer.serve(&flags(&anew)), follow(&follower, &anew)];
+    writer.json("grant kelp 5");
     assert_level(&writer, &follower);
 }
 
 #[test]
-fn the_writer_works_on_while_the_broker_is_away() {
+fn a_writer_that_starts_while_the_broker_is_away_writes_once_it_is_back() {
     let (broker, ledger) = (with_topic(mock(&[])), bank());
     cut_off(&broker);
     let served = ledger.serve(&flags(&broker));
-    ledger.json("grant kelp 5");
+    ledger.run("grant kelp 5").exits(1).says("nothing was written");
     ledger.run("status").exits(0).says("journal topic journal: waiting for Kafka");
     let_in(&broker);
-    agrees_through(&ledger, &json!(3));
+    agrees_through(&ledger, &json!(2));
+    has(&ledger.json("grant kelp 7"), json!({ "available": "7" }));
     served.stop();
 }
 
@@ -216,7 +223,7 @@ fn a_topic_that_cannot_carry_this_journal_is_named() {
     ledger.serve(&format!("{brokers} --journal-topic wide")).process.wait_for("it has 3 partitions");
     fails(&ledger, &format!("{brokers} --journal-topic wide --topic wide"), "a topic of its own");
     ledger.run("serve --follow").exits(2).says("--journal-topic");
-    other.serve(&flags(&broker)).stop();
+    fill(&other, &broker).stop();
     fails(&ledger, &flags(&broker), "give this ledger a topic of its own");
     is_refused(&ledger, &format!("{} --follow", flags(&broker)), "never on that journal topic");
     ledger.json("grant kelp 1");

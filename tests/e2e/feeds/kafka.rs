@@ -28,6 +28,11 @@ pub trait Broker {
         self.create_topic_of(name, PARTITIONS);
     }
 
+    /// By which a service reaches it.
+    fn flags(&self) -> String {
+        format!("--brokers {}", self.address())
+    }
+
     fn client(&self) -> ClientConfig {
         let mut config = ClientConfig::new();
         config.set("bootstrap.servers", self.address()).set("message.max.bytes", "8000000");
@@ -56,6 +61,11 @@ pub type Mock = MockCluster<'static, DefaultProducerContext>;
 impl Broker for Mock {
     fn address(&self) -> String {
         self.bootstrap_servers()
+    }
+
+    fn flags(&self) -> String {
+        let settings = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/mock-broker.toml");
+        format!("--brokers {} --config {settings}", self.address())
     }
 
     fn create_topic_of(&self, name: &str, partitions: i32) {

@@ -5,4 +5,5 @@ mod backups;
 mod faults;
 mod recovery;
 mod surroundings;
+mod takeovers;
 pub mod upgrades;

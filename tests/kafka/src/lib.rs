@@ -45,25 +45,34 @@ pub struct Broker {
     /// For other brokers and the tools. Whoever comes by it may do anything.
     pub internal_port: u16,
     pub controller_port: u16,
+    /// As the cluster's, for this broker alone.
+    pub launcher: Vec<OsString>,
+    host: String,
     process: Option<Child>,
 }
 
 impl Cluster {
     /// Picks the ports, and starts nothing. Topics are made only on request, with a replica on each broker.
     pub fn plan(brokers: usize) -> anyhow::Result<Self> {
-        let mut brokers = (0..brokers).map(|_| Broker::plan()).collect::<anyhow::Result<Vec<_>>>()?;
-        let voters = brokers.iter().zip(1..).map(|(broker, id)| format!("{id}@127.0.0.1:{}", broker.controller_port));
+        Self::plan_on(&vec!["127.0.0.1".into(); brokers])
+    }
+
+    /// With a broker at each address.
+    pub fn plan_on(hosts: &[String]) -> anyhow::Result<Self> {
+        let mut brokers = hosts.iter().cloned().map(Broker::plan).collect::<anyhow::Result<Vec<_>>>()?;
+        let voters =
+            brokers.iter().zip(1..).map(|(broker, id)| format!("{id}@{}:{}", broker.host, broker.controller_port));
         let voters = Vec::from_iter(voters).join(",");
         let replicas = brokers.len();
         for (broker, id) in brokers.iter_mut().zip(1..) {
-            let served =
-                format!("CLIENT://127.0.0.1:{},INTERNAL://127.0.0.1:{}", broker.client_port, broker.internal_port);
+            let host = broker.host.clone();
+            let served = format!("CLIENT://{host}:{},INTERNAL://{host}:{}", broker.client_port, broker.internal_port);
             broker.set("node.id", id);
             broker.set("process.roles", "broker,controller");
             broker.set("controller.quorum.voters", &voters);
             broker.set("controller.listener.names", "CONTROLLER");
             broker.set("inter.broker.listener.name", "INTERNAL");
-            broker.set("listeners", format!("{served},CONTROLLER://127.0.0.1:{}", broker.controller_port));
+            broker.set("listeners", format!("{served},CONTROLLER://{host}:{}", broker.controller_port));
             broker.set("advertised.listeners", served);
             broker.set("listener.security.protocol.map", "CLIENT:PLAINTEXT,INTERNAL:PLAINTEXT,CONTROLLER:PLAINTEXT");
             broker.set("auto.create.topics.enable", false);
@@ -71,6 +80,9 @@ impl Cluster {
             broker.set("min.insync.replicas", replicas / 2 + 1);
             broker.set("offsets.topic.replication.factor", replicas);
             broker.set("offsets.topic.num.partitions", 1);
+            broker.set("transaction.state.log.replication.factor", replicas);
+            broker.set("transaction.state.log.min.isr", replicas / 2 + 1);
+            broker.set("transaction.state.log.num.partitions", 1);
         }
         Ok(Self { brokers, launcher: Vec::new(), is_timed: false, is_secured: false, home: TempDir::new()? })
     }
@@ -93,7 +105,7 @@ impl Cluster {
     }
 
     fn addresses(&self, port: fn(&Broker) -> u16) -> String {
-        Vec::from_iter(self.brokers.iter().map(|broker| format!("127.0.0.1:{}", port(broker)))).join(",")
+        Vec::from_iter(self.brokers.iter().map(|broker| format!("{}:{}", broker.host, port(broker)))).join(",")
     }
 
     /// Starts the brokers that are not running, and returns once they serve.
@@ -102,7 +114,7 @@ impl Cluster {
         let properties = stopped.iter().map(|index| self.prepare(*index)).collect::<anyhow::Result<Vec<_>>>()?;
         for (index, properties) in stopped.iter().zip(properties) {
             let log = File::create(self.path(*index, "log"))?;
-            let mut java = self.java("kafka.Kafka", self.is_timed)?;
+            let mut java = self.java(&self.brokers[*index].launcher, "kafka.Kafka", self.is_timed)?;
             java.arg(properties).stdout(log.try_clone()?).stderr(log);
             self.brokers[*index].process = Some(java.spawn().context("cannot start java")?);
         }
@@ -129,7 +141,7 @@ impl Cluster {
             Some("kafka-configs.sh") => "kafka.admin.ConfigCommand",
             _ => bail!("no class is known for {line}"),
         };
-        output_of(self.java(class, false)?.args(["--bootstrap-server", &self.internal_address()]).args(words))
+        output_of(self.java(&[], class, false)?.args(["--bootstrap-server", &self.internal_address()]).args(words))
     }
 
     pub fn create_topic(&self, name: &str, partitions: i32) -> anyhow::Result<()> {
@@ -147,7 +159,7 @@ impl Cluster {
         let lines = self.brokers[index].settings.iter().map(|(name, value)| format!("{name}={value}\n"));
         fs::write(&properties, format!("{}log.dirs={}\n", String::from_iter(lines), data.display()))?;
         if !data.exists() {
-            let mut format = self.java("kafka.tools.StorageTool", false)?;
+            let mut format = self.java(&[], "kafka.tools.StorageTool", false)?;
             format.args(["format", "--cluster-id", CLUSTER_ID, "--config"]).arg(&properties);
             output_of(format.args(self.is_secured.then(security::scram_arguments).into_iter().flatten()))?;
         }
@@ -167,10 +179,10 @@ impl Cluster {
         }
     }
 
-    fn java(&self, class: &str, is_timed: bool) -> anyhow::Result<Command> {
+    fn java(&self, launcher: &[OsString], class: &str, is_timed: bool) -> anyhow::Result<Command> {
         let jars = std::env::var("KAFKA_JARS")
             .context("KAFKA_JARS must name the folder that tests/kafka/install.sh filled")?;
-        let words = [&self.launcher[..], &["java".into()]].concat();
+        let words = [&self.launcher[..], launcher, &["java".into()]].concat();
         let mut java = Command::new(&words[0]);
         java.args(&words[1..]).stdin(Stdio::null());
         java.args(["-Xmx512m", "-Djava.net.preferIPv4Stack=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]);
@@ -181,14 +193,21 @@ impl Cluster {
 }
 
 impl Broker {
-    fn plan() -> anyhow::Result<Self> {
+    fn plan(host: String) -> anyhow::Result<Self> {
         Ok(Self {
             settings: Settings::new(),
             client_port: ports::next_free()?,
             internal_port: ports::next_free()?,
             controller_port: ports::next_free()?,
+            launcher: Vec::new(),
+            host,
             process: None,
         })
+    }
+
+    /// While it runs.
+    pub fn id(&self) -> Option<u32> {
+        self.process.as_ref().map(Child::id)
     }
 
     pub fn set(&mut self, name: &str, value: impl ToString) {

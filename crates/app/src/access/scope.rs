@@ -2,9 +2,8 @@
 //!
 //! What lies outside a scope is answered exactly as what does not exist, so that refusals tell nothing.
 
-use std::collections::BTreeSet;
-
 use hourbook_api::ErrorCode;
+use hourbook_engine::Sight;
 use hourbook_reports::usage::Filter;
 use hourbook_rules::{Refusal, State, credit::account::Account};
 use hourbook_types::{AccountName, Day, Project, Text};
@@ -48,9 +47,6 @@ impl From<OutOfScope> for Error {
         }
     }
 }
-
-/// Whether a run is seen, by its account's present name and its user.
-pub type Sight = Box<dyn Fn(&AccountName, Option<&Text>) -> bool>;
 
 impl Scope {
     /// Whether all of it and below it is in sight.
@@ -136,20 +132,14 @@ impl Scope {
 
     /// Narrows a filter, so that totals hold only what the caller may see.
     pub fn usage(&self, state: &State, mut filter: Filter) -> Result<(Filter, Sight), OutOfScope> {
-        let Self::Own { user: caller, .. } = self.clone() else { return Ok((filter, Box::new(|_, _| true))) };
+        let Self::Own { user, subtrees } = self.clone() else { return Ok((filter, Sight::Everything)) };
         filter.tops().try_for_each(|top| self.check_subtree(state, Some(top)))?;
         let is_seen = |number: &u32| state.project(*number).is_ok_and(|project| self.sees_project(state, project));
         if let Some(number) = filter.project.filter(|number| !is_seen(number)) {
             return Err(OutOfScope::Project(number));
         }
-        let covered = state.accounts.iter().filter(|(name, account)| self.covers(state, name, account));
-        let covered: BTreeSet<_> = covered.map(|(name, _)| name.clone()).collect();
         // Left in the filter, an unknown account would be refused and a known one not.
-        let wanted = filter.account.take().map(|name| state.resolve(&name).clone());
-        let sight = move |account: &AccountName, user: Option<&Text>| {
-            wanted.as_ref().is_none_or(|wanted| wanted == account)
-                && (covered.contains(account) || user == Some(&caller))
-        };
-        Ok((filter, Box::new(sight)))
+        let only = filter.account.take().map(|name| state.resolve(&name).clone());
+        Ok((filter, Sight::Own { user, subtrees, only }))
     }
 }

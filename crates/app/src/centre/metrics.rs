@@ -58,10 +58,10 @@ fn register_ledger(registry: &mut Registry, service: &Service, status: &LedgerSt
     }
     if let Some(topic) = &status.journal_topic {
         let is_up = ConstGauge::new(u64::from(topic.trouble.is_none()));
-        registry.register("journal_topic_up", "1 while the journal is being relayed or followed", is_up);
+        registry.register("journal_topic_up", "1 while the journal topic is being written or followed", is_up);
         registry.register(
             "journal_topic_lag_entries",
-            "Entries yet to be relayed or copied",
+            "Entries yet to be copied from the journal topic, or to it",
             ConstGauge::new(topic.lag),
         );
     }

@@ -42,6 +42,9 @@ pub(crate) fn status_of(service: &Service) -> LedgerStatus {
     let ahead = state.latest_recorded_at.filter(|latest| *latest - now > HOUR_SECONDS);
     troubles
         .extend(ahead.map(|latest| format!("an entry was recorded at {latest}, ahead of the clock; check the clock")));
+    let mut journal_topic = service.journal_topic.lock().clone();
+    // A writer's journal has nothing that the topic lacks.
+    journal_topic.iter_mut().filter(|_| service.engine.writes()).for_each(|topic| topic.confirmed = state.seq);
     LedgerStatus {
         seq: state.seq,
         ledger: state.ledger,
@@ -60,8 +63,8 @@ pub(crate) fn status_of(service: &Service) -> LedgerStatus {
         gaps: state.gaps,
         sweeps: state.sweeps.clone(),
         kafka,
-        writes: service.engine.role().writes(),
-        journal_topic: service.journal_topic.lock().clone(),
+        writes: service.engine.writes(),
+        journal_topic,
         last_audit: last_audit::read(service.engine.folder()),
         troubles,
         clusters: statuses(service, &state),

@@ -42,14 +42,14 @@ impl UseCase for api::GetBalance {
             }
             (Some(_), false) => {
                 let seq = engine.pin(None, as_of)?.seq;
-                detail(None, &engine.state_at(seq)?, &name, unit, at, engine.entry(seq)?.recorded_at)
+                detail(None, &*engine.state_at(seq)?, &name, unit, at, engine.entry(seq)?.recorded_at)
             }
             (None, false) if at.is_none() && unit.is_none() => call.balances.get(&state, &name, now, || make(None)),
             (None, members) => make(members.then_some(call)),
         }
     }
 
-    /// Only members' use needs the views, and so may have to wait for the writer.
+    /// Only members' use needs the views, and so may have to wait for the disk.
     fn load(&self) -> Load {
         match (self.as_of, self.members) {
             (Some(_), _) => Load::Journal,

@@ -102,9 +102,9 @@ impl UseCase for api::GetUtilisation {
         let (filter, sight) = call.scope().usage(&state, filter)?;
         let by = [Dimension::Day, Dimension::Partition, Dimension::GpuType];
         let answer = call.engine.usage_in_sight(&filter, &by, &sight)?;
-        let used = Vec::from_iter(answer.value.into_iter().filter_map(|row| {
-            let [day, partition, gpu_type] = row.keys.try_into().ok()?;
-            Some(Used { day: day?.parse().ok()?, partition, gpu_type, measures: row.measures })
+        let used = Vec::from_iter(answer.value.rows_after(None).filter_map(|(keys, measures)| {
+            let [day, partition, gpu_type] = keys.try_into().ok()?;
+            Some(Used { day: day?.parse().ok()?, partition, gpu_type, measures })
         }));
         Ok(window.page_of_rows(answer.seq, utilisation(&state, &used, days, call.engine.now())))
     }

@@ -1,7 +1,9 @@
 //! Invoices, one by one and as a list.
 
 use hourbook_api::{self as api, DrawnInvoice, File};
+use hourbook_engine::Excerpt;
 use hourbook_reports::money::{self, Invoice};
+use hourbook_rules::EntryKind;
 use hourbook_rules::Refusal;
 
 use super::{
@@ -70,14 +72,12 @@ impl UseCase for api::GetInvoiceJobs {
         let (invoice, state) = (invoice(call, self.number)?, call.state());
         let mut jobs = JobsBilled::new(invoice.month.days(), state.policies.has_named_units(invoice.seq))
             .map_err(Error::internal)?;
-        let mut taken = Ok(());
-        call.engine.scan_account(&invoice.account, invoice.seq, |entry| {
-            if taken.is_ok() {
-                taken = jobs.take(&state, entry);
-            }
-        })?;
+        let (days, account) = (invoice.month.days(), Some(&invoice.account));
+        let needs = |kind, _| matches!(kind, EntryKind::Close | EntryKind::Succession);
+        let excerpt = Excerpt { days, through: invoice.seq, account, needs, follows_names: false };
+        call.engine.excerpt(&excerpt, |entry, _, _| jobs.take(&state, entry).map_err(Error::internal))?;
         let mut csv = Vec::new();
-        taken.and_then(|()| jobs.write(&invoice, &mut csv)).map_err(Error::internal)?;
+        jobs.write(&invoice, &mut csv).map_err(Error::internal)?;
         Ok(File {
             name: Some(format!("invoice-{}-jobs.csv", self.number)),
             ..File::new("text/csv; charset=utf-8", csv)

@@ -45,11 +45,11 @@ impl UseCase for api::MailMonths {
 
     fn run(self, call: &Call) -> Result<Self::Output> {
         let mailer = mailer(call)?;
-        call.engine.role().check_writes()?;
+        call.engine.confirm_writes()?;
         let end = MonthEnd::draw(&call.engine, closed_days(call, self.months)?).map_err(Error::internal)?;
         let (state, contacts, dry_run) = (call.state(), call.contacts.all()?, call.options.dry_run);
         let _turn = call.mail_turn.lock();
-        let log = MailLog::open(call.engine.folder())?;
+        let log = MailLog::open(call.engine.notes())?;
         let mut round = Round { call, state: &state, contacts: &contacts, mailer, log, failures: 0, items: Vec::new() };
         for drawn @ DrawnInvoice { invoice, .. } in &end.invoices {
             let document = format!("invoice {}", invoice.number);

@@ -36,8 +36,10 @@ impl UseCase for api::RollForward {
 
     fn run(self, call: &Call) -> Result<Self::Output> {
         let days = whole_months(self.months)?;
-        let (seq, months) = months_before(call, days.end)?;
-        Ok(call.window()?.page_of_rows(seq, money::roll_forward(&months, &days, self.by.unwrap_or_default())))
+        call.page_of_kept_rows(&self, || {
+            let (seq, months) = months_before(call, days.end)?;
+            Ok((seq, money::roll_forward(&months, &days, self.by.unwrap_or_default())))
+        })
     }
 }
 
@@ -51,8 +53,10 @@ impl UseCase for api::ListCosts {
         let by: Result<BTreeSet<CostKey>, _> = names.map(str::parse).collect();
         let by = Vec::from_iter(by.map_err(|bad| Error::field("by", bad))?);
         let unit = self.unit.map(|unit| call.unit(&call.state(), Some(unit), None)).transpose()?;
-        let (seq, months) = months_before(call, days.end)?;
-        Ok(call.window()?.page_of_rows(seq, money::costs(&months, &days, &by, unit)))
+        call.page_of_kept_rows(&self, || {
+            let (seq, months) = months_before(call, days.end)?;
+            Ok((seq, money::costs(&months, &days, &by, unit)))
+        })
     }
 }
 
@@ -61,8 +65,7 @@ impl UseCase for api::GeneralLedger {
     const LOAD: Load = Load::Books;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        let (seq, lines) = ledger_lines(call, self.months)?;
-        Ok(call.window()?.page_of_rows(seq, lines))
+        call.page_of_kept_rows(&self, || ledger_lines(call, self.months))
     }
 
     fn file(self, call: &Call) -> Result<File> {

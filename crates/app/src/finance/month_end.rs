@@ -1,14 +1,15 @@
-//! Every invoice and statement of some closed months, from one reading of the journal, and their archive.
+//! Every invoice and statement of some closed months, from one reading of their entries, and their archive.
 
-use std::{io::Write, ops::Range, sync::Arc};
+use std::{
+    io::Write,
+    ops::Range,
+    sync::{Arc, mpsc},
+};
 
 use hourbook_api::{self as api, Content, DrawnInvoice, DrawnStatement, File, Months, ZIP_TYPE};
 use hourbook_engine::Engine;
-use hourbook_reports::{
-    money::{self, Invoice, LedgerLine},
-    statement::Statements,
-};
-use hourbook_rules::{Command, Month};
+use hourbook_reports::money::{self, Invoice, LedgerLine};
+use hourbook_rules::Month;
 use hourbook_types::{AccountName, Day, Policy, spreadsheet::csv_line};
 use zip::{ZipWriter, write::SimpleFileOptions};
 
@@ -24,6 +25,9 @@ use crate::{
     Audience, BOOKKEEPERS, Call, Error, Load, Result, UseCase,
     journal::{exports::READER_TIMEOUT, pipe},
 };
+
+const MAX_CORES: usize = 8;
+const PAPERS_AHEAD: usize = 8;
 
 pub(super) struct MonthEnd {
     pub invoices: Vec<DrawnInvoice>,
@@ -56,16 +60,10 @@ impl MonthEnd {
         months.retain(|books| days.contains(&books.month.days().start));
         let first = months.first().map(|books| books.month).filter(|_| days.start == Day::FIRST);
         let days = first.map_or(days.start, |month| month.days().start)..days.end;
-        let mut drawn = Statements::of_all(days.clone());
-        let mut jobs = JobsBilled::new(days.clone(), engine.state().policies.has_named_units(seq))?;
-        let mut policy = Arc::default();
-        engine.walk(seq, |state, entry, _| {
-            if let Command::Begin { policy: set, .. } | Command::SetPolicy { policy: set, .. } = &entry.facts {
-                policy = set.clone();
-            }
-            drawn.take(state, entry);
-            anyhow::Ok(jobs.take(state, entry)?)
-        })?;
+        let state = engine.state();
+        let mut jobs = JobsBilled::new(days.clone(), state.policies.has_named_units(seq))?;
+        let (mut drawn, policy) =
+            engine.statements(None, days.clone(), seq, |entry| anyhow::Ok(jobs.take(&state, entry)?))?;
         let checkpoint = drawn_from(engine, seq)?;
         let statements = drawn.names().into_iter().map(|name| drawn.finish(&name, None, &months, books.issued()));
         let statements = statements.filter(|it| {
@@ -102,19 +100,46 @@ impl MonthEnd {
             zip.start_file("general-ledger.csv", options)?;
             zip.write_all(upload::csv(lines).as_bytes())?;
         }
-        for drawn @ DrawnInvoice { invoice, .. } in &self.invoices {
-            let name = format!("invoices/{}-{}", invoice.number, file_name(invoice.account.as_str()));
-            zip.start_file(format!("{name}.pdf"), options)?;
-            zip.write_all(&invoice_papers::invoice(drawn).pdf())?;
-            zip.start_file(format!("{name}-jobs.csv"), options)?;
-            self.jobs.write(invoice, &mut zip)?;
-        }
-        for drawn in &self.statements {
-            zip.start_file(format!("statements/{}.pdf", unique_name(&drawn.statement.account)), options)?;
-            zip.write_all(&self.statement_pdf(drawn))?;
-        }
+        // A PDF is compressed already.
+        let lightly = options.compression_level(Some(1));
+        on_all_cores(
+            &self.invoices,
+            |drawn| invoice_papers::invoice(drawn).pdf(),
+            |DrawnInvoice { invoice, .. }, pdf| {
+                let name = format!("invoices/{}-{}", invoice.number, file_name(invoice.account.as_str()));
+                zip.start_file(format!("{name}.pdf"), lightly)?;
+                zip.write_all(&pdf)?;
+                zip.start_file(format!("{name}-jobs.csv"), options)?;
+                Ok(self.jobs.write(invoice, &mut zip)?)
+            },
+        )?;
+        on_all_cores(
+            &self.statements,
+            |drawn| self.statement_pdf(drawn),
+            |drawn, pdf| {
+                zip.start_file(format!("statements/{}.pdf", unique_name(&drawn.statement.account)), lightly)?;
+                Ok(zip.write_all(&pdf)?)
+            },
+        )?;
         Ok(zip.finish().map(drop)?)
     }
+}
+
+/// Gives `take` each paper with its PDF, in order. Only a few are drawn ahead.
+fn on_all_cores<T: Sync>(
+    papers: &[T],
+    draw: impl Fn(&T) -> Vec<u8> + Sync,
+    mut take: impl FnMut(&T, Vec<u8>) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let (cores, draw) = (std::thread::available_parallelism().map_or(1, usize::from).min(MAX_CORES), &draw);
+    std::thread::scope(|scope| {
+        let drawn = Vec::from_iter((0..cores).map(|core| {
+            let (pdfs, drawn) = mpsc::sync_channel(PAPERS_AHEAD);
+            scope.spawn(move || papers.iter().skip(core).step_by(cores).try_for_each(|paper| pdfs.send(draw(paper))));
+            drawn
+        }));
+        papers.iter().zip(drawn.iter().cycle()).try_for_each(|(paper, drawn)| take(paper, drawn.recv()?))
+    })
 }
 
 /// Fit for any file system, and another for each account.

@@ -87,5 +87,5 @@ fn rehearse(call: &Call, close: Command) -> Result<Stated<Close>> {
     let Some(Decision::Append(entry)) = outcomes.pop().transpose()? else {
         return Err(Error::field("month", "it was closed just now"));
     };
-    Ok(Stated { seq, value: Close { entry: None, ..close_of(&call.state(), entry, Some(scratch.bookkeeper()?))? } })
+    Ok(Stated { seq, value: Close { entry: None, ..close_of(&call.state(), entry, Some(&*scratch.bookkeeper()?))? } })
 }

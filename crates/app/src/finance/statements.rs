@@ -78,7 +78,7 @@ impl UseCase for api::ListMonths {
         let asides = call.engine.asides(&self.name, unit)?;
         // Not its family's: before a merge, each account has statements of its own.
         let charges = account.charges.of(unit);
-        let begun = account.registration.iter().map(|it| it.opened).chain(charges.days().first().map(|(day, _)| *day));
+        let begun = account.registration.iter().map(|it| it.opened).chain(charges.days().next().map(|(day, _)| day));
         let today = call.today(&state);
         let first = begun.chain(asides.iter().map(|(month, _)| *month)).fold(today, Ord::min);
         let earlier = |month: &Month| (first < month.days().start).then(|| Month::of(month.days().start.plus_days(-1)));

@@ -10,29 +10,29 @@ use std::{
 
 use hourbook_api::RejectedRow;
 use hourbook_engine::{
-    DryRun, Engine, Error, Lane, Outcome, Queued, Settle,
+    Chain, DryRun, Engine, Error, Lane, Outcome, Queued, Settle,
     repeats::{Findings, MANY, Namesake, Screening, Twin, Witness},
 };
 use hourbook_reports::tally::Tally;
 use hourbook_rules::{Command, Rejection, Repetition, Request, Source, State};
 use hourbook_slurm::{Rejected, Row};
-use hourbook_types::{Digest, Label, RunKey, RunRecord, Text, Zone};
+use hourbook_types::{Digest, Label, RunRecord, Text, Zone};
 
 use crate::Result;
 
 const MAX_BATCH_ROWS: usize = 4_096;
 const MAX_BATCH_REJECTED_BYTES: usize = 32 << 20;
 /// One is being synced and one decided, so a third must be there to follow.
-const BATCHES_UNDER_WAY: usize = 3;
+pub const BATCHES_UNDER_WAY: usize = 3;
 pub const REJECTIONS_SHOWN: usize = 20;
 
 /// Rows on their way in, in the order they were read.
 #[derive(Default)]
 pub struct Batch {
-    rows: Vec<(Source, Row)>,
+    pub(super) rows: Vec<(Source, Row)>,
     pub rejected: usize,
     rejected_bytes: usize,
-    skipped: u64,
+    pub(super) skipped: u64,
 }
 
 impl Batch {
@@ -60,10 +60,11 @@ impl Batch {
         self.rows.len() > self.rejected
     }
 
-    fn reports(&self) -> Vec<RunRecord> {
-        let reports =
-            self.rows.iter().filter_map(|(_, row)| if let Row::Report(report) = row { Some(report) } else { None });
-        reports.cloned().collect()
+    pub(super) fn reports(&self) -> Vec<&RunRecord> {
+        self.rows
+            .iter()
+            .filter_map(|(_, row)| if let Row::Report(report) = row { Some(report) } else { None })
+            .collect()
     }
 
     pub fn first_rejected(&self) -> Option<RejectedRow> {
@@ -74,7 +75,7 @@ impl Batch {
     }
 }
 
-enum Sent<'a> {
+pub enum Sent<'a> {
     Queued(Queued<'a>),
     Answered(Vec<Request>, Vec<Outcome>),
 }
@@ -85,6 +86,7 @@ pub struct Intake<'a> {
     /// How the rows were read, which a retry must know.
     reading: (Option<Text>, Option<Label>),
     rehearsal: Option<DryRun>,
+    chain: Chain,
     /// What screening found of the rows that are being booked.
     pub findings: Findings,
     /// Known runs whose times were corrected.
@@ -102,6 +104,7 @@ impl<'a> Intake<'a> {
             actor,
             reading,
             rehearsal: None,
+            chain: Chain::default(),
             findings: Findings::default(),
             retimed: 0,
             tally: Tally::default(),
@@ -116,18 +119,27 @@ impl<'a> Intake<'a> {
     }
 
     pub fn state(&self) -> Arc<State> {
-        self.rehearsal.as_ref().map_or_else(|| self.engine.state(), |dry| Arc::new(dry.state().clone()))
+        self.rehearsal.as_ref().map_or_else(|| self.engine.state(), |dry| dry.state().clone())
     }
 
-    pub fn screen(&mut self, screening: &mut Screening, reports: &[RunRecord]) -> Result<(), Error> {
+    pub fn screen(&mut self, screening: &mut Screening, reports: &[&RunRecord]) -> Result<(), Error> {
         match &mut self.rehearsal {
             Some(rehearsal) => rehearsal.screen(screening, reports),
             None => self.engine.screen(screening, reports),
         }
     }
 
+    pub fn book_live(&mut self, batch: Batch, settle: Settle, namesakes: &AtomicU64) -> Result<(), Error> {
+        self.send_live(batch, settle, namesakes)?.map_or(Ok(()), |sent| self.count(sent))
+    }
+
     /// For messages and events. They cannot be refused, so once `namesakes` are many, each further one is rejected.
-    pub fn book_live(&mut self, mut batch: Batch, settle: Settle, namesakes: &AtomicU64) -> Result<(), Error> {
+    pub fn send_live(
+        &mut self,
+        mut batch: Batch,
+        settle: Settle,
+        namesakes: &AtomicU64,
+    ) -> Result<Option<Sent<'a>>, Error> {
         let mut screening = Screening::new(Witness::Live);
         if batch.has_reports() {
             self.screen(&mut screening, &batch.reports())?;
@@ -144,7 +156,7 @@ impl<'a> Intake<'a> {
                 }
             }
         }
-        self.book(batch, settle)
+        self.send(batch, settle)
     }
 
     fn book(&mut self, batch: Batch, settle: Settle) -> Result<(), Error> {
@@ -175,13 +187,12 @@ impl<'a> Intake<'a> {
                         continue;
                     }
                     // A charge is taken back only for another, and not for the start that comes before that.
-                    Some(Twin::Mistimed { cluster, run, has_ended }) if report.end.is_some() || !has_ended => {
-                        requests.push(Request {
-                            actor: self.actor.clone(),
-                            source: None,
-                            command: retiming(cluster, *run, &report),
-                        });
-                        Command::Report(report)
+                    Some(twin @ Twin::Mistimed { has_ended, .. }) if report.end.is_some() || !has_ended => {
+                        requests.extend(retiming(twin, report).into_iter().map(|command| {
+                            let source = matches!(command, Command::Report(_)).then(|| source.clone());
+                            Request { actor: self.actor.clone(), source, command }
+                        }));
+                        continue;
                     }
                     Some(Twin::Mistimed { .. } | Twin::OnCluster(_)) | None => Command::Report(report),
                 },
@@ -193,20 +204,16 @@ impl<'a> Intake<'a> {
         Ok(match &mut self.rehearsal {
             _ if requests.is_empty() => None,
             Some(rehearsal) => Some(rehearsal.submit(&requests).map(|outcomes| Sent::Answered(requests, outcomes))?),
-            None => Some(Sent::Queued(self.engine.queue(Lane::Bulk, requests, settle)?)),
+            None => Some(Sent::Queued(self.engine.queue_in(&self.chain, Lane::Bulk, requests, settle)?)),
         })
     }
 
-    fn count(&mut self, sent: Sent) -> Result<(), Error> {
+    /// Waits until the batch is durable.
+    pub fn count(&mut self, sent: Sent) -> Result<(), Error> {
         let (requests, outcomes) = match sent {
             Sent::Queued(queued) => queued.wait().map(|receipt| (receipt.requests, receipt.outcomes))?,
             Sent::Answered(requests, outcomes) => (requests, outcomes),
         };
-        let moves = outcomes.iter().filter_map(move_again);
-        let moves = Vec::from_iter(moves.map(|command| Request { actor: self.actor.clone(), source: None, command }));
-        if !moves.is_empty() && self.rehearsal.is_none() {
-            self.engine.submit(Lane::Bulk, moves, Settle::Touched)?;
-        }
         // The ledger may refuse a report that read well. It is then kept like any other bad row.
         let (mut rejections, mut was_retimed) = (Batch::default(), false);
         for (request, outcome) in requests.into_iter().zip(outcomes) {
@@ -246,19 +253,16 @@ fn refused(report: &RunRecord, cause: String) -> Row {
     Row::Rejected(Rejected { cause, bytes: serde_json::to_vec(report).expect("every report has a JSON form") })
 }
 
-/// It goes in one batch with the report, so that the run is never in the books twice, nor missing.
-pub(super) fn retiming(cluster: &Label, run: RunKey, right: &RunRecord) -> Command {
+/// The commands that book a report in the place of its twin. They go in one batch, so that the run is never in the books
+/// twice, nor missing, nor on an account that an admin had moved it from.
+pub(super) fn retiming(twin: &Twin, right: RunRecord) -> Vec<Command> {
+    let Twin::Mistimed { cluster, run, moved_to, .. } = twin else { return vec![Command::Report(right)] };
     let reason = Text::fitted("it was booked with its times in the wrong zone");
-    Command::Withdraw(Repetition { cluster: cluster.clone(), run, retimed_as: Some(right.key()), reason })
-}
-
-/// A run whose times were corrected is booked anew, and must go to the account that an admin had moved it to.
-pub(super) fn move_again(outcome: &Outcome) -> Option<Command> {
-    let entry = outcome.as_ref().ok()?.appended()?;
-    let Command::Withdraw(Repetition { cluster, retimed_as: Some(run), .. }) = &entry.facts else { return None };
-    let to = entry.mends().iter().find(|mend| mend.moved)?.account.clone();
+    let withdrawal = Repetition { cluster: cluster.clone(), run: *run, retimed_as: Some(right.key()), reason };
     let reason = Text::fitted("it had been moved before its times were corrected");
-    Some(Command::MoveCharge { cluster: cluster.clone(), run: *run, to, reason })
+    let move_again =
+        moved_to.clone().map(|to| Command::MoveCharge { cluster: cluster.clone(), run: right.key(), to, reason });
+    [Command::Withdraw(withdrawal), Command::Report(right)].into_iter().chain(move_again).collect()
 }
 
 pub fn place(source: Option<&Source>) -> String {

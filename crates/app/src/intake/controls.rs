@@ -22,7 +22,7 @@ impl UseCase for api::GetControls {
         call.engine.check_clock()?;
         let dry_run = call.options.dry_run;
         if limits.is_some() && !dry_run {
-            call.engine.role().check_writes()?;
+            call.engine.confirm_writes()?;
         }
         let state = call.state();
         let cluster = state.cluster_named(&name);

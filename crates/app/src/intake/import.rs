@@ -21,6 +21,7 @@ use super::{
     batch::{Batch, Intake},
     coverage::Coverage,
     namesakes::Namesakes,
+    spool::{Sorter, Spool},
 };
 use crate::{Audience, Call, Dump, Error, FEEDERS, Load, Result, UseCase, service::Progress};
 
@@ -28,7 +29,6 @@ use crate::{Audience, Call, Dump, Error, FEEDERS, Load, Result, UseCase, service
 const MAX_REJECTED_ROWS: usize = 10_000;
 /// A file that begins with so many bad rows and no good one is the wrong file, or is being read wrongly.
 const HOPELESS_ROWS: usize = 1_000;
-const SCREENED_AT_ONCE: usize = 4_096;
 
 impl UseCase for api::ListImports {
     const AUDIENCE: Audience = FEEDERS;
@@ -95,9 +95,12 @@ fn import(call: &Call, given: ImportOptions) -> Result<Imported> {
         let takes_repeats = given.allow_shifted.unwrap_or(false);
         let reading = Reading { call, dump, options: &options, progress, takes_repeats };
         let is_screened = !takes_repeats && !intake.state().runs.is_empty();
-        intake.findings = if is_screened { reading.screen(&mut intake, witness)? } else { Findings::default() };
         let before = intake.tally;
-        let (of_reader, coverage) = reading.book(&mut intake)?;
+        intake.findings = Findings::default();
+        let (of_reader, coverage) = match is_screened {
+            true => reading.screen_and_book(&mut intake, witness)?,
+            false => piped(|send| reading.batches(false, send), |batches| Ok(intake.book_all(batches)?))?,
+        };
         warnings.extend(of_reader.into_iter().map(|warning| format!("{}: {warning}", dump.name)));
         let state = engine.state();
         // A sweep records its own time.
@@ -175,20 +178,46 @@ impl Reading<'_> {
     }
 
     /// Reads the whole file first, since the runs that give a wrong zone away may be its last.
-    fn screen(&self, intake: &mut Intake, witness: Witness) -> Result<Findings> {
-        let (mut screening, mut reports) = (Screening::new(witness), Vec::new());
-        self.rows(true, |_, row| {
-            if let Row::Report(report) = row {
-                reports.push(report);
-            }
-            if reports.len() >= SCREENED_AT_ONCE {
-                intake.screen(&mut screening, &reports)?;
-                reports.clear();
-            }
-            Ok(())
-        })?;
-        intake.screen(&mut screening, &reports)?;
-        let findings = screening.finish();
+    fn screen_and_book(&self, intake: &mut Intake, witness: Witness) -> Result<(Vec<String>, Coverage)> {
+        let (mut screening, mut spool) = (Screening::new(witness), Spool::new(&self.call.engine.folder().scratch())?);
+        let mut batch = Batch::with_room();
+        let screen = |batches: mpsc::Receiver<Batch>| {
+            batches.into_iter().try_for_each(|read| {
+                intake.screen(&mut screening, &read.reports())?;
+                batch.skipped += read.skipped;
+                read.rows.iter().try_for_each(|(source, row)| spool.push(0, line_of(source), row))
+            })
+        };
+        let read = piped(|send| self.batches(true, send), screen)?;
+        intake.findings = self.unless_repeats(screening.finish())?;
+        let (rows, mut sent) = (u128::from(spool.rows), 0);
+        let unspool = |send: &dyn Fn(Batch) -> Result<()>| {
+            spool.drain(|line, row| {
+                batch.push(self.source(line), row);
+                if !batch.is_full() {
+                    return Ok(());
+                }
+                sent += batch.rows.len() as u128;
+                for progress in self.progress.lock().iter_mut() {
+                    (progress.checking, progress.read_bytes) =
+                        (false, (u128::from(progress.total_bytes) * sent / rows) as u64);
+                }
+                if self.call.is_abandoned() {
+                    Err(interrupted())
+                } else {
+                    send(std::mem::replace(&mut batch, Batch::with_room()))
+                }
+            })?;
+            send(batch)
+        };
+        piped(unspool, |batches| Ok(intake.book_all(batches)?)).map(|()| read)
+    }
+
+    fn source(&self, line: u64) -> Source {
+        Source::File { name: self.dump.name.clone(), line }
+    }
+
+    fn unless_repeats(&self, findings: Findings) -> Result<Findings> {
         if let Some(namesake) = findings.namesake.as_ref().filter(|namesake| namesake.runs >= MANY) {
             return Err(self.refusal_of(namesake));
         }
@@ -200,20 +229,7 @@ impl Reading<'_> {
         )))
     }
 
-    /// One thread reads the next batch while the ledger books the last.
-    fn book(&self, intake: &mut Intake) -> Result<(Vec<String>, Coverage)> {
-        std::thread::scope(|scope| {
-            let (batches, read) = mpsc::sync_channel(1);
-            let reader = scope.spawn(move || {
-                hourbook_engine::give_way();
-                self.batches(|batch| batches.send(batch).map_err(|_| interrupted()))
-            });
-            intake.book_all(read)?;
-            reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
-    }
-
-    fn batches(&self, send: impl Fn(Batch) -> Result<()>) -> Result<(Vec<String>, Coverage)> {
+    fn batches(&self, checking: bool, send: &dyn Fn(Batch) -> Result<()>) -> Result<(Vec<String>, Coverage)> {
         let (mut rejected, mut any_readable) = (0, false);
         let mut hand_over = |batch: Batch| {
             (rejected, any_readable) = (rejected + batch.rejected, any_readable || batch.has_reports());
@@ -228,17 +244,46 @@ impl Reading<'_> {
         };
         let (mut batch, mut coverage) = (Batch::with_room(), Coverage::default());
         let (state, mut namesakes) = (self.call.state(), Namesakes::default());
-        let warnings = self.rows(false, |line, row| {
+        let mut sorter = Sorter::new(&self.call.engine.folder().scratch())?;
+        let mut push = |line, row| {
+            batch.push(self.source(line), row);
+            if batch.is_full() { hand_over(std::mem::replace(&mut batch, Batch::with_room())) } else { Ok(()) }
+        };
+        let warnings = self.rows(checking, |line, row| {
             if let Row::Report(report) = &row {
                 coverage.note(report);
                 let namesake = namesakes.note(&state, report).filter(|_| !self.takes_repeats);
                 namesake.map_or(Ok(()), |namesake| Err(self.refusal_of(&namesake)))?;
             }
-            batch.push(Source::File { name: self.dump.name.clone(), line }, row);
-            if batch.is_full() { hand_over(std::mem::replace(&mut batch, Batch::with_room())) } else { Ok(()) }
-        })?;
+            if sorter.holds_back(line, &row)? { Ok(()) } else { push(line, row) }
+        });
+        // Also after a fault further on in the file, since the rows before that are said to be booked.
+        sorter
+            .held_back
+            .drain(|line, row| if self.call.is_abandoned() { Err(interrupted()) } else { push(line, row) })?;
+        let warnings = warnings?;
         hand_over(batch).map(|()| (warnings, coverage))
     }
+}
+
+fn line_of(source: &Source) -> u64 {
+    if let Source::File { line, .. } = source { *line } else { 0 }
+}
+
+/// One thread makes the next batch while this one takes the last.
+fn piped<T: Send>(
+    make: impl FnOnce(&dyn Fn(Batch) -> Result<()>) -> Result<T> + Send,
+    take: impl FnOnce(mpsc::Receiver<Batch>) -> Result<()>,
+) -> Result<T> {
+    std::thread::scope(|scope| {
+        let (batches, made) = mpsc::sync_channel(1);
+        let maker = scope.spawn(move || {
+            hourbook_engine::give_way();
+            make(&|batch| batches.send(batch).map_err(|_| interrupted()))
+        });
+        take(made)?;
+        maker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 /// As it is, unless it is gzip, bzip2, xz or zstd. Files of those that were joined into one are read to the last.

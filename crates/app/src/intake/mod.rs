@@ -9,4 +9,5 @@ pub mod import;
 mod namesakes;
 mod rejections;
 mod retry;
+mod spool;
 mod trees;

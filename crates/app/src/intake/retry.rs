@@ -11,7 +11,7 @@ use hourbook_rules::{Command, Rejection, Resolution};
 use hourbook_slurm::{Options, Row, read_dump};
 use hourbook_types::RunRecord;
 
-use super::batch::{REJECTIONS_SHOWN, move_again, place, retiming};
+use super::batch::{REJECTIONS_SHOWN, place, retiming};
 use crate::{Call, Error, Result};
 
 const RETRIED_AT_ONCE: usize = 1_000;
@@ -40,7 +40,7 @@ pub fn retry(call: &Call, retry: Retry) -> Result<Imported> {
         after = last.seq;
         let readings: Vec<_> = open.value.iter().map(|known| read_again(engine, &known.rejection, &retry)).collect();
         let mut screening = Screening::new(Witness::Dump);
-        engine.screen(&mut screening, &readings.iter().flatten().flatten().cloned().collect::<Vec<_>>())?;
+        engine.screen(&mut screening, &readings.iter().flatten().flatten().collect::<Vec<_>>())?;
         let findings = screening.finish();
         if let Some(namesake) = findings.namesake.as_ref().filter(|namesake| namesake.runs >= MANY) {
             return Err(Error::invalid_input(namesake));
@@ -69,17 +69,12 @@ fn book(
         for report in reports {
             match findings.twin_of(&report) {
                 Some(Twin::Stands) => result.tally.duplicates += 1,
-                Some(Twin::Mistimed { cluster, run, .. }) => {
-                    commands.extend([retiming(cluster, *run, &report), Command::Report(report)])
-                }
-                Some(Twin::OnCluster(_)) | None => commands.push(Command::Report(report)),
+                Some(twin) => commands.extend(retiming(twin, report)),
+                None => commands.push(Command::Report(report)),
             }
         }
-        let outcomes = submit(commands)?;
-        let moves = Vec::from_iter(outcomes.iter().filter_map(move_again));
-        if !moves.is_empty() {
-            submit(moves)?;
-        }
+        let is_move = Vec::from_iter(commands.iter().map(|command| matches!(command, Command::MoveCharge { .. })));
+        let outcomes = submit(commands)?.into_iter().zip(is_move).filter_map(|(it, is_move)| (!is_move).then_some(it));
         for outcome in outcomes {
             match outcome {
                 Ok(decision) => result.tally.count(&decision),

@@ -1,25 +1,22 @@
 //! What runs used of what they were allocated.
 
 use hourbook_api::{self as api, EfficiencyItem, MeasuredRun};
-use hourbook_engine::{Ranking, RunQuery};
-use hourbook_reports::efficiency::{Sums, advice};
+use hourbook_engine::{Ranking, RunQuery, Sight};
+use hourbook_reports::{
+    efficiency::{Sums, advice},
+    usage::{Dimension, Filter},
+};
 
-use super::usage::{describe, dimensions, namer, ranked};
+use super::usage::{describe, page_of_groups, ranked};
 use crate::{Audience, Call, EVERYONE, Result, UseCase, try_map};
 
 impl UseCase for api::GetEfficiency {
     const AUDIENCE: Audience = EVERYONE;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        let window = call.window()?;
-        let by = dimensions(self.by.as_deref())?;
-        let (filter, sight) = call.scope().usage(&call.state(), self.filter)?;
-        let answer = call.engine.efficiency(&filter, &by, &sight)?;
-        let named = namer(call, &filter, &by)?;
-        let rest = answer.value.into_iter().filter(|(keys, _)| window.is_ahead(keys));
-        let rest =
-            rest.map(|(keys, sums)| (keys.clone(), EfficiencyItem { keys: named(keys), figures: sums.efficiency() }));
-        Ok(window.page(answer.seq, rest))
+        let make = |filter: &Filter, by: &[Dimension], sight: &Sight| call.engine.efficiency(filter, by, sight);
+        let item = |keys, sums: Sums| EfficiencyItem { keys, figures: sums.efficiency() };
+        page_of_groups(call, self.filter, self.by.as_deref(), make, item)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Usage, single runs and fairshare.
 
 use hourbook_api::{self as api, FairshareQuery, Page, Run, RunSelection, UsageItem};
-use hourbook_engine::{Ranking, RunQuery, UsageRow};
+use hourbook_engine::{Answer, Grouped, Keys, Ranking, RunQuery, Sight};
 use hourbook_reports::{
     fairshare::Standing,
     usage::{Dimension, Filter},
@@ -13,7 +13,7 @@ use hourbook_rules::{
 use hourbook_types::{AccountName, Su, Text, policy::Fairshare};
 use serde_json::{Map, Value};
 
-use crate::{Audience, Call, EVERYONE, Error, INSPECTORS_TOO, Result, UseCase, Window, access::scope::Sight, try_map};
+use crate::{Audience, Call, EVERYONE, Error, INSPECTORS_TOO, Result, UseCase, Window, try_map};
 
 /// Those that a run can have in the ledger.
 const STATES: [[&str; 2]; 14] = [
@@ -37,37 +37,44 @@ impl UseCase for api::GetUsage {
     const AUDIENCE: Audience = EVERYONE;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        let window = call.window()?;
-        let by = dimensions(self.by.as_deref())?;
-        let (filter, sight) = call.scope().usage(&call.state(), self.filter)?;
-        let answer = call.engine.usage_in_sight(&filter, &by, &sight)?;
-        let named = namer(call, &filter, &by)?;
-        let rest = answer.value.into_iter().filter(|row| window.is_ahead(&row.keys));
-        let rest = rest.map(|UsageRow { keys, measures }| (keys.clone(), UsageItem { keys: named(keys), measures }));
-        Ok(window.page(answer.seq, rest))
+        let make = |filter: &Filter, by: &[Dimension], sight: &Sight| call.engine.usage_in_sight(filter, by, sight);
+        page_of_groups(call, self.filter, self.by.as_deref(), make, |keys, measures| UsageItem { keys, measures })
     }
 }
 
-pub(super) fn dimensions(names: Option<&str>) -> Result<Vec<Dimension>> {
+/// `item` is given a row's keys as fields, with the unit of its credit.
+pub(super) fn page_of_groups<S: Clone + Send + Sync + 'static, T>(
+    call: &Call,
+    filter: Filter,
+    by: Option<&str>,
+    make: impl FnOnce(&Filter, &[Dimension], &Sight) -> Result<Answer<Grouped<S>>, hourbook_engine::Error>,
+    item: impl Fn(Map<String, Value>, S) -> T,
+) -> Result<Page<T>> {
+    let (window, by) = (call.window::<Keys>()?, dimensions(by)?);
+    let (filter, sight) = call.scope().usage(&call.state(), filter)?;
+    let unit = call.engine.unit_summed(&filter, &by)?.and_then(|unit| call.state().shown(unit));
+    let named = |keys: &Keys| {
+        let named = by.iter().zip(keys).map(|(dimension, key)| (dimension.word().into(), key.clone().into()));
+        named.chain(unit.map(|unit| (Dimension::Unit.word().into(), unit.as_str().into()))).collect()
+    };
+    let weighed = || {
+        let Answer { seq, value } = make(&filter, &by, &sight)?;
+        let bytes = value.bytes();
+        Ok((seq, value, bytes))
+    };
+    call.page_of_kept(&(&filter, &by, &sight), weighed, |seq, all| {
+        let rest = all.rows_after(window.after.as_ref()).map(|(keys, sum)| (item(named(&keys), sum), keys));
+        window.page(seq, rest.map(|(item, keys)| (keys, item)))
+    })
+}
+
+fn dimensions(names: Option<&str>) -> Result<Vec<Dimension>> {
     let mut by = Vec::new();
     for name in names.iter().flat_map(|names| names.split(',')).filter(|name| !name.is_empty()) {
         let dimension = name.parse().map_err(|wrong| Error::field("by", wrong))?;
         by.extend((!by.contains(&dimension)).then_some(dimension));
     }
     Ok(by)
-}
-
-/// Makes a row's keys into fields, with the unit of its credit.
-pub(super) fn namer<'a>(
-    call: &Call,
-    filter: &Filter,
-    by: &'a [Dimension],
-) -> Result<impl Fn(Vec<Option<String>>) -> Map<String, Value> + use<'a>> {
-    let unit = call.engine.unit_summed(filter, by)?.and_then(|unit| call.state().shown(unit));
-    Ok(move |keys: Vec<Option<String>>| {
-        let named = by.iter().zip(keys).map(|(dimension, key)| (dimension.to_string(), key.into()));
-        named.chain(unit.map(|unit| (Dimension::Unit.to_string(), unit.as_str().into()))).collect()
-    })
 }
 
 impl UseCase for api::ListRuns {

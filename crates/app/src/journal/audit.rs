@@ -2,11 +2,14 @@
 
 use std::cmp::Reverse;
 
+use std::{ops::ControlFlow, sync::Arc};
+
 use hourbook_api::{self as api, KeptCheckpoint, SignedCheckpoint, Stated, VerifierKey};
 use hourbook_engine::Engine;
 use hourbook_proofs::Checkpoint;
 use hourbook_reports::interventions::intervention;
 use hourbook_rules::{Command, days_between};
+use hourbook_rules::{EntryKind, State, apply};
 use hourbook_types::Digest;
 
 use super::checkpoints;
@@ -69,7 +72,7 @@ impl UseCase for api::RotateKey {
 
     fn run(self, call: &Call) -> Result<Self::Output> {
         if call.options.dry_run {
-            call.engine.role().check_writes()?;
+            call.engine.check_writes()?;
             let since = call.state().seq + 1;
             return Ok(Stated { seq: since - 1, value: VerifierKey { key: String::new(), since, current: false } });
         }
@@ -86,19 +89,22 @@ impl UseCase for api::ListInterventions {
     fn run(self, call: &Call) -> Result<Self::Output> {
         let window = call.window()?;
         let days = days_between(self.from, self.to)?;
-        let seq = call.state().seq;
-        let mut found = Vec::new();
-        call.engine.walk::<Error>(seq, |state, entry, _| {
+        // Of the state, only the tokens must be as they were then.
+        let (mut state, mut found) = (State { tokens: Arc::default(), ..State::clone(&call.state()) }, Vec::new());
+        let seq = call.engine.each_by_hand(window.after.unwrap_or(0), |entry| {
+            state.seq = entry.seq;
+            if entry.kind == EntryKind::Token {
+                apply(&mut state, entry);
+            }
             let reversed =
                 if let Command::Reverse { entry, .. } = entry.facts { Some(call.engine.entry(entry)?) } else { None };
             if window.is_ahead(&entry.seq)
-                && found.len() < window.wanted()
-                && let Some(one) = intervention(state, entry, reversed.as_ref())
+                && let Some(one) = intervention(&state, entry, reversed.as_ref())
                 && (days.contains(&one.effective) || days.contains(&state.calendar.day_of(one.recorded_at)))
             {
                 found.push((entry.seq, one));
             }
-            Ok(())
+            Ok(if found.len() < window.wanted() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
         })?;
         Ok(window.page(seq, found))
     }

@@ -12,9 +12,10 @@ use futures_util::{
 use hourbook_api::{
     self as api, CLOSED_HEADER, Content, ExportFormat, ExportQuery, File, ROOT_HEADER, SEQ_HEADER, XLSX_TYPE,
 };
-use hourbook_engine::{Engine, Lines, Pin};
+use hourbook_engine::{Engine, Excerpt, Lines, Pin};
 use hourbook_exports::{Export, Heading, Period};
-use hourbook_rules::days_between;
+use hourbook_rules::{Command, Effect, EntryKind, State, apply, days_between};
+use hourbook_types::Day;
 
 use super::pipe::{self, CHUNK_BYTES, Pipe};
 use crate::{Audience, BOOKKEEPERS, Call, Error, Load, Result, UseCase};
@@ -76,25 +77,37 @@ fn write(engine: &Engine, format: ExportFormat, period: Period, pin: Pin, pipe: 
         ExportFormat::Journal => return write_lines(engine, period, seq, pipe),
     };
     let mut export = export.with_invoices(engine.bookkeeper()?.0.closed_months());
-    let state = engine.walk(seq, |state, entry, day| {
+    // A row needs of the state only what dealings have made it, so the runs of other days are not read.
+    let mut state = State { meters: engine.state().meters.clone(), ..State::default() };
+    let openings = engine.excerpt(&excerpt(period, seq, |_, _| true), |entry, day, _| {
         reader.check()?;
-        anyhow::Ok(export.take(state, entry, day)?)
+        if let Command::Rename(old, _) | Command::Merge(old, _) = &entry.facts {
+            state.accounts.entry(old.clone()).or_default();
+        }
+        if !matches!(entry.effect, Some(Effect::Runs { .. } | Effect::Settled(_))) {
+            apply(&mut state, entry);
+        }
+        anyhow::Ok(export.take(&state, entry, day)?)
     })?;
-    Ok(export.finish(&state)?)
+    Ok(export.finish(&state, openings, engine.entry(seq)?.recorded_at)?)
+}
+
+fn excerpt(Period { from, to }: Period, through: u64, needs: fn(EntryKind, bool) -> bool) -> Excerpt<'static> {
+    let days = from.unwrap_or(Day::FIRST)..to.unwrap_or(Day::LAST);
+    Excerpt { days, through, account: None, needs, follows_names: false }
 }
 
 fn write_lines(engine: &Engine, period: Period, through: u64, pipe: &mut Pipe) -> anyhow::Result<()> {
-    let (mut lines, reader) = (engine.lines(through), pipe.reader());
-    let walked = engine.walk(through, |_, _, day| {
+    let reader = pipe.reader();
+    let written = engine.excerpt(&excerpt(period, through, |_, _| false), |_, day, line| {
         reader.check()?;
-        let line = lines.next_line()?.ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))?;
         if period.contains(day) {
             pipe.write_all(line)?;
             pipe.write_all(b"\n")?;
         }
         anyhow::Ok(())
     });
-    walked.map(drop)
+    written.map(drop)
 }
 
 /// It needs no place, as no thread waits on a slow reader: each chunk is read only when the last has been sent.

@@ -16,7 +16,7 @@ impl UseCase for api::SetContacts {
     const AUDIENCE: Audience = ADMINS;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        call.engine.role().check_writes()?;
+        call.engine.check_writes()?;
         Ok(call.contacts.set(self.new.into(), call.options.dry_run)?)
     }
 }

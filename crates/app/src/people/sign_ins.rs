@@ -17,7 +17,7 @@ impl UseCase for api::Bind {
     const AUDIENCE: Audience = ADMINS;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        call.engine.role().check_writes()?;
+        call.engine.check_writes()?;
         revoke_tokens(call, call.sign_ins.bind(self.new, call.options.dry_run)?)
     }
 }
@@ -35,7 +35,7 @@ fn revoke_tokens(call: &Call, changed: BindingsChanged) -> Result<BindingsChange
     let (state, now) = (call.state(), call.engine.now());
     for user in changed.removed.iter().map(|binding| state.holder_of(&binding.user)) {
         let theirs = state.tokens.values().filter(|token| token.user() == Some(&user) && token.is_valid(now));
-        for token in theirs.filter(|_| call.engine.role().writes()) {
+        for token in theirs.filter(|_| call.engine.writes()) {
             call.commit(Command::RevokeToken { name: token.name.clone(), user: Some(user.clone()) })?;
         }
     }

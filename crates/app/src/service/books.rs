@@ -28,10 +28,10 @@ impl MoneyCache {
     pub fn all_months(&self, engine: &Engine) -> Result<(u64, Months), Error> {
         // Held throughout, so that requests which come together share one drawing.
         let Kept { priced, drawn } = &mut *self.open.lock();
-        let (replicator, state) = engine.bookkeeper()?;
+        let (bookkeeper, state) = engine.bookkeeper()?;
         let today = state.today(engine.now());
         drawn.take_if(|(as_of, _)| *as_of != (state.seq, today));
-        let draw = || ((state.seq, today), replicator.all_months(&state, today, priced).into());
+        let draw = || ((state.seq, today), bookkeeper.all_months(&state, today, priced).into());
         Ok((state.seq, drawn.get_or_insert_with(draw).1.clone()))
     }
 }

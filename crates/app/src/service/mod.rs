@@ -3,6 +3,7 @@
 mod books;
 mod contacts;
 mod kept_balances;
+mod kept_lists;
 pub(crate) mod mailed;
 pub mod meters;
 pub(crate) mod parts;
@@ -19,7 +20,7 @@ use std::sync::{
 };
 
 use hourbook_api::{ImportProgress, JournalTopicStatus, KafkaStatus};
-use hourbook_engine::{Engine, Error, Folder, Options, system_uptime};
+use hourbook_engine::{Engine, Error, Folder, Note, Options, files, system_uptime};
 use hourbook_types::{Role, is_login};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -28,8 +29,8 @@ use tokio::sync::Notify;
 pub(crate) use self::quotas::MAX_TURNS;
 pub use self::quotas::{Load, Place};
 use self::{
-    books::MoneyCache, contacts::Contacts, kept_balances::KeptBalances, meters::Meters, parts::Parts, quotas::Quotas,
-    ranks::RankCache, restored_tokens::RestoredTokens, sign_ins::SignIns,
+    books::MoneyCache, contacts::Contacts, kept_balances::KeptBalances, kept_lists::KeptLists, meters::Meters,
+    parts::Parts, quotas::Quotas, ranks::RankCache, restored_tokens::RestoredTokens, sign_ins::SignIns,
 };
 use crate::{
     access::{self, Caller, Identity, hash_of, login_name, munge::Verifier},
@@ -50,6 +51,7 @@ pub struct Service {
     pub imports: Mutex<Vec<Arc<Progress>>>,
     pub(crate) quotas: Quotas,
     pub balances: KeptBalances,
+    pub lists: KeptLists,
     pub books: MoneyCache,
     pub ranks: RankCache,
     pub contacts: Contacts,
@@ -66,6 +68,8 @@ pub struct Service {
     pub(crate) payment_turn: Mutex<()>,
     /// Held while invoices and statements are mailed.
     pub(crate) mail_turn: Mutex<()>,
+    /// A standby that has just started, and has yet to read the journal topic to its end.
+    pub is_catching_up: AtomicBool,
     /// Stops the service as a signal would.
     pub must_stop: Notify,
     stopping: AtomicBool,
@@ -81,11 +85,9 @@ impl Service {
         let meters = Meters::default();
         let syncs = meters.journal_sync_seconds.clone();
         let on_sync = Arc::new(move |took: std::time::Duration| syncs.observe(took.as_secs_f64()));
+        let options = Options { uptime: Some(Arc::new(system_uptime)), on_failure, on_sync, ..Options::default() };
+        let engine = Engine::open(folder, options)?;
         Ok(Arc::new(Self {
-            engine: Engine::open(
-                folder,
-                Options { uptime: Some(Arc::new(system_uptime)), on_failure, on_sync, ..Options::default() },
-            )?,
             local_secret: access::new_secret(),
             munge: OnceLock::new(),
             kafka: Mutex::default(),
@@ -93,20 +95,23 @@ impl Service {
             imports: Mutex::default(),
             quotas: Quotas::default(),
             balances: KeptBalances::default(),
+            lists: KeptLists::default(),
             books: MoneyCache::default(),
             ranks: RankCache::default(),
-            contacts: Contacts::new(folder),
-            sign_ins: SignIns::new(folder),
+            contacts: Contacts::new(engine.notes()),
+            sign_ins: SignIns::new(engine.notes()),
             restored_tokens: RestoredTokens::read(folder)?,
             parts: Parts::new(folder),
             namesakes: AtomicU64::new(0),
-            warnings: Warnings::new(folder),
+            warnings: Warnings::new(engine.notes()),
             meters,
             key_turn: Mutex::default(),
             payment_turn: Mutex::default(),
             mail_turn: Mutex::default(),
             must_stop: Notify::new(),
+            is_catching_up: AtomicBool::new(false),
             stopping: AtomicBool::new(false),
+            engine,
         }))
     }
 
@@ -136,6 +141,23 @@ impl Service {
         };
         let caller = without_roles.as_ref().unwrap_or(identity).caller(&state, self.engine.now())?;
         caller.token.is_none_or(|hash| !self.restored_tokens.is_off(&state.tokens[&hash])).then_some(caller)
+    }
+
+    /// Those that the writer has sent.
+    pub fn take_notes(&self, notes: impl IntoIterator<Item = Note>) -> Result<(), Error> {
+        for name in self.engine.notes().take(notes)? {
+            match name.as_str() {
+                files::CONTACTS => self.contacts.read_again(),
+                files::SIGN_INS => self.sign_ins.read_again(),
+                files::WARNINGS => self.warnings.record.read_again(),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub fn confirm_restored_tokens(&self) -> Result<(), Error> {
+        if self.restored_tokens.are_waiting() { self.restored_tokens.confirm() } else { Ok(()) }
     }
 
     pub fn begin_stopping(&self) {

@@ -24,9 +24,9 @@ const MAX_HEAVY: usize = 2;
 pub enum Load {
     /// It reads only the state, and briefly, so it needs no thread of its own.
     Instant,
-    /// It may wait for the writer, the views or the disk.
+    /// It may wait for the writer or the disk.
     Blocking,
-    /// It reads the whole journal.
+    /// It may read much of the journal.
     Journal,
     /// It takes its turn at the books of money. A crowd of these would otherwise hold every thread.
     Books,

@@ -3,7 +3,7 @@
 
 use std::{collections::BTreeMap, fs, io, path::PathBuf, sync::Arc};
 
-use hourbook_engine::{Error, Folder};
+use hourbook_engine::{Error, Note, Notes};
 use hourbook_rules::Refusal;
 use hourbook_types::{LOGIN_RULE, Text, is_login, spelling::quoted};
 use parking_lot::Mutex;
@@ -23,14 +23,16 @@ pub trait Record: Clone + PartialEq + Serialize + DeserializeOwned {
 pub type ByLogin<T> = BTreeMap<Text, T>;
 
 pub struct SideFile<T> {
-    folder: Folder,
+    notes: Notes,
+    /// Held while a change is made, which may wait for Kafka. Readers do not wait for that.
+    turn: Mutex<()>,
     /// Read at first use, so that a damaged file stops only what needs it.
     known: Mutex<Option<Arc<ByLogin<T>>>>,
 }
 
 impl<T: Record> SideFile<T> {
-    pub fn new(folder: &Folder) -> Self {
-        Self { folder: folder.clone(), known: Mutex::default() }
+    pub fn new(notes: Notes) -> Self {
+        Self { notes, turn: Mutex::default(), known: Mutex::default() }
     }
 
     pub fn all(&self) -> Result<Arc<ByLogin<T>>, Error> {
@@ -39,8 +41,7 @@ impl<T: Record> SideFile<T> {
 
     /// What `alter` changes is on disk before anyone sees it.
     pub fn change<R>(&self, alter: impl FnOnce(&mut ByLogin<T>) -> R) -> Result<R, Error> {
-        let mut known = self.known.lock();
-        let before = self.loaded(&mut known)?;
+        let (_turn, before) = (self.turn.lock(), self.all()?);
         let mut all = ByLogin::clone(&before);
         let outcome = alter(&mut all);
         if all.len() > MAX_RECORDS {
@@ -49,10 +50,15 @@ impl<T: Record> SideFile<T> {
         }
         if all != *before {
             let json = serde_json::to_vec_pretty(&Vec::from_iter(all.values())).expect("text has a JSON form");
-            self.folder.keep(&self.path(), &json)?;
-            *known = Some(Arc::new(all));
+            self.notes.keep(&Note::File { name: T::FILE.into(), bytes: json })?;
+            *self.known.lock() = Some(Arc::new(all));
         }
         Ok(outcome)
+    }
+
+    /// For when another machine has changed the file.
+    pub fn read_again(&self) {
+        *self.known.lock() = None;
     }
 
     /// In a dry run, a copy is changed.
@@ -88,7 +94,7 @@ impl<T: Record> SideFile<T> {
     }
 
     fn path(&self) -> PathBuf {
-        self.folder.path().join(T::FILE)
+        self.notes.folder().path().join(T::FILE)
     }
 }
 

@@ -107,7 +107,7 @@ fn binding_for(all: &ByLogin<Binding>, claim: &Claim) -> Result<Binding, Denial>
 
 #[cfg(test)]
 mod tests {
-    use hourbook_engine::Folder;
+    use hourbook_engine::{Folder, Notes};
 
     use super::*;
 
@@ -121,7 +121,7 @@ mod tests {
         let home = tempfile::tempdir().unwrap();
         let folder = Folder::new(home.path());
         let admit = |claim: Claim, may_write| {
-            let admitted = SignIns::new(&folder).admit(&claim, may_write).unwrap();
+            let admitted = SignIns::new(Notes::alone(&folder)).admit(&claim, may_write).unwrap();
             admitted.map(|binding| (binding.user.to_string(), binding.confirmed))
         };
         let elsewhere = |subject, user| Claim { issuer: Text::fitted("https://new.example"), ..claim(subject, user) };
@@ -144,7 +144,7 @@ mod tests {
         }
 
         let new = NewBinding { user: Text::fitted("ines"), subject: Text::fitted("3") };
-        assert_eq!(SignIns::new(&folder).bind(new, false).unwrap().removed[0].subject.as_str(), "1");
+        assert_eq!(SignIns::new(Notes::alone(&folder)).bind(new, false).unwrap().removed[0].subject.as_str(), "1");
         assert_eq!(admit(claim("1", "ines"), true), Err(Denial::Taken));
         assert_eq!(admit(claim("3", "i.ruiz"), false), Ok(("ines".into(), true)));
         assert_eq!(admit(claim("3", "i.ruiz"), true), Ok(("ines".into(), true)));

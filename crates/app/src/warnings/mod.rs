@@ -13,7 +13,7 @@ mod webhook;
 use std::sync::{Arc, OnceLock};
 
 use hourbook_api::{Channel, Delivery, TrialDelivery};
-use hourbook_engine::{Error, Folder};
+use hourbook_engine::{Error, Notes};
 use hourbook_reports::warnings::{Forecasts, KafkaWatch, Warning, due};
 use hourbook_rules::{State, credit::account::Account};
 use hourbook_types::{AccountName, Instant, Text};
@@ -35,12 +35,12 @@ pub struct Warnings {
 }
 
 impl Warnings {
-    pub fn new(folder: &Folder) -> Self {
+    pub fn new(notes: Notes) -> Self {
         Self {
             dispatch: OnceLock::new(),
             kafka: Mutex::default(),
             forecasts: Mutex::default(),
-            record: Record::new(folder),
+            record: Record::new(notes),
         }
     }
 

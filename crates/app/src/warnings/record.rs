@@ -10,7 +10,7 @@ use std::{
 };
 
 use hourbook_api::{Channel, Delivery};
-use hourbook_engine::{Error, Folder, files, sha256};
+use hourbook_engine::{Error, Note, Notes, files, sha256};
 use hourbook_reports::warnings::{KafkaWatch, Warning};
 use hourbook_types::{DAY_SECONDS, Day, Instant, Text};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
@@ -147,7 +147,7 @@ impl Sent {
 }
 
 pub struct Record {
-    folder: Folder,
+    notes: Notes,
     /// Read at first use, which most commands never make.
     copies: Mutex<Option<Copies>>,
     /// Apart, so that the metrics wait for no disk.
@@ -161,8 +161,8 @@ struct Copies {
 }
 
 impl Record {
-    pub fn new(folder: &Folder) -> Self {
-        Self { folder: folder.clone(), copies: Mutex::default(), failing: AtomicU64::new(0) }
+    pub fn new(notes: Notes) -> Self {
+        Self { notes, copies: Mutex::default(), failing: AtomicU64::new(0) }
     }
 
     pub fn read<T>(&self, look: impl FnOnce(&Sent) -> T) -> T {
@@ -176,10 +176,16 @@ impl Record {
         let failing = present.recipients.values().filter(|tries| tries.failures > 0).count();
         self.failing.store(failing as u64, Ordering::Relaxed);
         if saved.as_ref() != Some(present) {
-            self.folder.keep(&self.path(), &serde_json::to_vec(present).expect("the record has a JSON form"))?;
+            let bytes = serde_json::to_vec(present).expect("the record has a JSON form");
+            self.notes.keep(&Note::File { name: files::WARNINGS.into(), bytes })?;
             *saved = Some(present.clone());
         }
         Ok(())
+    }
+
+    /// For when another machine has changed the file.
+    pub fn read_again(&self) {
+        *self.copies.lock() = None;
     }
 
     pub fn failing(&self) -> u64 {
@@ -204,6 +210,6 @@ impl Record {
     }
 
     fn path(&self) -> PathBuf {
-        self.folder.path().join(files::WARNINGS)
+        self.notes.folder().path().join(files::WARNINGS)
     }
 }

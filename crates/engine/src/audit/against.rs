@@ -12,7 +12,7 @@ use hourbook_rules::{
 use hourbook_types::{Instant, JobId, Label, RunKey, RunRecord, Zone, policy::Rate};
 use serde::Serialize;
 
-use crate::{Error, books::Decider};
+use crate::{Error, decider::Decider};
 
 /// More are counted, and not listed.
 const MAX_LISTED: usize = 1_000;
@@ -122,7 +122,7 @@ impl Comparison {
         (window.last_submit, window.last_start) =
             (window.last_submit.max(row.submit), window.last_start.max(row.start));
 
-        let (Decider { state, history, store }, keys) = (&mut self.decider, Vec::from_iter(row.keys()));
+        let (Decider { state, history, store, .. }, keys) = (&mut self.decider, Vec::from_iter(row.keys()));
         let job = history.runs.recall(store, &row.cluster, &keys, false)?;
         let alike = job.runs.iter().filter(|run| run.facts.keys().any(|key| keys.contains(&key)));
         // In the hour that repeats, a row may fit two runs.

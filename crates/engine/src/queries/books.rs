@@ -1,7 +1,9 @@
-//! The journal as finance reads it: up to a pinned entry, each entry with the day it is booked on.
+//! The journal as finance reads it: up to a pinned entry.
+
+use std::sync::Arc;
 
 use hourbook_reports::money::Bookkeeper;
-use hourbook_rules::{Entry, Refusal, State, apply};
+use hourbook_rules::{Refusal, State, apply};
 use hourbook_types::Day;
 
 use crate::{
@@ -30,35 +32,24 @@ impl Engine {
         Ok(Pin { seq: close.unwrap_or(known), is_closed: close.is_some() })
     }
 
-    /// Gives `each` the entries up to `through`, each with the state after it and its booking day, and returns the last
-    /// state. It takes no lock, and its memory does not grow with runs.
-    pub fn walk<E: From<Error>>(
-        &self,
-        through: u64,
-        mut each: impl FnMut(&State, &Entry, Day) -> Result<(), E>,
-    ) -> Result<State, E> {
-        let (mut state, mut failure) = (State::default(), None);
-        let replayed = replay(0, stored(self.lines(through)), |entries| {
-            failure = entries.iter().find_map(|entry| {
-                apply(&mut state, entry);
-                each(&state, entry, state.booking_day(entry)).err()
-            });
-            if failure.is_some() { Err(Error::Stopped) } else { Ok(()) }
-        });
-        failure.map_or(replayed.map(|()| state).map_err(E::from), Err)
-    }
-
     /// The books of money, with the state that they are up to date with.
-    pub fn bookkeeper(&self) -> Result<(Bookkeeper, State), Error> {
+    pub fn bookkeeper(&self) -> Result<(Arc<Bookkeeper>, Arc<State>), Error> {
         let both = |Books { decider, .. }: &mut Books| {
-            Ok((decider.history.money.read(&decider.store, &())?.clone(), decider.state.clone()))
+            Ok((decider.history.money(&decider.store)?.clone(), decider.state.clone()))
         };
         Ok(self.read(both)?.value)
     }
 
-    /// The ledger as it was after entry `seq`.
-    pub fn state_at(&self, seq: u64) -> Result<State, Error> {
-        let state = self.state();
-        if seq == state.seq { Ok(State::clone(&state)) } else { self.walk(seq, |_, _, _| Ok(())) }
+    /// The ledger as it was after entry `seq`. Unless that is the last, the journal is read up to it.
+    pub fn state_at(&self, seq: u64) -> Result<Arc<State>, Error> {
+        let (present, mut state) = (self.state(), State::default());
+        if seq == present.seq {
+            return Ok(present);
+        }
+        replay(0, stored(self.lines(seq)), |entries| {
+            entries.iter().for_each(|entry| apply(&mut state, entry));
+            Ok(())
+        })?;
+        Ok(Arc::new(state))
     }
 }

@@ -1,6 +1,9 @@
 //! What counts against members' caps, read in one step with the state that has their holds.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use foldhash::HashMap;
 use hourbook_reports::caps::{CappedUse, counts_from};
@@ -11,13 +14,13 @@ use crate::{Engine, Error, books::Books, views::listings::Grain};
 
 impl Engine {
     /// Read apart, a run that ended in between would count as both held and charged.
-    pub fn state_with_capped_use(&self) -> Result<(State, CappedUse), Error> {
+    pub fn state_with_capped_use(&self) -> Result<(Arc<State>, CappedUse), Error> {
         let now = self.now();
-        Ok(self.read(|books| Ok((books.state().clone(), capped_use(books, now)?)))?.value)
+        Ok(self.read(|books| Ok((books.decider.state.clone(), capped_use(books, now)?)))?.value)
     }
 }
 
-fn capped_use(Books { decider, listings, .. }: &mut Books, now: Instant) -> Result<CappedUse, Error> {
+pub(crate) fn capped_use(Books { decider, listings, .. }: &mut Books, now: Instant) -> Result<CappedUse, Error> {
     let (state, catalogue) = (&decider.state, &listings.catalogue);
     let capped = state.accounts.iter().filter(|(_, account)| account.terms.has_caps());
     // An account's periods are the same in every unit.
@@ -26,7 +29,7 @@ fn capped_use(Books { decider, listings, .. }: &mut Books, now: Instant) -> Resu
     let firsts: BTreeMap<&AccountName, Day> = capped.map(|(name, account)| (name, first_day(name, account))).collect();
     let Some(earliest) = firsts.values().min() else { return Ok(CappedUse::new()) };
 
-    let counted = (0_u32..).zip(&catalogue.profiles).filter_map(|(number, profile)| {
+    let counted = catalogue.profiles.iter().filter_map(|(number, profile)| {
         let (account, user) = (state.resolve(&profile.account), state.person(profile.user.as_ref()?));
         Some((number, (*firsts.get(account)?, (account.clone(), profile.unit), user)))
     });

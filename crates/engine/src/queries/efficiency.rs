@@ -5,51 +5,47 @@ use hourbook_reports::{
     usage::{Dimension, Filter},
 };
 
-use super::{Sees, runs::read_run, totals::Totals};
-use crate::{
-    Answer, Engine, Error,
-    books::{Books, Decider},
-    views::listings::Grain,
+use super::{
+    Sight,
+    runs::read_run,
+    totals::{Grouped, Totals},
 };
-
-/// A key for each dimension asked for, and the sums of the runs that have them.
-type Row = (Vec<Option<String>>, Sums);
+use crate::{Answer, Engine, Error, books::Books, decider::Decider, views::listings::Grain};
 
 impl Engine {
-    /// In order of their keys, for the runs that `sees` passes. A group whose runs were not measured has empty sums.
-    pub fn efficiency(&self, filter: &Filter, by: &[Dimension], sees: &Sees) -> Result<Answer<Vec<Row>>, Error> {
+    /// A group whose runs were not measured has empty sums.
+    pub fn efficiency(&self, filter: &Filter, by: &[Dimension], sight: &Sight) -> Result<Answer<Grouped<Sums>>, Error> {
         let counted = self.unit_summed(filter, by)?;
-        let mut answer = self.read(|Books { decider: Decider { state, history, store }, listings, .. }| {
-            let mut totals = Totals::<Sums>::new(state, &listings.catalogue, filter, by, counted, sees);
+        self.read(|Books { decider: Decider { state, history, store, .. }, listings, .. }| {
+            let (mut totals, chosen) = Totals::<Sums>::new(state, &listings.catalogue, filter, by, counted, sight);
             for grain in totals.grains()? {
                 let day = totals.begin(grain);
-                for (profile, _) in listings.usage.read(store, &grain)?.0.iter().filter(|(_, used)| used.runs > 0) {
-                    totals.of(*profile, day);
-                }
+                let mut has_runs = false;
+                chosen.each_of(&listings.usage.read(store, &grain)?.0, |profile, placed, used| {
+                    has_runs |= used.runs > 0 && totals.of(profile, *placed, day).is_some();
+                });
                 let add = |(total, is_counted): (&mut Sums, bool), sums: Sums| {
                     *total += &if is_counted { sums } else { sums.without_credit() };
                 };
                 if let Grain::Month(month) = grain {
-                    let rows = listings.efficiency.read(store, &month)?.0.iter();
-                    for (profile, sums) in rows.filter(|(_, sums)| **sums != Sums::default()) {
-                        totals.of(*profile, day).into_iter().for_each(|total| add(total, *sums));
-                    }
+                    chosen.each_of(&listings.efficiency.read(store, &month)?.0, |profile, placed, sums| {
+                        let total = (*sums != Sums::default()).then(|| totals.of(profile, *placed, day)).flatten();
+                        total.into_iter().for_each(|total| add(total, *sums));
+                    });
+                    continue;
+                }
+                if !has_runs {
                     continue;
                 }
                 for (listed, _) in listings.runs.read(store, &day)?.0.iter().filter(|(_, run)| run.is_measured) {
-                    if let Some(total) = totals.of(listed.profile, day)
+                    if let Some(total) = chosen.get(listed.profile).and_then(|it| totals.of(listed.profile, *it, day))
                         && let Some(run) = read_run(&mut history.runs, store, &listings.catalogue, *listed)?
                     {
                         add(total, Sums::of(&run.facts, &run.booked).unwrap_or_default());
                     }
                 }
             }
-            Ok(Vec::from_iter(totals.rows()))
-        })?;
-        answer.value.sort_by(|a, b| a.0.cmp(&b.0));
-        if by.is_empty() && answer.value.is_empty() {
-            answer.value.push(Row::default());
-        }
-        Ok(answer)
+            Ok(totals.finish())
+        })
     }
 }

@@ -1,11 +1,14 @@
 //! Entries as they are stored, and the rejections among them.
 
+use std::ops::ControlFlow;
+
 use hourbook_rules::{Entry, EntryKind};
 use hourbook_types::AccountName;
 
 use crate::{
     Answer, Engine, Error, Rejected,
     books::Books,
+    replay::read_some,
     views::listings::{ENTRIES_A_PAGE, EntryRow},
 };
 
@@ -25,6 +28,30 @@ impl Engine {
         self.read(|books| matching(books, query))
     }
 
+    /// Gives `each` the entries after `after` that a person may have given, and those before it that are of tokens, until
+    /// it breaks off.
+    pub fn each_by_hand(
+        &self,
+        after: u64,
+        mut each: impl FnMut(&Entry) -> Result<ControlFlow<()>, Error>,
+    ) -> Result<u64, Error> {
+        let Answer { seq, value: seqs } = self.read(|Books { decider, listings, .. }| {
+            let earlier =
+                listings.catalogue.dealings.iter().filter(|it| it.seq <= after && it.kind == EntryKind::Token);
+            let mut seqs = Vec::from_iter(earlier.map(|dealing| dealing.seq));
+            for page in after / ENTRIES_A_PAGE..=decider.state.seq / ENTRIES_A_PAGE {
+                let rows = listings.entries.read(&decider.store, &page)?.0.iter().filter(|row| !row.is_automatic);
+                seqs.extend(rows.map(|row| page * ENTRIES_A_PAGE + u64::from(row.place)).filter(|seq| *seq > after));
+            }
+            seqs.dedup();
+            Ok(seqs)
+        })?;
+        let go_on = |entry: &Entry, _: &[u8]| each(entry)?.continue_value().ok_or(None);
+        read_some::<Option<Error>>(&self.shared.journal, &seqs, go_on)
+            .or_else(|stop| stop.map_or(Ok(()), Err))
+            .map(|()| seq)
+    }
+
     pub fn line(&self, seq: u64) -> Result<Vec<u8>, Error> {
         Ok(self.shared.journal.get(seq)?)
     }
@@ -41,10 +68,7 @@ impl Engine {
 
 fn matching(Books { decider, listings, .. }: &mut Books, query: &EntryQuery) -> Result<Vec<u64>, Error> {
     query.account.iter().try_for_each(|name| decider.state.account(name).map(drop))?;
-    let numbers: Option<Vec<u32>> = query.account.as_ref().map(|name| {
-        let names = decider.state.names_of(name);
-        names.filter_map(|name| listings.catalogue.accounts.get_index_of(name)).map(|number| number as u32).collect()
-    });
+    let numbers = query.account.as_ref().map(|name| listings.catalogue.numbers_of(&decider.state, name));
     let wanted = |row: &&EntryRow| {
         query.kind.is_none_or(|kind| kind == row.kind)
             && numbers.as_ref().is_none_or(|numbers| row.account.is_some_and(|number| numbers.contains(&number)))

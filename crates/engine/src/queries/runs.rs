@@ -11,13 +11,14 @@ use hourbook_reports::{efficiency::Sums, usage::Filter};
 use hourbook_rules::runs::{Run, Status};
 use hourbook_types::{Day, Instant, JobId, Label, ParseError, RunKey, Su, Text};
 
-use super::{Sees, admits, checked_days, user_of};
+use super::{Sight, admits_account, checked_days, choose};
 use crate::{
     Answer, Engine, Error,
-    books::{Books, Decider},
+    books::Books,
+    decider::Decider,
     views::{
         Store,
-        listings::{Catalogue, Glance, Listed, Profile, coarse},
+        listings::{Catalogue, Glance, Listed, Wanted, coarse, ending, state_of},
         run_index::RunIndex,
     },
 };
@@ -85,14 +86,13 @@ impl FromStr for RunCursor {
 
 impl Engine {
     pub fn runs(&self, query: &RunQuery) -> Result<Answer<Vec<(RunCursor, Run)>>, Error> {
-        self.runs_in_sight(query, &|_, _| true)
+        self.runs_in_sight(query, &Sight::Everything)
     }
 
-    /// Only those that `sees` passes, by their account's present name and their user.
-    pub fn runs_in_sight(&self, query: &RunQuery, sees: &Sees) -> Result<Answer<Vec<(RunCursor, Run)>>, Error> {
+    pub fn runs_in_sight(&self, query: &RunQuery, sight: &Sight) -> Result<Answer<Vec<(RunCursor, Run)>>, Error> {
         self.read(|books| {
             let mut found = Vec::new();
-            each_listed(books, query, sees, None, |listed, _, reader| {
+            each_listed(books, query, sight, None, |listed, _, reader| {
                 found.extend(reader.run(listed)?.map(|run| (RunCursor(listed), run)));
                 Ok((found.len() < query.limit).then_some(0))
             })?;
@@ -102,7 +102,7 @@ impl Engine {
     }
 
     /// The first `limit` in that order. Only those that may be among them are read.
-    pub fn ranked_runs(&self, query: &RunQuery, ranking: Ranking, sees: &Sees) -> Result<Answer<Vec<Run>>, Error> {
+    pub fn ranked_runs(&self, query: &RunQuery, ranking: Ranking, sight: &Sight) -> Result<Answer<Vec<Run>>, Error> {
         let amount = |run: &Run| match ranking {
             Ranking::Cost => run.booked.amount,
             Ranking::Idle => Sums::of(&run.facts, &run.booked).map_or(Su::ZERO, |sums| sums.idle()),
@@ -111,7 +111,7 @@ impl Engine {
             let (mut candidates, mut greatest) = (Vec::new(), BinaryHeap::new());
             // A glance does not show these, so any number of candidates may yet fail them.
             let is_sure = query.state.is_none() && query.filter.gpu_type.is_none();
-            each_listed(books, query, sees, Some(ranking), |listed, glance, _| {
+            each_listed(books, query, sight, Some(ranking), |listed, glance, _| {
                 let size = ranking.of([glance.cost, glance.idle]);
                 if ranking == Ranking::Cost || glance.is_measured {
                     candidates.push((size, listed));
@@ -143,17 +143,12 @@ impl Engine {
 
     /// The partitions and the QOS that runs have had.
     pub fn partitions_and_qos(&self) -> Result<(BTreeSet<Text>, BTreeSet<Label>), Error> {
-        let names = self.read(|Books { listings, .. }| {
-            let profiles = || listings.catalogue.profiles.iter();
-            let partitions = BTreeSet::from_iter(profiles().filter_map(|profile| profile.partition.as_ref()));
-            let qos = BTreeSet::from_iter(profiles().filter_map(|profile| profile.qos.as_ref()));
-            let partitions = partitions.into_iter().flat_map(|list| list.as_str().split(',')).map(Text::fitted);
-            Ok((partitions.collect(), qos.into_iter().cloned().collect()))
-        });
-        Ok(names?.value)
+        let Catalogue { profiles, .. } = &*self.shared.books()?.listings.catalogue.clone();
+        let partitions = profiles.partitions.iter().flat_map(|list| list.as_str().split(',')).map(Text::fitted);
+        Ok((partitions.collect(), BTreeSet::clone(&profiles.qos)))
     }
 
-    /// Gives `each` all the runs that fit, a page at a time, so that writes go on in between.
+    /// Gives `each` all the runs that fit, a page at a time, each as the ledger is by then.
     pub fn each_page_of_runs<E: From<Error>>(
         &self,
         filter: &Filter,
@@ -170,12 +165,12 @@ impl Engine {
         }
     }
 
-    /// Makes the summaries that lists of runs need, a day at a time, so that the first to ask does not wait for them.
+    /// Makes the summaries that lists of runs need, so that the first to ask does not wait for them.
     pub fn summarise_days(&self) -> Result<(), Error> {
-        for day in self.read(|books| Ok(books.listings.catalogue.days.clone()))?.value {
-            self.read(|Books { decider, listings, .. }| listings.summarise(&decider.store, day))?;
-        }
-        Ok(())
+        let all = |Books { decider, listings, .. }: &mut Books| {
+            listings.catalogue.clone().days.iter().try_for_each(|day| listings.summarise(&decider.store, *day))
+        };
+        self.read(all).map(drop)
     }
 
     /// The longest time from start to end of any run.
@@ -196,8 +191,7 @@ impl RunReader<'_> {
     fn run(&mut self, listed: Listed) -> Result<Option<Run>, Error> {
         let RunQuery { filter, state, .. } = self.query;
         let has_state = |run: &Run| {
-            let own = run.facts.state.as_ref().map(Text::as_str);
-            let own = own.or((run.booked.status == Status::Held).then_some("RUNNING")).unwrap_or_default();
+            let own = state_of(&run.facts, &run.booked);
             state.as_ref().is_none_or(|wanted| wanted.as_str().split(',').any(|word| word.eq_ignore_ascii_case(own)))
         };
         let run = read_run(self.index, self.store, self.catalogue, listed)?;
@@ -211,7 +205,7 @@ pub(super) fn read_run(
     catalogue: &Catalogue,
     listed: Listed,
 ) -> Result<Option<Run>, Error> {
-    let runs = index.runs_at(store, &catalogue.profiles[listed.profile as usize].cluster, listed.key)?;
+    let runs = index.runs_at(store, &catalogue.profiles[listed.profile].cluster, listed.key)?;
     Ok(runs.into_iter().find(|run| (run.facts.key(), run.facts.start) == (listed.key, listed.start)))
 }
 
@@ -220,36 +214,29 @@ pub(super) fn read_run(
 fn each_listed(
     Books { decider, listings, .. }: &mut Books,
     query: &RunQuery,
-    sees: &Sees,
+    sight: &Sight,
     ranking: Option<Ranking>,
     mut each: impl FnMut(Listed, Glance, &mut RunReader) -> Result<Option<u16>, Error>,
 ) -> Result<(), Error> {
-    let (filter, catalogue) = (&query.filter, &listings.catalogue);
+    let (filter, catalogue) = (&query.filter, &*listings.catalogue.clone());
     let days = checked_days(&decider.state, filter)?;
     let of_job = query.job.map(|job| runs_of(decider, catalogue, job)).transpose()?;
-    let Decider { state, history, store } = decider;
-    let admits = |profile: &Profile, day| {
-        admits(state, filter, profile, day)
-            && (filter.gpu_type.is_none() || profile.gpu_type.is_some())
-            && sees(state.resolve(&profile.account), user_of(state, profile).as_deref())
-    };
-    let mut admitted = Vec::from_iter(catalogue.profiles.iter().map(|profile| admits(profile, Day::LAST)));
-    // In a closed month, these may have been in another subtree.
-    let mut have_moved = BTreeMap::new();
-    let moved = catalogue.profiles.iter().enumerate().filter(|(_, Profile { account, .. })| {
-        filter.tops().next().is_some() && *have_moved.entry(account).or_insert_with(|| state.has_moved(account))
+    let Decider { state, history, store, .. } = decider;
+    let chosen = choose(state, catalogue, filter, sight, false, |profile, has_moved| {
+        (filter.gpu_type.is_none() || profile.gpu_type.is_some()).then_some(has_moved)
     });
-    let moved = Vec::from_iter(moved.map(|(place, profile)| (place, profile.clone())));
+    let endings = |words: &Text| words.as_str().split(',').fold(0, |endings, word| endings | 1 << ending(word));
+    let endings = query.state.as_ref().map_or(u64::MAX, endings);
+    let wanted = Wanted { status: query.status, endings, reaching: days.start };
     let last_day = query.after.map(|RunCursor(after)| state.calendar.day_of(after.start));
 
-    let reaching = days.start;
-    let days = catalogue.days.range(if query.overlapping { Day::FIRST } else { days.start }..days.end);
-    let mut days =
-        Vec::from_iter(days.rev().filter(|day| last_day.is_none_or(|last| **day <= last)).map(|day| (0, *day)));
+    let days = catalogue.days.range(if query.overlapping { Day::FIRST } else { days.start }..days.end).rev();
+    let days = days.filter(|day| last_day.is_none_or(|last| **day <= last) && chosen.len() > 0);
+    let days = days.filter(|day| of_job.as_ref().is_none_or(|runs| runs.contains_key(day)));
+    let mut days = Vec::from_iter(days.map(|day| (0, *day)));
     if let Some(ranking) = ranking {
         for (most, day) in &mut days {
-            moved.iter().for_each(|(place, profile)| admitted[*place] = admits(profile, *day));
-            *most = ranking.of(listings.greatest(store, *day, &admitted)?);
+            *most = ranking.of(listings.greatest(store, *day, &chosen)?);
         }
         days.sort_by_key(|(most, _)| Reverse(*most));
     }
@@ -258,23 +245,22 @@ fn each_listed(
         if *most < least {
             break;
         }
-        moved.iter().for_each(|(place, profile)| admitted[*place] = admits(profile, *day));
-        if of_job.as_ref().is_some_and(|runs| !runs.contains_key(day))
-            || !listings.may_list(store, *day, &admitted, query.status, reaching)?
-        {
+        if !listings.may_list(store, *day, &chosen, wanted)? {
             continue;
         }
-        let catalogue = &listings.catalogue;
         let mut reader = RunReader { index: &mut history.runs, store, catalogue, query };
         for (listed, glance) in listings.runs.read(store, day)?.0.iter().rev() {
-            let cluster = || catalogue.profiles[listed.profile as usize].cluster.clone();
-            let wanted = admitted[listed.profile as usize]
+            let profile = || &catalogue.profiles[listed.profile];
+            // In a closed month, one that has moved may have been in another subtree.
+            let is_within = |has_moved: &bool| !has_moved || admits_account(state, filter, &profile().account, *day);
+            let fits = query.status.is_none_or(|wanted| wanted == glance.status)
+                && endings & 1 << glance.ending != 0
+                && chosen.get(listed.profile).is_some_and(is_within)
                 && query.after.is_none_or(|RunCursor(after)| *listed < after)
-                && query.status.is_none_or(|wanted| wanted == glance.status)
                 && (!query.flagged || glance.has_flags || glance.status == Status::Overdue)
-                && day.plus_days(glance.later_days.into()) >= reaching
-                && of_job.as_ref().is_none_or(|runs| runs[day].contains(&(listed.key, cluster())));
-            if wanted {
+                && day.plus_days(glance.later_days.into()) >= wanted.reaching
+                && of_job.as_ref().is_none_or(|runs| runs[day].contains(&(listed.key, profile().cluster.clone())));
+            if fits {
                 let Some(matters) = each(*listed, *glance, &mut reader)? else { return Ok(()) };
                 least = matters;
             }
@@ -294,7 +280,7 @@ fn runs_of(
     job: JobId,
 ) -> Result<BTreeMap<Day, BTreeSet<(RunKey, Label)>>, Error> {
     let mut found = BTreeMap::<_, BTreeSet<_>>::new();
-    for cluster in catalogue.profiles.iter().map(|profile| &profile.cluster).collect::<BTreeSet<&Label>>() {
+    for cluster in &catalogue.profiles.clusters {
         let mut keys = history.runs.keys_of(store, cluster, job)?;
         if let JobId::Raw(id) = job {
             let tasks = catalogue.task_ranges.iter().map(|first| JobId::Task(id, *first));

@@ -1,16 +1,13 @@
-//! One account's statement, from the journal up to a pinned entry.
+//! Statements, from the journal up to a pinned entry.
 
-use std::{
-    ops::{Range, RangeInclusive},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, ops::Range, sync::Arc};
 
 use hourbook_reports::statement::{Aside, Statements};
-use hourbook_rules::{Command, Entry, Refusal, State};
+use hourbook_rules::{Command, Entry, EntryKind, Refusal};
 use hourbook_types::{AccountName, Day, Policy, Unit};
 
-use super::Pin;
-use crate::{Engine, Error};
+use super::{Excerpt, Pin};
+use crate::{Engine, Error, replay::read_some};
 
 impl Engine {
     /// Ready to be finished under `name`, with the last policy that had been set. A closed period can be asked for by the
@@ -28,22 +25,54 @@ impl Engine {
         }
         let (pin, state) = (self.pin(Some(days.end), as_of)?, self.state());
         state.account(state.resolve(name))?;
-        let (mut statements, mut policy) = (Statements::new(&state, name, days), Arc::default());
-        let mut words = words_for(&state, name);
-        words.push(r#""policy":{"#.into());
-        self.scan(1..=pin.seq, &words, |entry| {
-            if let Command::Begin { policy: set, .. } | Command::SetPolicy { policy: set, .. } = &entry.facts {
-                policy = set.clone();
-            }
-            statements.take(&state, entry);
-        })?;
+        let (mut statements, policy) = self.statements(Some(name), days, pin.seq, |_| Ok::<_, Error>(()))?;
         if !statements.has(name) && state.resolve(name) != name {
             state.account(name)?;
         }
         if !statements.has(name) && state.names_of(name).count() > 1 {
-            self.scan(pin.seq + 1..=state.seq, &[r#""rename":"#.into()], |entry| _ = statements.follow_rename(entry))?;
+            let dealings = self.shared.books()?.listings.catalogue.dealings.clone();
+            let later = dealings.iter().filter(|it| it.seq > pin.seq && it.kind == EntryKind::Succession);
+            read_some(&self.shared.journal, &Vec::from_iter(later.map(|it| it.seq)), |entry, _| {
+                statements.follow_rename(entry);
+                Ok::<_, Error>(())
+            })?;
         }
         Ok((statements, pin, policy))
+    }
+
+    /// Of one account or of all, with the last policy that had been set. `each` is given the entries that are read, among
+    /// which are those of the days and, for all accounts, every close and change of name.
+    pub fn statements<E: From<Error>>(
+        &self,
+        account: Option<&AccountName>,
+        days: Range<Day>,
+        through: u64,
+        mut each: impl FnMut(&Entry) -> Result<(), E>,
+    ) -> Result<(Statements, Arc<Policy>), E> {
+        use EntryKind::{Close, Fee, Ledger, Policy, Succession};
+        let (state, mut policy) = (self.state(), Arc::default());
+        let (mut statements, needs): (_, fn(EntryKind, bool) -> bool) = match account {
+            Some(name) => (Statements::new(&state, name, days.clone()), |kind, is_own| {
+                matches!(kind, Ledger | Policy) || is_own && kind == Fee
+            }),
+            None => {
+                (Statements::of_all(days.clone()), |kind, _| matches!(kind, Ledger | Policy | Fee | Close | Succession))
+            }
+        };
+        let openings =
+            self.excerpt(&Excerpt { days, through, account, needs, follows_names: true }, |entry, _, _| {
+                if let Command::Begin { policy: set, .. } | Command::SetPolicy { policy: set, .. } = &entry.facts {
+                    policy = set.clone();
+                }
+                statements.take(&state, entry);
+                each(entry)
+            })?;
+        openings.iter().for_each(|(book, unit, sum)| statements.bring_forward(book, *unit, *sum));
+        // One may be billed, though it had no entry on these days and no balance.
+        let with_old_names = BTreeSet::from_iter(state.aliases.values());
+        let plain = state.accounts.keys().filter(|name| account.is_none() && !with_old_names.contains(name));
+        plain.for_each(|name| statements.open(name));
+        Ok((statements, policy))
     }
 
     /// By each month's first day, under any of the account's names.
@@ -57,29 +86,4 @@ impl Engine {
         });
         Ok(found?.value)
     }
-
-    /// Gives `each` the entries up to `through` that have any of an account's names, and the closes. It may give others.
-    pub fn scan_account(&self, name: &AccountName, through: u64, each: impl FnMut(&Entry)) -> Result<(), Error> {
-        self.scan(1..=through, &[words_for(&self.state(), name), vec![r#""close_month":"#.into()]].concat(), each)
-    }
-
-    /// Parses only the lines that have one of the words, which is many times quicker than parsing all.
-    fn scan(&self, seqs: RangeInclusive<u64>, words: &[String], mut each: impl FnMut(&Entry)) -> Result<(), Error> {
-        let mut lines = self.shared.journal.lines(seqs.clone());
-        for seq in seqs {
-            let unreadable = |cause: String| Error::Unreadable { seq, cause };
-            let Some(line) = lines.next_line()? else { break };
-            let line = str::from_utf8(line).map_err(|cause| unreadable(cause.to_string()))?;
-            if words.iter().any(|word| line.contains(word)) {
-                each(&serde_json::from_str(line).map_err(|cause| unreadable(cause.to_string()))?);
-            }
-        }
-        Ok(())
-    }
-}
-
-/// With its closing quote alone, a name also matches its book, `account:NAME`.
-fn words_for(state: &State, name: &AccountName) -> Vec<String> {
-    let names = state.names_of(state.resolve(name)).filter_map(|name| serde_json::to_string(name).ok());
-    names.map(|quoted| quoted[1..].to_owned()).collect()
 }

@@ -1,6 +1,10 @@
 //! Adds up the rows of roll-ups, filtered and grouped.
 
-use std::{borrow::Cow, ops::Range};
+use std::{
+    borrow::Cow,
+    cmp::Ordering,
+    ops::{AddAssign, Range},
+};
 
 use foldhash::{HashMap, fast::RandomState};
 use hourbook_reports::usage::{Dimension, Filter};
@@ -8,53 +12,84 @@ use hourbook_rules::{Refusal, State, unit_of};
 use hourbook_types::{AccountName, Day, Unit};
 use indexmap::IndexSet;
 
-use super::{Sees, admits_account, admits_names, checked_days, user_of};
-use crate::views::listings::{Catalogue, Grain, Profile};
+use super::{Sight, admits_account, checked_days, choose, user_of};
+use crate::views::listings::{Catalogue, Chosen, Grain, Profile};
+
+/// One for each dimension asked for; `None` where the runs had no such thing.
+pub type Keys = Vec<Option<String>>;
+
+/// Rows in order of their keys. There may be millions, so each names its keys by two numbers.
+pub struct Grouped<T> {
+    groups: Vec<Keys>,
+    periods: Vec<Keys>,
+    rows: Vec<Row<T>>,
+}
+
+struct Row<T> {
+    group: u32,
+    period: u32,
+    sum: T,
+}
+
+impl<T: Clone> Grouped<T> {
+    /// Those whose keys come after these, or all.
+    pub fn rows_after(&self, after: Option<&Keys>) -> impl Iterator<Item = (Keys, T)> + use<'_, T> {
+        let is_behind =
+            |row: &Row<T>| after.is_some_and(|after| self.keys_of(row).le(after.iter().map(Option::as_deref)));
+        let rest = self.rows[self.rows.partition_point(is_behind)..].iter();
+        rest.map(|row| (self.keys_of(row).map(|key| key.map(str::to_owned)).collect(), row.sum.clone()))
+    }
+
+    /// About how much memory it takes.
+    pub fn bytes(&self) -> usize {
+        self.rows.len() * size_of::<Row<T>>() + self.groups.iter().map(|keys| 24 + 48 * keys.len()).sum::<usize>()
+    }
+
+    fn keys_of(&self, row: &Row<T>) -> impl Iterator<Item = Option<&str>> {
+        let both = self.groups[row.group as usize].iter().zip(&self.periods[row.period as usize]);
+        both.map(|(key, time)| time.as_deref().or(key.as_deref()))
+    }
+}
+
+/// What is known of a profile before any page is read.
+#[derive(Clone, Copy)]
+pub(super) struct Placed {
+    /// `None` if its account has moved, as few ever do. It is then placed month by month.
+    group: Option<u32>,
+    /// Whether its credit goes into sums.
+    is_counted: bool,
+}
 
 pub(super) struct Totals<'a, T> {
     grouper: Grouper<'a>,
     catalogue: &'a Catalogue,
-    /// By profile, as are the next two.
-    present_groups: Vec<Option<usize>>,
-    /// Few accounts ever move, so only their profiles are placed month by month.
-    has_moved: Vec<bool>,
-    is_counted: Vec<bool>,
     /// The keys of time that have come up.
-    periods: IndexSet<Vec<Option<String>>, RandomState>,
-    period: usize,
-    /// By group and period.
-    sums: HashMap<(usize, usize), T>,
+    periods: IndexSet<Keys, RandomState>,
+    period: u32,
+    rows: Vec<Row<T>>,
+    /// By group, the place of its latest row.
+    latest: Vec<Option<usize>>,
 }
 
-impl<'a, T: Default> Totals<'a, T> {
-    /// Sums of credit are in `counted`, unless each row has its own unit.
+impl<'a, T: Default + for<'t> AddAssign<&'t T>> Totals<'a, T> {
+    /// With the profiles that are wanted. Sums of credit are in `counted`, unless each row has its own unit.
     pub fn new(
         state: &'a State,
         catalogue: &'a Catalogue,
         filter: &'a Filter,
         by: &'a [Dimension],
         counted: Option<Unit>,
-        sees: &'a Sees,
-    ) -> Self {
-        let (groups, places, admitted) = Default::default();
-        let mut grouper = Grouper { state, filter, by, sees, groups, places, admitted };
-        let profiles = || catalogue.profiles.iter();
-        let follows_tree =
-            !state.months.closes.is_empty() && (filter.tops().next().is_some() || by.iter().any(is_in_tree));
-        let mut moved: HashMap<&AccountName, bool> = HashMap::default();
-        let has_moved = profiles().map(|Profile { account, .. }| {
-            follows_tree && *moved.entry(account).or_insert_with(|| state.has_moved(account))
+        sight: &Sight,
+    ) -> (Self, Chosen<Placed>) {
+        let mut grouper = Grouper { state, filter, by, groups: IndexSet::default(), places: HashMap::default() };
+        let chosen = choose(state, catalogue, filter, sight, by.iter().any(is_in_tree), |profile, has_moved| {
+            (filter.gpu_type.is_none() || filter.gpu_type == profile.gpu_type).then(|| Placed {
+                group: (!has_moved).then(|| grouper.group(profile, Day::LAST)),
+                is_counted: counted.is_none_or(|unit| profile.unit == unit),
+            })
         });
-        Self {
-            present_groups: profiles().map(|profile| grouper.group(profile, Day::LAST)).collect(),
-            has_moved: has_moved.collect(),
-            is_counted: profiles().map(|profile| counted.is_none_or(|unit| profile.unit == unit)).collect(),
-            grouper,
-            catalogue,
-            periods: IndexSet::default(),
-            period: 0,
-            sums: HashMap::default(),
-        }
+        let (periods, rows, latest) = Default::default();
+        (Self { grouper, catalogue, periods, period: 0, rows, latest }, chosen)
     }
 
     pub fn grains(&self) -> Result<Vec<Grain>, Refusal> {
@@ -66,28 +101,61 @@ impl<'a, T: Default> Totals<'a, T> {
     pub fn begin(&mut self, (Grain::Day(day) | Grain::Month(day)): Grain) -> Day {
         let policy = self.grouper.state.policies.on(day);
         let keys = self.grouper.by.iter().map(|dimension| dimension.period_of(day, policy));
-        self.period = self.periods.insert_full(keys.collect()).0;
+        self.period = self.periods.insert_full(keys.collect()).0 as u32;
         day
     }
 
-    /// If a profile's use is wanted: the sum that it goes into, and whether its credit does too.
-    pub fn of(&mut self, profile: u32, day: Day) -> Option<(&mut T, bool)> {
-        let place = profile as usize;
-        let group = match self.has_moved[place] {
-            true => self.grouper.group(&self.catalogue.profiles[place], day.first_of_month())?,
-            false => self.present_groups[place]?,
-        };
-        Some((self.sums.entry((group, self.period)).or_default(), self.is_counted[place]))
+    /// If a profile's use is wanted on that day: the sum that it goes into, and whether its credit does too.
+    pub fn of(&mut self, profile: u32, placed: Placed, day: Day) -> Option<(&mut T, bool)> {
+        let group = placed.group.or_else(|| {
+            let (profile, month) = (&self.catalogue.profiles[profile], day.first_of_month());
+            let is_wanted = admits_account(self.grouper.state, self.grouper.filter, &profile.account, month);
+            is_wanted.then(|| self.grouper.group(profile, month))
+        })?;
+        self.latest.resize(self.grouper.groups.len(), None);
+        let latest = &mut self.latest[group as usize];
+        let place = latest.filter(|place| self.rows[*place].period == self.period).unwrap_or_else(|| {
+            self.rows.push(Row { group, period: self.period, sum: T::default() });
+            *latest.insert(self.rows.len() - 1)
+        });
+        Some((&mut self.rows[place].sum, placed.is_counted))
     }
 
-    /// Each with a key for every dimension, in no order.
-    pub fn rows(self) -> impl Iterator<Item = (Vec<Option<String>>, T)> {
-        let Self { grouper, periods, sums, .. } = self;
-        sums.into_iter().map(move |((group, period), sum)| {
-            let keys = grouper.groups[group].iter().zip(&periods[period]);
-            (keys.map(|(key, time)| time.as_deref().or(key.as_deref()).map(str::to_owned)).collect(), sum)
-        })
+    /// With no dimension, there is always one row.
+    pub fn finish(self) -> Grouped<T> {
+        let Self { grouper, periods, mut rows, .. } = self;
+        if grouper.by.is_empty() && rows.is_empty() {
+            let rows = vec![Row { group: 0, period: 0, sum: T::default() }];
+            return Grouped { groups: vec![Keys::new()], periods: vec![Keys::new()], rows };
+        }
+        let owned = |keys: Vec<Option<Cow<str>>>| keys.into_iter().map(|key| key.map(Cow::into_owned)).collect();
+        let (groups, periods) = (Vec::from_iter(grouper.groups.into_iter().map(owned)), Vec::from_iter(periods));
+        let (width, [of_groups, of_periods]) = (grouper.by.len(), [&groups, &periods].map(|keys| ranks(keys)));
+        let rank = |row: &Row<T>, at: usize| {
+            of_groups[row.group as usize * width + at] + of_periods[row.period as usize * width + at]
+        };
+        let order = |one: &Row<T>, other: &Row<T>| {
+            (0..width).map(|at| rank(one, at).cmp(&rank(other, at))).find(|it| it.is_ne()).unwrap_or(Ordering::Equal)
+        };
+        rows.sort_unstable_by(order);
+        // A fiscal year may come twice, where a policy moves its start.
+        rows.dedup_by(|next, kept| order(next, kept).is_eq().then(|| kept.sum += &next.sum).is_some());
+        rows.shrink_to_fit();
+        Grouped { groups, periods, rows }
     }
+}
+
+/// For each key of each list in turn, how many different ones in its position come before it. Numbers sort quicker.
+fn ranks(all: &[Keys]) -> Vec<u32> {
+    let column = |at: usize| {
+        let mut keys = Vec::from_iter(all.iter().map(|keys| &keys[at]));
+        keys.sort_unstable();
+        keys.dedup();
+        keys
+    };
+    let columns = Vec::from_iter((0..all.first().map_or(0, Vec::len)).map(column));
+    let ranked = all.iter().flat_map(|keys| keys.iter().zip(&columns));
+    ranked.map(|(key, column)| column.partition_point(|other| *other < key) as u32).collect()
 }
 
 fn is_in_tree(dimension: &Dimension) -> bool {
@@ -98,29 +166,22 @@ struct Grouper<'a> {
     state: &'a State,
     filter: &'a Filter,
     by: &'a [Dimension],
-    sees: &'a Sees,
     groups: IndexSet<Vec<Option<Cow<'a, str>>>, RandomState>,
     /// An account has dozens of profiles, and its place in the tree takes a walk to find.
     places: HashMap<(&'a AccountName, Dimension, Day), Option<Cow<'a, str>>>,
-    admitted: HashMap<(&'a AccountName, Day), bool>,
 }
 
 impl<'a> Grouper<'a> {
-    /// The place in `groups` of a profile's use on that day, if it is wanted.
-    fn group(&mut self, profile: &'a Profile, day: Day) -> Option<usize> {
-        let (Self { state, filter, .. }, name) = (&*self, &profile.account);
-        let (state, filter) = (*state, *filter);
-        let wanted = admits_names(state, filter, profile)
-            && *self.admitted.entry((name, day)).or_insert_with(|| admits_account(state, filter, name, day))
-            && (filter.gpu_type.is_none() || filter.gpu_type == profile.gpu_type)
-            && (self.sees)(state.resolve(name), user_of(state, profile).as_deref());
+    /// The place in `groups` of a profile's use on that day.
+    fn group(&mut self, profile: &'a Profile, day: Day) -> u32 {
+        let (state, filter, name) = (self.state, self.filter, &profile.account);
         let keys = self.by.iter().map(|by| match is_in_tree(by) || *by == Dimension::Project {
             true => {
                 self.places.entry((name, *by, day)).or_insert_with(|| key(state, filter, profile, *by, day)).clone()
             }
             false => key(state, filter, profile, *by, day),
         });
-        wanted.then(|| self.groups.insert_full(keys.collect()).0)
+        self.groups.insert_full(keys.collect()).0 as u32
     }
 }
 

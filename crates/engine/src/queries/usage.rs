@@ -12,39 +12,46 @@ use hourbook_types::{
 };
 
 use super::{
-    Sees,
-    totals::{Totals, grains},
+    Sight,
+    totals::{Grouped, Keys, Totals, grains},
     user_of,
 };
 use crate::{Answer, Engine, Error, books::Books};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct UsageRow {
-    /// One for each dimension asked for; `None` where the runs had no such thing.
-    pub keys: Vec<Option<String>>,
+    pub keys: Keys,
     pub measures: Measures,
 }
 
 impl Engine {
     /// In order of their keys. With no dimension, one row of totals.
     pub fn usage(&self, filter: &Filter, by: &[Dimension]) -> Result<Answer<Vec<UsageRow>>, Error> {
-        self.usage_in_sight(filter, by, &|_, _| true)
+        let Answer { seq, value } = self.usage_in_sight(filter, by, &Sight::Everything)?;
+        Ok(Answer { seq, value: value.rows_after(None).map(|(keys, measures)| UsageRow { keys, measures }).collect() })
     }
 
-    /// Only of the runs that `sees` passes.
     pub fn usage_in_sight(
         &self,
         filter: &Filter,
         by: &[Dimension],
-        sees: &Sees,
-    ) -> Result<Answer<Vec<UsageRow>>, Error> {
+        sight: &Sight,
+    ) -> Result<Answer<Grouped<Measures>>, Error> {
         let counted = self.unit_summed(filter, by)?;
-        let mut answer = self.read(|books| grouped(books, filter, by, counted, sees))?;
-        answer.value.sort_by(|a, b| a.keys.cmp(&b.keys));
-        if by.is_empty() && answer.value.is_empty() {
-            answer.value.push(UsageRow { keys: Vec::new(), measures: Measures::default() });
-        }
-        Ok(answer)
+        self.read(|Books { decider, listings, .. }| {
+            let (mut totals, chosen) =
+                Totals::<Measures>::new(&decider.state, &listings.catalogue, filter, by, counted, sight);
+            for grain in totals.grains()?.into_iter().filter(|_| chosen.len() > 0) {
+                let day = totals.begin(grain);
+                chosen.each_of(&listings.usage.read(&decider.store, &grain)?.0, |profile, placed, measures| {
+                    if let Some((total, is_counted)) = totals.of(profile, *placed, day) {
+                        *total +=
+                            &Measures { charged: if is_counted { measures.charged } else { Su::ZERO }, ..*measures };
+                    }
+                });
+            }
+            Ok(totals.finish())
+        })
     }
 
     /// The one that a query's sums of credit are in; `None` if each row has its own.
@@ -64,7 +71,7 @@ impl Engine {
             let (before, present) = (at.unwrap_or(Day::LAST), at.unwrap_or(decider.state.today(now)));
             let by_profile = listings.decayed_charges(&decider.store, before, present, settings.half_life_days)?;
             let mut usage = fairshare::Usage::new();
-            for (profile, used) in listings.catalogue.profiles.iter().zip(by_profile) {
+            for ((_, profile), used) in listings.catalogue.profiles.iter().zip(by_profile) {
                 if let Some(used) = used {
                     *usage
                         .entry(decider.state.resolve(&profile.account).clone())
@@ -89,7 +96,7 @@ fn by_window(
     let days = window::days(terms, at.unwrap_or(today.plus_days(1)));
     for grain in grains(catalogue, days.clone(), false) {
         for (profile, measures) in &listings.usage.read(&decider.store, &grain)?.0 {
-            let profile = &catalogue.profiles[*profile as usize];
+            let profile = &catalogue.profiles[*profile];
             if terms.counts(profile.partition.as_ref()) {
                 let seconds: &mut u64 = used.entry(state.resolve(&profile.account).clone()).or_default();
                 *seconds = seconds.saturating_add(measures.node_seconds);
@@ -97,23 +104,4 @@ fn by_window(
         }
     }
     Ok(window::standings(state, &used, terms, days, today))
-}
-
-fn grouped(
-    Books { decider, listings, .. }: &mut Books,
-    filter: &Filter,
-    by: &[Dimension],
-    counted: Option<Unit>,
-    sees: &Sees,
-) -> Result<Vec<UsageRow>, Error> {
-    let mut totals = Totals::<Measures>::new(&decider.state, &listings.catalogue, filter, by, counted, sees);
-    for grain in totals.grains()? {
-        let day = totals.begin(grain);
-        for (profile, measures) in &listings.usage.read(&decider.store, &grain)?.0 {
-            if let Some((total, is_counted)) = totals.of(*profile, day) {
-                *total += &Measures { charged: if is_counted { measures.charged } else { Su::ZERO }, ..*measures };
-            }
-        }
-    }
-    Ok(totals.rows().map(|(keys, measures)| UsageRow { keys, measures }).collect())
 }

@@ -8,14 +8,14 @@ use std::{borrow::Cow, collections::BTreeMap, fmt};
 
 use foldhash::HashMap;
 use hourbook_rules::runs::Run;
-use hourbook_types::{Feed, JobId, Label, RunKey, RunRecord};
+use hourbook_types::{AccountName, Feed, JobId, Label, RunKey, RunRecord};
 
 pub use self::{
     booked::{Duplicate, Likeness},
     shift::Shift,
 };
 use self::{shift::Shifts, tasks::Tasks};
-use crate::{Engine, Error, books::Decider, shared::Shared};
+use crate::{Engine, Error, books::Books, decider::Decider};
 
 /// So many alike runs are no coincidence, however many others differ.
 pub const MANY: u64 = 5;
@@ -45,9 +45,22 @@ pub enum Twin {
     /// The known run stands, and the report is a duplicate.
     Stands,
     /// The known run has the wrong times, or lacks its end and has another id, and is taken back.
-    Mistimed { cluster: Label, run: RunKey, has_ended: bool },
+    Mistimed {
+        cluster: Label,
+        run: RunKey,
+        has_ended: bool,
+        /// The account that an admin had moved it to.
+        moved_to: Option<AccountName>,
+    },
     /// It is known under this name of a cluster.
     OnCluster(Label),
+}
+
+impl Twin {
+    fn mistimed(Run { facts, booked }: &Run) -> Self {
+        let moved_to = facts.account.clone().filter(|_| booked.is_moved);
+        Self::Mistimed { cluster: facts.cluster.clone(), run: facts.key(), has_ended: facts.end.is_some(), moved_to }
+    }
 }
 
 /// Gathers evidence over all the reports of a dump or a batch.
@@ -115,15 +128,15 @@ impl Screening {
         Findings { shift: self.shifts.verdict(), namesake, twins: self.twins }
     }
 
-    /// `look` gives the sightings, from the ledger or from a rehearsal.
+    /// `decider` is the ledger's or a rehearsal's. `books` are the ledger's, whose listings a rehearsal does not keep up.
     pub(crate) fn take(
         &mut self,
-        live: &Shared,
-        reports: &[RunRecord],
-        look: impl FnOnce(Witness) -> Result<Vec<Sighting>, Error>,
+        decider: &mut Decider,
+        books: &mut Books,
+        reports: &[&RunRecord],
     ) -> Result<(), Error> {
         let mut unknown = Vec::new();
-        for (report, sighting) in reports.iter().zip(look(self.witness)?) {
+        for (report, sighting) in reports.iter().copied().zip(sightings(decider, reports, self.witness)?) {
             let Sighting { offset, twin } = sighting;
             let is_trusted = self.witness.vouches_for(report);
             // An exact start says nothing against its source, and the run's end will find the twin.
@@ -134,28 +147,24 @@ impl Screening {
             unknown.extend((offset.is_none() && twin.is_none()).then_some(report));
             self.twins.extend(twin.map(|twin| ((report.cluster.clone(), report.key()), twin)));
         }
-        if self.witness == Witness::Live { Ok(()) } else { self.tasks.take(live, reports, &unknown) }
+        if self.witness == Witness::Live { Ok(()) } else { self.tasks.take(books, reports, &unknown) }
     }
 }
 
 impl Engine {
-    pub fn screen(&self, screening: &mut Screening, reports: &[RunRecord]) -> Result<(), Error> {
-        let look = |witness| Ok(self.read(|books| sightings(&mut books.decider, reports, witness))?.value);
-        screening.take(&self.shared, reports, look)
+    pub fn screen(&self, screening: &mut Screening, reports: &[&RunRecord]) -> Result<(), Error> {
+        // It notes jobs in sets, so a second try after a rebuild counts none twice.
+        self.read(|books| screening.take(&mut books.decider.clone(), books, reports)).map(drop)
     }
 }
 
-pub(crate) struct Sighting {
+struct Sighting {
     /// How far the report lies from the run that the ledger knows, if it seems to know it.
     offset: Option<i64>,
     twin: Option<Twin>,
 }
 
-pub(crate) fn sightings(
-    decider: &mut Decider,
-    reports: &[RunRecord],
-    witness: Witness,
-) -> Result<Vec<Sighting>, Error> {
+fn sightings(decider: &mut Decider, reports: &[&RunRecord], witness: Witness) -> Result<Vec<Sighting>, Error> {
     let of = |given: &RunRecord| {
         let routed = decider.routed(given)?;
         let report = routed.as_ref().unwrap_or(given);
@@ -171,11 +180,7 @@ pub(crate) fn sightings(
             elsewhere = others.into_iter().find(|run| !is_joined(run));
         }
         let twin = match moved {
-            Some(known) if is_trusted && known.facts.feed == Feed::Sacct => Some(Twin::Mistimed {
-                run: known.facts.key(),
-                has_ended: known.facts.end.is_some(),
-                cluster: known.facts.cluster,
-            }),
+            Some(known) if is_trusted && known.facts.feed == Feed::Sacct => Some(Twin::mistimed(&known)),
             Some(_) if offset != Some(0) && report.feed == Feed::Sacct && witness != Witness::Live => {
                 Some(Twin::Stands)
             }
@@ -183,7 +188,7 @@ pub(crate) fn sightings(
         };
         Ok(Sighting { offset, twin })
     };
-    reports.iter().map(of).collect()
+    reports.iter().copied().map(of).collect()
 }
 
 /// Whether they agree wherever both say anything.

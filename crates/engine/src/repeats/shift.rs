@@ -7,7 +7,7 @@ use hourbook_rules::runs::Run;
 use hourbook_types::{DAY_SECONDS, HOUR_SECONDS, Label, RunKey, RunRecord};
 
 use super::{MANY, are_alike, as_reported};
-use crate::{Error, books::Decider};
+use crate::{Error, decider::Decider};
 
 const ZONE_STEP_SECONDS: i64 = 15 * 60;
 /// Between a run's end and the submission of the next, where scrontab starts it.

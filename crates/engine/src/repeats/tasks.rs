@@ -9,7 +9,7 @@ use hourbook_rules::runs::Run;
 use hourbook_types::{Feed, Instant, JobId, Label, RunKey, RunRecord};
 
 use super::{Twin, agree, are_alike, as_reported, shift::Shifts};
-use crate::{Error, books::Books, shared::Shared, views::listings::Listed};
+use crate::{Error, books::Books, views::listings::Listed};
 
 /// A cluster, a submit time and a start.
 type Moment = (Label, Instant, Instant);
@@ -17,7 +17,7 @@ type Moment = (Label, Instant, Instant);
 #[derive(Default)]
 pub(super) struct Tasks {
     /// The known runs that lack one of their ids, and the dump's rows that may be those.
-    moments: HashMap<Moment, (Vec<RunRecord>, Vec<RunRecord>)>,
+    moments: HashMap<Moment, (Vec<Run>, Vec<RunRecord>)>,
     /// The dump names tasks, so its rows with only a raw id are of plain jobs.
     has_task_ids: bool,
 }
@@ -59,7 +59,7 @@ pub(super) fn counterparts(Books { decider, listings, .. }: &mut Books, run: &Ru
 }
 
 impl Tasks {
-    pub fn take(&mut self, live: &Shared, all: &[RunRecord], unknown: &[&RunRecord]) -> Result<(), Error> {
+    pub fn take(&mut self, books: &mut Books, all: &[&RunRecord], unknown: &[&RunRecord]) -> Result<(), Error> {
         self.has_task_ids |= all.iter().any(|row| row.shown.is_some());
         let rows =
             Vec::from_iter(unknown.iter().filter(|row| lacks_an_id(row) && (row.job.is_none() || !self.has_task_ids)));
@@ -67,11 +67,9 @@ impl Tasks {
         let fresh = Vec::from_iter(
             rows.iter().filter(|row| !self.moments.contains_key(&moment(row)) && asked.insert(moment(row))),
         );
-        let found =
-            live.read(|books| fresh.iter().map(|row| counterparts(books, row)).collect::<Result<Vec<_>, _>>())?;
-        for (row, known) in fresh.into_iter().zip(found.value).filter(|(_, known)| !known.is_empty()) {
-            self.moments
-                .insert(moment(row), (known.iter().map(|run| as_reported(run).into_owned()).collect(), Vec::new()));
+        let found = fresh.iter().map(|row| counterparts(books, row)).collect::<Result<Vec<_>, _>>()?;
+        for (row, known) in fresh.into_iter().zip(found).filter(|(_, known)| !known.is_empty()) {
+            self.moments.insert(moment(row), (known, Vec::new()));
         }
         for row in rows {
             self.moments.entry(moment(row)).and_modify(|(_, rows)| rows.push(RunRecord::clone(row)));
@@ -83,19 +81,20 @@ impl Tasks {
     pub fn paired(&mut self, shifts: &Shifts) -> impl Iterator<Item = ((Label, RunKey), Twin)> + use<> {
         let mut paired = Vec::new();
         for (mut known, mut rows) in mem::take(&mut self.moments).into_values() {
-            known.retain(|run| !shifts.has_matched(run));
+            known.retain(|run| !shifts.has_matched(&run.facts));
             rows.sort_by_key(RunRecord::key);
             rows.dedup_by_key(|row| row.key());
             rows.retain(|row| row.job.is_none() || !self.has_task_ids);
             // Those with the same end first, since one that is still running fits any of its siblings.
             for needs_same_end in [true, false] {
                 rows.retain(|row| {
-                    let fits = |run: &RunRecord| may_be_one(run, row) && (run.end == row.end || !needs_same_end);
+                    let fits =
+                        |run: &Run| may_be_one(&as_reported(run), row) && (run.facts.end == row.end || !needs_same_end);
                     let Some(run) = known.iter().position(fits).map(|place| known.swap_remove(place)) else {
                         return true;
                     };
-                    let twin = match (run.end, row.end) {
-                        (None, Some(_)) => Twin::Mistimed { run: run.key(), has_ended: false, cluster: run.cluster },
+                    let twin = match (run.facts.end, row.end) {
+                        (None, Some(_)) => Twin::mistimed(&run),
                         _ => Twin::Stands,
                     };
                     paired.push(((row.cluster.clone(), row.key()), twin));

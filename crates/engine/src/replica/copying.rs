@@ -7,9 +7,9 @@ use hourbook_rules::{Entry, Recalled, State, decide_again};
 use super::{Mark, Mismatch};
 use crate::{
     Engine, Error, Folder, Lane, Options, Role,
+    decider::gives,
     replay::replay,
     tasks::{Copies, Task},
-    writer::gives,
 };
 
 impl Engine {

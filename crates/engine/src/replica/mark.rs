@@ -17,11 +17,15 @@ pub struct Mark {
     /// Which piece, counted from 1, and of how many.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub piece: Option<(usize, usize)>,
+    /// While a topic is being filled, the size of the sender's journal. No shorter one may take over meanwhile.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fills_to: Option<u64>,
 }
 
 impl Mark {
-    pub(super) fn of(state: &State, head: Head) -> Self {
-        Self { ledger: state.ledger, term: state.term_of(head.size), seq: head.size, root: head.root, piece: None }
+    pub(crate) fn of(state: &State, head: Head) -> Self {
+        let (ledger, term) = (state.ledger, state.term_of(head.size));
+        Self { ledger, term, seq: head.size, root: head.root, piece: None, fills_to: None }
     }
 
     pub fn cut(self, line: &[u8], piece_bytes: usize) -> impl Iterator<Item = (Self, &[u8])> {

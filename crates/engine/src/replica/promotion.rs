@@ -4,7 +4,7 @@ use hourbook_journal::leaf_hash;
 use hourbook_rules::{Decision, Refusal, Request};
 
 use super::Mark;
-use crate::{Engine, Error, replay::write_entry};
+use crate::{Engine, Error, Role, replay::write_entry};
 
 /// A promotion that is decided and not appended, so that the topic can say whether it came in time.
 pub struct Candidacy {
@@ -23,23 +23,20 @@ impl Engine {
         write_entry(&entry, &mut line);
         tree.push(leaf_hash(&line));
         let (ledger, seq) = (self.state().ledger, entry.seq);
-        Ok(Candidacy { mark: Mark { ledger, term: seq, seq, root: tree.root(), piece: None }, line })
+        Ok(Candidacy { mark: Mark { ledger, term: seq, seq, root: tree.root(), piece: None, fills_to: None }, line })
     }
 
-    /// Becomes the writer, if the journal now holds this promotion and no later one.
-    pub fn take_over(&self, Candidacy { mark, .. }: &Candidacy) -> Result<bool, Error> {
-        let has_won = self.state().term_of(u64::MAX) == mark.seq && self.head_at(mark.seq)?.root == mark.root;
-        if has_won {
-            self.start_writing()?;
-        }
-        Ok(has_won)
+    /// Whether the journal now holds this promotion, and no later one.
+    pub fn has_won(&self, Candidacy { mark, .. }: &Candidacy) -> Result<bool, Error> {
+        Ok(self.state().term_of(u64::MAX) == mark.seq && self.head_at(mark.seq)?.root == mark.root)
     }
 
-    /// Asks no topic. Returns the promotion's entry.
+    /// Asks no topic, and writes without one from then on. Returns the promotion's entry.
     pub fn promote_alone(&self, promotion: &Request) -> Result<u64, Error> {
         let Candidacy { mark, line } = self.stand(promotion)?;
-        self.folder().forget_journal_topic()?;
         self.copy(mark.seq - 1, [&line[..], b"\n"].concat())?;
-        self.start_writing().map(|()| mark.seq)
+        self.folder().forget_journal_topic()?;
+        self.shared.lease.go_alone();
+        self.set_role(Role::Promoted).map(|()| mark.seq)
     }
 }

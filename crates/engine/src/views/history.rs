@@ -1,16 +1,17 @@
 //! What deciding looks up: runs, idempotency keys, rejections and invoices.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
+use arrayvec::ArrayVec;
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_reports::money::{Bookkeeper, Priced};
 use hourbook_rules::{Command, Entry, Recalled, Rejection, Request, Resolution, Source, State, runs::Run};
 use hourbook_types::{Digest, Instant, Text};
 
 use super::{
-    pages::{Page, Pages},
+    pages::{Page, Pages, Unsaved},
     run_index::RunIndex,
-    store::{Staged, Store},
+    store::{Store, Weighed},
 };
 use crate::Error;
 
@@ -27,10 +28,11 @@ impl KeyPage {
 impl Page for KeyPage {
     type Key = u32;
     const TAG: u8 = b'k';
-    const CACHED_ROWS: usize = 20_000;
+}
 
-    fn rows(&self) -> usize {
-        self.0.len()
+impl Weighed for KeyPage {
+    fn bytes(&self) -> usize {
+        self.0.values().map(|json| json.len() + 100).sum()
     }
 }
 
@@ -51,53 +53,39 @@ struct RejectionPage(BTreeMap<Digest, Rejected>);
 impl Page for RejectionPage {
     type Key = u8;
     const TAG: u8 = b'x';
-    const CACHED_ROWS: usize = 100_000;
+}
 
-    fn rows(&self) -> usize {
-        self.0.len()
+impl Weighed for RejectionPage {
+    fn bytes(&self) -> usize {
+        self.0.len() * 500
     }
 }
 
 impl Page for Bookkeeper {
     type Key = ();
     const TAG: u8 = b'm';
-    const CACHED_ROWS: usize = 100;
+}
 
-    fn rows(&self) -> usize {
-        1
+/// Every question about money needs it, so it counts for nothing and is not evicted for its size.
+impl Weighed for Bookkeeper {
+    fn bytes(&self) -> usize {
+        0
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub(crate) struct History {
     pub runs: RunIndex,
-    pub money: Pages<Bookkeeper>,
+    money: Pages<Bookkeeper>,
     /// Lent by whoever rehearses a close.
     pub priced: Option<Priced>,
     keys: Pages<KeyPage>,
     rejections: Pages<RejectionPage>,
 }
 
-/// The ledger's own history, which others may borrow between batches.
-pub(crate) trait Live: Send + 'static {
-    fn with<T>(&self, read: impl Fn(&mut History, &Store) -> Result<T, Error>) -> Result<T, Error>;
-}
-
 impl History {
-    /// A history that reads through to `live` and keeps its changes to itself.
-    pub fn over(live: &(impl Live + Clone)) -> Self {
-        fn through<P: Page + 'static>(live: impl Live, pages: fn(&mut History) -> &mut Pages<P>) -> Pages<P> {
-            Pages::over(move |key| live.with(|history, store| pages(history).read(store, key).cloned()))
-        }
-        let mut runs = RunIndex::default();
-        runs.pages = through(live.clone(), |history| &mut history.runs.pages);
-        Self {
-            runs,
-            priced: None,
-            money: through(live.clone(), |history| &mut history.money),
-            keys: through(live.clone(), |history| &mut history.keys),
-            rejections: through(live.clone(), |history| &mut history.rejections),
-        }
+    pub fn money(&mut self, store: &Store) -> Result<&Arc<Bookkeeper>, Error> {
+        self.money.read(store, &())
     }
 
     pub fn recall(&mut self, store: &Store, request: &Request) -> Result<Recalled, Error> {
@@ -108,7 +96,7 @@ impl History {
         }
         match &request.command {
             Command::Report(report) => {
-                let keys: Vec<_> = report.keys().collect();
+                let keys = ArrayVec::<_, 4>::from_iter(report.keys());
                 recalled.job = self.runs.recall(store, &report.cluster, &keys, report.shows_resize())?;
             }
             Command::Reject(Rejection { id, .. }) | Command::Resolve { rejection: id, .. } => {
@@ -192,15 +180,7 @@ impl History {
         Ok(found)
     }
 
-    pub fn is_full(&self, store: &Store) -> bool {
-        self.runs.pages.is_full(store) || self.keys.is_full(store) || self.rejections.is_full(store)
-    }
-
-    pub fn stage(&mut self, mut staged: Staged) -> Result<Staged, Error> {
-        self.runs.pages.stage(&mut staged)?;
-        self.money.stage(&mut staged)?;
-        self.keys.stage(&mut staged)?;
-        self.rejections.stage(&mut staged)?;
-        Ok(staged)
+    pub fn unsaved(&mut self) -> [&mut dyn Unsaved; 4] {
+        [&mut self.runs.pages, &mut self.money, &mut self.keys, &mut self.rejections]
     }
 }

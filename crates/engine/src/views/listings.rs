@@ -1,75 +1,41 @@
 //! What only queries read: usage rolled up by day and month, each day's runs, and each account's entries.
 
+mod catalogue;
+mod entries;
+mod profiles;
 mod summaries;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{collections::BTreeMap, sync::Arc};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use foldhash::{HashMap, fast::RandomState};
+use foldhash::HashMap;
 use hourbook_reports::{
     efficiency::Sums,
     statement::{Aside, asides},
     usage::{Measures, spread},
 };
 use hourbook_rules::{
-    Entry, EntryKind, State,
+    Entry, State,
     runs::{Booked, Run, Status},
 };
-use hourbook_types::{AccountName, Calendar, Day, Instant, JobId, Label, RunKey, RunRecord, Su, Text, Unit};
-use indexmap::IndexSet;
+use hourbook_types::{AccountName, Calendar, Day, Instant, JobId, RunKey, RunRecord, Su, Unit};
 
-use self::summaries::Summaries;
+use self::profiles::Numbers;
+pub(crate) use self::{
+    catalogue::{Catalogue, Dealing},
+    entries::{ENTRIES_A_PAGE, EntryPage, EntryRow, PostedPage, Side},
+    profiles::{Chosen, Profile},
+    summaries::Wanted,
+};
 use super::{
-    pages::{Page, Pages},
+    pages::{Page, Pages, Unsaved},
     run_index::IDS_A_PAGE,
-    store::{Staged, Store},
+    store::{Store, Weighed},
 };
 use crate::Error;
 
-pub(crate) const ENTRIES_A_PAGE: u64 = 4_096;
-
-/// Everything about a run that usage can be grouped by, apart from time. Pages name it by its number.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, BorshSerialize, BorshDeserialize)]
-pub(crate) struct Profile {
-    pub account: AccountName,
-    pub user: Option<Text>,
-    pub cluster: Label,
-    pub partition: Option<Text>,
-    pub qos: Option<Label>,
-    pub gpu_type: Option<Label>,
-    pub unit: Unit,
-}
-
-/// The small part, which stays in memory and is saved with the snapshot.
-#[derive(Default, BorshSerialize, BorshDeserialize)]
-pub(crate) struct Catalogue {
-    pub profiles: IndexSet<Profile, RandomState>,
-    pub accounts: IndexSet<AccountName, RandomState>,
-    /// Those that have a page of usage or runs.
-    pub days: BTreeSet<Day>,
-    /// From start to end, which bounds how early a run that was going on at some time can have started.
-    pub longest_run_seconds: i64,
-    /// Whether a run was ever booked that only a task's or component's id names.
-    pub has_tasks_without_raw_id: bool,
-    /// The first number of each page's range that any array has had a task in.
-    pub task_ranges: BTreeSet<u32>,
-    /// By account as it was named then, unit and the month's first day.
-    pub asides: BTreeMap<(AccountName, Unit, Day), Aside>,
-}
-
-impl Catalogue {
-    fn profile(&mut self, run: &RunRecord, unit: Unit, gpu_type: Option<&Label>) -> u32 {
-        let profile = Profile {
-            account: run.account_or_none().clone(),
-            user: run.user.clone(),
-            cluster: run.cluster.clone(),
-            partition: run.partition.clone(),
-            qos: run.qos.clone(),
-            gpu_type: gpu_type.cloned(),
-            unit,
-        };
-        self.profiles.insert_full(profile).0 as u32
-    }
+fn bytes_of<K, V>(map: &HashMap<K, V>) -> usize {
+    map.capacity() * (size_of::<(K, V)>() + 1) * 8 / 7
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, BorshSerialize)]
@@ -86,10 +52,11 @@ pub(crate) struct UsagePage(pub HashMap<u32, Measures>);
 impl Page for UsagePage {
     type Key = Grain;
     const TAG: u8 = b'u';
-    const CACHED_ROWS: usize = 300_000;
+}
 
-    fn rows(&self) -> usize {
-        self.0.len()
+impl Weighed for UsagePage {
+    fn bytes(&self) -> usize {
+        bytes_of(&self.0)
     }
 }
 
@@ -100,10 +67,11 @@ pub(crate) struct EfficiencyPage(pub HashMap<u32, Sums>);
 impl Page for EfficiencyPage {
     type Key = Day;
     const TAG: u8 = b'f';
-    const CACHED_ROWS: usize = 100_000;
+}
 
-    fn rows(&self) -> usize {
-        self.0.len()
+impl Weighed for EfficiencyPage {
+    fn bytes(&self) -> usize {
+        bytes_of(&self.0)
     }
 }
 
@@ -118,6 +86,19 @@ pub(crate) struct Glance {
     /// As [`coarse`] has them.
     pub cost: u16,
     pub idle: u16,
+    /// As [`ending`] has its state.
+    pub ending: u8,
+}
+
+/// One of 64 numbers for a state of Slurm's, in any case. Two states may share one.
+pub(crate) fn ending(state: &str) -> u8 {
+    state.bytes().fold(0_u8, |sum, byte| sum.wrapping_mul(5).wrapping_add(byte.to_ascii_uppercase())) % 64
+}
+
+/// How a run ended, or `RUNNING`.
+pub(crate) fn state_of<'a>(run: &'a RunRecord, booked: &Booked) -> &'a str {
+    let ended = run.state.as_ref().map(|state| state.as_str());
+    ended.or((booked.status == Status::Held).then_some("RUNNING")).unwrap_or_default()
 }
 
 /// Orders amounts to about one part in a hundred, and is 0 only for nothing.
@@ -141,43 +122,41 @@ pub(crate) struct RunPage(pub BTreeMap<Listed, Glance>);
 impl Page for RunPage {
     type Key = Day;
     const TAG: u8 = b'r';
-    const CACHED_ROWS: usize = 200_000;
+    const IS_POPULAR: bool = false;
+}
 
-    fn rows(&self) -> usize {
-        self.0.len()
+impl Weighed for RunPage {
+    fn bytes(&self) -> usize {
+        self.0.len() * size_of::<(Listed, Glance)>() * 3 / 2
     }
 }
 
-#[derive(Clone, Copy, PartialEq, BorshSerialize, BorshDeserialize)]
-pub(crate) struct EntryRow {
-    /// Within its page.
-    pub place: u16,
-    pub kind: EntryKind,
-    pub account: Option<u32>,
-}
-
-/// A row for each account of each entry.
-#[derive(Default, Clone, BorshSerialize, BorshDeserialize)]
-pub(crate) struct EntryPage(pub Vec<EntryRow>);
-
-impl Page for EntryPage {
-    type Key = u64;
-    const TAG: u8 = b'e';
-    const CACHED_ROWS: usize = 1_000_000;
-
-    fn rows(&self) -> usize {
-        self.0.len()
-    }
-}
-
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub(crate) struct Listings {
-    pub catalogue: Catalogue,
+    pub catalogue: Arc<Catalogue>,
     pub usage: Pages<UsagePage>,
     pub efficiency: Pages<EfficiencyPage>,
     pub runs: Pages<RunPage>,
     pub entries: Pages<EntryPage>,
-    summaries: Summaries,
+    pub posted: Pages<PostedPage>,
+    numbers: Numbers,
+}
+
+/// What listing an entry needs of the state and the history, so that another thread can do it.
+pub(crate) struct Trace {
+    /// The runs that it took back.
+    mended: Vec<Run>,
+    booking_day: Day,
+    asides: Vec<((AccountName, Unit, Day), Aside)>,
+}
+
+impl Trace {
+    /// `state` is the one after `entry`.
+    pub fn of(state: &State, entry: &Entry, mended: Vec<Run>) -> Self {
+        let mut found = Vec::new();
+        asides(state, entry, |account, unit, month, aside| found.push(((account.clone(), unit, month), aside)));
+        Self { mended, booking_day: state.booking_day(entry), asides: found }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -187,33 +166,19 @@ enum Way {
 }
 
 impl Listings {
-    /// `state` is the one after `entry`.
-    pub fn record(&mut self, store: &Store, state: &State, entry: &Entry, mended: &[Run]) -> Result<(), Error> {
-        let calendar = &state.calendar;
-        for run in mended {
+    pub fn record(&mut self, store: &Store, calendar: &Calendar, entry: &Entry, trace: Trace) -> Result<(), Error> {
+        for run in &trace.mended {
             self.move_run(store, calendar, &run.facts, &run.booked, Way::Out)?;
         }
         for (facts, booked) in entry.runs() {
             self.move_run(store, calendar, facts, &booked, Way::In)?;
         }
-        asides(state, entry, |account, unit, month, aside| {
-            let known = self.catalogue.asides.entry((account.clone(), unit, month)).or_default();
+        for (key, aside) in trace.asides {
+            let known = Arc::make_mut(&mut Arc::make_mut(&mut self.catalogue).asides).entry(key).or_default();
             known.booked_later += aside.booked_later;
             known.not_for_runs += aside.not_for_runs;
-        });
-        let rows = &mut self.entries.change(store, &(entry.seq / ENTRIES_A_PAGE))?.0;
-        let (first, row) =
-            (rows.len(), EntryRow { place: (entry.seq % ENTRIES_A_PAGE) as u16, kind: entry.kind, account: None });
-        for account in entry.accounts() {
-            let row = EntryRow { account: Some(self.catalogue.accounts.insert_full(account.clone()).0 as u32), ..row };
-            if !rows[first..].contains(&row) {
-                rows.push(row);
-            }
         }
-        if rows.len() == first {
-            rows.push(row);
-        }
-        Ok(())
+        self.list_entry(store, entry, trace.booking_day)
     }
 
     fn move_run(
@@ -225,8 +190,9 @@ impl Listings {
         way: Way,
     ) -> Result<(), Error> {
         let first_type = run.gpus_by_type().next().map(|(gpu_type, _)| gpu_type);
-        let listed =
-            Listed { start: run.start, key: run.key(), profile: self.catalogue.profile(run, booked.unit, first_type) };
+        let (catalogue, month) = (Arc::make_mut(&mut self.catalogue), booked.day.first_of_month());
+        let profile = self.numbers.of(&mut catalogue.profiles, Profile::of(run, booked.unit, first_type));
+        let listed = Listed { start: run.start, key: run.key(), profile };
         let sums = Sums::of(run, booked);
         let pieces = spread(calendar, run, booked);
         let later_days = match pieces.last() {
@@ -240,6 +206,7 @@ impl Listings {
             later_days,
             cost: coarse(booked.amount),
             idle: sums.map_or(0, |sums| coarse(sums.idle())),
+            ending: ending(state_of(run, booked)),
         };
         let page = &mut self.runs.change(store, &booked.day)?.0;
         match way {
@@ -247,7 +214,7 @@ impl Listings {
             Way::Out => page.remove(&listed),
         };
         if let Some(sums) = sums {
-            let page = &mut self.efficiency.change(store, &booked.day.first_of_month())?.0;
+            let page = &mut self.efficiency.change(store, &month)?.0;
             let total = page.entry(listed.profile).or_default();
             match way {
                 Way::In => *total += &sums,
@@ -255,31 +222,30 @@ impl Listings {
             }
         }
         if let Some(JobId::Task(_, task)) = run.shown {
-            self.catalogue.task_ranges.insert(task - task % IDS_A_PAGE);
+            catalogue.task_ranges.insert(task - task % IDS_A_PAGE);
         }
-        self.catalogue.days.insert(booked.day);
-        self.catalogue.has_tasks_without_raw_id |= run.job.is_none();
-        self.summaries.forget(booked.day);
-        self.catalogue.longest_run_seconds = self.catalogue.longest_run_seconds.max(run.span_seconds().unwrap_or(0));
+        catalogue.days.insert(booked.day);
+        catalogue.has_tasks_without_raw_id |= run.job.is_none();
+        catalogue.longest_run_seconds = catalogue.longest_run_seconds.max(run.span_seconds().unwrap_or(0));
 
         for (day, gpu_type, measures) in pieces {
             let profile = if gpu_type == first_type {
                 listed.profile
             } else {
-                self.catalogue.profile(run, booked.unit, gpu_type)
+                self.numbers.of(&mut catalogue.profiles, Profile::of(run, booked.unit, gpu_type))
             };
             if day != booked.day {
-                self.catalogue.days.insert(day);
-                self.summaries.forget(day);
+                catalogue.days.insert(day);
             }
-            for grain in [Grain::Day(day), Grain::Month(day.first_of_month())] {
+            let month = if day == booked.day { month } else { day.first_of_month() };
+            for grain in [Grain::Day(day), Grain::Month(month)] {
                 let page = &mut self.usage.change(store, &grain)?.0;
                 let total = page.entry(profile).or_default();
                 match way {
                     Way::In => *total += &measures,
                     Way::Out => total.take_back(&measures),
                 }
-                if *total == Measures::default() {
+                if way == Way::Out && *total == Measures::default() {
                     page.remove(&profile);
                 }
             }
@@ -287,18 +253,7 @@ impl Listings {
         Ok(())
     }
 
-    pub fn is_full(&self, store: &Store) -> bool {
-        self.usage.is_full(store)
-            || self.efficiency.is_full(store)
-            || self.runs.is_full(store)
-            || self.entries.is_full(store)
-    }
-
-    pub fn stage(&mut self, mut staged: Staged) -> Result<Staged, Error> {
-        self.usage.stage(&mut staged)?;
-        self.efficiency.stage(&mut staged)?;
-        self.runs.stage(&mut staged)?;
-        self.entries.stage(&mut staged)?;
-        Ok(staged)
+    pub fn unsaved(&mut self) -> [&mut dyn Unsaved; 5] {
+        [&mut self.usage, &mut self.efficiency, &mut self.runs, &mut self.entries, &mut self.posted]
     }
 }

@@ -7,7 +7,4 @@ pub(crate) mod run_index;
 mod store;
 
 pub use self::history::Rejected;
-pub(crate) use self::{
-    history::{History, Live},
-    store::Store,
-};
+pub(crate) use self::{history::History, pages::Unsaved, store::Store};

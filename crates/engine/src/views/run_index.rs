@@ -2,7 +2,7 @@
 //!
 //! Job ids are nearly sequential, so a page holds a range of them. A slot stays encoded until it is asked for.
 
-use std::{borrow::Cow, collections::BTreeSet};
+use std::{borrow::Cow, collections::BTreeSet, io, ops::Range};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_rules::{
@@ -13,7 +13,7 @@ use hourbook_types::{JobId, Label, RunKey, RunRecord};
 
 use super::{
     pages::{Page, Pages},
-    store::Store,
+    store::{Store, Weighed},
 };
 use crate::Error;
 
@@ -30,10 +30,14 @@ fn page_key(cluster: &Label, job: JobId) -> PageKey {
     (cluster.clone(), range)
 }
 
-#[derive(Default, Clone, BorshSerialize, BorshDeserialize)]
+#[derive(Default, Clone)]
 pub(crate) struct IndexPage {
-    /// Encoded slots, in order of key.
-    slots: Vec<(RunKey, Vec<u8>)>,
+    /// Where each lies in `encoded`, in order of key.
+    slots: Vec<(RunKey, Range<usize>)>,
+    /// One piece, since a page is copied, loaded and freed far more often than a slot is read.
+    encoded: Vec<u8>,
+    /// How much of that is of slots that were since replaced.
+    stale_bytes: usize,
     /// Jobs whose reports bear on each other across submit times, as they were resized or moved.
     linked: BTreeSet<JobId>,
 }
@@ -41,10 +45,33 @@ pub(crate) struct IndexPage {
 impl Page for IndexPage {
     type Key = PageKey;
     const TAG: u8 = b'i';
-    const CACHED_ROWS: usize = 150_000;
+    const IS_POPULAR: bool = false;
+}
 
-    fn rows(&self) -> usize {
-        self.slots.len()
+impl Weighed for IndexPage {
+    fn bytes(&self) -> usize {
+        self.encoded.capacity() + self.slots.capacity() * size_of::<(RunKey, Range<usize>)>()
+    }
+}
+
+impl BorshSerialize for IndexPage {
+    fn serialize<W: io::Write>(&self, out: &mut W) -> io::Result<()> {
+        let lengths = Vec::from_iter(self.slots.iter().map(|(key, place)| (key, place.len() as u32)));
+        (lengths, &self.linked).serialize(out)?;
+        self.slots.iter().try_for_each(|(_, place)| out.write_all(&self.encoded[place.clone()]))
+    }
+}
+
+impl BorshDeserialize for IndexPage {
+    fn deserialize_reader<R: io::Read>(input: &mut R) -> io::Result<Self> {
+        let ((lengths, linked), mut end) = (<(Vec<(RunKey, u32)>, _)>::deserialize_reader(input)?, 0);
+        let place = |(key, length)| {
+            end += length as usize;
+            (key, end - length as usize..end)
+        };
+        let slots = lengths.into_iter().map(place).collect();
+        let mut encoded = vec![0; end];
+        input.read_exact(&mut encoded).map(|()| Self { slots, encoded, stale_bytes: 0, linked })
     }
 }
 
@@ -57,9 +84,27 @@ impl IndexPage {
         }
     }
 
+    fn is_new(&self, key: RunKey) -> bool {
+        self.find(key).is_err() && !self.linked.contains(&key.job)
+    }
+
     fn slot<'a>(&self, key: RunKey) -> Result<Slot<'a>, Error> {
-        self.find(key)
-            .map_or(Ok(Slot::default()), |place| borsh::from_slice(&self.slots[place].1).map_err(Error::views))
+        let decode = |place: usize| borsh::from_slice(&self.encoded[self.slots[place].1.clone()]).map_err(Error::views);
+        self.find(key).map_or(Ok(Slot::default()), decode)
+    }
+
+    fn put(&mut self, key: RunKey, slot: &Slot) -> Result<(), Error> {
+        let start = self.encoded.len();
+        slot.serialize(&mut self.encoded).map_err(Error::views)?;
+        let written = start..self.encoded.len();
+        match self.find(key) {
+            Ok(place) => self.stale_bytes += std::mem::replace(&mut self.slots[place].1, written).len(),
+            Err(place) => self.slots.insert(place, (key, written)),
+        }
+        if self.stale_bytes > self.encoded.len() / 2 {
+            *self = borsh::to_vec(self).and_then(|bytes| borsh::from_slice(&bytes)).map_err(Error::views)?;
+        }
+        Ok(())
     }
 
     fn keys_of(&self, job: JobId) -> impl Iterator<Item = RunKey> {
@@ -89,15 +134,14 @@ impl Slot<'_> {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub(crate) struct RunIndex {
     pub pages: Pages<IndexPage>,
-    encoding: Vec<u8>,
 }
 
 impl RunIndex {
     fn page(&mut self, store: &Store, cluster: &Label, job: JobId) -> Result<&IndexPage, Error> {
-        self.pages.read(store, &page_key(cluster, job))
+        Ok(self.pages.read(store, &page_key(cluster, job))?)
     }
 
     fn page_mut(&mut self, store: &Store, cluster: &Label, job: JobId) -> Result<&mut IndexPage, Error> {
@@ -107,7 +151,14 @@ impl RunIndex {
     /// Everything filed under `keys`, under the other keys of what is found there, and so on.
     /// With `all_submits`, or if the job was ever resized or moved, that goes for every submit time of its ids.
     pub fn recall(&mut self, store: &Store, cluster: &Label, keys: &[RunKey], all_submits: bool) -> Result<Job, Error> {
-        let mut job = Job::default();
+        let (mut job, mut is_new) = (Job::default(), !all_submits);
+        for key in keys {
+            is_new = is_new && self.page(store, cluster, key.job)?.is_new(*key);
+        }
+        // As most are.
+        if is_new {
+            return Ok(job);
+        }
         let (mut wanted, mut seen, mut widened) = (keys.to_vec(), BTreeSet::new(), BTreeSet::new());
         while let Some(key) = wanted.pop() {
             let page = self.page(store, cluster, key.job)?;
@@ -149,18 +200,10 @@ impl RunIndex {
         key: RunKey,
         edit: impl FnOnce(&mut Slot<'a>) -> T,
     ) -> Result<T, Error> {
-        let mut encoding = std::mem::take(&mut self.encoding);
         let page = self.page_mut(store, cluster, key.job)?;
         let mut slot = page.slot(key)?;
         let result = edit(&mut slot);
-        encoding.clear();
-        slot.serialize(&mut encoding).map_err(Error::views)?;
-        match page.find(key) {
-            Ok(place) => page.slots[place].1.clone_from(&encoding),
-            Err(place) => page.slots.insert(place, (key, encoding.clone())),
-        }
-        self.encoding = encoding;
-        Ok(result)
+        page.put(key, &slot).map(|()| result)
     }
 
     /// Files a report, with the booking of the run that it is, if it is one as it stands.

@@ -2,120 +2,156 @@
 
 use std::collections::BTreeSet;
 
-use hourbook_journal::{HashedLines, MAX_LINE_BYTES};
+use hourbook_journal::MAX_LINE_BYTES;
 use hourbook_rules::{Command, Decision, Entry, EntryKind, Refusal, Request, State, limits::Limits};
-use hourbook_types::{AccountName, Day, Instant, Text};
+use hourbook_types::{AccountName, Calendar, Day, Instant, Text};
 
+use super::Unsynced;
 use crate::{
     Error, Folder, Outcome, Release, Settle,
-    books::{Books, respelt},
+    books::Books,
+    decider::Decider,
     replay::write_entry,
+    views::{
+        Store,
+        listings::{Listings, Trace},
+    },
 };
 
 const CHUNK_REQUESTS: usize = 128;
 
 pub(crate) struct Batch<'a> {
-    books: &'a mut Books,
+    deciding: Deciding<'a>,
+    listings: &'a mut Listings,
+    /// The version of the rules before the batch.
+    version: u8,
+}
+
+struct Deciding<'a> {
+    decider: &'a mut Decider,
     folder: &'a Folder,
     now: Instant,
     limits: Limits,
     /// The `upgrade` or `zone` entry that is due, with the state after it. It is appended only with another entry, so a
     /// newer release that merely reads leaves the ledger open to the older one.
     prelude: Option<(Entry, State)>,
-    /// That entry, once it is recorded and until it is written.
-    unwritten_prelude: Option<Entry>,
-    /// The version of the rules before the batch.
-    version: u8,
 }
 
-/// What a request gave and, for a refused message, the entry that records that.
-type Taken = (Outcome, Option<Box<Entry>>);
+/// Decided requests, whose entries are yet to be written and listed.
+struct Chunk {
+    outcomes: Vec<Outcome>,
+    /// For each entry, in order.
+    traces: Vec<(Whence, Trace)>,
+    calendar: Calendar,
+}
 
-impl<'a> Batch<'a> {
-    pub fn new(books: &'a mut Books, folder: &'a Folder, now: Instant, release: &Release) -> Self {
-        let prelude = release.prelude(books.state(), now);
-        Self {
-            version: books.state().version,
-            books,
-            folder,
-            now,
-            limits: release.limits,
-            prelude,
-            unwritten_prelude: None,
+enum Whence {
+    Outcome(usize),
+    /// A prelude, or the record of a message that was refused.
+    Own(Box<Entry>),
+}
+
+impl Chunk {
+    fn write(self, listings: &mut Listings, store: &Store, unsynced: &mut Unsynced) -> Result<Vec<Outcome>, Error> {
+        for (whence, trace) in self.traces {
+            let entry = match &whence {
+                Whence::Outcome(place) => self.outcomes[*place].as_ref().ok().and_then(Decision::appended),
+                Whence::Own(entry) => Some(&**entry),
+            };
+            let entry = entry.expect("only an entry leaves a trace");
+            unsynced.lines.push(|line| write_entry(entry, line));
+            if let Command::Reject(rejection) = &entry.facts {
+                unsynced.rejected.push(rejection.id);
+            }
+            listings.record(store, &self.calendar, entry, trace)?;
         }
+        Ok(self.outcomes)
+    }
+}
+
+impl Deciding<'_> {
+    fn take_chunk(&mut self, requests: &[Request]) -> Result<Chunk, Error> {
+        let (mut outcomes, mut traces) = (Vec::with_capacity(requests.len()), Vec::with_capacity(requests.len()));
+        for (place, request) in requests.iter().enumerate() {
+            outcomes.push(self.decide(request)?);
+            match &outcomes[place] {
+                Ok(Decision::Append(entry)) => self.record(entry, Whence::Outcome(place), &mut traces)?,
+                Ok(_) => {}
+                Err(refusal) => {
+                    if let Some(rejection) = self.folder.keep_refused_message(request, refusal)?
+                        && let Ok(Decision::Append(entry)) = self.decide(&rejection)?
+                    {
+                        self.record(&entry, Whence::Own(Box::new(entry.clone())), &mut traces)?;
+                    }
+                }
+            }
+        }
+        Ok(Chunk { outcomes, traces, calendar: self.decider.state.calendar.clone() })
     }
 
-    /// In a large batch, another thread writes and hashes the lines of one chunk while the next is decided.
-    pub fn take_all(&mut self, requests: &[Request], lines: &mut HashedLines) -> Result<Vec<Outcome>, Error> {
-        let mut outcomes = Vec::with_capacity(requests.len());
-        let mut write = |(prelude, chunk): (Option<Entry>, Vec<Taken>)| {
-            prelude.iter().for_each(|entry| lines.push(|line| write_entry(entry, line)));
-            for (outcome, rejection) in chunk {
-                let entry = outcome.as_ref().ok().and_then(Decision::appended).or(rejection.as_deref());
-                entry.into_iter().for_each(|entry| lines.push(|line| write_entry(entry, line)));
-                outcomes.push(outcome);
-            }
-        };
-        if requests.len() <= CHUNK_REQUESTS {
-            write(self.take_chunk(requests)?);
-        } else {
-            std::thread::scope(|scope| {
-                let (decided, unwritten) = crossbeam_channel::unbounded();
-                scope.spawn(|| unwritten.into_iter().for_each(write));
-                let mut chunks = requests.chunks(CHUNK_REQUESTS);
-                chunks.try_for_each(|chunk| self.take_chunk(chunk).map(|taken| _ = decided.send(taken)))
-            })?;
+    fn decide(&mut self, request: &Request) -> Result<Outcome, Error> {
+        let upgraded = self.prelude.as_ref().map(|(_, upgraded)| upgraded);
+        let mut outcome = self.decider.decide(upgraded, request, self.now, &self.limits);
+        // The journal would refuse the whole batch, and that stops the writer.
+        if matches!(&outcome, Ok(Ok(Decision::Append(entry))) if is_too_long(entry)) {
+            outcome = Ok(Err(Refusal::Conflict("it would make an entry of over 64 MiB; send it in parts".into())));
         }
+        outcome
+    }
+
+    fn record(&mut self, entry: &Entry, whence: Whence, traces: &mut Vec<(Whence, Trace)>) -> Result<(), Error> {
+        if self.prelude.is_some()
+            && let Some((prelude, _)) = self.prelude.take()
+        {
+            let trace = self.decider.record(&prelude)?;
+            traces.push((Whence::Own(Box::new(prelude)), trace));
+        }
+        traces.push((whence, self.decider.record(entry)?));
+        Ok(())
+    }
+}
+
+impl<'a> Batch<'a> {
+    pub fn new(
+        Books { decider, listings, .. }: &'a mut Books,
+        folder: &'a Folder,
+        now: Instant,
+        release: &Release,
+    ) -> Self {
+        let (prelude, version) = (release.prelude(&decider.state, now), decider.state.version);
+        Self { deciding: Deciding { decider, folder, now, limits: release.limits, prelude }, listings, version }
+    }
+
+    /// In a large batch, another thread writes, hashes and lists the entries of one chunk while the next is decided.
+    pub fn take_all(&mut self, requests: &[Request], unsynced: &mut Unsynced) -> Result<Vec<Outcome>, Error> {
+        let Self { deciding, listings, .. } = self;
+        if requests.len() <= CHUNK_REQUESTS {
+            return deciding.take_chunk(requests)?.write(listings, &deciding.decider.store, unsynced);
+        }
+        let (store, mut outcomes) = (deciding.decider.store.clone(), Vec::with_capacity(requests.len()));
+        let write = |chunk: Chunk| chunk.write(listings, &store, unsynced).map(|mut some| outcomes.append(&mut some));
+        std::thread::scope(|scope| {
+            let (decided, unwritten) = crossbeam_channel::unbounded();
+            let scribe = scope.spawn(|| unwritten.into_iter().try_for_each(write));
+            let mut chunks = requests.chunks(CHUNK_REQUESTS);
+            let taken = chunks.try_for_each(|chunk| deciding.take_chunk(chunk).map(|chunk| _ = decided.send(chunk)));
+            drop(decided);
+            scribe.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(taken)
+        })?;
         Ok(outcomes)
     }
 
-    /// What the requests would give, on a copy of the state. They must name no run, since history is not copied.
+    /// What the requests would give, on a copy of the state. They must name no run, since history is not changed.
     pub fn try_all(&mut self, requests: &[Request]) -> Result<Vec<Outcome>, Error> {
-        let mut state = self.prelude.as_ref().map_or(self.books.state(), |(_, upgraded)| upgraded).clone();
+        let Deciding { decider, now, limits, prelude, .. } = &mut self.deciding;
+        let (mut decider, mut state) =
+            (decider.clone(), prelude.as_ref().map_or(&*decider.state, |(_, after)| after).clone());
         let try_one = |request| {
-            let recalled = self.books.decider.recall(request)?;
-            let outcome =
-                self.limits.take(&state, &recalled, respelt(&state, request).as_ref().unwrap_or(request), self.now);
+            let outcome = decider.decide(Some(&state), request, *now, limits)?;
             outcome.iter().filter_map(Decision::appended).for_each(|entry| hourbook_rules::apply(&mut state, entry));
             Ok(outcome)
         };
         requests.iter().map(try_one).collect()
-    }
-
-    fn take_chunk(&mut self, requests: &[Request]) -> Result<(Option<Entry>, Vec<Taken>), Error> {
-        let mut taken = Vec::with_capacity(requests.len());
-        for request in requests {
-            let (outcome, mut recorded) = (self.take(request)?, None);
-            if let Err(refusal) = &outcome
-                && let Some(rejection) = self.folder.keep_refused_message(request, refusal)?
-                && let Ok(Decision::Append(entry)) = self.take(&rejection)?
-            {
-                recorded = Some(Box::new(entry));
-            }
-            taken.push((outcome, recorded));
-        }
-        Ok((self.unwritten_prelude.take(), taken))
-    }
-
-    fn take(&mut self, request: &Request) -> Result<Outcome, Error> {
-        let routed = self.books.decider.route(request)?;
-        let request = routed.as_ref().unwrap_or(request);
-        let recalled = self.books.decider.recall(request)?;
-        let state = self.prelude.as_ref().map_or(self.books.state(), |(_, upgraded)| upgraded);
-        let respelt = respelt(state, request);
-        let request = respelt.as_ref().unwrap_or(request);
-        let outcome = self.limits.take(state, &recalled, request, self.now);
-        if let Ok(Decision::Append(entry)) = &outcome {
-            // The journal would refuse the whole batch, and that stops the writer.
-            if is_too_long(entry) {
-                return Ok(Err(Refusal::Conflict("it would make an entry of over 64 MiB; send it in parts".into())));
-            }
-            if let Some((prelude, _)) = self.prelude.take() {
-                self.books.record(self.unwritten_prelude.insert(prelude))?;
-            }
-            self.books.record(entry)?;
-        }
-        Ok(outcome)
     }
 
     /// Returns what it appended.
@@ -123,11 +159,11 @@ impl<'a> Batch<'a> {
         &mut self,
         settle: Settle,
         outcomes: &[Outcome],
-        lines: &mut HashedLines,
+        unsynced: &mut Unsynced,
     ) -> Result<Vec<Entry>, Error> {
         let entries = outcomes.iter().filter_map(|outcome| outcome.as_ref().ok()?.appended());
-        let (state, mut settled) = (self.books.state(), Vec::new());
-        let today = state.today(self.now);
+        let (state, mut settled) = (&*self.deciding.decider.state, Vec::new());
+        let (now, today) = (self.deciding.now, state.today(self.deciding.now));
         let all = || state.accounts.keys().cloned().collect();
         let (accounts, through): (BTreeSet<AccountName>, Day) = match settle {
             Settle::Later | Settle::Holds => (BTreeSet::new(), today),
@@ -143,25 +179,25 @@ impl<'a> Batch<'a> {
         };
         if matches!(settle, Settle::Holds | Settle::All(_)) {
             let holds = state.accounts.values().flat_map(|account| &account.holds);
-            let overdue = holds.filter(|(_, hold)| hold.overdue_at <= self.now);
+            let overdue = holds.filter(|(_, hold)| hold.overdue_at <= now);
             let releases =
                 overdue.map(|((_, run), hold)| Command::Release { cluster: hold.cluster.clone(), run: *run });
             for release in releases.collect::<Vec<_>>() {
-                settled.extend(self.take_own(release)?);
+                settled.extend(self.take_own(release, unsynced)?);
             }
         }
         for account in accounts {
-            while let Some(entry) = self.take_own(Command::Settle { account: account.clone(), through })? {
+            while let Some(entry) = self.take_own(Command::Settle { account: account.clone(), through }, unsynced)? {
                 settled.push(entry);
             }
         }
-        self.unwritten_prelude.iter().chain(&settled).for_each(|entry| lines.push(|line| write_entry(entry, line)));
         Ok(settled)
     }
 
-    fn take_own(&mut self, command: Command) -> Result<Option<Entry>, Error> {
+    fn take_own(&mut self, command: Command, unsynced: &mut Unsynced) -> Result<Option<Entry>, Error> {
         let request = Request { actor: Text::fitted("system:settling"), source: None, command };
-        Ok(if let Ok(Decision::Append(entry)) = self.take(&request)? { Some(entry) } else { None })
+        let outcome = self.take_all(&[request], unsynced)?.pop();
+        Ok(if let Some(Ok(Decision::Append(entry))) = outcome { Some(entry) } else { None })
     }
 }
 

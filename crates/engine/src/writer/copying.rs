@@ -1,24 +1,29 @@
 //! Appends another writer's lines as they are, once each has been decided again with the same result.
 
-use hourbook_rules::{Decision, Entry, Refusal};
+use hourbook_rules::Refusal;
 
 use super::Writer;
-use crate::{Error, books::Books, tasks::Copies};
+use crate::{Error, Role, tasks::Copies};
 
 impl Writer {
-    pub(super) fn copy(&mut self, books: &mut Option<Books>, copies: Copies) -> Result<(), Error> {
-        let Copies { lines, entries, reply } = copies;
-        if self.shared.role.read().writes() {
-            _ = reply.send(Err(Refusal::Conflict("this is the writer already".into()).into()));
+    pub(super) fn copy(&mut self, Copies { lines, entries, reply }: Copies) -> Result<(), Error> {
+        let role = self.shared.role.read().clone();
+        let admitted = if self.shared.check_writes().is_ok() {
+            Err(Refusal::Conflict("this is the writer already".into()).into())
+        } else if !self.appender.journal.has_room()? {
+            Err(Error::DiskFull)
+        } else if role == (Role::Standby { wrote_last: true }) {
+            self.shared.set_role(Role::Standby { wrote_last: false })
+        } else {
+            Ok(())
+        };
+        if let Err(refusal) = admitted {
+            _ = reply.send(Err(refusal));
             return Ok(());
         }
-        if !self.appender.journal.has_room()? {
-            _ = reply.send(Err(Error::DiskFull));
-            return Ok(());
-        }
-        let sound = self.shared.mending(books, |books| {
+        let sound = self.mending(|Self { books, .. }| {
             for (place, entry) in entries.iter().enumerate() {
-                if !gives(&books.decider.decide_again(entry)?, entry) {
+                if books.decider.check(entry)?.is_err() {
                     return Ok(place);
                 }
                 books.record(entry)?;
@@ -26,17 +31,13 @@ impl Writer {
             Ok(entries.len())
         })?;
         let unsynced = &mut self.buffers[0];
-        unsynced.lines.clear();
+        unsynced.clear();
         for copied in lines.split(|byte| *byte == b'\n').take(sound) {
             unsynced.lines.push(|line| line.extend_from_slice(copied));
         }
-        unsynced.end_at(books.as_ref().ok_or(Error::Stopped)?.state());
+        unsynced.end_at(&self.books);
         self.appender.append(unsynced)?;
         _ = reply.send(Ok(sound));
-        self.shared.mending(books, |books| books.save_if_due(&self.shared.journal))
+        self.mending(Self::save_if_due)
     }
-}
-
-pub(crate) fn gives(outcome: &Result<Decision, Refusal>, entry: &Entry) -> bool {
-    matches!(outcome, Ok(Decision::Append(expected)) if expected == entry)
 }

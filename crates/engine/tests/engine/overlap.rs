@@ -131,8 +131,9 @@ fn whichever_step_fails_only_durable_batches_are_answered_or_shown() {
         assert!(answers[answered..].iter().all(|answer| matches!(answer, Err(Error::Stopped))), "step {spared}");
         let ledger = &mut watched.ledger;
         assert_eq!(ledger.engine.state().seq, seq_after(answered), "step {spared}");
-        assert!(matches!(ledger.engine.runs(&all_runs()), Err(Error::Stopped)));
+        assert!(ledger.engine.runs(&all_runs()).ok().is_none_or(|shown| shown.seq == seq_after(answered)));
         assert!(ledger.engine.close().is_err());
+        assert!(matches!(ledger.engine.runs(&all_runs()), Err(Error::Stopped)));
 
         drop(mount);
         ledger.restart(|_| {});

@@ -31,7 +31,7 @@ fn it_knows_the_ledgers_runs_keys_and_rejections_and_its_own_and_appends_nothing
         assert_eq!((ledger.answers(), ledger.engine.head()), (answers, head));
 
         assert_eq!(rehearsed, batches.clone().map(|batch| ledger.submit(batch, Settle::Later).outcomes));
-        assert_eq!(*rehearsal.state(), *ledger.engine.state());
+        assert_eq!(*rehearsal.state(), ledger.engine.state());
         assert_eq!(ledger.engine.head().size, head.size + 6);
         drop(rehearsal);
         assert_eq!(ledger.engine.folder().scratch().read_dir().unwrap().count(), 0);

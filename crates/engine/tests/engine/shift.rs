@@ -15,7 +15,7 @@ fn jobs(ids: std::ops::Range<u32>, later: i64) -> Vec<RunRecord> {
 fn check(known: &[Vec<RunRecord>], dump: &[Vec<RunRecord>], expected: Option<(i64, u64)>) {
     let (ledger, mut check) = (Ledger::new(), Screening::default());
     ledger.take(known.concat().into_iter().map(report));
-    dump.iter().for_each(|batch| ledger.engine.screen(&mut check, batch).unwrap());
+    dump.iter().for_each(|batch| ledger.engine.screen(&mut check, &Vec::from_iter(batch)).unwrap());
     assert_eq!(check.finish().shift.map(|shift| (shift.seconds, shift.runs)), expected);
 }
 

@@ -177,5 +177,7 @@ fn after_the_writer_panics_no_query_sees_what_the_journal_lacks() {
     ledger.options.clock = Arc::new(|| panic!("the clock is broken"));
     ledger.restart(|_| {});
     assert!(matches!(ledger.engine.command(grant("lab", "1")), Err(Error::Stopped)));
+    assert!(ledger.engine.runs(&all_runs()).ok().is_none_or(|shown| shown.seq == ledger.engine.head().size));
+    assert!(ledger.engine.close().is_err());
     assert!(matches!(ledger.engine.runs(&all_runs()), Err(Error::Stopped)));
 }

@@ -18,7 +18,7 @@ use hourbook_types::Text;
 use tokio::sync::oneshot;
 
 use self::reader::Reader;
-use super::client::{Connector, Consumer};
+use super::client::{Connector, Consumer, POLL_WAIT};
 use crate::Kafka;
 
 /// A topic and the number of one of its partitions.
@@ -40,17 +40,39 @@ impl Feed {
 
     /// Reads until the service stops. The receiver then hears that the last batch is booked.
     pub fn spawn(self, service: Arc<Service>) -> io::Result<oneshot::Receiver<()>> {
-        *service.kafka.lock() = Some(KafkaStatus { trouble: Some("connecting".into()), ..KafkaStatus::default() });
+        announce(&service);
         let (finished, receiver) = oneshot::channel();
         std::thread::Builder::new().name("kafka".into()).spawn(move || {
-            let mut reader = Reader::new(&service, &self);
-            if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| reader.run())).is_err() {
-                // A service that looks healthy and books nothing would be worse.
-                std::process::exit(1);
+            let mut reader = None;
+            while !service.is_stopping() {
+                if !announce(&service) {
+                    reader = None;
+                    std::thread::sleep(POLL_WAIT);
+                    continue;
+                }
+                // Each turn of a standby's begins at the journal's positions, which another writer may have moved.
+                let reader = reader.insert(Reader::new(&service, &self));
+                if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| reader.run())).is_err() {
+                    // A service that looks healthy and books nothing would be worse.
+                    std::process::exit(1);
+                }
             }
             // Before the clients close, which takes long when the broker is away.
             _ = finished.send(());
         })?;
         Ok(receiver)
     }
+}
+
+/// A standby reads only while it writes. A writer reads on while it cannot write, so that `status` names every trouble.
+fn is_due(service: &Service) -> bool {
+    !service.is_stopping() && (service.engine.role().is_writer() || service.engine.writes())
+}
+
+/// Returns whether the feed is due.
+fn announce(service: &Service) -> bool {
+    let connecting = || KafkaStatus { trouble: Some("connecting".into()), ..KafkaStatus::default() };
+    let mut status = service.kafka.lock();
+    *status = is_due(service).then(connecting);
+    status.is_some()
 }

@@ -1,13 +1,13 @@
 //! The loop that surveys the topics, takes messages in batches and books them.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, VecDeque},
     time::{Duration, Instant},
 };
 
 use hourbook_api::PartitionStatus;
 use hourbook_app::{
-    intake::batch::{Batch, Intake},
+    intake::batch::{BATCHES_UNDER_WAY, Batch, Intake, Sent},
     service::Service,
 };
 use hourbook_engine::{Lane, Settle};
@@ -21,6 +21,7 @@ use super::{
     Feed, Partition,
     group::Group,
     health::Health,
+    is_due,
     track::{Track, position_before},
 };
 use crate::client::{Consumer, POLL_WAIT, RETRY_AFTER, SURVEY_EVERY, drain, is_group_error, is_offset_error};
@@ -58,6 +59,12 @@ struct Taken {
     replaced: Option<Partition>,
 }
 
+/// Batches that are queued, oldest first, each with the positions that it reaches.
+struct UnderWay<'a> {
+    intake: Intake<'a>,
+    batches: VecDeque<(Option<Sent<'a>>, BTreeMap<Partition, Position>)>,
+}
+
 pub struct Reader<'a> {
     service: &'a Service,
     feed: &'a Feed,
@@ -91,7 +98,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn run(&mut self) {
-        while !self.service.is_stopping() {
+        while is_due(self.service) {
             if let Err(trouble) = self.round() {
                 self.is_attached = false;
                 self.tracks.values_mut().for_each(|track| track.waiting_since = None);
@@ -101,7 +108,9 @@ impl<'a> Reader<'a> {
             }
         }
         // Were the duplicates since the last position to expire, the next start would take them for a loss.
-        if let Err(error) = self.advance() {
+        if self.service.engine.writes()
+            && let Err(error) = self.advance()
+        {
             tracing::warn!(%error, "stopping without recording how far Kafka was read");
         }
         self.commit();
@@ -125,17 +134,26 @@ impl<'a> Reader<'a> {
         if !self.is_attached {
             self.attach()?;
         }
-        let began = Instant::now();
-        while began.elapsed() < SURVEY_EVERY && self.is_attached && !self.service.is_stopping() {
-            let taken = self.take();
-            self.book(taken)?;
-            self.record_empty_partitions()?;
-            self.publish();
-        }
+        let intake = Intake::new(&self.service.engine, actor(), None, self.feed.settings.cluster.clone());
+        let mut under_way = UnderWay { intake, batches: VecDeque::new() };
+        let read = self.read_for_a_while(&mut under_way);
+        // What is queued is booked even after a failure, and the tracks must know of it.
+        self.await_all_but(0, &mut under_way).and(read)?;
         if self.advanced_at.elapsed() >= ADVANCE_EVERY {
             self.advance()?;
         }
         self.commit();
+        Ok(())
+    }
+
+    fn read_for_a_while(&mut self, under_way: &mut UnderWay<'a>) -> Result<(), Trouble> {
+        let began = Instant::now();
+        while began.elapsed() < SURVEY_EVERY && self.is_attached && is_due(self.service) {
+            let taken = self.take();
+            self.book(taken, under_way)?;
+            self.record_empty_partitions()?;
+            self.publish();
+        }
         Ok(())
     }
 
@@ -222,6 +240,7 @@ impl<'a> Reader<'a> {
     fn take(&mut self) -> Taken {
         let mut taken = Taken::default();
         let Some(Fetcher { consumer, was_refused, .. }) = &mut self.fetcher else { return taken };
+        let now = self.service.engine.now();
         for count in 0..MAX_BATCH_MESSAGES {
             let message = match consumer.poll(if count == 0 { POLL_WAIT } else { Duration::ZERO }) {
                 None => break,
@@ -243,7 +262,10 @@ impl<'a> Reader<'a> {
                     }
                 },
             };
-            let partition = (Text::fitted(message.topic()), message.partition());
+            let Some(topic) = self.feed.settings.topics.iter().find(|it| it.as_str() == message.topic()) else {
+                continue;
+            };
+            let partition = (topic.clone(), message.partition());
             let payload = message.payload().unwrap_or_default();
             let position = Position {
                 topic: partition.0.clone(),
@@ -257,7 +279,7 @@ impl<'a> Reader<'a> {
                 continue;
             }
             if !std::mem::take(&mut track.is_comparing) {
-                let read = read_message(payload, self.feed.settings.cluster.as_ref(), self.service.engine.now());
+                let read = read_message(payload, self.feed.settings.cluster.as_ref(), now);
                 taken.batch.push(Source::Kafka(position.clone()), read);
                 taken.reached.insert(partition, position);
                 track.waiting_since = None;
@@ -271,36 +293,50 @@ impl<'a> Reader<'a> {
         taken
     }
 
-    /// A track moves only once its messages are durable, so after any failure they are simply read again.
-    fn book(&mut self, Taken { batch, reached, replaced }: Taken) -> Result<(), Trouble> {
+    /// In a backlog, the next batch is read while the last ones are decided and committed.
+    fn book(&mut self, Taken { batch, reached, replaced }: Taken, under_way: &mut UnderWay<'a>) -> Result<(), Trouble> {
         // First, since the time of a gap begins at the last message that was booked.
-        self.record_gaps(Vec::from_iter(
-            replaced.map(|partition| (partition, "the message last read is no longer in its place".into())),
-        ))?;
+        if let Some(partition) = replaced {
+            self.await_all_but(0, under_way)?;
+            self.record_gaps(vec![(partition, "the message last read is no longer in its place".into())])?;
+        }
         // Settling after each batch of a backlog would post grants only to correct them.
         let lags = |(partition, track): (&Partition, &Track)| {
-            reached.get(partition).unwrap_or(&track.last).offset + 1 < track.offsets.end
+            let mut latest = [&reached].into_iter().chain(under_way.batches.iter().rev().map(|(_, reached)| reached));
+            latest.find_map(|reached| reached.get(partition)).unwrap_or(&track.last).offset + 1 < track.offsets.end
         };
         let is_behind = !reached.is_empty() && self.tracks.iter().any(lags);
-        let engine = &self.service.engine;
-        let mut intake = Intake::new(engine, actor(), None, self.feed.settings.cluster.clone());
-        intake.book_live(batch, if is_behind { Settle::Later } else { Settle::Touched }, &self.service.namesakes)?;
+        let settle = if is_behind { Settle::Later } else { Settle::Touched };
+        let sent = under_way.intake.send_live(batch, settle, &self.service.namesakes)?;
+        under_way.batches.push_back((sent, reached));
+        self.await_all_but(if is_behind { BATCHES_UNDER_WAY - 1 } else { 0 }, under_way)?;
+        if self.is_unsettled && !is_behind {
+            self.service.engine.submit(Lane::Bulk, Vec::new(), Settle::All(None))?;
+        }
+        self.is_unsettled = is_behind;
+        Ok(())
+    }
+
+    /// A track moves only once its messages are durable, so after any failure they are simply read again.
+    fn await_all_but(&mut self, left: usize, UnderWay { intake, batches }: &mut UnderWay<'a>) -> Result<(), Trouble> {
+        while batches.len() > left
+            && let Some((sent, reached)) = batches.pop_front()
+        {
+            // No later batch is booked after one that failed, though one that had nothing to book would move its tracks.
+            sent.map_or(Ok(()), |sent| intake.count(sent)).inspect_err(|_| batches.clear())?;
+            for (partition, position) in reached {
+                self.tracks.entry(partition).and_modify(|track| track.last = position);
+            }
+        }
         if intake.retimed > 0 && self.health.warning.is_none() {
             let warning = "messages have corrected runs of a dump that was read in the wrong time zone; for its other runs, \
                            import it again with the right --timezone and --correct-times";
             tracing::warn!("{warning}");
             self.health.warning = Some(warning.into());
         }
-        for row in &intake.rejections {
+        for row in intake.rejections.drain(..) {
             tracing::warn!(place = row.place, cause = row.cause, "rejected a message");
         }
-        for (partition, position) in reached {
-            self.tracks.entry(partition).and_modify(|track| track.last = position);
-        }
-        if self.is_unsettled && !is_behind {
-            engine.submit(Lane::Bulk, Vec::new(), Settle::All(None))?;
-        }
-        self.is_unsettled = is_behind;
         Ok(())
     }
 

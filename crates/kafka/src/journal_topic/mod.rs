@@ -1,24 +1,36 @@
-//! The journal on a Kafka topic: the writer relays its entries there, and followers copy them.
+//! The journal on a Kafka topic, which is then the replicated record, and decides who writes.
 //!
-//! Writer and follower alike read the topic and hold it to their journal. That is how a writer learns how far it has
-//! got, and that another has taken its place.
+//! Every service follows the topic. Those that may write also join a consumer group, whose choice fences the last writer
+//! by their common transactional id, reads the topic to its end, and commits each batch there before its own journal.
 
-mod link;
+mod admin;
+mod election;
+mod following;
+mod leading;
+mod notes;
+mod outlet;
 mod promotion;
 mod replicator;
+mod tail;
 
 use anyhow::bail;
-use hourbook_engine::Folder;
+use hourbook_engine::{Folder, replica::Undelivered};
 use hourbook_kafka_client::Fault;
-use hourbook_types::Text;
 
-pub use self::replicator::Replicator;
+pub use self::{leading::promotion, replicator::Replicator};
 use super::client::Connector;
 use crate::Kafka;
 
+/// Half of what a broker takes unless it is told otherwise.
+const PIECE_BYTES: usize = 512 << 10;
+
 /// Settings that librdkafka has accepted. No broker need be there yet.
 pub struct JournalTopic {
-    name: Text,
+    name: String,
+    /// The topic of notes.
+    notes: String,
+    /// Both the writers' group and their transactional id.
+    writer: String,
     connector: Connector,
 }
 
@@ -32,12 +44,28 @@ enum Trouble {
     Partitions(usize),
     #[error("it has lost messages, or was made anew, so it is read again")]
     Shrunk,
-    #[error("it holds no entry yet; start the writer with --journal-topic")]
+    #[error("it holds no entry yet; start the machine that has the ledger")]
     Empty,
     #[error("it has no entry of this ledger, and this folder was never on it; name the writer's topic, or use --alone")]
     Strange,
-    #[error("the broker does not hand back what was sent")]
-    Unconfirmed,
+    #[error("the broker does not hand out the messages that it has")]
+    Stalled,
+    #[error(
+        "it lacks the entries from {0} on, which only the last writer may send; start that, or `hourbook promote` this"
+    )]
+    Lacks(u64),
+    #[error("its first writer has yet to send the entries up to {0}")]
+    HalfFilled(u64),
+    #[error("another machine is its writer; stop that one, or start this with --standby")]
+    Occupied,
+    #[error("a standby of an earlier release is running, so this one leaves the writing to that until it is upgraded")]
+    OlderMember,
+    #[error("the brokers' ACLs deny this user the right to Read group {0}; allow that with kafka-acls.sh")]
+    GroupDenied(String),
+    #[error("this machine has stopped writing: {0}")]
+    Deposed(String),
+    #[error("on the topic of its notes, whose name ends in -notes: {0}")]
+    Notes(Box<Trouble>),
     #[error(transparent)]
     Mismatch(#[from] hourbook_engine::replica::Mismatch),
 }
@@ -45,7 +73,15 @@ enum Trouble {
 impl Trouble {
     /// Whether it may end by itself within seconds, as when another broker takes the place of one that died.
     fn may_pass(&self) -> bool {
-        matches!(self, Self::Unconfirmed) || matches!(self, Self::Broker(fault) if fault.may_pass())
+        match self {
+            Self::Broker(fault) => fault.may_pass(),
+            Self::Notes(trouble) => trouble.may_pass(),
+            other => matches!(other, Self::Stalled),
+        }
+    }
+
+    fn of_notes(self) -> Self {
+        if matches!(self, Self::Mismatch(_)) { self } else { Self::Notes(Box::new(self)) }
     }
 
     /// For a failure on this machine, which no broker has a part in.
@@ -57,6 +93,36 @@ impl Trouble {
 impl From<Fault> for Trouble {
     fn from(fault: Fault) -> Self {
         if fault == Fault::NoTopic { Self::NoTopic } else { Self::Broker(fault) }
+    }
+}
+
+impl From<Undelivered> for Trouble {
+    fn from(undelivered: Undelivered) -> Self {
+        Self::Deposed(undelivered.cause)
+    }
+}
+
+/// A client that is closed on a thread of its own, since that takes long while a broker is away.
+struct Aside<T: Send + 'static>(Option<T>);
+
+impl<T: Send> Aside<T> {
+    fn new(client: T) -> Self {
+        Self(Some(client))
+    }
+}
+
+impl<T: Send> std::ops::Deref for Aside<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.0.as_ref().expect("it is there until it is dropped")
+    }
+}
+
+impl<T: Send> Drop for Aside<T> {
+    fn drop(&mut self) {
+        let client = self.0.take();
+        _ = std::thread::Builder::new().name("closing".into()).spawn(|| drop(client));
     }
 }
 
@@ -74,9 +140,19 @@ impl JournalTopic {
         }
         let mut connector = Connector::new(settings)?;
         // The end of the topic is the only sign that an empty one can be read.
-        connector.config.set("enable.partition.eof", "true");
+        connector.config.set("enable.partition.eof", "true").set("isolation.level", "read_committed");
+        // A broker that is cut off answers nothing, and another may have taken its place long before the usual timeouts.
+        for (key, value) in [("socket.timeout.ms", "10000"), ("socket.connection.setup.timeout.ms", "3000")] {
+            let value = connector.config.get(key).unwrap_or(value).to_owned();
+            connector.config.set(key, value);
+        }
         connector.consumer()?;
-        Ok(Some(Self { name, connector }))
+        Ok(Some(Self {
+            notes: format!("{name}-notes"),
+            writer: format!("{name}-writer"),
+            name: name.to_string(),
+            connector,
+        }))
     }
 
     /// Whether the folder has seen its journal on a topic of this name.

@@ -1,89 +1,80 @@
-//! Makes a follower the writer, by an entry that the topic's order decides on.
+//! Makes a folder the writer by hand. It fences whoever writes now, whatever the group says.
 
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
-use hourbook_engine::{
-    Engine,
-    replica::{Candidacy, Replica},
-};
+use hourbook_app::service::Service;
+use hourbook_engine::{Role, replica::Candidacy};
 use hourbook_rules::Request;
 
-use super::{JournalTopic, Trouble, link::Link};
+use super::{JournalTopic, Trouble, election::Member, following::Following, outlet::Outlet};
 use crate::client::RETRY_AFTER;
 
 const MAX_LOST_RACES: usize = 4;
-/// For a writer that is still alive to read the promotion that came too late, and stop.
-const PAUSE: Duration = Duration::from_secs(1);
 /// Well past the time that Kafka takes to replace a leader that has died.
 const BROKER_TIMEOUT: Duration = Duration::from_secs(45);
 
 impl JournalTopic {
     /// First copies all that the topic has. Returns the promotion's entry.
-    pub fn promote(&self, engine: &Engine, promotion: &Request) -> anyhow::Result<u64> {
-        let mut lost_races = 0;
-        let mut sent = None;
-        let mut troubled_since = None;
-        while lost_races < MAX_LOST_RACES {
+    pub fn promote(&self, service: &Service, promotion: &Request) -> anyhow::Result<u64> {
+        let (engine, mut lost_races, mut sent, mut troubled_since) = (&service.engine, 0, None, None);
+        engine.deny_lease("it is being promoted".into());
+        loop {
             let size = engine.state().seq;
-            match self.stand(engine, promotion, &mut sent) {
-                Ok(Some(seq)) => return Ok(seq),
-                Ok(None) => {
-                    lost_races += 1;
-                    std::thread::sleep(PAUSE);
-                }
-                Err(trouble) => {
-                    troubled_since.take_if(|_| engine.state().seq > size);
-                    let since = troubled_since.get_or_insert_with(Instant::now);
-                    if !trouble.may_pass() || since.elapsed() > BROKER_TIMEOUT {
-                        let doubt = ". The old writer may have seen the promotion and stopped, so promote again";
-                        let may_be_seen = sent.is_some() && trouble.may_pass();
-                        bail!("{}{}", self.explain(&trouble), if may_be_seen { doubt } else { "" });
-                    }
-                    std::thread::sleep(RETRY_AFTER);
-                }
+            let trouble = match self.stand(service, promotion, &mut sent) {
+                Ok(seq) => return Ok(engine.set_role(Role::Promoted).map(|()| seq)?),
+                Err(trouble) => trouble,
+            };
+            troubled_since.take_if(|_| engine.state().seq > size);
+            let is_late = troubled_since.get_or_insert_with(Instant::now).elapsed() > BROKER_TIMEOUT;
+            lost_races += usize::from(matches!(trouble, Trouble::Deposed(_)));
+            if is_late
+                || lost_races == MAX_LOST_RACES
+                || !(trouble.may_pass() || matches!(trouble, Trouble::Deposed(_)))
+            {
+                let doubt = ". The old writer may have seen the promotion and stopped, so promote again";
+                bail!("{}{}", self.explain(&trouble), if sent.is_some() && trouble.may_pass() { doubt } else { "" });
             }
+            std::thread::sleep(RETRY_AFTER);
         }
-        bail!("another writer keeps sending to the journal topic {}; stop it, and try again", self.name)
     }
 
     /// `sent` is the last try's promotion, which may have reached the topic although its answer was lost.
-    fn stand(
-        &self,
-        engine: &Engine,
-        promotion: &Request,
-        sent: &mut Option<Candidacy>,
-    ) -> Result<Option<u64>, Trouble> {
-        let (mut link, mut replica) = (Link::attach(self, engine.state().seq)?, Replica::new(engine)?);
-        catch_up(&mut link, &mut replica)?;
-        if replica.confirmed() == 0 && !self.is_known_to(engine.folder())? {
+    fn stand(&self, service: &Service, promotion: &Request, sent: &mut Option<Candidacy>) -> Result<u64, Trouble> {
+        let (engine, mut following) = (&service.engine, Following::attach(self, service, false)?);
+        following.attach_notes()?;
+        following.catch_up()?;
+        if following.replica.confirmed() == 0 && !following.was_known {
             return Err(Trouble::Strange);
         }
+        let mut outlet = self.take_over(&mut following, service, None)?;
+        if let Some(sent) = sent.as_ref()
+            && engine.has_won(sent)?
+        {
+            return Ok(sent.mark.seq);
+        }
         // A backup may be ahead of the topic, where the promotion would then follow a gap.
-        while replica.confirmed() < engine.state().seq {
-            link.send_lacking(&mut replica, engine.state().seq)?;
-            catch_up(&mut link, &mut replica)?;
-        }
-        if let Some(seq) = self.take_over(engine, sent.as_ref())? {
-            return Ok(Some(seq));
-        }
+        following.fill(&mut outlet)?;
         let candidacy = sent.insert(engine.stand(promotion)?);
-        link.send(candidacy.mark, &candidacy.line)?;
-        link.survey()?;
-        catch_up(&mut link, &mut replica)?;
-        self.take_over(engine, sent.as_ref())
+        following.promote(&mut outlet, candidacy).map(|()| candidacy.mark.seq)
     }
 
-    fn take_over(&self, engine: &Engine, sent: Option<&Candidacy>) -> Result<Option<u64>, Trouble> {
-        let Some(candidacy) = sent else { return Ok(None) };
-        engine.folder().keep_journal_topic(self.name.as_str())?;
-        Ok(engine.take_over(candidacy)?.then_some(candidacy.mark.seq))
+    /// Fences the last writer, and only then reads the topic to its end, which can no longer move.
+    pub(super) fn take_over(
+        &self,
+        following: &mut Following,
+        service: &Service,
+        member: Option<Member>,
+    ) -> Result<Outlet, Trouble> {
+        let outlet = Outlet::fence(self, service.engine.state().ledger.to_string(), member)?;
+        if following.notes.is_none() {
+            following.attach_notes()?;
+        }
+        following.catch_up()?;
+        let mut sent = outlet.sent.lock();
+        sent.offsets = following.journal.next_offset..following.journal.next_offset;
+        sent.notes = following.notes.as_ref().map(|notes| notes.inventory().clone());
+        drop(sent);
+        Ok(outlet)
     }
-}
-
-fn catch_up(link: &mut Link, replica: &mut Replica) -> Result<(), Trouble> {
-    while link.unread_messages() > 0 {
-        link.read_into(replica)?;
-    }
-    Ok(())
 }

@@ -13,7 +13,7 @@ use crate::{Portal, Shown, Trouble, frame};
 
 pub(super) fn sign_in(portal: &Portal, headers: &HeaderMap, claim: &Claim, next: &str) -> Shown {
     let service = &portal.service;
-    let admitted = tokio::task::block_in_place(|| service.sign_ins.admit(claim, service.engine.role().writes()));
+    let admitted = tokio::task::block_in_place(|| service.sign_ins.admit(claim, service.engine.writes()));
     let binding = match admitted.map_err(Trouble::internal)? {
         Ok(binding) => binding,
         // A claim that nobody can change for themselves is safe without a binding.

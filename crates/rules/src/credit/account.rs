@@ -150,7 +150,7 @@ impl Account {
         self.posted.keys().any(|movement| movement.unit == unit)
             || self.holds.values().any(|hold| hold.unit == unit && !hold.amount.is_zero())
             || self.family().into_iter().any(|member| {
-                !member.charges.of(unit).days().is_empty()
+                !member.charges.of(unit).is_empty()
                     || member.deposits.values().any(|deposit| deposit.unit == unit)
                     || member.received.iter().any(|lot| lot.unit == unit)
             })
@@ -168,7 +168,7 @@ impl Account {
         let unsettled = self.family().into_iter().map(|account| {
             account.received.iter().filter(|lot| lot.unit == unit).map(|lot| lot.amount).sum::<Su>()
                 - account.withdrawals.iter().filter(|taken| taken.unit == unit).map(|taken| taken.amount).sum()
-                - account.charges.of(unit).days().iter().map(|(_, amount)| *amount).sum()
+                - account.charges.of(unit).days().map(|(_, amount)| amount).sum()
         });
         self.posted.iter().filter(|(movement, _)| movement.unit == unit).map(signed).chain(unsettled).sum()
     }

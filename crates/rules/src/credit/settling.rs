@@ -1,8 +1,8 @@
 //! The difference between what the fold gives and what the journal holds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
-use hourbook_types::{Day, Instant, Su};
+use hourbook_types::{AccountName, Day, Instant, Su};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -50,4 +50,32 @@ pub fn unsettled(state: &State, account: &Account, through: Day, now: Instant) -
         Settlement { movement, total, change, mends: posted.map(|posted| posted.seq) }
     });
     differences.filter(|settlement| !settlement.change.is_zero()).collect()
+}
+
+/// What is left to settle of the account that was last asked about. Each settlement is an entry of its own, and a fold
+/// for each would take as long as the square of the account's history.
+#[derive(Debug, Default, Clone)]
+pub struct Backlog {
+    /// The question, and the entry after which it was asked.
+    asked: Option<((AccountName, Day, Instant), u64)>,
+    left: VecDeque<Settlement>,
+}
+
+impl Backlog {
+    /// The first of [`unsettled`]. It folds again unless the only entry since the last call posted that call's answer.
+    pub fn earliest(&mut self, state: &State, name: &AccountName, through: Day, now: Instant) -> Option<Settlement> {
+        let (account, question) = (state.accounts.get(name)?, (name.clone(), through, now));
+        let is_posted = |given: Settlement| {
+            account
+                .posted
+                .get(&given.movement)
+                .is_some_and(|posted| (posted.seq, posted.total) == (state.seq, given.total))
+        };
+        let goes_on = self.asked.as_ref().is_some_and(|(before, seq)| *before == question && seq + 1 == state.seq);
+        if !(goes_on && self.left.pop_front().is_some_and(is_posted)) {
+            self.left = unsettled(state, account, through, now).into();
+        }
+        self.asked = Some((question, state.seq));
+        self.left.front().cloned()
+    }
 }

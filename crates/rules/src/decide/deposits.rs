@@ -142,9 +142,19 @@ pub fn check_not_ahead(through: Day, today: Day) -> Result<(), Refusal> {
     Ok(())
 }
 
-pub(super) fn settle(state: &State, name: &AccountName, through: Day, now: Instant) -> Result<Option<Draft>, Refusal> {
+pub(super) fn settle(
+    state: &State,
+    recalled: &super::Recalled,
+    name: &AccountName,
+    through: Day,
+    now: Instant,
+) -> Result<Option<Draft>, Refusal> {
     check_not_ahead(through, state.today(now))?;
-    let earliest = unsettled(state, state.account(name)?, through, now).into_iter().next();
+    let account = state.account(name)?;
+    let earliest = match &recalled.earliest {
+        Some(known) => known.as_deref().cloned(),
+        None => unsettled(state, account, through, now).into_iter().next(),
+    };
     Ok(earliest.map(|settlement| {
         let (movement, change) = (settlement.movement, settlement.change);
         let (kind, centre) = match (movement.lot.origin, movement.event) {

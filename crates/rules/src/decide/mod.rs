@@ -27,6 +27,7 @@ pub use self::{billing::is_news, deposits::check_not_ahead};
 use crate::{
     billing::receivables::Issued,
     command::{Command, Request, Resolution},
+    credit::settling::Settlement,
     entry::{Book, Centre, Effect, Entry, EntryKind, Posting},
     refusal::Refusal,
     runs::Job,
@@ -44,6 +45,8 @@ pub struct Recalled {
     pub rejection: Option<Option<Resolution>>,
     /// For a payment: every invoice so far, in order.
     pub invoices: Option<Arc<Vec<Issued>>>,
+    /// For settling, if the caller keeps a backlog: what that gives.
+    pub earliest: Option<Option<Box<Settlement>>>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -149,7 +152,7 @@ pub fn decide(state: &State, recalled: &Recalled, request: &Request, now: Instan
         Command::Merge(from, order) => Some(lifecycle::merge(state, from, order, now)?),
         Command::MoveIn(order) => moving_in::move_in(state, order, now)?,
         Command::Reprice { run, .. } => runs::reprice(state, &recalled.job, *run, now),
-        Command::Settle { account, through } => deposits::settle(state, account, *through, now)?,
+        Command::Settle { account, through } => deposits::settle(state, recalled, account, *through, now)?,
         Command::Report(report) => match runs::loses(state, &recalled.job, report, now)? {
             Some(decision) => return Ok(decision),
             None => Some(runs::report(state, &recalled.job, report, now)),

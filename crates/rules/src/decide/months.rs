@@ -60,11 +60,10 @@ pub(crate) fn billable_history(state: &State, end: Day) -> Su {
             let first = member.moved_in.as_ref().map_or(Day::FIRST, |moved| moved.day);
             let history = member.charges.of(unit).on(first..end.min(member.history_ends(timeline)));
             history
-                .iter()
                 .filter(move |(day, _)| member.usage_price(timeline, unit, *day).is_some_and(|it| !it.per_su.is_zero()))
         },
     );
-    days.map(|(_, amount)| *amount).sum()
+    days.map(|(_, amount)| amount).sum()
 }
 
 /// Why the days before `end` may lack usage.

@@ -11,12 +11,14 @@ use std::sync::{Arc, LazyLock};
 
 use axum::{
     Router,
+    extract::RawQuery,
     extract::{DefaultBodyLimit, Request, State},
     http::{HeaderValue, header},
     middleware::{self, Next},
     response::{IntoResponse, Response},
     routing::{MethodFilter, get, on},
 };
+use hourbook_api::WRITER_QUERY;
 use hourbook_api::{ErrorCode, Method};
 use hourbook_app::{Error, service::Service};
 use tower_http::catch_panic::CatchPanicLayer;
@@ -57,9 +59,15 @@ pub fn router(service: Arc<Service>) -> Router {
         .with_state(service)
 }
 
-async fn readiness(State(service): Shared) -> Result<&'static str, Problem> {
+async fn readiness(State(service): Shared, RawQuery(query): RawQuery) -> Result<&'static str, Problem> {
     if service.is_stopping() {
         return Err(Problem(Error::new(ErrorCode::Unavailable, "the service is stopping")));
+    }
+    if service.is_catching_up.load(std::sync::atomic::Ordering::Relaxed) {
+        return Err(Problem(Error::new(ErrorCode::Unavailable, "the standby is catching up with the journal topic")));
+    }
+    if query.is_some_and(|query| query.split('&').any(|it| it == WRITER_QUERY)) && !service.engine.writes() {
+        return Err(Problem(Error::new(ErrorCode::Unavailable, "this is not the writer now")));
     }
     // A stranger is told that it cannot write, and not why.
     match service.engine.check_can_write() {

@@ -42,7 +42,7 @@ impl Kafka {
         };
         for event in events {
             let key = event.home_id().to_string();
-            let enqueued = producer.enqueue(&topic_of(event), None, key.as_bytes(), &serde_json::to_vec(event)?);
+            let enqueued = producer.enqueue(&topic_of(event), key.as_bytes(), &serde_json::to_vec(event)?);
             enqueued.map_err(|fault| refused(event, fault))?;
         }
         producer.deliver(&topic_of(first), DELIVERY_TIMEOUT * 2).map_err(|fault| refused(first, fault))?;

@@ -23,6 +23,7 @@ use super::{
 use crate::{
     local::{Holder, take_or_find},
     server::Server,
+    topic_access::take_topic_on_demand,
 };
 
 const DEFAULT_FOLDER: &str = "hourbook-data";
@@ -33,7 +34,7 @@ pub struct Globals {
     /// The ledger's folder [env: HOURBOOK_DATA] [default: ./hourbook-data]
     #[arg(long, global = true, value_name = "DIR", conflicts_with = "server")]
     pub data: Option<PathBuf>,
-    /// A running service, which knows you by HOURBOOK_TOKEN or else by MUNGE [env: HOURBOOK_SERVER]
+    /// A running service, or several joined by commas, which knows you by HOURBOOK_TOKEN or else by MUNGE [env: HOURBOOK_SERVER]
     #[arg(long, global = true, value_name = "URL")]
     server: Option<String>,
     /// How results are printed
@@ -115,18 +116,12 @@ impl Session {
         match take_or_find(&folder)? {
             Holder::Service(address) => with(address.client()?),
             Holder::ThisProcess(service) => {
-                let (server, relayed) = (Server::private(service)?, folder.journal_topic()?);
-                let size = || server.service.engine.state().seq;
-                let before = size();
+                let (replicator, server) = (take_topic_on_demand(&service)?, Server::private(service)?);
                 Stdout::hold_back();
                 let done = server.client().map_err(Into::into).and_then(with);
-                if let Some(topic) = relayed.filter(|_| size() > before) {
-                    eprintln!(
-                        "warning: no service is running, so this reaches the topic {topic} only at the next start, \
-                         and never if another machine has been promoted"
-                    );
-                }
                 let stopped = server.stop();
+                // Whatever ended it, the command's own error has said.
+                replicator.try_iter().for_each(|replicator| _ = replicator.finish());
                 Stdout::release()?;
                 stopped?;
                 done

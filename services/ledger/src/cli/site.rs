@@ -10,8 +10,14 @@ const USUAL_PATH: &str = "/etc/hourbook/client.toml";
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Site {
+    /// One address, or a list of them.
+    #[serde(deserialize_with = "addresses")]
     pub server: Option<String>,
     pub munge_socket: Option<PathBuf>,
+}
+
+fn addresses<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    Ok(Some(Vec::from_iter(hourbook_kafka::list(deserializer)?.iter().map(|it| it.as_str())).join(",")))
 }
 
 impl Site {

@@ -37,7 +37,7 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Its year ends at `now`.
 pub fn campus(now: hourbook_types::Instant) -> Campus {
-    Campus::new(Plan { seed: SEED, accounts: ACCOUNTS, runs: RUNS, ends: now.timestamp() })
+    Campus::new(Plan { seed: SEED, accounts: ACCOUNTS, runs: RUNS, years: 1, ends: now.timestamp() })
 }
 
 /// Fills an empty ledger under the scheme's policy and reads it back. None if it was interrupted.

@@ -108,16 +108,25 @@ fn each_missing_right_and_topic_is_named_until_it_is_given(kafka: &Cluster, ledg
         await_trouble(ledger, "journal_topic", of_journal);
     };
     both_say("topic tern: the brokers' ACLs deny this user the right to Describe", "the right to Describe");
-    allow(kafka, "hourbook", "--operation Describe --topic tern --topic hourbook-journal");
+    allow(
+        kafka,
+        "hourbook",
+        "--operation Describe --topic tern --topic hourbook-journal --topic hourbook-journal-notes",
+    );
     both_say("topic tern: it does not exist", "which an administrator must make");
     kafka.create_topic_of("tern", PARTITIONS);
     kafka.create_topic_of("hourbook-journal", 1);
     both_say("topic tern: the brokers' ACLs deny this user the right to Read", "the right to Read");
     kafka.publish("tern", &ends(1..=6));
     allow(kafka, "hourbook", "--operation Read --topic tern --topic hourbook-journal");
-    has(&read_through(ledger, 6), json!({ "charged_runs": 6, "gaps": 0 }));
-    await_trouble(ledger, "journal_topic", "the right to Write");
+    await_trouble(ledger, "journal_topic", "the right to Read group hourbook-journal-writer");
+    allow(kafka, "hourbook", "--operation Read --group hourbook-journal-writer");
+    await_trouble(ledger, "journal_topic", "the right to Write the transactional id hourbook-journal-writer");
+    allow(kafka, "hourbook", "--operation Write --transactional-id hourbook-journal-writer");
+    await_trouble(ledger, "journal_topic", "the right to Write it");
     allow(kafka, "hourbook", "--operation Write --topic hourbook-journal");
+    has(&read_through(ledger, 6), json!({ "charged_runs": 6, "gaps": 0 }));
+    ledger.run("status").says("there is no topic hourbook-journal-notes").says("DescribeConfigs");
     agrees_through(ledger, &ledger.json("status")["seq"]);
     ["kafka", "journal_topic"].iter().for_each(|part| await_no_trouble(ledger, part));
     ledger.run("status").says("Note: the brokers' ACLs deny this user the right to Read group hourbook");
@@ -170,4 +179,12 @@ fn a_writer_is_replaced_while_a_broker_is_down(kafka: &mut Cluster, old: &Ledger
     kafka.start().unwrap();
     allow_as_documented(kafka, "hourbook", "tern");
     eventually("the note on the group to go", || (!names_group()).then_some(()));
+    kafka
+        .run("kafka-topics.sh --create --topic hourbook-journal-notes --partitions 1 --config cleanup.policy=compact")
+        .unwrap();
+    eventually("only the retention to be named", || {
+        let warnings = new.json("status")["journal_topic"]["warnings"].clone();
+        (warnings.as_array()?.len() == 1 && warnings[0].as_str()?.contains("retention.ms")).then_some(())
+    });
+    new.json("contact set ines --email ines@example.edu");
 }

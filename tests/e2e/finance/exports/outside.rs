@@ -225,8 +225,10 @@ fn rows_past_a_sheets_limit_go_on_to_the_next() {
             Heading { has_units: false, ledger: state.ledger, zone, period, seq: state.seq, root, is_closed: false };
         let file = File::create(ledger.path("split.xlsx")).unwrap();
         let mut export = Export::xlsx_with_sheets_of(most_rows, file, heading).unwrap();
-        engine.walk(state.seq, |state, entry, day| anyhow::Ok(export.take(state, entry, day)?)).unwrap();
-        export.finish(&state).unwrap();
+        for entry in (1..=state.seq).map(|seq| engine.entry(seq).unwrap()) {
+            export.take(&state, &entry, state.booking_day(&entry)).unwrap();
+        }
+        export.finish(&state, Vec::new(), engine.now()).unwrap();
 
         let split = read("xlsx", ledger.path("split.xlsx"));
         let (sheets, whole) =

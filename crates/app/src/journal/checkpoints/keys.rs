@@ -39,12 +39,15 @@ pub fn make_first_key(folder: &Folder, ledger: Uuid) -> Result<SigningKey, Error
 pub(super) fn current(service: &Service) -> Result<SigningKey, Error> {
     let _turn = service.key_turn.lock();
     load(&service.engine)?.ok_or_else(|| {
-        let cause = match service.engine.role().writes() {
-            true => {
+        let cause = match service.engine.role() {
+            Role::Writer | Role::Promoted => {
                 "signing.key in the data folder is lost, damaged or retired; restore it from a backup, or make a new \
                  one with `hourbook audit rotate-key --reason TEXT`"
             }
-            false => "this copy of the ledger lacks the signing key; ask the writer",
+            Role::Standby { .. } => "this standby lacks the signing key; copy signing.key from the machine that has it",
+            Role::Follower | Role::Restored | Role::Retired { .. } => {
+                "this copy of the ledger lacks the signing key; ask the writer"
+            }
         };
         Refusal::Conflict(cause.into()).into()
     })

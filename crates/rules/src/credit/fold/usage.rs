@@ -1,6 +1,6 @@
 //! What draws on an account's credit each day: its runs, its meters and its charges by hand.
 
-use std::{borrow::Cow, collections::BTreeMap, ops::Range};
+use std::{collections::BTreeMap, ops::Range};
 
 use hourbook_types::{Day, Exact, Su, Unit, policy::Timeline};
 
@@ -36,12 +36,12 @@ impl<'a> Natures<'a> {
 
 impl Fold {
     /// Of those days, in order. Runs post their own charges, and the others are noted for settling.
-    pub(super) fn daily_use<'a>(
+    pub(super) fn daily_use(
         &mut self,
-        account: &'a Account,
+        account: &Account,
         timeline: &Timeline,
         days: Range<Day>,
-    ) -> Cow<'a, [(Day, Su)]> {
+    ) -> Vec<(Day, Su)> {
         let unit = self.unit;
         let runs = account.charges.of(unit).on(days.clone());
         let open = account.days_in_use(days);
@@ -71,9 +71,9 @@ impl Fold {
             others.extend(costs);
         }
         if others.is_empty() {
-            return Cow::Borrowed(runs);
+            return runs.collect();
         }
-        let mut sums = BTreeMap::<Day, Su>::from_iter(runs.iter().copied());
+        let mut sums = BTreeMap::<Day, Su>::from_iter(runs);
         others.into_iter().for_each(|(day, amount)| *sums.entry(day).or_default() += amount);
         sums.into_iter().collect()
     }

@@ -20,6 +20,7 @@ use crate::{
     config::{Config, DEFAULT_LISTEN},
     local::{Holder, take_or_find},
     server::Server,
+    topic_access::TopicAccess,
 };
 
 /// Run the service: read Slurm's messages from Kafka, answer REST, and settle as days pass
@@ -44,6 +45,9 @@ pub struct Serve {
     /// Copy the journal topic and answer only reads; an empty folder will do
     #[arg(long)]
     follow: bool,
+    /// Write when Kafka picks this among all that are started so, and follow otherwise; an empty folder will do
+    #[arg(long, conflicts_with = "follow")]
+    standby: bool,
 }
 
 // What `promote` has in common with `serve`.
@@ -52,7 +56,7 @@ pub struct ServiceFlags {
     /// Kafka's brokers, as HOST:PORT joined by commas
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     brokers: Vec<Text>,
-    /// A topic of one partition, by which the journal goes from the writer to its followers
+    /// A topic of one partition, which has each entry before it is acknowledged
     #[arg(long, value_name = "NAME")]
     journal_topic: Option<Text>,
     /// Settings in TOML, librdkafka's among them; flags outrank them
@@ -61,7 +65,7 @@ pub struct ServiceFlags {
 }
 
 impl ServiceFlags {
-    pub fn read(self, topics: Vec<Text>) -> anyhow::Result<Config> {
+    pub fn read(self, topics: Vec<Text>) -> anyhow::Result<(Config, TopicAccess)> {
         let mut config = match &self.config {
             Some(path) => Config::from_toml(&read_text(path)?).with_context(|| path.display().to_string())?,
             None => Config::default(),
@@ -74,17 +78,24 @@ impl ServiceFlags {
         }
         kafka.journal_topic = self.journal_topic.or(kafka.journal_topic.take());
         kafka.check().map_err(|wrong| WrongUsage(wrong.to_string()))?;
-        Ok(config)
+        let access = TopicAccess::new(kafka, self.config.as_ref())?;
+        Ok((config, access))
     }
 }
 
 impl Serve {
     pub fn run(self, globals: &Globals) -> Done {
-        let Config { data, listen, plain_http, follow, tls, clients, warnings, kafka, munge, portal } =
-            self.flags.read(self.topic)?;
-        let (follows, journal_topic) = (self.follow || follow, JournalTopic::new(&kafka)?);
-        if follows && journal_topic.is_none() {
-            bail!(WrongUsage("a follower needs the writer's --brokers and --journal-topic".into()));
+        let (
+            Config { data, listen, plain_http, follow, standby, tls, clients, warnings, kafka, munge, portal },
+            access,
+        ) = self.flags.read(self.topic)?;
+        let (follows, stands_by) = (self.follow || follow && !self.standby, self.standby || standby && !self.follow);
+        let journal_topic = JournalTopic::new(&kafka)?;
+        if follows && stands_by {
+            bail!(WrongUsage("the settings have both follow and standby; keep one".into()));
+        }
+        if (follows || stands_by) && journal_topic.is_none() {
+            bail!(WrongUsage("a follower or a standby needs the writer's --brokers and --journal-topic".into()));
         }
         // A follower may have the writer's settings, so that they are ready when it is promoted.
         let feed = (!follows && !kafka.topics.is_empty()).then(|| Feed::new(kafka)).transpose()?;
@@ -101,14 +112,18 @@ impl Serve {
             )));
         }
         let folder = globals.folder(data)?;
-        if let Some(topic) = journal_topic.as_ref().filter(|_| follows && folder.is_unbegun()) {
+        if let Some(topic) = journal_topic.as_ref().filter(|_| (follows || stands_by) && folder.is_unbegun()) {
             topic.begin_following(&folder)?;
         }
         let Holder::ThisProcess(service) = take_or_find(&folder)? else {
             bail!("a service is running on {} already", folder.path().display());
         };
         let listener = bind(&listen)?;
-        take_role(&service.engine, journal_topic.as_ref().filter(|_| follows))?;
+        match journal_topic.as_ref() {
+            Some(_) if stands_by => stand_by(&service.engine)?,
+            topic => take_role(&service.engine, topic, follows)?,
+        }
+        journal_topic.iter().try_for_each(|_| access.keep(&folder))?;
         service.warnings.configure(dispatch);
         if munge.enabled {
             service.munge.get_or_init(|| Verifier::new(Munge::find(munge.socket)));
@@ -120,7 +135,10 @@ impl Serve {
         let scheme = if tls.is_some() { "https" } else { "http" };
         let address = server.open_up(Endpoint { listener, tls, limits: clients }, portal)?;
         tracing::info!(entries = server.service.engine.state().seq, "listening on {scheme}://{address}");
-        if !follows && !has_admin(&server.service.engine) {
+        if !follows
+            && server.service.engine.role() != (Role::Standby { wrote_last: false })
+            && !has_admin(&server.service.engine)
+        {
             let folder = std::path::absolute(folder.path())?;
             let folder = shlex::try_quote(&folder.to_string_lossy())?.into_owned();
             tracing::info!(
@@ -147,16 +165,37 @@ fn has_admin(engine: &Engine) -> bool {
         || state.roles.values().any(|roles| roles.contains(&Appointment::Staff(admin)))
 }
 
+fn stand_by(engine: &Engine) -> Result<(), hourbook_engine::Error> {
+    match engine.role() {
+        Role::Standby { .. } => Ok(()),
+        role => engine.set_role(Role::Standby { wrote_last: role.is_writer() }),
+    }
+}
+
 /// A refusal is wrong usage, so that systemd does not try again.
-fn take_role(engine: &Engine, followed: Option<&JournalTopic>) -> anyhow::Result<()> {
-    let refusal = match (engine.role(), followed) {
+fn take_role(engine: &Engine, topic: Option<&JournalTopic>, follows: bool) -> anyhow::Result<()> {
+    let known = engine.folder().journal_topic()?;
+    let refusal = match (engine.role(), topic.filter(|_| follows)) {
+        (Role::Writer | Role::Promoted | Role::Standby { wrote_last: true }, None)
+            if topic.is_none()
+                && let Some(known) = known =>
+        {
+            format!(
+                "this ledger is on the journal topic {known}, which must have each entry first; give --brokers and \
+             --journal-topic, or leave the topic for good with `hourbook promote --alone`"
+            )
+        }
         (Role::Writer | Role::Promoted, None) | (Role::Follower, Some(_)) => return Ok(()),
+        (Role::Standby { wrote_last: true }, None) => return Ok(engine.set_role(Role::Writer)?),
+        (Role::Standby { wrote_last: false }, None) => {
+            "this folder is a standby's; give --standby, or run `hourbook promote` first".into()
+        }
         (Role::Writer, Some(topic)) if !topic.is_known_to(engine.folder())? => {
             "this folder is a writer that was never on that journal topic; follow from an empty folder".into()
         }
-        (Role::Writer | Role::Restored | Role::Retired { .. }, Some(_)) => {
-            tracing::warn!("this folder is a follower from now on, until `hourbook promote`");
-            return Ok(engine.become_follower()?);
+        (Role::Writer | Role::Standby { .. } | Role::Restored | Role::Retired { .. }, Some(_)) => {
+            tracing::warn!("this folder is a follower from now on, until `hourbook promote` or --standby");
+            return Ok(engine.set_role(Role::Follower)?);
         }
         // A flag that was left in a unit file must not undo a promotion.
         (Role::Promoted, Some(_)) => {
@@ -164,7 +203,7 @@ fn take_role(engine: &Engine, followed: Option<&JournalTopic>) -> anyhow::Result
         }
         (Role::Follower, None) => "this folder is a follower's; give --follow, or run `hourbook promote` first".into(),
         (Role::Restored, None) => {
-            "this folder is a restored copy; give --follow, or run `hourbook promote` first".into()
+            "this folder is a restored copy; give --standby or --follow, or run `hourbook promote` first".into()
         }
         (Role::Retired { cause }, None) => {
             format!("this is no longer the ledger's writer: {cause}; give --follow to make it a follower")

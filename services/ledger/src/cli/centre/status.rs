@@ -27,7 +27,8 @@ impl ShowStatus {
                 ("Kafka", status.kafka.as_ref().map_or("not being read".into(), kafka)),
             ];
             rows.extend(status.troubles.iter().map(|trouble| ("TROUBLE", trouble.clone())));
-            rows.extend((!status.writes).then(|| ("Role", "read-only".into())));
+            let role = if status.writes { status.journal_topic.as_ref().map(|_| "writer") } else { Some("read-only") };
+            rows.extend(role.map(|role| ("Role", role.into())));
             rows.extend(status.journal_topic.as_ref().map(|status| ("Journal topic", journal_topic(status))));
             let swept =
                 |(cluster, swept): (_, &Swept)| ("Reconciled", format!("{cluster}, through {}", time(swept.through)));
@@ -86,6 +87,8 @@ fn kafka(status: &KafkaStatus) -> String {
     status.warning.iter().fold(state, |state, warning| format!("{state}\nWARNING: {warning}"))
 }
 
-fn journal_topic(JournalTopicStatus { topic, trouble, confirmed, lag }: &JournalTopicStatus) -> String {
-    trouble.clone().unwrap_or_else(|| format!("{topic}, agreed through entry {confirmed}; entries behind: {lag}"))
+fn journal_topic(JournalTopicStatus { topic, trouble, confirmed, lag, warnings }: &JournalTopicStatus) -> String {
+    let state =
+        trouble.clone().unwrap_or_else(|| format!("{topic}, agreed through entry {confirmed}; entries behind: {lag}"));
+    warnings.iter().fold(state, |state, warning| format!("{state}\nWARNING: {warning}"))
 }

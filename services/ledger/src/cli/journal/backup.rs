@@ -52,7 +52,9 @@ impl Restore {
             "Its tokens are off, as some may have been revoked since; `hourbook confirm tokens --dry-run` lists them."
         );
         if folder.journal_topic()?.is_some() {
-            eprintln!("The ledger has a journal topic, so this copy only reads until `hourbook promote`.");
+            eprintln!(
+                "The ledger has a journal topic, so this copy only reads until `hourbook promote`, or `serve --standby`."
+            );
         }
         report(globals, &self.file, contents, &format!("Verified and restored into {}", folder.path().display()))
     }

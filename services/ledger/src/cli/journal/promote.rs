@@ -1,8 +1,7 @@
 use anyhow::bail;
 use clap::Args;
-use hourbook_app::{access, journal::checkpoints};
-use hourbook_kafka::JournalTopic;
-use hourbook_rules::{Command, Request};
+use hourbook_app::{access::operator, journal::checkpoints};
+use hourbook_kafka::{JournalTopic, promotion};
 use hourbook_types::Text;
 use serde_json::json;
 
@@ -18,7 +17,7 @@ pub struct Promote {
     /// Why, for the journal
     #[arg(long, value_name = "TEXT")]
     reason: Text,
-    /// Ask no topic. Nothing then stops the old writer, so make sure that it is gone
+    /// Ask no topic, and write without one. Nothing then stops the old writer, so make sure that it is gone
     #[arg(long, conflicts_with_all = ["brokers", "journal_topic"])]
     alone: bool,
     #[command(flatten)]
@@ -27,7 +26,7 @@ pub struct Promote {
 
 impl Promote {
     pub fn run(self, globals: &Globals) -> Done {
-        let config = self.flags.read(Vec::new())?;
+        let (config, access) = self.flags.read(Vec::new())?;
         let topic = if self.alone { None } else { JournalTopic::new(&config.kafka)? };
         if topic.is_none() && !self.alone {
             bail!(WrongUsage("give --brokers and --journal-topic, or --config; or --alone if Kafka is lost".into()));
@@ -37,12 +36,11 @@ impl Promote {
             bail!("a service is running on {}; stop it first", folder.path().display());
         };
         let engine = &service.engine;
-        if engine.role().writes() {
-            bail!(
-                "{} is the writer already. If it is a backup from before the journal topic, write \
-                 {{\"role\":\"follower\"}} in its role.json and promote it again",
-                folder.path().display()
-            );
+        // A backup from before the topic takes itself for the writer, and a writer may leave a topic that is lost.
+        let is_as_asked =
+            topic.as_ref().map_or(folder.journal_topic().map(|known| known.is_none()), |it| it.is_known_to(&folder))?;
+        if engine.role().is_writer() && is_as_asked {
+            bail!("{} is the writer already", folder.path().display());
         }
         if globals.dry_run {
             let seq = engine.head().size;
@@ -51,11 +49,9 @@ impl Promote {
             })?;
             return Ok(globals.end_dry_run().map(|()| crate::cli::Exit::Success)?);
         }
-        let writer = uuid::Builder::from_random_bytes(rand::random()).into_uuid();
-        let actor = access::operator();
-        let promotion = Request { actor, source: None, command: Command::Promote { writer, reason: self.reason } };
+        let promotion = promotion(operator(), self.reason);
         let seq = match topic {
-            Some(topic) => topic.promote(engine, &promotion)?,
+            Some(topic) => topic.promote(&service, &promotion).and_then(|seq| access.keep(&folder).map(|()| seq))?,
             None => engine.promote_alone(&promotion)?,
         };
         if let Err(error) = checkpoints::keep_latest(&service) {

@@ -1,6 +1,6 @@
 //! Measuring two sides in turns, and holding figures to their targets.
 
-use crate::rig::Cost;
+use super::Cost;
 
 pub enum Target {
     AtMost(f64),

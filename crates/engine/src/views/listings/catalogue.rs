@@ -1,0 +1,66 @@
+//! The small part of the listings, which stays in memory and is saved with the snapshot.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use foldhash::fast::RandomState;
+use hourbook_reports::statement::Aside;
+use hourbook_rules::{EntryKind, State};
+use hourbook_types::{AccountName, Day, Unit};
+use indexmap::IndexSet;
+
+use super::profiles::Profiles;
+
+/// Each batch copies it, so what is large and seldom changes is shared.
+#[derive(Default, Clone, BorshSerialize, BorshDeserialize)]
+pub(crate) struct Catalogue {
+    pub profiles: Profiles,
+    /// By the names that entries have for them. Pages name each by its place here.
+    pub accounts: Arc<IndexSet<AccountName, RandomState>>,
+    /// Those that have a page of usage or runs.
+    pub days: BTreeSet<Day>,
+    /// Where each month's entries are, by its first day.
+    pub months: BTreeMap<Day, Booked>,
+    /// The entries that are not routine, in order.
+    pub dealings: Arc<Vec<Dealing>>,
+    /// From start to end, which bounds how early a run that was going on at some time can have started.
+    pub longest_run_seconds: i64,
+    /// Whether a run was ever booked that only a task's or component's id names.
+    pub has_tasks_without_raw_id: bool,
+    /// The first number of each page's range that any array has had a task in.
+    pub task_ranges: BTreeSet<u32>,
+    /// By account as it was named then, unit and the month's first day.
+    pub asides: Arc<BTreeMap<(AccountName, Unit, Day), Aside>>,
+}
+
+/// The entries that are booked in one month.
+#[derive(Default, Clone, BorshSerialize, BorshDeserialize)]
+pub(crate) struct Booked {
+    /// Those that list any, in order.
+    pub pages: Vec<u64>,
+    pub last: u64,
+}
+
+/// An entry that later ones may need to be understood by, such as a policy or a purchase.
+#[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
+pub(crate) struct Dealing {
+    pub seq: u64,
+    pub kind: EntryKind,
+    /// The first that it concerns.
+    pub account: Option<u32>,
+}
+
+impl Catalogue {
+    pub fn number_of(&mut self, name: &AccountName) -> u32 {
+        let known = self.accounts.get_index_of(name);
+        known.unwrap_or_else(|| Arc::make_mut(&mut self.accounts).insert_full(name.clone()).0) as u32
+    }
+
+    /// Of an account's present name and all its old ones.
+    pub fn numbers_of(&self, state: &State, name: &AccountName) -> Vec<u32> {
+        state.names_of(name).filter_map(|name| self.accounts.get_index_of(name)).map(|number| number as u32).collect()
+    }
+}

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Shows that the test of takeovers can fail: it must, on a writer that acknowledges before the topic has an entry.
+# It needs root, and KAFKA_JARS.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+copy=$(mktemp -d)
+trap 'rm -rf "$copy"' EXIT
+git ls-files -z | xargs -0 cp --parents --target-directory "$copy"
+cd "$copy"
+git apply tests/kafka/without-the-wait.patch
+cargo test --workspace --features kafka-tls --test e2e -- --ignored --nocapture takeovers:: 2>&1 | tee test.log || true
+if grep -E 'failed: (the acknowledged grant|an entry that was shown)' test.log; then
+  echo "The check caught the loss."
+else
+  echo "The check did not find a loss." >&2
+  exit 1
+fi
