@@ -24,7 +24,7 @@ const QUICK_ROUNDS: u32 = 21;
 const ROUNDS: u32 = 3;
 /// How a route is asked that needs more than an account or a user. One with nothing here is measured through its
 /// command, or needs what this ledger lacks.
-const SPECIAL: [(&str, &str); 16] = [
+const SPECIAL: [(&str, &str); 17] = [
     ("/v1/accounts/{name}/statement", "/v1/accounts/{usual}/statement?{month}"),
     ("/v1/archive", ""),
     ("/v1/clusters/{name}", ""),
@@ -41,6 +41,7 @@ const SPECIAL: [(&str, &str); 16] = [
     ("/v1/rejections/{entry}/input", ""),
     ("/v1/reports/{list}", "/v1/reports/unused /v1/reports/lapsing /v1/reports/idle /v1/reports/running-out"),
     ("/v1/users/{name}/balances", "/v1/users/{user}/balances"),
+    ("/v1/waiting", ""),
 ];
 /// It reads every run that has a GPU, and finds none.
 const SEARCH: &str = "/v1/runs?gpu_type=none-such";

@@ -9,7 +9,8 @@ use hourbook_types::{Calendar, policy::preset};
 
 use crate::rig::{Cost, Ledger, Workload};
 
-const TERMS: &str = "[finance]\nusage_price_per_su = 0.014\n[meters.storage]\nmeasure = 'TB'\nprice_per_month = 8";
+const TERMS: &str = "[finance]\nusage_price_per_su = 0.014\n[meters.storage]\nmeasure = 'TB'\nprice_per_month = 8\n\
+    [finance.codes]\ncash = '1'\nreceivable = '2'\nprepaid = '3'\nearned = '4'\nforfeited = '5'\nbilled = '6'";
 
 #[derive(Debug, Clone, Copy)]
 pub struct Shape {

@@ -27,8 +27,7 @@ fn main() -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let mut scores = Scores::new(1);
-    let [small, large] = [("Small", SMALL), ("Large", LARGE)].map(|(name, shape)| measure(name, shape, &mut scores));
-    let (small, large) = (small?, large?);
+    let (small, large) = (measure("Small", SMALL, &mut scores)?, measure("Large", LARGE, &mut scores)?);
 
     println!("\n{:74}{:>10}{:>10}{:>8}{:>14}", "", "small ms", "large ms", "growth", "of its bytes");
     for ((what, small), (_, large)) in small.all().zip(large.all()) {

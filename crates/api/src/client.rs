@@ -1,19 +1,15 @@
 //! A blocking client, over TCP or the service's Unix socket.
 
 use std::{
-    env, fs,
-    io::{self, Read},
+    env, fs, io,
     path::{Path, PathBuf},
     sync::{Arc, mpsc},
     time::{Duration, Instant},
 };
 
 use reqwest::{
-    Certificate, Url,
-    blocking::{
-        ClientBuilder, RequestBuilder, Response,
-        multipart::{Form, Part},
-    },
+    Certificate, ClientBuilder, Url,
+    blocking::{Request, RequestBuilder, Response},
     header::{AUTHORIZATION, CONTENT_TYPE},
 };
 use serde::de::DeserializeOwned;
@@ -21,6 +17,7 @@ use serde::de::DeserializeOwned;
 use crate::{
     ErrorCode, ImportDumps, Imported, ListImports, Method, Operation, Options, Problem, Spec,
     servers::{Found, Servers},
+    uploads::{self, Upload},
     wire::Outgoing,
 };
 
@@ -59,6 +56,8 @@ pub enum Error {
          --idempotency-key, with which it is sent again by itself"
     )]
     WriterLost,
+    #[error("the upload could not be begun")]
+    Runtime(#[source] io::Error),
     #[error("{0}")]
     Unsigned(String),
 }
@@ -81,15 +80,11 @@ fn tls_cause<'a>(error: &'a (dyn std::error::Error + 'static)) -> Option<&'a rus
 /// Gives the `Authorization` header for a method and a target, which is the path from `/v1` on with its query.
 type Signer = dyn Fn(&str, &str) -> Result<String, String> + Send + Sync;
 
-/// A file to import.
-pub struct Upload {
-    pub name: String,
-    pub content: Box<dyn Read + Send>,
-}
-
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::blocking::Client,
+    /// Gives the settings of `http`, for the client that uploads.
+    settings: Arc<dyn Fn() -> ClientBuilder + Send + Sync>,
     servers: Arc<Servers>,
     token: Option<String>,
     signer: Option<Arc<Signer>>,
@@ -107,31 +102,38 @@ impl Client {
     /// Without a `ca_file`, or with an empty path, the machine's own authorities are trusted.
     pub fn trusting(ca_file: Option<&Path>, address: &str, token: Option<String>) -> Result<Self, Error> {
         let servers = Servers::parse(address)?;
-        let builder = match ca_file.filter(|file| uses_tls(&servers) && !file.as_os_str().is_empty()) {
-            Some(file) => ClientBuilder::new().tls_certs_only(authorities(file)?),
-            None => ClientBuilder::new(),
-        };
-        Self::build(builder, servers, token)
+        let trusted = ca_file.filter(|file| uses_tls(&servers) && !file.as_os_str().is_empty());
+        let trusted = trusted.map(authorities).transpose()?;
+        let trusting = move || trusted.iter().cloned().fold(ClientBuilder::new(), ClientBuilder::tls_certs_only);
+        Self::build(trusting, servers, token)
     }
 
     pub fn over_socket(socket: &Path, secret: String) -> Result<Self, Error> {
-        Self::build(ClientBuilder::new().unix_socket(socket), Servers::parse("http://localhost")?, Some(secret))
+        let socket = socket.to_owned();
+        Self::build(
+            move || ClientBuilder::new().unix_socket(&*socket),
+            Servers::parse("http://localhost")?,
+            Some(secret),
+        )
     }
 
-    fn build(mut builder: ClientBuilder, servers: Servers, token: Option<String>) -> Result<Self, Error> {
+    fn build(
+        begin: impl Fn() -> ClientBuilder + Send + Sync + 'static,
+        servers: Servers,
+        token: Option<String>,
+    ) -> Result<Self, Error> {
         prepare_tls();
-        if !uses_tls(&servers) {
+        let uses_tls = uses_tls(&servers);
+        let settings = move || {
             // Loading the machine's certificates would slow every command, and fails where it has none.
-            builder = builder.tls_certs_only([]).no_proxy();
-        }
-        // An import or export takes as long as its file does.
-        let builder = builder
-            .timeout(None)
-            .pool_idle_timeout(IDLE_TIMEOUT)
-            .connect_timeout(CONNECT_TIMEOUT)
-            .redirect(reqwest::redirect::Policy::none());
+            let builder = if uses_tls { begin() } else { begin().tls_certs_only([]).no_proxy() };
+            let builder = builder.pool_idle_timeout(IDLE_TIMEOUT).connect_timeout(CONNECT_TIMEOUT);
+            builder.redirect(reqwest::redirect::Policy::none())
+        };
         Ok(Self {
-            http: builder.build()?,
+            // An import or export takes as long as its file does.
+            http: reqwest::blocking::ClientBuilder::from(settings()).timeout(None).build()?,
+            settings: Arc::new(settings),
             servers: Arc::new(servers),
             token,
             signer: None,
@@ -183,7 +185,9 @@ impl Client {
         loop {
             let (mut request, found) = (Outgoing::default(), self.servers.find(&self.http));
             operation.write(&mut request);
-            let failure = match self.send(found, |base| self.request(base, &O::SPEC, request, options)) {
+            let http = self.http.clone();
+            let execute = move |request| Ok(http.execute(request)?);
+            let failure = match self.send(found, |base| self.request(base, &O::SPEC, request, options), execute) {
                 Err(failure) if self.servers.all.len() > 1 && found != Found::Nobody => failure,
                 answer => return answer,
             };
@@ -209,8 +213,6 @@ impl Client {
     pub fn import(&self, uploads: Vec<Upload>, import: ImportDumps) -> Result<Imported, Error> {
         // A server that refuses the caller stops reading, and its answer would be lost in the broken upload.
         self.call(ListImports {})?;
-        let parts = uploads.into_iter().map(|upload| Part::reader(upload.content).file_name(upload.name));
-        let form = parts.fold(Form::new(), |form, part| form.part("file", part));
         let mut request = Outgoing::default();
         import.write(&mut request);
         // An upload cannot be sent twice, so it waits for a writer first.
@@ -219,11 +221,9 @@ impl Client {
             std::thread::sleep(ASK_AGAIN_AFTER);
             found = self.servers.find(&self.http);
         }
-        read(
-            self.send(found, |base| {
-                self.request(base, &ImportDumps::SPEC, request, &Options::default()).multipart(form)
-            })?,
-        )
+        let client = (self.settings)();
+        let post = move |head| Ok(uploads::post(client, &head, uploads).map_err(Error::Runtime)??);
+        read(self.send(found, |base| self.request(base, &ImportDumps::SPEC, request, &Options::default()), post)?)
     }
 
     fn request(&self, base: &Url, spec: &Spec, mut fields: Outgoing, options: &Options) -> RequestBuilder {
@@ -249,7 +249,12 @@ impl Client {
         self.token.iter().fold(request, RequestBuilder::bearer_auth)
     }
 
-    fn send(&self, found: Found, request: impl FnOnce(&Url) -> RequestBuilder) -> Result<Response, Error> {
+    fn send(
+        &self,
+        found: Found,
+        request: impl FnOnce(&Url) -> RequestBuilder,
+        execute: impl FnOnce(Request) -> Result<Response, Error> + Send + 'static,
+    ) -> Result<Response, Error> {
         let place = if let Found::Writer(place) | Found::Reader(place) = found { place } else { 0 };
         let base = &self.servers.all[place];
         let mut request = request(base).build()?;
@@ -263,11 +268,8 @@ impl Client {
             let proof = proof.parse().map_err(|_| Error::Unsigned("the credential is not a line of text".into()))?;
             request.headers_mut().insert(AUTHORIZATION, proof);
         }
-        let response = if self.servers.all.len() == 1 {
-            self.http.execute(request)?
-        } else {
-            self.execute_watching(place, request)?
-        };
+        let response =
+            if self.servers.all.len() == 1 { execute(request)? } else { self.watching(place, || execute(request))? };
         match response.status() {
             status if status.is_success() => Ok(response),
             status => Err(response.json().map_or(Error::Foreign(status), Error::Refused)),
@@ -275,14 +277,18 @@ impl Client {
     }
 
     /// A machine that dies or hangs closes no connection, so the wait ends when another has taken its place.
-    fn execute_watching(&self, place: usize, request: reqwest::blocking::Request) -> Result<Response, Error> {
-        let ((answer, answered), http) = (mpsc::channel(), self.http.clone());
-        std::thread::spawn(move || answer.send(http.execute(request)).is_ok());
+    fn watching(
+        &self,
+        place: usize,
+        execute: impl FnOnce() -> Result<Response, Error> + Send + 'static,
+    ) -> Result<Response, Error> {
+        let (answer, answered) = mpsc::channel();
+        std::thread::spawn(move || answer.send(execute()).is_ok());
         loop {
+            let is_replaced = || matches!(self.servers.ask_all(&self.http), Found::Writer(other) if other != place);
             match answered.recv_timeout(WATCH_EVERY) {
-                Ok(response) => return Ok(response?),
-                Err(mpsc::RecvTimeoutError::Timeout) if !matches!(self.servers.ask_all(&self.http), Found::Writer(other) if other != place) =>
-                    {}
+                Ok(response) => return response,
+                Err(mpsc::RecvTimeoutError::Timeout) if !is_replaced() => {}
                 Err(_) => return Err(Error::WriterLost),
             }
         }

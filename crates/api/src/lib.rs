@@ -37,15 +37,17 @@ mod snapshot;
 mod statements;
 mod status;
 mod tokens;
+mod uploads;
 mod usage;
 mod warnings;
 pub mod wire;
 
 pub use self::{
     answers::*,
-    client::{Client, Error, Upload, prepare_tls},
+    client::{Client, Error, prepare_tls},
     errors::{ErrorCode, Problem},
     operation::{Method, Operation, Options, Paging, Shape, Spec, get},
+    uploads::Upload,
     wire::{Cached, Content, File},
 };
 

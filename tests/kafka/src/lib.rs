@@ -185,7 +185,9 @@ impl Cluster {
         let words = [&self.launcher[..], launcher, &["java".into()]].concat();
         let mut java = Command::new(&words[0]);
         java.args(&words[1..]).stdin(Stdio::null());
-        java.args(["-Xmx512m", "-Djava.net.preferIPv4Stack=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]);
+        // A broker that is timed has the heap that Kafka's own script gives it.
+        java.args(if is_timed { ["-Xms1g", "-Xmx1g"].as_slice() } else { &["-Xmx512m"] });
+        java.args(["-Djava.net.preferIPv4Stack=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]);
         java.arg("-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info");
         java.args(QUICK_START.iter().filter(|_| !is_timed)).args(["-cp", &format!("{jars}/*"), class]);
         Ok(java)

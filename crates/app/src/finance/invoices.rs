@@ -10,7 +10,6 @@ use super::{
     invoice_papers,
     jobs_billed::JobsBilled,
     money::whole_months,
-    payments::is_of,
     statements::{drawn_from, pdf},
 };
 use crate::{Audience, BOOKKEEPERS, Call, Error, Load, Result, UseCase};
@@ -20,30 +19,38 @@ impl UseCase for api::ListInvoices {
     const LOAD: Load = Load::Books;
 
     fn run(self, call: &Call) -> Result<Self::Output> {
-        let (seq, invoices) = invoices_for(call, self)?;
-        Ok(call.window()?.page_of_all(seq, invoices.into_iter().map(|invoice| (invoice.number, invoice))))
+        let window = call.window()?;
+        let (seq, invoices) = invoices_for(call, self, window.after)?;
+        Ok(window.page_of_all(seq, invoices.map(|invoice| (invoice.number, invoice))))
     }
 
     fn file(self, call: &Call) -> Result<File> {
-        let (seq, invoices) = invoices_for(call, self)?;
-        Ok(pdf("invoices", invoice_papers::register(&invoices, &drawn_from(&call.engine, seq)?)))
+        let (seq, invoices) = invoices_for(call, self, None)?;
+        Ok(pdf("invoices", invoice_papers::register(&Vec::from_iter(invoices), &drawn_from(&call.engine, seq)?)))
     }
 }
 
-/// With the entry that closed the last month asked for.
-fn invoices_for(call: &Call, wanted: api::ListInvoices) -> Result<(u64, Vec<Invoice>)> {
+/// From the month of the invoice `after` on, each month drawn as it is reached, with the entry that closed the last one.
+fn invoices_for(
+    call: &Call,
+    wanted: api::ListInvoices,
+    after: Option<u64>,
+) -> Result<(u64, impl Iterator<Item = Invoice> + use<>)> {
     let days = whole_months(wanted.months)?;
     let (books, state) = call.engine.bookkeeper()?;
-    let is_wanted = is_of(&state, wanted.account.as_ref())?;
-    let months = books.closed_months();
-    let mut invoices = money::invoices(months.iter().filter(|books| days.contains(&books.month.days().start)));
-    invoices.retain(|invoice| is_wanted(&invoice.account));
-    Ok((state.months.closing_entry(days.end.min(state.months.first_open_day())).unwrap_or(state.seq), invoices))
+    let seq = state.months.closing_entry(days.end.min(state.months.first_open_day())).unwrap_or(state.seq);
+    let account = wanted.account.map(|name| state.resolve(&name).clone());
+    account.iter().try_for_each(|name| state.account(name).map(drop))?;
+    let (mut months, first) = (books.closed_months(), after.and_then(|number| books.month_of(number)));
+    months.retain(|books| days.contains(&books.month.days().start) && Some(books.month) >= first);
+    let is_wanted =
+        move |invoice: &Invoice| account.as_ref().is_none_or(|name| name == state.resolve(&invoice.account));
+    Ok((seq, months.into_iter().flat_map(|books| books.invoices()).filter(is_wanted)))
 }
 
 fn invoice(call: &Call, number: u64) -> Result<Invoice> {
     let (books, _) = call.engine.bookkeeper()?;
-    let month = books.issued().iter().find(|issued| issued.number == number).map(|issued| issued.month);
+    let month = books.month_of(number);
     let invoices = money::invoices(books.closed_months().iter().filter(|books| Some(books.month) == month));
     let found = invoices.into_iter().find(|invoice| invoice.number == number);
     Ok(found.ok_or_else(|| Refusal::no_invoice(number, books.issued().len()))?)

@@ -15,6 +15,8 @@ use indexmap::IndexSet;
 use super::{Sight, admits_account, checked_days, choose, user_of};
 use crate::views::listings::{Catalogue, Chosen, Grain, Profile};
 
+const MAX_RESERVED_ROWS: usize = 4 << 20;
+
 /// One for each dimension asked for; `None` where the runs had no such thing.
 pub type Keys = Vec<Option<String>>;
 
@@ -92,9 +94,14 @@ impl<'a, T: Default + for<'t> AddAssign<&'t T>> Totals<'a, T> {
         (Self { grouper, catalogue, periods, period: 0, rows, latest }, chosen)
     }
 
-    pub fn grains(&self) -> Result<Vec<Grain>, Refusal> {
+    pub fn grains(&mut self) -> Result<Vec<Grain>, Refusal> {
         let Grouper { state, filter, by, .. } = self.grouper;
-        Ok(grains(self.catalogue, checked_days(state, filter)?, by.contains(&Dimension::Day)))
+        let grains = grains(self.catalogue, checked_days(state, filter)?, by.contains(&Dimension::Day));
+        // Room that is never used costs no memory, whereas growing would hold all the rows twice.
+        if by.contains(&Dimension::Day) {
+            _ = self.rows.try_reserve_exact((self.grouper.groups.len() * grains.len()).min(MAX_RESERVED_ROWS));
+        }
+        Ok(grains)
     }
 
     /// The rows that follow are of this grain. It gives the grain's first day.
@@ -140,7 +147,6 @@ impl<'a, T: Default + for<'t> AddAssign<&'t T>> Totals<'a, T> {
         rows.sort_unstable_by(order);
         // A fiscal year may come twice, where a policy moves its start.
         rows.dedup_by(|next, kept| order(next, kept).is_eq().then(|| kept.sum += &next.sum).is_some());
-        rows.shrink_to_fit();
         Grouped { groups, periods, rows }
     }
 }

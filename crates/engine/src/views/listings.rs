@@ -122,7 +122,6 @@ pub(crate) struct RunPage(pub BTreeMap<Listed, Glance>);
 impl Page for RunPage {
     type Key = Day;
     const TAG: u8 = b'r';
-    const IS_POPULAR: bool = false;
 }
 
 impl Weighed for RunPage {

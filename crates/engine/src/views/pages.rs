@@ -15,8 +15,8 @@ pub(crate) trait Page: Default + Clone + BorshSerialize + BorshDeserialize + Wei
     type Key: Clone + Eq + Hash + BorshSerialize + Send + Sync;
     /// Keeps the kinds of page apart in the store.
     const TAG: u8;
-    /// Whether one that was just saved is likely to be read again.
-    const IS_POPULAR: bool = true;
+    /// Whether one that was just saved stays in memory.
+    const IS_POPULAR: bool = false;
 }
 
 #[derive(Clone)]

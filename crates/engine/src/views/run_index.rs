@@ -45,7 +45,6 @@ pub(crate) struct IndexPage {
 impl Page for IndexPage {
     type Key = PageKey;
     const TAG: u8 = b'i';
-    const IS_POPULAR: bool = false;
 }
 
 impl Weighed for IndexPage {

@@ -28,11 +28,13 @@ use super::{
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(20);
 /// Between two looks at whether it is still worth waiting.
 const STEP: Duration = Duration::from_millis(500);
-const SETTINGS: [(&str, &str); 6] = [
+const SETTINGS: [(&str, &str); 7] = [
     ("transaction.timeout.ms", "30000"),
     ("message.timeout.ms", "30000"),
     ("socket.timeout.ms", "10000"),
     ("linger.ms", "1"),
+    // Entries are much alike, and the topic keeps them for good.
+    ("compression.type", "lz4"),
     // Each transaction must wait until the brokers have finished with the last.
     ("retry.backoff.ms", "2"),
     ("retry.backoff.max.ms", "250"),
@@ -97,6 +99,13 @@ impl Outlet {
 
     fn explain(&self, error: KafkaError) -> Fault {
         let [topic, _, writer] = &self.names;
+        // A transaction that fails drops its messages with no word of why, which only its next step is told.
+        let error = match error.rdkafka_error_code() {
+            Some(Code::PurgeQueue | Code::PurgeInflight) => {
+                self.producer.client().begin_transaction().err().unwrap_or(error)
+            }
+            _ => error,
+        };
         let code =
             if let KafkaError::Transaction(error) = &error { Some(error.code()) } else { error.rdkafka_error_code() };
         match self.producer.client().client().fatal_error().map(|(code, _)| code).or(code) {

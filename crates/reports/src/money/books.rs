@@ -90,7 +90,7 @@ impl Bookkeeper {
         self.references.read(entry);
         if let Command::CloseMonth { month, .. } = &entry.facts {
             let (last, earlier) = (month.last_day(), self.closed.months.len());
-            let by_month = flows(state, &self.references, last, priced);
+            let by_month = flows(state, &self.references, self.closed.first_open, last, priced);
             self.closed.draw(state, by_month, last, Some(state.today(entry.recorded_at)));
             for books in &mut self.closed.months[earlier..] {
                 books.first_invoice = self.issued.len() as u64 + 1;
@@ -109,6 +109,11 @@ impl Bookkeeper {
         &self.issued
     }
 
+    /// That of the invoice with this number.
+    pub fn month_of(&self, number: u64) -> Option<Month> {
+        Some(self.issued.get(usize::try_from(number.checked_sub(1)?).ok()?)?.month)
+    }
+
     pub fn closed_months(&self) -> Vec<MonthBooks> {
         self.closed.months.clone()
     }
@@ -116,7 +121,7 @@ impl Bookkeeper {
     /// The closed months, and the open ones through `today`. `state` is the one after the last entry read.
     pub fn all_months(&self, state: &State, today: Day, priced: &mut Priced) -> Vec<MonthBooks> {
         let mut all = self.closed.clone();
-        all.draw(state, flows(state, &self.references, today, priced), today, None);
+        all.draw(state, flows(state, &self.references, all.first_open, today, priced), today, None);
         all.months
     }
 }

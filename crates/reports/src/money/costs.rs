@@ -76,7 +76,7 @@ pub fn costs(months: &[MonthBooks], days: &Range<Day>, by: &[CostKey], only: Opt
                 item.fund.as_ref().filter(|_| wants(CostKey::Fund)),
                 item.currency,
             );
-            rows.entry(key).or_insert_with(Cost::default).add(item.flow, su, money);
+            rows.entry(key).or_insert_with(Box::<Cost>::default).add(item.flow, su, money);
         }
     }
     let named = rows.into_iter().map(|((month, school, department, account, fund, currency), sums)| Cost {
@@ -89,7 +89,7 @@ pub fn costs(months: &[MonthBooks], days: &Range<Day>, by: &[CostKey], only: Opt
         cost: sums.prepaid_used + sums.forfeited + sums.billed + sums.hardware + sums.storage,
         closed: drawn_from(month).0,
         seq: drawn_from(month).1,
-        ..sums
+        ..*sums
     });
     named.collect()
 }

@@ -1,6 +1,6 @@
 //! A month's money, item by item.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_rules::{Month, State};
@@ -109,13 +109,14 @@ impl Item {
     }
 }
 
-/// Flows with a price per SU keep only SU, so that they are rounded once, when a month's are known.
+/// Flows with a price per SU keep only SU, so that they are rounded once, when a month's are known. An item is large,
+/// and passes through several sums, so they share it.
 #[derive(Debug, Default, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
-pub(super) struct Flows(BTreeMap<Item, (Su, Cents)>);
+pub(super) struct Flows(BTreeMap<Arc<Item>, (Su, Cents)>);
 
 impl Flows {
-    pub fn add(&mut self, item: Item, su: Su, money: Cents) {
-        let sum = self.0.entry(item).or_default();
+    pub fn add(&mut self, item: impl Into<Arc<Item>>, su: Su, money: Cents) {
+        let sum = self.0.entry(item.into()).or_default();
         *sum = (sum.0 + su, sum.1 + money);
     }
 
@@ -126,7 +127,7 @@ impl Flows {
     /// Takes away `earlier`, whose accounts may have had other names.
     pub fn deduct(&mut self, earlier: &Self, state: &State) {
         for (item, (su, money)) in &earlier.0 {
-            self.add(Item { account: state.resolve(&item.account).clone(), ..item.clone() }, -*su, -*money);
+            self.add(Item { account: state.resolve(&item.account).clone(), ..Item::clone(item) }, -*su, -*money);
         }
     }
 
@@ -141,7 +142,7 @@ impl Flows {
                 let (after, before) = (item.part(place, after), item.part(place, before));
                 let fund = (!payer.has_ended).then(|| payer.fund.clone());
                 billed.add(
-                    Item { fund, payers: vec![payer.clone()], ..item.clone() },
+                    Item { fund, payers: vec![payer.clone()], ..Item::clone(&item) },
                     after.0 - before.0,
                     after.1 - before.1,
                 );
@@ -154,16 +155,21 @@ impl Flows {
         billed
     }
 
+    /// As they were added, without the values that `iter` gives.
+    pub fn into_sums(self) -> impl Iterator<Item = (Arc<Item>, Su, Cents)> {
+        self.0.into_iter().map(|(item, (su, money))| (item, su, money))
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&Item, Su, Cents)> {
         self.0.iter().map(valued)
     }
 
     pub fn of<'a>(&'a self, account: &'a AccountName) -> impl Iterator<Item = (&'a Item, Su, Cents)> {
         let first = Item::new(account, "AAA".parse().expect("three letters"), Flow::MovedIn);
-        self.0.range(first..).take_while(move |(item, _)| item.account == *account).map(valued)
+        self.0.range::<Item, _>(first..).take_while(move |(item, _)| item.account == *account).map(valued)
     }
 }
 
-fn valued<'a>((item, &(su, money)): (&'a Item, &(Su, Cents))) -> (&'a Item, Su, Cents) {
+fn valued<'a>((item, &(su, money)): (&'a Arc<Item>, &(Su, Cents))) -> (&'a Item, Su, Cents) {
     if let Flow::Given(_, Some(each)) = item.flow { (item, su, Cents::for_units(su, each)) } else { (item, su, money) }
 }

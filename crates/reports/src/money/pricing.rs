@@ -25,13 +25,21 @@ use super::{
 #[derive(Debug, Default, Clone)]
 pub struct Priced {
     /// Nothing else changes an account's flows without changing the account.
-    basis: Option<(Day, Timeline)>,
+    basis: Option<(Option<Month>, Day, Timeline)>,
     /// A state copies an account that is shared before it changes it, so the same address means the same account.
-    accounts: BTreeMap<AccountName, (Arc<Account>, BTreeMap<Month, Flows>)>,
+    accounts: BTreeMap<AccountName, (Arc<Account>, Box<[Sum]>)>,
 }
 
-/// Everything up to the end of `last`, as `state` knows it.
-pub(super) fn flows(state: &State, references: &References, last: Day, priced: &mut Priced) -> BTreeMap<Month, Flows> {
+type Sum = (Month, (Arc<Item>, Su, Cents));
+
+/// Everything up to the end of `last`, as `state` knows it. What happened before the month `first` is put into that.
+pub(super) fn flows(
+    state: &State,
+    references: &References,
+    first: Option<Month>,
+    last: Day,
+    priced: &mut Priced,
+) -> BTreeMap<Month, Flows> {
     let mut pricer = Pricer { timeline: &state.policies, references, months: BTreeMap::new() };
     let mut transfers: BTreeMap<_, Vec<&Lot>> = BTreeMap::new();
     for (giver, taken, given) in &references.transfers {
@@ -40,7 +48,7 @@ pub(super) fn flows(state: &State, references: &References, last: Day, priced: &
             .or_default()
             .push(given);
     }
-    let basis = Some((last, state.policies.clone()));
+    let basis = Some((first, last, state.policies.clone()));
     let still_holds = std::mem::replace(&mut priced.basis, basis) == priced.basis;
     priced
         .accounts
@@ -77,10 +85,15 @@ pub(super) fn flows(state: &State, references: &References, last: Day, priced: &
             }
         }
         Bills { name, account, timeline: &state.policies, months: &mut pricer.months }.add_all(owed, last);
-        priced.accounts.insert(name.clone(), (account.clone(), std::mem::take(&mut pricer.months)));
+        let mut months = BTreeMap::<Month, Flows>::new();
+        for (month, flows) in std::mem::take(&mut pricer.months) {
+            months.entry(first.map_or(month, |first| month.max(first))).or_default().absorb(&flows);
+        }
+        let sums = months.into_iter().flat_map(|(month, flows)| flows.into_sums().map(move |sum| (month, sum)));
+        priced.accounts.insert(name.clone(), (account.clone(), sums.collect()));
     }
-    for (month, flows) in priced.accounts.values().flat_map(|(_, months)| months) {
-        pricer.months.entry(*month).or_default().absorb(flows);
+    for (month, (item, su, money)) in priced.accounts.values().flat_map(|(_, sums)| sums) {
+        pricer.months.entry(*month).or_default().add(item.clone(), *su, *money);
     }
     for sale in references.sales.values().filter(|sale| sale.day <= last) {
         let flow = if sale.is_storage { Flow::Storage } else { Flow::Hardware };

@@ -77,7 +77,8 @@ impl DailyCharges {
 
     fn add(&mut self, day: Day, amount: Su) {
         let number = chunk_of(day);
-        let chunk = place_from_the_end(&mut self.0, |it| it.number.cmp(&number), || Chunk { number, days: Arc::default() });
+        let chunk =
+            place_from_the_end(&mut self.0, |it| it.number.cmp(&number), || Chunk { number, days: Arc::default() });
         let days = Arc::make_mut(&mut self.0[chunk].days);
         let place = place_from_the_end(days, |(known, _)| known.cmp(&day), || (day, Su::ZERO));
         days[place].1 += amount;

@@ -48,7 +48,7 @@ fn a_standby_takes_over_with_the_last_grant_the_feed_the_contacts_and_what_was_s
     let ([old, new, third], token) = (&machines, machines[0].token("admin"));
     kafka.create_topic_of("jobs", PARTITIONS);
     let start = |ledger: &Ledger| {
-        let recipient = format!("webhook = 'http://127.0.0.1:{}/hook'", hook.port);
+        let recipient = format!("webhook = 'http://127.0.0.1:{}/hook'\nsecret = 'whsec_{}'", hook.port, "A".repeat(32));
         ledger.write("serve.toml", format!("[warnings]\ndigest_seconds = 1\n[[warnings.recipients]]\n{recipient}\n"));
         stand_by(ledger, &kafka, "--topic jobs --config serve.toml")
     };

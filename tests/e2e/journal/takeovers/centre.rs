@@ -112,7 +112,8 @@ impl Centre {
                 // It is replaced, as its last words advise, so that the final check can say what was lost with it.
                 if !self.services[ledger].as_mut().unwrap().is_running() {
                     self.ended_by_themselves += 1;
-                    println!("Ledger {ledger} has ended:\n{}", self.services[ledger].take().unwrap().output());
+                    let mut ended = self.services[ledger].take().unwrap();
+                    println!("Ledger {ledger} has ended, with {}:\n{}", ended.wait(), ended.output());
                     self.ledgers[ledger] = Ledger::unmade();
                     self.heal(Fault::KillLedger, ledger);
                 }

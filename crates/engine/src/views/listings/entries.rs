@@ -37,7 +37,6 @@ pub(crate) struct EntryPage(pub Vec<EntryRow>);
 impl Page for EntryPage {
     type Key = u64;
     const TAG: u8 = b'e';
-    const IS_POPULAR: bool = false;
 }
 
 impl Weighed for EntryPage {

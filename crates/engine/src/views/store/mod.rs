@@ -22,10 +22,12 @@ use crate::Error;
 
 /// Before every page's, so that sled never rewrites this large value along with pages that change.
 const ROOT_KEY: &[u8] = b"\0root";
-const PAGE_CACHE_BYTES: usize = 96 << 20;
-const SUMMARY_CACHE_BYTES: usize = 48 << 20;
+const PAGE_CACHE_BYTES: usize = 64 << 20;
+const SUMMARY_CACHE_BYTES: usize = 32 << 20;
 /// A scratch store is read back little, and there may be several at once.
 const SCRATCH_CACHE_BYTES: usize = 32 << 20;
+/// A larger value is decoded as a stream, which is slower, so that it is not in memory twice.
+const MAX_WHOLE_BYTES: u64 = 8 << 20;
 const ZSTD_LEVEL: i32 = 1;
 /// A scratch store is soon deleted, so its time counts for more than its size.
 const SCRATCH_ZSTD_LEVEL: i32 = -5;
@@ -210,7 +212,13 @@ fn decode<T: BorshDeserialize>(bytes: &[u8], crc: u32) -> Result<T, Error> {
     if crc32fast::hash(bytes) != crc {
         return Err(Error::views("a page is not the one that was written"));
     }
-    zstd::decode_all(bytes).and_then(|plain| borsh::from_slice(&plain)).map_err(Error::views)
+    let decoded = match zstd::zstd_safe::get_frame_content_size(bytes) {
+        Ok(Some(size)) if size <= MAX_WHOLE_BYTES => {
+            zstd::bulk::decompress(bytes, size as usize).and_then(|plain| borsh::from_slice(&plain))
+        }
+        _ => zstd::Decoder::with_buffer(bytes).and_then(|it| borsh::from_reader(&mut std::io::BufReader::new(it))),
+    };
+    decoded.map_err(Error::views)
 }
 
 #[cfg(test)]

@@ -36,12 +36,7 @@ impl<'a> Natures<'a> {
 
 impl Fold {
     /// Of those days, in order. Runs post their own charges, and the others are noted for settling.
-    pub(super) fn daily_use(
-        &mut self,
-        account: &Account,
-        timeline: &Timeline,
-        days: Range<Day>,
-    ) -> Vec<(Day, Su)> {
+    pub(super) fn daily_use(&mut self, account: &Account, timeline: &Timeline, days: Range<Day>) -> Vec<(Day, Su)> {
         let unit = self.unit;
         let runs = account.charges.of(unit).on(days.clone());
         let open = account.days_in_use(days);
