@@ -183,7 +183,8 @@ impl Client {
     pub fn answer<O: Operation>(&self, operation: &O, options: &Options) -> Result<Response, Error> {
         let (began, is_repeatable) = (Instant::now(), !O::SPEC.writes() || self.idempotency_key.is_some());
         loop {
-            let (mut request, found) = (Outgoing::default(), self.servers.find(&self.http));
+            let (mut request, found) =
+                (Outgoing::default(), self.await_server(O::SPEC.writes() && !options.dry_run, began));
             operation.write(&mut request);
             let http = self.http.clone();
             let execute = move |request| Ok(http.execute(request)?);
@@ -215,15 +216,22 @@ impl Client {
         self.call(ListImports {})?;
         let mut request = Outgoing::default();
         import.write(&mut request);
-        // An upload cannot be sent twice, so it waits for a writer first.
-        let (began, mut found) = (Instant::now(), self.servers.find(&self.http));
-        while matches!(found, Found::Reader(_)) && !self.is_dry_run && began.elapsed() < TAKEOVER_TIMEOUT {
-            std::thread::sleep(ASK_AGAIN_AFTER);
-            found = self.servers.find(&self.http);
-        }
+        let found = self.await_server(true, Instant::now());
         let client = (self.settings)();
         let post = move |head| Ok(uploads::post(client, &head, uploads).map_err(Error::Runtime)??);
         read(self.send(found, |base| self.request(base, &ImportDumps::SPEC, request, &Options::default()), post)?)
+    }
+
+    /// During a takeover, a write waits for the writer, and a read for any that has caught up.
+    fn await_server(&self, writes: bool, since: Instant) -> Found {
+        loop {
+            match self.servers.find(&self.http) {
+                found @ Found::Reader(_) if !writes || self.is_dry_run => return found,
+                Found::Reader(_) | Found::Unready(_) if since.elapsed() < TAKEOVER_TIMEOUT => {}
+                found => return found,
+            }
+            std::thread::sleep(ASK_AGAIN_AFTER);
+        }
     }
 
     fn request(&self, base: &Url, spec: &Spec, mut fields: Outgoing, options: &Options) -> RequestBuilder {
@@ -255,7 +263,8 @@ impl Client {
         request: impl FnOnce(&Url) -> RequestBuilder,
         execute: impl FnOnce(Request) -> Result<Response, Error> + Send + 'static,
     ) -> Result<Response, Error> {
-        let place = if let Found::Writer(place) | Found::Reader(place) = found { place } else { 0 };
+        let place =
+            if let Found::Writer(place) | Found::Reader(place) | Found::Unready(place) = found { place } else { 0 };
         let base = &self.servers.all[place];
         let mut request = request(base).build()?;
         *request.timeout_mut() = self.timeout;

@@ -5,11 +5,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use reqwest::{Url, blocking::Client};
+use reqwest::{StatusCode, Url, blocking::Client};
 
 use crate::Error;
 
-/// With it, `/readyz` is a success only on the writer.
+/// With it, `/readyz` is a success only on the writer, and a 409 on one that is fit for reading.
 pub const WRITER_QUERY: &str = "writer=true";
 const MAX_SERVERS: usize = 16;
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -22,12 +22,14 @@ pub(crate) struct Servers {
     writer: Mutex<Option<(usize, Instant)>>,
 }
 
-/// Each is a place in the list.
-#[derive(Clone, Copy, PartialEq)]
+/// Each is a place in the list. The best comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Found {
     Writer(usize),
-    /// None writes, and this is the first that answers.
+    /// None writes, and this is the first that has caught up.
     Reader(usize),
+    /// It answers, but is starting or stopping.
+    Unready(usize),
     Nobody,
 }
 
@@ -67,19 +69,17 @@ impl Servers {
             url.path_segments_mut().expect("an HTTP address has a path").pop_if_empty().push("readyz");
             url.set_query(Some(WRITER_QUERY));
             let (request, answer) = (http.get(url).timeout(PROBE_TIMEOUT), answer.clone());
-            std::thread::spawn(move || {
-                request.send().map(|response| answer.send((place, response.status().is_success())))
-            });
+            std::thread::spawn(move || request.send().map(|response| answer.send((place, response.status()))));
         }
         drop(answer);
-        let mut first_reader = None;
-        for (place, writes) in answers {
-            if writes {
+        let mut best = Found::Nobody;
+        for (place, status) in answers {
+            if status.is_success() {
                 *self.writer.lock().unwrap_or_else(PoisonError::into_inner) = Some((place, Instant::now()));
                 return Found::Writer(place);
             }
-            first_reader = Some(first_reader.map_or(place, |first| place.min(first)));
+            best = best.min(if status == StatusCode::CONFLICT { Found::Reader(place) } else { Found::Unready(place) });
         }
-        first_reader.map_or(Found::Nobody, Found::Reader)
+        best
     }
 }

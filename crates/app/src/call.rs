@@ -10,8 +10,8 @@ use std::{
     },
 };
 
-use hourbook_api::{File, Operation, Options, Recorded, Shape, Spec, wire::Output};
-use hourbook_engine::Outcome;
+use hourbook_api::{ErrorCode, File, Operation, Options, Recorded, Shape, Spec, wire::Output};
+use hourbook_engine::{Outcome, Role};
 use hourbook_rules::{Command, Decision, Entry, Request, Source, State};
 use hourbook_types::{Day, Text, Unit};
 use serde::{Serialize, de::DeserializeOwned};
@@ -170,12 +170,30 @@ impl Call {
             let turn = self.quotas.wait_for(load).await;
             let done = tokio::task::spawn_blocking(move || {
                 let _turn = turn;
-                work(&self)
+                let is_standby = matches!(self.engine.role(), Role::Standby { .. });
+                if is_standby && spec.writes() && !self.options.dry_run {
+                    self.while_writing(work)
+                } else {
+                    work(&self)
+                }
             });
             done.await.unwrap_or_else(|failed| Err(Error::internal(failed)))
         };
         answer.inspect_err(|Error { code, .. }| {
             debug_assert!(spec.error_codes().any(|known| known == *code), "{} does not declare {code}", spec.name);
+        })
+    }
+
+    /// A client sends again what is refused as read-only, so a standby says that only before it has booked any of it.
+    fn while_writing(&self, work: Work) -> Result<Box<dyn Any + Send>> {
+        self.engine.check_writes()?;
+        work(self).map_err(|error| match error.code {
+            ErrorCode::ReadOnly => {
+                let doubt =
+                    "this machine stopped writing meanwhile, so a part may be booked; look in `hourbook entries`";
+                Error::new(ErrorCode::Unavailable, doubt)
+            }
+            _ => error,
         })
     }
 

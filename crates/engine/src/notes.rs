@@ -20,6 +20,9 @@ use crate::{
 };
 
 const WHOLE_FILES: [&str; 3] = [CONTACTS, SIGN_INS, WARNINGS];
+/// In one transaction, which has a time limit.
+const MAX_SHARED_BYTES: usize = 16 << 20;
+const NOTE_OVERHEAD_BYTES: usize = 1 << 10;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Note {
@@ -54,8 +57,13 @@ impl Notes {
         // Held throughout, so that the topic and the folder get two changes in one order.
         let mut relay =
             (self.lease.has_topic() && self.folder.role()?.check_writes().is_ok()).then(|| self.lease.relay.lock());
-        relay.iter_mut().try_for_each(|relay| self.lease.commit_by(relay, &mut empty(), &mut once(note.clone())))?;
-        self.write(note)
+        let shared =
+            relay.iter_mut().try_for_each(|it| self.lease.commit_by(it, &mut empty(), &mut once(note.clone())));
+        // A mail has gone whether or not Kafka hears of it, and `share` tells it at the next turn.
+        if shared.is_ok() || matches!(note, Note::Mailed(_)) {
+            self.write(note)?;
+        }
+        Ok(shared?)
     }
 
     /// Takes notes from the topic, the last of each name. Returns the names of the files that changed.
@@ -86,8 +94,14 @@ impl Notes {
             WHOLE_FILES.map(String::from).into_iter().chain(rejected).filter(|name| is_shared(name) && lacks(name));
         let files = names.filter_map(|name| self.file(name));
         let mut notes = files.chain(self.mailed()?.into_iter().filter(|line| lacks(line)).map(Note::Mailed)).peekable();
-        if notes.peek().is_some() {
-            self.lease.commit_by(&mut relay, &mut empty(), &mut notes)?;
+        while notes.peek().is_some() {
+            let mut bytes = 0;
+            let mut part = std::iter::from_fn(|| {
+                let note = notes.next_if(|_| bytes < MAX_SHARED_BYTES)?;
+                bytes += NOTE_OVERHEAD_BYTES + if let Note::File { bytes, .. } = &note { bytes.len() } else { 0 };
+                Some(note)
+            });
+            self.lease.commit_by(&mut relay, &mut empty(), &mut part)?;
         }
         Ok(())
     }

@@ -166,3 +166,21 @@ fn metrics_have_the_busiest_thousand_balances() {
     has_line(&many, r#"hourbook_account_available{account="busy",unit="SU"} 400.0"#);
     assert!(!many.contains("hourbook_account_balances_left_out 0"));
 }
+
+#[test]
+fn the_pages_of_a_long_list_are_of_one_moment_and_a_new_reading_is_up_to_date() {
+    let ledger = Ledger::new("");
+    let row = |id: u32| Job { user: format!("u{id:04}"), ..Job::hour(id, "kelp", "2025-03-01", 1) }.row();
+    ledger.import_rows(&Vec::from_iter((1..=3_000).map(row)));
+    let (token, served) = (ledger.token("admin"), ledger.serve(""));
+    let page = |cursor: &str| {
+        let route = format!("/v1/usage?by=user&limit=2000{cursor}");
+        answer(served.request(Method::GET, &route).bearer_auth(&token)).1
+    };
+    let after = |first: &Value| page(&format!("&cursor={}", first["next"].as_str().unwrap()));
+    let first = page("");
+    ledger.import_rows(&[row(3_001)]);
+    let second = after(&first);
+    assert_eq!((second["items"].as_array().unwrap().len(), &second["seq"]), (1_000, &first["seq"]));
+    assert_eq!(after(&page(""))["items"].as_array().unwrap().len(), 1_001);
+}

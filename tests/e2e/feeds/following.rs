@@ -176,7 +176,9 @@ fn a_writer_that_was_promoted_alone_names_the_entries_that_it_missed() {
     old.json("grant kelp 77");
     served.stop();
     new.json("promote --alone --reason outage");
-    fails(&new, &flags(&broker), "entries of the old writer from 3 on");
+    for role in ["", "--standby"] {
+        fails(&new, &format!("{} {role}", flags(&broker)), "entries of the old writer from 3 on");
+    }
 
     let (anew, follower) = (with_topic(mock(&[])), Ledger::unmade());
     let _services = [new.serve(&flags(&anew)), follow(&follower, &anew)];

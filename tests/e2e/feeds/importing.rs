@@ -164,3 +164,21 @@ fn an_upload_is_answered_only_once_its_sender_has_finished() {
     client.set_read_timeout(None).unwrap();
     assert_eq!(BufReader::new(client).lines().next().unwrap().unwrap(), "HTTP/1.1 200 OK");
 }
+
+#[test]
+fn a_large_dump_that_is_sorted_by_user_gives_what_one_in_order_does() {
+    let row = |id: u32| {
+        let day = format!("2025-{:02}-{:02}", 1 + id / 2_000, 1 + id % 2_000 / 100);
+        Job { user: format!("u{}", id % 7), ..Job::hour(id, "kelp", &day, 1 + id % 3) }.row()
+    };
+    let mut ids = Vec::from_iter(1..24_000);
+    let [in_order, by_user] = [1, 7].map(|users| {
+        ids.sort_by_key(|id| id % users);
+        let ledger = Ledger::new("");
+        // Of two rows that contradict each other, the later stands, wherever both are put.
+        let rows = ids.iter().map(|id| row(*id)).chain([row(6).replace("cpu=1,", "cpu=9,")]);
+        has(&ledger.import_rows(&Vec::from_iter(rows)), json!({ "charged": 23_999, "adjusted": 1 }));
+        ledger.items("usage --by user,month")
+    });
+    assert_eq!((in_order.len(), &in_order), (7 * 12, &by_user));
+}

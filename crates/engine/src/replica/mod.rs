@@ -56,7 +56,7 @@ pub struct Replica<'a> {
     promised: u64,
     /// Whether it takes itself for the writer, and so copies only its own entries, which a crash kept from its journal.
     is_writer: bool,
-    /// It does, and has never seen its journal on this stream.
+    /// It has never seen its journal on this stream.
     is_stranger: bool,
 }
 
@@ -73,7 +73,7 @@ impl<'a> Replica<'a> {
             confirmed: 0,
             promised: 0,
             is_writer,
-            is_stranger: is_writer && !is_known,
+            is_stranger: !is_known,
         })
     }
 
@@ -107,7 +107,7 @@ impl<'a> Replica<'a> {
             return Err(Mismatch::OtherLedger { ours: state.ledger, theirs: mark.ledger });
         }
         // Only a writer that was promoted alone finds entries on a stream that is new to it, and those are of earlier terms.
-        if self.is_stranger && mark.term >= term {
+        if self.is_writer && self.is_stranger && mark.term >= term {
             return Err(Mismatch::Copy);
         }
         self.promised = mark.fills_to.unwrap_or(0);
@@ -127,10 +127,7 @@ impl<'a> Replica<'a> {
     }
 
     fn grow(&mut self, mark: &Mark, bytes: &[u8]) -> Result<(), Mismatch> {
-        let (tree, Some(line)) = (&mut self.tree, self.pieces.join(mark, bytes)) else {
-            self.confirmed = mark.seq - 1;
-            return Ok(());
-        };
+        let (tree, Some(line)) = (&mut self.tree, self.pieces.join(mark, bytes)) else { return Ok(()) };
         tree.push(leaf_hash(line));
         if tree.root() != mark.root || line.contains(&b'\n') {
             self.flush()?;

@@ -4,6 +4,7 @@ mod audit;
 mod campus;
 mod daily_work;
 mod forgery;
+mod lease;
 mod ledger;
 mod model;
 mod overlap;

@@ -20,7 +20,7 @@ use hourbook_rules::Request;
 use parking_lot::Mutex;
 
 use crate::{
-    ledger::{DAY, Ledger, all_runs, grant, hour, open, report, the},
+    ledger::{DAY, Ledger, all_runs, grant, hour, open, reject, report, the},
     recovery::spoil_pages,
 };
 
@@ -206,4 +206,18 @@ fn a_queue_that_is_never_empty_starves_no_query_and_no_command() {
         is_served.store(true, SeqCst);
         assert!(feeder.join().unwrap() < MAX_BATCHES, "they were served only when the batches ran out");
     });
+}
+
+#[test]
+fn a_query_that_has_not_ended_holds_up_no_write_and_no_other_query() {
+    let ledger = Ledger::new();
+    ledger.take([open("lab", "2026-01-30"), reject("a row")]);
+    let (engine, seq) = (&ledger.engine, ledger.engine.state().seq);
+    let meanwhile = |_: &_| {
+        ledger.take(batch(0));
+        assert_eq!(engine.runs(&all_runs()).unwrap().value.len(), RUNS as usize);
+        true
+    };
+    let slow = engine.rejections(meanwhile, usize::MAX).unwrap();
+    assert_eq!((slow.seq, slow.value.len(), engine.state().seq), (seq, 1, seq + u64::from(RUNS)));
 }

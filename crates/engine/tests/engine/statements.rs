@@ -3,7 +3,7 @@
 use std::{cell::Cell, collections::BTreeMap};
 
 use hourbook_engine::Settle;
-use hourbook_reports::statement::Statement;
+use hourbook_reports::statement::{Statement, Statements};
 use hourbook_rules::{Command, Month};
 use hourbook_types::AccountName;
 
@@ -46,11 +46,24 @@ impl Closer {
             assert_eq!(&drawn(ledger, name, *month), then);
         }
         let (state, mut adjusted) = (ledger.engine.state(), 0);
-        let last = Month::of(state.today(ledger.engine.now()));
+        let (last, entries) = (Month::of(state.today(ledger.engine.now())), ledger.entries());
+        let drawn = |ledger, name, month: Month| {
+            let ((statement, seq), mut whole) =
+                (drawn(ledger, name, month), Statements::new(&state, name, month.days()));
+            entries[..seq as usize].iter().for_each(|entry| whole.take(&state, entry));
+            if whole.has(name) {
+                assert_eq!(
+                    statement,
+                    whole.finish(name, None, &[], &[]),
+                    "the indexes give what the whole journal does"
+                );
+            }
+            statement
+        };
         for name in state.accounts.keys() {
             let months =
                 std::iter::successors(Some(the::<Month>("2025-12")), |month| (*month < last).then(|| month.next()));
-            let closing = months.map(|month| drawn(ledger, name, month).0).fold(the("0"), |closing, s: Statement| {
+            let closing = months.map(|month| drawn(ledger, name, month)).fold(the("0"), |closing, s: Statement| {
                 assert_eq!(s.opening, closing, "{s:?}");
                 assert_eq!(
                     s.opening + s.deposits + s.charges + s.refunds + s.lapses + s.transfers + s.prior_period,

@@ -105,8 +105,8 @@ impl<'a> Following<'a> {
             Ok(())
         })?;
         replica.flush()?;
-        // A writer that was promoted alone is on the topic only once that has its promotion.
-        let needed = if self.is_writer { self.service.engine.state().term_of(u64::MAX) } else { 0 };
+        // A folder that was promoted alone is on the topic only once that has its promotion.
+        let needed = self.service.engine.state().term_of(u64::MAX);
         if self.replica.confirmed() >= needed.max(1) { self.make_known() } else { Ok(()) }
     }
 

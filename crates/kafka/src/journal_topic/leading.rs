@@ -25,8 +25,9 @@ impl Work {
         if size < following.replica.promised() {
             return Some(Trouble::HalfFilled(following.replica.promised()));
         }
-        // Another copy may have acknowledged more since.
-        let may_fill = role.is_writer() || role == Role::Standby { wrote_last: true };
+        // Another may have acknowledged more since. Of a topic that was made anew, no standby can know that it wrote last.
+        let is_made_anew = following.was_known && following.replica.confirmed() == 0;
+        let may_fill = role.is_writer() || role == Role::Standby { wrote_last: true } && !is_made_anew;
         (following.lacking() > 0 && !may_fill).then(|| Trouble::Lacks(following.replica.confirmed() + 1))
     }
 
@@ -101,7 +102,8 @@ impl Work {
             following.journal.rest()?;
             watched.through = end;
         }
-        if following.notes.is_none() && self.inspect(following)? {
+        let had_notes = following.notes.is_some();
+        if self.inspect(following)? && !had_notes {
             sent.lock().notes = Some(Default::default());
             following.notes.iter_mut().try_for_each(|notes| notes.tail.rest())?;
             engine.notes().share(|_| true)?;

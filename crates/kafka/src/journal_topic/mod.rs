@@ -51,7 +51,8 @@ enum Trouble {
     #[error("the broker does not hand out the messages that it has")]
     Stalled,
     #[error(
-        "it lacks the entries from {0} on, which only the last writer may send; start that, or `hourbook promote` this"
+        "it lacks the entries from {0} on, which only the last writer may send; start that or, if the topic was made \
+         anew, `hourbook promote` the copy with the most entries"
     )]
     Lacks(u64),
     #[error("its first writer has yet to send the entries up to {0}")]

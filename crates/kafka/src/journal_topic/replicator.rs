@@ -118,7 +118,6 @@ impl Work {
                 _ => {}
             }
             self.publish_trouble(&trouble);
-            self.service.is_catching_up.store(false, Ordering::Relaxed);
             if !trouble.may_pass() {
                 _ = self.looked.send(());
             }
@@ -291,7 +290,7 @@ fn name_risks(topic: &JournalTopic, service: &Service, has_notes: bool, may_writ
     warnings.extend((may_write && !has_notes).then(|| {
         format!(
             "contacts and the record of warnings reach no other machine, since there is no topic {}; make it, with one \
-             partition and cleanup.policy=compact",
+             partition, cleanup.policy=compact and max.compaction.lag.ms=86400000",
             topic.notes
         )
     }));

@@ -66,8 +66,10 @@ async fn readiness(State(service): Shared, RawQuery(query): RawQuery) -> Result<
     if service.is_catching_up.load(std::sync::atomic::Ordering::Relaxed) {
         return Err(Problem(Error::new(ErrorCode::Unavailable, "the standby is catching up with the journal topic")));
     }
-    if query.is_some_and(|query| query.split('&').any(|it| it == WRITER_QUERY)) && !service.engine.writes() {
-        return Err(Problem(Error::new(ErrorCode::Unavailable, "this is not the writer now")));
+    // A writer whose disk is full still takes revocations, so clients must find it.
+    if query.is_some_and(|query| query.split('&').any(|it| it == WRITER_QUERY)) {
+        let refusal = || Problem(Error::new(ErrorCode::ReadOnly, "this is not the writer now"));
+        return service.engine.writes().then_some("ready\n").ok_or_else(refusal);
     }
     // A stranger is told that it cannot write, and not why.
     match service.engine.check_can_write() {

@@ -25,7 +25,7 @@ pub(super) const HEALTH: Spec =
 pub(super) const READINESS: Spec = get("/readyz").gives(&["text/plain"]).named(
     "service",
     "Readiness",
-    "The ledger is open and not stopping. It is ready whether Kafka is or not. With `?writer=true`, only the writer is.",
+    "The ledger is open and not stopping. A standby must have caught up. With `?writer=true`, all but the writer give a 409.",
 );
 pub(super) const DESCRIPTION: Spec = get("/v1/openapi.json").named("service", "Describe", "This description.");
 

@@ -66,9 +66,10 @@ fn a_standby_takes_over_with_the_last_grant_the_feed_the_contacts_and_what_was_s
     assert_eq!((status, &problem["code"]), (409, &json!("read_only")));
     assert_eq!(
         ["/readyz", "/readyz?writer=true"].map(|route| answer(second.request(Method::GET, route)).0),
-        [200, 503]
+        [200, 409]
     );
     assert_eq!(new.json("status")["journal_topic"]["warnings"], json!([]));
+    new.run("contact erase ines").exits(1).says("read-only standby");
 
     let ask = |ledger: &Ledger| {
         format!("request_waiting:{}", ledger.json("request credit kelp 10 --reason more")["request"]["number"])
@@ -78,10 +79,8 @@ fn a_standby_takes_over_with_the_last_grant_the_feed_the_contacts_and_what_was_s
     eventually("its record", || old.items("warnings deliveries")[0]["last_success"].as_str().map(drop));
     kafka.publish("jobs", &ends(1..=9));
     read_through(old, 9);
-    old.write(
-        "bad.txt",
-        format!("{}\n{}\n", crate::harness::HEADER, Job::hour(77, "kelp", "2025-03-01", 2).row().replace("tern|", "|")),
-    );
+    let bad_row = Job::hour(77, "kelp", "2025-03-01", 2).row().replace("cpu=2", "cpu=two");
+    old.write("bad.txt", format!("{}\n{bad_row}\n", crate::harness::HEADER));
     assert_eq!(old.run("import bad.txt --output json").json()["rejected"], 1);
     for line in [
         "contact set ines --email ines@example.edu",
@@ -98,7 +97,7 @@ fn a_standby_takes_over_with_the_last_grant_the_feed_the_contacts_and_what_was_s
     has(&read_through(new, 12), json!({ "charged_runs": 12, "gaps": 0, "writes": true }));
     assert_eq!(new.items("entries --kind grant").len(), 3);
     assert_eq!(Vec::from_iter(new.items("contact list").iter().map(|it| it["user"].clone())), ["ines"]);
-    has(&new.json("rejected retry --cluster tern"), json!({ "charged": 1 }));
+    new.run(&format!("rejected show {}", new.items("rejected list")[0]["entry"])).exits(0).says(&bad_row);
     new.json("account open reef");
     let asked = format!("request_waiting:{}", new.json("request credit reef 10 --reason more")["request"]["number"]);
     let keys = std::iter::repeat_with(|| hook.take("/hook").keys())
@@ -211,4 +210,25 @@ fn a_topic_of_the_first_release_is_read_and_its_upgrade_waits_for_every_standby(
     new.json("account open brand-new");
     assert!(new.journal().starts_with(&journal));
     new.assert_audit_passes();
+}
+
+#[test]
+#[ignore = "needs Apache Kafka"]
+fn only_a_promotion_fills_a_topic_that_was_made_anew_under_standbys() {
+    let (kafka, early, late) = (kafka(), bank(), Ledger::unmade());
+    let (first, second) = (stand_by(&early, &kafka, ""), stand_by(&late, &kafka, ""));
+    assert_level(&early, &late);
+    first.stop();
+    await_writing(&late);
+    late.json("grant kelp 5");
+    second.stop();
+    kafka.run("kafka-topics.sh --delete --topic journal").unwrap();
+    eventually("the topic", || kafka.create_topic("journal", 1).ok());
+
+    let first = stand_by(&early, &kafka, "");
+    first.process.wait_for("promote` the copy with the most entries");
+    early.run("grant kelp 1").exits(1).says("read-only standby");
+    late.json(&format!("promote --reason anew {}", flags(&kafka)));
+    await_writing(&early);
+    has(&early.json("balance kelp"), json!({ "balance": "5" }));
 }
