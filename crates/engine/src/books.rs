@@ -134,11 +134,13 @@ impl Books {
 /// Books whose store now has all that they had changed.
 pub(crate) struct Saved(Books);
 
+type Saving = JoinHandle<Result<Saved, Error>>;
+
 /// Saves a snapshot on a thread of its own, so that the writer goes on meanwhile.
 #[derive(Default)]
 pub(crate) struct Saver {
     /// The receiver disconnects as the thread ends.
-    under_way: Option<(JoinHandle<Result<Saved, Error>>, Receiver<()>)>,
+    under_way: Option<(Saving, Receiver<()>)>,
 }
 
 impl Saver {
@@ -172,8 +174,7 @@ impl Saver {
 
     /// Waits for the save that is under way, if there is one.
     pub fn finish(&mut self) -> Result<Option<Saved>, Error> {
-        let join =
-            |(thread, _): (JoinHandle<_>, _)| thread.join().unwrap_or_else(|_| Err(Error::views("a save panicked")));
+        let join = |(thread, _): (Saving, _)| thread.join().unwrap_or_else(|_| Err(Error::views("a save panicked")));
         self.under_way.take().map(join).transpose()
     }
 }

@@ -19,6 +19,9 @@ struct Chunk {
     lines: Vec<Range<usize>>,
 }
 
+/// Lines one after another, and each entry with the place of its own.
+type Parsed = (Vec<u8>, Vec<(Entry, Range<usize>)>);
+
 /// `read` appends the next line to an empty buffer, or says that there is none. The first must be entry `after + 1`.
 /// An error comes only once every entry before it has been taken.
 pub(crate) fn replay(
@@ -51,7 +54,7 @@ pub(crate) fn read_some<E: From<Error>>(
         }
         Ok::<_, Error>((bytes, entries))
     };
-    let mut take = |chunk: Result<(Vec<u8>, Vec<(Entry, Range<usize>)>), Error>| {
+    let mut take = |chunk: Result<Parsed, Error>| {
         let (bytes, entries) = chunk?;
         entries.into_iter().try_for_each(|(entry, line)| each(&entry, &bytes[line]))
     };

@@ -14,11 +14,13 @@ use parking_lot::Mutex;
 use rustybuzz::{Direction, Face, Script, ShapePlan, UnicodeBuffer, ttf_parser};
 use unicode_bidi::{Level, ParagraphBidiInfo};
 
+type Plan = ((Direction, Script), Arc<ShapePlan>);
+
 struct Typeface {
     face: Face<'static>,
     font: Font,
     /// Making one takes many times as long as shaping a table's cell with it.
-    plans: Mutex<Vec<((Direction, Script), Arc<ShapePlan>)>>,
+    plans: Mutex<Vec<Plan>>,
 }
 
 impl Typeface {
