@@ -1,6 +1,6 @@
 //! A made-up year as a file.
 
-use std::{fs::File, io, path::PathBuf};
+use std::{fs::File, io, path::PathBuf, process::Command};
 
 use hourbook_campus::{Campus, Plan, Times, Totals};
 use jiff::Timestamp;
@@ -41,13 +41,14 @@ impl Workload {
         Ok(self)
     }
 
-    /// The same rows, as `sort` would leave them. Returns the file.
-    pub fn sorted_by_user(&self) -> io::Result<PathBuf> {
-        let (text, sorted) = (std::fs::read_to_string(&self.dump)?, self.dump.with_file_name("by-user.txt"));
-        let mut lines = Vec::from_iter(text.split_inclusive('\n'));
-        lines[1..].sort_by_cached_key(|line| line.split('|').nth(3));
-        let mut file = File::create(&sorted)?;
-        io::Write::write_all(&mut file, lines.concat().as_bytes()).and_then(|()| file.sync_all()).map(|()| sorted)
+    /// Returns the file. Another process sorts it, since each that this one starts inherits its peak of memory.
+    pub fn sorted_by_user(&self) -> anyhow::Result<PathBuf> {
+        let (sorted, mut sort) = (self.dump.with_file_name("by-user.txt"), Command::new("sh"));
+        sort.args(["-c", r#"read -r header && echo "$header" && LC_ALL=C sort --stable -t '|' -k 4,4"#]);
+        let status = sort.stdin(File::open(&self.dump)?).stdout(File::create(&sorted)?).status()?;
+        anyhow::ensure!(status.success(), "sort ended with {status}");
+        File::open(&sorted)?.sync_all()?;
+        Ok(sorted)
     }
 
     /// An empty folder on the dump's disk.
