@@ -4,9 +4,11 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
+checkout=$PWD
 copy=$(mktemp -d)
-trap 'rm -rf "$copy"' EXIT
-git ls-files -z | xargs -0 cp --parents --target-directory "$copy"
+# Under a shared CARGO_TARGET_DIR, Cargo would otherwise take the broken build for the checkout's own.
+trap 'rm -rf "$copy"; touch "$checkout/crates/engine/src/lib.rs"' EXIT
+git ls-files -z | xargs -0 cp --parents --preserve=timestamps --target-directory "$copy"
 cd "$copy"
 git apply tests/kafka/without-the-wait.patch
 cargo test --workspace --features kafka-tls --test e2e -- --ignored --nocapture takeovers:: 2>&1 | tee test.log || true
