@@ -11,7 +11,8 @@ trap 'rm -rf "$copy"; touch "$checkout/crates/engine/src/lib.rs"' EXIT
 git ls-files -z | xargs -0 cp --parents --preserve=timestamps --target-directory "$copy"
 cd "$copy"
 git apply tests/kafka/without-the-wait.patch
-cargo test --workspace --features kafka-tls --test e2e -- --ignored --nocapture takeovers:: 2>&1 | tee test.log || true
+# The first three faults are those of the writer.
+HOURBOOK_FAULTS=3 cargo test --workspace --features kafka-tls --test e2e -- --ignored --nocapture takeovers:: 2>&1 | tee test.log || true
 if grep -E 'failed: (the acknowledged grant|an entry that was shown)' test.log; then
   echo "The check caught the loss."
 else

@@ -12,6 +12,7 @@ mod outlet;
 mod promotion;
 mod replicator;
 mod tail;
+mod watchdog;
 
 use anyhow::bail;
 use hourbook_engine::{Folder, replica::Undelivered};

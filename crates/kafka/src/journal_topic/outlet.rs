@@ -22,10 +22,13 @@ use super::{
     Aside, JournalTopic, PIECE_BYTES, Trouble,
     election::{Member, Turn},
     notes::Inventory,
+    watchdog::Watchdog,
 };
 
 /// Past the 9 seconds that Kafka takes to replace a broker that has died.
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(20);
+/// Past every time limit within a commit.
+const HUNG_AFTER: Duration = Duration::from_secs(45);
 /// Between two looks at whether it is still worth waiting.
 const STEP: Duration = Duration::from_millis(500);
 const SETTINGS: [(&str, &str); 7] = [
@@ -57,6 +60,7 @@ pub struct Outlet {
     ledger: String,
     pub sent: Arc<Mutex<Sent>>,
     deadline: Instant,
+    watchdog: Watchdog,
 }
 
 impl Outlet {
@@ -68,7 +72,13 @@ impl Outlet {
         let producer = Aside::new(Producer::new(&config, &topic.connector.diagnostics).map_err(Trouble::of_client)?);
         let (names, deadline) =
             ([&topic.name, &topic.notes, &topic.writer].map(String::clone), Instant::now() + COMMIT_TIMEOUT);
-        let outlet = Self { producer, member, names, ledger, sent: Arc::default(), deadline };
+        // Its member would keep the turn all the while, and so no standby would take over.
+        let give_way = || {
+            tracing::error!("a commit to the journal topic hangs, so this process ends for another to write");
+            std::process::exit(1);
+        };
+        let watchdog = Watchdog::start(HUNG_AFTER, give_way).map_err(Trouble::of_client)?;
+        let outlet = Self { producer, member, names, ledger, sent: Arc::default(), deadline, watchdog };
         match outlet.insist(|| outlet.producer.client().init_transactions(STEP)) {
             Ok(()) => Ok(outlet),
             Err(error) => Err(Trouble::Broker(match outlet.explain(error) {
@@ -175,10 +185,12 @@ impl Relay for Outlet {
     fn commit(&mut self, entries: Marked, notes: &mut dyn Iterator<Item = Note>) -> Result<(), Undelivered> {
         self.deadline = Instant::now() + COMMIT_TIMEOUT;
         let failure = |is_in_doubt| move |fault: Fault| Undelivered { cause: fault.to_string(), is_in_doubt };
-        let offsets = self.send(entries, notes).map_err(failure(false))?;
-        let committed = self.insist(|| self.producer.client().commit_transaction(STEP));
-        committed.map_err(|error| self.explain(error)).map_err(failure(true))?;
-        offsets.into_iter().for_each(|offsets| self.sent.lock().offsets = offsets);
-        Ok(())
+        self.watchdog.watch(|| {
+            let offsets = self.send(entries, notes).map_err(failure(false))?;
+            let committed = self.insist(|| self.producer.client().commit_transaction(STEP));
+            committed.map_err(|error| self.explain(error)).map_err(failure(true))?;
+            offsets.into_iter().for_each(|offsets| self.sent.lock().offsets = offsets);
+            Ok(())
+        })
     }
 }
