@@ -12,12 +12,12 @@ use std::{
 
 use hourbook_api::{self as api, Client};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
-use serde_json::{Value, from_value, json};
+use serde_json::{Value, from_str, from_value, json};
 
 use super::centre::{Centre, MACHINES, patiently, url};
 use crate::{
     feeds::kafka::{Broker, ends},
-    harness::{has, http},
+    harness::{Ledger, has, http},
 };
 
 const PAUSE: Duration = Duration::from_millis(150);
@@ -140,16 +140,10 @@ impl Drop for Clients {
 impl Told {
     /// Against the journals that are left. Returns what it has checked, in words.
     pub fn check(self, mut centre: Centre) -> String {
-        patiently("every ledger to have every job, and the same entries", || {
-            let all = centre.ledgers.each_ref().map(|ledger| ledger.json("status"));
-            all.iter()
-                .all(|it| it["seq"] == all[0]["seq"] && it["charged_runs"].as_u64() >= Some(self.jobs.into()))
-                .then_some(())
-        });
-        centre.stop_ledgers();
-        let journal = Vec::from_iter(
-            centre.ledgers[0].journal().lines().map(|line| serde_json::from_str::<Value>(line).unwrap()),
-        );
+        // The writer's comes first, since copies that have lost entries may never agree.
+        let read =
+            |ledger: &Ledger| Vec::from_iter(ledger.journal().lines().map(|line| from_str::<Value>(line).unwrap()));
+        let journal = read(&centre.ledgers[centre.writer()]);
         let mut keyed = BTreeMap::<&str, Vec<u64>>::new();
         for (key, entry) in journal.iter().filter_map(|entry| Some((entry["source"]["key"].as_str()?, entry))) {
             keyed.entry(key).or_default().push(gist(entry).0);
@@ -161,6 +155,15 @@ impl Told {
         for shown @ (seq, _) in &self.shown {
             assert_eq!(journal.get(*seq as usize - 1).map(gist).as_ref(), Some(shown), "an entry that was shown");
         }
+        patiently("every ledger to have every job, and the same entries", || {
+            let all = centre.ledgers.each_ref().map(|ledger| ledger.json("status"));
+            all.iter()
+                .all(|it| it["seq"] == all[0]["seq"] && it["charged_runs"].as_u64() >= Some(self.jobs.into()))
+                .then_some(())
+        });
+        centre.stop_ledgers();
+        let (earlier, journal) = (journal.clone(), read(&centre.ledgers[0]));
+        assert!(journal.starts_with(&earlier));
         assert_eq!(centre.ended_by_themselves, 0);
         let root = centre.ledgers[0].json("audit verify")["root"].clone();
         assert!(root.is_string());
