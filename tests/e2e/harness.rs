@@ -93,14 +93,19 @@ pub fn has(found: &Value, wanted: Value) {
 }
 
 #[track_caller]
-pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+pub fn eventually<T>(what: &str, probe: impl FnMut() -> Option<T>) -> T {
+    poll(what, TIMEOUT, Duration::from_millis(25), probe)
+}
+
+#[track_caller]
+pub fn poll<T>(what: &str, timeout: Duration, every: Duration, mut probe: impl FnMut() -> Option<T>) -> T {
     let began = Instant::now();
     loop {
         if let Some(found) = probe() {
             return found;
         }
-        assert!(began.elapsed() < TIMEOUT, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(25));
+        assert!(began.elapsed() < timeout, "gave up waiting for {what}");
+        std::thread::sleep(every);
     }
 }
 

@@ -10,6 +10,7 @@ use super::{
     invoice_papers,
     jobs_billed::JobsBilled,
     money::whole_months,
+    payments::is_of,
     statements::{drawn_from, pdf},
 };
 use crate::{Audience, BOOKKEEPERS, Call, Error, Load, Result, UseCase};
@@ -39,13 +40,10 @@ fn invoices_for(
     let days = whole_months(wanted.months)?;
     let (books, state) = call.engine.bookkeeper()?;
     let seq = state.months.closing_entry(days.end.min(state.months.first_open_day())).unwrap_or(state.seq);
-    let account = wanted.account.map(|name| state.resolve(&name).clone());
-    account.iter().try_for_each(|name| state.account(name).map(drop))?;
+    let is_wanted = is_of(state, wanted.account.as_ref())?;
     let (mut months, first) = (books.closed_months(), after.and_then(|number| books.month_of(number)));
     months.retain(|books| days.contains(&books.month.days().start) && Some(books.month) >= first);
-    let is_wanted =
-        move |invoice: &Invoice| account.as_ref().is_none_or(|name| name == state.resolve(&invoice.account));
-    Ok((seq, months.into_iter().flat_map(|books| books.invoices()).filter(is_wanted)))
+    Ok((seq, months.into_iter().flat_map(|books| books.invoices()).filter(move |invoice| is_wanted(&invoice.account))))
 }
 
 fn invoice(call: &Call, number: u64) -> Result<Invoice> {

@@ -138,10 +138,13 @@ fn drop_known(state: &State, today: Day, rows: &mut Vec<payments::Paid>) -> Resu
 }
 
 /// Whether a name is one of that account's, if one is asked for.
-pub(super) fn is_of<'a>(state: &'a State, wanted: Option<&'a AccountName>) -> Result<impl Fn(&AccountName) -> bool> {
-    let wanted = wanted.map(|name| state.resolve(name));
+pub(super) fn is_of<S: std::ops::Deref<Target = State>>(
+    state: S,
+    wanted: Option<&AccountName>,
+) -> Result<impl Fn(&AccountName) -> bool + use<S>> {
+    let wanted = wanted.map(|name| state.resolve(name).clone());
     wanted.iter().try_for_each(|name| state.account(name).map(drop))?;
-    Ok(move |name: &AccountName| wanted.is_none_or(|wanted| wanted == state.resolve(name)))
+    Ok(move |name: &AccountName| wanted.as_ref().is_none_or(|wanted| wanted == state.resolve(name)))
 }
 
 impl UseCase for api::ListPayments {
@@ -149,7 +152,7 @@ impl UseCase for api::ListPayments {
 
     fn run(self, call: &Call) -> Result<Self::Output> {
         let state = call.state();
-        let is_wanted = is_of(&state, self.account.as_ref())?;
+        let is_wanted = is_of(&*state, self.account.as_ref())?;
         let all = state.payments.iter().filter(|((invoice, _), payment)| {
             is_wanted(&payment.account) && self.invoice.is_none_or(|wanted| wanted == *invoice)
         });
@@ -167,7 +170,7 @@ impl UseCase for api::ListReceivables {
 
     fn run(self, call: &Call) -> Result<Self::Output> {
         let (books, state) = call.engine.bookkeeper()?;
-        let is_wanted = is_of(&state, self.account.as_ref())?;
+        let is_wanted = is_of(&*state, self.account.as_ref())?;
         let issued = books.issued().iter().filter(|invoice| is_wanted(&invoice.account));
         let rows = receivables(&state, issued, self.at.unwrap_or(call.today(&state)));
         Ok(call.window()?.page_of_all(state.seq, rows.into_iter().map(|row| (row.number, row))))

@@ -1,6 +1,6 @@
 //! The six machines, and what can befall them.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use hourbook_test_kafka::Cluster;
 use rdkafka::consumer::{BaseConsumer, Consumer};
@@ -9,7 +9,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use super::network::{self, Network, address};
 use crate::{
     feeds::kafka::{Broker, PARTITIONS},
-    harness::{Ledger, Process, http},
+    harness::{Ledger, Process, http, poll},
 };
 
 pub const MACHINES: usize = 3;
@@ -57,15 +57,8 @@ pub fn url(ledger: usize) -> String {
 }
 
 #[track_caller]
-pub fn patiently<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
-    let began = Instant::now();
-    loop {
-        if let Some(found) = probe() {
-            return found;
-        }
-        assert!(began.elapsed() < TIMEOUT, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(50));
-    }
+pub fn patiently<T>(what: &str, probe: impl FnMut() -> Option<T>) -> T {
+    poll(what, TIMEOUT, Duration::from_millis(50), probe)
 }
 
 fn is_ready(ledger: usize, query: &str) -> bool {
