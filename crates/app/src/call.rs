@@ -11,7 +11,7 @@ use std::{
 };
 
 use hourbook_api::{ErrorCode, File, Operation, Options, Recorded, Shape, Spec, wire::Output};
-use hourbook_engine::{Outcome, Role};
+use hourbook_engine::Outcome;
 use hourbook_rules::{Command, Decision, Entry, Request, Source, State};
 use hourbook_types::{Day, Text, Unit};
 use serde::{Serialize, de::DeserializeOwned};
@@ -170,8 +170,7 @@ impl Call {
             let turn = self.quotas.wait_for(load).await;
             let done = tokio::task::spawn_blocking(move || {
                 let _turn = turn;
-                let is_standby = matches!(self.engine.role(), Role::Standby { .. });
-                if is_standby && spec.writes() && !self.options.dry_run {
+                if self.engine.role().is_standby() && spec.writes() && !self.options.dry_run {
                     self.while_writing(work)
                 } else {
                     work(&self)

@@ -109,7 +109,8 @@ impl Engine {
 
     /// Decides the requests in order and returns once their entries are durable. A refusal stops only its own.
     pub fn submit(&self, lane: Lane, requests: Vec<Request>, settle: Settle) -> Result<Receipt, Error> {
-        self.queue(lane, requests, settle)?.wait()
+        let submit = |requests| self.queue(lane, requests, settle)?.wait();
+        if lane == Lane::Interactive { self.outlasting_a_lapse(requests, submit) } else { submit(requests) }
     }
 
     /// As `submit`, for a caller that has more to do meanwhile. Batches of one lane are booked in order.
@@ -129,8 +130,23 @@ impl Engine {
 
     /// For commands that name no run. If any is refused, none is booked, and the outcomes are what each would have had.
     pub fn submit_all_or_none(&self, requests: Vec<Request>) -> Result<Receipt, Error> {
-        let order = |reply| Order { requests, settle: Settle::Touched, is_all_or_none: true, reply };
-        self.send(&Chain::default(), Lane::Interactive, order)?.wait()
+        self.outlasting_a_lapse(requests, |requests| {
+            let order = |reply| Order { requests, settle: Settle::Touched, is_all_or_none: true, reply };
+            self.send(&Chain::default(), Lane::Interactive, order)?.wait()
+        })
+    }
+
+    /// What the journal topic has surely not taken is decided once more, if the lease comes back within its grace.
+    fn outlasting_a_lapse(
+        &self,
+        requests: Vec<Request>,
+        submit: impl Fn(Vec<Request>) -> Result<Receipt, Error>,
+    ) -> Result<Receipt, Error> {
+        let again = self.shared.lease.has_topic().then(|| requests.clone());
+        match (submit(requests), again) {
+            (Err(Error::Unrelayed(_)), Some(again)) if self.shared.lease.await_return() => submit(again),
+            (answer, _) => answer,
+        }
     }
 
     fn send(&self, chain: &Chain, lane: Lane, order: impl FnOnce(Reply) -> Order) -> Result<Queued<'_>, Error> {
@@ -173,6 +189,7 @@ impl Engine {
     /// As `writes`, but it says why not, and waits while the turn to write is about to be settled.
     pub fn check_writes(&self) -> Result<(), Error> {
         self.shared.lease.await_answer();
+        self.shared.lease.await_return();
         self.shared.check_writes()
     }
 

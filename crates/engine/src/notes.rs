@@ -55,8 +55,7 @@ impl Notes {
     /// With a journal topic, Kafka has it before the folder does, unless this is a copy that never writes there.
     pub fn keep(&self, note: &Note) -> Result<(), Error> {
         // Held throughout, so that the topic and the folder get two changes in one order.
-        let mut relay =
-            (self.lease.has_topic() && self.folder.role()?.check_writes().is_ok()).then(|| self.lease.relay.lock());
+        let mut relay = (self.lease.has_topic() && self.folder.role()?.may_write()).then(|| self.lease.relay.lock());
         let shared =
             relay.iter_mut().try_for_each(|it| self.lease.commit_by(it, &mut empty(), &mut once(note.clone())));
         // A mail has gone whether or not Kafka hears of it, and `share` tells it at the next turn.

@@ -30,7 +30,15 @@ impl Role {
         matches!(self, Self::Writer | Self::Promoted)
     }
 
-    /// Whether it may ever write.
+    pub fn is_standby(&self) -> bool {
+        matches!(self, Self::Standby { .. })
+    }
+
+    pub fn may_write(&self) -> bool {
+        self.is_writer() || self.is_standby()
+    }
+
+    /// As `may_write`, but it says why not.
     pub fn check_writes(&self) -> Result<(), Refusal> {
         Err(Refusal::ReadOnly(match self {
             Self::Writer | Self::Promoted | Self::Standby { .. } => return Ok(()),

@@ -70,7 +70,7 @@ impl Shared {
     }
 
     pub fn set_role(&self, role: Role) -> Result<(), Error> {
-        if role.check_writes().is_err() {
+        if !role.may_write() {
             *self.role.write() = role.clone();
         }
         self.folder.keep_role(&role).map(|()| *self.role.write() = role)

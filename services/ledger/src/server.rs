@@ -65,7 +65,7 @@ impl Server {
         );
         self.socket.publish(self.service.engine.folder())?;
         self.runtime.spawn(keep_clock(self.service.clone()));
-        if self.service.engine.role().check_writes().is_ok() {
+        if self.service.engine.role().may_write() {
             self.tasks.spawn_on(keep_checkpoints(self.service.clone(), self.stopped()), self.runtime.handle());
         }
         Ok(address)

@@ -138,6 +138,7 @@ impl Cluster {
         let class = match words.next() {
             Some("kafka-topics.sh") => "org.apache.kafka.tools.TopicCommand",
             Some("kafka-acls.sh") => "org.apache.kafka.tools.AclCommand",
+            Some("kafka-consumer-groups.sh") => "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
             Some("kafka-configs.sh") => "kafka.admin.ConfigCommand",
             _ => bail!("no class is known for {line}"),
         };

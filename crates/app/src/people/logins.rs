@@ -24,7 +24,7 @@ impl UseCase for api::RenameUser {
         let warning = is_another.then(|| format!("the ledger had {to} already, and takes the two for one person"));
         let Committed { recorded, state, .. } =
             call.commit(Command::RenameUser { from: from.clone(), to: to.clone(), reason })?;
-        if !dry_run && call.engine.writes() {
+        if !dry_run && call.engine.role().may_write() {
             // The journal comes first, so that a repeat of the command mends these.
             call.contacts.rename(&from, &to)?;
             call.sign_ins.rename(&from, &to)?;

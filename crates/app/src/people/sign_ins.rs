@@ -35,7 +35,7 @@ fn revoke_tokens(call: &Call, changed: BindingsChanged) -> Result<BindingsChange
     let (state, now) = (call.state(), call.engine.now());
     for user in changed.removed.iter().map(|binding| state.holder_of(&binding.user)) {
         let theirs = state.tokens.values().filter(|token| token.user() == Some(&user) && token.is_valid(now));
-        for token in theirs.filter(|_| call.engine.writes()) {
+        for token in theirs.filter(|_| call.engine.role().may_write()) {
             call.commit(Command::RevokeToken { name: token.name.clone(), user: Some(user.clone()) })?;
         }
     }

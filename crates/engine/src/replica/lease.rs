@@ -3,7 +3,7 @@
 //! The journal so never has an entry that the topic might lack. What a failed commit leaves in doubt is settled by
 //! reading the topic, as another writer's entries would be.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::bounded;
 use parking_lot::{Condvar, Mutex};
@@ -46,8 +46,17 @@ enum Standing {
     Denied(String),
 }
 
+/// How long writes wait for a lease that was lost.
+#[derive(Default)]
+struct Grace {
+    length: Duration,
+    ends: Option<Instant>,
+}
+
 pub(crate) struct Lease {
     standing: Mutex<Standing>,
+    /// Locked after the standing.
+    grace: Mutex<Grace>,
     changed: Condvar,
     /// Locked for as long as a commit takes.
     pub(crate) relay: Mutex<Option<Box<dyn Relay>>>,
@@ -59,7 +68,8 @@ impl Lease {
     pub fn new(topic: Option<String>) -> Self {
         let denied = |topic| Standing::Denied(format!("no service is on the topic {topic}; start it, or use --server"));
         let standing = Mutex::new(topic.map_or(Standing::Alone, denied));
-        Self { standing, changed: Condvar::new(), relay: Mutex::default(), on_demand: Mutex::default() }
+        let (grace, changed) = (Mutex::default(), Condvar::new());
+        Self { standing, grace, changed, relay: Mutex::default(), on_demand: Mutex::default() }
     }
 
     pub fn has_topic(&self) -> bool {
@@ -80,15 +90,33 @@ impl Lease {
         self.changed.wait_while_for(&mut self.standing.lock(), |standing| *standing == Standing::Awaited, MAX_WAIT);
     }
 
-    pub fn stop_waiting(&self) {
-        self.on_demand.lock().take();
-        if *self.standing.lock() == Standing::Awaited {
-            self.set(Standing::Denied("the ledger is stopping".into()));
+    /// Waits for a lease that was lost a moment ago. Returns whether it is held.
+    pub fn await_return(&self) -> bool {
+        let mut standing = self.standing.lock();
+        while *standing != Standing::Held {
+            let ends = self.grace.lock().ends.filter(|ends| Instant::now() < *ends);
+            let Some(ends) = ends else { return false };
+            self.changed.wait_until(&mut standing, ends);
         }
+        true
     }
 
-    fn set(&self, standing: Standing) {
-        *self.standing.lock() = standing;
+    pub fn stop_waiting(&self) {
+        self.on_demand.lock().take();
+        let mut standing = self.standing.lock();
+        *self.grace.lock() = Grace::default();
+        if *standing == Standing::Awaited {
+            *standing = Standing::Denied("the ledger is stopping".into());
+        }
+        self.changed.notify_all();
+    }
+
+    fn set(&self, new: Standing) {
+        let mut standing = self.standing.lock();
+        if std::mem::replace(&mut *standing, new) == Standing::Held {
+            let mut grace = self.grace.lock();
+            grace.ends = Some(Instant::now() + grace.length);
+        }
         self.changed.notify_all();
     }
 
@@ -126,8 +154,10 @@ impl Engine {
         *self.shared.lease.on_demand.lock() = Some(Box::new(ask));
     }
 
-    /// The journal must be level with the topic, and every earlier writer fenced.
-    pub fn hold_lease(&self, relay: Box<dyn Relay>) {
+    /// The journal must be level with the topic, and every earlier writer fenced. If the lease is lost, a person's
+    /// command waits for up to `grace` for it to come back.
+    pub fn hold_lease(&self, relay: Box<dyn Relay>, grace: Duration) {
+        self.shared.lease.grace.lock().length = grace;
         *self.shared.lease.relay.lock() = Some(relay);
         self.shared.lease.set(Standing::Held);
     }

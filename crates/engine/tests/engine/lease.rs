@@ -1,6 +1,6 @@
 //! A writer with a journal topic, which is here a list in memory that can refuse.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use hourbook_engine::{
     Chain, Error, Lane, Note, Settle,
@@ -36,7 +36,7 @@ impl Topic {
     }
 
     fn give_turn(&self, ledger: &Ledger, commits_left: usize, is_in_doubt: bool) {
-        ledger.engine.hold_lease(Box::new(Turn { topic: self.clone(), commits_left, is_in_doubt }));
+        ledger.engine.hold_lease(Box::new(Turn { topic: self.clone(), commits_left, is_in_doubt }), Duration::ZERO);
     }
 }
 
@@ -58,6 +58,26 @@ fn what_the_topic_does_not_take_is_neither_stored_nor_shown() {
         assert_eq!(ledger.balance("lab", None).balance, the("104001"));
         assert_eq!(*topic.0.lock(), ledger.lines());
         ledger.passes_audit();
+    }
+}
+
+#[test]
+fn a_command_waits_for_a_lease_that_comes_back_unless_it_is_in_doubt() {
+    for (is_in_doubt, balance) in [(false, "100020"), (true, "100000")] {
+        let (topic, ledger) = Topic::with_lab();
+        let failing = Turn { topic: topic.clone(), commits_left: 0, is_in_doubt };
+        ledger.engine.hold_lease(Box::new(failing), Duration::from_secs(600));
+        std::thread::scope(|scope| {
+            let granted = scope.spawn(|| ledger.engine.command(grant("lab", "20")));
+            while ledger.engine.writes() {
+                std::thread::yield_now();
+            }
+            ledger.engine.deny_lease("its broker has died".into());
+            topic.give_turn(&ledger, 9, false);
+            assert_eq!(granted.join().unwrap().is_err(), is_in_doubt);
+        });
+        assert_eq!(ledger.balance("lab", None).balance, the(balance));
+        assert_eq!(*topic.0.lock(), ledger.lines());
     }
 }
 

@@ -1,6 +1,6 @@
 //! One turn as the writer: from the fence, through the topic's end, until the turn is lost or the service stops.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use hourbook_engine::{
     Role,
@@ -17,6 +17,9 @@ use super::{
     replicator::Work,
 };
 use crate::client::{POLL_WAIT, SURVEY_EVERY};
+
+/// A writer loses its turn when the broker that leads its group dies, and is given it again within this time.
+const GRACE: Duration = Duration::from_secs(30);
 
 impl Work {
     /// Why a folder that has read all of the topic must leave the writing to another.
@@ -51,7 +54,8 @@ impl Work {
             outlet.commit(&mut std::iter::empty(), &mut std::iter::empty())?;
         }
         let sent = outlet.sent.clone();
-        engine.hold_lease(Box::new(outlet));
+        // A standby's clients look for the next writer themselves.
+        engine.hold_lease(Box::new(outlet), if engine.role().is_standby() { Duration::ZERO } else { GRACE });
         following.notes.iter().try_for_each(|notes| engine.notes().share(|name| notes.lacks(name)))?;
         tracing::info!(entries = engine.state().seq, topic = self.topic.name, "writing");
         self.publish(following, true);

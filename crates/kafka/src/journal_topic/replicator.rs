@@ -51,10 +51,10 @@ impl Replicator {
         let trouble = Some(CONNECTING.into());
         *service.journal_topic.lock() =
             Some(JournalTopicStatus { topic: name, trouble, confirmed: 0, lag: 0, warnings: Vec::new() });
-        if role.check_writes().is_ok() {
+        if role.may_write() {
             service.engine.await_lease();
         }
-        service.is_catching_up.store(matches!(role, Role::Standby { .. }), Ordering::Relaxed);
+        service.is_catching_up.store(role.is_standby(), Ordering::Relaxed);
         let work = Work {
             topic: Arc::new(topic),
             service,
@@ -154,19 +154,19 @@ impl Work {
             let is_answered = answered_at.elapsed() < 2 * SURVEY_EVERY && following.journal.has_fetched;
             self.publish(
                 &following,
-                is_answered && !role.is_writer() && (role.check_writes().is_err() || turn == Some(Turn::Theirs)),
+                is_answered && !role.is_writer() && (!role.may_write() || turn == Some(Turn::Theirs)),
             );
             if following.unread_messages() > 0 || !following.journal.has_fetched {
                 continue;
             }
             _ = self.looked.send(());
             // Every revocation since the backup has come by the topic.
-            if matches!(role, Role::Standby { .. }) && following.lacking() == 0 {
+            if role.is_standby() && following.lacking() == 0 {
                 self.service.confirm_restored_tokens()?;
             }
             self.service.is_catching_up.store(false, Ordering::Relaxed);
             match (turn, self.unfitness(&following)) {
-                _ if role.check_writes().is_err() => {}
+                _ if !role.may_write() => {}
                 (_, Some(trouble)) => {
                     *election = None;
                     engine.deny_lease(self.topic.explain(&trouble));
@@ -208,7 +208,7 @@ impl Work {
     /// Looks for the topic of notes, makes it if need be, and now and then names what is amiss with either topic.
     /// Returns whether there is one for notes.
     pub fn inspect(&self, following: &mut Following) -> Result<bool, Trouble> {
-        let (last, may_write) = (self.inspected.get(), self.service.engine.role().check_writes().is_ok());
+        let (last, may_write) = (self.inspected.get(), self.service.engine.role().may_write());
         let is_due = last.is_none_or(|(at, _)| at.elapsed() >= INSPECT_EVERY);
         if following.notes.is_none() && (may_write || is_due || last.is_some_and(|(_, had_notes)| had_notes)) {
             self.tolerate_notes(following, Following::attach_notes)?;

@@ -150,8 +150,9 @@ fn a_writer_is_replaced_while_a_broker_is_down(kafka: &mut Cluster, old: &Ledger
     let following = serve(&new, kafka, &kafka.sign_in("hourbook-follower"), &format!("{JOURNAL} --follow"));
     assert_level(old, &new);
 
-    let described = kafka.run("kafka-topics.sh --describe --topic hourbook-journal").unwrap();
-    let leader: usize = described.split_once("Leader: ").unwrap().1[..1].parse().unwrap();
+    // The writer misses the broker that leads its group more than any other, since it loses its turn with that.
+    let described = kafka.run("kafka-consumer-groups.sh --describe --state --group hourbook-journal-writer").unwrap();
+    let leader: usize = described.rsplit_once('(').unwrap().1[..1].parse().unwrap();
     kafka.brokers[leader - 1].kill();
     old.json("grant kelp 100");
     kafka.publish("tern", &ends(11..=16));
