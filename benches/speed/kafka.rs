@@ -18,6 +18,8 @@ use crate::{
 
 const TOPIC: &str = "campus";
 const PARTITIONS: i32 = 3;
+/// They are not counted, and have the broker's JVM compile what a broker in service long has.
+const WARMING_ROUNDS: usize = 3;
 const TIMEOUT: Duration = Duration::from_secs(600);
 const LOOK_EVERY: Duration = Duration::from_millis(20);
 
@@ -33,8 +35,7 @@ pub fn measure(workload: &Workload, scores: &mut Scores) -> anyhow::Result<()> {
     let backlog = Backlog::publish(&kafka.address(), PARTITIONS, &messages)?;
     let (mut booked, mut relayed, mut read) = (Vec::new(), Vec::new(), Vec::new());
     let rate = |took: Duration| messages.len() as f64 / took.as_secs_f64();
-    // The first round is not counted: it has the broker's JVM compile what a broker in service long has.
-    for round in 0..=scores.rounds {
+    for round in 0..WARMING_ROUNDS + scores.rounds as usize {
         let journal_topic = format!("journal-{round}");
         kafka.run(&format!(
             "kafka-topics.sh --create --topic {journal_topic} --partitions 1 --config retention.ms=-1"
@@ -44,7 +45,7 @@ pub fn measure(workload: &Workload, scores: &mut Scores) -> anyhow::Result<()> {
         read.push(rate(backlog.only_read()?));
     }
     println!("messages a second: booked {booked:.0?}, with a journal topic {relayed:.0?}, only read {read:.0?}");
-    let [booked, relayed, read] = [booked, relayed, read].map(|mut rates| median(rates.split_off(1)));
+    let [booked, relayed, read] = [booked, relayed, read].map(|mut rates| median(rates.split_off(WARMING_ROUNDS)));
     scores.note("Kafka, rate over that of only reading", booked / read, Target::AtLeast(0.5));
     scores.note("Kafka with a journal topic, rate over that without", relayed / booked, Target::AtLeast(0.7));
     Ok(())

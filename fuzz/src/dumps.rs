@@ -70,6 +70,6 @@ fn check_report(bank: &mut Bank, report: &RunRecord) {
     assert_eq!(read_message(&event, None, *NOW), Row::Report(report.clone()), "it does not survive as an event");
     let day = bank.state.today(report.start);
     arithmetic(bank.state.policies.on(day), report, day, report.elapsed_seconds);
-    bank.ask(Command::Report(report.clone()), *NOW).expect("a report that reads is booked");
-    assert_eq!(bank.ask(Command::Report(report.clone()), *NOW), Ok(None), "it is charged twice");
+    bank.ask(Command::report(report.clone()), *NOW).expect("a report that reads is booked");
+    assert_eq!(bank.ask(Command::report(report.clone()), *NOW), Ok(None), "it is charged twice");
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hourbook_types::{AccountName, Day, Instant, Label, Swept, Text, Zone};
+use hourbook_types::{AccountName, Day, Instant, Label, Swept, Text, Zone, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
@@ -54,8 +54,10 @@ pub struct LedgerStatus {
     pub sweeps: BTreeMap<Label, Swept>,
     /// Null if this process reads no Kafka.
     pub kafka: Option<KafkaStatus>,
-    /// False for a follower, and for a writer that was replaced.
+    /// Whether it takes writes now. Of several standbys only one does, and no writer does without its journal topic.
     pub writes: bool,
+    #[serde(default)]
+    pub role: MachineRole,
     /// Null if this process neither relays nor follows the journal.
     pub journal_topic: Option<JournalTopicStatus>,
     /// Null until `hourbook audit verify` has run on the data folder.
@@ -68,6 +70,28 @@ pub struct LedgerStatus {
     /// Accounts that a cluster has users in and that never had credit, so that no paid job starts on them.
     #[serde(default)]
     pub waiting_for_credit: Vec<AccountName>,
+}
+
+words! {
+    /// A restored copy and a retired writer take no writes until they are promoted, or stand by.
+    #[derive(Default)]
+    MachineRole { #[default] Writer = "writer", Standby = "standby", Follower = "follower", Restored = "restored", Retired = "retired" }
+}
+
+impl LedgerStatus {
+    /// In words. `None` for a lone writer, of which there is nothing to say.
+    pub fn role_in_words(&self) -> Option<&'static str> {
+        Some(match (self.role, self.writes) {
+            (MachineRole::Writer, true) => self.journal_topic.as_ref().map(|_| "writer")?,
+            (MachineRole::Writer, false) if self.journal_topic.is_none() => "writer, whose service is stopped",
+            (MachineRole::Writer, false) => "writer, which refuses writes until it has the journal topic again",
+            (MachineRole::Standby, true) => "standby, and the writer now",
+            (MachineRole::Standby, false) => "standby, read-only for now",
+            (MachineRole::Follower, _) => "follower, read-only",
+            (MachineRole::Restored, _) => "restored copy, read-only",
+            (MachineRole::Retired, _) => "writer that was replaced, read-only",
+        })
+    }
 }
 
 /// What the last audit of the data folder left there. Whoever can write to that folder can change it.

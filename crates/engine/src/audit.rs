@@ -111,10 +111,10 @@ impl Audit {
         let (mut tree, mut standing) = (Frontier::default(), self.compares.then(Standing::default));
         let mut roots: BTreeMap<u64, Option<Hash>> = self.heads.iter().map(|head| (head.size, None)).collect();
         roots.insert(0, Some(tree.root()));
-        let read_and_hash = |line: &mut Vec<u8>| {
-            let more = read(line)?;
+        let read_and_hash = |bytes: &mut Vec<u8>| {
+            let (start, more) = (bytes.len(), read(bytes)?);
             if more {
-                tree.push(leaf_hash(line));
+                tree.push(leaf_hash(&bytes[start..]));
                 roots.entry(tree.size()).and_modify(|root| *root = Some(tree.root()));
             }
             Ok(more)

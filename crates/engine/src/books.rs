@@ -5,7 +5,7 @@ use std::{path::Path, sync::Arc, thread::JoinHandle};
 use borsh::{BorshDeserialize, BorshSerialize};
 use crossbeam_channel::{Receiver, bounded, never};
 use hourbook_journal::{Reader, leaf_hash};
-use hourbook_rules::{Entry, State};
+use hourbook_rules::{Entry, EntryKind, State};
 
 use crate::{
     Error,
@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// Views of another layout are rebuilt. Raise the number with any change to a type that derives Borsh.
-const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/20");
+const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/22");
 /// Bounds what a start after a crash must replay.
 const MAX_UNSAVED_ENTRIES: u64 = 250_000;
 const ENTRIES_BETWEEN_LOOKS: u64 = 4_096;
@@ -91,16 +91,28 @@ impl Books {
         let (mut books, mut saver) =
             (Self { decider: Decider::new(state, store), listings, saved_seq }, Saver::default());
         replay(saved_seq, stored(journal.lines(saved_seq + 1..=journal.head().size)), |entries| {
+            // A close prices all of history, so the pages that wait to be saved make room for it.
+            if entries.iter().any(|entry| entry.kind == EntryKind::Close) {
+                books.save_next(&mut saver, journal)?;
+                books.await_save(&mut saver)?;
+            }
             entries.iter().try_for_each(|entry| books.record(entry))?;
             if entries.iter().any(|entry| entry.seq.is_multiple_of(ENTRIES_BETWEEN_LOOKS)) && books.is_save_due(&saver)
             {
-                saver.finish()?.iter_mut().for_each(|saved| books.adopt(saved));
-                saver.begin(&books, journal)?;
+                books.save_next(&mut saver, journal)?;
             }
             Ok(())
         })?;
-        saver.finish()?.iter_mut().for_each(|saved| books.adopt(saved));
-        Ok(books)
+        books.await_save(&mut saver).map(|()| books)
+    }
+
+    fn await_save(&mut self, saver: &mut Saver) -> Result<(), Error> {
+        saver.finish().map(|saved| saved.into_iter().for_each(|mut saved| self.adopt(&mut saved)))
+    }
+
+    fn save_next(&mut self, saver: &mut Saver, journal: &Reader) -> Result<(), Error> {
+        self.await_save(saver)?;
+        saver.begin(self, journal)
     }
 
     pub fn state(&self) -> &State {

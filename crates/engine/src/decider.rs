@@ -62,7 +62,7 @@ impl Decider {
         let with = |report| Request {
             actor: request.actor.clone(),
             source: request.source.clone(),
-            command: Command::Report(report),
+            command: Command::report(report),
         };
         Ok(self.routed(report)?.map(with))
     }

@@ -18,6 +18,7 @@ pub mod repeats;
 mod replay;
 pub mod replica;
 mod role;
+mod run_lines;
 mod shared;
 mod tasks;
 mod threads;

@@ -7,7 +7,7 @@ use hourbook_journal::{Lines, MAX_LINE_BYTES, Reader};
 use hourbook_rules::{Entry, NEWEST, bounds, v1};
 use hourbook_types::spelling::abridged;
 
-use crate::Error;
+use crate::{Error, run_lines};
 
 const CHUNK_ENTRIES: usize = 256;
 const CHUNK_BYTES: usize = 256 << 10;
@@ -22,7 +22,7 @@ struct Chunk {
 /// Lines one after another, and each entry with the place of its own.
 type Parsed = (Vec<u8>, Vec<(Entry, Range<usize>)>);
 
-/// `read` appends the next line to an empty buffer, or says that there is none. The first must be entry `after + 1`.
+/// `read` appends the next line to a buffer, or says that there is none. The first must be entry `after + 1`.
 /// An error comes only once every entry before it has been taken.
 pub(crate) fn replay(
     after: u64,
@@ -74,20 +74,17 @@ pub(crate) fn stored(mut lines: Lines) -> impl FnMut(&mut Vec<u8>) -> Result<boo
 }
 
 fn read_chunks(mut read: impl FnMut(&mut Vec<u8>) -> Result<bool, Error>, chunks: &Sender<Chunk>) -> Result<(), Error> {
-    let mut line = Vec::new();
     loop {
         let mut chunk = Chunk { bytes: Vec::with_capacity(CHUNK_BYTES), lines: Vec::with_capacity(CHUNK_ENTRIES) };
         let mut more = Ok(true);
         while matches!(more, Ok(true)) && chunk.lines.len() < CHUNK_ENTRIES && chunk.bytes.len() < CHUNK_BYTES {
-            line.clear();
-            more = read(&mut line);
-            if matches!(more, Ok(true)) {
-                chunk.lines.push(chunk.bytes.len()..chunk.bytes.len() + line.len());
-                chunk.bytes.extend_from_slice(&line);
-            }
+            let start = chunk.bytes.len();
+            more = read(&mut chunk.bytes);
+            chunk.lines.extend(matches!(more, Ok(true)).then_some(start..chunk.bytes.len()));
         }
         // The parser refuses a line that long, and more of them would only fill the memory.
-        if chunks.send(chunk).is_err() || line.len() > MAX_LINE_BYTES || !more? {
+        let is_too_long = chunk.lines.last().is_some_and(|line| line.len() > MAX_LINE_BYTES);
+        if chunks.send(chunk).is_err() || is_too_long || !more? {
             return Ok(());
         }
     }
@@ -132,7 +129,7 @@ fn parse(seq: u64, line: &[u8]) -> Result<Entry, Error> {
         return Err(unreadable(cause.into()));
     }
     let text = str::from_utf8(line).map_err(|cause| unreadable(cause.to_string()))?;
-    let parsed = serde_json::from_str::<Entry>(text);
+    let parsed = run_lines::read(text).map_or_else(|| serde_json::from_str::<Entry>(text), Ok);
     if !parsed.as_ref().is_ok_and(|entry| entry.v <= NEWEST) {
         check_known(seq, line, NEWEST)?;
     }
@@ -148,5 +145,7 @@ fn parse(seq: u64, line: &[u8]) -> Result<Entry, Error> {
 }
 
 pub(crate) fn write_entry(entry: &Entry, line: &mut Vec<u8>) {
-    serde_json::to_writer(line, entry).expect("every entry has a JSON form");
+    if !run_lines::write(entry, line) {
+        serde_json::to_writer(line, entry).expect("every entry has a JSON form");
+    }
 }

@@ -62,7 +62,7 @@ impl Shared {
         role.check_writes()?;
         match (self.lease.obstacle(), role) {
             (Some(cause), Role::Standby { .. }) => Err(Refusal::ReadOnly(format!(
-                "this is a read-only standby for now ({cause}); send changes to the writer, or name every server"
+                "this is a read-only standby for now, and changes go to the writer, which --server must name too: {cause}"
             ))
             .into()),
             (obstacle, _) => obstacle.map_or(Ok(()), |cause| Err(Error::Unrelayed(cause))),

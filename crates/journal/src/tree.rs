@@ -15,9 +15,18 @@ pub struct Head {
 }
 
 /// A SHA-256 digest, shown and serialised as lower-case hex.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
 #[serde(transparent)]
 pub struct Hash(#[serde(with = "hex::serde")] pub [u8; 32]);
+
+/// Each entry goes to a journal topic with one, and `hex::serde` would build a string letter by letter.
+impl Serialize for Hash {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut digits = [0; 64];
+        hex::encode_to_slice(self.0, &mut digits).expect("a byte has two digits");
+        serializer.serialize_str(str::from_utf8(&digits).expect("they are ASCII"))
+    }
+}
 
 impl fmt::Display for Hash {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -431,12 +431,20 @@ pub enum Book {
     Centre(Centre),
 }
 
+impl Book {
+    /// Before and after its colon.
+    pub fn parts(&self) -> (&'static str, &str) {
+        match self {
+            Self::Account(name) => ("account", name.as_str()),
+            Self::Centre(book) => ("centre", book.word()),
+        }
+    }
+}
+
 impl fmt::Display for Book {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Account(name) => write!(f, "account:{name}"),
-            Self::Centre(book) => write!(f, "centre:{book}"),
-        }
+        let (side, name) = self.parts();
+        write!(f, "{side}:{name}")
     }
 }
 
@@ -444,9 +452,9 @@ impl FromStr for Book {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        match text.split_once(':') {
-            Some(("account", name)) => name.parse().map(Self::Account),
-            Some(("centre", book)) => book.parse().map(Self::Centre),
+        match (text.strip_prefix("account:"), text.strip_prefix("centre:")) {
+            (Some(name), _) => name.parse().map(Self::Account),
+            (_, Some(book)) => book.parse().map(Self::Centre),
             _ => Err(ParseError::new(text, "a book: account:NAME or centre:BOOK")),
         }
     }

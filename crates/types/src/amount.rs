@@ -2,6 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
+use arrayvec::ArrayString;
 use borsh::{BorshDeserialize, BorshSerialize};
 use derive_more::{Add, AddAssign, Sub, SubAssign, Sum};
 use rust_decimal::Decimal;
@@ -60,6 +61,20 @@ impl Su {
     /// For ranks and percentages, never for an amount that is booked.
     pub fn approximate(self) -> f64 {
         self.millionths() as f64 / MILLION as f64
+    }
+
+    /// As it is displayed, and several times quicker.
+    pub fn spelt(self) -> ArrayString<48> {
+        let (mut text, mut digits, places) = (ArrayString::new(), itoa::Buffer::new(), self.0.scale() as usize);
+        let digits = digits.format(self.0.mantissa().unsigned_abs());
+        let (whole, part) = digits.split_at(digits.len().saturating_sub(places));
+        text.push_str(if self.0.mantissa() < 0 { "-" } else { "" });
+        text.push_str(if whole.is_empty() { "0" } else { whole });
+        if let Some(last) = part.bytes().rposition(|digit| digit != b'0') {
+            text.push_str(&".000000"[..=places - part.len()]);
+            text.push_str(&part[..=last]);
+        }
+        text
     }
 
     /// Without trailing zeros, which would differ between an amount just priced and one read from the journal.

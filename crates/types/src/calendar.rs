@@ -4,7 +4,7 @@ use std::{fmt, ops, str::FromStr, sync::LazyLock};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use jiff::{
-    SignedDuration, Span, Timestamp,
+    Span, Timestamp,
     civil::{self, Date},
     tz::{TimeZone, TimeZoneDatabase},
 };
@@ -38,6 +38,21 @@ impl Instant {
 
     pub fn timestamp(self) -> Timestamp {
         Timestamp::from_second(self.0).expect("our calendar is within jiff's")
+    }
+
+    /// As it is displayed, and several times quicker.
+    pub fn spelt(self) -> [u8; 20] {
+        let (mut text, second) = (*b"0000-00-00T00:00:00Z", self.0 % DAY_SECONDS);
+        text[..10].copy_from_slice(&Day((self.0 / DAY_SECONDS) as i32).spelt());
+        put_pairs(&mut text, [(11, second / HOUR_SECONDS), (14, second / 60 % 60), (17, second % 60)]);
+        text
+    }
+}
+
+/// Puts two digits at each place.
+fn put_pairs<const N: usize>(text: &mut [u8], pairs: [(usize, i64); N]) {
+    for (at, number) in pairs {
+        (text[at], text[at + 1]) = (b'0' + (number / 10) as u8, b'0' + (number % 10) as u8);
     }
 }
 
@@ -100,7 +115,15 @@ impl Day {
     }
 
     pub fn date(self) -> Date {
-        Self::EPOCH.saturating_add(SignedDuration::from_secs(i64::from(self.0) * DAY_SECONDS))
+        jiff::tz::Offset::UTC.to_datetime(Instant(i64::from(self.0) * DAY_SECONDS).timestamp()).date()
+    }
+
+    /// As it is displayed, and several times quicker.
+    pub fn spelt(self) -> [u8; 10] {
+        let (mut text, date) = (*b"0000-00-00", self.date());
+        let year = i64::from(date.year());
+        put_pairs(&mut text, [(0, year / 100), (2, year % 100), (5, date.month().into()), (8, date.day().into())]);
+        text
     }
 
     pub fn plus_days(self, days: i32) -> Self {
@@ -118,7 +141,7 @@ impl Day {
     }
 
     pub fn first_of_month(self) -> Self {
-        Self::from_date(self.date().first_of_month())
+        Self(self.0 + 1 - i32::from(self.date().day()))
     }
 }
 

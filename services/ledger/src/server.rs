@@ -173,7 +173,7 @@ async fn keep_checkpoints(service: Arc<Service>, stopped: impl Future<Output = (
         // A standby signs as a writer does, since every entry that it has is final.
         let keep = || checkpoints::keep_closes(&service).and_then(|()| checkpoints::keep_latest(&service));
         if let Err(error) = tokio::task::block_in_place(keep) {
-            tracing::error!(%error, "no checkpoint was kept, and it will be tried again in an hour");
+            tracing::warn!(%error, "no checkpoint was kept, and it will be tried again in an hour");
         }
     }
 }

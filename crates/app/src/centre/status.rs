@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use hourbook_api::{self as api, LedgerStatus};
+use hourbook_api::{self as api, LedgerStatus, MachineRole};
+use hourbook_engine::Role;
 use hourbook_rules::{State, runs::Status};
 use hourbook_types::{AccountName, HOUR_SECONDS};
 
@@ -64,6 +65,13 @@ pub(crate) fn status_of(service: &Service) -> LedgerStatus {
         sweeps: state.sweeps.clone(),
         kafka,
         writes: service.engine.writes(),
+        role: match service.engine.role() {
+            Role::Writer | Role::Promoted => MachineRole::Writer,
+            Role::Standby { .. } => MachineRole::Standby,
+            Role::Follower => MachineRole::Follower,
+            Role::Restored => MachineRole::Restored,
+            Role::Retired { .. } => MachineRole::Retired,
+        },
         journal_topic,
         last_audit: last_audit::read(service.engine.folder()),
         troubles,

@@ -194,7 +194,7 @@ impl<'a> Intake<'a> {
                         }));
                         continue;
                     }
-                    Some(Twin::Mistimed { .. } | Twin::OnCluster(_)) | None => Command::Report(report),
+                    Some(Twin::Mistimed { .. } | Twin::OnCluster(_)) | None => Command::report(report),
                 },
                 Row::Rejected(rejected) => self.rejection(&source, rejected)?,
                 Row::NotARun => continue,
@@ -256,13 +256,13 @@ fn refused(report: &RunRecord, cause: String) -> Row {
 /// The commands that book a report in the place of its twin. They go in one batch, so that the run is never in the books
 /// twice, nor missing, nor on an account that an admin had moved it from.
 pub(super) fn retiming(twin: &Twin, right: RunRecord) -> Vec<Command> {
-    let Twin::Mistimed { cluster, run, moved_to, .. } = twin else { return vec![Command::Report(right)] };
+    let Twin::Mistimed { cluster, run, moved_to, .. } = twin else { return vec![Command::report(right)] };
     let reason = Text::fitted("it was booked with its times in the wrong zone");
     let withdrawal = Repetition { cluster: cluster.clone(), run: *run, retimed_as: Some(right.key()), reason };
     let reason = Text::fitted("it had been moved before its times were corrected");
     let move_again =
         moved_to.clone().map(|to| Command::MoveCharge { cluster: cluster.clone(), run: right.key(), to, reason });
-    [Command::Withdraw(withdrawal), Command::Report(right)].into_iter().chain(move_again).collect()
+    [Command::Withdraw(withdrawal), Command::report(right)].into_iter().chain(move_again).collect()
 }
 
 pub fn place(source: Option<&Source>) -> String {

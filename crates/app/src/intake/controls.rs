@@ -27,7 +27,7 @@ impl UseCase for api::GetControls {
         let state = call.state();
         let cluster = state.cluster_named(&name);
         let seen = tree.map(|tree| Command::SeeTrees(vec![changes_of(&state, cluster, tree)]));
-        let commands = seen.into_iter().chain(events.into_iter().map(Command::Report));
+        let commands = seen.into_iter().chain(events.into_iter().map(Command::report));
         let requests = Vec::from_iter(commands.map(|command| call.request(command)));
         let Foresight { booked, mut capped_use, foreseen, outcomes } = call.engine.foresee(&requests)?;
 

@@ -70,7 +70,7 @@ fn book(
             match findings.twin_of(&report) {
                 Some(Twin::Stands) => result.tally.duplicates += 1,
                 Some(twin) => commands.extend(retiming(twin, report)),
-                None => commands.push(Command::Report(report)),
+                None => commands.push(Command::report(report)),
             }
         }
         let is_move = Vec::from_iter(commands.iter().map(|command| matches!(command, Command::MoveCharge { .. })));

@@ -1,5 +1,6 @@
 //! Usage, single runs and fairshare.
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_api::{self as api, FairshareQuery, Page, Run, RunSelection, UsageItem};
 use hourbook_engine::{Answer, Grouped, Keys, Ranking, RunQuery, Sight};
 use hourbook_reports::{
@@ -43,7 +44,7 @@ impl UseCase for api::GetUsage {
 }
 
 /// `item` is given a row's keys as fields, with the unit of its credit.
-pub(super) fn page_of_groups<S: Clone + Send + Sync + 'static, T>(
+pub(super) fn page_of_groups<S: BorshSerialize + BorshDeserialize + Send + Sync + 'static, T>(
     call: &Call,
     filter: Filter,
     by: Option<&str>,

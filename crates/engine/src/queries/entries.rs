@@ -80,6 +80,7 @@ fn matching(Books { decider, listings, .. }: &mut Books, query: &EntryQuery) -> 
         None => 1..end,
     };
     let mut pages: Vec<u64> = (seqs.start / ENTRIES_A_PAGE..=seqs.end / ENTRIES_A_PAGE).collect();
+    pages.retain(|page| query.kind.is_none_or(|kind| listings.catalogue.may_have_kind(*page, kind)));
     if query.newest_first {
         pages.reverse();
     }

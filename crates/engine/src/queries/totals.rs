@@ -6,13 +6,14 @@ use std::{
     ops::{AddAssign, Range},
 };
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use foldhash::{HashMap, fast::RandomState};
 use hourbook_reports::usage::{Dimension, Filter};
 use hourbook_rules::{Refusal, State, unit_of};
 use hourbook_types::{AccountName, Day, Unit};
 use indexmap::IndexSet;
 
-use super::{Sight, admits_account, checked_days, choose, user_of};
+use super::{Sight, admits_account, checked_days, choose, packed::Packed, user_of};
 use crate::views::listings::{Catalogue, Chosen, Grain, Profile};
 
 const MAX_RESERVED_ROWS: usize = 4 << 20;
@@ -24,30 +25,32 @@ pub type Keys = Vec<Option<String>>;
 pub struct Grouped<T> {
     groups: Vec<Keys>,
     periods: Vec<Keys>,
-    rows: Vec<Row<T>>,
+    rows: Vec<Row>,
+    sums: Packed<T>,
 }
 
-struct Row<T> {
+struct Row {
     group: u32,
     period: u32,
-    sum: T,
+    /// Its place among the sums.
+    sum: usize,
 }
 
-impl<T: Clone> Grouped<T> {
+impl<T: BorshSerialize + BorshDeserialize> Grouped<T> {
     /// Those whose keys come after these, or all.
     pub fn rows_after(&self, after: Option<&Keys>) -> impl Iterator<Item = (Keys, T)> + use<'_, T> {
-        let is_behind =
-            |row: &Row<T>| after.is_some_and(|after| self.keys_of(row).le(after.iter().map(Option::as_deref)));
+        let is_behind = |row: &Row| after.is_some_and(|after| self.keys_of(row).le(after.iter().map(Option::as_deref)));
         let rest = self.rows[self.rows.partition_point(is_behind)..].iter();
-        rest.map(|row| (self.keys_of(row).map(|key| key.map(str::to_owned)).collect(), row.sum.clone()))
+        rest.map(|row| (self.keys_of(row).map(|key| key.map(str::to_owned)).collect(), self.sums.get(row.sum)))
     }
 
     /// About how much memory it takes.
     pub fn bytes(&self) -> usize {
-        self.rows.len() * size_of::<Row<T>>() + self.groups.iter().map(|keys| 24 + 48 * keys.len()).sum::<usize>()
+        let of_groups: usize = self.groups.iter().map(|keys| 24 + 48 * keys.len()).sum();
+        size_of_val(&self.rows[..]) + self.sums.bytes() + of_groups
     }
 
-    fn keys_of(&self, row: &Row<T>) -> impl Iterator<Item = Option<&str>> {
+    fn keys_of(&self, row: &Row) -> impl Iterator<Item = Option<&str>> {
         let both = self.groups[row.group as usize].iter().zip(&self.periods[row.period as usize]);
         both.map(|(key, time)| time.as_deref().or(key.as_deref()))
     }
@@ -68,12 +71,16 @@ pub(super) struct Totals<'a, T> {
     /// The keys of time that have come up.
     periods: IndexSet<Keys, RandomState>,
     period: u32,
-    rows: Vec<Row<T>>,
-    /// By group, the place of its latest row.
+    /// Of the earlier periods.
+    rows: Vec<Row>,
+    sums: Packed<T>,
+    /// Of this period, each with its group.
+    open: Vec<(u32, T)>,
+    /// By group, its place among those.
     latest: Vec<Option<usize>>,
 }
 
-impl<'a, T: Default + for<'t> AddAssign<&'t T>> Totals<'a, T> {
+impl<'a, T: Default + for<'t> AddAssign<&'t T> + BorshSerialize + BorshDeserialize> Totals<'a, T> {
     /// With the profiles that are wanted. Sums of credit are in `counted`, unless each row has its own unit.
     pub fn new(
         state: &'a State,
@@ -90,16 +97,17 @@ impl<'a, T: Default + for<'t> AddAssign<&'t T>> Totals<'a, T> {
                 is_counted: counted.is_none_or(|unit| profile.unit == unit),
             })
         });
-        let (periods, rows, latest) = Default::default();
-        (Self { grouper, catalogue, periods, period: 0, rows, latest }, chosen)
+        let (periods, rows, sums, open, latest) = Default::default();
+        (Self { grouper, catalogue, periods, period: 0, rows, sums, open, latest }, chosen)
     }
 
     pub fn grains(&mut self) -> Result<Vec<Grain>, Refusal> {
         let Grouper { state, filter, by, .. } = self.grouper;
         let grains = grains(self.catalogue, checked_days(state, filter)?, by.contains(&Dimension::Day));
-        // Room that is never used costs no memory, whereas growing would hold all the rows twice.
         if by.contains(&Dimension::Day) {
-            _ = self.rows.try_reserve_exact((self.grouper.groups.len() * grains.len()).min(MAX_RESERVED_ROWS));
+            let most = (self.grouper.groups.len() * grains.len()).min(MAX_RESERVED_ROWS);
+            _ = self.rows.try_reserve_exact(most);
+            self.sums.expect(most);
         }
         Ok(grains)
     }
@@ -108,8 +116,19 @@ impl<'a, T: Default + for<'t> AddAssign<&'t T>> Totals<'a, T> {
     pub fn begin(&mut self, (Grain::Day(day) | Grain::Month(day)): Grain) -> Day {
         let policy = self.grouper.state.policies.on(day);
         let keys = self.grouper.by.iter().map(|dimension| dimension.period_of(day, policy));
-        self.period = self.periods.insert_full(keys.collect()).0 as u32;
+        let period = self.periods.insert_full(keys.collect()).0 as u32;
+        if period != self.period {
+            self.end_period();
+        }
+        self.period = period;
         day
+    }
+
+    fn end_period(&mut self) {
+        for (group, sum) in self.open.drain(..) {
+            self.rows.push(Row { group, period: self.period, sum: self.sums.push(&sum) });
+            self.latest[group as usize] = None;
+        }
     }
 
     /// If a profile's use is wanted on that day: the sum that it goes into, and whether its credit does too.
@@ -120,34 +139,41 @@ impl<'a, T: Default + for<'t> AddAssign<&'t T>> Totals<'a, T> {
             is_wanted.then(|| self.grouper.group(profile, month))
         })?;
         self.latest.resize(self.grouper.groups.len(), None);
-        let latest = &mut self.latest[group as usize];
-        let place = latest.filter(|place| self.rows[*place].period == self.period).unwrap_or_else(|| {
-            self.rows.push(Row { group, period: self.period, sum: T::default() });
-            *latest.insert(self.rows.len() - 1)
+        let place = *self.latest[group as usize].get_or_insert_with(|| {
+            self.open.push((group, T::default()));
+            self.open.len() - 1
         });
-        Some((&mut self.rows[place].sum, placed.is_counted))
+        Some((&mut self.open[place].1, placed.is_counted))
     }
 
     /// With no dimension, there is always one row.
-    pub fn finish(self) -> Grouped<T> {
-        let Self { grouper, periods, mut rows, .. } = self;
+    pub fn finish(mut self) -> Grouped<T> {
+        self.end_period();
+        let Self { grouper, periods, mut rows, mut sums, .. } = self;
         if grouper.by.is_empty() && rows.is_empty() {
-            let rows = vec![Row { group: 0, period: 0, sum: T::default() }];
-            return Grouped { groups: vec![Keys::new()], periods: vec![Keys::new()], rows };
+            let rows = vec![Row { group: 0, period: 0, sum: sums.push(&T::default()) }];
+            return Grouped { groups: vec![Keys::new()], periods: vec![Keys::new()], rows, sums };
         }
         let owned = |keys: Vec<Option<Cow<str>>>| keys.into_iter().map(|key| key.map(Cow::into_owned)).collect();
         let (groups, periods) = (Vec::from_iter(grouper.groups.into_iter().map(owned)), Vec::from_iter(periods));
         let (width, [of_groups, of_periods]) = (grouper.by.len(), [&groups, &periods].map(|keys| ranks(keys)));
-        let rank = |row: &Row<T>, at: usize| {
+        let rank = |row: &Row, at: usize| {
             of_groups[row.group as usize * width + at] + of_periods[row.period as usize * width + at]
         };
-        let order = |one: &Row<T>, other: &Row<T>| {
+        let order = |one: &Row, other: &Row| {
             (0..width).map(|at| rank(one, at).cmp(&rank(other, at))).find(|it| it.is_ne()).unwrap_or(Ordering::Equal)
         };
         rows.sort_unstable_by(order);
         // A fiscal year may come twice, where a policy moves its start.
-        rows.dedup_by(|next, kept| order(next, kept).is_eq().then(|| kept.sum += &next.sum).is_some());
-        Grouped { groups, periods, rows }
+        rows.dedup_by(|next, kept| {
+            let add = || {
+                let mut sum = sums.get(kept.sum);
+                sum += &sums.get(next.sum);
+                sums.push(&sum)
+            };
+            order(next, kept).is_eq().then(add).map(|sum| kept.sum = sum).is_some()
+        });
+        Grouped { groups, periods, rows, sums }
     }
 }
 

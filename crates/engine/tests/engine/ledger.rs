@@ -202,7 +202,7 @@ pub fn reject(bytes: &str) -> Request {
 }
 
 pub fn report(report: RunRecord) -> Request {
-    ask(Command::Report(report))
+    ask(Command::report(report))
 }
 
 /// A sacct row of `lab` that started as it was submitted and ran for an hour, so that it costs its CPUs.

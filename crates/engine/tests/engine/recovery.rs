@@ -57,7 +57,7 @@ fn damaged_views_are_rebuilt() {
 pub fn spoil_pages(views: &Path, spoil: fn(&sled::Db, &[u8])) {
     let spoilt = views.with_extension("spoilt");
     copy_folder(views, &spoilt);
-    let db = sled::Config::new().path(&spoilt).segment_size(128 << 10).open().unwrap();
+    let db = sled::Config::new().path(&spoilt).segment_size(16 << 10).open().unwrap();
     db.iter().keys().map(Result::unwrap).filter(|key| key != b"\0root").for_each(|key| spoil(&db, &key));
     db.flush().unwrap();
     copy_folder(&spoilt, views);

@@ -183,8 +183,8 @@ impl Story {
         };
         let (cluster, run, charge) = (row.cluster.clone(), message.key(), 2 * cpus * if is_new_rate { 3 } else { 1 });
         self.charged += charge;
-        let mut after = vec![self.add(&[], &[], Command::Report(message))];
-        self.add(&[], &[], Command::Report(row));
+        let mut after = vec![self.add(&[], &[], Command::report(message))];
+        self.add(&[], &[], Command::report(row));
         let reprice = self.add(&[], &[policy], Command::Reprice { cluster: cluster.clone(), run, reason: the("new") });
         after.extend((partition == "novel").then_some(reprice));
 
@@ -289,7 +289,7 @@ impl Story {
         (0..2).for_each(|_| self.transfer(giver, bought, None, MOVE_DAY..200));
 
         let host = self.any_but(&[]);
-        self.add(&["stray"], &[], Command::Report(RunRecord { account: Some(the("stray")), ..hour(1_999, 0, 5) }));
+        self.add(&["stray"], &[], Command::report(RunRecord { account: Some(the("stray")), ..hour(1_999, 0, 5) }));
         self.charged += 5;
         self.succeed("stray", host, Some(0));
 

@@ -46,7 +46,8 @@ impl Work {
         self.unfitness(following).map_or(Ok(()), Err)?;
         following.fill(&mut outlet)?;
         if engine.role() == (Role::Standby { wrote_last: false }) {
-            let reason = Text::fitted("the journal topic's group chose this standby");
+            let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+            let reason = Text::fitted(&format!("the journal topic's group chose the standby on {host}"));
             following.promote(&mut outlet, &engine.stand(&promotion(Text::fitted("system:standby"), reason))?)?;
             engine.set_role(Role::Standby { wrote_last: true })?;
         } else {

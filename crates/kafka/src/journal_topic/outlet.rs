@@ -35,7 +35,7 @@ const SETTINGS: [(&str, &str); 7] = [
     ("transaction.timeout.ms", "30000"),
     ("message.timeout.ms", "30000"),
     ("socket.timeout.ms", "10000"),
-    ("linger.ms", "1"),
+    ("linger.ms", "2"),
     // Entries are much alike, and the topic keeps them for good.
     ("compression.type", "lz4"),
     // Each transaction must wait until the brokers have finished with the last.
@@ -154,11 +154,18 @@ impl Outlet {
 
     /// Returns the offsets of the entries, if there were any.
     fn send(&self, entries: Marked, notes: &mut dyn Iterator<Item = Note>) -> Result<Option<Range<i64>>, Fault> {
-        self.begin()?;
-        let ([journal, notes_topic, _], mut key) = (&self.names, Vec::new());
-        for (mark, piece) in entries.flat_map(|(mark, line)| mark.cut(line, PIECE_BYTES)) {
-            key.clear();
-            serde_json::to_writer(&mut key, &mark).expect("a mark has a JSON form");
+        let [journal, notes_topic, _] = &self.names;
+        // The marks are worked out while the brokers answer. The messages then go at once, and so in few requests.
+        let (begun, messages) = std::thread::scope(|scope| {
+            let begun = scope.spawn(|| self.begin());
+            let pieces = entries.flat_map(|(mark, line)| mark.cut(line, PIECE_BYTES));
+            let messages =
+                pieces.map(|(mark, piece)| (serde_json::to_vec(&mark).expect("a mark has a JSON form"), piece));
+            let messages = Vec::from_iter(messages);
+            (begun.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), messages)
+        });
+        begun?;
+        for (key, piece) in messages {
             self.producer.enqueue_first(journal, &key, Some(piece), true).map_err(|error| self.explain(error))?;
         }
         if let Some(inventory) = &mut self.sent.lock().notes {

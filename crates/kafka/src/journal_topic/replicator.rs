@@ -183,7 +183,12 @@ impl Work {
                     engine.deny_lease(self.topic.explain(&Trouble::Occupied));
                     self.publish_trouble(&Trouble::Occupied);
                 }
-                (Some(Turn::Theirs), None) => engine.deny_lease("another machine writes".into()),
+                (Some(Turn::Theirs), None) => {
+                    engine.deny_lease(
+                        "another machine writes, and `hourbook entries --kind promotion` names the last to take over"
+                            .into(),
+                    );
+                }
                 (Some(Turn::Unknown | Turn::Ours), None) => {}
             }
         }
@@ -242,7 +247,9 @@ impl Work {
             }
         };
         let remedy = match mismatch {
-            Mismatch::OtherLedger { .. } => "give this ledger a topic of its own",
+            Mismatch::OtherLedger { .. } => {
+                "give this ledger a topic of its own or, to copy that one, start from an empty folder"
+            }
             Mismatch::Overtaken { .. } => {
                 "follow it from an empty folder to read them, and give this writer a new journal topic"
             }

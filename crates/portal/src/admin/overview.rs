@@ -29,7 +29,7 @@ async fn show(visitor: Visitor) -> Shown {
         ]))
         .columns {
             (card("Needs attention", attention(&visitor, &status)))
-            (card("Feeds", html! { (kafka(status.kafka.as_ref())) (sweeps(&visitor, &status)) }))
+            (card("Feeds", html! { (role(&status)) (kafka(&status)) (sweeps(&visitor, &status)) }))
             (card("Last audit", audit(&visitor, status.last_audit.as_ref())))
             (card("Latest signed checkpoint", checkpoint(checkpoints.items.first())))
         }
@@ -103,9 +103,19 @@ fn attention(visitor: &Visitor, status: &LedgerStatus) -> Markup {
     }
 }
 
-fn kafka(status: Option<&KafkaStatus>) -> Markup {
-    let Some(KafkaStatus { trouble, warning, notes, partitions }) = status else {
-        return html! { p.muted { "Kafka is not being read. Runs arrive by the agent or by import." } };
+fn role(status: &LedgerStatus) -> Markup {
+    let topic = status.journal_topic.as_ref();
+    html! {
+        @if let Some(role) = status.role_in_words() { p { "This machine is a " (role) "." } }
+        @if let Some(trouble) = topic.and_then(|topic| topic.trouble.as_ref()) { (alert(Tone::Bad, message(trouble))) }
+        @for warning in topic.iter().flat_map(|topic| &topic.warnings) { (alert(Tone::Warning, message(warning))) }
+    }
+}
+
+fn kafka(status: &LedgerStatus) -> Markup {
+    let Some(KafkaStatus { trouble, warning, notes, partitions }) = &status.kafka else {
+        let how = if status.writes { "Runs arrive by the agent or by import." } else { "Only the writer reads it." };
+        return html! { p.muted { "Kafka is not being read. " (how) } };
     };
     let rows = partitions.iter().map(|at| cells![at.topic, at.partition, count(at.lag)]);
     let columns = [Column::Text("Topic"), Column::Figure("Partition"), Column::Figure("Messages behind")];

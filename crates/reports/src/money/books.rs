@@ -1,6 +1,10 @@
 //! Each month's money. A closed month's is drawn from the state at its closing entry, and so never changes.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io,
+    sync::Arc,
+};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use hourbook_rules::{
@@ -34,11 +38,30 @@ pub struct MonthBooks {
     /// What a sum of credit is in, where it names no unit.
     pub(super) first_unit: Unit,
     pub(super) flows: Arc<Flows>,
-    pub(super) affiliations: Arc<BTreeMap<AccountName, Affiliation>>,
+    /// In order of account.
+    affiliations: Arc<[(AccountName, Arc<Affiliation>)]>,
+}
+
+impl MonthBooks {
+    /// Of an account that has a flow in this month.
+    pub(super) fn affiliation(&self, account: &AccountName) -> &Affiliation {
+        &self.affiliations[self.affiliations.partition_point(|(name, _)| name < account)].1
+    }
+
+    /// Most months have the same items and affiliations, and there may be a hundred thousand of each.
+    fn share_with(&mut self, booked: &Flows, known: &mut BTreeSet<Arc<Affiliation>>) {
+        Arc::make_mut(&mut self.flows).share_items_with(booked);
+        for (_, affiliation) in Arc::make_mut(&mut self.affiliations) {
+            match known.get(affiliation) {
+                Some(same) => *affiliation = same.clone(),
+                None => _ = known.insert(affiliation.clone()),
+            }
+        }
+    }
 }
 
 /// Where an account belongs.
-#[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
 pub(super) struct Affiliation {
     pub school: Option<AccountName>,
     pub department: Option<AccountName>,
@@ -65,12 +88,25 @@ pub struct Bookkeeper {
     issued: Arc<Vec<Issued>>,
 }
 
-#[derive(Debug, Default, Clone, BorshSerialize, BorshDeserialize)]
+#[derive(Debug, Default, Clone, BorshSerialize)]
 struct Drawn {
     /// All that the months hold.
     booked: Arc<Flows>,
     first_open: Option<Month>,
     months: Vec<MonthBooks>,
+}
+
+impl BorshDeserialize for Drawn {
+    fn deserialize_reader<R: io::Read>(input: &mut R) -> io::Result<Self> {
+        let ((booked, first_open, count), mut known) =
+            (<(Arc<Flows>, _, u32)>::deserialize_reader(input)?, BTreeSet::new());
+        let month = |_| {
+            let mut books = MonthBooks::deserialize_reader(input)?;
+            books.share_with(&booked, &mut known);
+            Ok(books)
+        };
+        Ok(Self { months: (0..count).map(month).collect::<io::Result<_>>()?, booked, first_open })
+    }
 }
 
 impl Bookkeeper {
@@ -138,8 +174,9 @@ impl Drawn {
             booked.absorb(&flows);
             flows.deduct(std::mem::take(&mut before).as_ref(), state);
             let flows = flows.billed(&booked);
+            let accounts = BTreeSet::from_iter(flows.iter().map(|(item, ..)| &item.account));
             let affiliations =
-                flows.iter().map(|(item, ..)| (item.account.clone(), affiliation(state, &item.account))).collect();
+                accounts.into_iter().map(|name| (name.clone(), affiliation(state, name).into())).collect();
             let addressees = flows.iter().filter(|(item, ..)| item.flow.is_billed()).filter_map(|(item, ..)| {
                 Some(((item.account.clone(), item.fund.clone()), addressee_of(state, item, month.last_day())?))
             });
@@ -151,7 +188,7 @@ impl Drawn {
                 first_invoice: 0,
                 addressees: Arc::new(addressees.collect()),
                 terms: terms_on(&state.policies, month.last_day().min(last)),
-                affiliations: Arc::new(affiliations),
+                affiliations,
                 first_unit: state.policies.on(month.last_day().min(last)).first_unit(),
                 flows: Arc::new(flows),
             });

@@ -58,7 +58,9 @@ pub fn costs(months: &[MonthBooks], days: &Range<Day>, by: &[CostKey], only: Opt
         books.map_or((false, 0), |books| (books.closed.is_some(), books.seq))
     };
     let wants = |key| by.contains(&key);
-    let mut rows = BTreeMap::new();
+    // Room that is never used costs no memory, whereas growing would hold the rows twice.
+    let most_rows = months.iter().map(|books| books.flows.len()).sum();
+    let (mut places, mut rows) = (BTreeMap::new(), Vec::<Cost>::with_capacity(most_rows));
     let counted = only.or(months.last().map(|books| books.first_unit));
     for books in &months {
         let is_cost = |flow| {
@@ -66,7 +68,7 @@ pub fn costs(months: &[MonthBooks], days: &Range<Day>, by: &[CostKey], only: Opt
         };
         let is_wanted = |item: &Item| only.is_none_or(|only| item.flow.is_for_credit() && item.unit == only);
         for (item, su, money) in books.flows.iter().filter(|(item, ..)| is_cost(item.flow) && is_wanted(item)) {
-            let unit = &books.affiliations[&item.account];
+            let unit = books.affiliation(&item.account);
             let su = if Some(item.unit) == counted { su } else { Su::ZERO };
             let key = (
                 wants(CostKey::Month).then_some(books.month),
@@ -76,25 +78,29 @@ pub fn costs(months: &[MonthBooks], days: &Range<Day>, by: &[CostKey], only: Opt
                 item.fund.as_ref().filter(|_| wants(CostKey::Fund)),
                 item.currency,
             );
-            rows.entry(key).or_insert_with(Box::<Cost>::default).add(item.flow, su, money);
+            let place = *places.entry(key).or_insert_with(|| {
+                let (month, school, department, account, fund, currency) = key;
+                let ([school, department, account], (closed, seq)) =
+                    ([school, department, account].map(Option::<&_>::cloned), drawn_from(month));
+                let fund = fund.cloned();
+                rows.push(Cost { month, school, department, account, fund, currency, closed, seq, ..Cost::default() });
+                rows.len() - 1
+            });
+            rows[place].add(item.flow, su, money);
+        }
+        if wants(CostKey::Month) {
+            places.clear();
         }
     }
-    let named = rows.into_iter().map(|((month, school, department, account, fund, currency), sums)| Cost {
-        month,
-        school: school.cloned(),
-        department: department.cloned(),
-        account: account.cloned(),
-        fund: fund.cloned(),
-        currency,
-        cost: sums.prepaid_used + sums.forfeited + sums.billed + sums.hardware + sums.storage,
-        closed: drawn_from(month).0,
-        seq: drawn_from(month).1,
-        ..*sums
-    });
-    named.collect()
+    rows.sort_unstable_by(|one, other| one.key().cmp(&other.key()));
+    rows
 }
 
 impl Cost {
+    fn key(&self) -> impl Ord {
+        (self.month, &self.school, &self.department, &self.account, &self.fund, self.currency)
+    }
+
     fn add(&mut self, flow: Flow, su: Su, money: Cents) {
         let (sum, used) = match flow {
             Flow::Sold => (&mut self.bought, None),
@@ -110,5 +116,6 @@ impl Cost {
         };
         *sum += money;
         used.into_iter().for_each(|used| *used += su);
+        self.cost = self.prepaid_used + self.forfeited + self.billed + self.hardware + self.storage;
     }
 }

@@ -155,9 +155,19 @@ impl Flows {
         billed
     }
 
+    /// Gives up its own copy of each item that `other` has too.
+    pub fn share_items_with(&mut self, other: &Self) {
+        let shared = |item: Arc<Item>| other.0.get_key_value(&item).map_or(item, |(theirs, _)| theirs.clone());
+        self.0 = std::mem::take(&mut self.0).into_iter().map(|(item, sums)| (shared(item), sums)).collect();
+    }
+
     /// As they were added, without the values that `iter` gives.
     pub fn into_sums(self) -> impl Iterator<Item = (Arc<Item>, Su, Cents)> {
         self.0.into_iter().map(|(item, (su, money))| (item, su, money))
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Item, Su, Cents)> {

@@ -110,7 +110,7 @@ impl Bank {
     }
 
     pub fn report(&mut self, report: &RunRecord) -> Decision {
-        self.ask(Command::Report(report.clone())).unwrap()
+        self.ask(Command::report(report.clone())).unwrap()
     }
 
     pub fn open(&mut self, name: &str, day: &str) {

@@ -43,9 +43,9 @@ fn a_report_past_a_limit_is_refused() {
         (row(0, 0, 203_601, 1), "over an hour ahead"),
         (RunRecord { job: None, ..row(0, 0, 1, 1) }, "no job id"),
     ] {
-        bank.refuses(Command::Report(report), words);
+        bank.refuses(Command::report(report), words);
     }
-    bank.take(Command::Report(row(0, 0, 203_600, 1)));
+    bank.take(Command::report(row(0, 0, 203_600, 1)));
 }
 
 #[test]

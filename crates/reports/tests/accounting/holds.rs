@@ -30,7 +30,7 @@ fn check(bank: &Bank, at: Option<&str>, expected: [&str; 3]) {
 #[test]
 fn a_start_holds_its_whole_limit_and_the_end_releases_it() {
     let mut bank = lab();
-    let hold = bank.take(Command::Report(limited(Some(72), started(0, 0, 16))));
+    let hold = bank.take(Command::report(limited(Some(72), started(0, 0, 16))));
     assert_eq!((hold.kind, hold.postings), (EntryKind::Hold, vec![]));
     check(&bank, None, ["100000", "1152", "98848"]);
     check(&bank, Some("2026-03-02"), ["100000", "0", "100000"]);

@@ -141,9 +141,9 @@ fn only_a_difference_is_an_adjustment_and_only_news_is_kept() {
 #[test]
 fn a_winner_on_another_account_moves_the_charge_and_is_flagged() {
     let mut bank = by_the_second();
-    let charge = bank.take(Command::Report(message(0, 0, 9, 1)));
+    let charge = bank.take(Command::report(message(0, 0, 9, 1)));
     let moved = RunRecord { account: Some(the("Other")), user: Some(the("bo")), ..row(0, 0, 10, 1) };
-    let adjustment = bank.take(Command::Report(moved));
+    let adjustment = bank.take(Command::report(moved));
     assert_eq!(adjustment.mends()[0].seq, charge.seq);
     assert_eq!([bank.posted("account:lab"), bank.posted("account:other")], [the("0"), the("-10")]);
     assert_eq!(bank.runs[0].booked.flags, [Flag::SpansDiffer, Flag::AccountsDiffer, Flag::UsersDiffer]);
@@ -162,7 +162,7 @@ fn a_run_without_an_account_goes_to_none_until_a_report_names_one() {
 fn a_report_that_cannot_be_true_is_refused_even_where_it_would_lose() {
     let mut bank = by_the_second();
     bank.report(&row(0, 0, 9, 1));
-    bank.refuses(Command::Report(row(0, 9, 5, 1)), "before it starts");
+    bank.refuses(Command::report(row(0, 9, 5, 1)), "before it starts");
 }
 
 #[test]

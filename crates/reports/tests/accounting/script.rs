@@ -102,7 +102,7 @@ fn command(bank: &Bank, words: &[&str], fields: &BTreeMap<&str, &str>) -> Comman
             let run = costing(bank, job, the(day), amount);
             let end = run.end.map(|end| end.plus_seconds(the(given("take", "1"))));
             let (account, partition) = (Some(the(name)), Some(the(given("partition", "standard"))));
-            return Command::Report(RunRecord { account, partition, end, ..run });
+            return Command::report(RunRecord { account, partition, end, ..run });
         }
         ("refund", [job]) => with(json!({ "cluster": "hpc", "run": run_of(job), "at": day, "reason": "why" })),
         ("reprice", [job]) => json!({ "cluster": "hpc", "run": run_of(job), "reason": "why" }),

@@ -33,7 +33,7 @@ fn command(bank: &Bank, job: u32, line: &[&str]) -> Command {
             lab,
             Box::new(Nodes { nodes: 1, cores_per_node: the(cores), gpus_per_node: the(gpus), at, ..Nodes::default() }),
         ),
-        ["use", amount] => Command::Report(costing(bank, job, the(line[0]), amount)),
+        ["use", amount] => Command::report(costing(bank, job, the(line[0]), amount)),
         _ => panic!("cannot read {line:?}"),
     }
 }

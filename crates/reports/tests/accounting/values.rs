@@ -44,6 +44,25 @@ fn days_and_instants_lie_from_1970_to_2199() {
 }
 
 #[test]
+fn a_value_is_spelt_in_the_journal_as_it_is_displayed() {
+    let mut date = jiff::civil::date(1970, 1, 1);
+    for day in (0..=Day::LAST - Day::FIRST).map(|days| Day::FIRST.plus_days(days)) {
+        assert_eq!((day.date(), day.first_of_month().date()), (date, date.first_of_month()));
+        assert_eq!(day.spelt(), date.to_string().as_bytes());
+        date = date.tomorrow().unwrap();
+    }
+    for instant in (0..=Instant::LAST.epoch_seconds()).step_by(86_399).map(|it| Instant::EPOCH.plus_seconds(it)) {
+        assert_eq!(instant.spelt(), instant.to_string().as_bytes());
+    }
+    for millionths in (0..26).flat_map(|zeros| [0, 1, -1, 12, -105].map(|digits| digits * 10_i128.pow(zeros))) {
+        let priced = Su::from_millionths(millionths);
+        for amount in [priced, priced.to_string().parse().unwrap(), priced - priced, -priced] {
+            assert_eq!(amount.spelt().as_str(), amount.to_string());
+        }
+    }
+}
+
+#[test]
 fn names_and_ids() {
     check::<AccountName>(&[("KELP-Lab", "kelp-lab")], &["", " ", "a\nb", &"a".repeat(129)]);
     check::<JobId>(&[("16_7", "16_7"), ("26+1", "26+1")], &["36_[2-5%1]", "12.batch", "+1", "1_+1", "4294967296"]);

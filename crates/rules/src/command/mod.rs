@@ -133,7 +133,8 @@ pub enum Command {
         account: AccountName,
         through: Day,
     },
-    Report(RunRecord),
+    // Shared, since a request, its entry and an audit's copy of each would otherwise copy and compare it.
+    Report(Arc<RunRecord>),
     /// Looks at a run again by the clock, which releases its hold if it is overdue.
     Release {
         cluster: Label,
@@ -346,6 +347,10 @@ macro_rules! with_login {
 }
 
 impl Command {
+    pub fn report(report: RunRecord) -> Self {
+        Self::Report(Arc::new(report))
+    }
+
     #[inline]
     pub fn outline(&self) -> Outline<'_> {
         let centre = || Outline::new(Concern::Centre);

@@ -64,7 +64,10 @@ async fn readiness(State(service): Shared, RawQuery(query): RawQuery) -> Result<
         return Err(Problem(Error::new(ErrorCode::Unavailable, "the service is stopping")));
     }
     if service.is_catching_up.load(std::sync::atomic::Ordering::Relaxed) {
-        return Err(Problem(Error::new(ErrorCode::Unavailable, "the standby is catching up with the journal topic")));
+        return Err(Problem(Error::new(
+            ErrorCode::Unavailable,
+            "the standby has not caught up with the journal topic",
+        )));
     }
     // A writer whose disk is full still takes revocations, so clients must find it.
     if query.is_some_and(|query| query.split('&').any(|it| it == WRITER_QUERY)) {

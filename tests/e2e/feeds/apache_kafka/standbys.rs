@@ -69,6 +69,8 @@ fn a_standby_takes_over_with_the_last_grant_the_feed_the_contacts_and_what_was_s
         [200, 409]
     );
     assert_eq!(new.json("status")["journal_topic"]["warnings"], json!([]));
+    old.run("status").says("standby, and the writer now");
+    new.run("status").says("standby, read-only for now").says("only the writer reads it");
     new.run("contact erase ines").exits(1).says("read-only standby");
 
     let ask = |ledger: &Ledger| {
@@ -108,6 +110,7 @@ fn a_standby_takes_over_with_the_last_grant_the_feed_the_contacts_and_what_was_s
     let _back = start(old);
     assert_level(new, old);
     assert_eq!(promotions(new), 1);
+    new.run("entries --kind promotion").says(rustix::system::uname().nodename().to_str().unwrap());
     second.stop();
     await_writing(old);
 }
@@ -121,7 +124,8 @@ fn a_writer_that_is_cut_off_refuses_writes_and_answers_reads() {
     kafka.kill_all();
     ledger.run("grant kelp 7").exits(1).says("nothing was written");
     has(&ledger.json("balance kelp"), json!({ "balance": "5" }));
-    has(&ledger.json("status"), json!({ "writes": false, "seq": 3 }));
+    has(&ledger.json("status"), json!({ "writes": false, "role": "writer", "seq": 3 }));
+    ledger.run("status").says("refuses writes");
     served.stop();
     ledger.run("grant kelp 7").exits(1).says("waiting for Kafka");
     ledger.run("serve").exits(2).says("promote --alone");

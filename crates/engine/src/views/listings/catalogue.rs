@@ -24,6 +24,8 @@ pub(crate) struct Catalogue {
     pub days: BTreeSet<Day>,
     /// Where each month's entries are, by its first day.
     pub months: BTreeMap<Day, Booked>,
+    /// For each page of entries, a bit for each kind that it has.
+    pub kinds: Vec<u64>,
     /// The entries that are not routine, in order.
     pub dealings: Arc<Vec<Dealing>>,
     /// From start to end, which bounds how early a run that was going on at some time can have started.
@@ -53,7 +55,20 @@ pub(crate) struct Dealing {
     pub account: Option<u32>,
 }
 
+fn bit_of(kind: EntryKind) -> u64 {
+    1 << (kind as u32 % u64::BITS)
+}
+
 impl Catalogue {
+    pub fn note_kind(&mut self, page: u64, kind: EntryKind) {
+        self.kinds.resize(page as usize + 1, 0);
+        self.kinds[page as usize] |= bit_of(kind);
+    }
+
+    pub fn may_have_kind(&self, page: u64, kind: EntryKind) -> bool {
+        self.kinds.get(page as usize).is_some_and(|kinds| kinds & bit_of(kind) != 0)
+    }
+
     pub fn number_of(&mut self, name: &AccountName) -> u32 {
         let known = self.accounts.get_index_of(name);
         known.unwrap_or_else(|| Arc::make_mut(&mut self.accounts).insert_full(name.clone()).0) as u32

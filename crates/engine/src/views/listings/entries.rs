@@ -111,6 +111,7 @@ impl Listings {
         let booked = catalogue.months.entry(month).or_default();
         booked.pages.extend(Some(page).filter(|page| booked.pages.last() != Some(page)));
         booked.last = entry.seq;
+        catalogue.note_kind(page, entry.kind);
         if !is_routine(entry) {
             Arc::make_mut(&mut catalogue.dealings).push(Dealing { seq: entry.seq, kind: entry.kind, account });
         }

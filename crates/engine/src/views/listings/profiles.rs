@@ -1,9 +1,10 @@
 //! The kinds of run there have been, each with a number, and which of them an account or a login has.
 
-use std::{collections::BTreeSet, io, ops::Index, sync::Arc};
+use std::{collections::BTreeSet, hash::BuildHasher, io, ops::Index, sync::Arc};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use foldhash::HashMap;
+use foldhash::{HashMap, fast::RandomState};
+use hashbrown::HashTable;
 use hourbook_rules::State;
 use hourbook_types::{AccountName, Label, RunRecord, Text, Unit};
 
@@ -127,7 +128,7 @@ impl BorshDeserialize for Profiles {
 
 /// Each profile's number. Only the writer needs that, so a clone begins empty, and fills itself if it is ever asked.
 #[derive(Default)]
-pub(super) struct Numbers(HashMap<Profile, u32>);
+pub(super) struct Numbers(HashTable<u32>, RandomState);
 
 impl Clone for Numbers {
     fn clone(&self) -> Self {
@@ -137,10 +138,14 @@ impl Clone for Numbers {
 
 impl Numbers {
     pub fn of(&mut self, profiles: &mut Profiles, profile: Profile) -> u32 {
-        if self.0.is_empty() {
-            self.0.extend(profiles.iter().map(|(number, profile)| (profile.clone(), number)));
+        let (Self(table, hasher), all) = (self, &*profiles);
+        let hash_of = |number: &u32| hasher.hash_one(&all[*number]);
+        if table.is_empty() {
+            table.reserve(all.len(), hash_of);
+            all.iter().for_each(|(number, _)| _ = table.insert_unique(hash_of(&number), number, hash_of));
         }
-        *self.0.entry(profile).or_insert_with_key(|profile| profiles.push(profile.clone()))
+        let place = table.entry(hasher.hash_one(&profile), |number| all[*number] == profile, hash_of);
+        *place.or_insert_with(|| profiles.push(profile)).get()
     }
 }
 

@@ -18,8 +18,8 @@ use crate::{Error, folder::create_private};
 
 /// The pages have a cache of their own.
 const SLED_CACHE_BYTES: u64 = 8 << 20;
-/// sled frees room a segment at a time, and gives a larger value than a part of one a file of its own.
-const SLED_SEGMENT_BYTES: usize = 128 << 10;
+/// sled's log stays up to half empty. With segments this small, nearly every leaf gets a file of its own instead.
+const SLED_SEGMENT_BYTES: usize = 16 << 10;
 /// sled evicts from one of its 256 shards only after so many accesses to it.
 const SLED_ACCESSES_TO_EVICT: usize = 64;
 /// The fewest keys in a leaf that sled has split.

@@ -41,7 +41,7 @@ impl World {
             if dice.one_in(5) {
                 let mut again = told[place].clone();
                 if let (Command::Report(report), Some(Bug::ShiftsRepeats)) = (&mut again.command, bug) {
-                    report.submit = report.submit.plus_seconds(-HOUR);
+                    std::sync::Arc::make_mut(report).submit = report.submit.plus_seconds(-HOUR);
                 }
                 told.push(again);
             }
@@ -51,7 +51,7 @@ impl World {
         let (mut requests, mut messages) = (Vec::new(), Vec::from_iter(unreadable.iter().cloned().map(Err)));
         for request in told {
             match request.command {
-                Command::Report(report) if report.feed == Feed::Message => messages.push(Ok(report)),
+                Command::Report(report) if report.feed == Feed::Message => messages.push(Ok(RunRecord::clone(&report))),
                 _ => requests.push(request),
             }
         }

@@ -1,5 +1,5 @@
 use clap::Args;
-use hourbook_api::{self as api, ClusterStatus, JournalTopicStatus, KafkaStatus};
+use hourbook_api::{self as api, ClusterStatus, JournalTopicStatus, KafkaStatus, MachineRole};
 use hourbook_rules::clusters::Conflict;
 use hourbook_types::{AccountName, Swept};
 
@@ -17,6 +17,8 @@ impl ShowStatus {
     pub fn run(self, session: &Session) -> Done {
         session.show(api::GetStatus {}, |status| {
             let count = |count: u64| grouped(&count.to_string());
+            let is_copy = !status.writes && status.role != MachineRole::Writer;
+            let unread = if is_copy { "not being read here; only the writer reads it" } else { "not being read" };
             let mut rows = vec![
                 ("Policy", status.policy.as_ref().map_or("unnamed".into(), ToString::to_string)),
                 ("Today", format!("{} in {}", status.today, status.timezone)),
@@ -24,11 +26,10 @@ impl ShowStatus {
                 ("Accounts", count(status.accounts as u64)),
                 ("Runs charged", count(status.charged_runs)),
                 ("Jobs running", count(status.running)),
-                ("Kafka", status.kafka.as_ref().map_or("not being read".into(), kafka)),
+                ("Kafka", status.kafka.as_ref().map_or(unread.into(), kafka)),
             ];
             rows.extend(status.troubles.iter().map(|trouble| ("TROUBLE", trouble.clone())));
-            let role = if status.writes { status.journal_topic.as_ref().map(|_| "writer") } else { Some("read-only") };
-            rows.extend(role.map(|role| ("Role", role.into())));
+            rows.extend(status.role_in_words().map(|role| ("Role", role.into())));
             rows.extend(status.journal_topic.as_ref().map(|status| ("Journal topic", journal_topic(status))));
             let swept =
                 |(cluster, swept): (_, &Swept)| ("Reconciled", format!("{cluster}, through {}", time(swept.through)));
