@@ -19,7 +19,9 @@ use crate::{
 const TOPIC: &str = "campus";
 const PARTITIONS: i32 = 3;
 /// They are not counted, and have the broker's JVM compile what a broker in service long has.
-const WARMING_ROUNDS: usize = 3;
+const WARMING_ROUNDS: usize = 2;
+/// A round has only two dozen transactions, and the JVM compiles a method after some thousands of calls.
+const WARMING_TRANSACTIONS: usize = 8_000;
 const TIMEOUT: Duration = Duration::from_secs(600);
 const LOOK_EVERY: Duration = Duration::from_millis(20);
 
@@ -35,13 +37,16 @@ pub fn measure(workload: &Workload, scores: &mut Scores) -> anyhow::Result<()> {
     let backlog = Backlog::publish(&kafka.address(), PARTITIONS, &messages)?;
     let (mut booked, mut relayed, mut read) = (Vec::new(), Vec::new(), Vec::new());
     let rate = |took: Duration| messages.len() as f64 / took.as_secs_f64();
-    for round in 0..WARMING_ROUNDS + scores.rounds as usize {
-        let journal_topic = format!("journal-{round}");
-        kafka.run(&format!(
-            "kafka-topics.sh --create --topic {journal_topic} --partitions 1 --config retention.ms=-1"
-        ))?;
+    let journal_topics = (0..=WARMING_ROUNDS + scores.rounds as usize).map(|round| {
+        let create =
+            format!("kafka-topics.sh --create --topic journal-{round} --partitions 1 --config retention.ms=-1");
+        kafka.run(&create).map(|_| format!("journal-{round}"))
+    });
+    let journal_topics = journal_topics.collect::<anyhow::Result<Vec<_>>>()?;
+    warm_transactions(workload, &backlog.broker, &journal_topics[0])?;
+    for journal_topic in &journal_topics[1..] {
         booked.push(rate(backlog.book(workload, None)?));
-        relayed.push(rate(backlog.book(workload, Some(&journal_topic))?));
+        relayed.push(rate(backlog.book(workload, Some(journal_topic))?));
         read.push(rate(backlog.only_read()?));
     }
     println!("messages a second: booked {booked:.0?}, with a journal topic {relayed:.0?}, only read {read:.0?}");
@@ -49,6 +54,18 @@ pub fn measure(workload: &Workload, scores: &mut Scores) -> anyhow::Result<()> {
     scores.note("Kafka, rate over that of only reading", booked / read, Target::AtLeast(0.5));
     scores.note("Kafka with a journal topic, rate over that without", relayed / booked, Target::AtLeast(0.7));
     Ok(())
+}
+
+fn warm_transactions(workload: &Workload, broker: &str, journal_topic: &str) -> anyhow::Result<()> {
+    let ledger = Ledger::moved_in(workload)?;
+    let token = ledger.token_as("admin")?;
+    let service = ledger.serve_with(&["--brokers", broker, "--journal-topic", journal_topic])?;
+    let client = Client::over_tcp(&service.url, Some(token))?;
+    for account in workload.campus.accounts().iter().cycle().take(WARMING_TRANSACTIONS) {
+        let grant = serde_json::from_value(serde_json::json!({ "amount": "1" }))?;
+        client.call(api::GiveGrant { name: account.name.parse()?, grant })?;
+    }
+    service.stop()
 }
 
 struct Backlog {
