@@ -167,8 +167,12 @@ pub struct Lines {
 }
 
 impl Lines {
-    /// Entry `seq`, without its newline. One that is further on in the same frame or the next costs no new read.
+    /// Entry `seq`, without its newline. One that is further on in the same sealed segment, or close by, opens no file.
     pub fn line_at(&mut self, seq: u64) -> Result<&[u8], Error> {
+        if let Some(segment) = &mut self.segment {
+            segment.skip_to_frame_of(seq);
+            self.next = segment.position().seq;
+        }
         if !(self.next..self.next + FRAME_ENTRIES).contains(&seq) || self.segment.is_none() {
             (self.next, self.segment) = (seq, None);
         }

@@ -74,6 +74,13 @@ impl SegmentLines {
         Ok(SegmentLines { path, span, sealed, buffer: LineBuffer::new(io::empty(), SEALED_CHUNK_BYTES), next })
     }
 
+    /// Passes over the frames before that of `seq` without reading them, if this is a sealed segment that has it.
+    pub fn skip_to_frame_of(&mut self, seq: u64) {
+        if self.sealed.is_some() && (self.next.seq..=self.span.last).contains(&seq) {
+            self.next = Position { seq: first_of_frame(frame_of(seq)).max(self.next.seq), offset: 0 };
+        }
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }

@@ -44,15 +44,13 @@ pub(crate) fn capped_use(Books { decider, listings, .. }: &mut Books, now: Insta
 
     let mut used = CappedUse::new();
     for grain in grains {
-        for (profile, measures) in &listings.usage.read(&decider.store, &grain)?.0 {
-            let counts = |(first, ..): &&(Day, _, _)| match grain {
-                Grain::Month(month) => month >= *first,
-                Grain::Day(day) => day >= *first && day.first_of_month() < *first,
-            };
-            if let Some((_, account, user)) = counted.get(profile).filter(counts) {
-                *used.entry(account.clone()).or_default().entry(user.clone().into_owned()).or_default() +=
-                    measures.charged;
-            }
+        let counts = |(first, ..): &&(Day, _, _)| match grain {
+            Grain::Month(month) => month >= *first,
+            Grain::Day(day) => day >= *first && day.first_of_month() < *first,
+        };
+        let page = listings.usage.read(&decider.store, &grain)?;
+        for (_, (_, account, user), measures) in page.chosen(|profile| counted.get(&profile).filter(counts)) {
+            *used.entry(account.clone()).or_default().entry(user.clone().into_owned()).or_default() += measures.charged;
         }
     }
     Ok(used)

@@ -21,16 +21,15 @@ impl Engine {
             for grain in totals.grains()? {
                 let day = totals.begin(grain);
                 let mut has_runs = false;
-                chosen.each_of(&listings.usage.read(store, &grain)?.0, |profile, placed, used| {
+                chosen.each_of(listings.usage.read(store, &grain)?, |profile, placed, used| {
                     has_runs |= used.runs > 0 && totals.of(profile, *placed, day).is_some();
                 });
                 let add = |(total, is_counted): (&mut Sums, bool), sums: Sums| {
                     *total += &if is_counted { sums } else { sums.without_credit() };
                 };
                 if let Grain::Month(month) = grain {
-                    chosen.each_of(&listings.efficiency.read(store, &month)?.0, |profile, placed, sums| {
-                        let total = (*sums != Sums::default()).then(|| totals.of(profile, *placed, day)).flatten();
-                        total.into_iter().for_each(|total| add(total, *sums));
+                    chosen.each_of(listings.efficiency.read(store, &month)?, |profile, placed, sums| {
+                        totals.of(profile, *placed, day).into_iter().for_each(|total| add(total, sums));
                     });
                     continue;
                 }

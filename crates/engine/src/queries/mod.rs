@@ -5,7 +5,6 @@ mod caps;
 mod efficiency;
 mod entries;
 mod excerpt;
-mod packed;
 mod runs;
 mod sight;
 mod statements;

@@ -3,6 +3,7 @@
 use std::{
     borrow::Cow,
     cmp::Ordering,
+    marker::PhantomData,
     ops::{AddAssign, Range},
 };
 
@@ -13,8 +14,11 @@ use hourbook_rules::{Refusal, State, unit_of};
 use hourbook_types::{AccountName, Day, Unit};
 use indexmap::IndexSet;
 
-use super::{Sight, admits_account, checked_days, choose, packed::Packed, user_of};
-use crate::views::listings::{Catalogue, Chosen, Grain, Profile};
+use super::{Sight, admits_account, checked_days, choose, user_of};
+use crate::views::{
+    listings::{Catalogue, Chosen, Grain, Profile},
+    packed::{pack, unpack},
+};
 
 const MAX_RESERVED_ROWS: usize = 4 << 20;
 
@@ -26,7 +30,9 @@ pub struct Grouped<T> {
     groups: Vec<Keys>,
     periods: Vec<Keys>,
     rows: Vec<Row>,
-    sums: Packed<T>,
+    /// Packed.
+    sums: Vec<u8>,
+    of: PhantomData<T>,
 }
 
 struct Row {
@@ -41,13 +47,13 @@ impl<T: BorshSerialize + BorshDeserialize> Grouped<T> {
     pub fn rows_after(&self, after: Option<&Keys>) -> impl Iterator<Item = (Keys, T)> + use<'_, T> {
         let is_behind = |row: &Row| after.is_some_and(|after| self.keys_of(row).le(after.iter().map(Option::as_deref)));
         let rest = self.rows[self.rows.partition_point(is_behind)..].iter();
-        rest.map(|row| (self.keys_of(row).map(|key| key.map(str::to_owned)).collect(), self.sums.get(row.sum)))
+        rest.map(|row| (self.keys_of(row).map(|key| key.map(str::to_owned)).collect(), unpack(&self.sums[row.sum..])))
     }
 
     /// About how much memory it takes.
     pub fn bytes(&self) -> usize {
         let of_groups: usize = self.groups.iter().map(|keys| 24 + 48 * keys.len()).sum();
-        size_of_val(&self.rows[..]) + self.sums.bytes() + of_groups
+        size_of_val(&self.rows[..]) + self.sums.len() + of_groups
     }
 
     fn keys_of(&self, row: &Row) -> impl Iterator<Item = Option<&str>> {
@@ -73,7 +79,7 @@ pub(super) struct Totals<'a, T> {
     period: u32,
     /// Of the earlier periods.
     rows: Vec<Row>,
-    sums: Packed<T>,
+    sums: Vec<u8>,
     /// Of this period, each with its group.
     open: Vec<(u32, T)>,
     /// By group, its place among those.
@@ -106,8 +112,9 @@ impl<'a, T: Default + for<'t> AddAssign<&'t T> + BorshSerialize + BorshDeseriali
         let grains = grains(self.catalogue, checked_days(state, filter)?, by.contains(&Dimension::Day));
         if by.contains(&Dimension::Day) {
             let most = (self.grouper.groups.len() * grains.len()).min(MAX_RESERVED_ROWS);
+            // Room that is never used costs no memory, whereas growing would hold all of them twice.
             _ = self.rows.try_reserve_exact(most);
-            self.sums.expect(most);
+            _ = self.sums.try_reserve_exact(most * size_of::<T>() / 2);
         }
         Ok(grains)
     }
@@ -126,7 +133,7 @@ impl<'a, T: Default + for<'t> AddAssign<&'t T> + BorshSerialize + BorshDeseriali
 
     fn end_period(&mut self) {
         for (group, sum) in self.open.drain(..) {
-            self.rows.push(Row { group, period: self.period, sum: self.sums.push(&sum) });
+            self.rows.push(Row { group, period: self.period, sum: pack(&sum, &mut self.sums) });
             self.latest[group as usize] = None;
         }
     }
@@ -151,8 +158,8 @@ impl<'a, T: Default + for<'t> AddAssign<&'t T> + BorshSerialize + BorshDeseriali
         self.end_period();
         let Self { grouper, periods, mut rows, mut sums, .. } = self;
         if grouper.by.is_empty() && rows.is_empty() {
-            let rows = vec![Row { group: 0, period: 0, sum: sums.push(&T::default()) }];
-            return Grouped { groups: vec![Keys::new()], periods: vec![Keys::new()], rows, sums };
+            let rows = vec![Row { group: 0, period: 0, sum: pack(&T::default(), &mut sums) }];
+            return Grouped { groups: vec![Keys::new()], periods: vec![Keys::new()], rows, sums, of: PhantomData };
         }
         let owned = |keys: Vec<Option<Cow<str>>>| keys.into_iter().map(|key| key.map(Cow::into_owned)).collect();
         let (groups, periods) = (Vec::from_iter(grouper.groups.into_iter().map(owned)), Vec::from_iter(periods));
@@ -167,13 +174,13 @@ impl<'a, T: Default + for<'t> AddAssign<&'t T> + BorshSerialize + BorshDeseriali
         // A fiscal year may come twice, where a policy moves its start.
         rows.dedup_by(|next, kept| {
             let add = || {
-                let mut sum = sums.get(kept.sum);
-                sum += &sums.get(next.sum);
-                sums.push(&sum)
+                let mut sum: T = unpack(&sums[kept.sum..]);
+                sum += &unpack(&sums[next.sum..]);
+                pack(&sum, &mut sums)
             };
             order(next, kept).is_eq().then(add).map(|sum| kept.sum = sum).is_some()
         });
-        Grouped { groups, periods, rows, sums }
+        Grouped { groups, periods, rows, sums, of: PhantomData }
     }
 }
 

@@ -43,10 +43,10 @@ impl Engine {
                 Totals::<Measures>::new(&decider.state, &listings.catalogue, filter, by, counted, sight);
             for grain in totals.grains()?.into_iter().filter(|_| chosen.len() > 0) {
                 let day = totals.begin(grain);
-                chosen.each_of(&listings.usage.read(&decider.store, &grain)?.0, |profile, placed, measures| {
+                chosen.each_of(listings.usage.read(&decider.store, &grain)?, |profile, placed, measures| {
                     if let Some((total, is_counted)) = totals.of(profile, *placed, day) {
                         *total +=
-                            &Measures { charged: if is_counted { measures.charged } else { Su::ZERO }, ..*measures };
+                            &Measures { charged: if is_counted { measures.charged } else { Su::ZERO }, ..measures };
                     }
                 });
             }
@@ -95,8 +95,8 @@ fn by_window(
     let (today, mut used) = (at.unwrap_or(state.today(now)), BTreeMap::new());
     let days = window::days(terms, at.unwrap_or(today.plus_days(1)));
     for grain in grains(catalogue, days.clone(), false) {
-        for (profile, measures) in &listings.usage.read(&decider.store, &grain)?.0 {
-            let profile = &catalogue.profiles[*profile];
+        for (profile, measures) in listings.usage.read(&decider.store, &grain)?.iter() {
+            let profile = &catalogue.profiles[profile];
             if terms.counts(profile.partition.as_ref()) {
                 let seconds: &mut u64 = used.entry(state.resolve(&profile.account).clone()).or_default();
                 *seconds = seconds.saturating_add(measures.node_seconds);

@@ -1,5 +1,6 @@
 //! What only queries read: usage rolled up by day and month, each day's runs, and each account's entries.
 
+mod by_profile;
 mod catalogue;
 mod entries;
 mod profiles;
@@ -20,7 +21,7 @@ use hourbook_rules::{
 };
 use hourbook_types::{AccountName, Calendar, Day, Instant, JobId, RunKey, RunRecord, Su, Unit};
 
-use self::profiles::Numbers;
+use self::{by_profile::ByProfile, profiles::Numbers};
 pub(crate) use self::{
     catalogue::{Catalogue, Dealing},
     entries::{ENTRIES_A_PAGE, EntryPage, EntryRow, PostedPage, Side},
@@ -45,34 +46,19 @@ pub(crate) enum Grain {
     Month(Day),
 }
 
-/// By profile.
-#[derive(Default, Clone, BorshSerialize, BorshDeserialize)]
-pub(crate) struct UsagePage(pub HashMap<u32, Measures>);
+type UsagePage = ByProfile<Measures>;
 
 impl Page for UsagePage {
     type Key = Grain;
     const TAG: u8 = b'u';
 }
 
-impl Weighed for UsagePage {
-    fn bytes(&self) -> usize {
-        bytes_of(&self.0)
-    }
-}
-
-/// By profile, of the measured runs that started in one month. Days are read from the runs, to spare the disk.
-#[derive(Default, Clone, BorshSerialize, BorshDeserialize)]
-pub(crate) struct EfficiencyPage(pub HashMap<u32, Sums>);
+/// Of the measured runs that started in one month. Days are read from the runs, to spare the disk.
+type EfficiencyPage = ByProfile<Sums>;
 
 impl Page for EfficiencyPage {
     type Key = Day;
     const TAG: u8 = b'f';
-}
-
-impl Weighed for EfficiencyPage {
-    fn bytes(&self) -> usize {
-        bytes_of(&self.0)
-    }
 }
 
 /// What a list needs to know of a run without reading it.
@@ -213,8 +199,7 @@ impl Listings {
             Way::Out => page.remove(&listed),
         };
         if let Some(sums) = sums {
-            let page = &mut self.efficiency.change(store, &month)?.0;
-            let total = page.entry(listed.profile).or_default();
+            let total = self.efficiency.change(store, &month)?.change(listed.profile);
             match way {
                 Way::In => *total += &sums,
                 Way::Out => total.take_back(&sums),
@@ -238,14 +223,10 @@ impl Listings {
             }
             let month = if day == booked.day { month } else { day.first_of_month() };
             for grain in [Grain::Day(day), Grain::Month(month)] {
-                let page = &mut self.usage.change(store, &grain)?.0;
-                let total = page.entry(profile).or_default();
+                let total = self.usage.change(store, &grain)?.change(profile);
                 match way {
                     Way::In => *total += &measures,
                     Way::Out => total.take_back(&measures),
-                }
-                if way == Way::Out && *total == Measures::default() {
-                    page.remove(&profile);
                 }
             }
         }

@@ -2,6 +2,7 @@
 
 mod history;
 pub(crate) mod listings;
+pub(crate) mod packed;
 mod pages;
 pub(crate) mod run_index;
 mod store;

@@ -32,6 +32,19 @@ fn entries_are_reached_in_either_form_and_ranges_are_clamped() {
 }
 
 #[test]
+fn one_stream_reaches_any_entry_from_any_other() {
+    let folder = Folder::with_entries(1_400);
+    let (reader, seqs) = (folder.reader(), [1, 2, 255, 256, 257, 258, 512, 513, 700, 769, 1_024, 1_025, 1_300, 1_400]);
+    for first in seqs {
+        let mut lines = reader.lines(1..=u64::MAX);
+        for seq in seqs.into_iter().flat_map(|second| [first, second]) {
+            assert_eq!(lines.line_at(seq).unwrap(), line(seq));
+        }
+        assert!(matches!(lines.line_at(1_401), Err(Error::NoSuchEntry { size: 1_400, .. })));
+    }
+}
+
+#[test]
 fn an_opened_reader_stays_at_its_head_while_its_segment_is_sealed() {
     let folder = Folder::with_entries(300);
     let reader = folder.reader();

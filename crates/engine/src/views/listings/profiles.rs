@@ -8,10 +8,14 @@ use hashbrown::HashTable;
 use hourbook_rules::State;
 use hourbook_types::{AccountName, Label, RunRecord, Text, Unit};
 
+use super::by_profile::{ByProfile, Sum};
+
 /// A new profile copies only the last chunk.
 const PROFILES_A_CHUNK: usize = 256;
 /// With more, a search among the chosen takes longer than a table of all would to fill.
 const FEW: usize = 512;
+/// About how many rows of a page can be passed over in the time that it takes to find one.
+const ROWS_SCANNED_A_SEARCH: usize = 8;
 
 /// Everything about a run that usage can be grouped by, apart from time. Pages name it by its number.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, BorshSerialize, BorshDeserialize)]
@@ -187,13 +191,12 @@ impl<T> Chosen<T> {
     }
 
     /// Gives `each` the chosen rows of a page, by whichever way round is quicker.
-    pub fn each_of<R>(&self, rows: &HashMap<u32, R>, mut each: impl FnMut(u32, &T, &R)) {
-        if self.len() < rows.len() {
-            self.iter()
-                .for_each(|(number, known)| rows.get(number).into_iter().for_each(|row| each(*number, known, row)));
+    pub fn each_of<R: Sum>(&self, rows: &ByProfile<R>, mut each: impl FnMut(u32, &T, R)) {
+        if self.len() * ROWS_SCANNED_A_SEARCH < rows.rows_at_most() {
+            let found = self.iter().filter_map(|(number, known)| Some((*number, known, rows.get(*number)?)));
+            found.for_each(|(number, known, row)| each(number, known, row));
         } else {
-            rows.iter()
-                .for_each(|(number, row)| self.get(*number).into_iter().for_each(|known| each(*number, known, row)));
+            rows.chosen(|number| self.get(number)).for_each(|(number, known, row)| each(number, known, row));
         }
     }
 }

@@ -155,8 +155,8 @@ impl Listings {
     ) -> Result<(), Error> {
         for day in self.catalogue.days.range(days) {
             let weight = decayed((present - *day).max(0), half_life);
-            for (profile, measures) in &self.usage.read(store, &Grain::Day(*day))?.0 {
-                *sums[*profile as usize].get_or_insert(0.0) += measures.charged.approximate() * weight;
+            for (profile, measures) in self.usage.read(store, &Grain::Day(*day))?.iter() {
+                *sums[profile as usize].get_or_insert(0.0) += measures.charged.approximate() * weight;
             }
         }
         Ok(())

@@ -16,11 +16,12 @@ use sled::IVec;
 use super::Serial;
 use crate::{Error, folder::create_private};
 
-/// The pages have a cache of their own.
-const SLED_CACHE_BYTES: u64 = 8 << 20;
+/// The least that sled allows, so that each of its 256 shards keeps one leaf. It would count a leaf in a file of its own
+/// as a few bytes, and so keep them all. The pages have a cache of their own.
+const SLED_CACHE_BYTES: u64 = 256;
 /// sled's log stays up to half empty. With segments this small, nearly every leaf gets a file of its own instead.
 const SLED_SEGMENT_BYTES: usize = 16 << 10;
-/// sled evicts from one of its 256 shards only after so many accesses to it.
+/// sled evicts from a shard only after so many accesses to it.
 const SLED_ACCESSES_TO_EVICT: usize = 64;
 /// The fewest keys in a leaf that sled has split.
 const SLED_KEYS_A_LEAF: usize = 8;

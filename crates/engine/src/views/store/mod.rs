@@ -22,7 +22,7 @@ use crate::Error;
 
 /// Before every page's, so that sled never rewrites this large value along with pages that change.
 const ROOT_KEY: &[u8] = b"\0root";
-const PAGE_CACHE_BYTES: usize = 56 << 20;
+const PAGE_CACHE_BYTES: usize = 40 << 20;
 const SUMMARY_CACHE_BYTES: usize = 32 << 20;
 /// A scratch store is read back little, and there may be several at once.
 const SCRATCH_CACHE_BYTES: usize = 32 << 20;
