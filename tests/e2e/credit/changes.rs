@@ -59,6 +59,27 @@ fn accounts_open_in_any_order_and_members_keep_their_caps() {
 }
 
 #[test]
+fn a_running_service_lists_a_users_accounts_as_they_change() {
+    let ledger = labs();
+    let _service = ledger.serve("");
+    let own = |user: &str| {
+        let balances = ledger.items(&format!("balance --user {user}"));
+        Vec::from_iter(balances.iter().map(|it| it["account"].as_str().unwrap().to_owned())).join(" ")
+    };
+    assert_eq!(own("noor"), "");
+    for (change, user, accounts) in [
+        ("account add-member tidal noor", "noor", "tidal"),
+        ("account add-member kelp noor", "noor", "kelp tidal"),
+        ("account rename kelp wrack", "noor", "tidal wrack"),
+        ("account remove-member tidal noor", "noor", "wrack"),
+        ("user rename noor nura", "nura", "wrack"),
+    ] {
+        ledger.json(&format!("{change} --reason asked"));
+        assert_eq!(own(user), accounts, "after {change}");
+    }
+}
+
+#[test]
 fn a_dry_run_of_any_write_changes_nothing() {
     let ledger = labs();
     ledger.import_rows(&[Job::hour(1, "kelp", "2025-03-01", 10).row()]);

@@ -196,10 +196,11 @@ fn available_under(balance: &Balance, cap: Option<Cap>) -> Su {
 /// The accounts that a user is a member of or was charged on, of those that the caller may see.
 fn accounts_of<'a>(engine: &Engine, state: &'a State, scope: &Scope, user: &Text) -> Result<Vec<&'a AccountName>> {
     let used = engine.usage(&Filter { user: Some(user.clone()), ..Filter::default() }, &[Dimension::Account])?.value;
-    let charged_on: BTreeSet<String> = used.into_iter().filter_map(|mut row| row.keys.pop().flatten()).collect();
-    let theirs = state.accounts.iter().filter(|(name, account)| {
-        scope.covers(state, name, account) && (charged_on.contains(name.as_str()) || account.admits(user))
-    });
+    let charged_on = used.iter().filter_map(|row| row.keys.last()?.as_deref());
+    let admitting = engine.accounts_admitting(user)?;
+    let names = BTreeSet::from_iter(admitting.iter().map(AccountName::as_str).chain(charged_on));
+    let known = names.into_iter().filter_map(|name| state.accounts.get_key_value(name));
+    let theirs = known.filter(|(name, account)| scope.covers(state, name, account));
     Ok(theirs.map(|(name, _)| name).collect())
 }
 

@@ -5,6 +5,7 @@ mod caps;
 mod efficiency;
 mod entries;
 mod excerpt;
+mod members;
 mod runs;
 mod sight;
 mod statements;

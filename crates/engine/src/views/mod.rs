@@ -8,4 +8,8 @@ pub(crate) mod run_index;
 mod store;
 
 pub use self::history::Rejected;
-pub(crate) use self::{history::History, pages::Unsaved, store::Store};
+pub(crate) use self::{
+    history::History,
+    pages::Unsaved,
+    store::{Store, Weighed},
+};
