@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// Views of another layout are rebuilt. Raise the number with any change to a type that derives Borsh.
-const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/23");
+const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/24");
 /// Bounds what a start after a crash must replay.
 const MAX_UNSAVED_ENTRIES: u64 = 250_000;
 const ENTRIES_BETWEEN_LOOKS: u64 = 4_096;

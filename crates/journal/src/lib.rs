@@ -22,6 +22,7 @@ mod recovery;
 mod sealed;
 mod sealer;
 mod segment;
+mod subtrees;
 mod survey;
 mod tree;
 mod writer;

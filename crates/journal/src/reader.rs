@@ -11,9 +11,10 @@ use crate::{
     Error, FRAME_ENTRIES, Frontier, Hash, Head,
     head::StoredHead,
     layout::{Listing, Span},
+    leaf_hash,
     segment::{SegmentIndex, SegmentLines},
+    subtrees::Subtrees,
     survey::{self, Depth},
-    tree::FrameTree,
 };
 
 /// A cheap handle for reading. One from [`crate::Journal::reader`] follows the writer; one from [`Reader::open`]
@@ -30,8 +31,8 @@ struct Published {
     head: Head,
     /// In order. Unless the journal is empty, the first begins at entry 1.
     segments: Vec<SegmentIndex>,
-    /// The hashes of the complete frames, where a writer has checked them against the head.
-    frames: Vec<Hash>,
+    /// Over the complete frames, where a writer has checked their hashes against the head.
+    subtrees: Subtrees,
 }
 
 impl Reader {
@@ -44,17 +45,19 @@ impl Reader {
         let segments = listing.spans(head.size).into_iter().map(|span| {
             if listing.forms(span.first).plain { index_plain(dir, span) } else { SegmentIndex::new(span.first) }
         });
-        Ok(Reader::new(dir, head, segments.collect(), Vec::new()))
+        Ok(Reader::new(dir, head, segments.collect(), &[]))
     }
 
-    pub(crate) fn new(dir: &Path, head: Head, segments: Vec<SegmentIndex>, frames: Vec<Hash>) -> Reader {
-        Reader(Arc::new(Shared { dir: dir.to_owned(), published: RwLock::new(Published { head, segments, frames }) }))
+    pub(crate) fn new(dir: &Path, head: Head, segments: Vec<SegmentIndex>, frames: &[Hash]) -> Reader {
+        let mut subtrees = Subtrees::default();
+        subtrees.extend(frames);
+        Reader(Arc::new(Shared { dir: dir.to_owned(), published: RwLock::new(Published { head, segments, subtrees }) }))
     }
 
     /// Shows a durable batch to all clones. `touched` are the segments it went into, in order.
     pub(crate) fn publish(&self, head: Head, touched: Vec<SegmentIndex>, new_frames: &[Hash]) {
         let mut published = self.0.published.write();
-        published.frames.extend_from_slice(new_frames);
+        published.subtrees.extend(new_frames);
         for index in touched {
             published.segments.pop_if(|last| last.first == index.first);
             published.segments.push(index);
@@ -86,15 +89,13 @@ impl Reader {
             return Err(Error::NoSuchEntry { seq: if first == 0 { 0 } else { last }, size: published.head.size });
         }
         let whole = (first / FRAME_ENTRIES) as usize..(last / FRAME_ENTRIES) as usize;
-        let frames = published.frames.get(whole).filter(|_| first % FRAME_ENTRIES == 1).unwrap_or_default().to_vec();
+        let mut tree = published.subtrees.tree_over(if first % FRAME_ENTRIES == 1 { whole } else { 0..0 });
         drop(published);
-        let mut tree = FrameTree::default();
-        frames.into_iter().for_each(|frame| tree.push_frame(frame));
-        let mut rest = self.lines(first + tree.head().size..=last);
+        let mut rest = self.lines(first + tree.size()..=last);
         while let Some(line) = rest.next_line()? {
-            tree.push_line(line);
+            tree.push(leaf_hash(line));
         }
-        Ok(tree.head().root)
+        Ok(tree.root())
     }
 
     /// Hashes every line up to the head, and names the file and the narrowest range of entries that do not match what

@@ -82,11 +82,16 @@ impl Frontier {
     }
 
     pub fn push(&mut self, leaf: Hash) {
+        self.push_subtree(leaf, 1);
+    }
+
+    /// `leaves` is a power of two that divides the size so far.
+    pub(crate) fn push_subtree(&mut self, root: Hash, leaves: u64) {
         // As in adding one to a binary number, each carry merges two subtrees of equal size.
-        let kept = self.peaks.len() - self.size.trailing_ones() as usize;
-        let peak = self.peaks.drain(kept..).rfold(leaf, |right, left| node_hash(left, right));
+        let kept = self.peaks.len() - (self.size >> leaves.ilog2()).trailing_ones() as usize;
+        let peak = self.peaks.drain(kept..).rfold(root, |right, left| node_hash(left, right));
         self.peaks.push(peak);
-        self.size += 1;
+        self.size += leaves;
     }
 
     pub fn size(&self) -> u64 {

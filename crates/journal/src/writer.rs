@@ -73,7 +73,7 @@ impl Journal {
         frame_hashes::store(dir, tree.frames(), stored_frames);
 
         let indexes = segments.iter().map(|segment| segment.index.clone()).collect();
-        let reader = Reader::new(dir, head, indexes, tree.frames().to_vec());
+        let reader = Reader::new(dir, head, indexes, tree.frames());
         let sealer = Sealer::start(dir)?;
         let mut journal =
             Journal { dir: dir.to_owned(), options, head_file, tree, active: None, reader, sealer, stopped: false };

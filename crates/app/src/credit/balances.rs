@@ -1,6 +1,6 @@
 //! What accounts have, where they are heading, and each member's part of it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use hourbook_api::{self as api, BalanceDetail, Cached, MemberUse, Stated, UnitBalance, UserBalance};
 use hourbook_engine::Engine;
@@ -195,11 +195,7 @@ fn available_under(balance: &Balance, cap: Option<Cap>) -> Su {
 
 /// The accounts that a user is a member of or was charged on, of those that the caller may see.
 fn accounts_of<'a>(engine: &Engine, state: &'a State, scope: &Scope, user: &Text) -> Result<Vec<&'a AccountName>> {
-    let used = engine.usage(&Filter { user: Some(user.clone()), ..Filter::default() }, &[Dimension::Account])?.value;
-    let charged_on = used.iter().filter_map(|row| row.keys.last()?.as_deref());
-    let admitting = engine.accounts_admitting(user)?;
-    let names = BTreeSet::from_iter(admitting.iter().map(AccountName::as_str).chain(charged_on));
-    let known = names.into_iter().filter_map(|name| state.accounts.get_key_value(name));
+    let known = engine.accounts_of(user)?.into_iter().filter_map(|name| state.accounts.get_key_value(name.as_str()));
     let theirs = known.filter(|(name, account)| scope.covers(state, name, account));
     Ok(theirs.map(|(name, _)| name).collect())
 }

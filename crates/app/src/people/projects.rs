@@ -24,10 +24,12 @@ struct Describer<'a> {
 }
 
 impl<'a> Describer<'a> {
-    fn new(call: &'a Call, state: &'a State) -> Self {
-        let mut accounts = BTreeMap::<_, Vec<_>>::new();
-        for (name, number) in state.accounts.iter().filter_map(|(name, it)| Some((name, it.terms.project?))) {
-            accounts.entry(number).or_default().push(name.clone());
+    /// For the projects with these numbers.
+    fn new(call: &'a Call, state: &'a State, numbers: impl IntoIterator<Item = u32>) -> Self {
+        let mut accounts = BTreeMap::from_iter(numbers.into_iter().map(|number| (number, Vec::new())));
+        let all = state.accounts.iter().take(if accounts.is_empty() { 0 } else { usize::MAX });
+        for (name, number) in all.filter_map(|(name, it)| Some((name, it.terms.project?))) {
+            accounts.entry(number).and_modify(|names| names.push(name.clone()));
         }
         Self { state, caller: &call.caller, today: call.today(state), accounts }
     }
@@ -53,7 +55,10 @@ impl<'a> Describer<'a> {
 
 fn changed(call: &Call, number: u32, Committed { recorded, state, .. }: Committed) -> ProjectChanged {
     let project = call.caller.project(&state, number).ok();
-    ProjectChanged { recorded, project: project.map(|project| Describer::new(call, &state).describe(number, project)) }
+    ProjectChanged {
+        recorded,
+        project: project.map(|project| Describer::new(call, &state, [number]).describe(number, project)),
+    }
 }
 
 impl UseCase for api::ListProjects {
@@ -71,8 +76,12 @@ impl UseCase for api::ListProjects {
                 && user.as_ref().is_none_or(|user| project.people.contains_key(user))
                 && subtree.as_ref().is_none_or(|top| state.is_within(state.resolve(&project.department), top))
         });
-        let describer = Describer::new(call, &state);
-        Ok(window.page(state.seq, wanted.map(|(number, project)| (*number, describer.describe(*number, project)))))
+        let wanted = Vec::from_iter(wanted.take(window.wanted()));
+        let describer = Describer::new(call, &state, wanted.iter().map(|(number, _)| **number));
+        Ok(window.page(
+            state.seq,
+            wanted.into_iter().map(|(number, project)| (*number, describer.describe(*number, project))),
+        ))
     }
 }
 
@@ -83,7 +92,10 @@ impl UseCase for api::GetProject {
     fn run(self, call: &Call) -> Result<Self::Output> {
         let state = call.state();
         let project = call.caller.project(&state, self.project)?;
-        Ok(Stated { seq: state.seq, value: Describer::new(call, &state).describe(self.project, project) })
+        Ok(Stated {
+            seq: state.seq,
+            value: Describer::new(call, &state, [self.project]).describe(self.project, project),
+        })
     }
 }
 

@@ -1,7 +1,8 @@
-//! Which accounts admit a login, without a look at each of them.
+//! Which accounts are a user's, without a look at each of them.
 
 use std::collections::BTreeSet;
 
+use hourbook_reports::usage::{Dimension, Filter};
 use hourbook_types::{AccountName, Text};
 
 use crate::{Engine, Error, books::Books, views::Weighed};
@@ -16,23 +17,37 @@ impl Weighed for Members {
 }
 
 impl Engine {
-    /// Those that have this user as a member or as their owner.
-    pub fn accounts_admitting(&self, user: &Text) -> Result<BTreeSet<AccountName>, Error> {
-        let members = self.read(|Books { decider, listings, .. }| {
-            let index = || {
-                let pairs = decider.state.accounts.iter().flat_map(|(name, account)| {
-                    account.members().into_iter().chain(&account.terms.owner).map(|user| (user.clone(), name.clone()))
-                });
-                let mut pairs = Vec::from_iter(pairs);
-                pairs.sort_unstable();
-                Ok(Members(pairs))
-            };
-            // Only a dealing changes who is in an account.
-            let name = format!("members after {} dealings", listings.catalogue.dealings.len());
-            decider.store.summaries().get_or_make((Vec::new(), name), index)
-        })?;
-        let all = &members.value.0;
-        let own = all[all.partition_point(|(login, _)| login < user)..].iter().take_while(|(login, _)| login == user);
-        Ok(own.map(|(_, account)| account.clone()).collect())
+    /// Those that have this user as a member or as their owner, and those that they were charged on.
+    pub fn accounts_of(&self, user: &Text) -> Result<BTreeSet<String>, Error> {
+        let own = self.read(|books| {
+            let (admitting, state) = (admitting(books, user)?, books.state());
+            let profiles = &books.listings.catalogue.profiles;
+            let is_own = |number: &u32| admitting.contains(state.resolve(&profiles[*number].account).as_str());
+            let ran_elsewhere = !profiles.of_person(state, user).iter().all(is_own);
+            Ok((admitting, ran_elsewhere))
+        });
+        let (mut names, ran_elsewhere) = own?.value;
+        // Only the sums say whether such a run still counts.
+        if ran_elsewhere {
+            let used = self.usage(&Filter { user: Some(user.clone()), ..Filter::default() }, &[Dimension::Account])?;
+            names.extend(used.value.into_iter().filter_map(|mut row| row.keys.pop().flatten()));
+        }
+        Ok(names)
     }
+}
+
+fn admitting(Books { decider, listings, .. }: &Books, user: &Text) -> Result<BTreeSet<String>, Error> {
+    let index = || {
+        let pairs = decider.state.accounts.iter().flat_map(|(name, account)| {
+            account.members().into_iter().chain(&account.terms.owner).map(|user| (user.clone(), name.clone()))
+        });
+        let mut pairs = Vec::from_iter(pairs);
+        pairs.sort_unstable();
+        Ok(Members(pairs))
+    };
+    // Only a dealing changes who is in an account.
+    let name = format!("members after {} dealings", listings.catalogue.dealings.len());
+    let Members(all) = &*decider.store.summaries().get_or_make((Vec::new(), name), index)?;
+    let own = all[all.partition_point(|(login, _)| login < user)..].iter().take_while(|(login, _)| login == user);
+    Ok(own.map(|(_, account)| account.to_string()).collect())
 }

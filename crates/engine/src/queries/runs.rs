@@ -230,10 +230,11 @@ fn each_listed(
     let wanted = Wanted { status: query.status, endings, reaching: days.start };
     let last_day = query.after.map(|RunCursor(after)| state.calendar.day_of(after.start));
 
-    let days = catalogue.days.range(if query.overlapping { Day::FIRST } else { days.start }..days.end).rev();
-    let days = days.filter(|day| last_day.is_none_or(|last| **day <= last) && chosen.len() > 0);
+    let days =
+        if query.overlapping { catalogue.days_reaching(days) } else { catalogue.days.range(days).copied().collect() };
+    let days = days.into_iter().rev().filter(|day| last_day.is_none_or(|last| *day <= last) && chosen.len() > 0);
     let days = days.filter(|day| of_job.as_ref().is_none_or(|runs| runs.contains_key(day)));
-    let mut days = Vec::from_iter(days.map(|day| (0, *day)));
+    let mut days = Vec::from_iter(days.map(|day| (0, day)));
     if let Some(ranking) = ranking {
         for (most, day) in &mut days {
             *most = ranking.of(listings.greatest(store, *day, &chosen)?);

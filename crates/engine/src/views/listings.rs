@@ -194,10 +194,11 @@ impl Listings {
             ending: ending(state_of(run, booked)),
         };
         let page = &mut self.runs.change(store, &booked.day)?.0;
-        match way {
+        let earlier = match way {
             Way::In => page.insert(listed, glance),
             Way::Out => page.remove(&listed),
         };
+        catalogue.note_span(booked.day, earlier, (way == Way::In).then_some(glance));
         if let Some(sums) = sums {
             let total = self.efficiency.change(store, &month)?.change(listed.profile);
             match way {

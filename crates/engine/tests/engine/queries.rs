@@ -7,7 +7,7 @@ use hourbook_types::{RunRecord, policy::Fairshare};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::ledger::{DAY, HOUR, Ledger, all_entries, all_runs, ask, hour, open, report, running, the};
+use crate::ledger::{DAY, HOUR, Ledger, all_entries, all_runs, ask, at, hour, open, report, running, the};
 
 /// `lab` and `kelp` lie below `school`, and `solo` below `root`. Each run has one hour.
 ///
@@ -217,4 +217,29 @@ fn fairshare_decays_each_charge_from_the_day_its_run_started() {
     assert_eq!(usage("1", Some("2026-02-01")), [1.0, 1.0]);
     assert_eq!(usage("1", Some("2026-02-03")), [34.25, 0.25, 34.0]);
     assert_eq!(usage("29", None)[2], 68.0);
+}
+
+#[test]
+fn a_run_that_went_on_into_some_days_is_found_however_early_it_started() {
+    let mut ledger = Ledger::new();
+    let lasting = |job, start, days: i64| {
+        let run = hour(job, start, 1);
+        RunRecord { end: Some(at(start + days * DAY)), elapsed_seconds: (days * DAY) as u32, ..run }
+    };
+    let jobs = |ledger: &Ledger, from: &str| {
+        let query = RunQuery { filter: filter(json!({ "from": from })), overlapping: true, ..all_runs() };
+        Vec::from_iter(ledger.engine.runs(&query).unwrap().value.iter().map(|(_, run)| run.facts.key().job.to_string()))
+    };
+    let held = |job, start| running(RunRecord { limit_seconds: Some(90 * DAY as u32), ..hour(job, start, 1) });
+    let early = [held(1, HOUR), held(2, 2 * HOUR), hour(3, 3 * HOUR, 1)];
+    ledger.submit(early.into_iter().chain([lasting(4, 40 * DAY + HOUR, 10)]).map(report), Settle::Later);
+    assert_eq!(jobs(&ledger, "2026-02-20"), ["4", "2", "1"]);
+    assert_eq!(jobs(&ledger, "2026-02-21"), ["2", "1"]);
+
+    ledger.submit([report(hour(2, 2 * HOUR, 1))], Settle::Later);
+    ledger.restart(|_| {});
+    assert_eq!(jobs(&ledger, "2026-02-21"), ["1"]);
+    ledger.submit([report(lasting(1, HOUR, 55))], Settle::Later);
+    assert_eq!(jobs(&ledger, "2026-02-25"), ["1"]);
+    assert_eq!(jobs(&ledger, "2026-02-26"), [""; 0]);
 }

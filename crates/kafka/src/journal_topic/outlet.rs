@@ -8,7 +8,7 @@ use std::{
 
 use hourbook_engine::{
     Note,
-    replica::{Marked, Relay, Undelivered},
+    replica::{Mark, Marked, Relay, Undelivered},
 };
 use hourbook_kafka_client::{Fault, Producer};
 use parking_lot::Mutex;
@@ -31,6 +31,7 @@ const COMMIT_TIMEOUT: Duration = Duration::from_secs(20);
 const HUNG_AFTER: Duration = Duration::from_secs(45);
 /// Between two looks at whether it is still worth waiting.
 const STEP: Duration = Duration::from_millis(500);
+const USUAL_KEY_BYTES: usize = 160;
 const SETTINGS: [(&str, &str); 7] = [
     ("transaction.timeout.ms", "30000"),
     ("message.timeout.ms", "30000"),
@@ -159,9 +160,7 @@ impl Outlet {
         let (begun, messages) = std::thread::scope(|scope| {
             let begun = scope.spawn(|| self.begin());
             let pieces = entries.flat_map(|(mark, line)| mark.cut(line, PIECE_BYTES));
-            let messages =
-                pieces.map(|(mark, piece)| (serde_json::to_vec(&mark).expect("a mark has a JSON form"), piece));
-            let messages = Vec::from_iter(messages);
+            let messages = Vec::from_iter(pieces.map(|(mark, piece)| (key_of(&mark), piece)));
             (begun.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), messages)
         });
         begun?;
@@ -186,6 +185,12 @@ impl Outlet {
             offsets => Ok(offsets),
         }
     }
+}
+
+fn key_of(mark: &Mark) -> Vec<u8> {
+    let mut key = Vec::with_capacity(USUAL_KEY_BYTES);
+    serde_json::to_writer(&mut key, mark).expect("a mark has a JSON form");
+    key
 }
 
 impl Relay for Outlet {

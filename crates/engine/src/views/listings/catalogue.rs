@@ -2,17 +2,18 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    ops::Range,
     sync::Arc,
 };
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use foldhash::fast::RandomState;
 use hourbook_reports::statement::Aside;
-use hourbook_rules::{EntryKind, State};
+use hourbook_rules::{EntryKind, State, runs::Status};
 use hourbook_types::{AccountName, Day, Unit};
 use indexmap::IndexSet;
 
-use super::profiles::Profiles;
+use super::{Glance, profiles::Profiles};
 
 /// Each batch copies it, so what is large and seldom changes is shared.
 #[derive(Default, Clone, BorshSerialize, BorshDeserialize)]
@@ -30,6 +31,10 @@ pub(crate) struct Catalogue {
     pub dealings: Arc<Vec<Dealing>>,
     /// From start to end, which bounds how early a run that was going on at some time can have started.
     pub longest_run_seconds: i64,
+    /// The most days that a run which has ended went on after its first.
+    pub most_later_days: u16,
+    /// How many runs are going on, by the day they started.
+    pub running: BTreeMap<Day, u32>,
     /// Whether a run was ever booked that only a task's or component's id names.
     pub has_tasks_without_raw_id: bool,
     /// The first number of each page's range that any array has had a task in.
@@ -67,6 +72,26 @@ impl Catalogue {
 
     pub fn may_have_kind(&self, page: u64, kind: EntryKind) -> bool {
         self.kinds.get(page as usize).is_some_and(|kinds| kinds & bit_of(kind) != 0)
+    }
+
+    /// For a place in that day's listing, as it was and as it is now.
+    pub fn note_span(&mut self, day: Day, before: Option<Glance>, after: Option<Glance>) {
+        match after {
+            Some(Glance { status: Status::Held, .. }) => *self.running.entry(day).or_default() += 1,
+            Some(Glance { later_days, .. }) => self.most_later_days = self.most_later_days.max(later_days),
+            None => {}
+        }
+        if before.is_some_and(|run| run.status == Status::Held)
+            && let Some(count) = self.running.remove(&day).filter(|count| *count > 1)
+        {
+            self.running.insert(day, count - 1);
+        }
+    }
+
+    /// In order, those on which a run can have started that went on into these.
+    pub fn days_reaching(&self, days: Range<Day>) -> Vec<Day> {
+        let first = days.start.plus_days(-i32::from(self.most_later_days));
+        self.running.range(..first).map(|(day, _)| day).chain(self.days.range(first..days.end)).copied().collect()
     }
 
     pub fn number_of(&mut self, name: &AccountName) -> u32 {
