@@ -1,6 +1,7 @@
 //! How long a centre's service takes over every list, report and page.
 
 use std::{
+    cell::Cell,
     fmt,
     sync::atomic::{AtomicBool, Ordering},
     time::{Duration, Instant},
@@ -14,6 +15,7 @@ use serde_json::{Value, from_value, json};
 use crate::{
     centre::Centre,
     rig::{
+        Service,
         portal::{ADMINS_PAGES, RESEARCHERS_PAGES, Visitor, book_a_run, furnish},
         scores::median,
     },
@@ -22,6 +24,11 @@ use crate::{
 const RUNS_OF_THE_MONTH: u64 = 50;
 const QUICK_ROUNDS: u32 = 21;
 const ROUNDS: u32 = 3;
+const FLAT: [(&str, &str); 3] = [
+    ("A statement of 50 runs", "/v1/accounts/{usual}/statement?{month}"),
+    ("A researcher's home page", "/"),
+    ("An account's page", "/accounts/{usual}"),
+];
 /// How a route is asked that needs more than an account or a user. One with nothing here is measured through its
 /// command, or needs what this ledger lacks.
 const SPECIAL: [(&str, &str); 17] = [
@@ -96,7 +103,51 @@ impl Answers {
         self.same_at_any_size.iter().chain(&self.in_step_with_their_rows).chain(&self.others)
     }
 
-    pub fn time(centre @ Centre { ledger, workload, last_month, .. }: &Centre) -> anyhow::Result<Self> {
+    /// Of each centre, in the same order.
+    pub fn time(centres: [&Centre; 2]) -> anyhow::Result<Vec<Self>> {
+        let served = centres.into_iter().map(Served::start).collect::<anyhow::Result<Vec<_>>>()?;
+        // Both sizes take turns, since these few milliseconds would show a slow spell of the machine.
+        let asked =
+            served.iter().map(|it| (it, FLAT.map(|(what, path)| (what.into(), &it.member, path.into())).into()));
+        let flat = time_in_turns(QUICK_ROUNDS, asked.collect())?;
+        served.into_iter().zip(flat).map(|(served, flat)| served.finish(flat)).collect()
+    }
+}
+
+/// A centre's service, and those who ask it.
+struct Served<'a> {
+    centre: &'a Centre,
+    service: Service,
+    rest: Client,
+    admin: Visitor,
+    head: Visitor,
+    member: Visitor,
+    /// The member's.
+    account: String,
+    /// What the words in braces stand for.
+    names: Vec<(&'static str, String)>,
+    runs_booked: Cell<u32>,
+}
+
+/// What each answer is called, who asks for it, and its path.
+type Asked<'a> = Vec<(String, &'a Visitor, String)>;
+
+/// So that a slow spell of the machine falls on all. The first round is not counted.
+fn time_in_turns(rounds: u32, all: Vec<(&Served, Asked)>) -> anyhow::Result<Vec<Timings>> {
+    let round = |_| all.iter().map(|(served, asked)| served.ask(asked)).collect();
+    let rounds: Vec<Vec<_>> = (0..=rounds).map(round).collect::<anyhow::Result<_>>()?;
+    let timing = |centre: usize, place: usize| Timing {
+        milliseconds: median(rounds[1..].iter().map(|round| milliseconds(round[centre][place].0)).collect()),
+        bytes: rounds[1][centre][place].1,
+    };
+    let of_centre = |(centre, (_, asked)): (usize, &(_, Asked))| {
+        asked.iter().enumerate().map(|(place, (what, ..))| (what.clone(), timing(centre, place))).collect()
+    };
+    Ok(all.iter().enumerate().map(of_centre).collect())
+}
+
+impl<'a> Served<'a> {
+    fn start(centre @ Centre { ledger, workload, last_month, .. }: &'a Centre) -> anyhow::Result<Self> {
         let (token, service) = (ledger.token_as("admin")?, ledger.serve()?);
         let rest = Client::over_tcp(&service.url, Some(token.clone()))?;
         let (mut names, heads_token) = furnish(&rest, workload)?;
@@ -105,37 +156,27 @@ impl Answers {
         let [admin, head, member] = [token, heads_token, own_token].map(|token| Visitor::new(&service.url, &token));
         let (admin, head, member, days) = (admin?, head?, member?, last_month.days());
         names.extend([("{usual}", account.clone()), ("{month}", format!("from={}&to={}", days.start, days.end))]);
+        Ok(Self { centre, service, rest, admin, head, member, account, names, runs_booked: Cell::new(0) })
+    }
 
-        let mut booked = 0..;
-        // In turns, so that a slow spell of the machine falls on all. The first round is not counted.
-        let mut time = |rounds: u32, asked: Vec<(String, &Visitor, String)>| {
-            let mut all = Vec::from_iter(asked.iter().map(|_| (Vec::new(), 0)));
-            for _ in 0..=rounds {
-                book_a_run(ledger, workload, booked.next().unwrap_or_default())?;
-                for ((_, visitor, path), (times, bytes)) in asked.iter().zip(&mut all) {
-                    let took;
-                    (took, *bytes) = visitor
-                        .time(&names.iter().fold(path.clone(), |path, (name, value)| path.replace(name, value)))?;
-                    times.push(milliseconds(took));
-                }
-            }
-            let timings =
-                all.into_iter().map(|(mut times, bytes)| Timing { milliseconds: median(times.split_off(1)), bytes });
-            anyhow::Ok(Timings::from_iter(asked.into_iter().map(|(what, ..)| what).zip(timings)))
-        };
-        let flat = [
-            ("A statement of 50 runs", "/v1/accounts/{usual}/statement?{month}"),
-            ("A researcher's home page", "/"),
-            ("An account's page", "/accounts/{usual}"),
-        ];
-        let same_at_any_size = time(QUICK_ROUNDS, flat.map(|(what, path)| (what.into(), &member, path.into())).into())?;
+    /// Books a run, and gives the time and the bytes of each answer after it.
+    fn ask(&self, asked: &Asked) -> anyhow::Result<Vec<(Duration, usize)>> {
+        book_a_run(&self.centre.ledger, &self.centre.workload, self.runs_booked.replace(self.runs_booked.get() + 1))?;
+        let filled =
+            |path: &String| self.names.iter().fold(path.clone(), |path, (name, value)| path.replace(name, value));
+        asked.iter().map(|(_, visitor, path)| visitor.time(&filled(path))).collect()
+    }
+
+    /// Times all else, and stops the service.
+    fn finish(self, same_at_any_size: Timings) -> anyhow::Result<Answers> {
+        let Self { centre: Centre { ledger, last_month, .. }, service, rest, admin, head, member, account, .. } = &self;
         let routes = routes(&service.url)?;
         let lists =
-            [("admin", &admin, &routes[..]), ("admin", &admin, ADMINS_PAGES), ("researcher", &head, RESEARCHERS_PAGES)];
+            [("admin", admin, &routes[..]), ("admin", admin, ADMINS_PAGES), ("researcher", head, RESEARCHERS_PAGES)];
         let each = lists.into_iter().flat_map(|(who, visitor, list)| {
             list.split_whitespace().map(move |path| (format!("{who:11}{path}"), visitor, path.to_owned()))
         });
-        let others = time(ROUNDS, each.collect())?;
+        let others = time_in_turns(ROUNDS, vec![(&self, each.collect())])?.remove(0);
 
         let whole = |line: &str| {
             let line = line.replace("{month}", &last_month.to_string());
@@ -156,9 +197,9 @@ impl Answers {
         let in_step_with_their_rows =
             in_step_with_their_rows.into_iter().map(|(what, line)| Ok((what.into(), whole(line)?)));
         let in_step_with_their_rows = in_step_with_their_rows.collect::<anyhow::Result<_>>()?;
-        let (beside_a_search, peak_mib) = (crowd(&rest, &admin, &member, &account)?, service.peak_mib()?);
-        service.stop()?;
-        Ok(Self { same_at_any_size, in_step_with_their_rows, others, beside_a_search, peak_mib })
+        let (beside_a_search, peak_mib) = (crowd(rest, admin, member, account)?, service.peak_mib()?);
+        self.service.stop()?;
+        Ok(Answers { same_at_any_size, in_step_with_their_rows, others, beside_a_search, peak_mib })
     }
 }
 

@@ -27,7 +27,16 @@ fn main() -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let mut scores = Scores::new(1);
-    let (small, large) = (measure("Small", SMALL, &mut scores)?, measure("Large", LARGE, &mut scores)?);
+    let centres = [measure("Small", SMALL, &mut scores)?, measure("Large", LARGE, &mut scores)?];
+    let answers = Answers::time(centres.each_ref())?;
+    for (name, Answers { beside_a_search, peak_mib, .. }) in ["Small", "Large"].into_iter().zip(&answers) {
+        println!("\n{name}: {beside_a_search}");
+        // One that waited for the search would take about as long as that does.
+        let what = format!("{name}: slowest write or read, over a search beside it");
+        scores.note(&what, beside_a_search.worst_share(), Target::Under(0.5));
+        scores.note(&format!("{name}: service, MiB of memory"), *peak_mib as f64, MEMORY_MIB);
+    }
+    let (small, large) = (&answers[0], &answers[1]);
 
     println!("\n{:74}{:>10}{:>10}{:>8}{:>14}", "", "small ms", "large ms", "growth", "of its bytes");
     for ((what, small), (_, large)) in small.all().zip(large.all()) {
@@ -44,7 +53,7 @@ fn main() -> anyhow::Result<ExitCode> {
     Ok(if scores.print() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn measure(name: &str, shape: Shape, scores: &mut Scores) -> anyhow::Result<Answers> {
+fn measure(name: &str, shape: Shape, scores: &mut Scores) -> anyhow::Result<Centre> {
     let centre = Centre::make(shape)?;
     let logins: usize = centre.workload.campus.accounts().iter().map(|account| account.logins.len()).sum();
     println!("\n{name}: {shape:?}, with {logins} users");
@@ -56,11 +65,5 @@ fn measure(name: &str, shape: Shape, scores: &mut Scores) -> anyhow::Result<Answ
     note("month's end, over the import", month_end.seconds / import.seconds, Target::Under(1.0));
     note("imports, MiB of memory", import.peak_mib.max(by_user.peak_mib) as f64, MEMORY_MIB);
     note("month's end, MiB of memory", month_end.peak_mib as f64, MEMORY_MIB);
-
-    let answers = Answers::time(&centre)?;
-    println!("{}", answers.beside_a_search);
-    // One that waited for the search would take about as long as that does.
-    note("slowest write or read, over a search beside it", answers.beside_a_search.worst_share(), Target::Under(0.5));
-    note("service, MiB of memory", answers.peak_mib as f64, MEMORY_MIB);
-    Ok(answers)
+    Ok(centre)
 }

@@ -64,7 +64,7 @@ impl Weighed for RejectionPage {
 impl Page for Bookkeeper {
     type Key = ();
     const TAG: u8 = b'm';
-    const IS_POPULAR: bool = true;
+    const IS_LARGE: bool = true;
 }
 
 /// Every question about money needs it, so it counts for nothing and is not evicted for its size.

@@ -15,8 +15,8 @@ pub(crate) trait Page: Default + Clone + BorshSerialize + BorshDeserialize + Wei
     type Key: Clone + Eq + Hash + BorshSerialize + Send + Sync;
     /// Keeps the kinds of page apart in the store.
     const TAG: u8;
-    /// Whether one that was just saved stays in memory.
-    const IS_POPULAR: bool = false;
+    /// Whether one takes too long to read back after a save, and too much room to hold twice during it.
+    const IS_LARGE: bool = false;
 }
 
 #[derive(Clone)]
@@ -90,7 +90,7 @@ impl<P: Page> Unsaved for Pages<P> {
     }
 
     fn stage(&self, staged: &mut Staged) -> Result<(), Error> {
-        self.changed.iter().try_for_each(|(key, page)| staged.push(store_key::<P>(key), page, P::IS_POPULAR))
+        self.changed.iter().try_for_each(|(key, page)| staged.push(store_key::<P>(key), page, P::IS_LARGE))
     }
 
     fn forget(&mut self, saved: &dyn Unsaved) {

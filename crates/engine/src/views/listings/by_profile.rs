@@ -1,6 +1,6 @@
 //! A page of sums, with a row for each profile. One that is read stays packed, so that years of them fit in the cache.
 
-use std::{io, ops::Range, sync::Arc};
+use std::{io, sync::Arc};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use foldhash::HashMap;
@@ -28,26 +28,27 @@ pub(crate) struct ByProfile<T> {
 
 #[derive(Default)]
 struct Stored {
-    /// In order of profile, each with where it lies in `packed`.
-    rows: Vec<(u32, Range<u32>)>,
+    /// In order.
+    profiles: Vec<u32>,
+    /// Where the row of each begins in `packed`, and then where the last ends.
+    starts: Vec<u32>,
     packed: Vec<u8>,
 }
 
 impl Stored {
-    fn at(&self, place: &Range<u32>) -> &[u8] {
-        &self.packed[place.start as usize..place.end as usize]
+    fn row(&self, place: usize) -> &[u8] {
+        &self.packed[self.starts[place] as usize..self.starts[place + 1] as usize]
     }
 
     fn get<T: Sum>(&self, profile: u32) -> Option<T> {
-        let found = self.rows.binary_search_by_key(&profile, |(profile, _)| *profile).ok()?;
-        Some(unpack(self.at(&self.rows[found].1)))
+        Some(unpack(self.row(self.profiles.binary_search(&profile).ok()?)))
     }
 }
 
 impl<T: Sum> ByProfile<T> {
     /// No fewer than there are.
     pub fn rows_at_most(&self) -> usize {
-        self.stored.rows.len() + self.changed.len()
+        self.stored.profiles.len() + self.changed.len()
     }
 
     pub fn get(&self, profile: u32) -> Option<T> {
@@ -70,8 +71,8 @@ impl<T: Sum> ByProfile<T> {
     }
 
     fn unchanged(&self) -> impl Iterator<Item = (u32, &[u8])> {
-        let rows = self.stored.rows.iter().filter(|(profile, _)| !self.changed.contains_key(profile));
-        rows.map(|(profile, place)| (*profile, self.stored.at(place)))
+        let rows = self.stored.profiles.iter().enumerate().filter(|(_, profile)| !self.changed.contains_key(profile));
+        rows.map(|(place, profile)| (*profile, self.stored.row(place)))
     }
 
     fn changed(&self) -> impl Iterator<Item = (u32, &T)> {
@@ -81,7 +82,7 @@ impl<T: Sum> ByProfile<T> {
 
 impl<T: Sum> Weighed for ByProfile<T> {
     fn bytes(&self) -> usize {
-        size_of_val(&self.stored.rows[..]) + self.stored.packed.len() + bytes_of(&self.changed)
+        2 * size_of_val(&self.stored.profiles[..]) + self.stored.packed.len() + bytes_of(&self.changed)
     }
 }
 
@@ -107,12 +108,17 @@ impl<T: Sum> BorshSerialize for ByProfile<T> {
 
 impl<T: Sum> BorshDeserialize for ByProfile<T> {
     fn deserialize_reader<R: io::Read>(input: &mut R) -> io::Result<Self> {
-        let ((steps, lengths, packed), mut profile, mut end) = (Columns::deserialize_reader(input)?, 0, 0);
-        let rows = steps.iter().zip(lengths.into_iter().map(u32::from)).map(|(step, length)| {
-            (profile, end) = (profile + step, end + length);
-            (profile, end - length..end)
-        });
-        Ok(Self { stored: Arc::new(Stored { rows: rows.collect(), packed }), changed: HashMap::default() })
+        fn totals(steps: impl Iterator<Item = u32>) -> Vec<u32> {
+            let mut total = 0;
+            let add = |step| {
+                total += step;
+                total
+            };
+            steps.map(add).collect()
+        }
+        let (steps, lengths, packed) = Columns::deserialize_reader(input)?;
+        let (profiles, starts) = (totals(steps.into_iter()), totals([0].into_iter().chain(lengths).map(u32::from)));
+        Ok(Self { stored: Arc::new(Stored { profiles, starts, packed }), changed: HashMap::default() })
     }
 }
 

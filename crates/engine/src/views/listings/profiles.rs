@@ -14,6 +14,7 @@ use super::by_profile::{ByProfile, Sum};
 const PROFILES_A_CHUNK: usize = 256;
 /// With more, a search among the chosen takes longer than a table of all would to fill.
 const FEW: usize = 512;
+const SIEVE_WORDS: usize = 64;
 /// About how many rows of a page can be passed over in the time that it takes to find one.
 const ROWS_SCANNED_A_SEARCH: usize = 8;
 
@@ -159,6 +160,12 @@ pub(crate) struct Chosen<T> {
     few: Vec<(u32, T)>,
     /// If they are many: by number, the place in `few`, counted from 1.
     places: Vec<u32>,
+    /// A bit for each number's remainder, which turns most others away without a search.
+    sieve: [u64; SIEVE_WORDS],
+}
+
+fn in_sieve(number: u32) -> (usize, u64) {
+    ((number / u64::BITS) as usize % SIEVE_WORDS, 1 << (number % u64::BITS))
 }
 
 impl<T> FromIterator<(u32, T)> for Chosen<T> {
@@ -169,7 +176,9 @@ impl<T> FromIterator<(u32, T)> for Chosen<T> {
             places.resize(*last as usize + 1, 0);
             (1..).zip(&few).for_each(|(place, (number, _))| places[*number as usize] = place);
         }
-        Self { few, places }
+        let mut sieve = [0; SIEVE_WORDS];
+        few.iter().map(|(number, _)| in_sieve(*number)).for_each(|(word, bit)| sieve[word] |= bit);
+        Self { few, places, sieve }
     }
 }
 
@@ -183,6 +192,10 @@ impl<T> Chosen<T> {
     }
 
     pub fn get(&self, number: u32) -> Option<&T> {
+        let (word, bit) = in_sieve(number);
+        if self.sieve[word] & bit == 0 {
+            return None;
+        }
         let place = match self.places.is_empty() {
             true => self.few.binary_search_by_key(&number, |(number, _)| *number).ok()?,
             false => self.places.get(number as usize)?.checked_sub(1)? as usize,

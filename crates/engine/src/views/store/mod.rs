@@ -22,7 +22,7 @@ use crate::Error;
 
 /// Before every page's, so that sled never rewrites this large value along with pages that change.
 const ROOT_KEY: &[u8] = b"\0root";
-const PAGE_CACHE_BYTES: usize = 40 << 20;
+const PAGE_CACHE_BYTES: usize = 32 << 20;
 const SUMMARY_CACHE_BYTES: usize = 32 << 20;
 /// A scratch store is read back little, and there may be several at once.
 const SCRATCH_CACHE_BYTES: usize = 32 << 20;
@@ -176,27 +176,30 @@ pub(crate) struct Staged {
 }
 
 impl Staged {
-    /// One that `is_likely_read` again soon stays in memory.
+    /// One that `is_large` stays in memory.
     pub fn push<T: BorshSerialize + Weighed>(
         &mut self,
         key: Vec<u8>,
         page: &Arc<T>,
-        is_likely_read: bool,
+        is_large: bool,
     ) -> Result<(), Error> {
-        self.plain.clear();
-        T::serialize(page, &mut self.plain).map_err(Error::views)?;
-        let mut bytes = self.compressor.compress(&self.plain).map_err(Error::views)?;
-        // It has room for all of `plain`.
+        let mut bytes = if is_large { self.encode_streaming(&**page)? } else { self.encode(&**page)? };
+        // It may have room for all of the plain bytes.
         bytes.shrink_to_fit();
         let stamp = Stamp::new(crc32fast::hash(&bytes));
-        if is_likely_read {
+        if is_large {
             self.store.disk.pages.keep(stamp.serial, page.clone());
         }
         self.values.push((key, stamp, bytes));
         Ok(())
     }
 
-    /// For the root, which is too large to hold twice.
+    fn encode(&mut self, value: &impl BorshSerialize) -> Result<Vec<u8>, Error> {
+        self.plain.clear();
+        value.serialize(&mut self.plain).and_then(|()| self.compressor.compress(&self.plain)).map_err(Error::views)
+    }
+
+    /// For what is too large to hold twice.
     fn encode_streaming(&self, value: &impl BorshSerialize) -> Result<Vec<u8>, Error> {
         let encode = || {
             let encoder = zstd::Encoder::new(Vec::new(), self.store.disk.zstd_level)?;
