@@ -110,7 +110,8 @@ fn a_standby_takes_over_with_the_last_grant_the_feed_the_contacts_and_what_was_s
     let _back = start(old);
     assert_level(new, old);
     assert_eq!(promotions(new), 1);
-    new.run("entries --kind promotion").says(rustix::system::uname().nodename().to_str().unwrap());
+    let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    new.run("entries --kind promotion --output json").says(&format!("the standby on {host}"));
     second.stop();
     await_writing(old);
 }
